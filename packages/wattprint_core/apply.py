@@ -1,0 +1,131 @@
+"""Apply a profile to a job's inputs. Pure arithmetic."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Mapping
+
+from wattprint_core.domains import boundary
+from wattprint_core.errors import InputError
+from wattprint_core.estimate import DomainEstimate, Estimate, total
+from wattprint_core.plausibility import impossibility
+from wattprint_core.profile import Model, Profile
+
+RANGE_SLACK = 1.05
+"""A rate this close to the calibrated range is within it."""
+MAX_WIDENING = 4.0
+
+
+def apply_profile(profile: Profile, inputs: Mapping[str, float], share: float = 1.0) -> Estimate:
+    """Estimate each domain with its most accurate model that has its inputs."""
+    if problem := impossibility(inputs):
+        raise InputError(f"These inputs cannot be real: {problem}. Check their units and order.")
+    if not 0 < share <= 1:
+        raise InputError(f"A share is above 0 and at most 1, not {share:g}. Half a machine is 0.5.")
+    charged = charged_inputs(profile, inputs, share)
+    domains, warnings = {}, []
+    for name, domain in profile.domains.items():
+        if rung := best_model(domain.models, inputs):
+            domains[name], outside = _apply_model(rung, domain.models[rung], charged)
+            warnings += outside
+    if not domains:
+        raise _missing_inputs(profile, inputs)
+    warnings += [
+        f"The total leaves out {name}, whose models need more inputs."
+        for name in boundary(profile.domains)
+        if name not in domains
+    ]
+    return total(domains, inputs=inputs, share=share, profile=profile.name, warnings=warnings)
+
+
+def best_model(models: Mapping[str, Model], inputs: Mapping[str, float]) -> str | None:
+    usable = [name for name, model in models.items() if model.inputs <= inputs.keys()]
+    return min(usable, key=lambda name: models[name].held_out_error, default=None)
+
+
+def charged_inputs(
+    profile: Profile, inputs: Mapping[str, float], share: float = 1.0
+) -> dict[str, float]:
+    """The inputs that a model's terms take.
+
+    A job is charged share × model(wall time, the other inputs / share). Every term doubles
+    when its inputs do, so that is the same as model(share × wall time, the other inputs).
+    """
+    charged = dict(inputs)
+    if "wall_s" in charged:
+        charged["wall_s"] *= share
+    if profile.voltages and "frequency_hz" in charged:
+        charged["voltage_v"] = _voltage_v(profile.voltages, charged["frequency_hz"])
+    return charged
+
+
+def model_parts_j(model: Model, charged: Mapping[str, float]) -> dict[str, float]:
+    """Joules by feature. Their sum is the model's estimate."""
+    parts: dict[str, float] = {}
+    for term, coefficient in model.terms:
+        parts[term.feature] = parts.get(term.feature, 0.0) + coefficient * term.value(charged)
+    return parts
+
+
+def widening(model: Model, charged: Mapping[str, float]) -> tuple[float, list[str]]:
+    """The factor by which rates outside the calibrated range widen the interval, and warnings.
+
+    A rate that is x times outside widens it by √x, up to `MAX_WIDENING`. The worst rate counts.
+    """
+    worst, warnings = 1.0, []
+    for rate_name, (low, high) in model.ranges.items():
+        rate = _rate(rate_name, charged)
+        if rate is None or low / RANGE_SLACK <= rate <= high * RANGE_SLACK:
+            continue
+        above, below = (rate, high) if rate > high else (low, rate)
+        worst = max(worst, above / below if below else math.inf)
+        warnings.append(
+            f"{rate_name.replace('/wall_s', ' per second').replace('/cycles', ' per cycle')} is "
+            f"{rate:.3g}, outside the calibrated {low:.3g} to {high:.3g}, so the interval is "
+            "wider. Calibrate on work like this to narrow it."
+        )
+    return min(math.sqrt(worst), MAX_WIDENING), warnings
+
+
+def _apply_model(
+    rung: str, model: Model, charged: Mapping[str, float]
+) -> tuple[DomainEstimate, list[str]]:
+    parts_j = model_parts_j(model, charged)
+    energy_j, static_j = sum(parts_j.values()), parts_j.get("wall_s")
+    wider, warnings = widening(model, charged)
+    factor = model.interval_factor * wider
+    if not math.isfinite(energy_j * factor):
+        raise InputError(f"The {rung} model gives no finite energy. Check the profile's numbers.")
+    estimate = DomainEstimate(
+        energy_j=energy_j,
+        low_j=energy_j / factor,
+        high_j=energy_j * factor,
+        basis="calibrated",
+        model=rung,
+        held_out_error=model.held_out_error,
+        static_j=static_j,
+        dynamic_j=None if static_j is None else energy_j - static_j,
+        parts_j=parts_j,
+    )
+    return estimate, warnings
+
+
+def _rate(name: str, inputs: Mapping[str, float]) -> float | None:
+    top, _, bottom = name.partition("/")
+    per = inputs.get(bottom) if bottom else 1.0
+    return inputs[top] / per if per and top in inputs else None
+
+
+def _voltage_v(voltages: tuple[tuple[float, float], ...], frequency_hz: float) -> float:
+    """Interpolated between calibrated frequencies, and flat beyond them."""
+    index = bisect_left(voltages, frequency_hz, key=lambda point: point[0])
+    if index in (0, len(voltages)):
+        return voltages[min(index, len(voltages) - 1)][1]
+    (low_hz, low_v), (high_hz, high_v) = voltages[index - 1 : index + 1]
+    return low_v + (high_v - low_v) * (frequency_hz - low_hz) / (high_hz - low_hz)
+
+
+def _missing_inputs(profile: Profile, inputs: Mapping[str, float]) -> InputError:
+    models = profile.domains[boundary(profile.domains)[0]].models
+    needs = "; or ".join(dict.fromkeys(" + ".join(sorted(m.inputs)) for m in models.values()))
+    given = ", ".join(inputs) or "nothing"
+    return InputError(f"Profile {profile.name} was given {given}. It needs {needs}.")

@@ -1,0 +1,34 @@
+"""A bundle: one machine's runs, and how they were made. `envelope` signs and verifies it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from wattprint_core.machine import Machine
+from wattprint_core.run import Run
+
+Counting = Literal["user", "user+kernel"]
+"""Which privilege levels counters covered. The two kinds of count are not interchangeable."""
+
+
+@dataclass(frozen=True)
+class Sensors:
+    meter: str | None = None
+    counters: str | None = None
+    counting: Counting | None = None
+    counters_at_once: int | None = None
+    """How many events the PMU counts without multiplexing, instructions and cycles included."""
+    covers: Mapping[str, str] = field(default_factory=dict)
+    """By domain: what its meter covers, in words."""
+
+
+@dataclass(frozen=True)
+class Bundle:
+    machine: Machine
+    origin: Literal["collected", "imported"]
+    runs: tuple[Run, ...]
+    sensors: Sensors = field(default_factory=Sensors)
+    plan: Mapping[str, Any] = field(default_factory=dict)
+    """Free-form: the calibration's seed and settings, the kernel, what was left out."""
+    source: str | None = None
+    credit: str | None = None

@@ -1,0 +1,27 @@
+"""Energy domains, and which of them may be summed."""
+
+from collections.abc import Iterable
+
+# Each domain, and the wider ones that already contain it.
+_WITHIN = {
+    "system": (),
+    "psys": ("system",),
+    "package": ("psys", "system"),
+    "dram": ("psys", "system"),
+    "core": ("package", "psys", "system"),
+    "uncore": ("package", "psys", "system"),
+    "gpu": ("system",),
+}
+DOMAINS = tuple(_WITHIN)
+
+
+def boundary(domains: Iterable[str]) -> tuple[str, ...]:
+    """The domains that make up a total: those that no other given domain contains.
+
+    `psys` covers something else on each vendor's board, so it gives way to `package`.
+    """
+    given = set(domains)
+    if "package" in given:
+        given.discard("psys")
+    kept = [name for name in given if given.isdisjoint(_WITHIN.get(name, ()))]
+    return tuple(sorted(kept, key=lambda name: ((*DOMAINS, name).index(name), name)))

@@ -1,0 +1,17 @@
+"""Every error that wattprint raises on purpose. A message says what happened and what to do."""
+
+
+class WattprintError(Exception):
+    """Base class. A command prints the message and exits with status 2."""
+
+
+class InputError(WattprintError, ValueError):
+    """A file, number or name that cannot be used."""
+
+
+class TrustError(WattprintError):
+    """A bundle that is altered, unsigned, or signed by a key that is not trusted."""
+
+
+class SensorError(WattprintError):
+    """This machine cannot measure what was asked for."""

@@ -1,0 +1,98 @@
+"""An estimate: joules with an interval, a basis and a boundary, and their carbon."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from wattprint_core import records
+from wattprint_core.domains import boundary
+
+FORMAT_MAJOR = 1
+J_PER_KWH = 3.6e6
+
+Basis = Literal["measured", "calibrated", "prior"]
+_STRONGEST_FIRST: tuple[Basis, ...] = ("measured", "calibrated", "prior")
+
+
+@dataclass(frozen=True)
+class Intensity:
+    g_per_kwh: float
+    region: str
+    year: int | None
+    source: str
+    name: str | None = None
+    """The region, in words."""
+
+
+@dataclass(frozen=True)
+class DomainEstimate:
+    energy_j: float
+    low_j: float
+    high_j: float
+    basis: Basis
+    model: str | None = None
+    held_out_error: float | None = None
+    static_j: float | None = None
+    """What the job's share of the machine would have drawn idle. None if the model cannot tell."""
+    dynamic_j: float | None = None
+    parts_j: Mapping[str, float] = field(default_factory=dict)
+    """By feature. `wall_s` is the static part."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    energy_j: float
+    low_j: float
+    high_j: float
+    basis: Basis
+    boundary: tuple[str, ...]
+    share: float
+    static_j: float | None
+    dynamic_j: float | None
+    profile: str | None
+    inputs: Mapping[str, float]
+    domains: Mapping[str, DomainEstimate]
+    co2e_g: float | None = None
+    intensity: Intensity | None = None
+    warnings: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The result as `--json` prints it."""
+        return {**records.dump(self, keep_none=True), **records.versioned("estimate", FORMAT_MAJOR)}
+
+
+def weakest(bases: Iterable[Basis]) -> Basis:
+    return max(bases, key=_STRONGEST_FIRST.index)
+
+
+def total(
+    domains: Mapping[str, DomainEstimate],
+    *,
+    inputs: Mapping[str, float],
+    share: float = 1.0,
+    profile: str | None = None,
+    warnings: Iterable[str] = (),
+) -> Estimate:
+    """Sum the domains that do not overlap.
+
+    Bounds add too: a job that surprises one domain's model tends to surprise the others'.
+    """
+    summed = boundary(domains)
+    parts = [domains[name] for name in summed]
+    energy_j = sum(part.energy_j for part in parts)
+    statics = [part.static_j for part in parts if part.static_j is not None]
+    static_j = sum(statics) if len(statics) == len(parts) else None
+    return Estimate(
+        energy_j=energy_j,
+        low_j=sum(part.low_j for part in parts),
+        high_j=sum(part.high_j for part in parts),
+        basis=weakest(part.basis for part in parts),
+        boundary=summed,
+        share=share,
+        static_j=static_j,
+        dynamic_j=None if static_j is None else max(energy_j - static_j, 0.0),
+        profile=profile,
+        inputs=inputs,
+        domains=domains,
+        warnings=tuple(dict.fromkeys(warnings)),
+    )

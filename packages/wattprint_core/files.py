@@ -1,0 +1,85 @@
+"""Bounded reads, atomic writes, and the folder that holds a user's keys, profiles and logs."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from wattprint_core.errors import InputError
+
+MIB = 1 << 20
+
+
+def home() -> Path:
+    """`WATTPRINT_HOME`, or the platform's folder for application data. It may not exist yet."""
+    if override := os.environ.get("WATTPRINT_HOME"):
+        return Path(override).expanduser()
+    import platformdirs
+
+    return platformdirs.user_data_path("wattprint", appauthor=False)
+
+
+@contextmanager
+def open_text(path: Path, what: str, limit_bytes: int) -> Iterator[TextIO]:
+    """Open a user's UTF-8 file, line ends untouched. `what` names it in errors: "a profile"."""
+    try:
+        file = path.open(encoding="utf-8-sig", newline="")
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {path}: {error.strerror}. Give the path of {what}."
+        ) from None
+    with file:
+        if os.fstat(file.fileno()).st_size > limit_bytes:
+            raise _too_large(path, what, limit_bytes)
+        try:
+            yield file
+        except UnicodeDecodeError:
+            raise InputError(
+                f"{path} is not UTF-8 text. If it is {what}, save it again as UTF-8."
+            ) from None
+
+
+def read_text(path: Path, what: str, limit_bytes: int) -> str:
+    with open_text(path, what, limit_bytes) as file:
+        text = file.read(limit_bytes + 1)
+    if len(text) > limit_bytes:  # a pipe has no size to check beforehand
+        raise _too_large(path, what, limit_bytes)
+    return text
+
+
+def _too_large(path: Path, what: str, limit_bytes: int) -> InputError:
+    return InputError(
+        f"{path} is larger than {limit_bytes / MIB:g} MiB, the limit for {what}. "
+        "Check that it is the right file, or split it."
+    )
+
+
+def write_atomic(path: Path, text: str, *, mode: int = 0o666) -> None:
+    """Write all of `text` or leave `path` as it was. Missing folders are made."""
+    try:
+        if path.exists() and not path.is_file():  # never replace /dev/stdout or a pipe
+            path.write_text(text, encoding="utf-8")
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        partial = target.with_name(f".{os.urandom(6).hex()}.partial")
+        try:
+            descriptor = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+            with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(descriptor)
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path}: {error.strerror}. Choose another place, or make room there."
+        ) from None
+
+
+def refuse_overwrite(output: Path, *inputs: Path) -> None:
+    """Stop a command from replacing one of its own inputs."""
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is an input too, and would be lost. Choose another output.")

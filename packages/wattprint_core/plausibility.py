@@ -1,0 +1,38 @@
+"""Inputs that no CPU could produce."""
+
+import math
+from collections.abc import Mapping
+
+# Each limit lies well above what any CPU does, so that only a mistake meets it.
+MAX_INSTRUCTIONS_PER_CYCLE = 16
+MAX_CLOCK_HZ = 10e9
+MAX_LOGICAL_CPUS = 8192
+MAX_VALUE = 1e30
+_CPU_TICK_S = 0.02
+"""CPU time is accounted in ticks, so a short run may report less than it used, or more."""
+
+
+def impossibility(inputs: Mapping[str, float]) -> str | None:
+    """Why these inputs cannot be real, or None."""
+    for name, value in inputs.items():
+        if not 0 <= value <= MAX_VALUE:
+            limit = "cannot be negative" if value < 0 else f"must be a number up to {MAX_VALUE:g}"
+            return f"{name} is {value:g}, but {limit}"
+    instructions, cycles = inputs.get("instructions", 0), inputs.get("cycles", math.inf)
+    if instructions > MAX_INSTRUCTIONS_PER_CYCLE * cycles:
+        ratio = f"{instructions / cycles:.3g} a cycle" if cycles else "work in no time"
+        return (
+            f"{instructions:.3g} instructions in {cycles:.3g} cycles is {ratio}, "
+            f"and no CPU passes {MAX_INSTRUCTIONS_PER_CYCLE} a cycle"
+        )
+    if inputs.get("frequency_hz", 0) > MAX_CLOCK_HZ or inputs.get("frequency_hz", math.inf) < 1e6:
+        return f"no CPU runs at {inputs['frequency_hz']:g} Hz (write 1.8 GHz as 1.8G)"
+    capacity_s = (inputs.get("wall_s", math.inf) + _CPU_TICK_S) * MAX_LOGICAL_CPUS
+    for name, per_s in (
+        ("cpu_s", 1),
+        ("cycles", MAX_CLOCK_HZ),
+        ("instructions", MAX_CLOCK_HZ * MAX_INSTRUCTIONS_PER_CYCLE),
+    ):
+        if inputs.get(name, 0) > capacity_s * per_s:
+            return f"no machine fits {inputs[name]:.3g} {name} into {inputs['wall_s']:g} s"
+    return None

@@ -1,0 +1,66 @@
+"""Numbers as people type them and spreadsheets save them."""
+
+import math
+import re
+from typing import Literal
+
+from wattprint_core.errors import InputError
+
+DecimalMark = Literal[".", ","]
+
+_PREFIXES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "g": 1e9, "B": 1e9, "T": 1e12, "P": 1e15}
+_SPACES = " \u00a0\u202f\u2009'\u2019_"
+
+
+def _pattern(decimal: str, groups: str) -> re.Pattern[str]:
+    """Plain digits, or groups of three; India groups by two above the thousands."""
+    whole = rf"\d*|[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
+    if decimal == ",":
+        whole = whole.rpartition("|")[0]
+    return re.compile(rf"([+-]?)({whole})(?:[{decimal}](\d*))?([eE][+-]?\d+)?", re.ASCII)
+
+
+_PATTERNS: dict[DecimalMark, re.Pattern[str]] = {
+    ".": _pattern(".", "," + _SPACES),
+    ",": _pattern(",", "." + _SPACES),
+}
+
+
+def readings(text: str) -> dict[DecimalMark, float]:
+    """What `text` means under each decimal mark that it fits. Empty if it is no number."""
+    text = text.strip().replace("\u2212", "-")
+    found = {}
+    for mark, pattern in _PATTERNS.items():
+        match = pattern.fullmatch(text) if len(text) < 400 else None
+        if match and (match[2] or match[3]):
+            sign, whole, fraction, exponent = match.groups("")
+            if exponent and not whole.isdecimal() and whole:
+                continue  # nobody groups the digits before an exponent
+            found[mark] = float(f"{sign}0{re.sub(r'[^0-9]', '', whole)}.{fraction}{exponent}")
+    return found
+
+
+def parse_quantity(value: str | float, name: str, unit: str = "") -> float:
+    """A typed or pasted number: 4.2e11, 420G, 420,000,000,000 or 1.8 GHz (with unit "Hz")."""
+    if not isinstance(value, str):
+        try:
+            return float(value)
+        except (TypeError, OverflowError):
+            raise InputError(f"{name} is not a usable number. Pass a float or a string.") from None
+    text = value.strip()
+    if unit and text.lower().endswith(unit.lower()):
+        text = text[: -len(unit)].rstrip()
+    scale = _PREFIXES.get(text[-1:])
+    found = readings(text[:-1] if scale else text)
+    if not found or not math.isfinite(max(found.values())):
+        raise InputError(
+            f"{name} is {value!r}, which is not a number. "
+            "Write it like 12.5, 4.2e11, 420G or 420,000,000,000."
+        )
+    # A comma before three digits groups a whole count, but in 1,500 s or 4,200G it may not.
+    if "," in text and len(set(found.values())) > 1 and (unit or scale):
+        raise InputError(
+            f"{name} is {value!r}, which could mean {found['.']:g} or {found[',']:g}. "
+            "Write it as one of those."
+        )
+    return next(iter(found.values())) * (scale or 1)
