@@ -1,0 +1,1 @@
+"""From bundles to a profile with a measured error."""

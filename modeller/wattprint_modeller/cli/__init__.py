@@ -1,0 +1,15 @@
+"""The `modeller` command. Its modules only parse and print."""
+
+from wattprint_report.command import VersionFlag, run_program
+
+_COMMANDS = {
+    "trust": "wattprint_modeller.cli.trust",
+}
+
+
+def command(version: VersionFlag = False) -> None:
+    """Turn signed bundles into a profile with a measured error, offline."""
+
+
+def main() -> None:
+    run_program("modeller", _COMMANDS, default=__name__)

@@ -1,0 +1,106 @@
+"""What the three commands share: loading subcommands on demand, exit statuses and errors."""
+
+import importlib
+import os
+import sys
+from collections.abc import Mapping
+from typing import Annotated
+
+import typer
+
+from wattprint_core.errors import InputError, WattprintError
+from wattprint_core.quantities import DecimalMark
+from wattprint_report.terminal import note
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+DecimalOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="point|comma", help="The CSV's decimal mark, where its cells leave doubt."
+    ),
+]
+
+# The extra that brings each optional library, where it is not the command's own.
+_EXTRAS = {"jinja2": "report", "matplotlib": "report", "pypapi": "papi", "pyRAPL": "pyrapl"}
+_COMMAND_LIBRARIES = {"cryptography", "numpy", "scipy", "securesystemslib", "sklearn"}
+_COMMAND_LIBRARIES |= {"pandas", "statsmodels", "threadpoolctl", "tomli_w"}
+
+
+def run_program(name: str, commands: Mapping[str, str], default: str) -> None:
+    """Run a command line.
+
+    `default` and each value of `commands` name a module with a typer function `command`, and
+    optionally `SETTINGS`, its context settings. Only the modules that the line needs are loaded.
+    """
+    arguments = sys.argv[1:] or ["--help"]
+    if arguments[0] in commands:
+        needed = [arguments[0]]
+    else:
+        needed = [] if arguments[0].startswith("-") and "--help" not in arguments else [*commands]
+    try:
+        app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+        app.callback(invoke_without_command=True)(importlib.import_module(default).command)
+        for command in needed:
+            module = importlib.import_module(commands[command])
+            app.command(command, context_settings=getattr(module, "SETTINGS", None))(module.command)
+        app(arguments, prog_name=name)
+    except WattprintError as error:
+        note(str(error), style="red")
+        sys.exit(2)
+    except ModuleNotFoundError as error:
+        library = (error.name or "").partition(".")[0]
+        if library not in _COMMAND_LIBRARIES | _EXTRAS.keys():
+            raise
+        own = name != "estimate" and _EXTRAS.get(library, "report") == "report"
+        note(_install_advice(library, name if own else _EXTRAS.get(library, "report")), style="red")
+        sys.exit(2)
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _install_advice(library: str, extra: str) -> str:
+    import json
+    from importlib.metadata import distribution
+
+    origin = json.loads(distribution("wattprint").read_text("direct_url.json") or "{}")
+    advice = f"This needs {library}, which comes with wattprint's {extra!r} extra."
+    if "url" not in origin:
+        return f'{advice} In a clone of wattprint, run:\npip install ".[{extra}]"'
+    url = f"git+{origin['url']}" if "vcs_info" in origin else origin["url"]
+    editable = "-e " * origin.get("dir_info", {}).get("editable", False)
+    return f'{advice} Run:\npip install {editable}"wattprint[{extra}] @ {url}"'
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"wattprint {version('wattprint')}")
+        raise typer.Exit
+
+
+VersionFlag = Annotated[
+    bool,
+    typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version."),
+]
+
+
+def pairs(option: str, values: list[str] | None, form: str) -> dict[str, str]:
+    """The values of a repeated NAME=VALUE option."""
+    parsed: dict[str, str] = {}
+    for text in values or ():
+        name, _, value = (part.strip() for part in text.partition("="))
+        if not name or not value:
+            raise InputError(f"{option} takes {form}, not {text!r}.")
+        if name in parsed:
+            raise InputError(f"{option} gives {name} twice. Give it once.")
+        parsed[name] = value
+    return parsed
+
+
+def decimal_mark(option: str | None) -> DecimalMark | None:
+    if option is None:
+        return None
+    if option not in ("point", ".", "comma", ","):
+        raise InputError(f"--decimal takes point or comma, not {option!r}.")
+    return "." if option in ("point", ".") else ","

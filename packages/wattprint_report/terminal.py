@@ -1,0 +1,68 @@
+"""Terminal output. Results go to standard output, everything else to standard error.
+
+Text is never read as markup, and control characters in it never reach the terminal.
+"""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, TextIO
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_NUMERIC = re.compile(r"[-+×±<>~]?[\d.,]+(e[-+]?\d+)? ?\S{0,3}|-?")
+_PIPE_WIDTH = 200
+
+
+def plain(text: str) -> str:
+    return _CONTROL.sub("\ufffd", text)
+
+
+def console(file: TextIO | None = None) -> "Console":
+    from rich.console import Console
+
+    file = file or sys.stdout
+    width = None if file.isatty() else _PIPE_WIDTH
+    return Console(file=file, width=width, markup=False, emoji=False, highlight=False)
+
+
+def say(text: str = "", *, style: str | None = None, file: TextIO | None = None) -> None:
+    """Print without wrapping, so that paths and commands can be copied."""
+    file = file or sys.stdout
+    if style and file.isatty():
+        console(file).print(plain(text), style=style, soft_wrap=True)
+    else:
+        encoding = file.encoding or "utf-8"
+        print(plain(text).encode(encoding, "replace").decode(encoding), file=file, flush=True)
+
+
+def note(text: str, *, style: str | None = None) -> None:
+    say(text, style=style, file=sys.stderr)
+
+
+def warn(text: str) -> None:
+    note(f"warning: {text}", style="yellow")
+
+
+def print_json(data: object) -> None:
+    print(json.dumps(data, indent=2, allow_nan=False))
+
+
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[str]], *, file: TextIO | None = None
+) -> None:
+    """Columns that hold only numbers are aligned right."""
+    from rich import box
+    from rich.table import Table
+
+    cells = [[plain(cell) for cell in row] for row in rows]
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, header in enumerate(headers):
+        numeric = all(_NUMERIC.fullmatch(row[index]) for row in cells)
+        table.add_column(plain(header), justify="right" if numeric else "left", overflow="fold")
+    for row in cells:
+        table.add_row(*row)
+    console(file).print(table)
