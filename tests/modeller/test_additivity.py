@@ -1,0 +1,108 @@
+import math
+
+import pytest
+
+from tests.support import needs
+from wattprint_core.run import Run
+from wattprint_core.runs_csv import open_runs
+from wattprint_modeller.additivity import examine, failing_counters, untested_counters
+
+
+def run(variant, workload="pair", frequency_hz=None, joules=1.0, tags=None, **features):
+    conditions = {"frequency_hz": frequency_hz} if frequency_hz else {}
+    tags = {"variant": variant, **(tags or {})}
+    return Run(workload, features, {"package": joules}, conditions, tags)
+
+
+def compound(first, second, **features):
+    return run(f"{first}+{second}", tags={"first": first, "second": second}, **features)
+
+
+def evidence(runs, name):
+    return next(item for item in examine(runs).evidence if item.name == name)
+
+
+def test_a_counter_fails_on_its_worst_pair():
+    runs = [
+        run("a", good=100, bad=100),
+        run("b", good=300, bad=300),
+        run("c", good=100, bad=100, unpaired=5),
+        compound("a", "b", good=404, bad=400),
+        compound("a", "c", good=200, bad=150),
+    ]
+    assert failing_counters(runs) == {"bad": "not additive: a then c is off by 25% (tolerance 5%)"}
+    assert failing_counters(runs, tolerance=0.3) == {}
+    assert untested_counters(runs) == {"unpaired"}
+    assert evidence(runs, "bad").error == -0.25
+    assert evidence(runs, "good").error == pytest.approx(0.01)
+
+
+def test_counters_that_rotate_are_averaged_over_the_repeats_that_have_them():
+    runs = [run("a", x=99), run("a", y=10), run("a", x=101), run("b", x=50), run("b", y=30)]
+    runs += [compound("a", "b", x=150), compound("a", "b", y=44)]
+    assert evidence(runs, "x").error == 0
+    assert evidence(runs, "y").error == pytest.approx(0.1)
+    assert evidence(runs, "y").spread is None
+
+
+def test_a_counter_that_adds_up_on_average_still_has_to_repeat():
+    runs = [run("a", x=x) for x in (50, 100, 150)] + [run("b", x=10), compound("a", "b", x=110)]
+    assert failing_counters(runs) == {"x": "not reproducible: repeats differ by 50% (tolerance 5%)"}
+    assert untested_counters(runs) == set()
+
+
+@pytest.mark.parametrize(
+    "runs",
+    [
+        [run("a", wall_s=seconds, x=1e6 * seconds) for seconds in (1, 2, 3)],
+        [run("a", wall_s=seconds, x=1e6) for seconds in (1, 2, 3)],
+        [run("a", frequency_hz=hz, wall_s=1, x=hz) for hz in (1e9, 1.2e9, 1.4e9)],
+        [run("a", workload=name, x=x) for name, x in (("p", 1), ("q", 9))],
+        [run("a", workload="idle", x=x) for x in (1, 9)],
+        [run("a", x=1), run("a", x=9, tags={"flag": "disturbed"})],
+        [Run("slices", {"x": x}, {"package": 1}) for x in (1, 9)],
+    ],
+    ids=["by time", "fixed work", "frequencies", "workloads", "idle", "flagged", "no variant"],
+)
+def test_rows_that_differ_for_a_reason_fail_nothing(runs):
+    assert failing_counters(runs) == {}
+    assert untested_counters(runs) == {"x"}
+
+
+def test_noise_where_a_counter_barely_counts_fails_nothing():
+    busy = [run("stream", workload="memory", wall_s=1, misses=m) for m in (1e8, 1.01e8)]
+    quiet = [run(v, wall_s=1, misses=m) for v in "ab" for m in (100, 900)]
+    runs = [*busy, *quiet, compound("a", "b", wall_s=2, misses=300)]
+    assert failing_counters(runs) == {}
+    assert untested_counters(runs) == {"misses"}
+
+
+def test_time_and_energy_are_checked_but_are_not_counters():
+    runs = [run("a", wall_s=1), run("b", wall_s=1), compound("a", "b", wall_s=3, joules=2.5)]
+    assert failing_counters(runs) == {}
+    assert evidence(runs, "package_j").error == 0.25
+    assert evidence(runs, "wall_s").error == 0.5
+
+
+def test_counting_only_in_the_compound_fails_and_never_counting_is_untested():
+    runs = [run("a", x=0, y=0), run("b", x=0, y=0), compound("a", "b", x=7, y=0)]
+    assert evidence(runs, "x").error == math.inf
+    assert "neither part" in failing_counters(runs)["x"]
+    assert untested_counters(runs) == {"y"}
+
+
+def test_parts_are_found_in_other_workloads_unless_that_is_ambiguous():
+    runs = [run("a", workload="p", x=1), run("b", workload="q", x=2), compound("a", "b", x=3)]
+    assert examine(runs).pairs == ("a then b",)
+    assert examine([*runs, run("b", workload="r", x=9)]).incomplete_pairs == ("a then b",)
+
+
+def test_no_runs():
+    assert failing_counters([]) == {}
+
+
+def test_variants_that_span_nine_frequencies_fail_nothing():
+    with open_runs(needs.shared("cpu/powmon-cortex-a15/all-frequencies.csv")) as file:
+        runs = [run for _, run in file]
+    assert failing_counters(runs) == {}
+    assert len(untested_counters(runs)) == 7
