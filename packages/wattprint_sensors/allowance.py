@@ -1,0 +1,134 @@
+"""How many CPUs this process may use: the least of its affinity, cgroup quota and SLURM grant."""
+
+import os
+import re
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path, PurePosixPath
+
+QUOTA_LIFETIME_S = 5
+"""A quota changes when a running container is resized, so it is read again after this long."""
+
+
+@dataclass(frozen=True)
+class Allowance:
+    cpus: float
+    """Logical CPUs. A quota may be a fraction of one."""
+    limited_by: str
+    """One of "machine", "affinity", "cgroup" and "slurm"."""
+
+
+def allowed_cpus() -> Allowance:
+    """The tightest limit. Of equal ones, the first in `limited_by`'s list is named."""
+    limits = {
+        "machine": _machine_cpus(),
+        "affinity": _affinity_cpus(),
+        "cgroup": _recent_quota_cpus(time.monotonic() // QUOTA_LIFETIME_S),
+        "slurm": slurm_cpus(os.environ),
+    }
+    known = {name: cpus for name, cpus in limits.items() if cpus}
+    tightest = min(known, key=known.__getitem__)
+    return Allowance(float(known[tightest]), tightest)
+
+
+def slurm_cpus(environment: Mapping[str, str]) -> float | None:
+    """This task's part of the job's CPUs on this node. A batch script has them all.
+
+    Clusters that do not bind tasks to CPUs state the allocation only here.
+    """
+    on_node = _positive(environment.get("SLURM_CPUS_ON_NODE"))
+    if on_node and "SLURM_STEP_ID" not in environment:
+        return on_node
+    per_task = _positive(environment.get("SLURM_CPUS_PER_TASK"))
+    if not on_node:
+        return per_task
+    tasks_on_node = environment.get("SLURM_GTIDS", "").count(",") + 1
+    return min(on_node / tasks_on_node, per_task or on_node)
+
+
+def quota_cpus(root: Path = Path("/")) -> float | None:
+    """The smallest CPU quota of this process's cgroup and of those above it, v1 or v2."""
+    quotas = [_folder_quota_cpus(version, folder) for version, folder in _cgroup_folders(root)]
+    return min(filter(None, quotas), default=None)
+
+
+@lru_cache(maxsize=1)
+def _recent_quota_cpus(_period: float) -> float | None:
+    return quota_cpus()
+
+
+@cache
+def _machine_cpus() -> int:
+    return os.cpu_count() or 1
+
+
+def _affinity_cpus() -> int | None:
+    """Of the main thread, whichever thread asks. A cpuset shows here too. macOS has none."""
+    try:
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(os.getpid()))
+        if sys.platform == "win32" and _machine_cpus() <= 64:  # a mask spans one group of 64
+            import psutil
+
+            return len(psutil.Process().cpu_affinity())
+    except OSError:
+        pass
+    return None
+
+
+def _cgroup_folders(root: Path) -> Iterator[tuple[int, Path]]:
+    """The version and folder of this process's CPU cgroups, and of their visible ancestors."""
+    for line in _read(root / "proc/self/cgroup").splitlines():
+        controllers, _, group = line.partition(":")[2].partition(":")
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        version = 1 if controllers else 2
+        for mounted_group, mount_point in _mounts(root)[version]:
+            folder, path = root / mount_point.lstrip("/"), PurePosixPath(group)
+            yield version, folder
+            if path.is_relative_to(mounted_group) and ".." not in path.parts:
+                for part in path.relative_to(mounted_group).parts:
+                    folder /= part
+                    yield version, folder
+
+
+@cache
+def _mounts(root: Path) -> dict[int, list[tuple[str, str]]]:
+    """By cgroup version: the group that each mount shows at its top, and where it is mounted."""
+    mounts: dict[int, list[tuple[str, str]]] = {1: [], 2: []}
+    for line in _read(root / "proc/self/mountinfo").splitlines():
+        mount, _, filesystem = line.partition(" - cgroup")
+        fields = mount.split()
+        version = 2 if filesystem.startswith("2") else 1
+        if len(fields) > 4 and (version == 2 or "cpu" in re.split("[ ,]", filesystem)):
+            mounts[version].append((_unescape(fields[3]), _unescape(fields[4])))
+    return mounts
+
+
+def _folder_quota_cpus(version: int, folder: Path) -> float | None:
+    if version == 2:
+        quota, _, period = _read(folder / "cpu.max").partition(" ")
+    else:
+        quota, period = _read(folder / "cpu.cfs_quota_us"), _read(folder / "cpu.cfs_period_us")
+    quota_us, period_us = _positive(quota), _positive(period)
+    return quota_us / period_us if quota_us and period_us else None
+
+
+def _unescape(field: str) -> str:
+    return re.sub(r"\\([0-7]{3})", lambda match: chr(int(match[1], 8)), field)
+
+
+def _positive(text: str | None) -> int | None:
+    """None for "max", "-1" and anything else that sets no limit."""
+    text = (text or "").strip()
+    return int(text) or None if text.isdecimal() and len(text) < 20 else None
+
+
+def _read(path: Path) -> str:
+    try:
+        return os.fsdecode(path.read_bytes())
+    except OSError:
+        return ""
