@@ -1,0 +1,49 @@
+"""What tracking gives: an estimate, with where and when it was made. One line of the run log."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from wattprint_core.bundle import Counting
+from wattprint_core.estimate import Estimate
+from wattprint_core.machine import Machine
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    count: int
+    """1, except where a long run's later steps were added up by name."""
+    wall_s: float
+    energy_j: float
+    low_j: float
+    high_j: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrackedResult(Estimate):
+    """`inputs` holds `wall_s`, `cpu_s` and any counters."""
+
+    id: str
+    label: str
+    status: str
+    """completed, failed, terminated (by a signal), or running (no end was recorded yet)."""
+    started_unix_s: float
+    ended_unix_s: float
+    machine: Machine
+    host_cpus: int
+    node: str
+    """A digest that tells machines and containers apart without naming them."""
+    pid: int
+    ancestors: tuple[int, ...] = ()
+    """A window in one of these processes, on this node, counts this process's work too."""
+    shared_j: Mapping[str, float] = field(default_factory=dict)
+    """By the id of an older window in this process: the joules that it counts as well."""
+    exit_status: int | None = None
+    counting: Counting | None = None
+    machine_j: float | None = None
+    """What the meter read for the whole machine, over the same boundary."""
+    alone: bool | None = None
+    """Under a meter: whether the job had the machine to itself, so that the reading is its own."""
+    disagreement: Mapping[str, float] = field(default_factory=dict)
+    """By domain with both a meter and a profile: (profile − meter) / meter."""
+    steps: tuple[Step, ...] = ()
