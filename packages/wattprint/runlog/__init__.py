@@ -1,0 +1,1 @@
+"""The run log: writing it, and adding it up."""
