@@ -1,0 +1,187 @@
+"""Charts for `page`, as inline SVG. Labels stay text: never markup, and never TeX."""
+
+import io
+import re
+import warnings
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from html import escape
+from typing import Any, Literal
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from wattprint_report.page import Chart
+from wattprint_report.terminal import plain
+
+Colour = Literal["blue", "orange", "green", "purple", "grey"]
+# Told apart with any colour vision, on a light or a dark page.
+_COLOURS = {"blue": "#2b83ba", "orange": "#e07b1a", "green": "#2a9d78", "purple": "#b468a8"}
+_COLOURS["grey"] = _GREY = "#8a969e"
+_WIDTH_IN, _HEIGHT_IN = 4.6, 3.3
+"""Small enough that the text can still be read when a phone scales it down."""
+_LABEL_LIMIT = 26
+_GRID = 250
+_STYLE: dict[str, Any] = {
+    "svg.fonttype": "none",
+    "text.parse_math": False,
+    "font.size": 9.5,
+    "axes.edgecolor": _GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": _GREY,
+    "grid.alpha": 0.22,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+    "legend.frameon": False,
+    "legend.handletextpad": 0.4,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.4,
+}
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str = ""
+    log: bool = False
+    tick: Callable[[float], str] | None = None
+    """Writes a tick's value, such as `units.percent`. By default 1500 is "1.5k"."""
+
+
+@dataclass(frozen=True)
+class Series:
+    x: Sequence[float]
+    y: Sequence[float]
+    label: str = ""
+    """For the legend. With none, the series is not in it."""
+    style: Literal["points", "line", "dashes", "steps"] = "points"
+    colour: Colour = "blue"
+    y_intervals: Sequence[tuple[float, float]] = ()
+    """One (low, high) for each point, drawn as error bars."""
+    names: Sequence[str] = ()
+    """One for each point, written beside it."""
+
+
+@dataclass(frozen=True)
+class Bar:
+    label: str
+    value: float
+    text: str = ""
+    """Written at the bar's end."""
+    colour: Colour = "blue"
+    interval: tuple[float, float] | None = None
+
+
+def xy_chart(title: str, series: Sequence[Series], x: Axis, y: Axis, caption: str = "") -> Chart:
+    """Points and lines. Values that are not finite, or not positive on a log axis, are left out."""
+    with _canvas(_HEIGHT_IN, (title, series)) as axes:
+        axes.set(xscale="log" if x.log else "linear", yscale="log" if y.log else "linear")
+        handles = [_draw(axes, one, x, y) for one in series]
+        if not np.isfinite(axes.dataLim.get_points()).all():
+            axes.set(xlim=(1, 10), ylim=(1, 10))
+        _dress(axes.xaxis, x)
+        _dress(axes.yaxis, y)
+        named = [(h, _short(s.label)) for h, s in zip(handles, series, strict=True) if s.label]
+        if named:
+            columns = 3 if sum(len(label) for _, label in named[:3]) < 36 else 2
+            axes.figure.legend(*zip(*named, strict=True), loc="outside upper right", ncols=columns)
+        return Chart(title, _svg(axes, title), caption)
+
+
+def bar_chart(title: str, bars: Sequence[Bar], x: Axis, caption: str = "") -> Chart:
+    """Horizontal bars, the first on top. The chart grows with their number."""
+    with _canvas(0.6 + 0.22 * max(len(bars), 2), (title, bars)) as axes:
+        rows = range(len(bars))
+        axes.barh(rows, [b.value for b in bars], 0.68, color=[_COLOURS[b.colour] for b in bars])
+        for row, bar in enumerate(bars):
+            if bar.interval:
+                axes.plot(bar.interval, (row, row), color=_GREY, linewidth=1.5)
+            end = max(bar.value, 0, *(bar.interval or ()))
+            axes.annotate(
+                _short(bar.text), (end, row), (4, 0), textcoords="offset points", va="center"
+            )
+        axes.set_yticks(rows, [_short(bar.label) for bar in bars])
+        axes.set(ylim=(max(len(bars), 1) - 0.4, -0.6), xscale="log" if x.log else "linear")
+        axes.margins(x=0.18)
+        _dress(axes.xaxis, x, ticks=4)
+        return Chart(title, _svg(axes, title), caption)
+
+
+@contextmanager
+def _canvas(height_in: float, content: object) -> Iterator[Axes]:
+    """Axes that ignore the user's matplotlibrc. SVG ids follow from `content`, so charts differ."""
+    salt = str(zlib.crc32(ascii(content).encode()))
+    style: list[Any] = ["default", _STYLE, {"svg.hashsalt": salt}]
+    with matplotlib.style.context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        yield Figure(figsize=(_WIDTH_IN, height_in), layout="constrained").add_subplot()
+
+
+def _draw(axes: Axes, series: Series, x: Axis, y: Axis) -> Any:
+    points = np.array([series.x, series.y], dtype=float)
+    with np.errstate(all="ignore"):
+        placed = np.where([[x.log], [y.log]], np.log(points), points)
+    shown = np.flatnonzero(np.isfinite(placed).all(axis=0))
+    if series.style == "points" and len(shown) > _GRID:
+        # Points that would hide one another are drawn once, which bounds the page's size.
+        cells = placed[:, shown] - placed[:, shown].min(axis=1, keepdims=True)
+        cells = np.round(_GRID * cells / np.maximum(cells.max(axis=1, keepdims=True), 1e-300))
+        shown = shown[np.unique(cells, axis=1, return_index=True)[1]]
+    colour = _COLOURS[series.colour]
+    if series.y_intervals:
+        low, high = np.array(series.y_intervals, dtype=float)[shown].T
+        axes.vlines(points[0, shown], low, high, color=colour, alpha=0.4, linewidth=1)
+    for index in shown.tolist() if series.names else ():
+        place = (points[0, index], points[1, index])
+        axes.annotate(_short(series.names[index]), place, (4, 4), textcoords="offset points")
+    few = len(shown) < 60
+    looks: dict[str, dict[str, Any]] = {
+        "points": {"ls": "", "marker": "o", "mew": 0, "ms": 5.5 if few else 3.2, "alpha": 0.7},
+        "line": {"lw": 1.4},
+        "dashes": {"lw": 1, "ls": "--"},
+        "steps": {"lw": 1.4, "drawstyle": "steps-post"},
+    }
+    return axes.plot(*points[:, shown], color=colour, **looks[series.style])[0]
+
+
+def _dress(axis: Any, spec: Axis, ticks: int = 6) -> None:
+    locator: Any = MaxNLocator(ticks, steps=[1, 2, 5, 10])
+    low, high = axis.get_view_interval()
+    if spec.log and high > 5 * low:
+        locator = LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,), numticks=ticks + 2)
+    axis.set_major_locator(locator)
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: plain((spec.tick or _tick)(value))))
+    axis.set_label_text(_short(spec.label, 48))
+    axis.grid(True)
+
+
+def _tick(value: float) -> str:
+    for scale, prefix in ((1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= scale:
+            return f"{value / scale:g}{prefix}"
+    return f"{value:g}"
+
+
+def _short(text: str, limit: int = _LABEL_LIMIT) -> str:
+    """One line. Long names often differ only at the end, so the middle goes."""
+    text = plain(" ".join(text.split()))
+    return text if len(text) <= limit else f"{text[: limit - 9]}…{text[-8:]}"
+
+
+def _svg(axes: Axes, title: str) -> str:
+    """The drawing without its XML prologue, fixed size and metadata, to sit inside a page."""
+    file = io.StringIO()
+    metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    figure: Any = axes.figure
+    figure.savefig(file, format="svg", transparent=True, metadata=metadata)
+    box, _, body = file.getvalue().partition(' viewBox="')[2].partition('"')
+    body = re.sub(r'<g id="[^"]*"', "<g", body.partition(">")[2])
+    body = re.sub(r">\s+<", "><", body)
+    return f'<svg viewBox="{box}" role="img" aria-label="{escape(plain(title))}">{body}'
