@@ -12,6 +12,13 @@ J_PER_KWH = 3.6e6
 
 Basis = Literal["measured", "calibrated", "prior"]
 _STRONGEST_FIRST: tuple[Basis, ...] = ("measured", "calibrated", "prior")
+Scope = Literal["life-cycle", "direct", "mixed", "unstated"]
+
+
+@dataclass(frozen=True)
+class MixPart:
+    share: float
+    factor_g_per_kwh: float
 
 
 @dataclass(frozen=True)
@@ -22,6 +29,34 @@ class Intensity:
     source: str
     name: str | None = None
     """The region, in words."""
+    scope: Scope = "unstated"
+    """Direct is what leaves the power stations; life-cycle adds their fuel and construction."""
+    marginal: bool = False
+    method: Literal["annual", "mix", "given", "series", "live"] = "annual"
+    credit: str | None = None
+    mix: Mapping[str, MixPart] | None = None
+    start: str | None = None
+    """With `end`, in UTC: the time over which a series or a live grid was averaged, by energy."""
+    end: str | None = None
+    coverage: float | None = None
+    """The part of the energy that the series or live grid had figures for."""
+    forecast_share: float | None = None
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """`co2e_g` is the sum of computing, overhead and embodied."""
+
+    computing_g: float
+    pue: float | None = None
+    overhead_g: float | None = None
+    embodied_g: float | None = None
+    functional_unit: str | None = None
+    per_unit_g: float | None = None
+    sci_g_per_unit: float | None = None
+    """`per_unit_g` where it includes embodied carbon, as an SCI score must."""
+    assumptions: Mapping[str, str] = field(default_factory=dict)
+    """In words, for each of `overhead`, `embodied` and `per_unit` that is given."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +90,7 @@ class Estimate:
     co2e_g: float | None = None
     intensity: Intensity | None = None
     warnings: tuple[str, ...] = ()
+    footprint: Footprint | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The result as `--json` prints it."""

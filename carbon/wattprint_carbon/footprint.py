@@ -1,0 +1,129 @@
+"""What a job emits beyond its own electricity: the building's overhead, and making the machine.
+
+The terms are those of the Software Carbon Intensity specification: SCI = (E × I + M) / R.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from wattprint_carbon import tables
+from wattprint_carbon.amounts import parse_amounts
+from wattprint_carbon.options import CarbonOptions, number, text
+from wattprint_carbon.places import CLOUDS, Place
+from wattprint_core.errors import InputError
+from wattprint_core.estimate import Footprint
+
+YEAR_S = 365 * 86400
+DEFAULT_LIFESPAN_YEARS = 4.0
+
+_PUE_SCOPES = {"region": "this region", "geography": "the wider area", "fleet": "its whole fleet"}
+
+
+@dataclass(frozen=True)
+class Facility:
+    pue: float
+    origin: str
+
+
+@dataclass(frozen=True)
+class Hardware:
+    embodied_kg: float
+    lifespan_years: float
+    origin: str
+
+    def share_g(self, wall_s: float, share: float) -> float:
+        return 1000 * self.embodied_kg * wall_s / (self.lifespan_years * YEAR_S) * share
+
+
+@dataclass(frozen=True)
+class Terms:
+    facility: Facility | None
+    hardware: Hardware | None
+    functional_unit: str | None
+    unit_count: float
+
+
+def read_terms(options: CarbonOptions, place: Place | None) -> Terms | None:
+    """None where the footprint is the job's electricity alone."""
+    facility, hardware = _facility(options.pue, place), None
+    if options.embodied is not None:
+        hardware = _hardware(options.embodied, options.lifespan_years)
+    elif options.lifespan_years is not None:
+        raise InputError("A lifespan needs the machine's embodied carbon. Add --embodied server.")
+    unit, count = None, 1.0
+    if options.functional_unit is not None:
+        unit = text(options.functional_unit, "functional unit")
+    if options.unit_count is not None:
+        unit, count = unit or "unit", number(options.unit_count, "unit count", 1e-9, 1e30)
+    return Terms(facility, hardware, unit, count) if facility or hardware or unit else None
+
+
+def itemise(terms: Terms, computing_g: float, wall_s: float | None, share: float) -> Footprint:
+    """Without a duration there is no time share, so no embodied line."""
+    facility, hardware, assumptions = terms.facility, terms.hardware, {}
+    overhead_g = embodied_g = per_unit_g = None
+    if facility:
+        overhead_g = computing_g * (facility.pue - 1)
+        assumptions["overhead"] = f"PUE {facility.pue:g}, {facility.origin}"
+    if hardware and wall_s is not None:
+        embodied_g = hardware.share_g(wall_s, share)
+        assumptions["embodied"] = (
+            f"{100 * share:.3g}% of a {hardware.embodied_kg:,.0f} kg CO2e machine for "
+            f"{wall_s:,.{0 if wall_s >= 10 else 2}f} s of its {hardware.lifespan_years:g} years; "
+            f"{hardware.origin}"
+        )
+    if terms.functional_unit:
+        per_unit_g = (computing_g + (overhead_g or 0) + (embodied_g or 0)) / terms.unit_count
+        parts = "electricity and overhead" if facility else "electricity with no PUE"
+        parts += ", without embodied carbon" if embodied_g is None else ", plus embodied carbon"
+        assumptions["per_unit"] = f"{parts}, over {terms.unit_count:,.15g}"
+    return Footprint(
+        computing_g,
+        pue=facility.pue if facility else None,
+        overhead_g=overhead_g,
+        embodied_g=embodied_g,
+        functional_unit=terms.functional_unit,
+        per_unit_g=per_unit_g,
+        sci_g_per_unit=None if embodied_g is None else per_unit_g,
+        assumptions=assumptions,
+    )
+
+
+def total_g(footprint: Footprint) -> float:
+    return footprint.computing_g + (footprint.overhead_g or 0) + (footprint.embodied_g or 0)
+
+
+def _facility(pue: float | str | None, place: Place | None) -> Facility | None:
+    if pue is None:
+        if place is None or place.pue is None or place.pue_scope is None:
+            return None
+        provider = CLOUDS[place.code.partition(":")[0]]
+        return Facility(place.pue, f"published by {provider} for {_PUE_SCOPES[place.pue_scope]}")
+    if not (isinstance(pue, str) and pue.strip()[:1].isalpha()):
+        return Facility(number(pue, "PUE", 1, 5), "as given")
+    sites, site = tables.by_first_column("pue"), pue.strip().lower()
+    if site not in sites:
+        raise InputError(f"PUE is {pue!r}. Give a number such as 1.2, or {', '.join(sites)}.")
+    return Facility(float(sites[site][1]), f"Cloud Carbon Footprint's default for {site}")
+
+
+def _hardware(given: float | str | Mapping[str, float], lifespan: float | str | None) -> Hardware:
+    years = DEFAULT_LIFESPAN_YEARS
+    if isinstance(given, Mapping) or (isinstance(given, str) and re.match(r"\s*[A-Za-z]", given)):
+        items = tables.by_first_column("embodied")
+        example = "server,h100=8, or give kg CO2e"
+        counts = parse_amounts(given, "embodied", items, example, default=1)
+        if not counts:
+            raise InputError(f"embodied names no item. Write it like {example}.")
+        rows = [items[name] for name in counts]
+        kg = sum(float(items[name][1]) * count for name, count in counts.items())
+        years = max((float(row[2]) for row in rows if row[2]), default=years)
+        listed = " + ".join(name if n == 1 else f"{n:g} {name}" for name, n in counts.items())
+        sources = dict.fromkeys(f"{source}, {stages}" for *_, stages, source in rows)
+        origin = f"{listed} ({'; '.join(sources)})"
+    else:
+        kg, origin = number(given, "embodied", 0, 1e9, "kg"), "as given"
+    if lifespan is not None:
+        years = number(lifespan, "lifespan", 0.1, 50, "years")
+    return Hardware(kg, years, origin)

@@ -1,0 +1,132 @@
+"""From what a user typed to exactly one place, or to an error with suggestions."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+
+from wattprint_carbon import names, tables
+from wattprint_core.errors import InputError
+
+WORLD = "WORLD"
+CLOUDS = {"aws": "AWS", "gcp": "Google Cloud", "azure": "Azure"}
+_CLOUD_NAME = r"(aws|gcp|azure)[:/\s-]+(.+)"
+
+
+@dataclass(frozen=True)
+class Place:
+    code: str
+    name: str
+    kind: str
+    """country, subdivision, subregion (of eGRID) or cloud."""
+    country: str
+    grid: str
+    """The code of the place whose figures apply: its own, except for a cloud region."""
+    pue: float | None = None
+    pue_scope: str | None = None
+    """What the provider published the PUE for: region, geography or fleet."""
+
+
+@lru_cache(maxsize=1024)
+def resolve(text: str) -> Place:
+    if text.upper() in tables.by_first_column("places"):
+        return _place(text.upper())
+    if cloud := _find_cloud(text):
+        return cloud
+    codes = names.AMBIGUOUS.get(names.key(text))
+    if codes is None:
+        codes = tuple(_name_index().get(_name_key(text), ()))
+        if len(codes) == 1:
+            return _place(codes[0])
+    if codes:
+        raise InputError(f"The region {text!r} is ambiguous. Give a code: {_listed(codes)}.")
+    nearest = _suggest(text)
+    raise InputError(
+        f"No region is named {text!r}."
+        + (f" Nearest: {_listed(nearest)}." if nearest else "")
+        + "\nGive a country (DE), a state or province (US-CA) or a cloud region (aws:eu-west-1). "
+        "`estimate grid --list` shows them all."
+    )
+
+
+def every_place() -> list[Place]:
+    return [*map(_place, tables.by_first_column("places")), *_clouds().values()]
+
+
+def _place(code: str) -> Place:
+    _, _, name, kind, *_ = tables.by_first_column("places")[code]
+    country = "US" if kind == "subregion" else code.partition("-")[0]
+    return Place(code, name, kind, country, code)
+
+
+@cache
+def _clouds() -> dict[str, Place]:
+    return {
+        f"{provider}:{region}": replace(
+            _place(grid),
+            code=f"{provider}:{region}",
+            name=f"{CLOUDS[provider]} {region}, {location}",
+            kind="cloud",
+            pue=float(pue),
+            pue_scope=scope,
+        )
+        for provider, region, location, grid, pue, scope in tables.rows("clouds")
+    }
+
+
+def _find_cloud(text: str) -> Place | None:
+    """Hyphens count: me-central-1 is AWS in the Emirates, and me-central1 is Google in Qatar."""
+    region = re.sub(r"[_\u2010-\u2015]", "-", text.lower())
+    providers: Iterable[str] = CLOUDS
+    if named := re.fullmatch(_CLOUD_NAME, region):
+        providers, region = [named[1]], named[2].replace(" ", "")
+    region = re.sub(r"(?<=\d)-?[a-f]$", "", region)  # an availability zone
+    found = [_clouds()[code] for p in providers if (code := f"{p}:{region}") in _clouds()]
+    return found[0] if len(found) == 1 else None
+
+
+def _name_key(text: str) -> str:
+    """A subdivision's code keeps its hyphen, so that AU-T is not AUT."""
+    if parts := re.fullmatch(r"([a-z]{2})[-_ \u2010-\u2015]([a-z0-9]{1,3})", text.lower()):
+        return f"{parts[1]}-{parts[2]}"
+    return names.key(text)
+
+
+@cache
+def _name_index() -> dict[str, list[str]]:
+    index: dict[str, list[str]] = {}
+    for code, iso3, name, *_ in tables.rows("places"):
+        # Puerto Rico is in two tables. Its name means the country table's row.
+        known = (code,) if code == "US-PR" else (code, iso3, name, *names.ALIASES.get(code, ()))
+        for key in set(map(_name_key, known)) - {""}:
+            index.setdefault(key, []).append(code)
+    return index
+
+
+def _suggest(text: str) -> list[str]:
+    import difflib
+
+    key, places = names.key(text), tables.by_first_column("places")
+    index = {known: list(codes) for known, codes in _name_index().items()}
+    for code, cloud in _clouds().items():
+        for known in (code, code.partition(":")[2], cloud.name.partition(", ")[2]):
+            index.setdefault(names.key(known), []).append(code)
+    likely = [code for code in places if code.endswith(f"-{key.upper()}")]
+    likely += index.get(key, [])
+    if key in names.PART_OF:
+        return [names.PART_OF[key]]
+    if (
+        re.fullmatch(r"[A-Z]{2}(-[A-Z]+\d?)+|[a-z]{2}-[a-z]{1,3}", text)
+        and text[:2].upper() in places
+    ):
+        likely.append(text[:2].upper())
+    if not likely:
+        close = difflib.get_close_matches(key, index, n=4, cutoff=0.7)
+        close += [known for known in index if len(key) > 3 and key in known]
+        likely = [code for known in close for code in index[known]]
+    return list(dict.fromkeys(likely))[:4]
+
+
+def _listed(codes: Iterable[str]) -> str:
+    places = (_clouds().get(code) or _place(code) for code in codes)
+    return ", ".join(f"{place.code} ({place.name.rpartition(', ')[2]})" for place in places)

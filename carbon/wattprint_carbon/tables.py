@@ -1,0 +1,51 @@
+"""The tables that ship in `data/`, each read on first use, and whom to credit for them."""
+
+import csv
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from wattprint_core.estimate import Scope
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    scope: Scope
+    credit: str | None
+    marginal: bool = False
+
+
+IPCC = Source(
+    "IPCC AR5 factors",
+    "life-cycle",
+    "IPCC AR5 WGIII Annex III, Table A.III.2 (Schlömer et al., 2014), with 700 g/kWh for oil, "
+    "which it does not list",
+)
+SOURCES = {
+    "ember": Source(
+        "Ember",
+        "life-cycle",
+        "Ember, Yearly Electricity Data (2026), with processing by Our World in Data; CC BY 4.0",
+    ),
+    "ember-india": Source("Ember", "life-cycle", "Ember, India Electricity Data; CC BY 4.0"),
+    "egrid": Source("EPA eGRID", "direct", "US EPA, eGRID2023 revision 2"),
+    "cer": Source(
+        "Canada Energy Regulator mix, IPCC AR5 factors",
+        "life-cycle",
+        "Canada Energy Regulator, Canada's Energy Future data appendices, "
+        f"doi:10.35002/zjr8-8x75, via CodeCarbon; {IPCC.credit}",
+    ),
+}
+
+
+@cache
+def rows(table: str) -> list[list[str]]:
+    """Without the format line and the header."""
+    text = (Path(__file__).parent / "data" / f"{table}.csv").read_text(encoding="utf-8")
+    return list(csv.reader(text.splitlines()[2:]))
+
+
+@cache
+def by_first_column(table: str) -> dict[str, list[str]]:
+    return {row[0]: row for row in rows(table)}

@@ -1,0 +1,66 @@
+"""Carbon in words, for the lines below a headline."""
+
+from wattprint_core.estimate import Estimate, Footprint, Intensity
+from wattprint_report.units import grams, percent, significant
+
+_SCOPES = {"mixed": "life-cycle and direct mixed", "unstated": "scope not stated"}
+
+
+def carbon_lines(estimate: Estimate) -> list[str]:
+    if estimate.intensity is None:
+        return []
+    lines = [f"grid: {intensity_text(estimate.intensity)}"]
+    if mix := estimate.intensity.mix:
+        lines.append("mix: " + ", ".join(f"{name} {percent(p.share)}" for name, p in mix.items()))
+    return lines + (footprint_lines(estimate.footprint) if estimate.footprint else [])
+
+
+def intensity_text(intensity: Intensity) -> str:
+    """Like "Germany 2025, 330 g/kWh (Ember), life-cycle"."""
+    figure = f"{g_per_kwh(intensity.g_per_kwh)} ({source_text(intensity)}), {scope_text(intensity)}"
+    return f"{place}, {figure}" if (place := place_text(intensity)) else figure
+
+
+def place_text(intensity: Intensity) -> str:
+    name = "world average" if intensity.region == "WORLD" else intensity.name
+    return " ".join(str(part) for part in (name, intensity.year) if part)
+
+
+def source_text(intensity: Intensity) -> str:
+    if intensity.method == "given":
+        return "as given"
+    parts = [intensity.source]
+    if intensity.method == "live":
+        parts.append("live")
+    if (share := intensity.forecast_share or 0) >= 0.01:
+        parts.append("forecast" if share > 0.995 else f"{share:.0%} forecast")
+    return ", ".join(parts)
+
+
+def scope_text(intensity: Intensity) -> str:
+    return "marginal, " * intensity.marginal + _SCOPES.get(intensity.scope, intensity.scope)
+
+
+def g_per_kwh(value: float) -> str:
+    return f"{value:,.0f} g/kWh" if value >= 10 else f"{significant(value, 2)} g/kWh"
+
+
+def footprint_lines(footprint: Footprint) -> list[str]:
+    why = footprint.assumptions
+    lines = [
+        f"{name}: {grams(value_g)} ({why.get(name)})"
+        for name, value_g in (
+            ("overhead", footprint.overhead_g),
+            ("embodied", footprint.embodied_g),
+        )
+        if value_g is not None
+    ]
+    if lines:
+        lines.insert(0, f"computing: {grams(footprint.computing_g)}")
+    if footprint.per_unit_g is not None:
+        label = "per unit, not an SCI score" if footprint.sci_g_per_unit is None else "SCI"
+        lines.append(
+            f"{label}: {grams(footprint.per_unit_g)} CO2e per {footprint.functional_unit} "
+            f"({why.get('per_unit')})"
+        )
+    return lines
