@@ -1,0 +1,59 @@
+"""What holds while a run is measured. Each is None where the system does not say."""
+
+from pathlib import Path
+
+from wattprint_sensors import sysfs
+
+_CPUS = "devices/system/cpu"
+_HWMON_DRIVERS = ("coretemp", "k10temp", "zenpower", "cpu_thermal")
+_THERMAL_ZONES = ("x86_pkg_temp", "cpu", "soc")
+_SIZE_UNITS = {"K": 1 << 10, "M": 1 << 20, "G": 1 << 30}
+
+
+def frequency_hz(root: Path = sysfs.SYS) -> float | None:
+    """The mean over the CPUs, idle ones too. Some drivers give what was asked for, not reached."""
+    readings_khz = [
+        khz
+        for policy in _policies(root)
+        if (khz := sysfs.integer(policy / "scaling_cur_freq"))
+        for _ in (sysfs.text(policy / "affected_cpus") or "one").split()
+    ]
+    return 1e3 * sum(readings_khz) / len(readings_khz) if readings_khz else None
+
+
+def governor(root: Path = sysfs.SYS) -> str | None:
+    """Several are joined by "+"."""
+    names = {sysfs.text(policy / "scaling_governor") for policy in _policies(root)}
+    return "+".join(sorted(filter(None, names))) or None
+
+
+def temperature_c(root: Path = sysfs.SYS) -> float | None:
+    """The hottest of the processor's sensors."""
+    files = [
+        file
+        for chip in sysfs.entries(root / "class/hwmon")
+        if sysfs.text(chip / "name") in _HWMON_DRIVERS
+        for file in sysfs.entries(chip, "temp")
+        if file.name.endswith("_input")
+    ] or [
+        zone / "temp"
+        for zone in sysfs.entries(root / "class/thermal", "thermal_zone")
+        if (sysfs.text(zone / "type") or "").lower().startswith(_THERMAL_ZONES)
+    ]
+    readings = [millidegrees / 1e3 for file in files if (millidegrees := sysfs.integer(file))]
+    return max(readings, default=None)
+
+
+def cache_sizes_bytes(root: Path = sysfs.SYS) -> dict[int, int]:
+    """The first CPU's data and unified caches, by level. Empty where they are not listed."""
+    sizes = {}
+    for cache in sysfs.entries(root / _CPUS / "cpu0/cache", "index"):
+        level, size = sysfs.integer(cache / "level"), sysfs.text(cache / "size") or ""
+        digits = size.rstrip("KMG")
+        if level and digits.isdigit() and sysfs.text(cache / "type") != "Instruction":
+            sizes[level] = int(digits) * _SIZE_UNITS.get(size[-1], 1)
+    return {level: size for level, size in sizes.items() if size}
+
+
+def _policies(root: Path) -> list[Path]:
+    return sysfs.entries(root / _CPUS / "cpufreq", "policy")

@@ -1,0 +1,1 @@
+"""The sources of energy readings. Callers use `wattprint_sensors.meters`."""

@@ -1,0 +1,184 @@
+"""Which machine this is, as far as a profile cares. Never a host name, user name or path."""
+
+import os
+import re
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from wattprint_core.machine import Machine
+from wattprint_sensors import sysfs
+from wattprint_sensors.cpu_names import arm_name, short_name
+
+_ARCHITECTURES = {"amd64": "x86_64", "arm64": "aarch64"}
+_GUEST_FIRMWARE = r"QEMU|KVM|VMware|Virtual|Xen|Parallels|EC2|Google Compute|OpenStack|dummy-virt"
+
+
+def this_machine() -> Machine:
+    if sys.platform == "linux":
+        machine = linux_machine(Path("/proc/cpuinfo"), sysfs.SYS)
+        memory_bytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        return replace(machine, architecture=os.uname().machine, memory_bytes=memory_bytes)
+    import platform
+
+    import psutil
+
+    describe = {"darwin": _this_mac, "win32": _this_windows}.get(sys.platform)
+    architecture = platform.machine().lower()
+    return replace(
+        describe() if describe else _named(platform.processor()),
+        architecture=_ARCHITECTURES.get(architecture, architecture) or None,
+        cores=psutil.cpu_count(logical=False),
+        logical_cpus=psutil.cpu_count(),
+        memory_bytes=psutil.virtual_memory().total,
+    )
+
+
+def _named(cpu_model: str | None) -> Machine:
+    cpu_model = (cpu_model or "").strip()
+    return Machine(short_name(cpu_model), cpu_model or None)
+
+
+def _number(text: str | None) -> int | None:
+    try:
+        return int(text or "", 0)
+    except ValueError:
+        return None
+
+
+def linux_machine(cpuinfo: Path, root: Path) -> Machine:
+    fields = _cpuinfo(cpuinfo)
+    first = {key: values[0] for key, values in fields.items()}
+    if "CPU part" in fields:
+        pairs = zip(fields.get("CPU implementer", []), fields["CPU part"], strict=False)
+        kinds = dict.fromkeys(arm_name(int(maker, 0), int(part, 0)) for maker, part in pairs)
+        machine = replace(
+            _named(" + ".join(kinds)),
+            vendor=first.get("CPU implementer"),
+            family=_number(first.get("CPU architecture")),
+            model=_number(first["CPU part"]),
+            stepping=_number(first.get("CPU revision")),
+        )
+    else:
+        machine = replace(
+            _named(first.get("model name") or first.get("cpu") or first.get("uarch")),
+            vendor=first.get("vendor_id"),
+            family=_number(first.get("cpu family")),
+            model=_number(first.get("model")),
+            stepping=_number(first.get("stepping")),
+        )
+    folder = root / "devices/system/cpu"
+    cpus = sysfs.numbers(sysfs.text(folder / "online"))
+    return replace(
+        machine,
+        sockets=_count_groups(folder, cpus, "core_siblings_list"),
+        cores=_count_groups(folder, cpus, "thread_siblings_list"),
+        logical_cpus=len(cpus) or os.cpu_count(),
+        virtual="hypervisor" in first["flags"].split() if "flags" in first else _is_guest(root),
+    )
+
+
+def _cpuinfo(path: Path) -> dict[str, list[str]]:
+    """On x86 only the first CPU: the kernel makes the file as it is read, and is slow at it."""
+    fields: dict[str, list[str]] = {}
+    with suppress(OSError), path.open(encoding="utf-8", errors="replace") as lines:
+        for line in lines:
+            key, colon, value = line.partition(":")
+            if colon:
+                fields.setdefault(key.strip(), []).append(value.strip())
+            elif "vendor_id" in fields:
+                break
+    return fields
+
+
+def _count_groups(folder: Path, cpus: list[int], siblings: str) -> int | None:
+    """How many sockets or cores the CPUs form, from one read for each."""
+    seen: set[int] = set()
+    groups = 0
+    for cpu in cpus:
+        if cpu not in seen:
+            members = sysfs.numbers(sysfs.text(f"{folder}/cpu{cpu}/topology/{siblings}"))
+            if not members:
+                return None
+            seen.update(members)
+            groups += 1
+    return groups or None
+
+
+def _is_guest(root: Path) -> bool | None:
+    """Only x86 has a flag for this. Elsewhere the firmware's name for the machine tells."""
+    files = ("class/dmi/id/sys_vendor", "class/dmi/id/product_name")
+    names = [sysfs.text(root / file) for file in (*files, "firmware/devicetree/base/compatible")]
+    return _names_a_guest(" ".join(filter(None, names)))
+
+
+def _names_a_guest(firmware: str) -> bool | None:
+    if not firmware:
+        return None
+    return ".metal" not in firmware and bool(re.search(_GUEST_FIRMWARE, firmware))
+
+
+def mac_machine(sysctl: Callable[[str], bytes | None]) -> Machine:
+    def text(name: str) -> str | None:
+        return (sysctl(name) or b"").rstrip(b"\0").decode(errors="replace") or None
+
+    def number(name: str) -> int | None:
+        value = sysctl(name)
+        return int.from_bytes(value, sys.byteorder) if value else None
+
+    guest = number("kern.hv_vmm_present")
+    return replace(
+        _named(text("machdep.cpu.brand_string")),
+        vendor=text("machdep.cpu.vendor"),
+        family=number("machdep.cpu.family"),
+        model=number("machdep.cpu.model"),
+        stepping=number("machdep.cpu.stepping"),
+        sockets=number("hw.packages"),
+        virtual=None if guest is None else bool(guest),
+    )
+
+
+def _this_mac() -> Machine:
+    import ctypes
+
+    def sysctl(name: str) -> bytes | None:
+        value, size = ctypes.create_string_buffer(256), ctypes.c_size_t(256)
+        function = ctypes.CDLL(None).sysctlbyname
+        failed = function(name.encode(), value, ctypes.byref(size), None, ctypes.c_size_t(0))
+        return None if failed else value.raw[: size.value]
+
+    return mac_machine(sysctl)
+
+
+def windows_machine(registry: Callable[[str, str], str | None]) -> Machine:
+    """`registry` reads a value from a key under HKLM\\HARDWARE\\DESCRIPTION\\System."""
+    cpu = r"CentralProcessor\0"
+    numbers = re.search(
+        r"Family (\d+) Model (\d+) Stepping (\d+)", registry(cpu, "Identifier") or ""
+    )
+    family, model, stepping = map(int, numbers.groups()) if numbers else (None, None, None)
+    names = (registry("BIOS", value) for value in ("SystemManufacturer", "SystemProductName"))
+    firmware = " ".join(filter(None, names))
+    return replace(
+        _named(registry(cpu, "ProcessorNameString")),
+        vendor=registry(cpu, "VendorIdentifier"),
+        family=family,
+        model=model,
+        stepping=stepping,
+        virtual=_names_a_guest(firmware),
+    )
+
+
+def _this_windows() -> Machine:
+    def registry(key: str, value: str) -> str | None:
+        if sys.platform == "win32":
+            import winreg
+
+            path = rf"HARDWARE\DESCRIPTION\System\{key}"
+            with suppress(OSError), winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, path) as handle:
+                return str(winreg.QueryValueEx(handle, value)[0])
+        return None
+
+    return windows_machine(registry)

@@ -1,0 +1,1 @@
+"""Linux's perf_event interface. Callers use `wattprint_sensors.counters`."""

@@ -1,0 +1,49 @@
+"""The kernel's small text files, in /sys and /proc."""
+
+import os
+from pathlib import Path
+
+SYS = Path("/sys")
+
+
+def meter_root() -> Path:
+    """Where energy meters are looked for: `WATTPRINT_SYSFS`, or /sys."""
+    override = os.environ.get("WATTPRINT_SYSFS")
+    return Path(override).expanduser() if override else SYS
+
+
+def read(path: Path | str) -> str:
+    """Up to a page of text, stripped. Meters are polled, and this costs a third of `open`."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return os.read(descriptor, 4096).decode(errors="replace").strip()
+    finally:
+        os.close(descriptor)
+
+
+def text(path: Path | str) -> str | None:
+    try:
+        return read(path)
+    except OSError:
+        return None
+
+
+def integer(path: Path | str) -> int | None:
+    try:
+        return int(read(path))
+    except (OSError, ValueError):
+        return None
+
+
+def entries(folder: Path, prefix: str = "") -> list[Path]:
+    """What a folder holds, in name order, dangling links included. Empty if it cannot be listed."""
+    try:
+        return sorted(path for path in folder.iterdir() if path.name.startswith(prefix))
+    except OSError:
+        return []
+
+
+def numbers(ranges: str | None) -> list[int]:
+    """The kernel's list notation: "0-2,8" is 0, 1, 2 and 8."""
+    spans = [part.split("-") for part in (ranges or "").split(",") if part]
+    return [number for span in spans for number in range(int(span[0]), int(span[-1]) + 1)]
