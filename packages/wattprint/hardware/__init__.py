@@ -1,0 +1,1 @@
+"""From a machine to the profile that describes it: a calibrated one, or else the prior."""

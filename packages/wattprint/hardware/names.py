@@ -1,0 +1,51 @@
+"""CPU names, as systems and data sheets spell them, reduced to one key for each model.
+
+Keys are compared whole. A model that differs by one letter is another model.
+"""
+
+import re
+
+_LONGEST_NAME = 200
+_CORE_WORDS = {"dual": 2, "triple": 3, "quad": 4, "six": 6, "eight": 8, "twelve": 12, "sixteen": 16}
+_CORE_COUNT = re.compile(rf"\b(\d{{1,3}}|{'|'.join(_CORE_WORDS)})[- ]cores?\b")
+_NOISE = re.compile(
+    r"\([^)]*\)|[®™]"  # marks and remarks
+    r"|(?:\bwith\b|\bw/|\band\b|\bradeon\b|,|@).*"  # graphics, coolers, the clock
+    r"|\b\d+(?:st|nd|rd|th) gen\b|[\d.]+ ?[gm]hz\b|\bx-series\b|\bextreme edition\b"
+)
+_FILLER = {"amd", "apu", "core", "cpu", "genuine", "intel", "processor", "soc"}
+_FILLER |= {"edition", "surface", "microsoft"}
+_IMPLIED = re.compile(r"^xeon(?=e[357]\d{4}[a-z]?(?:v\d)?$|bronze|silver|gold|platinum)")
+# The system's "i7 CPU Q 720" is the data sheet's "i7-720QM".
+_FIRST_CORE_I = re.compile(r"(i[357])([klmqux])(\d{3})")
+_FIRST_CORE_I_SUFFIXES = {"k": "k", "l": "lm", "m": "m", "q": "qm", "u": "um", "x": "x"}
+
+
+def model_key(name: str) -> str:
+    """Both "Intel(R) Xeon(R) CPU E5-2680 v4 @ 2.40GHz" and "Xeon E5-2680V4" are `e52680v4`."""
+    key = _IMPLIED.sub("", "".join(_words(name)))
+    if match := _FIRST_CORE_I.fullmatch(key):
+        return match[1] + match[3] + _FIRST_CORE_I_SUFFIXES[match[2]]
+    return key
+
+
+def names_a_model(name: str) -> bool:
+    """False for a name that hides the model: "AMD EPYC", "Intel Xeon Processor (Skylake)"."""
+    key = model_key(name)
+    return bool(re.search(r"\d", key)) and not re.search(
+        r"qemu|kvm|virtual|xx|^arm(?:v?\d|$)|family|^x86|^aarch|^i.86$", key
+    )
+
+
+def cores_in_name(name: str) -> int | None:
+    """There are 48 in "AMD EPYC 7R13 48-Core Processor"."""
+    match = _CORE_COUNT.search(name[:_LONGEST_NAME].lower())
+    return (_CORE_WORDS.get(match[1]) or int(match[1]) or None) if match else None
+
+
+def _words(name: str) -> list[str]:
+    text = _CORE_COUNT.sub(" ", name[:_LONGEST_NAME].lower())
+    words = re.findall(r"[a-z0-9+]+(?:\.\d+)?", _NOISE.sub(" ", text))
+    if words[-1:] == ["0"]:  # Sandy Bridge has "E5-2670 0" where later ones have "v2"
+        words.pop()
+    return [word for word in words if word not in _FILLER]

@@ -1,0 +1,177 @@
+"""Derive the prior's tables from public data, and print its errors beside CodeCarbon's."""
+
+import argparse
+import json
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import fmean
+
+from scripts.prior import codecarbon, specpower
+from scripts.prior.ratings import ratings_by_key, ratings_text, read_ratings
+from scripts.prior.specpower import LOADS, Prediction, Result, coverage, mean_error
+from wattprint.hardware import tables
+from wattprint.hardware.host import describe_server
+from wattprint.hardware.names import model_key
+from wattprint.hardware.tables import Era, ServerTables, situation
+from wattprint_core import records
+from wattprint_core.files import write_atomic
+from wattprint_core.machine import Machine
+
+CREDIT = (
+    "Written by `make prior`. Fitted to SPECpower_ssj2008 results, which vendors submitted to the "
+    "Standard Performance Evaluation Corporation, as compiled in cloud-energy (MIT licence, "
+    "copyright 2022 Green Coding Solutions). SPEC and SPECpower are trademarks of SPEC."
+)
+BARE_METAL = situation(rated=True, size_known=True)
+# File, CPU, cores and logical CPUs of two sockets. The data does not record their memory.
+CLOUDSUITE = (
+    ("xeon-x5650", "Intel Xeon X5650", 12, 24),
+    ("opteron-6234", "AMD Opteron 6234", 24, 24),
+    ("opteron-6140", "AMD Opteron 6140", 16, 16),
+)
+CLOUDSUITE_GIB = (16, 64, 128)
+PEER_MODES: dict[str, Callable[[float, float, float], float]] = {
+    "machine": codecarbon.machine_mode_w,
+    "process": codecarbon.process_mode_w,
+}
+
+
+@dataclass(frozen=True)
+class Build:
+    ratings: Mapping[str, float]
+    results: Mapping[int, Sequence[Result]]
+    """By era's first year, as is `predictions`."""
+    predictions: Mapping[int, Mapping[str, Sequence[Prediction]]]
+    servers: ServerTables
+
+    def files(self) -> dict[str, str]:
+        header = {**records.versioned("server-prior", tables.FORMAT_MAJOR), "credit": CREDIT}
+        servers = json.dumps({**header, **records.dump(self.servers)}, indent=1) + "\n"
+        return {tables.RATINGS_FILE: ratings_text(self.ratings), tables.SERVERS_FILE: servers}
+
+
+def build(data: Path) -> Build:
+    rows = specpower.read_rows(data / "cpu/specpower/servers.csv")
+    ratings = ratings_by_key((row["cpu_name"], row["tdp_w"]) for row in rows)
+    ratings |= read_ratings(data / "cpu/tdp/cpu-tdp.csv")
+    usable = specpower.usable_results(rows, ratings)
+    results = specpower.by_era(usable)
+    predictions = {year: specpower.held_out(year, found) for year, found in results.items()}
+    eras = tuple(
+        replace(specpower.fit_era(year, found), accuracy=specpower.accuracies(predictions[year]))
+        for year, found in results.items()
+    )
+    servers = ServerTables(eras, specpower.threads_by_model(usable))
+    return Build(ratings, results, predictions, servers)
+
+
+def report(built: Build, data: Path) -> list[str]:
+    """Three Markdown tables, as docs/prior.md holds them."""
+    return [_era_table(built), _situation_table(built), _cloudsuite_table(built, data)]
+
+
+def _era_table(built: Build) -> str:
+    header = ["generations", "servers", "CPU models", "prior", "interval"]
+    rows = []
+    for era in built.servers.eras:
+        label = f"{era.first_year} to {era.last_year}"
+        interval = f"×{era.accuracy[BARE_METAL].interval_factor:.2f}"
+        rows.append(_era_row(built, [era], label, interval))
+    rows.append(_era_row(built, built.servers.eras, "all", ""))
+    return _table([*header, *(f"CodeCarbon, {mode}" for mode in PEER_MODES)], rows)
+
+
+def _era_row(built: Build, eras: Sequence[Era], label: str, interval: str) -> list[str]:
+    results = [result for era in eras for result in built.results[era.first_year]]
+    ours = [p for era in eras for p in built.predictions[era.first_year][BARE_METAL]]
+    peers = [
+        mean_error(
+            Prediction(
+                r.key, [power_w(r.sockets * r.tdp_w, u, r.memory_gib) for u in LOADS], r.power_w
+            )
+            for r in results
+        )
+        for power_w in PEER_MODES.values()
+    ]
+    counts = [str(len(results)), str(len({result.key for result in results}))]
+    return [label, *counts, f"{mean_error(ours):.1%}", interval, *(f"{e:.1%}" for e in peers)]
+
+
+def _situation_table(built: Build) -> str:
+    latest, rows = built.servers.eras[-1], []
+    for name, accuracy in latest.accuracy.items():
+        everything, held = [], []
+        for era in built.servers.eras:
+            predictions = built.predictions[era.first_year][name]
+            everything += predictions
+            held += coverage(predictions, era.accuracy[name].interval_factor)
+        by_load = [fmean(column) for column in zip(*held, strict=True)]
+        recent = [f"{accuracy.held_out_error:.1%}", f"×{accuracy.interval_factor:.2f}"]
+        covered = [f"{fmean(by_load):.0%}", f"{min(by_load):.0%}"]
+        rows.append([name, f"{mean_error(everything):.1%}", *covered, *recent])
+    header = ["situation", "error", "covered", "at the worst load"]
+    return _table([*header, f"error from {latest.first_year}", "its interval"], rows)
+
+
+def _cloudsuite_table(built: Build, data: Path) -> str:
+    rows = []
+    for stem, name, cores, cpus in CLOUDSUITE:
+        runs = specpower.read_rows(data / f"cpu/bsc-cloudsuite/{stem}.csv")
+        rows.append([name, *_cloudsuite_errors(built, runs, name, cores, cpus)])
+    header = ["server", "prior", "its bias", "covered"]
+    return _table([*header, *(f"CodeCarbon, {mode}" for mode in PEER_MODES)], rows)
+
+
+def _cloudsuite_errors(
+    built: Build, runs: Sequence[Mapping[str, str]], name: str, cores: int, cpus: int
+) -> list[str]:
+    """The prior is fitted again without this CPU model. CodeCarbon gets its best memory size."""
+    key = model_key(name)
+    machine = Machine(name, name, sockets=2, cores=cores, logical_cpus=cpus, virtual=False)
+    server = describe_server(machine, cpus, built.ratings[key], threads={})
+    shipped = built.servers.era(server.generation.year)
+    others = [result for result in built.results[shipped.first_year] if result.key != key]
+    era = specpower.fit_era(shipped.first_year, others)
+
+    def predict(power_w: Callable[[float], float]) -> list[Prediction]:
+        return [
+            Prediction(
+                run["workload"],
+                [power_w(min(float(run["cpu_s"]) / float(run["wall_s"]) / cpus, 1))],
+                [float(run["system_j"]) / float(run["wall_s"])],
+            )
+            for run in runs
+        ]
+
+    def peer_error(mode: Callable[[float, float, float], float], gib: float) -> float:
+        return mean_error(predict(lambda load: mode(2 * server.tdp_w, load, gib)))
+
+    ours = predict(lambda load: specpower.server_power_w(server, era, load))
+    bias = sum(p.predicted_w[0] for p in ours) / sum(p.measured_w[0] for p in ours) - 1
+    held = fmean(row[0] for row in coverage(ours, shipped.accuracy[BARE_METAL].interval_factor))
+    peers = [min(peer_error(mode, gib) for gib in CLOUDSUITE_GIB) for mode in PEER_MODES.values()]
+    return [f"{mean_error(ours):.1%}", f"{bias:+.0%}", f"{held:.0%}", *(f"{e:.1%}" for e in peers)]
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds cpu/")
+    data = parser.parse_args().data
+    try:
+        built = build(data)
+        figures = report(built, data)
+    except OSError as error:
+        parser.error(f"Cannot read {error.filename}: {error.strerror}. Check --data.")
+    for name, text in built.files().items():
+        write_atomic(tables.FOLDER / name, text)
+    print("\n\n".join(figures))
+
+
+if __name__ == "__main__":
+    main()
