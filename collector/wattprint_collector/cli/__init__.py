@@ -3,6 +3,8 @@
 from wattprint_report.command import VersionFlag, run_program
 
 _COMMANDS = {
+    "doctor": "wattprint_collector.cli.doctor",
+    "calibrate": "wattprint_collector.cli.calibrate",
     "import": "wattprint_collector.cli.import_runs",
     "key": "wattprint_collector.cli.key",
 }

@@ -1,0 +1,95 @@
+"""Under sudo, root reads the sensors, and the files and commands stay the invoking user's."""
+
+import os
+import pwd
+import shlex
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+import psutil
+
+_HOME_VARIABLES = ("HOME", "XDG_DATA_HOME", "WATTPRINT_HOME")
+
+
+@dataclass(frozen=True)
+class Invoker:
+    uid: int
+    gid: int
+    groups: tuple[int, ...]
+    environment: Mapping[str, str]
+
+
+def invoker() -> Invoker | None:
+    """Who ran sudo, or None if this is not root acting for someone else."""
+    uid, gid = os.environ.get("SUDO_UID", ""), os.environ.get("SUDO_GID", "")
+    if os.geteuid() != 0 or not (uid.isdecimal() and gid.isdecimal()) or int(uid) == 0:
+        return None
+    groups, environment = [int(gid)], dict(os.environ)
+    with suppress(KeyError):  # a container's user may have no entry
+        user = pwd.getpwuid(int(uid))
+        groups = os.getgrouplist(user.pw_name, int(gid))
+        environment |= {"HOME": user.pw_dir, "USER": user.pw_name, "LOGNAME": user.pw_name}
+    environment |= _environment_before_sudo()
+    if "WATTPRINT_HOME" in os.environ:  # as in `sudo WATTPRINT_HOME=... collector`
+        environment["WATTPRINT_HOME"] = os.environ["WATTPRINT_HOME"]
+    return Invoker(int(uid), int(gid), tuple(groups), environment)
+
+
+def _environment_before_sudo() -> dict[str, str]:
+    """sudo resets PATH and drops most variables, but its own process still has the user's."""
+    with suppress(psutil.Error):
+        for ancestor in psutil.Process().parents():
+            if ancestor.name() == "sudo":
+                return dict(ancestor.environ())
+    return {}
+
+
+def program() -> str:
+    """How the user starts this command again. sudo does not search their PATH."""
+    return f"sudo {shlex.quote(sys.argv[0])}" if invoker() else "collector"
+
+
+def launch_keywords(folder: str) -> dict[str, Any]:
+    """For `subprocess`, to run a command as if the user had typed it."""
+    user = invoker()
+    if user is None:
+        return {"cwd": folder, "env": dict(os.environ)}
+    return {
+        "cwd": folder,
+        "env": dict(user.environment),
+        "user": user.uid,
+        "group": user.gid,
+        "extra_groups": list(user.groups),
+    }
+
+
+@contextmanager
+def as_invoker() -> Iterator[None]:
+    """Reach files with the invoking user's rights and home. Root's are restored afterwards."""
+    user = invoker()
+    if user is None:
+        yield
+        return
+    gid, groups, environment = os.getegid(), os.getgroups(), dict(os.environ)
+    try:
+        _set_home(user.environment)
+        os.setgroups(user.groups)
+        os.setegid(user.gid)
+        os.seteuid(user.uid)
+        yield
+    finally:
+        os.seteuid(0)
+        os.setegid(gid)
+        os.setgroups(groups)
+        _set_home(environment)
+
+
+def _set_home(environment: Mapping[str, str]) -> None:
+    for name in _HOME_VARIABLES:
+        if name in environment:
+            os.environ[name] = environment[name]
+        else:
+            os.environ.pop(name, None)

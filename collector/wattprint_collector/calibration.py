@@ -1,0 +1,168 @@
+"""A calibration from start to end: journal, sensors, runs, bundle."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import Protocol
+
+from wattprint_collector import preparation
+from wattprint_collector.account import as_invoker, program
+from wattprint_collector.bundling import assemble
+from wattprint_collector.equipment import usable_cpus
+from wattprint_collector.journal import Entry, Journal, journal_path
+from wattprint_collector.measuring import Bench
+from wattprint_collector.protocol import Observer, run_schedule
+from wattprint_collector.schedule import Schedule
+from wattprint_collector.settings import Request, Settings
+from wattprint_core import keys
+from wattprint_core.envelope import SignedBundle, write_bundle
+from wattprint_core.errors import InputError, WattprintError
+from wattprint_core.run import IDLE
+from wattprint_sensors.identity import this_machine
+from wattprint_sensors.meters import Meter
+
+
+class Display(Observer, Protocol):
+    def planned(self, schedule: Schedule) -> None: ...
+
+    def tick(self) -> None:
+        """A moment at which drawing disturbs no measurement."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    signed: SignedBundle
+    schedule: Schedule
+    warnings: tuple[str, ...]
+
+
+def bundle_path(out: Path | None, machine: str | None, resume: bool) -> Path:
+    """Where the bundle goes. A finished bundle or an unfinished journal is never written over."""
+    with as_invoker():
+        try:
+            return _interrupted(out) if resume else _unused(out, machine)
+        except OSError as error:
+            raise InputError(
+                f"Cannot use {out or 'this folder'}: {error.strerror}. Choose another --out."
+            ) from None
+
+
+def _interrupted(out: Path | None) -> Path:
+    if out is None:
+        found = sorted(path.with_suffix("") for path in Path().glob("*.journal"))
+        if len(found) != 1:
+            raise InputError(
+                f"This folder has {len(found) or 'no'} journals. Give --resume the same --out "
+                "as the calibration that was interrupted."
+            )
+        return found[0]
+    if out.suffix == ".journal" and out.exists():
+        return out.with_suffix("")
+    if not out.name or not journal_path(out).exists():
+        advice = "That calibration is complete." if out.is_file() else "Start without --resume."
+        raise InputError(f"There is no journal for {out}, so nothing to resume. {advice}")
+    return out
+
+
+def _unused(out: Path | None, machine: str | None) -> Path:
+    if out is None:
+        stem = re.sub(r"[^\w.+]+", "-", machine or this_machine().name).strip("-.")[:80]
+        names = (Path(f"{stem}{f'-{n}' * (n > 1)}.bundle") for n in count(1))
+        out = next(path for path in names if not path.exists())
+    if out.is_dir():
+        raise InputError(f"{out} is a folder. Give --out a file, such as {out / 'this.bundle'}.")
+    if out.is_file() and out.stat().st_size:
+        raise InputError(
+            f"{out} exists, and would be lost. Choose another --out; "
+            f"with --after {out}, the new bundle adds to it."
+        )
+    return out
+
+
+def preview(request: Request, display: Display) -> Schedule:
+    """The plan of a new calibration. Nothing is run or written."""
+    with ExitStack() as stack:
+        return _new(request, stack, display)[0]
+
+
+def calibrate(request: Request, out: Path, resume: bool, display: Display) -> Outcome:
+    with ExitStack() as stack:
+        path = journal_path(out)
+        with as_invoker():
+            journal = stack.enter_context(closing(Journal(path))) if path.exists() else None
+        settings, entries = journal.read() if journal else (None, [])
+        if entries and not resume:
+            raise InputError(
+                f"{path} holds an unfinished calibration. Go on with --resume, or delete it."
+            )
+        if journal and settings and resume:
+            schedule, meter = _resumed(settings, entries, request, stack, display)
+        else:
+            schedule, meter = _new(request, stack, display)
+            with as_invoker():
+                keys.own_signer()  # a key that cannot be made should cost seconds, not minutes
+                journal = journal or stack.enter_context(closing(Journal(path)))
+            journal.start(schedule.settings)
+        display.planned(schedule)
+        try:
+            bench = Bench(schedule.settings, meter, usable_cpus(), display.tick)
+            run_schedule(schedule, bench.measure, journal.append, display)
+            if any(entry.run and entry.workload != IDLE for entry in schedule.entries):
+                return _finish(schedule, out, path)
+        except WattprintError as error:
+            raise type(error)(f"{error}\n{how_to_resume(out)}") from None
+        with as_invoker():
+            path.unlink()
+        raise InputError("No workload ran to its end, so there is no bundle. Fix those above.")
+
+
+def how_to_resume(out: Path) -> str:
+    return (
+        "Finished runs are kept in the journal. To go on:\n"
+        f"{program()} calibrate --resume --out {shlex.quote(str(out))}"
+    )
+
+
+def _new(request: Request, stack: ExitStack, display: Display) -> tuple[Schedule, Meter | None]:
+    meter = None
+    if not request.meter_log:
+        meter = stack.enter_context(closing(preparation.find_meter(request.meter)))
+    settings = preparation.new_settings(request, meter, display.warn)
+    schedule = preparation.make_schedule(settings, display.warn)
+    preparation.check_worth_starting(schedule)
+    return schedule, meter
+
+
+def _resumed(
+    settings: Settings,
+    entries: Sequence[Entry],
+    request: Request,
+    stack: ExitStack,
+    display: Display,
+) -> tuple[Schedule, Meter | None]:
+    settings = preparation.resumed(settings, request, display.warn)
+    schedule = preparation.make_schedule(settings, display.warn)
+    for entry in entries:
+        schedule.record(entry)
+    meter = None
+    if schedule.forecast():
+        if not settings.meter_log:
+            meter = stack.enter_context(closing(preparation.find_meter(settings.sensors.meter)))
+        preparation.check_can_go_on(settings, meter)
+    return schedule, meter
+
+
+def _finish(schedule: Schedule, out: Path, journal: Path) -> Outcome:
+    assembled = assemble(schedule)
+    warnings = assembled.warnings
+    with as_invoker():
+        signed = write_bundle(assembled.bundle, out)
+        if assembled.log_in_doubt:
+            warnings += (f"{journal} is kept, so that --resume can join the log again.",)
+        else:
+            journal.unlink(missing_ok=True)
+    return Outcome(signed, schedule, warnings)

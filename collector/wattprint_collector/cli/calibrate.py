@@ -1,0 +1,200 @@
+"""`collector calibrate`."""
+
+import shlex
+import sys
+from contextlib import closing
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from wattprint_collector.settings import MeterLog, Request
+from wattprint_core.errors import InputError, SensorError
+from wattprint_core.quantities import parse_quantity
+from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark, pairs
+from wattprint_report.terminal import note, print_json, say, warn
+
+if TYPE_CHECKING:
+    from wattprint_collector.calibration import Outcome
+    from wattprint_collector.schedule import Schedule
+
+_WORK, _SENSORS, _PROTOCOL = "Workloads", "Sensors", "Protocol"
+_DAY_S = 86400
+_INTERRUPTED = 130
+
+
+def _option(metavar: str, text: str, panel: str | None = None) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
+
+def command(
+    minutes: Annotated[str | None, _option("N", "How long to take. Default: 10.")] = None,
+    out: Annotated[Path | None, _option("BUNDLE", "Default: MACHINE.bundle.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on after an interruption.")] = False,
+    after: Annotated[
+        list[Path] | None, _option("BUNDLE", "Run what this earlier bundle lacks. Repeatable.")
+    ] = None,
+    machine: Annotated[str | None, _option("NAME", "Default: from the CPU's model.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")] = False,
+    workload: Annotated[
+        list[str] | None,
+        _option("NAME=COMMAND", "Add your own; {threads} is each CPU count. Repeatable.", _WORK),
+    ] = None,
+    only: Annotated[list[str] | None, _option("A,B", "Just these built-in ones.", _WORK)] = None,
+    skip: Annotated[list[str] | None, _option("A,B", "Not these built-in ones.", _WORK)] = None,
+    counters: Annotated[str | None, _option("NAME", "auto, perf, papi or none.", _SENSORS)] = None,
+    events: Annotated[list[str] | None, _option("A,B|all", "What to count.", _SENSORS)] = None,
+    user_only: Annotated[
+        bool,
+        typer.Option(
+            "--user-only", help="Count user mode only, as most jobs must.", rich_help_panel=_SENSORS
+        ),
+    ] = False,
+    meter: Annotated[
+        str | None, _option("NAME", "auto, powercap, perf, hwmon or pyrapl.", _SENSORS)
+    ] = None,
+    meter_log: Annotated[
+        Path | None, _option("LOG.csv", "An external meter's times and watts.", _SENSORS)
+    ] = None,
+    meter_column: Annotated[str | None, _option("HEADER", "The log's watts.", _SENSORS)] = None,
+    meter_offset: Annotated[
+        str | None, _option("S", "How far the log's clock is ahead.", _SENSORS)
+    ] = None,
+    run_seconds: Annotated[str | None, _option("S", "A run's mean length.", _PROTOCOL)] = None,
+    timeout: Annotated[
+        str | None, _option("S", "A run that is this late has hung.", _PROTOCOL)
+    ] = None,
+    max_other_load: Annotated[
+        str | None, _option("CPUS", "More from other processes disturbs a run.", _PROTOCOL)
+    ] = None,
+    seed: Annotated[int | None, _option("N", "For the order of the runs.", _PROTOCOL)] = None,
+    decimal: DecimalOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Measure workloads against this machine's energy meter, and write a signed bundle."""
+    if sys.platform != "linux":
+        raise SensorError("Calibration needs Linux. Make a profile there, and use it here.")
+    if machine is not None and not any(character.isalnum() for character in machine):
+        raise InputError("--machine needs a name, such as i7-8565U.")
+    if meter and meter_log:
+        raise InputError("--meter and --meter-log each name the meter. Give one of them.")
+    if dry_run and resume:
+        raise InputError("--dry-run plans a new calibration. Drop it, or drop --resume.")
+    counters = counters and counters.lower()
+    if counters not in (None, "auto", "perf", "papi", "none"):
+        raise InputError(f"--counters takes auto, perf, papi or none, not {counters!r}.")
+    log = None
+    if meter_log:
+        offset_s = _number("--meter-offset", meter_offset, "s", -366 * _DAY_S, 366 * _DAY_S) or 0.0
+        log = MeterLog(str(meter_log.absolute()), offset_s, decimal_mark(decimal), meter_column)
+    elif meter_column or meter_offset or decimal:
+        raise InputError("--meter-column, --meter-offset and --decimal need --meter-log.")
+    request = Request(
+        minutes=_number("--minutes", minutes, "min", 0.001, 1440),
+        run_s=_number("--run-seconds", run_seconds, "s", 0.1, 600),
+        timeout_s=_number("--timeout", timeout, "s", 0.1, _DAY_S),
+        max_other_load=_number("--max-other-load", max_other_load, "CPUs", 0, 10_000),
+        seed=seed,
+        machine=machine and machine.strip(),
+        only=_names(only),
+        skip=_names(skip),
+        commands=pairs("--workload", workload, "NAME=COMMAND, as in 'train=python train.py'"),
+        meter=meter and meter.lower(),
+        meter_log=log,
+        counters=counters,
+        events=_names(events),
+        user_only=user_only,
+        after=after or (),
+    )
+    _run(request, out, resume, dry_run, as_json)
+
+
+def _number(option: str, text: str | None, unit: str, low: float, high: float) -> float | None:
+    if text is None:
+        return None
+    value = parse_quantity(text, option, unit)
+    if not low <= value <= high:
+        raise InputError(f"{option} is {text}. Give it a number from {low:g} to {high:,.0f}.")
+    return value
+
+
+def _names(values: list[str] | None) -> tuple[str, ...]:
+    return tuple(name for value in values or () for name in value.replace(",", " ").split())
+
+
+def _run(request: Request, out: Path | None, resume: bool, dry_run: bool, as_json: bool) -> None:
+    for library in ("numpy", "sklearn"):  # name a missing extra now, without the cost of an import
+        if find_spec(library) is None:
+            raise ModuleNotFoundError(name=library)
+
+    from wattprint_collector import calibration
+    from wattprint_collector.cli.progress import TerminalDisplay
+
+    if dry_run:
+        _print_plan(calibration.preview(request, TerminalDisplay()), as_json)
+        return
+    out = calibration.bundle_path(out, request.machine, resume)
+    try:
+        with closing(TerminalDisplay()) as display:
+            outcome = calibration.calibrate(request, out, resume, display)
+    except KeyboardInterrupt:
+        note(f"\nInterrupted. {calibration.how_to_resume(out)}")
+        raise typer.Exit(_INTERRUPTED) from None
+    _print_outcome(outcome, out, request, as_json)
+
+
+def _print_plan(schedule: "Schedule", as_json: bool) -> None:
+    from wattprint_collector.cli.progress import plan_lines
+
+    planned = schedule.forecast()
+    if as_json:
+        print_json(
+            {
+                "planned": [variant.name for variant in planned],
+                "expected_s": sum(map(schedule.cost_s, planned)),
+                "seed": schedule.settings.seed,
+                "event_groups": schedule.settings.event_groups,
+                "left_out": schedule.left_out(planned),
+            }
+        )
+    else:
+        say("\n".join(plan_lines(schedule)))
+
+
+def _print_outcome(outcome: "Outcome", out: Path, request: Request, as_json: bool) -> None:
+    from wattprint_collector.cli.progress import duration, left_out_lines
+    from wattprint_core.run import FIRST, FLAG, IDLE, VARIANT
+
+    bundle, schedule = outcome.signed.bundle, outcome.schedule
+    workloads = len({run.workload for run in bundle.runs if FIRST not in run.tags} - {IDLE})
+    for warning in outcome.warnings:
+        warn(warning)
+    if as_json:
+        print_json(
+            {
+                "bundle": str(out),
+                "sha256": outcome.signed.sha256,
+                "signer": outcome.signed.signer,
+                "runs": len(bundle.runs),
+                "workloads": workloads,
+                "flagged": sum(FLAG in run.tags for run in bundle.runs),
+                "failed": schedule.failed,
+                "left_out": schedule.left_out(),
+                "warnings": outcome.warnings,
+            }
+        )
+        return
+    summary = f"runs: {len(bundle.runs):,}, workloads: {workloads}, in {duration(schedule.spent_s)}"
+    say(f"Wrote {out} ({summary})", style="bold")
+    if schedule.failed:
+        say(f"Skipped: {', '.join(f'{name} ({how})' for name, how in schedule.failed.items())}.")
+    if compounds := {run.tags[VARIANT] for run in bundle.runs if FIRST in run.tags}:
+        tight = len(compounds & schedule.tight)
+        say(f"Additivity pairs with tight means: {tight} of {len(compounds)}.")
+    bundles = [shlex.quote(str(path)) for path in (*request.after, out)]
+    if lines := left_out_lines(schedule):
+        say("\n".join(lines))
+        say(f"To add them, calibrate again with --after {' --after '.join(bundles)}")
+    profile = shlex.quote(str(out.with_suffix(".toml")))
+    say(f"\nNext: modeller build {' '.join(bundles)} --out {profile}")

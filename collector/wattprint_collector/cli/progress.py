@@ -1,0 +1,130 @@
+"""What `collector calibrate` shows while it works."""
+
+import sys
+import textwrap
+import time
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from rich.progress import BarColumn, Progress, TextColumn
+from rich.table import Column
+
+from wattprint_collector.journal import Entry
+from wattprint_collector.schedule import Schedule
+from wattprint_collector.workloads.variant import Variant
+from wattprint_core.domains import boundary
+from wattprint_core.run import FLAG, IDLE
+from wattprint_report.terminal import console, note, plain, warn
+
+
+def duration(seconds: float) -> str:
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}:{rest:02}"
+
+
+def left_out_lines(schedule: Schedule, planned: Iterable[Variant] = ()) -> list[str]:
+    planned = list(planned)
+    left_out: Mapping[str, int] = schedule.left_out(planned)
+    wanted = {slot.variant.name: slot.variant for slot in schedule.wanted()}
+    seen = {*+schedule.repeats, *(variant.name for variant in planned)}
+    never = [wanted[name] for name in left_out if name not in seen]
+    ran = {v.workload for v in schedule.variants if v.name in seen}
+    whole = list(dict.fromkeys(v.workload for v in never if v.workload not in ran))
+    pairs = [name for name in whole if " then " in name]
+    sizes = sum(variant.workload in ran for variant in never)
+    repeats = sum(count for name, count in left_out.items() if name in seen)
+    parts = [name for name in whole if name not in pairs]
+    parts += [
+        f"{count} {what}{'s' * (count > 1)}"
+        for count, what in (
+            (len(pairs), "additivity pair"),
+            (sizes, "size or thread-count variant"),
+            (repeats, "repeat"),
+        )
+        if count
+    ]
+    text = f"Left out for lack of time: {', '.join(parts)}."
+    return textwrap.wrap(text, 79, subsequent_indent="  ", break_on_hyphens=False) if parts else []
+
+
+def plan_lines(schedule: Schedule) -> list[str]:
+    settings, planned = schedule.settings, schedule.forecast()
+    sensors, groups = settings.sensors, settings.event_groups
+    counters = "none"
+    if sensors.counters:
+        events = len(Counter(event for group in groups for event in group))
+        counters = f"{sensors.counters}, {sensors.counting} mode, events: {events}"
+        counters += f", in {len(groups)} groups that take turns" * (len(groups) > 1)
+    workloads = {v.workload for v in planned if len(v.tasks) == 1} - {IDLE}
+    replaced = ", under WATTPRINT_SYSFS" * settings.sysfs_replaced
+    done = f"{len(schedule.entries)} runs done, and " * bool(schedule.entries)
+    return [
+        f"machine   {settings.machine.name}, {settings.machine.logical_cpus} CPUs",
+        f"meter     {sensors.meter} ({', '.join(sensors.covers)}){replaced}",
+        f"counters  {counters}",
+        f"plan      {done}{len(planned)} runs of {len(workloads)} workloads in about "
+        f"{duration(sum(map(schedule.cost_s, planned)))}, seed {settings.seed}",
+        *left_out_lines(schedule, planned),
+    ]
+
+
+class TerminalDisplay:
+    """A bar on a terminal, or else a line for each run. It never draws inside a measured window."""
+
+    def __init__(self) -> None:
+        self._bar = Progress(
+            TextColumn("{task.fields[count]}"),
+            BarColumn(24),
+            TextColumn("{task.fields[left]} left"),
+            TextColumn("{task.description}", markup=False, table_column=Column(no_wrap=True)),
+            console=console(sys.stderr),
+            auto_refresh=False,
+            transient=True,
+            expand=False,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._live = self._bar.console.is_terminal and not self._bar.console.is_dumb_terminal
+        self._task = self._bar.add_task("", count="", left="")
+        self._began_s = self._end_s = time.monotonic()
+        self._count = ""
+
+    def planned(self, schedule: Schedule) -> None:
+        self._began_s = time.monotonic() - schedule.spent_s
+        note("\n".join(plan_lines(schedule)))
+
+    def starting(self, variant: Variant, done: int, planned: int, left_s: float) -> None:
+        self._end_s, self._count = time.monotonic() + left_s, f"{done + 1}/{planned}"
+        self._bar.update(self._task, description=plain(variant.name), count=self._count)
+        self.tick()
+
+    def tick(self) -> None:
+        if self._live:
+            self._bar.update(
+                self._task,
+                completed=time.monotonic() - self._began_s,
+                total=self._end_s - self._began_s,
+                left=self._left(),
+            )
+            self._bar.start()
+            self._bar.refresh()
+
+    def finished(self, entry: Entry) -> None:
+        if self._live or entry.run is None:
+            return
+        run, wall_s = entry.run, entry.run.features["wall_s"]
+        energy_j = sum(run.energy_j[domain] for domain in boundary(run.energy_j))
+        power = f", {energy_j / wall_s:.1f} W" * bool(energy_j)
+        flag = f", {run.tags[FLAG]}" if FLAG in run.tags else ""
+        note(f"{self._count:>7}  {self._left()} left  {entry.variant}: {wall_s:.1f} s{power}{flag}")
+
+    def warn(self, text: str) -> None:
+        self.close()
+        warn(text)
+
+    def close(self) -> None:
+        if self._bar.live.is_started:
+            self._bar.stop()
+
+    def _left(self) -> str:
+        return duration(max(self._end_s - time.monotonic(), 0))

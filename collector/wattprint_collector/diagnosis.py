@@ -1,0 +1,62 @@
+"""What this machine can measure, found without changing anything."""
+
+import sys
+from dataclasses import dataclass
+from importlib.util import find_spec
+
+from wattprint_core.machine import Machine
+from wattprint_sensors import conditions
+from wattprint_sensors.counters import available_events, probe_counters
+from wattprint_sensors.finding import Finding
+from wattprint_sensors.identity import this_machine
+from wattprint_sensors.meters import probe_meters
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    can_calibrate: bool
+    verdict: str
+    machine: Machine
+    meters: tuple[Finding, ...]
+    counters: tuple[Finding, ...]
+    others: tuple[Finding, ...]
+    events: tuple[str, ...]
+    """Those that perf offers."""
+
+
+def diagnose() -> Diagnosis:
+    meters, counters = tuple(probe_meters()), tuple(probe_counters())
+    metered = sys.platform == "linux" and any(finding.available for finding in meters)
+    if not metered:
+        verdict = (
+            "This machine cannot be calibrated as it is: no energy meter can be read. "
+            "Apply a fix below, join an external meter with `collector calibrate --meter-log`, "
+            "or calibrate a bare-metal machine with the same CPU and use its profile here."
+        )
+    elif any(finding.available for finding in counters):
+        verdict = "This machine can be calibrated, with hardware counters."
+    else:
+        verdict = "This machine can be calibrated for the time model, which needs no counters."
+    return Diagnosis(
+        metered, verdict, this_machine(), meters, counters, _others(), available_events()
+    )
+
+
+def _others() -> tuple[Finding, ...]:
+    def reading(sensor: str, detail: str | None) -> Finding:
+        return Finding(sensor, bool(detail), detail or "Not reported, so runs will not record it.")
+
+    def library(name: str, module: str, fix: str) -> Finding:
+        if find_spec(module):
+            return Finding(name, True, "Installed.")
+        return Finding(name, False, "Not installed, so its workloads cannot run.", fix)
+
+    frequency_hz, temperature_c = conditions.frequency_hz(), conditions.temperature_c()
+    return (
+        Finding("CPU time", True, "Needs no permission."),
+        reading("frequency", f"{frequency_hz / 1e9:.2f} GHz now." if frequency_hz else None),
+        reading("governor", conditions.governor()),
+        reading("temperature", f"{temperature_c:.0f} C now." if temperature_c else None),
+        library("sklearn", "sklearn", 'In a clone of wattprint: pip install ".[collector]"'),
+        library("torch", "torch", "pip install torch  # optional"),
+    )
