@@ -37,6 +37,8 @@ class Fit:
     """Those in `model`, in its order. They are the columns of `design`."""
     runs: tuple[Run, ...]
     """After cleaning, with short runs pooled. Idle runs and outliers are among them."""
+    numbers: Integers
+    """As `Exclusion.number` counts them, rising."""
     design: Floats
     measured_j: Floats
     weights: Floats

@@ -86,6 +86,8 @@ class Profile:
     """[hertz, volts] for each calibrated frequency, rising."""
     totals: Mapping[str, Total] = field(default_factory=dict)
     bundles: tuple[BundleRecord, ...] = ()
+    untested: tuple[str, ...] = ()
+    """Counters that a model uses, but whose additivity no run tested."""
 
     def __post_init__(self) -> None:
         if not self.domains or not all(domain.models for domain in self.domains.values()):

@@ -1,23 +1,26 @@
 """The terms of a model, which a profile writes as text.
 
-    instructions             a feature
-    min(cpu_s, 4*wall_s)     a feature, capped at a rate
-    cycles*V^2               either, times a power of the voltage
-    wall_s*V^2*f             and times the frequency, in hertz
+    instructions               a feature
+    min(cpu_s, 4*wall_s)       a feature, capped at a rate
+    sqrt(instructions*cycles)  the geometric mean of two features
+    cycles*V^2                 any of these, times a power of the voltage
+    wall_s*V^2*f               and times the frequency, in hertz
 
 No term is negative, none falls when a feature rises, and each doubles when all features double.
 With coefficients that are not negative, the same holds for every model.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 from wattprint_core.errors import InputError
 
 _GRAMMAR = re.compile(
-    r"(?:min\((?P<capped>\w+), (?P<rate>\d+(?:\.\d+)?(?:e[+-]?\d+)?)\*wall_s\)|(?P<plain>\w+))"
+    r"(?:min\((?P<capped>\w+), (?P<rate>\d+(?:\.\d+)?(?:e[+-]?\d+)?)\*wall_s\)"
+    r"|sqrt\((?P<first>\w+)\*(?P<second>\w+)\)|(?P<plain>\w+))"
     r"(?:\*V\^(?P<power>\d))?(?P<frequency>\*f)?"
 )
 
@@ -28,11 +31,14 @@ class Term:
     cap_per_s: float | None = None
     voltage_power: int = 0
     times_frequency: bool = False
+    mean_with: str | None = None
 
     def __str__(self) -> str:
         text = self.feature
         if self.cap_per_s is not None:
             text = f"min({text}, {self.cap_per_s:g}*wall_s)"
+        if self.mean_with:
+            text = f"sqrt({text}*{self.mean_with})"
         if self.voltage_power:
             text += f"*V^{self.voltage_power}"
         return text + "*f" * self.times_frequency
@@ -40,7 +46,7 @@ class Term:
     @property
     def inputs(self) -> frozenset[str]:
         """What an estimate must be given. The voltage follows from the frequency."""
-        names = {self.feature}
+        names = {self.feature, self.mean_with or self.feature}
         if self.cap_per_s is not None:
             names.add("wall_s")
         if self.voltage_power or self.times_frequency:
@@ -48,11 +54,17 @@ class Term:
         return frozenset(names)
 
     def value(self, inputs: Mapping[str, float]) -> float:
+        return float(self.evaluate(inputs, min))
+
+    def evaluate(self, inputs: Mapping[str, Any], lesser: Callable[[Any, Any], Any]) -> Any:
+        """`value` for numbers or for arrays, given their kind of `min`."""
         value = inputs[self.feature]
         if self.cap_per_s is not None:
-            value = min(value, self.cap_per_s * inputs["wall_s"])
+            value = lesser(value, self.cap_per_s * inputs["wall_s"])
+        if self.mean_with:
+            value = value**0.5 * inputs[self.mean_with] ** 0.5
         if self.voltage_power:
-            value *= inputs["voltage_v"] ** self.voltage_power
+            value = value * inputs["voltage_v"] ** self.voltage_power
         return value * inputs["frequency_hz"] if self.times_frequency else value
 
 
@@ -62,8 +74,9 @@ def parse_term(text: str) -> Term:
     if not match:
         raise InputError(f"{text!r} is not a term such as 'cycles' or 'min(cpu_s, 4*wall_s)'")
     return Term(
-        match["capped"] or match["plain"],
+        match["capped"] or match["first"] or match["plain"],
         float(match["rate"]) if match["rate"] else None,
         int(match["power"] or 0),
         bool(match["frequency"]),
+        match["second"],
     )

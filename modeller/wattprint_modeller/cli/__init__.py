@@ -3,6 +3,10 @@
 from wattprint_report.command import VersionFlag, run_program
 
 _COMMANDS = {
+    "build": "wattprint_modeller.cli.build",
+    "check": "wattprint_modeller.cli.check",
+    "rank": "wattprint_modeller.cli.rank",
+    "additivity": "wattprint_modeller.cli.additivity",
     "trust": "wattprint_modeller.cli.trust",
 }
 

@@ -1,0 +1,44 @@
+"""What the simple alternatives achieve, on the same runs and folds."""
+
+import numpy as np
+from statsmodels.regression.linear_model import OLS
+
+from wattprint_modeller.dataset import Dataset
+from wattprint_modeller.ladder import MIN_WORKLOADS
+from wattprint_modeller.results import Baselines, Floats, Mask
+from wattprint_modeller.validation import folds, mean_error
+
+
+def baselines(data: Dataset, domains: tuple[str, ...]) -> Baselines:
+    """For the sum of `domains`."""
+    return Baselines(
+        constant_power=_held_out_error(data, domains, ("wall_s",)),
+        ols=_held_out_error(data, domains, ("instructions", "cycles")),
+    )
+
+
+def _held_out_error(
+    data: Dataset, domains: tuple[str, ...], inputs: tuple[str, ...]
+) -> float | None:
+    measured_j = np.sum([data.energy_j[name] for name in domains], axis=0)
+    rows = data.has(inputs) & ~np.isnan(measured_j)
+    data, measured_j = data.where(rows), measured_j[rows]
+    if data.scored_workloads < MIN_WORKLOADS:
+        return None
+    predict = _constant_power if inputs == ("wall_s",) else _least_squares
+    design = np.column_stack([data.inputs[name] for name in inputs])
+    predicted_j = np.full(len(measured_j), np.nan)
+    for held in folds(data.groups, data.idle):
+        predicted_j[held] = predict(design, measured_j, held)
+    return mean_error(predicted_j, measured_j, data.groups)
+
+
+def _constant_power(design: Floats, measured_j: Floats, held: Mask) -> Floats:
+    wall_s = design[:, 0]
+    power_w: float = measured_j[~held].sum() / wall_s[~held].sum()
+    return power_w * wall_s[held]
+
+
+def _least_squares(design: Floats, measured_j: Floats, held: Mask) -> Floats:
+    design = np.column_stack([np.ones(len(design)), design / np.maximum(design.max(axis=0), 1)])
+    return np.asarray(OLS(measured_j[~held], design[~held]).fit().predict(design[held]))

@@ -1,0 +1,190 @@
+"""From a calibration's runs to a profile."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from wattprint_core.domains import boundary
+from wattprint_core.errors import InputError
+from wattprint_core.profile import Domain, Profile, Total
+from wattprint_core.run import IDLE
+from wattprint_modeller import additivity
+from wattprint_modeller.baselines import baselines
+from wattprint_modeller.cleaning import TIME, Cleaned, clean
+from wattprint_modeller.dataset import Dataset, tabulate
+from wattprint_modeller.fitting import Budgets, fit_rung
+from wattprint_modeller.gate import rungs_of_total
+from wattprint_modeller.joining import join_repeats
+from wattprint_modeller.ladder import BASIC, CONDITIONS, MIN_WORKLOADS, ladder, voltage_table
+from wattprint_modeller.leakage import refuse_restated_energy
+from wattprint_modeller.loading import Calibration
+from wattprint_modeller.pooling import pool, too_short
+from wattprint_modeller.results import Build, Fit
+from wattprint_modeller.selection import MAX_SELECTED, Budget
+from wattprint_modeller.validation import mean_error, rounded, threshold
+
+FEW_WORKLOADS = 6
+Fits = Mapping[str, Mapping[str, Fit]]
+
+
+def build(
+    calibration: Calibration,
+    *,
+    name: str | None = None,
+    tolerance: float = 0.05,
+    max_error: float | None = None,
+) -> Build:
+    """Fit every domain's ladder.
+
+    `tolerance` is the additivity test's. `max_error` is the gate's threshold for the best model,
+    which otherwise lies just above its error.
+    """
+    cleaned = clean(calibration.runs, calibration.machine)
+    voltages = voltage_table([run for _, run in cleaned.runs])
+    data = tabulate(pool(join_repeats(cleaned.runs)), voltages)
+    _require_workloads(data, cleaned)
+    refuse_restated_energy(data)
+    failing = additivity.failing_counters(calibration.runs, tolerance)
+    left_out = {name: why for name, why in failing.items() if name in data.inputs.keys() - {*TIME}}
+    fits, notes = _fit_domains(data, left_out, calibration.sensors.counters_at_once)
+    models = [fit.model for rungs in fits.values() for fit in rungs.values()]
+    counters = frozenset[str]().union(*(model.inputs for model in models)) - {*TIME, *CONDITIONS}
+    untested = counters & additivity.untested_counters(calibration.runs)
+    profile = Profile(
+        name=name or calibration.machine.name,
+        machine=calibration.machine,
+        domains={
+            domain: Domain(
+                {rung: fit.model for rung, fit in rungs.items()},
+                calibration.sensors.covers.get(domain),
+            )
+            for domain, rungs in fits.items()
+        },
+        source=calibration.source,
+        credit=calibration.credit,
+        counting=calibration.sensors.counting,
+        voltages=voltages,
+        bundles=calibration.bundles,
+        untested=tuple(sorted(untested)),
+    )
+    summed = boundary(fits)
+    simple = {domain: baselines(data, (domain,)) for domain in fits}
+    if len(summed) > 1:
+        simple["total"] = baselines(data, summed)
+    return Build(
+        profile=replace(profile, totals=_totals(profile, fits, max_error)),
+        fits=fits,
+        baselines=simple,
+        dropped=cleaned.dropped,
+        left_out=left_out,
+        untested=untested,
+        notes=(*cleaned.notes, *notes, *_remarks(data, cleaned)),
+    )
+
+
+def _require_workloads(data: Dataset, cleaned: Cleaned) -> None:
+    if data.scored_workloads >= MIN_WORKLOADS:
+        return
+    names = ", ".join(name for name in data.workloads if name != IDLE) or "none"
+    advice = (
+        "Measure more programs. If a column of the CSV names them, "
+        "import it again with --column workload=HEADER."
+    )
+    if cleaned.dropped:
+        advice = (
+            f"{len(cleaned.dropped):,} runs were impossible, such as run "
+            f"{cleaned.dropped[0].number}: {cleaned.dropped[0].reason}. Check their units."
+        )
+    raise InputError(
+        f"Too few workloads to validate a model: {names}. The error is measured on workloads "
+        f"that the fit never saw, which takes at least {MIN_WORKLOADS} besides idle.\n{advice}"
+    )
+
+
+def _fit_domains(
+    data: Dataset, left_out: Mapping[str, str], counters_at_once: int | None
+) -> tuple[Fits, list[str]]:
+    free = MAX_SELECTED if counters_at_once is None else counters_at_once - len(BASIC)
+    budgets: Budgets = defaultdict(lambda: Budget(free))
+    fits, notes = {}, []
+    summed = boundary(data.energy_j)
+    # The domains of the total come first, and so have the first pick of the PMU's counters.
+    for domain in (*summed, *sorted(data.energy_j.keys() - {*summed})):
+        measured = data.where(~np.isnan(data.energy_j[domain]))
+        rungs = {}
+        for rung in ladder(measured, left_out):
+            if fit := fit_rung(measured, domain, rung, budgets):
+                rungs[rung.name] = fit
+            elif rung.candidates:
+                notes.append(
+                    f"{domain} has no counters model: no further counter lowers its error."
+                )
+        if rungs:
+            fits[domain] = _without_needless_inputs(rungs)
+        else:
+            notes.append(f"{domain} has no model: too few workloads have both it and a feature.")
+    if not fits:
+        raise InputError(
+            "No model can be fitted: no feature is above 0, passes the additivity test and comes "
+            f"with an energy in {MIN_WORKLOADS} workloads.\n"
+            "Record wall_s and cpu_s, or instructions and cycles, with every run."
+        )
+    return fits, notes
+
+
+def _without_needless_inputs(rungs: Mapping[str, Fit]) -> dict[str, Fit]:
+    """Where CPU time does not help, `basic` is the model that does without it."""
+    kept = dict(rungs)
+    for name, fit in rungs.items():
+        basic = name.replace("ins-cyc-wall", "basic")
+        if basic != name and basic in rungs:
+            other = rungs[basic].model
+            if fit.model.held_out_error <= other.held_out_error:
+                kept[basic] = kept.pop(name)
+            elif other.inputs <= fit.model.inputs:
+                del kept[name]
+    return kept
+
+
+def _totals(profile: Profile, fits: Fits, max_error: float | None) -> dict[str, Total]:
+    errors = {
+        rung: _total_error([fits[domain][own] for domain, own in parts.items()])
+        for rung, parts in rungs_of_total(profile).items()
+    }
+    totals = {
+        rung: Total(rounded(error, 4), threshold(error))
+        for rung, error in errors.items()
+        if error is not None
+    }
+    if max_error is not None and totals:
+        best = min(totals, key=lambda rung: totals[rung].held_out_error)
+        totals[best] = replace(totals[best], max_error=max_error)
+    return totals
+
+
+def _total_error(parts: Sequence[Fit]) -> float | None:
+    """On the runs that every domain has."""
+    common = sorted(set.intersection(*(set(fit.numbers.tolist()) for fit in parts)))
+    rows = [np.searchsorted(fit.numbers, common) for fit in parts]
+    held_out_j = np.sum([fit.held_out_j[r] for fit, r in zip(parts, rows, strict=True)], axis=0)
+    measured_j = np.sum([fit.measured_j[r] for fit, r in zip(parts, rows, strict=True)], axis=0)
+    if np.isnan(held_out_j).all():
+        return None
+    groups = np.unique(parts[0].workloads, return_inverse=True)[1][rows[0]]
+    return mean_error(held_out_j, measured_j, groups)
+
+
+def _remarks(data: Dataset, cleaned: Cleaned) -> list[str]:
+    remarks = []
+    if short := sum(too_short(run) for _, run in cleaned.runs):
+        remarks.append(f"{short:,} runs were too short for a meter, and were pooled by workload.")
+    if data.scored_workloads < FEW_WORKLOADS:
+        remarks.append(
+            f"With only {data.scored_workloads} workloads the error is itself uncertain. "
+            "Measure more kinds of program."
+        )
+    if "wall_s" in data.inputs and IDLE not in data.workloads:
+        remarks.append("No workload is named idle, so the static power is extrapolated.")
+    return remarks

@@ -1,0 +1,118 @@
+"""What `modeller build` prints."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from wattprint_core import records
+from wattprint_core.domains import boundary
+from wattprint_core.profile import ROUGH_ERROR
+from wattprint_modeller.results import Baselines, Build, Exclusion
+from wattprint_report.terminal import note, print_table, say, warn
+from wattprint_report.units import percent
+
+
+def build_json(built: Build, out: Path, installed: Path | None) -> dict[str, Any]:
+    return {
+        "profile": str(out),
+        "name": built.profile.name,
+        "installed": installed and str(installed),
+        "boundary": boundary(built.fits),
+        "domains": {
+            domain: {
+                "best": built.best_rung(domain),
+                "models": {
+                    rung: {
+                        **records.dump(fit.model),
+                        "inputs": sorted(fit.model.inputs),
+                        "coverage": fit.coverage,
+                        "runs": len(fit.runs),
+                        "workload_errors": fit.workload_errors,
+                    }
+                    for rung, fit in fits.items()
+                },
+            }
+            for domain, fits in built.fits.items()
+        },
+        "totals": records.dump(built.profile.totals),
+        "baselines": records.dump(built.baselines, keep_none=True),
+        "dropped": [_exclusion_json(each) for each in built.dropped],
+        "outliers": [_exclusion_json(each) for each in built.outliers],
+        "left_out": built.left_out,
+        "untested": sorted(built.untested),
+        "notes": built.notes,
+    }
+
+
+def print_build(built: Build, out: Path, installed: Path | None) -> None:
+    _list("Impossible, so neither fitted nor scored", built.dropped)
+    _list("Outliers, scored but not fitted", built.outliers)
+    for name, reason in built.left_out.items():
+        warn(f"Left out {name}: {reason}")
+    for text in built.notes:
+        note(text)
+    say(_verdict(built), style="bold")
+    say()
+    print_table(("domain", "model", "held-out error", "90% interval", ""), _rows(built))
+    say()
+    for domain, fits in built.fits.items():
+        if "counters" in fits:
+            say(f"{domain} counters: {', '.join(sorted(fits['counters'].model.inputs))}")
+    if built.untested:
+        say(f"Additivity untested: {', '.join(sorted(built.untested))}")
+    say(f"Wrote {out}")
+    if installed:
+        say(f"Installed: estimate --profile {shlex.quote(built.profile.name)} ...")
+
+
+def _verdict(built: Build) -> str:
+    profile = built.profile
+    if not profile.totals:
+        return profile.name
+    rung, total = min(profile.totals.items(), key=lambda item: item[1].held_out_error)
+    return (
+        f"{profile.name}: {' + '.join(boundary(built.fits))} is off by "
+        f"{percent(total.held_out_error)} on unseen workloads ({rung})"
+        + ", which is rough"
+        * (total.held_out_error > ROUGH_ERROR)
+    )
+
+
+def _rows(built: Build) -> Iterator[tuple[str, ...]]:
+    for domain, fits in built.fits.items():
+        for index, (rung, fit) in enumerate(fits.items()):
+            error, factor = fit.model.held_out_error, fit.model.interval_factor
+            best = len(fits) > 1 and rung == built.best_rung(domain)
+            remark = "rough" if error > ROUGH_ERROR else "best" * best
+            bounds = f"−{percent(1 - 1 / factor)} to +{percent(factor - 1)}"
+            yield domain * (index == 0), rung, percent(error), bounds, remark
+        yield from _baseline_rows(built.baselines[domain])
+    if "total" in built.baselines and built.profile.totals:
+        for index, (rung, total) in enumerate(built.profile.totals.items()):
+            remark = "rough" * (total.held_out_error > ROUGH_ERROR)
+            yield "total" * (index == 0), rung, percent(total.held_out_error), "", remark
+        yield from _baseline_rows(built.baselines["total"])
+
+
+def _baseline_rows(baselines: Baselines) -> Iterator[tuple[str, ...]]:
+    for name, error in (("constant power", baselines.constant_power), ("plain OLS", baselines.ols)):
+        if error is not None:
+            yield "", name, percent(error), "", "baseline"
+
+
+def _list(title: str, exclusions: Sequence[Exclusion]) -> None:
+    if exclusions:
+        note(f"{title} ({len(exclusions):,}):")
+    for each in exclusions:
+        domain = f", {each.domain}" if each.domain else ""
+        note(f"  run {each.number} ({each.run.workload}{domain}): {each.reason}")
+
+
+def _exclusion_json(exclusion: Exclusion) -> dict[str, Any]:
+    return {
+        "run": exclusion.number,
+        "workload": exclusion.run.workload,
+        "domain": exclusion.domain,
+        "reason": exclusion.reason,
+    }

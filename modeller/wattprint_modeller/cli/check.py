@@ -1,0 +1,95 @@
+"""`modeller check`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from wattprint_core import records
+from wattprint_core.catalogue import find_profile, shipped_folder
+from wattprint_core.errors import InputError
+from wattprint_core.profile import Profile, read_profile
+from wattprint_modeller.cli.options import MaxErrorOption, fraction
+from wattprint_report.command import JsonFlag
+from wattprint_report.terminal import print_json, print_table, say, warn
+from wattprint_report.units import percent
+
+if TYPE_CHECKING:
+    from wattprint_modeller.gate import Verdict
+
+
+def command(
+    profiles: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[PROFILE]...", help="Names or files. By default, all that ship."),
+    ] = None,
+    against: Annotated[
+        Path | None,
+        typer.Option(metavar="BUNDLE", help="Predict these runs, not the reference figures."),
+    ] = None,
+    max_error: MaxErrorOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Predict measurements with each profile. Exit 1 if an error passes its threshold."""
+    from wattprint_modeller.gate import check
+    from wattprint_modeller.loading import load_bundles
+    from wattprint_modeller.reference import mismatch, profile_of, reference_runs
+
+    threshold = fraction("--max-error", max_error)
+    calibration = load_bundles([against]) if against else None
+    chosen: list[tuple[Profile, Path | None]]
+    if profiles:
+        chosen = [(find_profile(text), Path(text)) for text in profiles]
+    elif calibration:
+        chosen = [(profile_of(calibration.machine), None)]
+    else:
+        chosen = [(read_profile(path), path) for path in sorted(shipped_folder().glob("*.toml"))]
+    if not chosen:
+        raise InputError(f"{shipped_folder()} holds no profile to check. Reinstall wattprint.")
+    results = []
+    for profile, path in chosen:
+        if calibration and (problem := mismatch(profile, calibration)):
+            warn(problem)
+        runs = calibration.runs if calibration else reference_runs(profile, path)
+        results.append((profile.name, check(profile, runs, threshold)))
+    passed = all(verdict.passed for _, verdicts in results for verdict in verdicts)
+    if as_json:
+        print_json({"passed": passed, "profiles": [_json(*result) for result in results]})
+    else:
+        _print(results)
+    if not passed:
+        raise typer.Exit(1)
+
+
+def _json(name: str, verdicts: "list[Verdict]") -> dict[str, object]:
+    return {
+        "name": name,
+        "passed": all(each.passed for each in verdicts),
+        "models": [{**records.dump(v, keep_none=True), "passed": v.passed} for v in verdicts],
+    }
+
+
+def _print(results: "list[tuple[str, list[Verdict]]]") -> None:
+    failed = [name for name, verdicts in results if not all(each.passed for each in verdicts)]
+    if failed:
+        say(f"Failed: {', '.join(failed)}", style="bold red")
+    else:
+        say(f"Passed: {len(results)} of {len(results)}", style="bold")
+    say()
+    print_table(
+        ("profile", "model", "error", "held out", "threshold", ""),
+        (
+            (
+                name * (index == 0),
+                each.model,
+                "-" if each.error is None else percent(each.error),
+                percent(each.held_out_error),
+                percent(each.max_error),
+                "FAILED" if not each.passed else "no inputs" if each.error is None else "ok",
+            )
+            for name, verdicts in results
+            for index, each in enumerate(verdicts)
+        ),
+    )
+    if failed:
+        say("\nCalibrate again and rebuild the profile, or check that this is its machine.")

@@ -1,0 +1,111 @@
+"""The gate: does a profile predict measurements as well as it says it does?"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from wattprint_core.apply import best_model
+from wattprint_core.domains import boundary
+from wattprint_core.errors import InputError
+from wattprint_core.profile import Model, Profile, Total
+from wattprint_core.run import Run
+from wattprint_modeller.cleaning import clean
+from wattprint_modeller.dataset import Dataset, tabulate
+from wattprint_modeller.joining import join_repeats
+from wattprint_modeller.pooling import pool
+from wattprint_modeller.validation import mean_error
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """On one rung, summed over the profile's boundary."""
+
+    model: str
+    error: float | None
+    """On the measurements. None if they lack the rung's inputs."""
+    held_out_error: float
+    max_error: float
+
+    @property
+    def passed(self) -> bool:
+        return (self.error or 0) <= self.max_error and self.held_out_error <= self.max_error
+
+
+def check(profile: Profile, runs: Sequence[Run], max_error: float | None = None) -> list[Verdict]:
+    """`max_error` replaces the threshold of the best rung that the runs can test.
+
+    The other rungs have fewer inputs and are expected to be worse, so it only ever loosens theirs.
+    """
+    data = tabulate(pool(join_repeats(clean(runs, profile.machine).runs)), profile.voltages)
+    verdicts = []
+    for rung, parts in rungs_of_total(profile).items():
+        models = {domain: profile.domains[domain].models[own] for domain, own in parts.items()}
+        claim = _claim(profile.totals.get(rung), list(models.values()))
+        verdicts.append(Verdict(rung, _error(models, data), claim.held_out_error, claim.max_error))
+    tested = [verdict for verdict in verdicts if verdict.error is not None]
+    if not tested:
+        raise _nothing_to_check(profile, data)
+    if max_error is None:
+        return verdicts
+    best = min(tested, key=lambda verdict: verdict.held_out_error)
+    return [
+        replace(each, max_error=max_error if each is best else max(each.max_error, max_error))
+        for each in verdicts
+    ]
+
+
+def rungs_of_total(profile: Profile) -> dict[str, dict[str, str]]:
+    """For each rung, the model that each domain of the boundary gives to the total.
+
+    A domain without that rung gives its best model on the same inputs.
+    """
+    ladders = {name: profile.domains[name].models for name in boundary(profile.domains)}
+    totals = {}
+    for rung in dict.fromkeys(rung for models in ladders.values() for rung in models):
+        inputs = {
+            n: 0.0 for models in ladders.values() if rung in models for n in models[rung].inputs
+        }
+        parts = {
+            name: own
+            for name, models in ladders.items()
+            if (own := rung if rung in models else best_model(models, inputs))
+        }
+        if len(parts) == len(ladders):
+            totals[rung] = parts
+    return totals
+
+
+def _claim(total: Total | None, models: Sequence[Model]) -> Total:
+    """A sum is no worse than its worst part, nor can it be better than its only one."""
+    worst = max(models, key=lambda model: model.held_out_error)
+    if total is None:
+        return Total(worst.held_out_error, worst.max_error)
+    if len(models) == 1:
+        return replace(total, held_out_error=max(total.held_out_error, worst.held_out_error))
+    return total
+
+
+def _error(models: Mapping[str, Model], data: Dataset) -> float | None:
+    needs = frozenset[str]().union(*(model.inputs for model in models.values()))
+    if not models.keys() <= data.energy_j.keys():
+        return None
+    measured_j = np.sum([data.energy_j[domain] for domain in models], axis=0)
+    rows = data.has(needs) & ~data.idle & (measured_j > 0)
+    if not rows.any():
+        return None
+    data = data.where(rows)
+    terms = [pair for model in models.values() for pair in model.terms]
+    with np.errstate(over="ignore"):
+        predicted_j = data.design([term for term, _ in terms]) @ [value for _, value in terms]
+    return mean_error(np.minimum(predicted_j, 1e100), measured_j[rows], data.groups)
+
+
+def _nothing_to_check(profile: Profile, data: Dataset) -> InputError:
+    summed = boundary(profile.domains)
+    needs = min((model.inputs for model in profile.domains[summed[0]].models.values()), key=len)
+    found = ", ".join([*(f"{name}_j" for name in data.energy_j), *data.inputs]) or "no usable run"
+    return InputError(
+        f"These measurements cannot test {profile.name}. That takes runs other than idle with "
+        f"{', '.join([*(f'{name}_j' for name in summed), *sorted(needs)])}, and they have {found}."
+    )

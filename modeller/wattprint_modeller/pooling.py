@@ -1,0 +1,76 @@
+"""Runs that are too short for the meter are summed within their workload."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from statistics import fmean
+
+from wattprint_core.domains import boundary
+from wattprint_core.run import FLAG, Run
+
+MIN_WALL_S = 0.1
+MIN_ENERGY_J = 1.0
+"""The limit where no time was recorded. It applies to runs with CPU counters."""
+
+Numbered = tuple[int, Run]
+"""A run, with its place among the calibration's runs."""
+
+
+def too_short(run: Run) -> bool:
+    return _size(run) < 1
+
+
+def pool(runs: Iterable[Numbered]) -> list[Numbered]:
+    """Sum short runs, in their order, until each sum is long enough. Long runs stay as they are."""
+    pooled: list[Numbered] = []
+    short: defaultdict[Hashable, list[Numbered]] = defaultdict(list)
+    for number, run in runs:
+        (short[_kind(run)] if too_short(run) else pooled).append((number, run))
+    for members in short.values():
+        pooled += [(part[0][0], summed([run for _, run in part])) for part in _parts(members)]
+    return sorted(pooled, key=lambda numbered: numbered[0])
+
+
+def summed(runs: Sequence[Run]) -> Run:
+    """One run that did the work of all of these, which must have the same features and domains."""
+    first = runs[0]
+    return Run(
+        first.workload,
+        {name: sum(run.features[name] for run in runs) for name in first.features},
+        {name: sum(run.energy_j[name] for run in runs) for name in first.energy_j},
+        {
+            name: fmean(run.conditions[name] for run in runs)
+            for name in first.conditions
+            if all(name in run.conditions for run in runs)
+        },
+        {k: v for k, v in first.tags.items() if all(run.tags.get(k) == v for run in runs)},
+    )
+
+
+def _size(run: Run) -> float:
+    """In units of the shortest run that a meter reads well."""
+    if "wall_s" in run.features:
+        return run.features["wall_s"] / MIN_WALL_S
+    if run.features.keys().isdisjoint({"instructions", "cycles", "cpu_s"}):
+        return 1.0  # a graph's or kernel's joules are already a mean over many executions
+    return sum(run.energy_j[name] for name in boundary(run.energy_j)) / MIN_ENERGY_J
+
+
+def _kind(run: Run) -> Hashable:
+    # A frequency without a voltage is a reading that differs from run to run, not a setting.
+    setting = run.conditions.get("frequency_hz") if "voltage_v" in run.conditions else None
+    return run.workload, frozenset(run.features), frozenset(run.energy_j), setting, FLAG in run.tags
+
+
+def _parts(members: Sequence[Numbered]) -> list[list[Numbered]]:
+    parts: list[list[Numbered]] = [[]]
+    size = 0.0
+    for member in members:
+        if size >= 1:
+            parts.append([])
+            size = 0.0
+        parts[-1].append(member)
+        size += _size(member[1])
+    if size < 1 and len(parts) > 1:
+        remainder = parts.pop()
+        parts[-1] += remainder
+    return parts

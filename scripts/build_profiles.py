@@ -1,0 +1,62 @@
+"""Rebuild the shipped profiles and their reference figures, through the real commands."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from scripts.machines import MACHINES, Measured
+from scripts.reference_figures import reference_csv
+from wattprint_core.files import write_atomic
+from wattprint_core.profile import read_profile
+from wattprint_core.runs_csv import open_runs
+from wattprint_modeller.reference import SUFFIX
+
+PROFILES = Path(__file__).parents[1] / "profiles"
+
+
+def import_and_build(machine: Measured, data: Path, out: Path) -> Any:
+    """Write one machine's profile, and return what `modeller build --json` printed."""
+    limit = [f"--max-error={machine.max_error_percent}"] if machine.max_error_percent else []
+    with tempfile.TemporaryDirectory() as folder:
+        bundle = Path(folder, "bundle.json")
+        _run("collector", "import", data / machine.file, "--out", bundle, *machine.import_options())
+        return _run("modeller", "build", bundle, "--out", out, *limit)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds cpu/")
+    parser.add_argument("--out", type=Path, default=PROFILES, help="default: profiles/")
+    parser.add_argument("names", nargs="*", help="default: all")
+    arguments = parser.parse_args()
+    shipped = {machine.name: machine for machine in MACHINES if machine.shipped}
+    if unknown := set(arguments.names) - shipped.keys():
+        parser.error(f"{min(unknown)} is not one of {', '.join(shipped)}")
+    for name in arguments.names or shipped:
+        path = arguments.out / f"{name}.toml"
+        import_and_build(shipped[name], arguments.data, path)
+        with open_runs(arguments.data / shipped[name].file) as runs:
+            figures = reference_csv(read_profile(path), [run for _, run in runs])
+        write_atomic(arguments.out / f"{name}{SUFFIX}", figures)
+        print(f"Wrote {path} and its reference figures", flush=True)
+
+
+def _run(program: str, *arguments: str | Path) -> Any:
+    done = subprocess.run(
+        [Path(sys.executable).with_name(program), *arguments, "--json"],
+        capture_output=True,
+        text=True,
+        env={**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
+    )
+    if done.returncode:
+        sys.exit(f"{program} {arguments[0]} failed: {done.stderr}")
+    return json.loads(done.stdout)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+"""The public measurements that the shipped profiles are built from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Measured:
+    name: str
+    file: str
+    """Under the data folder."""
+    source: str
+    credit: str
+    covers: Mapping[str, str]
+    cpu: str | None = None
+    sockets: int | None = None
+    logical_cpus: int | None = None
+    max_error_percent: float | None = None
+    """The gate's threshold, where it is not to lie just above the error."""
+    shipped: bool = True
+
+    def import_options(self) -> list[str]:
+        options = {
+            "--machine": self.name,
+            "--source": self.source,
+            "--credit": self.credit,
+            "--cpu": self.cpu,
+            "--sockets": self.sockets,
+            "--logical-cpus": self.logical_cpus,
+        }
+        given = [f"{option}={value}" for option, value in options.items() if value]
+        return [*given, *(f"--covers={domain}={text}" for domain, text in self.covers.items())]
+
+
+def _server(name: str, cpu: str, logical_cpus: int) -> Measured:
+    return Measured(
+        name,
+        f"cpu/bsc-cloudsuite/{name.lower()}.csv",
+        source="https://github.com/maurocanuto/power-modelling, commit 563553a",
+        credit="Mauro Canuto and colleagues, Barcelona Supercomputing Center (Apache-2.0)",
+        covers={"system": "the whole two-socket server, with its disks and network"},
+        cpu=cpu,
+        sockets=2,
+        logical_cpus=logical_cpus,
+    )
+
+
+def _unnamed_cpu(
+    name: str, commit: str, logical_cpus: int | None, shipped: bool = True
+) -> Measured:
+    return Measured(
+        name,
+        f"cpu/energy-languages/{name}.csv",
+        source=f"https://github.com/nicovank/Energy-Languages, commit {commit}",
+        credit="Nicolas van Kempen, Hyuk-Je Kwon, Dung Tuan Nguyen and Emery Berger (Apache-2.0)",
+        covers={
+            "package": "both processor packages, by RAPL",
+            "dram": "the memory of both sockets, by RAPL; may be too high by a constant factor",
+        },
+        sockets=2,
+        logical_cpus=logical_cpus,
+        shipped=shipped,
+    )
+
+
+MACHINES = (
+    Measured(
+        "i7-8565U",
+        "cpu/verma-i7-8565u/runs.csv",
+        source="https://github.com/pankhuriverma/ThesisEnergyConsumption, commit 56d141d",
+        credit="Pankhuri Verma, for her master's thesis",
+        covers={
+            "package": "the processor package, by RAPL, against the counts of one thread",
+            "dram": "the memory, by RAPL",
+        },
+        cpu="Intel(R) Core(TM) i7-8565U CPU @ 1.80GHz",
+        sockets=1,
+        logical_cpus=8,
+        max_error_percent=30,
+    ),
+    _unnamed_cpu("obelix96", "0f747c7", None),
+    _unnamed_cpu("osmium", "ef67eb6", None),
+    _unnamed_cpu("osmium-no-turbo", "ef67eb6", None, shipped=False),
+    Measured(
+        "Cortex-A15",
+        "cpu/powmon-cortex-a15/all-frequencies.csv",
+        source="https://github.com/mattw200/gemstone-applypower, commit 9a64fc6",
+        credit=(
+            "M. J. Walker, S. Diestelhorst, A. Hansson, A. K. Das, S. Yang, B. M. Al-Hashimi and "
+            "G. V. Merrett (BSD-3-Clause, copyright 2018 Matthew Walker)"
+        ),
+        covers={
+            "system": (
+                "the four Cortex-A15 cores of an ODROID-XU3, without memory or board; "
+                "instructions are those speculatively executed"
+            )
+        },
+        cpu="ARM Cortex-A15",
+        sockets=1,
+        logical_cpus=4,
+    ),
+    _server("Xeon-X5650", "Intel(R) Xeon(R) CPU X5650 @ 2.67GHz", 24),
+    _server("Opteron-6234", "AMD Opteron(TM) Processor 6234", 24),
+    _server("Opteron-6140", "AMD Opteron(tm) Processor 6140", 16),
+)
