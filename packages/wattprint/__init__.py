@@ -1,0 +1,35 @@
+"""The energy and carbon of a program, with an error bar that holds.
+
+The names in `__all__` are the public interface. Each is imported on first use, so that
+`import wattprint` costs a training script nothing.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from wattprint.counts import estimate
+    from wattprint.tracking.tracker import track
+    from wattprint_core.errors import WattprintError
+    from wattprint_core.estimate import Estimate
+
+__all__ = ["Estimate", "WattprintError", "estimate", "track"]
+
+_MODULES = {
+    "Estimate": "wattprint_core.estimate",
+    "WattprintError": "wattprint_core.errors",
+    "estimate": "wattprint.counts",
+    "track": "wattprint.tracking.tracker",
+    "load_ipython_extension": "wattprint.integrations.ipython",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'wattprint' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(_MODULES[name]), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -20,10 +20,23 @@ DecimalOption = Annotated[
     ),
 ]
 
-# The extra that brings each optional library, where it is not the command's own.
-_EXTRAS = {"jinja2": "report", "matplotlib": "report", "pypapi": "papi", "pyRAPL": "pyrapl"}
-_COMMAND_LIBRARIES = {"cryptography", "numpy", "scipy", "securesystemslib", "sklearn"}
-_COMMAND_LIBRARIES |= {"pandas", "statsmodels", "threadpoolctl", "tomli_w"}
+# What each extra brings. A library that two bring is credited to the command's own, or the first.
+_SIGNING = ("cryptography", "securesystemslib")
+_LEARNING = ("numpy", "scipy", "sklearn", "threadpoolctl")
+_PAGES = ("jinja2", "markupsafe", "matplotlib")
+_EXTRAS = {
+    "report": (*_PAGES, "numpy"),
+    "collector": (*_SIGNING, *_LEARNING),
+    "modeller": (*_SIGNING, *_LEARNING, *_PAGES, "pandas", "statsmodels", "tomli_w"),
+    "graphs": ("google", "onnx", "onnxruntime", "numpy"),
+    "sweep": ("optuna", *_PAGES, "numpy"),
+    "serve": ("fastapi", "prometheus_client", "pydantic", "starlette", "uvicorn", *_PAGES[:2]),
+    "gpu": ("pynvml",),
+    "papi": ("pypapi",),
+    "pyrapl": ("pyRAPL",),
+    "ray": ("ray",),
+}
+_COMMAND_EXTRAS = {"graph": "graphs"}
 
 
 def run_program(name: str, commands: Mapping[str, str], default: str) -> None:
@@ -36,10 +49,14 @@ def run_program(name: str, commands: Mapping[str, str], default: str) -> None:
     if arguments[0] in commands:
         needed = [arguments[0]]
     else:
-        needed = [] if arguments[0].startswith("-") and "--help" not in arguments else [*commands]
+        listed = not arguments[0].startswith("-") or "--help" in arguments
+        needed = [command for command in commands if listed or command in arguments]
     try:
         app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-        app.callback(invoke_without_command=True)(importlib.import_module(default).command)
+        if arguments[0] in commands:
+            app.callback()(lambda: None)
+        else:
+            app.callback(invoke_without_command=True)(importlib.import_module(default).command)
         for command in needed:
             module = importlib.import_module(commands[command])
             app.command(command, context_settings=getattr(module, "SETTINGS", None))(module.command)
@@ -49,10 +66,11 @@ def run_program(name: str, commands: Mapping[str, str], default: str) -> None:
         sys.exit(2)
     except ModuleNotFoundError as error:
         library = (error.name or "").partition(".")[0]
-        if library not in _COMMAND_LIBRARIES | _EXTRAS.keys():
+        candidates = (name, _COMMAND_EXTRAS.get(arguments[0], arguments[0]), *_EXTRAS)
+        extra = next((each for each in candidates if library in _EXTRAS.get(each, ())), None)
+        if extra is None:
             raise
-        own = name != "estimate" and _EXTRAS.get(library, "report") == "report"
-        note(_install_advice(library, name if own else _EXTRAS.get(library, "report")), style="red")
+        note(_install_advice(library, extra), style="red")
         sys.exit(2)
     except BrokenPipeError:  # the reader has had enough, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

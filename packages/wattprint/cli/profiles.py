@@ -1,0 +1,154 @@
+"""`estimate profiles`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from wattprint_core import catalogue, records
+from wattprint_core.domains import boundary
+from wattprint_core.errors import InputError
+from wattprint_core.profile import ROUGH_ERROR, Profile, read_profile
+from wattprint_report import units
+from wattprint_report.command import JsonFlag
+from wattprint_report.terminal import print_json, print_table, say, warn
+
+
+def command(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[NAME|FILE]", help="Show one profile in full.")
+    ] = None,
+    add: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Install a profile, to use it by name.")
+    ] = None,
+    cpu: Annotated[
+        str | None, typer.Option(metavar='"MODEL NAME"', help="Say what this CPU would use.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """List the profiles and their errors, add one, or look up a CPU."""
+    if sum(given is not None for given in (name, add, cpu)) > 1:
+        raise InputError("Give one of a profile's name, --add and --cpu.")
+    if add:
+        _add(add, as_json)
+    elif cpu is not None:
+        _look_up(cpu, as_json)
+    elif name:
+        _show(catalogue.find_profile(name), as_json)
+    else:
+        _list(as_json)
+
+
+def _add(file: Path, as_json: bool) -> None:
+    path = catalogue.install_profile(file)
+    if as_json:
+        print_json({"name": read_profile(path).name, "path": str(path)})
+    else:
+        say(f"Installed {path}\nUse it with --profile {path.stem}")
+
+
+def _look_up(cpu: str, as_json: bool) -> None:
+    from wattprint.hardware.choice import choose, machine_named
+
+    if not cpu.strip():
+        raise InputError("--cpu needs a model name, as /proc/cpuinfo spells it.")
+    choice = choose(machine_named(cpu))
+    matched, needs_counters = choice.matched, choice.is_prior and choice.matched is not None
+    basis = "calibrated" if needs_counters else choice.basis
+    warnings = list(choice.warnings)
+    if matched and needs_counters:
+        warnings = [f"{matched.name} needs hardware counters. Without them, the prior is used."]
+    if as_json:
+        profile = matched.name if matched else None
+        print_json(
+            {"basis": basis, "profile": profile, "tdp_w": choice.tdp_w, "warnings": warnings}
+        )
+        return
+    used = matched or choice.profile
+    say(f"{basis}: {used.name}, {' + '.join(boundary(used.domains))}", style="bold")
+    say(f"TDP: {choice.tdp_w:g} W" if choice.tdp_w else "TDP: this model is not listed")
+    for warning in warnings:
+        warn(warning)
+
+
+def _list(as_json: bool) -> None:
+    found = []
+    for path in catalogue.profile_paths().values():
+        try:
+            found.append((read_profile(path), path.parent == catalogue.shipped_folder()))
+        except InputError as error:
+            warn(str(error))
+    found.sort(key=lambda entry: entry[0].name.casefold())
+    if as_json:
+        print_json([{**summary(profile), "shipped": shipped} for profile, shipped in found])
+        return
+    print_table(
+        ("profile", "boundary", "held-out error, by model"),
+        (
+            (
+                profile.name + ("" if shipped else " (yours)"),
+                " + ".join(boundary(profile.domains)),
+                ", ".join(f"{rung} {_error(error)}" for rung, error in _errors(profile).items()),
+            )
+            for profile, shipped in found
+        ),
+    )
+
+
+def _show(profile: Profile, as_json: bool) -> None:
+    if as_json:
+        print_json(summary(profile))
+        return
+    say(profile.name, style="bold")
+    facts = {"CPU": profile.machine.cpu_model, "source": profile.source, "credit": profile.credit}
+    facts |= {name: domain.covers for name, domain in profile.domains.items()}
+    say("".join(f"{subject}: {text}\n" for subject, text in facts.items() if text))
+    print_table(
+        ("domain", "model", "held-out error", "90% interval", "inputs"),
+        (
+            (
+                name,
+                rung,
+                _error(model.held_out_error),
+                f"÷× {model.interval_factor:.2f}",
+                ", ".join(sorted(model.inputs)),
+            )
+            for name, domain in profile.domains.items()
+            for rung, model in domain.models.items()
+        ),
+    )
+
+
+def summary(profile: Profile) -> dict[str, Any]:
+    return {
+        "name": profile.name,
+        "machine": records.dump(profile.machine, keep_none=True),
+        "boundary": boundary(profile.domains),
+        "held_out_error": _errors(profile),
+        "source": profile.source,
+        "credit": profile.credit,
+        "domains": {
+            name: {
+                "covers": domain.covers,
+                "models": {
+                    rung: {
+                        "held_out_error": model.held_out_error,
+                        "interval_factor": model.interval_factor,
+                        "inputs": sorted(model.inputs),
+                    }
+                    for rung, model in domain.models.items()
+                },
+            }
+            for name, domain in profile.domains.items()
+        },
+    }
+
+
+def _errors(profile: Profile) -> dict[str, float]:
+    """Of the total, by model."""
+    rungs = profile.totals or profile.domains[boundary(profile.domains)[0]].models
+    return {name: rung.held_out_error for name, rung in rungs.items()}
+
+
+def _error(fraction: float) -> str:
+    return units.percent(fraction) + " (rough)" * (fraction > ROUGH_ERROR)
