@@ -1,0 +1,116 @@
+"""`estimate run`."""
+
+import json
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from wattprint import settings
+from wattprint.cli.carbon_options import with_carbon_options
+from wattprint.cli.output import result_lines
+from wattprint.cli.tracking_options import HostCpusOption, ProfileOption
+from wattprint_carbon.options import CarbonOptions
+from wattprint_core.errors import InputError
+from wattprint_core.files import write_atomic
+from wattprint_report.terminal import note, warn
+
+if TYPE_CHECKING:
+    from wattprint.result import TrackedResult
+
+SETTINGS = {"allow_interspersed_args": False}
+
+
+@with_carbon_options
+def command(
+    argv: Annotated[list[str], typer.Argument(metavar="-- COMMAND...", help="The job to run.")],
+    label: Annotated[
+        str | None, typer.Option(help="Its name in the run log. Default: the program's.")
+    ] = None,
+    profile: ProfileOption = None,
+    host_cpus: HostCpusOption = None,
+    budget: Annotated[
+        str | None, typer.Option(metavar="LIMIT", help="Exit 1 above this: 5kJ, 0.2kWh, 10g.")
+    ] = None,
+    output: Annotated[
+        Path | None, typer.Option(metavar="RESULT.json", help="Also write the result here.")
+    ] = None,
+    log: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The run log. Default: your own.")
+    ] = None,
+    no_log: Annotated[bool, typer.Option("--no-log", help="Keep it out of the run log.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    *,
+    carbon: CarbonOptions,
+) -> None:
+    """Run a command, and print its energy and carbon to standard error."""
+    from wattprint.budget import parse_budget
+    from wattprint.runlog.writing import default_path
+    from wattprint.tracking.child import exit_like
+    from wattprint.tracking.launch import run_command
+
+    limit = parse_budget(budget) if budget else None
+    log = None if no_log else log or default_path()
+    if output:
+        _check_output(output, log)
+    result = run_command(
+        argv,
+        label=_program_name(argv) if label is None else label,
+        profile=profile or settings.default_profile(),
+        host_cpus=host_cpus,
+        carbon=carbon,
+        log=log,
+    )
+    status = result.exit_status or 0
+    try:
+        excess = limit.excess(result) if limit else None
+        _deliver(result, output, excess, as_json)
+        status = status or int(bool(excess))
+    except (InputError, OSError) as error:  # the command's failing status still wins
+        status = status or 2
+        if isinstance(error, InputError):
+            note(str(error), style="red")
+    exit_like(status)
+
+
+def _deliver(
+    result: "TrackedResult", output: Path | None, excess: str | None, as_json: bool
+) -> None:
+    data = result.to_dict()
+    if excess:
+        data["warnings"].append(excess)
+    try:
+        if output:
+            write_atomic(output, json.dumps(data, indent=2) + "\n")
+    finally:
+        if as_json:
+            note(json.dumps(data))
+        else:
+            headline, *details = result_lines(result)
+            note(headline, style="bold")
+            note("\n".join(details))
+            for warning in result.warnings:
+                warn(warning)
+            if excess:
+                note(excess, style="red")
+
+
+def _check_output(output: Path, log: Path | None) -> None:
+    """Better to hear of it now than after a long job."""
+    existing = next(path for path in (output, *output.absolute().parents) if path.exists())
+    under_a_file = existing != output and not existing.is_dir()
+    if output.is_dir() or under_a_file or not os.access(existing, os.W_OK):
+        raise InputError(f"Cannot write a file at {output}. Choose another --output.")
+    if log and output.resolve() == log.resolve():
+        raise InputError(f"{output} is the run log, and would be lost. Choose another --output.")
+
+
+def _program_name(argv: list[str]) -> str:
+    """With the script, if it has one. Other arguments may hold secrets, so they are left out."""
+    words = [Path(argv[0]).name]
+    if argv[1:2] == ["-m"]:
+        words += argv[1:3]
+    elif len(argv) > 1 and os.path.isfile(argv[1]):  # noqa: PTH113 (never raises)
+        words.append(Path(argv[1]).name)
+    return " ".join(words)

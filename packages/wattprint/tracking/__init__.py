@@ -1,0 +1,1 @@
+"""Tracking a running job: sensors in, a `TrackedResult` out."""

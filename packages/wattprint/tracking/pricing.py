@@ -1,0 +1,116 @@
+"""One interval's usage becomes joules, from the best source for each domain."""
+
+from dataclasses import replace
+
+from wattprint.hardware.choice import Choice
+from wattprint.sources import best_of
+from wattprint.tracking.attribution import is_quiet, jobs_part
+from wattprint.tracking.charge import Charge, Domains, scaled
+from wattprint.tracking.idle import IdleMemory
+from wattprint.tracking.probe import Usage
+from wattprint.tracking.setup import Setup, conditions, is_usable
+from wattprint_core.apply import apply_profile
+from wattprint_core.domains import boundary
+from wattprint_core.estimate import DomainEstimate
+from wattprint_core.plausibility import impossibility
+
+GAP_WIDENING = 2.0
+_MIN_CLOCK_HZ = 1e7
+"""Fewer cycles than this in a CPU second mean that the counters missed the job."""
+
+
+def price(setup: Setup, usage: Usage, allowed_cpus: float, before: Charge | None) -> Charge:
+    """`before` is the window's charge so far, which bridges a gap in a sensor's readings."""
+    choice, inputs = _model_and_inputs(setup, usage.inputs, before)
+    # Threads and children may each be pinned elsewhere: a job holds at least what it used.
+    cpus = allowed_cpus
+    if inputs["wall_s"] > 0.2:
+        cpus = max(cpus, inputs["cpu_s"] / inputs["wall_s"] / 1.05)
+    share = min(cpus / choice.host_cpus, 1.0)
+    estimate = apply_profile(choice.profile, inputs, share)
+    modelled = {name: _as_chosen(part, choice) for name, part in estimate.domains.items()}
+    warnings = {text.partition(" is ")[0]: text for text in estimate.warnings}
+    domains: Domains = modelled
+    if setup.idle:
+        metered_share = min(cpus / (setup.machine.logical_cpus or choice.host_cpus), 1.0)
+        measured = _measured(setup, setup.idle, usage, metered_share)
+        if before and (bridged := _bridged(before, modelled, measured)):
+            measured = {**measured, **bridged}
+            warnings["gap"] = (
+                "The meter stopped for part of this job. That part is scaled from the rest, "
+                "with a wider interval."
+            )
+        if measured:
+            domains, share = best_of(measured, modelled), metered_share
+    return Charge(usage, domains, modelled, choice, share, warnings)
+
+
+def _model_and_inputs(
+    setup: Setup, read: dict[str, float], before: Charge | None
+) -> tuple[Choice, dict[str, float]]:
+    """A window keeps to one profile, since two may differ in their boundaries."""
+    inputs = dict(read)
+    if len(inputs) > 2 and not _counts_are_credible(inputs):
+        inputs = {name: inputs[name] for name in ("wall_s", "cpu_s")}
+    if counted := setup.counted:
+        inputs |= conditions(counted.profile)
+        if before is None and is_usable(counted.profile, inputs):
+            return counted, inputs
+        if before and before.choice is counted:  # counts that are missing now go by CPU time
+            earlier = before.usage.inputs
+            ratio = inputs["cpu_s"] / (earlier["cpu_s"] or 1.0)
+            return counted, {name: count * ratio for name, count in earlier.items()} | inputs
+    return setup.choice, inputs | conditions(setup.choice.profile)
+
+
+def _as_chosen(part: DomainEstimate, choice: Choice) -> DomainEstimate:
+    return DomainEstimate(
+        part.energy_j,
+        part.low_j / choice.interval_widening,
+        part.high_j * choice.interval_widening,
+        choice.basis,
+        part.model,
+        part.held_out_error if choice.error_measured else None,
+        part.static_j,
+        part.dynamic_j,
+        part.parts_j,
+    )
+
+
+def _counts_are_credible(inputs: dict[str, float]) -> bool:
+    too_few = inputs.get("cycles", float("inf")) < _MIN_CLOCK_HZ * (inputs["cpu_s"] - 0.02)
+    return not too_few and not impossibility(inputs)
+
+
+def _measured(setup: Setup, memory: IdleMemory, usage: Usage, share: float) -> Domains:
+    wall_s, cpu_s = usage.inputs["wall_s"], usage.inputs["cpu_s"]
+    logical_cpus = setup.machine.logical_cpus or setup.choice.host_cpus
+    other_s = usage.busy_s - cpu_s
+    if is_quiet(other_s, wall_s, logical_cpus, cpu_s):
+        other_s = 0.0
+    load = min(max(usage.busy_s, cpu_s) / wall_s / logical_cpus, 1.0)
+    return {
+        name: jobs_part(
+            reading_j,
+            wall_s,
+            cpu_s,
+            other_s,
+            share,
+            memory.idle(name, load, reading_j / wall_s, wall_s),
+        )
+        for name, reading_j in usage.meter_j.items()
+    }
+
+
+def _bridged(before: Charge, modelled: Domains, measured: Domains) -> Domains:
+    """Domains that the meter read earlier but not now, in the model's proportion."""
+    now_j, then_j = (
+        sum(parts[name].energy_j for name in boundary(parts))
+        for parts in (modelled, before.modelled)
+    )
+    basis = next(iter(modelled.values())).basis
+    return {
+        name: replace(scaled(before.domains[name], now_j / then_j, GAP_WIDENING), basis=basis)
+        for name in before.usage.meter_j.keys() - measured.keys()
+        if then_j
+    }

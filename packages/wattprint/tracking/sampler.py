@@ -1,0 +1,216 @@
+"""The process's open windows, and the one background thread that advances them."""
+
+import atexit
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+from wattprint.result import TrackedResult
+from wattprint.runlog import writing
+from wattprint.tracking.setup import Setup, open_setup, setup_key
+from wattprint.tracking.termination import Termination
+from wattprint.tracking.window import Window
+from wattprint_core.errors import WattprintError
+
+T = TypeVar("T")
+INTERVAL_S = 3.0
+CHECKPOINT_S = 60.0
+"""How often a long job's figures are saved, and a live grid is asked again."""
+LINGER_S = 30.0
+"""Sensors stay open this long after the last window, so that the next one starts at once."""
+
+
+class Sampler:
+    def __init__(self) -> None:
+        self._termination = Termination(self._save_terminated)
+        self._reset()
+
+    def _reset(self) -> None:
+        self._lock = threading.RLock()
+        self._depth = 0
+        self._windows: list[Window] = []
+        self._setups: dict[tuple[object, ...], Setup] = {}
+        self._thread: threading.Thread | None = None
+        self._last_active_s = 0.0
+
+    def guarded(self, action: Callable[[], T]) -> T:
+        """Run `action` with every window to itself."""
+        with self._lock:
+            self._depth += 1
+            try:
+                return action()
+            finally:
+                self._depth -= 1
+
+    def setup(self, profile: str | None, host_cpus: int | None) -> Setup:
+        """For a window in this process. Call it guarded, together with `add`."""
+        key = setup_key(profile, host_cpus)
+        if key not in self._setups:
+            self._termination.install()
+            own = self._ensure_thread().native_id or 0
+            self._setups[key] = open_setup(profile, host_cpus, launched=False, skip_threads=[own])
+        return self._setups[key]
+
+    def add(self, window: Window, *, catch_sigterm: bool = True) -> Window:
+        if catch_sigterm:
+            self._termination.install()
+        self._ensure_thread()
+        self._windows.append(window)
+        return window
+
+    def is_open(self, window: Window) -> bool:
+        """False too in a forked child, where the parent's windows are the parent's to report."""
+        return window in self._windows
+
+    def peek(self, window: Window) -> TrackedResult:
+        return window.result(window.setup.probe.snapshot(), "running", self._older(window))
+
+    def stop(
+        self, window: Window, status: str, exit_status: int | None = None, *, wait: bool = False
+    ) -> TrackedResult | None:
+        """End a window and log it, once. `wait` lets a live grid take its few seconds."""
+        return self.guarded(lambda: self._stop(window, status, exit_status, wait))
+
+    def _stop(
+        self, window: Window, status: str, exit_status: int | None, wait: bool
+    ) -> TrackedResult | None:
+        if not self.is_open(window):
+            return window.final
+        try:
+            now, older = window.setup.probe.snapshot(), self._older(window)
+            result = window.result(now, status, older, exit_status)
+            if older is None:
+                for other in self._windows:
+                    if other is not window and _logged_together(other, window):
+                        same = other.setup is window.setup
+                        other.share_with(window, now if same else other.setup.probe.snapshot())
+        finally:
+            self._windows.remove(window)
+            self._last_active_s = time.monotonic()
+        try:
+            window.final = _logged(_with_carbon(window, result, wait), window.log)
+            if window.checkpointed and window.log:
+                with suppress(OSError):
+                    writing.discard_checkpoint(window.id, window.log)
+        finally:
+            if not self._windows and status != "terminated":
+                self._termination.remove()
+        return window.final
+
+    def _older(self, window: Window) -> Window | None:
+        """The oldest open window in the same log, if that is another."""
+        oldest = next((other for other in self._windows if _logged_together(other, window)), None)
+        return None if oldest is window else oldest
+
+    def stop_all(self, status: str) -> None:
+        for window in self._windows[::-1]:
+            with suppress(Exception):
+                self.stop(window, status)
+
+    def _save_terminated(self) -> bool:
+        with self._lock:
+            if self._depth:
+                return False
+            self.stop_all("terminated")
+            return True
+
+    def _ensure_thread(self) -> threading.Thread:
+        if self._thread is None:
+            thread = threading.Thread(target=self._run, name="wattprint", daemon=True)
+            thread.start()
+            self._thread, self._last_active_s = thread, time.monotonic()
+        return self._thread
+
+    def _run(self) -> None:
+        next_checkpoint_s = time.monotonic() + CHECKPOINT_S
+        while True:
+            with suppress(Exception):
+                self._termination.sleep(self.guarded(self._period_s))
+            if not self.guarded(self._tick):
+                return
+            if time.monotonic() >= next_checkpoint_s:
+                next_checkpoint_s = time.monotonic() + CHECKPOINT_S
+                for window in self._windows[:]:
+                    with suppress(Exception):
+                        self._checkpoint(window)
+
+    def _period_s(self) -> float:
+        meters = [window.setup.probe.meter for window in self._windows]
+        return min([INTERVAL_S, *(meter.poll_s for meter in meters if meter)])
+
+    def _tick(self) -> bool:
+        """Whether the thread is still needed."""
+        if not self._windows and time.monotonic() - self._last_active_s > LINGER_S:
+            self._close_sensors()
+            self._thread = None
+            return False
+        snapshots = {}
+        for window in self._windows:
+            try:
+                probe = window.setup.probe
+                if probe not in snapshots:
+                    snapshots[probe] = probe.snapshot()
+                window.advance(snapshots[probe])
+            except Exception as error:  # the next tick, or the stop, covers this interval
+                if not window.warnings:
+                    window.warnings.append(f"A sample failed, and the next took its place: {error}")
+        return True
+
+    def _checkpoint(self, window: Window) -> None:
+        """The disk and the grid may be slow, so the job's threads never wait for them here."""
+        if window.accountant:
+            window.accountant.prefetch()
+        result = self.guarded(lambda: self.peek(window) if self.is_open(window) else None)
+        if result and window.log:
+            window.checkpointed = True
+            writing.checkpoint(_with_carbon(window, result, wait=False), window.log)
+            if not self.guarded(lambda: self.is_open(window)):
+                writing.discard_checkpoint(window.id, window.log)
+
+    def _close_sensors(self) -> None:
+        for setup in self._setups.values():
+            with suppress(Exception):
+                setup.probe.close()
+        self._setups.clear()
+
+    def after_fork(self) -> None:
+        with suppress(Exception):
+            self._termination.after_fork()
+        self._reset()
+
+
+def _logged_together(first: Window, second: Window) -> bool:
+    return first.log is not None and first.log == second.log
+
+
+def _with_carbon(window: Window, result: TrackedResult, wait: bool) -> TrackedResult:
+    try:
+        return window.with_carbon(result, wait=wait)
+    except WattprintError as error:
+        return replace(result, warnings=(*result.warnings, f"No carbon figure. {error}"))
+
+
+def _logged(result: TrackedResult, log: Path | None) -> TrackedResult:
+    try:
+        if log:
+            writing.append(result, log)
+    except OSError as error:
+        warning = f"This result is not in the run log. Cannot write {log}: {error.strerror}."
+        return replace(result, warnings=(*result.warnings, warning))
+    return result
+
+
+def _at_exit() -> None:
+    SAMPLER.stop_all("failed" if hasattr(sys, "last_value") else "completed")
+
+
+SAMPLER = Sampler()
+atexit.register(_at_exit)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=SAMPLER.after_fork)

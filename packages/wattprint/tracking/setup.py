@@ -1,0 +1,115 @@
+"""The best that this machine offers for tracking: its meter, counters, and profile or prior."""
+
+import os
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+
+from wattprint.hardware.choice import Choice, choose
+from wattprint.tracking.cpu_clock import CpuClock, has_running_children
+from wattprint.tracking.idle import IdleMemory
+from wattprint.tracking.lineage import host_digest
+from wattprint.tracking.probe import Probe
+from wattprint_core.apply import best_model
+from wattprint_core.catalogue import find_profile
+from wattprint_core.domains import boundary
+from wattprint_core.errors import InputError, SensorError
+from wattprint_core.files import home
+from wattprint_core.machine import Machine
+from wattprint_core.profile import Profile
+from wattprint_sensors.counters import Counters, open_counters
+from wattprint_sensors.identity import this_machine
+from wattprint_sensors.meters import Meter, open_meter
+
+_TIMES = {"wall_s": 1.0, "cpu_s": 1.0}
+_machine = cache(this_machine)
+
+
+@dataclass(frozen=True)
+class Setup:
+    machine: Machine
+    choice: Choice
+    """What needs only wall and CPU time. It uses counters too, if it can."""
+    counted: Choice | None
+    """A better one that cannot do without counters."""
+    probe: Probe
+    idle: IdleMemory | None
+    """Beside a meter."""
+
+
+def open_setup(
+    profile: str | None,
+    host_cpus: int | None,
+    *,
+    launched: bool,
+    skip_threads: Collection[int] = (),
+) -> Setup:
+    """`launched`: the job is the commands that this thread starts, and not this process."""
+    if host_cpus is not None and (not isinstance(host_cpus, int) or host_cpus < 1):
+        raise InputError(f"host_cpus is {host_cpus!r}. Give the host's count of logical CPUs.")
+    machine, forced = _machine(), find_profile(profile) if profile else None
+    choice, counted = choose(machine, profile=forced, host_cpus=host_cpus), None
+    wanted = choice.matched
+    if wanted and not (wanted is choice.profile and is_usable(wanted, _TIMES | conditions(wanted))):
+        counted = choose(machine, profile=wanted, host_cpus=host_cpus)
+        if wanted is choice.profile:
+            choice = choose(machine, host_cpus=host_cpus)
+    meter: Meter | None = None
+    with suppress(SensorError):
+        meter = open_meter()
+    counters = None
+    # Counters reach only the children that start after them.
+    if (meter or wanted) and (launched or not has_running_children()):
+        counters = _open_counters(wanted, bool(meter), launched, skip_threads)
+    probe = Probe(CpuClock(children_only=launched), counters, meter)
+    at_hand = _TIMES | dict.fromkeys(counters.events if counters else (), 1.0)
+    if counted and not is_usable(counted.profile, at_hand | conditions(counted.profile)):
+        if forced:
+            probe.close()
+            raise InputError(
+                f"Profile {forced.name} has no model for what can be read here: "
+                f"{', '.join(at_hand)}. Leave it out, or see `collector doctor` for counters."
+            )
+        counted = None
+    idle = IdleMemory(home() / "cache" / f"idle-{host_digest()}.json", choice) if meter else None
+    return Setup(machine, choice, counted, probe, idle)
+
+
+def is_usable(profile: Profile, inputs: Mapping[str, float]) -> bool:
+    return bool(best_model(profile.domains[boundary(profile.domains)[0]].models, inputs))
+
+
+def conditions(profile: Profile) -> dict[str, float]:
+    """The clock, for a profile that spans several."""
+    if not profile.voltages:
+        return {}
+    from wattprint_sensors.conditions import frequency_hz
+
+    return {"frequency_hz": hertz} if (hertz := frequency_hz()) else {}
+
+
+def setup_key(profile: str | None, host_cpus: int | None) -> tuple[object, ...]:
+    """Windows with the same key share their sensors."""
+    return profile, host_cpus, os.environ.get("WATTPRINT_SYSFS"), os.environ.get("WATTPRINT_HOME")
+
+
+def _open_counters(
+    profile: Profile | None, metered: bool, launched: bool, skip_threads: Collection[int]
+) -> Counters | None:
+    """Those that the profile's models take. A metered run can serve as calibration later."""
+    events = {"instructions", "cycles"} if metered else set()
+    for domain in profile.domains.values() if profile else ():
+        for model in domain.models.values():
+            events |= model.inputs - {*_TIMES, "frequency_hz"}
+    if not events:
+        return None
+    try:
+        return open_counters(
+            sorted(events),
+            scope="launched" if launched else "process",
+            counting=profile.counting if profile else None,
+            skip_threads=skip_threads,
+        )
+    except SensorError:
+        return None

@@ -1,0 +1,247 @@
+"""`wattprint.track()`. Nothing here raises into the job or prints."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, TypeVar, overload
+
+from wattprint import settings
+from wattprint.result import TrackedResult
+from wattprint.runlog.writing import default_path
+from wattprint.tracking.sampler import SAMPLER
+from wattprint.tracking.steps import OpenStep
+from wattprint.tracking.window import Window
+from wattprint_carbon.accounting import Accountant
+from wattprint_carbon.options import CarbonKeywords
+from wattprint_core.errors import WattprintError
+from wattprint_core.estimate import Estimate
+from wattprint_sensors.allowance import allowed_cpus
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
+PathLike = str | os.PathLike[str]
+
+
+@overload
+def track(label: F) -> F: ...
+@overload
+def track(
+    label: str = "",
+    *,
+    profile: PathLike | None = None,
+    log: bool | PathLike = True,
+    host_cpus: int | None = None,
+    **carbon: "Unpack[CarbonKeywords]",
+) -> "Tracker": ...
+def track(
+    label: Any = "",
+    *,
+    profile: PathLike | None = None,
+    log: bool | PathLike = True,
+    host_cpus: int | None = None,
+    **carbon: Any,
+) -> Any:
+    """Track the energy and carbon of this process, its threads and its children.
+
+    Use it in a `with` block, as a decorator, or with `start()` and `stop()`; then read `result`.
+    `profile` forces a profile, `log` is the run log's path or False for none, and `host_cpus` is
+    the size of a virtual machine's host. A setting that cannot be used becomes one of the
+    result's warnings.
+    """
+    if unknown := carbon.keys() - CarbonKeywords.__optional_keys__:
+        raise TypeError(f"track() got an unexpected keyword argument {min(unknown)!r}")
+    if callable(label):
+        return Tracker("", profile, log, host_cpus, carbon)(label)
+    return Tracker(str(label), profile, log, host_cpus, carbon)
+
+
+class Tracker:
+    def __init__(
+        self,
+        label: str,
+        profile: PathLike | None,
+        log: bool | PathLike,
+        host_cpus: int | None,
+        carbon: dict[str, Any],
+    ) -> None:
+        self._label, self._profile, self._log = label, profile, log
+        self._host_cpus, self._carbon = host_cpus, carbon
+        self._window: Window | None = None
+        self._warm_up_j: float | None = None
+        self._entered = 0
+
+    @property
+    def result(self) -> TrackedResult | None:
+        """The final figures once stopped, and those so far while running."""
+        if self._window is None:
+            return None
+        window = self._window
+        so_far = self._while_open(lambda: window.with_carbon(SAMPLER.peek(window), wait=False))
+        return so_far or window.final
+
+    def start(self) -> "Tracker":
+        """Start a window. While one is running, this does nothing."""
+        _quietly(lambda: SAMPLER.guarded(self._start))
+        return self
+
+    def stop(self, status: str = "completed") -> TrackedResult | None:
+        """End the window and log its result. Another call returns the same result."""
+        window = self._window
+        return _quietly(lambda: SAMPLER.stop(window, status)) if window else None
+
+    def step(self, name: str = "step") -> "RunningStep":
+        """Start a step, such as an epoch. It lasts until the next, or as its `with` block does."""
+        return RunningStep(self, self._while_open(partial(self._begin, name)))
+
+    def forecast(self, total_steps: int) -> Estimate | None:
+        """The whole run's figures if it takes this many steps. None until three have ended."""
+        return self._while_open(partial(self._forecast, total_steps))
+
+    def __enter__(self) -> "Tracker":
+        self._entered += 1
+        return self.start()
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self._entered -= 1
+        if not self._entered:
+            clean = error is None or (isinstance(error, SystemExit) and not error.code)
+            self.stop("completed" if clean or isinstance(error, GeneratorExit) else "failed")
+
+    async def __aenter__(self) -> "Tracker":
+        return self.__enter__()
+
+    async def __aexit__(self, *exception: Any) -> None:
+        self.__exit__(*exception)
+
+    def __call__(self, function: F) -> F:
+        """Track each call in a window of its own. `result` is that of the latest."""
+        from wattprint.tracking.decorating import wrapped
+
+        label = self._label or getattr(function, "__qualname__", "")
+        return wrapped(function, partial(self._fork_window, label))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process gets the settings, not the window."""
+        return Tracker, (self._label, self._profile, self._log, self._host_cpus, self._carbon)
+
+    def __repr__(self) -> str:
+        result = self.result
+        state = (
+            f"{result.energy_j:.3g} J, {result.basis}, {result.status}" if result else "no result"
+        )
+        return f"<wattprint.track({self._label!r}): {state}>"
+
+    def _fork_window(self, label: str) -> "Tracker":
+        call = Tracker(label, self._profile, self._log, self._host_cpus, self._carbon).start()
+        self._window, self._warm_up_j = call._window, None
+        return call
+
+    def _start(self) -> None:
+        if self._window and SAMPLER.is_open(self._window):
+            return
+        self._window, self._warm_up_j, warnings = None, None, []
+        try:
+            accountant = Accountant(settings.carbon_options(**self._carbon))
+            accountant.prefetch()
+        except WattprintError as error:
+            accountant = None
+            warnings.append(f"No carbon figure. {error}")
+        try:
+            profile = os.fspath(self._profile) if self._profile else settings.default_profile()
+            setup = SAMPLER.setup(profile, self._host_cpus)
+        except WattprintError as error:
+            setup = SAMPLER.setup(None, None)
+            warnings.append(f"This machine's defaults were used. {error}")
+        window = Window(setup, self._label, accountant, _log_path(self._log), _allowed_cpus)
+        window.warnings += warnings
+        self._window = SAMPLER.add(window)
+
+    def _while_open(self, action: Callable[[], T]) -> T | None:
+        window = self._window
+        if window is None:
+            return None
+        return _quietly(
+            lambda: SAMPLER.guarded(lambda: action() if SAMPLER.is_open(window) else None)
+        )
+
+    def _begin(self, name: str) -> OpenStep | None:
+        if self._window is None:
+            return None
+        step = self._window.steps.begin(
+            str(name), self._window.setup.probe.snapshot(thorough=False)
+        )
+        self._note_warm_up()
+        return step
+
+    def _end(self, step: OpenStep) -> None:
+        if self._window:
+            self._window.steps.end(step, self._window.setup.probe.snapshot(thorough=False))
+            self._note_warm_up()
+
+    def _note_warm_up(self) -> None:
+        if self._warm_up_j is None and self._window and self._window.steps.pace.count:
+            self._warm_up_j = SAMPLER.peek(self._window).energy_j
+
+    def _forecast(self, total_steps: int) -> Estimate | None:
+        from wattprint.tracking.forecast import MIN_STEPS, forecast
+
+        window = self._window
+        if window is None or self._warm_up_j is None or window.steps.pace.count < MIN_STEPS:
+            return None
+        whole = forecast(
+            SAMPLER.peek(window),
+            self._warm_up_j,
+            window.steps.pace,
+            window.started.monotonic_s,
+            total_steps,
+        )
+        return window.accountant.apply(whole, wait=False) if window.accountant else whole
+
+
+class RunningStep:
+    def __init__(self, tracker: Tracker, step: OpenStep | None) -> None:
+        self._tracker, self._step = tracker, step
+
+    def stop(self) -> None:
+        if self._step:
+            self._tracker._while_open(partial(self._tracker._end, self._step))
+
+    def __enter__(self) -> "RunningStep":
+        if self._step:
+            self._step.held = True
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+
+def _allowed_cpus() -> float:
+    return allowed_cpus().cpus
+
+
+def _log_path(log: bool | PathLike) -> Path | None:
+    """Absolute, since the job may change its directory."""
+    if not log:
+        return None
+    return (default_path() if log is True else Path(log).expanduser()).absolute()
+
+
+def _quietly(action: Callable[[], T]) -> T | None:
+    """A fault in tracking must not end a job. It goes to the `wattprint` logger, at level INFO."""
+    try:
+        return action()
+    except Exception:
+        import logging
+
+        logging.getLogger("wattprint").info("Tracking failed", exc_info=True)
+        return None

@@ -1,0 +1,146 @@
+"""One measurement window: its intervals, steps and result. The sampler's lock guards it."""
+
+import os
+import time
+from collections.abc import Callable
+from itertools import pairwise
+from pathlib import Path
+
+from wattprint.result import TrackedResult
+from wattprint.sources import disagreement, disagreement_warnings
+from wattprint.tracking.charge import Charge
+from wattprint.tracking.lineage import lineage
+from wattprint.tracking.pricing import price
+from wattprint.tracking.probe import Snapshot
+from wattprint.tracking.setup import Setup
+from wattprint.tracking.steps import Steps
+from wattprint_carbon.accounting import Accountant
+from wattprint_core.domains import boundary
+from wattprint_core.estimate import total
+
+MIN_INTERVAL_S = 1.0
+GRID_PERIOD_S = 300
+"""Grids publish their intensity for multiples of this, so the energy is kept at this grain."""
+ALONE = 0.98
+"""A job that was charged this much of the meter's reading had the machine to itself."""
+
+
+class Window:
+    def __init__(
+        self,
+        setup: Setup,
+        label: str,
+        accountant: Accountant | None,
+        log: Path | None,
+        allowed_cpus: Callable[[], float],
+    ) -> None:
+        self.id = os.urandom(8).hex()
+        self.setup, self.label, self.accountant, self.log = setup, label, accountant, log
+        self.steps = Steps(setup.probe)
+        self.warnings: list[str] = []
+        self.final: TrackedResult | None = None
+        self.checkpointed = False
+        self._allowed_cpus = allowed_cpus
+        self._closed: Charge | None = None
+        self._shared_j: dict[str, float] = {}
+        self._started_unix_s = time.time()
+        self._marks = [(self._started_unix_s, 0.0)]
+        self.started = self._since = setup.probe.snapshot()
+
+    def advance(self, now: Snapshot) -> None:
+        """End the current interval. The models bend, so they see seconds, as in calibration."""
+        if now.monotonic_s - self._since.monotonic_s < MIN_INTERVAL_S:
+            return
+        interval, whole = self._charges(now)
+        if self.setup.probe.meter and not whole.usage.meter_j:
+            return  # a slow meter's first reading must not start the window on another boundary
+        self.steps.price(interval, now)
+        self._closed, self._since = whole, now
+        unix_s = time.time()
+        if unix_s // GRID_PERIOD_S > self._marks[-1][0] // GRID_PERIOD_S:
+            self._marks.append((unix_s, whole.energy_j))
+
+    def share_with(self, older: "Window", now: Snapshot) -> None:
+        """Note that `older` counted all of this window's joules that no other window has."""
+        energy_j = self._charges(now)[1].energy_j
+        self._shared_j[older.id] = max(energy_j - sum(self._shared_j.values()), 0.0)
+
+    def result(
+        self, now: Snapshot, status: str, older: "Window | None", exit_status: int | None = None
+    ) -> TrackedResult:
+        """The figures so far, without carbon. Asking changes nothing."""
+        interval, whole = self._charges(now)
+        estimate = total(whole.domains, inputs=whole.usage.inputs, share=whole.share)
+        read = [name for name in estimate.boundary if name in whole.usage.meter_j]
+        machine_j = sum(whole.usage.meter_j[name] for name in read) if read else None
+        alone = None
+        if machine_j:
+            alone = sum(whole.domains[name].energy_j for name in read) >= ALONE * machine_j
+        shared_j = dict(self._shared_j)
+        if older:
+            shared_j[older.id] = max(estimate.energy_j - sum(shared_j.values()), 0.0)
+        gaps, warnings = self._findings(whole, alone)
+        pid, counters = os.getpid(), self.setup.probe.counters
+        node, ancestors = lineage(pid)
+        uses_model = bool(gaps) or estimate.basis != "measured"
+        return TrackedResult(
+            **{
+                **vars(estimate),
+                "profile": whole.choice.profile.name if uses_model else None,
+                "warnings": tuple(dict.fromkeys(warnings)),
+            },
+            id=self.id,
+            label=self.label,
+            status=status,
+            started_unix_s=self._started_unix_s,
+            ended_unix_s=max(time.time(), self._marks[-1][0]),
+            machine=self.setup.machine,
+            host_cpus=whole.choice.host_cpus,
+            node=node,
+            pid=pid,
+            ancestors=ancestors,
+            shared_j=shared_j,
+            exit_status=exit_status,
+            counting=counters.counting if counters else None,
+            machine_j=machine_j,
+            alone=alone,
+            disagreement=gaps,
+            steps=self.steps.so_far(interval, now),
+        )
+
+    def with_carbon(self, result: TrackedResult, *, wait: bool) -> TrackedResult:
+        if self.accountant is None:
+            return result
+        marks = [*self._marks, (result.ended_unix_s, result.energy_j)]
+        timeline = [
+            (start_s, end_s, max(after_j - before_j, 0.0))
+            for (start_s, before_j), (end_s, after_j) in pairwise(marks)
+        ]
+        return self.accountant.apply(result, timeline, wait=wait)
+
+    def _charges(self, now: Snapshot) -> tuple[Charge, Charge]:
+        """Of the current interval, and of the whole window."""
+        usage = self.setup.probe.usage(self._since, now)
+        interval = price(self.setup, usage, self._allowed_cpus(), self._closed)
+        return interval, self._closed.plus(interval) if self._closed else interval
+
+    def _findings(self, whole: Charge, alone: bool | None) -> tuple[dict[str, float], list[str]]:
+        """How far the profile is from the meter, and the warnings."""
+        choice, warnings = whole.choice, list(self.warnings)
+        measured = {name: whole.domains[name] for name in whole.usage.meter_j}
+        if any(whole.domains[name].basis != "measured" for name in boundary(whole.domains)):
+            warnings += (*choice.warnings, *whole.warnings.values())
+        if self.setup.probe.meter and not measured:
+            warnings.append(
+                "The meter did not advance in this window, so a model stands in for it."
+            )
+        if alone is False:
+            warnings.append(
+                "The job did not have the machine to itself, so this is its part of the meter's "
+                "reading: its share of idle, and the rest by CPU time."
+            )
+        if not measured or choice.is_prior:
+            return {}, warnings
+        if whole.usage.inputs["wall_s"] >= MIN_INTERVAL_S:
+            warnings += disagreement_warnings(choice.profile.name, measured, whole.modelled)
+        return disagreement(measured, whole.modelled), warnings
