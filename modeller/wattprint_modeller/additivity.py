@@ -4,12 +4,13 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
+from wattprint_core.domains import DOMAINS
 from wattprint_core.run import FIRST, FLAG, IDLE, SECOND, VARIANT, Run
+from wattprint_modeller.results import Floats
 from wattprint_report.units import percent
 
 TOLERANCE = 0.05
@@ -21,7 +22,8 @@ NEGLIGIBLE_RATE = 0.01
 
 Kind = Literal["counter", "time", "energy"]
 Verdict = Literal["passes", "fails", "untested"]
-Floats = NDArray[np.float64]
+_KINDS: dict[str, Kind] = {"wall_s": "time", "cpu_s": "time"}
+_KINDS |= {f"{domain}_j": "energy" for domain in DOMAINS}
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,16 @@ class Evidence:
     """(C − (A + B)) / (A + B) on the worst pair. None without a pair."""
     worst_pair: str | None
     pairs: int
+
+    @property
+    def error_text(self) -> str:
+        if self.error is None:
+            return "-"
+        return "infinite" if math.isinf(self.error) else f"{round(self.error, 4) + 0:+.2%}"
+
+    @property
+    def spread_text(self) -> str:
+        return "-" if self.spread is None else f"{self.spread:.2%}"
 
     def failure(self, tolerance: float) -> str | None:
         limit = f"(tolerance {100 * tolerance:g}%)"
@@ -62,6 +74,27 @@ class Additivity:
     def counters(self) -> list[Evidence]:
         return [item for item in self.evidence if item.kind == "counter"]
 
+    @property
+    def worst_first(self) -> list[Evidence]:
+        def badness(item: Evidence) -> tuple[bool, float]:
+            return item.kind == "counter", max(abs(item.error or 0), item.spread or 0)
+
+        return sorted(self.evidence, key=badness, reverse=True)
+
+    def tally(self, tolerance: float) -> dict[str, int]:
+        """How many counters get each verdict."""
+        verdicts = [item.verdict(tolerance) for item in self.counters]
+        return {verdict: verdicts.count(verdict) for verdict in get_args(Verdict)}
+
+    def summary(self, tolerance: float) -> str:
+        if not self.counters:
+            return "There are no counters to test."
+        tally = self.tally(tolerance)
+        return (
+            f"Counters that pass at {100 * tolerance:g}%: {tally['passes']} of "
+            f"{len(self.counters)} (failing: {tally['fails']}, untested: {tally['untested']})"
+        )
+
 
 def failing_counters(runs: Sequence[Run], tolerance: float = TOLERANCE) -> dict[str, str]:
     """Each counter that the runs show to be unusable, with the reason."""
@@ -78,12 +111,11 @@ def examine(runs: Sequence[Run]) -> Additivity:
     """Test every feature and energy. Idle and flagged runs are no evidence."""
     features = sorted({name for run in runs for name in run.features})
     domains = sorted({name for run in runs for name in run.energy_j})
-    kinds: list[Kind] = ["time" if name in ("wall_s", "cpu_s") else "counter" for name in features]
-    kinds += ["energy"] * len(domains)
+    names = [*features, *(f"{domain}_j" for domain in domains)]
     runs = [run for run in runs if run.workload != IDLE and FLAG not in run.tags]
     pairs, incomplete = _find_pairs(runs)
     repeats = list(_find_repeats(runs))
-    totals = np.full((len(runs), len(kinds)), np.nan)
+    totals = np.full((len(runs), len(names)), np.nan)
     if pairs or repeats:
         for row, run in zip(totals, runs, strict=True):
             row[: len(features)] = [run.features.get(name, np.nan) for name in features]
@@ -93,9 +125,9 @@ def examine(runs: Sequence[Run]) -> Additivity:
         rates = totals / wall_s[:, None]
         spreads = _spreads(totals, rates, repeats)
         errors = _errors(totals, rates, list(pairs.values()), repeats)
-    names, labels = [*features, *(f"{domain}_j" for domain in domains)], list(pairs)
-    evidence = []
-    for name, kind, spread, column in zip(names, kinds, spreads, errors.T, strict=True):
+    evidence, labels = [], list(pairs)
+    for name, spread, column in zip(names, spreads, errors.T, strict=True):
+        kind: Kind = _KINDS.get(name, "counter") if name in features else "energy"
         tested = int(np.sum(~np.isnan(column)))
         if tested:
             worst = int(np.nanargmax(np.abs(column)))

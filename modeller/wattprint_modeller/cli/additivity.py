@@ -1,0 +1,126 @@
+"""`modeller additivity`."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from wattprint_core.errors import InputError
+from wattprint_core.quantities import DecimalMark, parse_quantity
+from wattprint_core.run import Run
+from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark
+from wattprint_report.terminal import print_json, print_table, say, warn
+
+if TYPE_CHECKING:
+    from wattprint_modeller.additivity import Additivity
+
+
+def command(
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="BUNDLE...|COUNTS.csv",
+            help="Bundles of one machine, or a CSV with the columns event, a, b and a_then_b.",
+        ),
+    ],
+    tolerance: Annotated[
+        str, typer.Option(metavar="PERCENT", help="20% and 30% are shown too.")
+    ] = "5",
+    decimal: DecimalOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Test whether counters and energy repeat, and add up over two programs."""
+    from wattprint_modeller.additivity import LOOSER_TOLERANCES, examine
+
+    limit = parse_quantity(tolerance, "--tolerance", "%") / 100
+    if limit <= 0:
+        raise InputError(f"--tolerance is a percentage above 0, such as 5, not {tolerance!r}.")
+    result = examine(_read(files, decimal_mark(decimal)))
+    tolerances = sorted({limit, *LOOSER_TOLERANCES})
+    warnings = _warnings(result, limit)
+    for warning in warnings:
+        warn(warning)
+    if as_json:
+        print_json({**_data(result, limit, tolerances), "warnings": warnings})
+    else:
+        _print(result, limit, tolerances)
+
+
+def _read(files: list[Path], decimal: DecimalMark | None) -> list[Run]:
+    from wattprint_modeller.loading import load_bundles
+    from wattprint_modeller.triples import read_triples
+
+    if not any(path.suffix.lower() in (".csv", ".tsv", ".txt") for path in files):
+        return list(load_bundles(files).runs)
+    if len(files) > 1:
+        raise InputError(
+            "A CSV of counts is tested alone. To test several pairs, put them in one file "
+            "with a pair column."
+        )
+    return read_triples(files[0], decimal)
+
+
+def _warnings(result: "Additivity", tolerance: float) -> list[str]:
+    warnings = [
+        f"{label} is not tested: each of its parts must also have run alone, in one workload."
+        for label in result.incomplete_pairs
+    ]
+    if not result.pairs:
+        warnings.append(
+            "No run is one program and then another, so additivity is untested. "
+            "`collector calibrate` runs such pairs."
+        )
+    if all(item.spread is None for item in result.evidence):
+        warnings.append(
+            "There are no repeats, so reproducibility is untested"
+            + ", and a failure may be run-to-run noise" * bool(result.pairs)
+            + "."
+        )
+    return warnings + [
+        f"{item.name} is {failure}. No model can be more exact than its meter: "
+        "calibrate on a quiet machine, with longer runs."
+        for item in result.evidence
+        if item.kind == "energy" and (failure := item.failure(tolerance))
+    ]
+
+
+def _data(result: "Additivity", tolerance: float, tolerances: list[float]) -> dict[str, Any]:
+    return {
+        "tolerance": tolerance,
+        "pairs": result.pairs,
+        "counters": [{"tolerance": each, **result.tally(each)} for each in tolerances],
+        "results": {
+            item.name: {
+                "kind": item.kind,
+                "verdict": item.verdict(tolerance),
+                "reason": item.failure(tolerance),
+                "spread": item.spread,
+                "error": None if item.error == math.inf else item.error,
+                "worst_pair": item.worst_pair,
+                "pairs": item.pairs,
+            }
+            for item in result.worst_first
+        },
+    }
+
+
+def _print(result: "Additivity", tolerance: float, tolerances: list[float]) -> None:
+    say(result.summary(tolerance), style="bold")
+    for other in tolerances:
+        if other != tolerance and result.pairs and result.counters:
+            say(result.summary(other))
+    say()
+    print_table(
+        ("name", "repeats", "worst pair", *(f"at {100 * each:g}%" for each in tolerances)),
+        (
+            (item.name, item.spread_text, item.error_text, *map(item.verdict, tolerances))
+            for item in result.worst_first
+        ),
+    )
+    say("\nrepeats: how much repeated runs differ")
+    say("worst pair: (A then B − (A + B)) / (A + B), on the pair where it is largest")
+    if len(result.pairs) > 1:
+        for item in result.worst_first:
+            if abs(item.error or 0) > tolerance:
+                say(f"  {item.name}: {item.worst_pair}")
