@@ -11,7 +11,7 @@ from scripts.prior import codecarbon, specpower
 from scripts.prior.ratings import ratings_by_key, ratings_text, read_ratings
 from scripts.prior.specpower import LOADS, Prediction, Result, coverage, mean_error
 from wattprint.hardware import tables
-from wattprint.hardware.host import describe_server
+from wattprint.hardware.host import GIB, describe_server
 from wattprint.hardware.names import model_key
 from wattprint.hardware.tables import Era, ServerTables, situation
 from wattprint_core import records
@@ -30,7 +30,7 @@ CLOUDSUITE = (
     ("opteron-6234", "AMD Opteron 6234", 24, 24),
     ("opteron-6140", "AMD Opteron 6140", 16, 16),
 )
-CLOUDSUITE_GIB = (16, 64, 128)
+CLOUDSUITE_GIB = (16, 64)
 PEER_MODES: dict[str, Callable[[float, float, float], float]] = {
     "machine": codecarbon.machine_mode_w,
     "process": codecarbon.process_mode_w,
@@ -58,8 +58,11 @@ def build(data: Path) -> Build:
     usable = specpower.usable_results(rows, ratings)
     results = specpower.by_era(usable)
     predictions = {year: specpower.held_out(year, found) for year, found in results.items()}
+    pooled = specpower.interval_factor(p for era in predictions.values() for p in era[BARE_METAL])
     eras = tuple(
-        replace(specpower.fit_era(year, found), accuracy=specpower.accuracies(predictions[year]))
+        replace(
+            specpower.fit_era(year, found), accuracy=specpower.accuracies(predictions[year], pooled)
+        )
         for year, found in results.items()
     )
     servers = ServerTables(eras, specpower.threads_by_model(usable))
@@ -101,7 +104,8 @@ def _era_row(built: Build, eras: Sequence[Era], label: str, interval: str) -> li
 def _situation_table(built: Build) -> str:
     latest, rows = built.servers.eras[-1], []
     for name, accuracy in latest.accuracy.items():
-        everything, held = [], []
+        everything: list[Prediction] = []
+        held = []
         for era in built.servers.eras:
             predictions = built.predictions[era.first_year][name]
             everything += predictions
@@ -118,18 +122,21 @@ def _cloudsuite_table(built: Build, data: Path) -> str:
     rows = []
     for stem, name, cores, cpus in CLOUDSUITE:
         runs = specpower.read_rows(data / f"cpu/bsc-cloudsuite/{stem}.csv")
-        rows.append([name, *_cloudsuite_errors(built, runs, name, cores, cpus)])
-    header = ["server", "prior", "its bias", "covered"]
+        for gib in CLOUDSUITE_GIB:
+            machine = Machine(
+                name, name, sockets=2, cores=cores, logical_cpus=cpus, memory_bytes=gib * GIB
+            )
+            rows.append([name, str(gib), *_cloudsuite_errors(built, runs, machine, gib)])
+    header = ["server", "GiB", "prior", "its bias", "covered"]
     return _table([*header, *(f"CodeCarbon, {mode}" for mode in PEER_MODES)], rows)
 
 
 def _cloudsuite_errors(
-    built: Build, runs: Sequence[Mapping[str, str]], name: str, cores: int, cpus: int
+    built: Build, runs: Sequence[Mapping[str, str]], machine: Machine, gib: int
 ) -> list[str]:
-    """The prior is fitted again without this CPU model. CodeCarbon gets its best memory size."""
-    key = model_key(name)
-    machine = Machine(name, name, sockets=2, cores=cores, logical_cpus=cpus, virtual=False)
-    server = describe_server(machine, cpus, built.ratings[key], threads={})
+    """The prior is fitted again without this CPU model."""
+    key = model_key(machine.name)
+    server = describe_server(machine, machine.logical_cpus, built.ratings[key], threads={})
     shipped = built.servers.era(server.generation.year)
     others = [result for result in built.results[shipped.first_year] if result.key != key]
     era = specpower.fit_era(shipped.first_year, others)
@@ -138,19 +145,19 @@ def _cloudsuite_errors(
         return [
             Prediction(
                 run["workload"],
-                [power_w(min(float(run["cpu_s"]) / float(run["wall_s"]) / cpus, 1))],
+                [power_w(min(float(run["cpu_s"]) / float(run["wall_s"]) / server.logical_cpus, 1))],
                 [float(run["system_j"]) / float(run["wall_s"])],
             )
             for run in runs
         ]
 
-    def peer_error(mode: Callable[[float, float, float], float], gib: float) -> float:
+    def peer_error(mode: Callable[[float, float, float], float]) -> float:
         return mean_error(predict(lambda load: mode(2 * server.tdp_w, load, gib)))
 
     ours = predict(lambda load: specpower.server_power_w(server, era, load))
     bias = sum(p.predicted_w[0] for p in ours) / sum(p.measured_w[0] for p in ours) - 1
     held = fmean(row[0] for row in coverage(ours, shipped.accuracy[BARE_METAL].interval_factor))
-    peers = [min(peer_error(mode, gib) for gib in CLOUDSUITE_GIB) for mode in PEER_MODES.values()]
+    peers = [peer_error(mode) for mode in PEER_MODES.values()]
     return [f"{mean_error(ours):.1%}", f"{bias:+.0%}", f"{held:.0%}", *(f"{e:.1%}" for e in peers)]
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text
 from wattprint_sensors.perf_stat_lines import (
     Count,
+    is_damaged,
     json_count,
     seconds_line,
     separated_count,
@@ -52,11 +53,11 @@ class PerfStat:
     warnings: tuple[str, ...] = ()
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Output:
-    counts: list[Count] = field(default_factory=list)
-    seconds: dict[str, float] = field(default_factory=dict)
-    header_per_cpu: bool | None = None
+    counts: list[Count]
+    seconds: dict[str, float]
+    header_per_cpu: bool | None
     """What the text header says. -x, -j and -I print none."""
 
 
@@ -73,20 +74,30 @@ def _scan(lines: Sequence[str]) -> _Output:
     headers = [(n, found) for n, line in enumerate(lines) if (found := _HEADER.search(line))]
     if len(headers) > 1 or sum(line.startswith("# started on ") for line in lines) > 1:
         raise _several_runs()
-    output = _Output()
-    if headers:
-        start, header = headers[0]
-        output.header_per_cpu, lines = bool(header["cpus"]), lines[start + 1 :]
-    lines = [line for line in lines if line and len(line) <= LONGEST_LINE]
-    for parse in () if headers else (json_count, separated_count):
-        if counts := list(filter(None, map(parse, lines))):
-            return _Output(counts)
-    for line in lines:
+    start, header = headers[0] if headers else (-1, None)
+    numbered = {
+        number: line
+        for number, line in enumerate(lines[start + 1 :], start + 2)
+        if 0 < len(line) <= LONGEST_LINE
+    }
+    seconds: dict[str, float] = {}
+    for parse in (text_count,) if header else (json_count, separated_count, text_count):
+        if any(map(parse, numbered.values())):
+            break
+    counts = []
+    for number, line in numbered.items():
         if footer := seconds_line(line):
-            output.seconds.setdefault(*footer)
-        elif not output.seconds and (count := text_count(line)):
-            output.counts.append(count)
-    return output
+            seconds.setdefault(*footer)
+        elif seconds:
+            continue  # whatever was printed after perf
+        elif count := parse(line):
+            counts.append(count)
+        elif is_damaged(line):
+            raise InputError(
+                f"line {number} is not as perf prints it: {' '.join(line.split())[:80]!r}. "
+                "Give perf's own file, whole and unedited."
+            )
+    return _Output(counts, seconds, bool(header["cpus"]) if header else None)
 
 
 def _summarise(output: _Output) -> PerfStat:

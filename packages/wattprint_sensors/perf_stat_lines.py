@@ -32,6 +32,13 @@ _SEPARATOR = re.compile(rf"([^\w.<>])(?:{_UNIT})?\1[A-Za-z]")
 _JSON_PAIR = re.compile(r'"([\w-]+)"\s*:\s*(?:"([^"]*)"|(\d+(?:[.,]\d+)?))')
 _CLOCK = re.compile(r"\b(?:(?:task|cpu)-clock|(?:duration|user|system)_time)\b")
 _OLD_MILLISECONDS = re.compile(r"\d{1,5}[.,]0{6}")
+_QUOTED_COUNT = re.compile(r'"([1-9]\d{0,2}(?:,\d{3})+)"')
+_PADDING = re.compile(r" {0,8}([,;|]) *")
+_NEEDED_EVENT = r"(?:\w+/)?(?:instructions|(?:cpu-)?cycles|task-clock|energy-pkg)(?:[:/][\w/]*)?"
+_NEEDED = re.compile(
+    rf"([,;|\t])(?:{_UNIT})?\1{_NEEDED_EVENT}(?:\1|$)|\S\s{{2,}}{_NEEDED_EVENT}\s*$"
+    rf"|msec task-clock|event ?: ?{_NEEDED_EVENT}(?:,|$)"
+)
 _JSON_CPUS = ("cpu", "core", "cache", "cluster", "die", "socket", "node")
 
 
@@ -72,7 +79,7 @@ def text_count(line: str) -> Count | None:
 
 def separated_count(line: str) -> Count | None:
     """A line of -x, whatever its separator."""
-    line = line.replace('"', "")
+    line = _unquoted(line)
     separator = _SEPARATOR.search(line)
     match = _separated(separator[1]).match(line) if separator else None
     return _count(match.groupdict("")) if match else None
@@ -93,6 +100,17 @@ def json_count(line: str) -> Count | None:
     )
 
 
+def is_damaged(line: str) -> bool:
+    """Whether a line that gave no count stands where perf puts one that an estimate needs."""
+    return bool(_NEEDED.search(_unquoted(line).partition("#")[0]))
+
+
+def _unquoted(line: str) -> str:
+    """Undo what a spreadsheet adds to a line of -x: quotes, grouped digits and padding."""
+    line = _QUOTED_COUNT.sub(lambda match: re.sub(r"\D", "", match[1]), line).replace('"', "")
+    return _PADDING.sub(r"\1", line.replace("\xa0", " "))
+
+
 @lru_cache(maxsize=16)
 def _separated(separator: str) -> re.Pattern[str]:
     s = re.escape(separator)
@@ -101,7 +119,7 @@ def _separated(separator: str) -> re.Pattern[str]:
         rf"(?:(?P<cpus>CPU\d+|{_GROUP_OF_CPUS}{s}\d+){s}|(?P<thread>[^{s}]{{1,16}}-\d+){s})?"
         rf"(?P<value>{_UNCOUNTED}|\d+(?:[.,]\d+)?){s}(?P<unit>{_UNIT})?{s}(?P<event>{_EVENT}){s}"
         rf"(?:(?P<cgroup>[A-Za-z/][^{s}]*)?{s})?(?:[\d.,]+%{s})?"
-        rf"\d+{s}(?P<percent>\d+(?:\.\d+|,\d\d(?![\d.]))?)"
+        rf"\d+(?:\.0+)?{s}(?P<percent>\d{{1,3}}(?:\.\d+|,\d\d)?)(?:{s}|$)"
     )
 
 

@@ -146,8 +146,13 @@ def server_power_w(server: Server, era: Era, load: float) -> float:
     return sum(coefficient * parse_term(term).value(inputs) for term, coefficient in terms)
 
 
-def accuracies(predictions: Mapping[str, Sequence[Prediction]]) -> dict[str, Accuracy]:
-    """Knowing less never narrows an interval, whatever a few dozen CPU models suggest."""
+def accuracies(
+    predictions: Mapping[str, Sequence[Prediction]], least: float
+) -> dict[str, Accuracy]:
+    """No interval is narrower than `least`, nor than that of a situation with more known.
+
+    An era holds a few dozen CPU models, whose tuned servers can be much alike by chance.
+    """
     found: dict[str, Accuracy] = {}
     for rated, size_known in product((True, False), (True, False)):
         name = situation(rated=rated, size_known=size_known)
@@ -156,7 +161,7 @@ def accuracies(predictions: Mapping[str, Sequence[Prediction]]) -> dict[str, Acc
             situation(rated=rated, size_known=True),
         )
         floors = [found[other].interval_factor for other in easier if other in found]
-        factor = max([interval_factor(predictions[name]), *floors])
+        factor = max([interval_factor(predictions[name]), least, *floors])
         found[name] = Accuracy(round(mean_error(predictions[name]), 3), round(factor, 2))
     return found
 

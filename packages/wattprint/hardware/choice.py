@@ -1,10 +1,11 @@
 """Choose what describes a machine: a forced profile, one of its CPU, or the prior."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from wattprint.hardware.host import describe_server
-from wattprint.hardware.matching import Kinship, kinship, matching_profiles, time_error
+from wattprint.hardware.matching import Kinship, best_match, kinship, time_error
 from wattprint.hardware.names import model_key, names_a_model
 from wattprint.hardware.personal_prior import is_personal, personal_prior
 from wattprint.hardware.prior import Prior
@@ -26,11 +27,9 @@ FOREIGN_WIDENING = 3.0
 @dataclass(frozen=True)
 class Choice:
     profile: Profile
-    """What to apply. It describes a whole host of `host_cpus`."""
+    """For wall and CPU time. Like `matched`, it describes a whole host of `host_cpus`."""
     basis: Basis
     is_prior: bool
-    matched: Profile | None
-    """The forced or matching profile, even if it needs counters and `profile` is the prior."""
     tdp_w: float | None
     """The rating of one socket, if this very model is listed."""
     host_cpus: int
@@ -40,6 +39,12 @@ class Choice:
     error_measured: bool
     """False if the `held_out_error` of `profile` was not measured on a machine like this."""
     warnings: tuple[str, ...]
+    matched: Profile | None = None
+    """The forced or matching profile, even if it needs counters and `profile` is the prior."""
+    matched_basis: Basis = "prior"
+    """With the next two: what holds in place of the fields above when `matched` is applied."""
+    matched_widening: float = 1.0
+    matched_warnings: tuple[str, ...] = ()
 
 
 def choose(
@@ -47,21 +52,24 @@ def choose(
 ) -> Choice:
     """Always gives an answer. Its warnings say what was assumed."""
     known_cpus, warnings = _known_host_cpus(machine, host_cpus)
-    if profile:
-        choice = _with_profile(machine, profile, known_cpus)
-    else:
-        candidates, unreadable = matching_profiles(machine)
+    matched = profile
+    if matched is None:
+        matched, unreadable = best_match(machine)
         warnings += unreadable
-        if timed := [found for found in candidates if time_error(found) is not None]:
-            choice = _with_profile(machine, timed[0], known_cpus)
-        else:
-            choice = _with_prior(machine, known_cpus, candidates[0] if candidates else None)
-    if choice.host_cpus_guessed:
-        warnings.append(
-            f"The host's size cannot be seen from here. {choice.host_cpus} logical CPUs are "
-            "assumed, so the interval is wider. Give the real number with --host-cpus."
-        )
-    return replace(choice, warnings=(*choice.warnings, *warnings))
+    if matched is None:
+        return _with_prior(machine, known_cpus, warnings)
+    calibrated = _with_profile(machine, matched, known_cpus, warnings)
+    if time_error(matched) is not None:
+        return calibrated
+    warnings.append(f"Profile {matched.name} needs counters. Without them, the prior is used.")
+    prior = _with_prior(machine, known_cpus, warnings)
+    return replace(
+        prior,
+        matched=resized(calibrated.profile, prior.host_cpus / calibrated.host_cpus),
+        matched_basis=calibrated.basis,
+        matched_widening=calibrated.interval_widening,
+        matched_warnings=calibrated.warnings,
+    )
 
 
 def machine_named(cpu_model: str) -> Machine:
@@ -100,27 +108,25 @@ def _prior(machine: Machine, known_cpus: int | None) -> Prior:
     return server_prior(machine, server, tables.era(server.generation.year))
 
 
-def _with_prior(machine: Machine, known_cpus: int | None, matched: Profile | None) -> Choice:
+def _with_prior(machine: Machine, known_cpus: int | None, warnings: Sequence[str]) -> Choice:
     prior = _prior(machine, known_cpus)
-    if matched and kinship(matched.machine, machine) < Kinship.MODEL:
-        matched = None
-    if matched:
-        matched = _fit_to_host(matched, machine, prior.host_cpus)[0]
+    guess = [] if known_cpus else [_guess_warning(prior.host_cpus)]
     return Choice(
         profile=prior.profile,
         basis="prior",
         is_prior=True,
-        matched=matched,
         tdp_w=_tdp_w(machine),
         host_cpus=prior.host_cpus,
         host_cpus_guessed=known_cpus is None,
         interval_widening=prior.host_widening,
         error_measured=prior.error_measured,
-        warnings=prior.warnings,
+        warnings=(*warnings, *prior.warnings, *guess),
     )
 
 
-def _with_profile(machine: Machine, profile: Profile, known_cpus: int | None) -> Choice:
+def _with_profile(
+    machine: Machine, profile: Profile, known_cpus: int | None, earlier: Sequence[str]
+) -> Choice:
     related = kinship(profile.machine, machine)
     widening, warnings = _doubt_about_cpu(profile, machine, related)
     host_cpus, guessed = known_cpus, False
@@ -129,21 +135,33 @@ def _with_profile(machine: Machine, profile: Profile, known_cpus: int | None) ->
     if host_cpus is None:
         host_cpus, guessed = _prior(machine, None).host_cpus, True
         widening *= GUESSED_HOST_WIDENING
+        warnings.append(_guess_warning(host_cpus))
     if related:
         profile, differences = _fit_to_host(profile, machine, host_cpus)
         widening *= RESIZED_WIDENING if differences else 1
         warnings += differences
+    basis: Basis = "calibrated" if related is Kinship.MODEL else "prior"
     return Choice(
         profile=profile,
-        basis="calibrated" if related is Kinship.MODEL else "prior",
+        basis=basis,
         is_prior=False,
-        matched=profile,
         tdp_w=_tdp_w(machine),
         host_cpus=host_cpus,
         host_cpus_guessed=guessed,
         interval_widening=widening,
         error_measured=related is Kinship.MODEL,
-        warnings=tuple(warnings),
+        warnings=(*earlier, *warnings),
+        matched=profile,
+        matched_basis=basis,
+        matched_widening=widening,
+        matched_warnings=(*earlier, *warnings),
+    )
+
+
+def _guess_warning(host_cpus: int) -> str:
+    return (
+        f"The host's size cannot be seen from here. {host_cpus} logical CPUs are assumed, "
+        "so the interval is wider. Give the real number with --host-cpus."
     )
 
 

@@ -19,7 +19,7 @@ _CLOUD_THREADS = {
     "e52666v3": 20, "e52673v3": 24, "e52676v3": 24, "e52673v4": 40, "e52686v4": 36,
     "platinum8124m": 36, "platinum8171m": 52, "platinum8175m": 48, "platinum8259cl": 48,
     "platinum8272cl": 52, "platinum8273cl": 56, "platinum8275cl": 48, "platinum8370c": 64,
-    "platinum8375c": 64, "platinum8481c": 112, "platinum8488c": 96,
+    "platinum8375c": 64, "platinum8481c": 96, "platinum8488c": 96,
     "epyc7571": 64, "epyc7b12": 128, "epyc7b13": 128, "epyc7r32": 96, "epyc9r14": 96,
 }
 # fmt: on

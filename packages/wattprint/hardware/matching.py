@@ -47,8 +47,8 @@ def time_error(profile: Profile) -> float | None:
     return min(errors, default=None)
 
 
-def matching_profiles(machine: Machine) -> tuple[list[Profile], list[str]]:
-    """The profiles of this CPU, best first, and a warning for each file that cannot be read."""
+def best_match(machine: Machine) -> tuple[Profile | None, list[str]]:
+    """The profile closest to this machine, if any, and a warning for each unreadable file."""
     ranked, warnings = [], []
     for path in profile_paths().values():
         shipped = path.parent == shipped_folder()
@@ -64,7 +64,7 @@ def matching_profiles(machine: Machine) -> tuple[list[Profile], list[str]]:
             other_size = profile.machine.logical_cpus != machine.logical_cpus
             rank = (-related, error_with_time is None, shipped, other_size, error_with_time or 0)
             ranked.append((rank, profile))
-    return [profile for _, profile in sorted(ranked, key=lambda pair: pair[0])], warnings
+    return min(ranked, key=lambda pair: pair[0])[1] if ranked else None, warnings
 
 
 def _numbers(machine: Machine) -> tuple[str, int | None, int | None]:

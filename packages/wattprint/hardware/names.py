@@ -13,9 +13,10 @@ _NOISE = re.compile(
     r"|(?:\bwith\b|\bw/|\band\b|\bradeon\b|,|@).*"  # graphics, coolers, the clock
     r"|\b\d+(?:st|nd|rd|th) gen\b|[\d.]+ ?[gm]hz\b|\bx-series\b|\bextreme edition\b"
 )
-_FILLER = {"amd", "apu", "core", "cpu", "genuine", "intel", "processor", "soc"}
+_FILLER = {"amd", "apu", "arm", "core", "cpu", "genuine", "intel", "processor", "soc"}
 _FILLER |= {"edition", "surface", "microsoft"}
 _IMPLIED = re.compile(r"^xeon(?=e[357]\d{4}[a-z]?(?:v\d)?$|bronze|silver|gold|platinum)")
+_MASK = re.compile(r"qemu|kvm|virtual|xx|family|^(?:armv\d|x86|aarch|i.86$|epyc[a-z]*v\d$)")
 # The system's "i7 CPU Q 720" is the data sheet's "i7-720QM".
 _FIRST_CORE_I = re.compile(r"(i[357])([klmqux])(\d{3})")
 _FIRST_CORE_I_SUFFIXES = {"k": "k", "l": "lm", "m": "m", "q": "qm", "u": "um", "x": "x"}
@@ -32,9 +33,7 @@ def model_key(name: str) -> str:
 def names_a_model(name: str) -> bool:
     """False for a name that hides the model: "AMD EPYC", "Intel Xeon Processor (Skylake)"."""
     key = model_key(name)
-    return bool(re.search(r"\d", key)) and not re.search(
-        r"qemu|kvm|virtual|xx|^arm(?:v?\d|$)|family|^x86|^aarch|^i.86$", key
-    )
+    return bool(re.search(r"[1-9]", key)) and not _MASK.search(key)
 
 
 def cores_in_name(name: str) -> int | None:

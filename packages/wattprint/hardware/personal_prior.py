@@ -47,10 +47,13 @@ def is_personal(machine: Machine, *, rated: bool) -> bool:
     key = model_key(name)
     if _WORKSTATION.match(key):
         return True
-    if _SERVER.search(key) or generation_of(machine):
+    if _SERVER.search(name.lower()) or generation_of(Machine(name, name)):
         return False
+    # Desktop parts may share a server generation's family and model numbers.
     if rated or (names_a_model(name) and _PERSONAL.match(key)):
         return True
+    if generation_of(machine):
+        return False
     return not machine.virtual and (machine.logical_cpus or 0) < FEWEST_SERVER_CPUS
 
 

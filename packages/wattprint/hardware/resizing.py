@@ -7,6 +7,8 @@ from wattprint_core.profile import Model, Profile
 
 def resized(profile: Profile, ratio: float) -> Profile:
     """The profile of `ratio` copies of the machine: ratio × model(wall time, the rest / ratio)."""
+    if ratio == 1:
+        return profile
     domains = {
         name: replace(domain, models={r: _resized(m, ratio) for r, m in domain.models.items()})
         for name, domain in profile.domains.items()

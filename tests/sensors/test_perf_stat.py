@@ -1,0 +1,205 @@
+import csv
+import os
+import subprocess
+import sys
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from tests.support import needs
+from wattprint_core.errors import InputError
+from wattprint_sensors.perf_stat import LIMIT_BYTES, read_perf_stat
+
+TEXT = """
+ Performance counter stats for 'python train.py':
+
+          2,500.25 msec task-clock                #    1.250 CPUs utilized
+             4,096      page-faults               #    1.638 K/sec
+     7,000,000,000      cycles                    #    2.800 GHz          (75.00%)
+     9,000,000,000      instructions              #    1.29  insn per cycle
+
+       2.000000000 seconds time elapsed
+
+       2.400000000 seconds user
+       0.200000000 seconds sys
+"""
+CSV = """\
+2500.25,msec,task-clock,2500250000,100.00,1.250,CPUs utilized
+4096,,page-faults,2500250000,100.00,1.638,K/sec
+7000000000,,cycles,1875000000,75.00,2.800,GHz
+9000000000,,instructions,2500250000,100.00,1.29,insn per cycle
+2000000000,ns,duration_time,2000000000,100.00,,
+"""
+JSON = "".join(
+    f'{{"counter-value" : "{float(value):f}", "unit" : "{unit}", "event" : "{event}", '
+    f'"event-runtime" : {runtime}, "pcnt-running" : {percent}, "metric-value" : -nan, \n'
+    for value, unit, event, runtime, percent, *_ in csv.reader(CSV.splitlines())
+)
+INPUTS = {"wall_s": 2, "cpu_s": 2.50025, "page_faults": 4096, "cycles": 7e9, "instructions": 9e9}
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(text):
+        (tmp_path / "perf.txt").write_bytes(text.encode())
+        return read_perf_stat(tmp_path / "perf.txt")
+
+    return read
+
+
+def in_locale(text, group, decimal):
+    return text.translate(str.maketrans({",": group, ".": decimal}))
+
+
+def test_every_published_output_gives_its_expected_row():
+    folder = needs.shared("cpu/tool-outputs")
+    rows = list(csv.DictReader((folder / "expected.csv").read_text().splitlines()))
+    outputs = {path.name for path in folder.iterdir()} - {"expected.csv", "SOURCE.md"}
+    assert {row["file"] for row in rows} == outputs
+    for row in rows:
+        stat = read_perf_stat(folder / (name := row.pop("file")))
+        found = {**stat.inputs, "package_j": stat.energy_j.get("package", "")}
+        expected = {key: cell and pytest.approx(float(cell), rel=1e-8) for key, cell in row.items()}
+        assert {key: found.get(key, "") for key in row} == expected, name
+
+
+FORMS = {
+    "text": TEXT,
+    "German": in_locale(TEXT, ".", ","),
+    "French": in_locale(TEXT, "\u202f", ","),
+    "French, pasted": in_locale(TEXT, " ", ","),
+    "Swiss": in_locale(TEXT, "\u2019", "."),
+    "Windows line ends": "\ufeff" + TEXT.replace("\n", "\r\n"),
+    "colours": TEXT.replace("1.29", "\x1b[35m1.29\x1b[m").replace("4,096", "\x1b[1m4,096\x1b[m"),
+    "among the program's output": "3 errors\n12  cycles\n" + TEXT + "7 files written\n",
+    "no header": TEXT.replace("Performance counter stats for", ""),
+    "clock in nanoseconds": TEXT.replace("2,500.25 msec", "2,500,250,000     "),
+    "-x,": CSV,
+    "-x, German": CSV.replace(".", ","),
+    "-x; German": in_locale(CSV, ";", ","),
+    "-x tab": CSV.replace(",", "\t"),
+    "-x with spaces": CSV.replace(",", ", "),
+    "-x -r": CSV.replace("cycles,", "cycles,0.12%,"),
+    "-x, through a spreadsheet": CSV.replace("7000000000", '"7,000,000,000"').replace(".00", ""),
+    "-x among the program's output": "epoch,cycles,loss\n1,2,3\n" + CSV,
+    "-x without the time's unit": CSV.replace(",ns,", ",,"),
+    "-x with an event in two groups": CSV + "6000000000,,cycles,500000000,20.00,,\n",
+    "-j": JSON,
+    "-j German": JSON.replace(".", ","),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_one_run_reads_the_same(read, form):
+    stat = read(FORMS[form])
+    assert stat.inputs == pytest.approx(INPUTS)
+    assert (stat.counting, stat.system_wide, stat.warnings) == ("user+kernel", False, ())
+
+
+def test_what_was_not_counted_is_absent(read):
+    stat = read(TEXT.replace("7,000,000,000", "<not supported>"))
+    assert "cycles" not in stat.inputs
+    assert "could not count cycles" in stat.warnings[0]
+
+
+def test_a_count_scaled_up_from_little_is_flagged(read):
+    assert "cycles only 9%" in read(TEXT.replace("75.00%", " 9.00%")).warnings[0]
+
+
+def test_intervals_and_cpus_add_up_and_a_summary_is_not_counted_again(read):
+    lines = [
+        f"{time},CPU{cpu},{value},{unit},{event},100,100.00,,"
+        for time in ("1.000000000", "1.500000000")
+        for cpu in (0, 1)
+        for value, unit, event in ((10, "", "cycles"), (2.5, "Joules", "power/energy-ram/"))
+    ]
+    stat = read("\n".join([*lines, "summary,CPU0,20,,cycles,100,100.00,,"]))
+    assert (stat.inputs, stat.energy_j) == ({"wall_s": 1.5, "cycles": 40}, {"dram": 10})
+    assert stat.system_wide
+
+
+def test_the_clock_of_whole_cpus_is_not_cpu_time(read):
+    stat = read(TEXT.replace("python train.py", "system wide"))
+    assert stat.system_wide
+    assert "cpu_s" not in stat.inputs
+
+
+@pytest.mark.parametrize(
+    ("percents", "cycles"), [((25, 75), 175), ((10, 30), 175), ((100, 100), 300)]
+)
+def test_hybrid_counts_are_weighted_unless_each_kind_counted_its_own_cpus(read, percents, cycles):
+    text = "100,,cpu_atom/cycles:u/,1,{}.00\n200,,cpu_core/cycles:u/,1,{}.00".format(*percents)
+    stat = read(text)
+    assert (stat.inputs, stat.counting) == ({"cycles": pytest.approx(cycles)}, "user")
+
+
+@pytest.mark.parametrize(
+    ("counts", "cycles", "counting"),
+    [
+        ({"cycles:u": 5, "cycles:k": 2}, 7, "user+kernel"),
+        ({"cycles": 7, "cycles:u": 5}, 7, "user+kernel"),
+        ({"cycles": 7, "cycles:u": 5, "instructions:u": 9}, 5, "user"),
+        ({"cpu-cycles:ppp": 7, "cpu/event=0x3c,umask=0/": 1}, 7, "user+kernel"),
+        ({"armv8_pmuv3_0/cpu_cycles/u": 7}, 7, "user"),
+    ],
+)
+def test_privilege_levels_are_never_mixed(read, counts, cycles, counting):
+    stat = read("".join(f"{value},,{event},1,100.00\n" for event, value in counts.items()))
+    assert (stat.inputs["cycles"], stat.counting) == (cycles, counting)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "perf stat -o FILE"),
+        ("3 errors\n5 warnings\n", "perf stat -o FILE"),
+        (TEXT * 2, "more than one run"),
+        (CSV * 2, "more than one run"),
+        (JSON * 2, "more than one run"),
+        ("1.000000000,5,,cycles,1,100.00\n2.000000000,5,,cycles,1,100.00\n" * 2, "more than one"),
+        (TEXT.replace("7,000,000,000", "7,00,0"), "line 6 is not as perf prints it"),
+        (CSV.replace("7000000000", "7E+09"), "line 3 is not as perf prints it"),
+        (CSV[: CSV.index("instructions") + 16], "line 4 is not as perf prints it"),
+        (JSON.replace("7000000000.000000", "n/a"), "line 3 is not as perf prints it"),
+        (CSV.replace("cycles", "cycles:k"), "not both counted"),
+        ("5,,cycles,one,1,100.00\n6,,cycles,two,1,100.00", "2 cgroups"),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_an_unusable_file_gets_a_message(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+def test_a_huge_file_is_refused(tmp_path):
+    (tmp_path / "huge").touch()
+    os.truncate(tmp_path / "huge", LIMIT_BYTES + 1)
+    with pytest.raises(InputError, match="larger than"):
+        read_perf_stat(tmp_path / "huge")
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=200)
+@given(
+    st.sampled_from([TEXT, CSV, JSON]), st.integers(0, 500), st.text('09.,;" \n/:<e-', max_size=4)
+)
+def test_a_damaged_file_never_crashes(read, text, at, noise):
+    try:
+        stat = read(text[:at] + noise + text[at + 2 :])
+    except InputError:
+        return
+    assert all(value >= 0 for value in stat.inputs.values())
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("layout", [[], ["-x,"], ["-x;"], ["-j"]], ids=str)
+@pytest.mark.parametrize("mode", [[], ["-r", "2"], ["-I", "100"]], ids=str)
+def test_real_perf_reports_the_cpu_time_that_a_program_burnt(tmp_path, layout, mode):
+    burn = "import time\nwhile time.process_time() < 0.3: pass"
+    events = "task-clock,duration_time,page-faults,instructions,cycles"
+    command = [needs.program("perf"), "stat", *layout, *mode, "-e", events, "-o", tmp_path / "out"]
+    done = subprocess.run([*command, "--", sys.executable, "-c", burn], capture_output=True)
+    needs.require(done.returncode == 0, f"needs a perf that may count: {done.stderr[:200]}")
+    inputs = read_perf_stat(tmp_path / "out").inputs
+    assert 0.25 < inputs["cpu_s"] < inputs["wall_s"] * 1.2 < 300
+    assert inputs["page_faults"] > 100
