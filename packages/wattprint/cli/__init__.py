@@ -4,7 +4,12 @@ from wattprint_report.command import run_program
 
 _COMMANDS = {
     "run": "wattprint.cli.run",
+    "report": "wattprint.cli.report",
+    "compare": "wattprint.cli.compare",
     "profiles": "wattprint.cli.profiles",
+    "grid": "wattprint.cli.grid",
+    "when": "wattprint.cli.when",
+    "where": "wattprint.cli.where",
 }
 
 

@@ -1,0 +1,143 @@
+"""Two commands, run in pairs: their difference, and how sure it is. Pure arithmetic."""
+
+import math
+import statistics
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from wattprint_core import records
+from wattprint_core.errors import InputError
+from wattprint_core.estimate import Basis, Estimate, weakest
+
+FORMAT_MAJOR = 1
+CONFIDENCE = 0.95
+MIN_PAIRS = 2
+SHORT_S = 0.1
+
+Pair = tuple[Estimate, Estimate]
+
+
+@dataclass(frozen=True)
+class Difference:
+    a: float
+    b: float
+    """Geometric means, so that b / a − 1 is `change`."""
+    change: float
+    low: float
+    high: float
+    """The confidence interval of `change`, from the variation between pairs."""
+    verdict: Literal["less", "more", "unclear"]
+    """B, against A."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    pairs: int
+    confidence: float
+    energy_j: Difference
+    wall_s: Difference
+    energy_delay_js: Difference
+    co2e_g: Difference | None
+    basis: Basis
+    boundaries: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        return records.versioned("comparison", FORMAT_MAJOR) | dict(
+            records.dump(self, keep_none=True)
+        )
+
+
+def order(pair_index: int) -> tuple[int, int]:
+    """A B, then B A: a machine that warms up, or a cache left behind, then favours neither."""
+    return (1, 0) if pair_index % 2 else (0, 1)
+
+
+def compare(pairs: Sequence[Pair]) -> Comparison:
+    if len(pairs) < MIN_PAIRS:
+        raise InputError(f"A comparison needs {MIN_PAIRS} runs of each command, or more.")
+    results = [result for pair in pairs for result in pair]
+    if not all(result.energy_j > 0 and _wall_s(result) > 0 for result in results):
+        raise InputError("A run was too short to show any energy. Give the commands more work.")
+
+    def of(figure: Callable[[Estimate], float]) -> Difference:
+        return difference([figure(a) for a, _ in pairs], [figure(b) for _, b in pairs])
+
+    energy = of(lambda result: result.energy_j)
+    return Comparison(
+        pairs=len(pairs),
+        confidence=CONFIDENCE,
+        energy_j=energy,
+        wall_s=of(_wall_s),
+        energy_delay_js=of(lambda result: result.energy_j * _wall_s(result)),
+        co2e_g=of(lambda r: r.co2e_g or 0) if all(r.co2e_g for r in results) else None,
+        basis=weakest(result.basis for result in results),
+        boundaries=tuple(sorted({"+".join(result.boundary) for result in results})),
+        warnings=tuple(_cautions(results, energy)),
+    )
+
+
+def difference(a: Sequence[float], b: Sequence[float]) -> Difference:
+    """Student's interval on each pair's log ratio, in which what slows both runs cancels."""
+    ratios = [math.log(y / x) for x, y in zip(a, b, strict=True)]
+    mean = statistics.fmean(ratios)
+    margin = student_t(len(ratios) - 1) * statistics.stdev(ratios) / math.sqrt(len(ratios))
+    return Difference(
+        statistics.geometric_mean(a),
+        statistics.geometric_mean(b),
+        change=math.expm1(mean),
+        low=math.expm1(mean - margin),
+        high=math.expm1(min(mean + margin, 700)),
+        verdict="unclear" if abs(mean) <= margin else "more" if mean > 0 else "less",
+    )
+
+
+def student_t(degrees: int) -> float:
+    """The t that holds `CONFIDENCE` between −t and t. The base install has no scipy."""
+    low, high = 0.0, math.pi / 2
+    for _ in range(50):
+        angle = (low + high) / 2
+        low, high = (angle, high) if _within(angle, degrees) < CONFIDENCE else (low, angle)
+    return math.sqrt(degrees) * math.tan(low)
+
+
+def _within(angle: float, degrees: int) -> float:
+    """P(|T| < √degrees × tan(angle)): Abramowitz and Stegun, 26.7.3 and 26.7.4."""
+    odd, cosine = degrees % 2, math.cos(angle)
+    term, series = cosine if odd else 1.0, 0.0
+    for power in range(odd, degrees - 1, 2):
+        series += term
+        term *= cosine**2 * (power + 1) / (power + 2)
+    series *= math.sin(angle)
+    return 2 / math.pi * (angle + series) if odd else series
+
+
+def _wall_s(result: Estimate) -> float:
+    return result.inputs["wall_s"]
+
+
+def _cautions(results: Sequence[Estimate], energy: Difference) -> Iterator[str]:
+    if len(boundaries := {"+".join(result.boundary) for result in results}) > 1:
+        yield (
+            f"This comparison mixes boundaries ({', '.join(sorted(boundaries))}), so its runs "
+            "cover different parts of the machine. Run it again, or choose one with --profile."
+        )
+    if len(bases := {result.basis for result in results}) > 1:
+        yield (
+            f"This comparison mixes bases ({', '.join(sorted(bases))}), which can differ by more "
+            "than the commands do. Run it again on a quiet machine."
+        )
+    error = statistics.median(result.high_j / result.energy_j for result in results)
+    if energy.verdict != "unclear" and abs(math.log1p(energy.change)) < math.log(max(error, 1)):
+        yield (
+            "The difference in energy is repeatable, but within the error of each estimate. It "
+            "holds as far as both commands do the same kind of work, so that their errors cancel. "
+            "A meter, on a machine that does nothing else, would settle it."
+        )
+    if min(statistics.median(map(_wall_s, results[side::2])) for side in (0, 1)) < SHORT_S:
+        yield (
+            f"A command takes under {SHORT_S:g} s, so starting it is much of what was compared. "
+            "Give it more work."
+        )
+    yield from dict.fromkeys(warning for result in results[:2] for warning in result.warnings)

@@ -1,0 +1,88 @@
+"""What a report keeps of each result: a few hundred bytes, so that a long log fits in memory."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from types import MappingProxyType
+from typing import TypeVar
+
+from wattprint.result import TrackedResult
+from wattprint_core.estimate import Basis
+from wattprint_core.machine import Machine
+
+T = TypeVar("T")
+_NOTHING: Mapping[str, float] = MappingProxyType({})
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    id: str
+    label: str
+    status: str
+    started_unix_s: float
+    ended_unix_s: float
+    node: str
+    pid: int
+    ancestors: tuple[int, ...]
+    shared_j: Mapping[str, float]
+    machine: Machine
+    profile: str | None
+    share: float
+    basis: Basis
+    boundary: tuple[str, ...]
+    domains_j: tuple[float, ...]
+    """One for each domain of the boundary."""
+    wall_s: float
+    energy_j: float
+    low_j: float
+    high_j: float
+    static_j: float | None
+    co2e_g: float | None
+    embodied_g: float | None
+    pue: float | None
+    region: str | None
+    scope: str | None
+    warned: bool
+
+
+def entry(result: TrackedResult) -> Entry:
+    intensity, footprint = result.intensity, result.footprint
+    return Entry(
+        id=result.id,
+        label=sys.intern(result.label.encode(errors="replace").decode()),  # argv can hold any bytes
+        status=sys.intern(result.status),
+        started_unix_s=result.started_unix_s,
+        ended_unix_s=result.ended_unix_s,
+        node=sys.intern(result.node),
+        pid=result.pid,
+        ancestors=_shared(result.ancestors),
+        shared_j=result.shared_j or _NOTHING,
+        machine=_shared(result.machine),
+        profile=_shared(result.profile),
+        share=result.share,
+        basis=_shared(result.basis),
+        boundary=_shared(result.boundary),
+        domains_j=tuple(result.domains[name].energy_j for name in result.boundary),
+        wall_s=result.inputs.get("wall_s", result.ended_unix_s - result.started_unix_s),
+        energy_j=result.energy_j,
+        low_j=result.low_j,
+        high_j=result.high_j,
+        static_j=result.static_j,
+        co2e_g=result.co2e_g,
+        embodied_g=footprint.embodied_g if footprint else None,
+        pue=footprint.pue if footprint else None,
+        region=_shared(intensity.region) if intensity else None,
+        scope=_shared("marginal " * intensity.marginal + intensity.scope) if intensity else None,
+        warned=bool(result.warnings),
+    )
+
+
+@lru_cache(maxsize=1024)
+def _first_seen(value: object) -> object:
+    return value
+
+
+def _shared(value: T) -> T:
+    """One copy in memory of a value that many results hold."""
+    return _first_seen(value)  # type: ignore[return-value]

@@ -1,0 +1,129 @@
+"""Which part of each window no other window counts. Pure arithmetic."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Protocol
+
+Span = tuple[float, float]
+
+
+class Window(Protocol):
+    """The fields of a `TrackedResult` that place it."""
+
+    @property
+    def id(self) -> str: ...
+    @property
+    def status(self) -> str: ...
+    @property
+    def started_unix_s(self) -> float: ...
+    @property
+    def ended_unix_s(self) -> float: ...
+    @property
+    def node(self) -> str: ...
+    @property
+    def pid(self) -> int: ...
+    @property
+    def ancestors(self) -> Sequence[int]: ...
+    @property
+    def shared_j(self) -> Mapping[str, float]: ...
+    @property
+    def energy_j(self) -> float: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Own:
+    """The fractions of a window that only it counts."""
+
+    energy: float
+    time: float
+
+
+_WHOLE = Own(1.0, 1.0)
+
+
+def own_parts(windows: Sequence[Window]) -> list[Own]:
+    """For each window. What two of them count stays with the older, or the parent process's."""
+    by_id = {window.id: window for window in windows}
+    spans: dict[tuple[str, int], list[Span]] = defaultdict(list)
+    older_until = {}
+    for window in _oldest_first(windows):
+        merged = spans[window.node, window.pid]
+        if merged and window.started_unix_s < merged[-1][1]:
+            older_until[window.id] = merged[-1][1]
+        _extend(merged, window.started_unix_s, window.ended_unix_s)
+    parts = []
+    for window in windows:
+        above = (spans.get((window.node, pid)) for pid in window.ancestors if pid != window.pid)
+        covers = [cover for cover in above if cover]
+        if window.id in older_until:
+            covers.append([(window.started_unix_s, older_until[window.id])])
+        parts.append(_own(window, by_id, covers) if covers or window.shared_j else _WHOLE)
+    return parts
+
+
+def _oldest_first(windows: Sequence[Window]) -> list[Window]:
+    """On a coarse clock starts can tie. Those that others name as older then go first."""
+    named = {older_id for window in windows for older_id in window.shared_j}
+
+    def age(window: Window) -> tuple[float, bool, float, int]:
+        older = window.id in named
+        end = window.ended_unix_s if older else -window.ended_unix_s
+        return window.started_unix_s, not older, end, len(window.shared_j)
+
+    return sorted(windows, key=age)
+
+
+def _own(window: Window, by_id: Mapping[str, Window], covers: Iterable[list[Span]]) -> Own:
+    """By the joules in `shared_j` as far as they go, and from there on by time.
+
+    `shared_j` cuts the window's first part into stretches, in order. An older window that was
+    open during one of them was open during those before it too.
+    """
+    start, end = window.started_unix_s, max(window.ended_unix_s, window.started_unix_s)
+    shared, rest_start = 0.0, start
+    for older_id, so_far_j in zip(
+        window.shared_j, accumulate(window.shared_j.values()), strict=True
+    ):
+        if older := by_id.get(older_id):
+            until = min(max(older.ended_unix_s, start), end)
+            part = min(so_far_j / window.energy_j, 1.0) if window.energy_j else 0.0
+            if older.status == "running" and until < end:  # it lost what followed its checkpoint
+                part = min(part, (until - start) / (end - start))
+            shared, rest_start = max(shared, part), max(rest_start, until)
+    free = 1 - _covered((rest_start, end), covers)
+    rest = (end - rest_start) / (end - start) if end > start else 1 - shared
+    return Own((1 - shared) * free, rest * free)
+
+
+def _covered(span: Span, covers: Iterable[list[Span]]) -> float:
+    """The fraction of `span` within any of `covers`, each sorted and disjoint."""
+    start, end = span
+    within = _union(part for cover in covers for part in _clip(cover, start, end))
+    if end == start:
+        return float(bool(within))
+    return min(sum(high - low for low, high in within) / (end - start), 1.0)
+
+
+def _clip(spans: list[Span], start: float, end: float) -> Iterator[Span]:
+    index = bisect_left(spans, start, key=lambda span: span[1])
+    while index < len(spans) and spans[index][0] <= end:
+        yield max(spans[index][0], start), min(spans[index][1], end)
+        index += 1
+
+
+def _union(spans: Iterable[Span]) -> list[Span]:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        _extend(merged, start, end)
+    return merged
+
+
+def _extend(merged: list[Span], start: float, end: float) -> None:
+    """Add a span that starts no earlier than any in `merged`."""
+    if merged and start <= merged[-1][1]:
+        merged[-1] = (merged[-1][0], max(merged[-1][1], end))
+    elif end >= start:
+        merged.append((start, end))

@@ -1,0 +1,93 @@
+"""Which results a report covers, and what it can group them by."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, time, timedelta, tzinfo
+from fnmatch import fnmatchcase
+
+from wattprint.result import TrackedResult
+from wattprint.runlog.entries import Entry
+from wattprint_carbon.times import parse_time, read_duration, read_stamp
+from wattprint_core.errors import InputError
+
+_DATES = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "started": "%Y-%m-%d %H:%M:%S"}
+_FACTS: dict[str, Callable[[Entry], str]] = {
+    "label": lambda entry: entry.label,
+    "machine": lambda entry: entry.machine.name,
+    "node": lambda entry: entry.node,
+    "profile": lambda entry: entry.profile or "",
+    "region": lambda entry: entry.region or "",
+    "basis": lambda entry: entry.basis,
+    "boundary": lambda entry: "+".join(entry.boundary),
+    "status": lambda entry: "unfinished" if entry.status == "running" else entry.status,
+    "id": lambda entry: entry.id,
+}
+_RUN = ("started", "label", "id")
+GROUPINGS = ("run", "day", "week", "month", *(name for name in _FACTS if name != "id"))
+
+
+@dataclass(frozen=True)
+class Selection:
+    labels: Sequence[str] = ()
+    """Exact, or with the shell's wildcards. With none, every label."""
+    since_unix_s: float = -math.inf
+    until_unix_s: float = math.inf
+
+    def takes(self, result: TrackedResult) -> bool:
+        return self.since_unix_s <= result.started_unix_s < self.until_unix_s and (
+            not self.labels
+            or any(result.label == one or fnmatchcase(result.label, one) for one in self.labels)
+        )
+
+
+def select(
+    labels: Sequence[str], since: str | None, until: str | None, zone: tzinfo | None
+) -> Selection:
+    """`zone` None is the machine's own. A day given as `until` is included."""
+    start = -math.inf if since is None else _moment("--since", since, zone, days_on=0)
+    end = math.inf if until is None else _moment("--until", until, zone, days_on=1)
+    if start >= end:
+        raise InputError(f"--since {since} is not before --until {until}. Swap them.")
+    return Selection(labels, start, end)
+
+
+def _moment(option: str, given: str, zone: tzinfo | None, days_on: int) -> float:
+    text, now = given.strip().lower(), datetime.now(zone)
+    if weeks := re.fullmatch(r"([0-9]{1,4}) ?w(eeks?)?", text):
+        text = f"{7 * int(weeks[1])}d"
+    if ":" not in text and (ago_s := read_duration(text)) is not None:
+        return now.timestamp() - ago_s
+    stamp = {"today": now, "yesterday": now - timedelta(1)}.get(text) or read_stamp(text)
+    if stamp is None:
+        raise InputError(
+            f"{option} is {given!r}, which is not a date. Write it year first, like 2026-03-31 "
+            "or '2026-03-31 14:00', or as today, yesterday, 12h, 7d or 4w."
+        )
+    if ":" in text or text[:10].isdecimal():  # it has a time of day, or is Unix time
+        return parse_time(stamp, option, zone)
+    return datetime.combine(stamp.date() + timedelta(days_on), time(), zone).timestamp()
+
+
+def group_columns(given: Sequence[str]) -> tuple[str, ...]:
+    """The columns for each `--by`, which may itself list several."""
+    names = [name for text in given for name in text.lower().replace(",", " ").split()]
+    for name in names:
+        if name not in GROUPINGS:
+            raise InputError(f"--by takes {', '.join(GROUPINGS)}; not {name!r}.")
+    columns = (column for name in names for column in (_RUN if name == "run" else (name,)))
+    return tuple(dict.fromkeys(columns)) or ("label",)
+
+
+def in_time_order(columns: Sequence[str]) -> bool:
+    return columns[0] in _DATES
+
+
+def group_key(columns: Sequence[str], zone: tzinfo | None) -> Callable[[Entry], tuple[str, ...]]:
+    def cell(entry: Entry, column: str) -> str:
+        if column in _DATES:
+            return datetime.fromtimestamp(entry.started_unix_s, zone).strftime(_DATES[column])
+        return _FACTS[column](entry)
+
+    return lambda entry: tuple(cell(entry, column) for column in columns)

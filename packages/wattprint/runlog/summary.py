@@ -1,0 +1,109 @@
+"""A report's figures and cautions, which every format shows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from typing import Any
+
+from wattprint.runlog.selection import group_key, in_time_order
+from wattprint.runlog.totals import Counted, Total, add_up, add_up_by, idle_overcharge_j
+from wattprint_core import records
+from wattprint_report.units import joules
+
+FORMAT_MAJOR = 1
+_WORTH_SAYING = 0.01
+
+
+@dataclass(frozen=True)
+class Summary:
+    counted: Sequence[Counted]
+    """In order of their start. Never empty."""
+    zone: tzinfo | None
+    columns: tuple[str, ...]
+    groups: Sequence[tuple[tuple[str, ...], Total]]
+    total: Total
+    warnings: tuple[str, ...]
+    per_unit: tuple[str, float] | None
+    """A functional unit, and the grams that each one cost."""
+
+    def shown(self, limit: int) -> Sequence[tuple[tuple[str, ...], Total]]:
+        """The groups that a table of at most `limit` rows has room for."""
+        return self.groups[-limit:] if in_time_order(self.columns) else self.groups[:limit]
+
+    def left_out(self, limit: int) -> str:
+        if len(self.groups) <= limit:
+            return ""
+        which = "latest" if in_time_order(self.columns) else "largest"
+        return f"The {which} {limit} of {len(self.groups):,}. `--format csv` gives them all."
+
+    def to_dict(self) -> dict[str, Any]:
+        unit, per_unit_g = self.per_unit or (None, None)
+        return {
+            **records.versioned("report", FORMAT_MAJOR),
+            **records.dump(self.total, keep_none=True),
+            "functional_unit": unit,
+            "per_unit_g": per_unit_g,
+            "by": self.columns,
+            "groups": [
+                dict(zip(self.columns, key, strict=True)) | records.dump(total, keep_none=True)
+                for key, total in self.groups
+            ],
+            "warnings": self.warnings,
+        }
+
+
+def summarise(
+    counted: Sequence[Counted],
+    columns: tuple[str, ...],
+    zone: tzinfo | None,
+    warnings: Sequence[str] = (),
+    delivered: tuple[str, float] | None = None,
+) -> Summary:
+    """`delivered` is a functional unit, and how many of them all the runs gave together."""
+    groups = list(add_up_by(counted, group_key(columns, zone)).items())
+    if not in_time_order(columns):
+        groups.sort(key=lambda group: (-group[1].energy_j, -group[1].counted_elsewhere_j))
+    total, per_unit = add_up(counted), None
+    if delivered and total.co2e_g is not None:
+        per_unit = (delivered[0], total.co2e_g / delivered[1])
+    cautions = (*warnings, *_cautions(counted, total))
+    return Summary(counted, zone, columns, groups, total, cautions, per_unit)
+
+
+def runs_text(number: int) -> str:
+    return "1 run" if number == 1 else f"{number:,} runs"
+
+
+def _cautions(counted: Sequence[Counted], total: Total) -> Iterator[str]:
+    def split(column: str) -> str:
+        groups = add_up_by(counted, group_key([column], None))
+        return ", ".join(f"{name} {joules(part.energy_j, 2)}" for (name,), part in groups.items())
+
+    if len(total.boundaries) > 1:
+        yield (
+            f"This report mixes boundaries ({split('boundary')}), so its runs cover different "
+            "parts of their machines. `--by boundary` keeps them apart."
+        )
+    if len({entry.basis for entry, _ in counted}) > 1:
+        yield (
+            f"This report mixes bases ({split('basis')}), and its total has the weakest. "
+            "`--by basis` keeps them apart."
+        )
+    if len(scopes := {entry.scope for entry, _ in counted if entry.scope}) > 1:
+        yield (
+            f"The carbon mixes grid figures of different scopes ({', '.join(sorted(scopes))}). "
+            "`--region` works it all out from one."
+        )
+    if total.co2e_g is None:
+        yield "Some runs were logged without carbon, so it has no total. `--region` adds it."
+    if total.unfinished:
+        yield (
+            f"Unfinished: {runs_text(total.unfinished)}, still running or killed, counted up to "
+            "the last checkpoint."
+        )
+    if (excess_j := idle_overcharge_j(counted)) > _WORTH_SAYING * total.energy_j:
+        yield (
+            "Separate jobs ran side by side on the same CPUs, and each paid for their idle power. "
+            f"That puts the total about {joules(excess_j, 2)} too high. Give each job CPUs of "
+            "its own, or track them as one with `estimate run`."
+        )

@@ -1,0 +1,101 @@
+"""A report's figures in words, for the terminal and the page."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from wattprint.runlog.summary import Summary, runs_text
+from wattprint.runlog.totals import Total
+from wattprint_core.estimate import J_PER_KWH
+from wattprint_report import units
+
+
+def duration(seconds: float) -> str:
+    for size_s, limit_s, unit in ((1e-3, 0.9995, "ms"), (1, 120, "s"), (60, 7200, "min")):
+        if 0 < seconds < limit_s:
+            return f"{units.significant(seconds / size_s, 3)} {unit}"
+    return f"{units.significant(seconds / 3600, 3)} h" if seconds else "0 s"
+
+
+def digits(total: Total) -> int:
+    return units.supported_digits(total.energy_j, total.low_j, total.high_j)
+
+
+def energy(total: Total) -> str:
+    return units.joules(total.energy_j, digits(total))
+
+
+def kilowatt_hours(total: Total) -> str:
+    return f"{units.significant(total.energy_j / J_PER_KWH, digits(total))} kWh"
+
+
+def interval(total: Total) -> str:
+    if total.high_j <= total.low_j:
+        return "-"
+    return units.joules_interval(total.energy_j, total.low_j, total.high_j)
+
+
+def carbon(total: Total) -> str:
+    return "-" if total.co2e_g is None else units.grams(total.co2e_g, digits(total))
+
+
+def period(summary: Summary) -> str:
+    moments = (summary.counted[0][0].started_unix_s, summary.counted[-1][0].started_unix_s)
+    days = (str(datetime.fromtimestamp(moment, summary.zone).date()) for moment in moments)
+    return " to ".join(dict.fromkeys(days))
+
+
+def facts(summary: Summary) -> list[str]:
+    """What the total rests on."""
+    total, entries = summary.total, [entry for entry, _ in summary.counted]
+    lines = [f"{total.basis}: {'; '.join(total.boundaries)}"]
+    if regions := sorted({entry.region for entry in entries if entry.region}):
+        named = ["world average" if code == "WORLD" else code for code in regions]
+        added = ["building overhead"] * any(entry.pue for entry in entries)
+        added += ["embodied carbon"] * any(entry.embodied_g for entry in entries)
+        lines.append(f"grid: {', '.join(named)}" + f", plus {' and '.join(added)}" * bool(added))
+    if summary.per_unit:
+        lines.append(f"{units.grams(summary.per_unit[1])} CO2e per {summary.per_unit[0]}")
+    if total.counted_elsewhere_j:
+        nested = units.joules(total.counted_elsewhere_j, digits(total))
+        lines.append(f"nested: {nested} was inside other runs, and is counted there only")
+    if warned := sum(entry.warned for entry in entries):
+        lines.append(f"the log holds warnings about {runs_text(warned)}")
+    return lines
+
+
+def table(
+    summary: Summary, groups: Iterable[tuple[Sequence[str], Total]]
+) -> tuple[list[str], list[list[str]]]:
+    """Headers and rows. A column that would say the same in every row is left out."""
+    totals = [total for _, total in summary.groups]
+    shown = {
+        "id": False,
+        "runs": "id" not in summary.columns,
+        "90% interval": summary.total.high_j > summary.total.low_j,
+        "nested": summary.total.counted_elsewhere_j > 0,
+        "basis": len({total.basis for total in totals}) > 1,
+        "boundary": len({total.boundaries for total in totals}) > 1,
+    } | {column: True for column in summary.columns if column != "id"}
+    rows = []
+    for key, total in groups:
+        cells = {
+            column: text or "(none)" for column, text in zip(summary.columns, key, strict=True)
+        }
+        if total.unfinished and "status" not in cells:
+            which = "" if total.runs == 1 else f"{total.unfinished:,} "
+            cells["label" if "label" in cells else summary.columns[0]] += f" ({which}unfinished)"
+        nested_j = total.counted_elsewhere_j
+        cells |= {
+            "runs": f"{total.runs:,}",
+            "time": duration(total.wall_s),
+            "energy": energy(total),
+            "90% interval": interval(total),
+            "nested": units.joules(nested_j, 2) if nested_j else "-",
+            "CO2e": carbon(total),
+            "basis": total.basis,
+            "boundary": total.boundaries[0] if len(total.boundaries) == 1 else "mixed",
+        }
+        if nested_j and not total.energy_j:
+            cells |= dict.fromkeys(("time", "energy", "CO2e"), "-")
+        rows.append({name: text for name, text in cells.items() if shown.get(name, True)})
+    return list(rows[0]), [list(row.values()) for row in rows]
