@@ -32,6 +32,7 @@ _SEPARATOR = re.compile(rf"([^\w.<>])(?:{_UNIT})?\1[A-Za-z]")
 _JSON_PAIR = re.compile(r'"([\w-]+)"\s*:\s*(?:"([^"]*)"|(\d+(?:[.,]\d+)?))')
 _CLOCK = re.compile(r"\b(?:(?:task|cpu)-clock|(?:duration|user|system)_time)\b")
 _OLD_MILLISECONDS = re.compile(r"\d{1,5}[.,]0{6}")
+_ADDITIONS = re.compile('["\xa0]| [,;|]|[,;|] ')
 _QUOTED_COUNT = re.compile(r'"([1-9]\d{0,2}(?:,\d{3})+)"')
 _PADDING = re.compile(r" {0,8}([,;|]) *")
 _NEEDED_EVENT = r"(?:\w+/)?(?:instructions|(?:cpu-)?cycles|task-clock|energy-pkg)(?:[:/][\w/]*)?"
@@ -39,6 +40,7 @@ _NEEDED = re.compile(
     rf"([,;|\t])(?:{_UNIT})?\1{_NEEDED_EVENT}(?:\1|$)|\S\s{{2,}}{_NEEDED_EVENT}\s*$"
     rf"|msec task-clock|event ?: ?{_NEEDED_EVENT}(?:,|$)"
 )
+_DECIMAL = re.compile(r"\d+(?:[.,]\d+)?")
 _JSON_CPUS = ("cpu", "core", "cache", "cluster", "die", "socket", "node")
 
 
@@ -107,6 +109,8 @@ def is_damaged(line: str) -> bool:
 
 def _unquoted(line: str) -> str:
     """Undo what a spreadsheet adds to a line of -x: quotes, grouped digits and padding."""
+    if not _ADDITIONS.search(line):
+        return line
     line = _QUOTED_COUNT.sub(lambda match: re.sub(r"\D", "", match[1]), line).replace('"', "")
     return _PADDING.sub(r"\1", line.replace("\xa0", " "))
 
@@ -125,29 +129,29 @@ def _separated(separator: str) -> re.Pattern[str]:
 
 def _count(fields: dict[str, str]) -> Count | None:
     text, unit, event = fields["value"], fields.get("unit", ""), fields["event"]
-    value = None
-    if not re.fullmatch(_UNCOUNTED, text):
-        found = readings(text).values()
-        if not found:
-            return None
-        # 2.036 is a grouped count; perf gives a fraction two, six or nine digits, never three.
-        value = max(found) if unit in WHOLE_UNITS else min(found)
-        if not unit and _CLOCK.search(event):  # old versions mean milliseconds, new ones not
-            unit = "msec" if value % 1 or _OLD_MILLISECONDS.fullmatch(text) else "ns"
+    value = _value(text, unit)
+    if value is None and not re.fullmatch(_UNCOUNTED, text):
+        return None
+    if value and not unit and _CLOCK.search(event):  # old versions mean milliseconds, new ones not
+        unit = "msec" if value % 1 or _OLD_MILLISECONDS.fullmatch(text) else "ns"
     return Count(
         event=event,
         value=value,
         unit=unit,
-        percent=_decimal(fields["percent"]) if _is_decimal(fields["percent"]) else 100.0,
-        time_s=_decimal(fields["time"]) if _is_decimal(fields["time"]) else None,
+        percent=_decimal(fields["percent"]) if _DECIMAL.fullmatch(fields["percent"]) else 100.0,
+        time_s=_decimal(fields["time"]) if _DECIMAL.fullmatch(fields["time"]) else None,
         cpus=fields["cpus"],
         thread=fields.get("thread", ""),
         cgroup=fields.get("cgroup", ""),
     )
 
 
-def _is_decimal(text: str) -> bool:
-    return bool(re.fullmatch(r"\d+(?:[.,]\d+)?", text))
+def _value(text: str, unit: str) -> float | None:
+    """2.036 is a grouped count: perf gives a fraction two, six or nine digits, never three."""
+    if text.isdecimal() and len(text) < 30:
+        return float(text)
+    found = readings(text).values()
+    return max(found, default=None) if unit in WHOLE_UNITS else min(found, default=None)
 
 
 def _decimal(text: str) -> float:
