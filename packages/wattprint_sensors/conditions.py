@@ -16,7 +16,7 @@ def frequency_hz(root: Path = sysfs.SYS) -> float | None:
         khz
         for policy in _policies(root)
         if (khz := sysfs.integer(policy / "scaling_cur_freq"))
-        for _ in (sysfs.text(policy / "affected_cpus") or "one").split()
+        for _ in (sysfs.text(policy / "affected_cpus") or "").split()
     ]
     return 1e3 * sum(readings_khz) / len(readings_khz) if readings_khz else None
 

@@ -102,7 +102,7 @@ def _listed_children(pid: int) -> list[int]:
 def _scan() -> Callable[[int], Sequence[int]]:
     """For kernels that list no children: ask every process for its parent."""
     children: dict[int, list[int]] = {}
-    for name in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208 (twice as fast)
+    for name in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208 (names are enough)
         if fields := _stat(int(name)):
             children.setdefault(int(fields[1]), []).append(int(name))
     return lambda pid: children.pop(pid, ())

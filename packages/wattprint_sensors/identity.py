@@ -28,7 +28,7 @@ def this_machine() -> Machine:
     describe = {"darwin": _this_mac, "win32": _this_windows}.get(sys.platform)
     architecture = platform.machine().lower()
     return replace(
-        describe() if describe else _named(platform.processor()),
+        _unmasked(describe()) if describe else _named(platform.processor()),
         architecture=_ARCHITECTURES.get(architecture, architecture) or None,
         cores=psutil.cpu_count(logical=False),
         logical_cpus=psutil.cpu_count(),
@@ -39,6 +39,13 @@ def this_machine() -> Machine:
 def _named(cpu_model: str | None) -> Machine:
     cpu_model = (cpu_model or "").strip()
     return Machine(short_name(cpu_model), cpu_model or None)
+
+
+def _unmasked(machine: Machine) -> Machine:
+    """A cloud may call every generation just "AMD EPYC". Their profiles need different names."""
+    if machine.family is None or machine.model is None or re.search(r"\d", machine.name):
+        return machine
+    return replace(machine, name=f"{machine.name}-{machine.family}-{machine.model}")
 
 
 def _number(text: str | None) -> int | None:
@@ -72,7 +79,7 @@ def linux_machine(cpuinfo: Path, root: Path) -> Machine:
     folder = root / "devices/system/cpu"
     cpus = sysfs.numbers(sysfs.text(folder / "online"))
     return replace(
-        machine,
+        _unmasked(machine),
         sockets=_count_groups(folder, cpus, "core_siblings_list"),
         cores=_count_groups(folder, cpus, "thread_siblings_list"),
         logical_cpus=len(cpus) or os.cpu_count(),

@@ -1,12 +1,15 @@
 """Counters through python-papi, which brings PAPI's preset events.
 
 Left to itself the library counts only the calling thread, and would miss every BLAS worker. So
-each thread gets an event set of its own, which its future threads and children inherit.
+each thread gets an event set of its own, which its future threads and children inherit. PAPI
+allows that only where there is a PMU. Elsewhere, counts are withheld when other threads worked.
 """
 
 import ctypes
 import functools
+import os
 import threading
+import time
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +18,7 @@ from typing import Any
 from wattprint_core.bundle import Counting
 from wattprint_core.run import feature_name
 from wattprint_sensors import readings
+from wattprint_sensors.cpu_time import tree_cpu_s
 from wattprint_sensors.finding import Unavailable
 from wattprint_sensors.readings import Reading, Scope
 
@@ -34,40 +38,58 @@ _SHARED = {
 }
 _SOFTWARE = {"task_clock": "perf::TASK-CLOCK", "page_faults": "perf::PAGE-FAULTS"}
 _USE_PERF = "Use --counters perf, which needs no table of CPUs."
-# From papi.h: options of PAPI_set_opt, and their values.
-_DOMAIN, _INHERIT, _INHERIT_ALL = 5, 28, 1
+_NEGLIGIBLE = 0.02
+"""The part of the CPU time that may go uncounted."""
+_JITTER_NS = 500_000
+# From papi.h.
+_INHERIT, _INHERIT_ALL = 28, 1
 _DOMAINS = {"user": 1, "user+kernel": 3}
 _CPU_COMPONENT = 0
 
 
 class PapiCounters:
+    """Nothing is scaled, since PAPI does not multiplex unasked.
+
+    A tally's two times are the job's CPU time and the part of it that was counted.
+    """
+
     name = "papi"
 
     def __init__(self, events: Sequence[str], counting: Counting, sets: list[int]) -> None:
         self.events = tuple(events)
         self.counting = counting
         self._sets = sets
-        self._closed = False
         self._lock = threading.Lock()
+        self._clock = None if _can_follow() else time.pthread_getcpuclockid(threading.get_ident())
 
     def read(self) -> Reading:
         papi = _library()
-        with self._lock, suppress(papi.exceptions.PapiError):
-            if not self._closed:
+        with self._lock, suppress(papi.exceptions.PapiError, OSError):
+            if self._sets:
                 by_thread = [papi.papi_low.read(each) for each in self._sets]
-                # PAPI gives no times. Its events are never multiplexed, so any rising pair serves.
-                return tuple(
-                    tuple((values[index],) * 3 for values in by_thread)
-                    for index in range(len(self.events))
-                )
+                times_ns = self._times_ns()
+                return tuple(((sum(values), *times_ns),) for values in zip(*by_thread, strict=True))
         return (None,) * len(self.events)
 
+    def _times_ns(self) -> tuple[int, int]:
+        if self._clock is None:
+            return 0, 0
+        elsewhere_s = tree_cpu_s(os.getpid()) - time.process_time()
+        job_ns = round(elsewhere_s * 1e9) + time.process_time_ns()
+        return job_ns, time.clock_gettime_ns(self._clock)
+
     def between(self, start: Reading, end: Reading) -> dict[str, float]:
-        return readings.counts_between(self.events, start, end)
+        counts = {}
+        for event, before, after in zip(self.events, start, end, strict=True):
+            if before and after:
+                value, job_ns, counted_ns = (b - a for a, b in zip(*before, *after, strict=True))
+                # A preset that is the difference of two events can come out below zero.
+                if value >= 0 and job_ns - counted_ns <= max(_NEGLIGIBLE * job_ns, _JITTER_NS):
+                    counts[event] = float(value)
+        return counts
 
     def close(self) -> None:
         with self._lock:
-            self._closed = True
             while self._sets:
                 _discard(self._sets.pop())
 
@@ -75,28 +97,28 @@ class PapiCounters:
 def open_counters(
     names: Sequence[str], scope: Scope, counting: Counting, skip_threads: Collection[int]
 ) -> PapiCounters:
-    """Events that do not fit beside the earlier ones are left out."""
+    """Events that do not fit beside the earlier ones are left out.
+
+    PAPI cannot wait for an exec, so "launched" takes in the calling thread's own work too.
+    """
     papi = _library()
+    events = _fitting(names, counting)
+    if not events:
+        raise Unavailable(
+            f"PAPI can count none of: {', '.join(names)} ({counting} mode). "
+            "It needs a PMU that perf may use, and serves one caller at a time."
+        )
+    threads = readings.threads(scope, skip_threads) if _can_follow() else [0]
+    readings.check_room(len(threads) * len(events))
     sets: list[int] = []
-    try:
-        events = _fitting(names, counting)
-        if not events:
-            raise Unavailable(
-                f"PAPI can count none of: {', '.join(names)} ({counting} mode).",
-                "`collector doctor` says whether the kernel offers and allows hardware counters.",
-            )
-        threads = readings.threads(scope, skip_threads)
-        readings.check_room(len(threads) * len(events))
-        for thread in threads:
-            try:
-                sets.append(_start(events, counting, thread or threading.get_native_id()))
-            except papi.exceptions.PapiError:
-                if not thread or Path(f"/proc/self/task/{thread}").exists():
-                    raise
-    except papi.exceptions.PapiError as error:
-        for each in sets:
-            _discard(each)
-        raise Unavailable(f"PAPI cannot start counting: {error}", _USE_PERF) from None
+    for thread in threads:
+        try:
+            sets.append(_start(events, counting, thread))
+        except papi.exceptions.PapiError as error:
+            if not thread or Path(f"/proc/self/task/{thread}").exists():  # else it has just ended
+                for each in sets:
+                    _discard(each)
+                raise Unavailable(f"PAPI cannot count every thread: {error}", _USE_PERF) from None
     return PapiCounters(events, counting, sets)
 
 
@@ -107,7 +129,9 @@ def available_events() -> tuple[str, ...]:
 
 
 def counters_at_once() -> int | None:
-    return len(_fitting([name for name in _SHARED if name != "ref_cycles"], "user")) or None
+    """`ref_cycles` is passed over: it has a counter that no other event can use."""
+    names = [name for name in available_events() if name != "ref_cycles"]
+    return len(_fitting(names, "user")) or None
 
 
 def _papi_name(name: str) -> str:
@@ -119,7 +143,7 @@ def _fitting(names: Sequence[str], counting: Counting) -> list[str]:
     fitting: list[str] = []
     for name in filter(str.isascii, names):
         with suppress(_library().exceptions.PapiError):
-            _discard(_start([*fitting, name], counting, threading.get_native_id()))
+            _discard(_start([*fitting, name], counting, thread=0))
             fitting.append(name)
     return fitting
 
@@ -128,10 +152,12 @@ def _start(names: Sequence[str], counting: Counting, thread: int) -> int:
     low = _library().papi_low
     event_set: int = low.create_eventset()
     try:
+        low.set_domain(_DOMAINS[counting])  # the default, which the next line takes up
         low.assign_eventset_component(event_set, _CPU_COMPONENT)
-        low.attach(event_set, thread)
-        _set_option(_INHERIT, event_set, _INHERIT_ALL)
-        _set_option(_DOMAIN, event_set, 0, _DOMAINS[counting])
+        if thread not in (0, threading.get_native_id()):
+            low.attach(event_set, thread)
+        if _can_follow():
+            _inherit(event_set)
         for name in names:
             low.add_named_event(event_set, _papi_name(name))
         low.start(event_set)
@@ -149,11 +175,26 @@ def _discard(event_set: int) -> None:
             getattr(papi.papi_low, step)(event_set)
 
 
-def _set_option(option: int, *fields: int) -> None:
+@functools.cache
+def _can_follow() -> bool:
+    """Whether PAPI will count other threads. Its own test of that opens a hardware event."""
+    papi = _library()
+    event_set = papi.papi_low.create_eventset()
+    try:
+        papi.papi_low.assign_eventset_component(event_set, _CPU_COMPONENT)
+        _inherit(event_set)
+    except (papi.exceptions.PapiError, AttributeError):  # a build may not export PAPI_set_opt
+        return False
+    finally:
+        _discard(event_set)
+    return True
+
+
+def _inherit(event_set: int) -> None:
     """python-papi's `set_opt` is not implemented, but its extension exports the C function."""
     papi = _library()
-    value = (ctypes.c_int * 1024)(*fields)  # room for the largest member of PAPI_option_t
-    status = ctypes.CDLL(papi._papi.__file__).PAPI_set_opt(option, value)
+    option = (ctypes.c_int * 1024)(event_set, _INHERIT_ALL)  # room for any PAPI_option_t
+    status = ctypes.CDLL(papi._papi.__file__).PAPI_set_opt(_INHERIT, option)
     papi.exceptions.papi_error(lambda: (status, None))()
 
 

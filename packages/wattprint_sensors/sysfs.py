@@ -1,6 +1,7 @@
 """The kernel's small text files, in /sys and /proc."""
 
 import os
+import re
 from pathlib import Path
 
 SYS = Path("/sys")
@@ -9,11 +10,11 @@ SYS = Path("/sys")
 def meter_root() -> Path:
     """Where energy meters are looked for: `WATTPRINT_SYSFS`, or /sys."""
     override = os.environ.get("WATTPRINT_SYSFS")
-    return Path(override).expanduser() if override else SYS
+    return Path(override) if override else SYS
 
 
 def read(path: Path | str) -> str:
-    """Up to a page of text, stripped. Meters are polled, and this costs a third of `open`."""
+    """Up to a page of text, stripped. Unbuffered, since meters are read often."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         return os.read(descriptor, 4096).decode(errors="replace").strip()
@@ -45,5 +46,5 @@ def entries(folder: Path, prefix: str = "") -> list[Path]:
 
 def numbers(ranges: str | None) -> list[int]:
     """The kernel's list notation: "0-2,8" is 0, 1, 2 and 8."""
-    spans = [part.split("-") for part in (ranges or "").split(",") if part]
-    return [number for span in spans for number in range(int(span[0]), int(span[-1]) + 1)]
+    spans = re.findall(r"(\d+)(?:-(\d+))?", ranges or "")
+    return [number for low, high in spans for number in range(int(low), int(high or low) + 1)]

@@ -96,19 +96,31 @@ class ChannelMeter:
         ranges_j = [total.channel.range_j for total in self._totals if total.channel.range_j]
         self.poll_s = min([source.poll_s, *(max(j / MAX_WATTS, 0.01) for j in ranges_j)])
         self._close = source.close
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
+        self._reading = False
+        self._latest_j = dict.fromkeys(self.domains, 0.0)
         for total in self._totals:
             total.joules = 0.0
 
     def read_j(self) -> dict[str, float]:
+        with self._lock:
+            # A signal handler may call in mid-read. Readings out of order would look like a wrap.
+            if not self._reading:
+                try:
+                    self._reading = True
+                    self._latest_j = self._update()
+                finally:
+                    self._reading = False
+            return dict(self._latest_j)
+
+    def _update(self) -> dict[str, float]:
         joules: dict[str, float] = {}
         failed = set()
-        with self._lock:
-            for total in self._totals:
-                domain = total.channel.domain
-                if not total.update():
-                    failed.add(domain)
-                joules[domain] = joules.get(domain, 0.0) + total.joules
+        for total in self._totals:
+            domain = total.channel.domain
+            if not total.update():
+                failed.add(domain)
+            joules[domain] = joules.get(domain, 0.0) + total.joules
         return {domain: value for domain, value in joules.items() if domain not in failed}
 
     def close(self) -> None:

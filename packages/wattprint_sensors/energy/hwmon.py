@@ -33,7 +33,7 @@ def find(root: Path) -> Source:
                 chips.setdefault(name, []).append(folder)
                 break
     meters = [
-        folder if (folder / "power1_average").exists() else folder / "device"
+        folder if sysfs.entries(folder, "power1_average") else folder / "device"
         for folder in chips.get("power_meter", [])
     ]
     source = (

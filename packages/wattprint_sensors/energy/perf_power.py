@@ -20,6 +20,8 @@ def find(root: Path) -> Source:
             "The kernel lists no `power` PMU.",
             "On bare metal with an Intel or AMD CPU: sudo modprobe rapl",
         )
+    if "energy-ram" not in pmu.event_names(folder):
+        cpus = _one_per_socket(root, cpus)  # AMD: some kernels list a socket's counter per die
     files: list[io.FileIO] = []
     channels = []
     left_out = {}
@@ -35,12 +37,22 @@ def find(root: Path) -> Source:
                 channels.append(_channel(domain, f"power/{name}/", files[-1], float(scale_j)))
         except OSError as error:
             left_out[domain] = syscall.explain(error, paranoid_needed=0)
+        except ValueError:
+            left_out[domain] = Unavailable(f"The scale of power/{name}/ is not a number.")
 
     def close() -> None:
         for file in files:
             file.close()
 
     return Source(channels, COVERS, close=close, left_out=left_out)
+
+
+def _one_per_socket(root: Path, cpus: list[int]) -> list[int]:
+    first: dict[str, int] = {}
+    for cpu in cpus:
+        socket = sysfs.text(root / f"devices/system/cpu/cpu{cpu}/topology/physical_package_id")
+        first.setdefault(socket or f"cpu{cpu}", cpu)
+    return list(first.values())
 
 
 def _channel(domain: str, label: str, file: io.FileIO, scale_j: float) -> Channel:

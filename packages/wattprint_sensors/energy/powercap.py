@@ -13,12 +13,12 @@ COVERS = {
     "dram": "RAPL: the memory of every socket",
     "psys": "RAPL: the platform, package included; its extent depends on the board",
 }
-GRANT_ACCESS = """\
-Run under sudo, or let a group read it (this reopens CVE-2020-8694 to them):
+GRANT_ACCESS = r"""Run under sudo, or let a group read it (this reopens CVE-2020-8694 to them):
   sudo groupadd -f rapl && sudo usermod -aG rapl "$USER"
-  sudo tee /etc/udev/rules.d/70-rapl.rules <<< 'SUBSYSTEM=="powercap", \
-KERNEL=="intel-rapl*:*", RUN+="/bin/chgrp rapl /sys%p/energy_uj", \
-RUN+="/bin/chmod 0440 /sys%p/energy_uj"'
+  echo 'SUBSYSTEM=="powercap", KERNEL=="intel-rapl*:*",' \
+    'RUN+="/bin/chgrp rapl /sys%p/energy_uj",' \
+    'RUN+="/bin/chmod 0440 /sys%p/energy_uj"' |
+    sudo tee /etc/udev/rules.d/70-rapl.rules
   sudo udevadm control --reload && sudo udevadm trigger -s powercap
 Then log in again."""
 UNMASK = """\

@@ -17,8 +17,8 @@ _USE_POWERCAP = "Use --meter powercap, which reads the same counters."
 
 
 def find(root: Path) -> Source:
-    library = _import_quietly()
     zones = powercap.find_zones(root)
+    library = _import_quietly()
     if root != sysfs.SYS and not _is_under_sys(zones[0]):
         raise Unavailable("pyRAPL reads only /sys, not WATTPRINT_SYSFS.", _USE_POWERCAP)
     if any("-die-" in zone.name for zone in zones):

@@ -28,13 +28,13 @@ def named_event(pmu: Path, name: str) -> Event | None:
     for term in terms.split(","):
         key, _, value = term.partition("=")
         layout = f"{key}:0-63" if key in words else sysfs.text(pmu / "format" / key)
-        word, _, bits = (layout or "config:0-7" * (key == "event")).partition(":")
+        if not layout:
+            return None
+        word, _, bits = layout.partition(":")
         try:
             number = int(value or "1", 0)
             for index, bit in enumerate(sysfs.numbers(bits)):
                 words[word] |= (number >> index & 1) << bit
         except (KeyError, ValueError):  # "?" asks the user for a value
-            return None
-        if not bits:
             return None
     return Event(kind, *words.values())
