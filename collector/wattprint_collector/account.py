@@ -1,5 +1,6 @@
 """Under sudo, root reads the sensors, and the files and commands stay the invoking user's."""
 
+import codecs
 import os
 import pwd
 import shlex
@@ -10,6 +11,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import psutil
+
+from wattprint_core.files import home
 
 _HOME_VARIABLES = ("HOME", "XDG_DATA_HOME", "WATTPRINT_HOME")
 
@@ -73,6 +76,9 @@ def as_invoker() -> Iterator[None]:
     if user is None:
         yield
         return
+    # These load modules on first use, from a Python that only root may be able to read.
+    codecs.lookup("utf-8-sig")
+    home()
     gid, groups, environment = os.getegid(), os.getgroups(), dict(os.environ)
     try:
         _set_home(user.environment)

@@ -21,7 +21,6 @@ from wattprint_collector.settings import Request, Settings
 from wattprint_core import keys
 from wattprint_core.envelope import SignedBundle, write_bundle
 from wattprint_core.errors import InputError, WattprintError
-from wattprint_core.run import IDLE
 from wattprint_sensors.identity import this_machine
 from wattprint_sensors.meters import Meter
 
@@ -111,7 +110,7 @@ def calibrate(request: Request, out: Path, resume: bool, display: Display) -> Ou
         try:
             bench = Bench(schedule.settings, meter, usable_cpus(), display.tick)
             run_schedule(schedule, bench.measure, journal.append, display)
-            if any(entry.run and entry.workload != IDLE for entry in schedule.entries):
+            if schedule.has_work():
                 return _finish(schedule, out, path)
         except WattprintError as error:
             raise type(error)(f"{error}\n{how_to_resume(out)}") from None

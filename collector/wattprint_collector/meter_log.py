@@ -134,6 +134,8 @@ def _power_column(table: Table, wanted: str | None) -> int:
 
 
 def _watts(table: Table, row: Row, column: int, scale: float) -> float | None:
+    if row.cells[column].lower() == "nan":
+        return None
     if unit := _UNIT.fullmatch(row.cells[column]):
         scale = _SCALES.get(unit[2].lower(), 1.0)
         row = Row(row.line, [*row.cells[:column], unit[1], *row.cells[column + 1 :]])

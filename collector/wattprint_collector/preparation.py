@@ -138,7 +138,9 @@ def check_worth_starting(schedule: Schedule) -> None:
             "There is no run left to make. Add workloads with --workload, or events with --events."
         )
     if all(variant.workload == IDLE for variant in schedule.forecast()):
-        needed_s = 3 * schedule.cost_s(catalogue.IDLE_VARIANT) + schedule.cost_s(wanted[0].variant)
+        needed_s = 3 * schedule.cost_s(catalogue.IDLE_VARIANT) + min(
+            schedule.cost_s(slot.variant) for slot in wanted
+        )
         raise InputError(
             f"{schedule.settings.budget_s:g} s are too few for the idle runs and one workload. "
             f"Give at least --minutes {math.ceil(needed_s / 6) / 10:g}."
@@ -212,7 +214,8 @@ def _earlier(
             )
             raise InputError(f"{path} counted {counting} mode, and this {sensors.counting}. {fix}")
         steps |= bundle.plan.get("steps", {})
-        if bundle.plan.get("event_groups") == [list(group) for group in counted.groups]:
+        same_events = bundle.plan.get("event_groups") == [list(group) for group in counted.groups]
+        if same_events and set(bundle.sensors.covers) == set(sensors.covers):
             tight += bundle.plan.get("tight_pairs", ())
             repeats.update(
                 run.tags[VARIANT]

@@ -125,6 +125,7 @@ class Schedule:
         self._slots = order_slots(workloads, pairs, len(settings.event_groups), settings.seed)
         self._costs_s: dict[str, float] = {}
         self._overheads_s: dict[str, float] = {}
+        self._slowness = 1.0
 
     def record(self, entry: Entry) -> None:
         self.entries.append(entry)
@@ -138,6 +139,12 @@ class Schedule:
         # With the real window, so that a command which outlasts the planned one counts in full.
         planned_s = sum(map(self.settings.window_s, entry.steps))
         self._overheads_s[entry.workload] = max(entry.cost_s / entry.takes - planned_s, 0)
+        ratios = [
+            self._overheads_s[variant.workload] / self._guess_s(variant)
+            for variant in {v.workload: v for v in self.variants}.values()
+            if variant.workload in self._overheads_s and not variant.tasks[0].external
+        ]
+        self._slowness = statistics.median(ratios) if len(ratios) >= REPEATS else 1.0
         for pair in self.pairs:
             if all(is_tight(self.runs_of(variant.name)) for variant in pair):
                 self.tight.add(pair[2].name)
@@ -145,11 +152,14 @@ class Schedule:
     def runs_of(self, variant: str) -> list[Run]:
         return [entry.run for entry in self.entries if entry.run and entry.variant == variant]
 
+    def has_work(self) -> bool:
+        return any(entry.run and entry.workload != IDLE for entry in self.entries)
+
     def cost_s(self, variant: Variant) -> float:
         if variant.name in self._costs_s:
             return self._costs_s[variant.name]
-        guess_s = variant.set_up_s + self.settings.warm_s * len(variant.tasks)
         windows_s = sum(self.settings.window_s(task.name) for task in variant.tasks)
+        guess_s = self._guess_s(variant) * self._slowness
         return windows_s + self._overheads_s.get(variant.workload, guess_s)
 
     def wanted(self) -> list[Slot]:
@@ -170,11 +180,13 @@ class Schedule:
         idle_s, idles = self.cost_s(IDLE_VARIANT), self._idle_runs()
         idles_done = len(self.runs_of(IDLE))
         left_s = self.settings.budget_s - self.spent_s - idle_s * max(idles - idles_done, 1)
-        work = []
-        for slot in self.wanted():
+        work, wanted = [], self.wanted()
+        for slot in wanted:
             if self.cost_s(slot.variant) <= left_s:
                 left_s -= self.cost_s(slot.variant)
                 work.append(slot.variant)
+        if not work and self.entries and not self.has_work():  # late is better than empty
+            work = [slot.variant for slot in wanted[:1]]
         if idles_done >= idles and self.entries[-1].workload == IDLE and not work:
             return []
         at_s = self.spent_s
@@ -193,6 +205,10 @@ class Schedule:
         """By variant: how many of its runs are neither made nor `planned`."""
         wanted = Counter(slot.variant.name for slot in self.wanted() if not slot.until_tight)
         return dict(wanted - Counter(variant.name for variant in planned))
+
+    def _guess_s(self, variant: Variant) -> float:
+        """The time outside the window, for a workload that has not run yet."""
+        return variant.set_up_s + self.settings.warm_s * len(variant.tasks)
 
     def _idle_runs(self) -> int:
         """Start, middle and end; more, evenly spaced, to cover many groups of events."""

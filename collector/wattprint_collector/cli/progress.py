@@ -3,7 +3,6 @@
 import sys
 import textwrap
 import time
-from collections import Counter
 from collections.abc import Iterable, Mapping
 
 from rich.progress import BarColumn, Progress, TextColumn
@@ -22,6 +21,10 @@ def duration(seconds: float) -> str:
     return f"{minutes}:{rest:02}"
 
 
+def _several(count: int, what: str) -> str:
+    return f"{count} {what}{'s' * (count != 1)}"
+
+
 def left_out_lines(schedule: Schedule, planned: Iterable[Variant] = ()) -> list[str]:
     planned = list(planned)
     left_out: Mapping[str, int] = schedule.left_out(planned)
@@ -35,7 +38,7 @@ def left_out_lines(schedule: Schedule, planned: Iterable[Variant] = ()) -> list[
     repeats = sum(count for name, count in left_out.items() if name in seen)
     parts = [name for name in whole if name not in pairs]
     parts += [
-        f"{count} {what}{'s' * (count > 1)}"
+        _several(count, what)
         for count, what in (
             (len(pairs), "additivity pair"),
             (sizes, "size or thread-count variant"),
@@ -52,17 +55,18 @@ def plan_lines(schedule: Schedule) -> list[str]:
     sensors, groups = settings.sensors, settings.event_groups
     counters = "none"
     if sensors.counters:
-        events = len(Counter(event for group in groups for event in group))
+        events = len({event for group in groups for event in group})
         counters = f"{sensors.counters}, {sensors.counting} mode, events: {events}"
         counters += f", in {len(groups)} groups that take turns" * (len(groups) > 1)
     workloads = {v.workload for v in planned if len(v.tasks) == 1} - {IDLE}
     replaced = ", under WATTPRINT_SYSFS" * settings.sysfs_replaced
-    done = f"{len(schedule.entries)} runs done, and " * bool(schedule.entries)
+    done = f"{_several(len(schedule.entries), 'run')} done, then " * bool(schedule.entries)
     return [
         f"machine   {settings.machine.name}, {settings.machine.logical_cpus} CPUs",
         f"meter     {sensors.meter} ({', '.join(sensors.covers)}){replaced}",
         f"counters  {counters}",
-        f"plan      {done}{len(planned)} runs of {len(workloads)} workloads in about "
+        f"plan      {done}{_several(len(planned), 'run')} of "
+        f"{_several(len(workloads), 'workload')} in about "
         f"{duration(sum(map(schedule.cost_s, planned)))}, seed {settings.seed}",
         *left_out_lines(schedule, planned),
     ]

@@ -40,9 +40,7 @@ def _micro(function: str, size: Callable[[Host, int], int] | None = None) -> Mak
         variants = []
         for count in cpu_counts(host.cpus):
             name, size_bytes = f"{workload} x{count}", size(host, count) if size else 0
-            task = Task(
-                name, f"{_PACKAGE}.micro:{function}", {"size_bytes": size_bytes} if size else {}
-            )
+            task = Task(name, f"{_PACKAGE}.{function}", {"size_bytes": size_bytes} if size else {})
             memory_bytes = 40 * MIB + size_bytes * 3 // 2
             variants.append(Variant(workload, name, (task,), count, memory_bytes=memory_bytes))
         return variants
@@ -100,23 +98,23 @@ def _scikit(estimator: str, rows: tuple[int, int], threaded: bool = True, **sett
         function="scikit_learn",
         rows=rows,
         threaded=threaded,
-        set_up_s=1.5,
+        set_up_s=2,
         arguments={"estimator": estimator, "settings": settings},
     )
 
 
 # In order of what each adds to those before it.
 BUILT_IN: Mapping[str, Maker] = {
-    "integer": _micro("integer"),
-    "matmul": _micro("matmul"),
-    "dram-bandwidth": _micro("stream", _beyond_caches),
+    "integer": _micro("micro:integer"),
+    "matmul": _micro("arrays:matmul"),
+    "dram-bandwidth": _micro("arrays:stream", _beyond_caches),
     "duty-cycle": _duty_cycle,
     "neural-network": _scikit(
         "neural_network.MLPClassifier", (1000, 6000), hidden_layer_sizes=[256, 128], max_iter=3
     ),
     "forest": _scikit("ensemble.RandomForestClassifier", (1000, 5000), n_estimators=8),
-    "branch-misses": _micro("branch_misses"),
-    "dram-latency": _micro("chase", _beyond_caches),
+    "branch-misses": _micro("arrays:branch_misses"),
+    "dram-latency": _micro("arrays:chase", _beyond_caches),
     "torch": partial(
         _learning,
         function="torch_training",
@@ -128,17 +126,17 @@ BUILT_IN: Mapping[str, Maker] = {
     "boosting": _scikit(
         "ensemble.HistGradientBoostingClassifier", (2000, 20_000), max_iter=10, early_stopping=False
     ),
-    "system-calls": _micro("system_calls"),
+    "system-calls": _micro("micro:system_calls"),
     "svm": _scikit("svm.SVC", (600, 2000), threaded=False),
-    "l2-cache": _micro("stream", lambda host, _: host.cache_bytes[1] // 2),
+    "l2-cache": _micro("arrays:stream", lambda host, _: host.cache_bytes[1] // 2),
     "knn": _scikit("neighbors.KNeighborsClassifier", (2000, 8000), algorithm="brute"),
-    "l3-cache": _micro("stream", _last_level),
+    "l3-cache": _micro("arrays:stream", _last_level),
     "logistic-regression": _scikit("linear_model.LogisticRegression", (5000, 100_000)),
-    "l1-cache": _micro("stream", lambda host, _: host.cache_bytes[0] // 2),
+    "l1-cache": _micro("arrays:stream", lambda host, _: host.cache_bytes[0] // 2),
     "decision-tree": _scikit("tree.DecisionTreeClassifier", (1000, 5000), threaded=False),
     "k-means": _scikit("cluster.KMeans", (5000, 40_000), n_clusters=16, n_init=1, max_iter=20),
     "linear-regression": _scikit("linear_model.LinearRegression", (5000, 100_000)),
-    "compress": _micro("compress"),
+    "compress": _micro("arrays:compress"),
 }
 _PAIRS = (
     ("matmul x1", "dram-bandwidth x1"),

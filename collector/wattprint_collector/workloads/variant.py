@@ -32,7 +32,7 @@ class Variant:
     """How many copies run at once, each on CPUs of its own."""
     threads: int | None = 1
     """In each copy. None leaves threads and affinity to the program."""
-    set_up_s: float = 0.4
+    set_up_s: float = 0.3
     """A first guess, which the plan replaces by what it sees."""
     memory_bytes: int = 60 * MIB
     """Roughly, for each copy."""

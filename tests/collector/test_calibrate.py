@@ -1,0 +1,252 @@
+"""`collector calibrate`, with real processes against the simulated meter."""
+
+import getpass
+import json
+import os
+import pty
+import re
+import socket
+import subprocess
+from collections import Counter
+from contextlib import suppress
+
+import pytest
+
+from tests.collector.calibrations import NAP, QUICK
+from tests.support.commands import cli, executable
+from tests.support.meter import SimulatedMeter, build_tree
+from wattprint_collector import equipment
+from wattprint_core import records
+from wattprint_core.envelope import read_bundle
+from wattprint_core.errors import SensorError
+from wattprint_sensors import conditions, counters
+
+pytestmark = pytest.mark.usefixtures("two_cpus")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def calibrate(*options):
+    return cli("collector", "calibrate", *options)
+
+
+def test_a_calibration_with_a_users_command(meter, two_cpus, tmp_path, monkeypatch):
+    monkeypatch.setattr(conditions, "frequency_hz", lambda: 2.5e9)
+    monkeypatch.setattr(conditions, "temperature_c", lambda: 61.0)
+    monkeypatch.setattr(conditions, "governor", lambda: "schedutil")
+    (tmp_path / "json.py").write_text("raise SystemExit('a worker imported this')")
+    line = "mine=echo secret {threads} $OMP_NUM_THREADS $(nproc) | tee -a seen; sleep 0.1"
+    done = calibrate(*QUICK, "--only", "mine", "--workload", line, "--machine", "My box")
+    assert done.status == 0, done.err
+    assert done.out.endswith("Next: modeller build My-box.bundle --out My-box.toml\n")
+    assert re.search(r"2/\d+  0:\d\d left  mine x\d: ", done.err)
+    assert "secret" not in done.out + done.err
+    assert not list(tmp_path.glob("*.journal"))
+    counts = range(1, two_cpus + 1)
+    seen = set((tmp_path / "seen").read_text().splitlines())
+    assert seen == {f"secret {count} {count} {count}" for count in counts}
+
+    bundle = read_bundle(tmp_path / "My-box.bundle").bundle
+    assert (bundle.origin, bundle.sensors.meter) == ("collected", "powercap")
+    assert bundle.plan["sysfs_replaced"]
+    assert bundle.plan["governors"] == ["schedutil"]
+    names = [run.tags["variant"] for run in bundle.runs]
+    assert Counter(names) == dict.fromkeys(["idle", *(f"mine x{count}" for count in counts)], 3)
+    assert names[0] == names[-1] == "idle"
+    starts_s = [run.conditions["started_s"] for run in bundle.runs]
+    assert starts_s == sorted(set(starts_s))
+    for run in bundle.runs:
+        assert (run.conditions["frequency_hz"], run.conditions["temperature_c"]) == (2.5e9, 61)
+        assert run.conditions["other_cpu_s"] >= 0
+        assert run.energy_j["package"] > 0
+    text = json.dumps(records.dump(bundle))
+    for private in ("secret", "/", f'"{getpass.getuser()}"', f'"{socket.gethostname()}"'):
+        assert private not in text.replace(bundle.machine.cpu_model or "?", "")
+
+
+def test_a_later_bundle_plans_what_the_earlier_one_lacks(meter, tmp_path):
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    both = ("--only", "integer,system-calls", *QUICK)
+    first = calibrate(*both, "--minutes", "0.05", "--out", "a.bundle", "--json").json()
+    assert first["left_out"]
+    plan = calibrate(*both, "--after", "a.bundle", "--dry-run", "--json").json()
+    earlier = read_bundle(tmp_path / "a.bundle")
+    done = Counter(run.tags["variant"] for run in earlier.bundle.runs if run.workload != "idle")
+    alone = calibrate(*both, "--dry-run", "--json").json()
+    assert Counter(alone["planned"]) - Counter(plan["planned"]) == done
+    assert not list(tmp_path.glob("*.journal"))
+
+
+@pytest.mark.heavy
+def test_a_compound_run_costs_what_its_parts_cost_even_in_a_later_bundle(meter, tmp_path):
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+    both = ("--only", "integer,system-calls", *QUICK)
+    calibrate(*both, "--minutes", "0.06", "--out", "a.bundle", "--json").json()
+    calibrate(*both, "--minutes", "0.3", "--after", "a.bundle", "--out", "b", "--json").json()
+    earlier, later = read_bundle(tmp_path / "a.bundle"), read_bundle(tmp_path / "b").bundle
+    assert later.plan["after"] == [earlier.sha256]
+    for task, count in earlier.bundle.plan["steps"].items():
+        assert later.plan["steps"].get(task, count) == count
+    runs = (*earlier.bundle.runs, *later.runs)
+
+    def cpu_s(variant):
+        return min(run.features["cpu_s"] for run in runs if run.tags["variant"] == variant)
+
+    tags = next(run.tags for run in runs if "first" in run.tags)
+    parts_s = cpu_s(tags["first"]) + cpu_s(tags["second"])
+    assert cpu_s(tags["variant"]) == pytest.approx(parts_s, rel=0.3)
+
+
+@pytest.mark.heavy
+def test_real_counters_cover_a_command_and_its_children(meter, tmp_path):
+    try:
+        counters.open_counters(["task_clock"]).close()
+    except SensorError:
+        pytest.skip("perf_event_open is not allowed here")
+    line = "spin=sh -c 'i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done'; true"
+    options = ("--only", "spin", "--workload", line, "--events", "Task-Clock", "--user-only")
+    calibrate(*QUICK, *options, "--counters", "perf", "--out", "c", "--json").json()
+    bundle = read_bundle(tmp_path / "c").bundle
+    assert (bundle.sensors.counters, bundle.sensors.counting) == ("perf", "user")
+    for run in bundle.runs:
+        if run.workload == "spin":  # task_clock includes time that a hypervisor stole
+            assert run.features["task_clock"] / 1e9 > 0.8 * run.features["cpu_s"] > 0.02
+
+
+class FakeCounters:
+    name, counting = "perf", "user"
+
+    def __init__(self, events, **_):
+        if not {"instructions", "cycles", "cache_misses", "odd_1", "odd_2"} & set(events):
+            raise SensorError("none")
+
+    def close(self):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("asked", "extras"),
+    [((), ["cache_misses"]), (["Odd-2"], ["odd_2"]), (["all"], ["cache_misses", "odd_1", "odd_2"])],
+)
+def test_events_are_the_default_ones_those_named_or_all(monkeypatch, asked, extras):
+    offered = ("odd_1", "cycles", "instructions", "cache_misses", "odd_2")
+    monkeypatch.setattr(counters, "available_events", lambda _: offered)
+    monkeypatch.setattr(counters, "counters_at_once", lambda _: 3)
+    monkeypatch.setattr(counters, "open_counters", FakeCounters)
+    groups = equipment.choose_counters("auto", asked, False).groups
+    assert groups == tuple(("instructions", "cycles", extra) for extra in extras)
+    with pytest.raises(ValueError, match="Did you mean cache_misses"):
+        equipment.choose_counters("auto", ["cache-mises"], False)
+
+
+@pytest.mark.parametrize("frozen", [False, True])
+def test_with_no_meter_it_exits_2_and_says_what_doctor_says(tmp_path, monkeypatch, frozen):
+    if frozen:
+        build_tree(SimulatedMeter(tmp_path / "sys", 0, 0, 200))
+    monkeypatch.setenv("WATTPRINT_SYSFS", str(tmp_path / "sys"))
+    before = sorted(tmp_path.rglob("*"))
+    done, diagnosis = calibrate(), cli("collector", "doctor", "--json").json()
+    assert (done.status, done.out, diagnosis["can_calibrate"]) == (2, "", False)
+    powercap = next(each for each in diagnosis["meters"] if each["sensor"] == "powercap")
+    assert ("frozen" if frozen else "No RAPL zone") in powercap["detail"]
+    assert powercap["detail"] in done.err
+    assert powercap["fix"] in done.err
+    assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_doctor_leads_with_its_verdict_and_gives_each_fix(meter):
+    said, diagnosis = cli("collector", "doctor"), cli("collector", "doctor", "--json").json()
+    assert said.out.startswith("This machine can be calibrated")
+    assert re.search(r"yes powercap +Measures package", said.out)
+    for finding in (*diagnosis["meters"], *diagnosis["counters"]):
+        assert all(line in said.out for line in (finding["fix"] or "").splitlines())
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("--minutes", "0"), "from 0.001 to 1,440"),
+        (("--minutes", "nan"), "not a number"),
+        (("--minutes", "0.01"), "Give at least --minutes 0."),
+        (("--only", "matmull"), "Did you mean matmul?"),
+        (("--only", "svm", "--skip", "svm"), "no workload"),
+        (("--workload", "python train.py"), "NAME=COMMAND"),
+        (("--workload", "python train.py --lr=0.1"), "cannot name a workload"),
+        (("--workload", "Idle=sleep 1"), "built-in"),
+        (("--counters", "likwid"), "auto, perf, papi or none"),
+        (("--counters", "none", "--events", "all"), "--events needs counters"),
+        (("--meter", "wattsup"), "No meter is named"),
+        (("--meter", "hwmon"), "hwmon"),
+        (("--meter", "perf", "--meter-log", "w.csv"), "one of them"),
+        (("--meter-offset", "3"), "need --meter-log"),
+        (("--out", "kept"), "would be lost"),
+        (("--out", "."), "is a folder"),
+        (("--out", "kept/new"), "Cannot write"),
+        (("--after", "kept"), "not a bundle"),
+        (("--resume",), "no journals"),
+        (("--resume", "--out", "new"), "nothing to resume"),
+    ],
+)
+def test_bad_options_are_refused_before_any_run(meter, tmp_path, options, message):
+    (tmp_path / "kept").write_text("ten minutes of work")
+    done = calibrate(*options)
+    assert (done.status, done.out) == (2, "")
+    assert message in done.err
+    assert (tmp_path / "kept").read_text() == "ten minutes of work"
+    assert not list(tmp_path.glob("*.journal"))
+
+
+def test_a_bundle_of_another_machine_is_not_added_to(meter, tmp_path):
+    (tmp_path / "runs.csv").write_text("workload,wall_s,package_j\na,1,2\n")
+    cli("collector", "import", "runs.csv", "--machine", "pi", "--out", "pi.bundle")
+    assert "another machine (pi" in calibrate("--after", "pi.bundle").err
+
+
+@pytest.mark.heavy
+def test_a_terminal_gets_a_bar_with_the_time_left(meter):
+    ours, theirs = pty.openpty()
+    command = [executable("collector"), "calibrate", *QUICK, *NAP]
+    with subprocess.Popen(command, stderr=theirs, env={**os.environ, "TERM": "xterm"}) as process:
+        os.close(theirs)
+        shown = b""
+        with suppress(OSError):
+            while data := os.read(ours, 4096):
+                shown += data
+    os.close(ours)
+    assert process.returncode == 0
+    assert re.search(r"\d/6 .*━.* 0:\d\d left nap", shown.decode())
+
+
+@pytest.mark.heavy
+def test_another_process_that_spins_gets_the_runs_flagged(meter, tmp_path):
+    with subprocess.Popen(["sh", "-c", "while :; do :; done"]) as spinner:
+        try:
+            options = ("--run-seconds", "0.7", "--max-other-load", "0", "--minutes", "0.15")
+            result = calibrate(*NAP, *options, "--out", "b", "--json").json()
+        finally:
+            spinner.kill()
+    assert result["flagged"] == result["runs"]
+    assert "stayed disturbed" in result["warnings"][0]
+
+
+@pytest.mark.heavy
+def test_the_whole_chain_recovers_the_meters_law(meter, two_cpus, tmp_path):
+    """Plumbing only: a profile of a simulated meter says nothing about accuracy."""
+    workloads = "integer,matmul,duty-cycle,dram-bandwidth,neural-network,forest"
+    options = ("--only", workloads, "--minutes", "0.8", "--max-other-load", "10000")
+    assert calibrate(*options, "--seed", "1", "--out", "b", "--json").json()["failed"] == {}
+    runs = read_bundle(tmp_path / "b").bundle.runs
+    assert sum(run.energy_j["package"] for run in runs) > meter.range_j  # so it wrapped
+    built = cli("modeller", "build", "b", "--out", "p.toml")
+    assert built.status == 0, built.err
+
+    def watts(load):
+        inputs = ("--seconds", 100, "--cpu-seconds", 100 * load, "--json")
+        result = cli("estimate", "--profile", tmp_path / "p.toml", *inputs).json()
+        return result["energy_j"] / 100
+
+    assert watts(0) == pytest.approx(meter.idle_w, rel=0.1)
+    assert (watts(two_cpus) - watts(0)) / two_cpus == pytest.approx(meter.core_w, rel=0.1)

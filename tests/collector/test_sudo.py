@@ -1,0 +1,49 @@
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.collector.calibrations import QUICK
+from tests.support.commands import executable
+from wattprint_collector.account import invoker
+from wattprint_core.envelope import read_bundle
+
+UID, GID = 54321, 54322
+# What sudo does with the environment, and like sudo it stays as the parent.
+SUDO = f"""#!/bin/sh
+env -i PATH=/usr/bin:/bin HOME=/root SUDO_UID={UID} SUDO_GID={GID} "$@"
+exit $?
+"""
+
+
+@pytest.mark.parametrize(("euid", "sudo_uid"), [(1000, "1001"), (0, "0"), (0, ""), (0, "-1")])
+def test_only_root_acts_for_another_user(monkeypatch, euid, sudo_uid):
+    monkeypatch.setattr(os, "geteuid", lambda: euid)
+    monkeypatch.setenv("SUDO_UID", sudo_uid)
+    monkeypatch.setenv("SUDO_GID", "1001")
+    assert invoker() is None
+
+
+@pytest.mark.heavy
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can act for another user")
+def test_the_key_the_bundle_and_the_commands_stay_the_users(meter, tmp_path, monkeypatch):
+    meter.counter.chmod(0o400)
+    (tmp_path / "sudo").write_text(SUDO)
+    (tmp_path / "sudo").chmod(0o755)
+    with tempfile.TemporaryDirectory() as name:
+        home = Path(name)
+        os.chown(home, UID, GID)
+        line = "who=echo $(id -u) $(id -G) $HOME $MINE $(stat -c %u out/b.journal) > who; sleep 0.1"
+        command = [tmp_path / "sudo", f"WATTPRINT_SYSFS={meter.root}", executable("collector")]
+        command += ["calibrate", *QUICK, "--only", "who", "--workload", line, "--out", "out/b"]
+        environment = {"PATH": "/usr/bin:/bin", "HOME": name, "MINE": "kept"}
+        done = subprocess.run(command, cwd=home, env=environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        assert (home / "who").read_text() == f"{UID} {GID} {home} kept {UID}\n"
+        assert {(path.stat().st_uid, path.stat().st_gid) for path in home.rglob("*")} == {
+            (UID, GID)
+        }
+        monkeypatch.setenv("WATTPRINT_HOME", str(home / ".local/share/wattprint"))
+        assert read_bundle(home / "out/b").bundle.runs
