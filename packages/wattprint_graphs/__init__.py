@@ -1,0 +1,1 @@
+"""ONNX graphs and PTX kernels, as features."""

@@ -1,0 +1,1 @@
+"""An ONNX graph as features: multiply-accumulates, bytes, elements and operations."""

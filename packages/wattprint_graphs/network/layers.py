@@ -1,0 +1,62 @@
+"""What counting a graph gives."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Status = Literal["costed", "view", "folded", "shape", "fused", "uncosted"]
+
+
+class Work(NamedTuple):
+    """The features of a graph, or of one node. Each adds up over nodes."""
+
+    macs: int = 0
+    bytes: int = 0
+    """Read and written, each tensor once for each operation that touches it."""
+    ops: int = 0
+    elements: int = 0
+    """Written; for an operation that reduces its input without a product, read."""
+    matrix_bytes: int = 0
+    """The part of `bytes` that operations with `macs` move."""
+
+    def times(self, calls: int) -> "Work":
+        return Work(*(calls * value for value in self))
+
+
+NO_WORK = Work()
+
+
+def summed(works: Iterable[Work]) -> Work:
+    return Work(*map(sum, zip(*works, strict=True)))
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One node. Only a costed one has work; the status says why another has none."""
+
+    name: str
+    op: str
+    status: Status
+    work: Work = NO_WORK
+    shape: tuple[int | None, ...] | None = None
+    """Of its first output."""
+    precision: str | None = None
+    """Of the product, in an operation that has one."""
+    reason: str | None = None
+    """Why it is uncosted."""
+
+
+@dataclass(frozen=True)
+class Count:
+    layers: tuple[Layer, ...]
+    shapes: dict[str, tuple[int | None, ...] | None]
+    """Of the graph's inputs."""
+    warnings: tuple[str, ...]
+
+    @property
+    def work(self) -> Work:
+        return summed(layer.work for layer in self.layers)
+
+    @property
+    def uncosted(self) -> list[Layer]:
+        return [layer for layer in self.layers if layer.status == "uncosted"]
