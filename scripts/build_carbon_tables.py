@@ -113,10 +113,10 @@ def _pue(folder: Path) -> Rows:
 
 
 def _embodied(folder: Path) -> Rows:
-    yield "item", "kg", "lifespan_years", "stages", "source"
+    yield "item", "kg", "lifespan_years", "source"
     for row in _read(folder / "embodied/embodied.csv"):
         name = _EMBODIED_NAMES[row["item"]]
-        yield name, row["kgco2e"], row["lifespan_years"], row["boundary"], row["source"]
+        yield name, row["kgco2e"], row["lifespan_years"], row["source"]
 
 
 def main() -> None:

@@ -68,10 +68,10 @@ def itemise(terms: Terms, computing_g: float, wall_s: float | None, share: float
         assumptions["overhead"] = f"PUE {facility.pue:g}, {facility.origin}"
     if hardware and wall_s is not None:
         embodied_g = hardware.share_g(wall_s, share)
+        # Without the duration, so that runs on one machine share the same words.
         assumptions["embodied"] = (
-            f"{100 * share:.3g}% of a {hardware.embodied_kg:,.0f} kg CO2e machine for "
-            f"{wall_s:,.{0 if wall_s >= 10 else 2}f} s of its {hardware.lifespan_years:g} years; "
-            f"{hardware.origin}"
+            f"time share of {hardware.embodied_kg:,.0f} kg over {hardware.lifespan_years:g} years"
+            f"{f' x {100 * share:.3g}%' * (share != 1)}: {hardware.origin}"
         )
     if terms.functional_unit:
         per_unit_g = (computing_g + (overhead_g or 0) + (embodied_g or 0)) / terms.unit_count
@@ -120,8 +120,8 @@ def _hardware(given: float | str | Mapping[str, float], lifespan: float | str | 
         kg = sum(float(items[name][1]) * count for name, count in counts.items())
         years = max((float(row[2]) for row in rows if row[2]), default=years)
         listed = " + ".join(name if n == 1 else f"{n:g} {name}" for name, n in counts.items())
-        sources = dict.fromkeys(f"{source}, {stages}" for *_, stages, source in rows)
-        origin = f"{listed} ({'; '.join(sources)})"
+        sources = dict.fromkeys(source for *_, source in rows)
+        origin = f"{listed}, by {' and '.join(sources)}"
     else:
         kg, origin = number(given, "embodied", 0, 1e9, "kg"), "as given"
     if lifespan is not None:

@@ -26,6 +26,11 @@ class Place:
     pue_scope: str | None = None
     """What the provider published the PUE for: region, geography or fleet."""
 
+    @property
+    def label(self) -> str:
+        """Beside the code: a cloud region's town, or else the name."""
+        return self.name.partition(", ")[2] if self.kind == "cloud" else self.name
+
 
 @lru_cache(maxsize=1024)
 def resolve(text: str) -> Place:
@@ -44,8 +49,8 @@ def resolve(text: str) -> Place:
     raise InputError(
         f"No region is named {text!r}."
         + (f" Nearest: {_listed(nearest)}." if nearest else "")
-        + "\nGive a country (DE), a state or province (US-CA) or a cloud region (aws:eu-west-1). "
-        "`estimate grid --list` shows them all."
+        + "\nGive a country (DE), a state (US-CA) or a cloud region (aws:eu-west-1)."
+        "\n`estimate grid --list` shows them all."
     )
 
 
@@ -109,7 +114,7 @@ def _suggest(text: str) -> list[str]:
     key, places = names.key(text), tables.by_first_column("places")
     index = {known: list(codes) for known, codes in _name_index().items()}
     for code, cloud in _clouds().items():
-        for known in (code, code.partition(":")[2], cloud.name.partition(", ")[2]):
+        for known in (code, code.partition(":")[2], cloud.label):
             index.setdefault(names.key(known), []).append(code)
     likely = [code for code in places if code.endswith(f"-{key.upper()}")]
     likely += index.get(key, [])
@@ -129,4 +134,6 @@ def _suggest(text: str) -> list[str]:
 
 def _listed(codes: Iterable[str]) -> str:
     places = (_clouds().get(code) or _place(code) for code in codes)
-    return ", ".join(f"{place.code} ({place.name.rpartition(', ')[2]})" for place in places)
+    return ", ".join(
+        f"{p.code} ({p.label}{f', {p.country}' * (p.kind == 'subdivision')})" for p in places
+    )

@@ -84,7 +84,7 @@ def _own_mix(given: str | Mapping[str, float]) -> Figure:
 def _from_table(code: str, year: int | None, from_mix: bool) -> Figure:
     place = resolve(code)
     figures = published(place)
-    _, _, grid_name, _, source_key, *_ = tables.by_first_column("places")[place.grid]
+    _, _, grid_name, grid_kind, source_key, *_ = tables.by_first_column("places")[place.grid]
     source = tables.SOURCES[source_key]
     year = max(figures) if year is None else year
     if year not in figures:
@@ -94,7 +94,9 @@ def _from_table(code: str, year: int | None, from_mix: bool) -> Figure:
             f"{source.name} has no figure for {grid_name} in {year}: its years are {span}. "
             f"Leave the year out for the newest{wider}."
         )
-    name = place.name if place.kind != "cloud" else f"{place.name}: {grid_name}"
+    name = place.name
+    if place.kind == "cloud" and place.label != grid_name:
+        name += f", {place.grid if grid_kind == 'subregion' else grid_name}"
     annual = Intensity(
         figures[year], code, year, source.name, name, scope=source.scope, credit=source.credit
     )

@@ -31,7 +31,7 @@ SOURCES = {
     "ember-india": Source("Ember", "life-cycle", "Ember, India Electricity Data; CC BY 4.0"),
     "egrid": Source("EPA eGRID", "direct", "US EPA, eGRID2023 revision 2"),
     "cer": Source(
-        "Canada Energy Regulator mix, IPCC AR5 factors",
+        "CER mix, IPCC AR5 factors",
         "life-cycle",
         "Canada Energy Regulator, Canada's Energy Future data appendices, "
         f"doi:10.35002/zjr8-8x75, via CodeCarbon; {IPCC.credit}",

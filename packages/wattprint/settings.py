@@ -48,13 +48,17 @@ def default_profile() -> str | None:
 
 def _over(weaker: Mapping[str, Any], stronger: Mapping[str, Any]) -> dict[str, Any]:
     cancelled = {name for choice in stronger for name in _CANCELS.get(choice, ())}
-    # The region's own mix goes with any region and year.
+    # The region's own mix goes with any region and year, and a zone with its own provider.
     if weaker.get("mix") == "region" and "intensity" not in stronger:
         cancelled.discard("mix")
     if stronger.get("mix") == "region":
         cancelled.discard("year")
-    if "live" in stronger and weaker.get("live") in (None, stronger["live"]):
-        cancelled -= set() if "region" in stronger else {"zone"}
+    if (
+        "live" in stronger
+        and "region" not in stronger
+        and weaker.get("live") in (None, stronger["live"])
+    ):
+        cancelled.discard("zone")
     return {**{k: v for k, v in weaker.items() if k not in cancelled}, **stronger}
 
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from wattprint.settings import carbon_options
+from wattprint_core.errors import InputError
 
 # Keyword: metavar and help.
 _GRID = {
@@ -31,7 +32,10 @@ _FOOTPRINT = {
 
 
 def with_carbon_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's parameter `carbon: CarbonOptions` by the flags that make it."""
+    """Replace a command's parameter `carbon: CarbonOptions` by the flags that make it.
+
+    If the command has an argument `place`, that is another way to give the region.
+    """
     flags = [
         inspect.Parameter(
             name,
@@ -51,6 +55,10 @@ def with_carbon_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
         given = {flag.name: arguments.pop(flag.name, None) for flag in flags}
+        if (place := arguments.get("place")) is not None:
+            if given["region"] not in (None, place):
+                raise InputError(f"Both {place} and --region are given. Give one region.")
+            given["region"] = place
         command(**arguments, carbon=carbon_options(**given))
 
     signature = inspect.signature(command, eval_str=True)

@@ -1,0 +1,1 @@
+"""Grid services, asked only when a user names one."""

@@ -1,0 +1,96 @@
+"""`estimate grid`."""
+
+import textwrap
+from typing import Annotated
+
+import typer
+
+from wattprint.cli.carbon_options import with_carbon_options
+from wattprint.cli.carbon_output import g_per_kwh, place_text, scope_text, source_text
+from wattprint_carbon import mix
+from wattprint_carbon.accounting import Accountant
+from wattprint_carbon.options import CarbonOptions
+from wattprint_carbon.places import WORLD, every_place, resolve
+from wattprint_core import records
+from wattprint_core.estimate import Intensity
+from wattprint_report.command import JsonFlag
+from wattprint_report.terminal import print_json, print_table, say, warn
+from wattprint_report.units import percent
+
+_METHODS = {
+    "annual": "annual average of the area's own generation",
+    "mix": "summed over the mix",
+    "given": "your own figure",
+}
+
+
+@with_carbon_options
+def command(
+    place: Annotated[str | None, typer.Argument(metavar="[REGION]", help="As --region.")] = None,
+    every: Annotated[bool, typer.Option("--list", help="List every region.")] = False,
+    as_json: JsonFlag = False,
+    *,
+    carbon: CarbonOptions,
+) -> None:
+    """A region's carbon intensity, with its source and its energy mix."""
+    if every:
+        _list(place, as_json)
+        return
+    accountant = Accountant(carbon)
+    figure = accountant.figure([(*accountant.span(0), 1)])
+    if as_json:
+        print_json(records.dump(figure.intensity, keep_none=True))
+    else:
+        _show(figure.intensity, accountant)
+    for warning in figure.warnings:
+        warn(warning)
+
+
+def _show(intensity: Intensity, accountant: Accountant) -> None:
+    say(f"{g_per_kwh(intensity.g_per_kwh)}   {place_text(intensity)}".strip(), style="bold")
+    how = _METHODS.get(intensity.method) or f"{source_text(intensity)}, at {intensity.start}"
+    say(f"{scope_text(intensity)}; {how}")
+    if accountant.terms and (facility := accountant.terms.facility):
+        with_overhead = g_per_kwh(intensity.g_per_kwh * facility.pue)
+        say(f"PUE {facility.pue:g}, {facility.origin}: {with_overhead} with overhead")
+    if intensity.credit:
+        say(textwrap.fill(f"source: {intensity.credit}", 80, subsequent_indent="  "))
+    parts = intensity.mix
+    if intensity.method == "annual" and intensity.year:
+        parts = mix.published_mix((accountant.place or resolve(WORLD)).grid, intensity.year)
+    if not parts:
+        return
+    rows = [
+        (name, percent(p.share), f"{p.factor_g_per_kwh:g}", f"{p.share * p.factor_g_per_kwh:.1f}")
+        for name, p in parts.items()
+    ]
+    say()
+    print_table(
+        ("source", "share", "IPCC factor", "g/kWh"),
+        [*rows, ("sum", "", "", f"{mix.g_per_kwh(parts):.1f}")],
+    )
+    if abs(mix.g_per_kwh(parts) - intensity.g_per_kwh) >= 0.5:
+        say("\nThe published figure is the default. For this sum, give --mix region.")
+
+
+def _list(containing: str | None, as_json: bool) -> None:
+    wanted = (containing or "").casefold()
+    places = [p for p in every_place() if wanted in f"{p.code} {p.name}".casefold()]
+    figures = [Accountant(CarbonOptions(region=p.code)).static.intensity for p in places]
+    if as_json:
+        print_json(records.dump(figures, keep_none=True))
+        return
+    print_table(
+        ("region", "place", "year", "g/kWh", "scope", "PUE"),
+        (
+            (
+                p.code,
+                p.label,
+                str(f.year),
+                f"{f.g_per_kwh:,.0f}",
+                f.scope,
+                f"{p.pue:.2f}" if p.pue else "",
+            )
+            for p, f in zip(places, figures, strict=True)
+        ),
+    )

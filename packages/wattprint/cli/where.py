@@ -1,0 +1,116 @@
+"""`estimate where`."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from wattprint.cli.carbon_options import with_carbon_options
+from wattprint.cli.carbon_output import footprint_lines, scope_text, source_text
+from wattprint.cli.planned_job import (
+    DurationOption,
+    EnergyOption,
+    LikeOption,
+    PowerOption,
+    planned_job,
+)
+from wattprint_carbon.options import CarbonOptions
+from wattprint_carbon.places import CLOUDS, resolve
+from wattprint_carbon.ranking import Choice, Job, rank, unlike
+from wattprint_core import records
+from wattprint_core.errors import InputError
+from wattprint_core.estimate import J_PER_KWH, Intensity
+from wattprint_report.command import JsonFlag
+from wattprint_report.terminal import print_json, print_table, say, warn
+from wattprint_report.units import grams, percent, significant
+
+_DEFAULT_TOP = 15
+
+
+@with_carbon_options
+def command(
+    regions: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[REGION]...",
+            help="Regions, or aws, gcp, azure, countries. Default: the three clouds.",
+        ),
+    ] = None,
+    duration: DurationOption = None,
+    energy: EnergyOption = None,
+    power: PowerOption = None,
+    like: LikeOption = None,
+    top: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Show only the N cleanest.")
+    ] = None,
+    as_json: JsonFlag = False,
+    *,
+    carbon: CarbonOptions,
+) -> None:
+    """Rank regions by the carbon of the same job, and compare them with --region."""
+    planned = planned_job(duration, energy, power, like)
+    if carbon.embodied is not None and planned.wall_s is None:
+        raise InputError("Embodied carbon is shared by time. Add --duration 4h.")
+    job = Job(planned.energy_j or J_PER_KWH, planned.wall_s, planned.share)
+    ranking = rank(regions or list(CLOUDS), carbon, job)
+    current = next((choice for choice in ranking.choices if choice.current), None)
+    top = top or (len(ranking.choices) if regions or as_json else _DEFAULT_TOP)
+    shown = [c for index, c in enumerate(ranking.choices) if index < top or c.current]
+    warnings = (*ranking.warnings, *unlike(shown))
+    if as_json:
+        rows = [
+            {"region": c.intensity.region, **vars(c), "saving": _saving(c, current)} for c in shown
+        ]
+        result = {"energy_j": job.energy_j, "regions": rows, "warnings": warnings}
+        print_json(records.dump(result, keep_none=True) | records.versioned("where", 1))
+        return
+    _show(shown, current, job)
+    if hidden := len(ranking.choices) - len(shown):
+        say(f"{hidden} more are not shown: raise --top.")
+    for warning in warnings:
+        warn(warning)
+
+
+def _saving(choice: Choice, current: Choice | None) -> float | None:
+    return 1 - choice.co2e_g / current.co2e_g if current and current.co2e_g else None
+
+
+def _show(choices: Sequence[Choice], current: Choice | None, job: Job) -> None:
+    best, kwh = choices[0], significant(job.energy_j / J_PER_KWH, 3)
+    saving = _saving(best, current)
+    against = (
+        f", {percent(saving)} less than {current.intensity.region}" if current and saving else ""
+    )
+    say(
+        f"{best.intensity.region}: {grams(best.co2e_g, 3)} CO2e for {kwh} kWh{against}\n",
+        style="bold",
+    )
+    scopes = dict.fromkeys(scope_text(choice.intensity) for choice in choices)
+    marks = {scope: "*" * index for index, scope in enumerate(scopes)}
+    columns = {
+        "region": [choice.intensity.region for choice in choices],
+        "place": [f"{_place(c.intensity)} {marks[scope_text(c.intensity)]}" for c in choices],
+        "g/kWh": [f"{choice.intensity.g_per_kwh:,.0f}" for choice in choices],
+        "PUE": [
+            f"{c.footprint.pue:.2f}" if c.footprint and c.footprint.pue else "-" for c in choices
+        ],
+        "CO2e": [grams(choice.co2e_g, 3) for choice in choices],
+        "change": [_change(choice, current) for choice in choices],
+    }
+    columns = {name: cells for name, cells in columns.items() if set(cells) != {"-"}}
+    print_table(list(columns), zip(*columns.values(), strict=True))
+    sources = (f"{source_text(c.intensity)} {c.intensity.year or ''}".strip() for c in choices)
+    say("\nscope: " + "; ".join(f"{mark} {scope}".strip() for scope, mark in marks.items()))
+    say(f"grids: {'; '.join(sorted(set(sources)))}")
+    if best.footprint and (best.footprint.embodied_g or best.footprint.per_unit_g):
+        say("\n".join([f"in {best.intensity.region}:", *footprint_lines(best.footprint)]))
+
+
+def _place(intensity: Intensity) -> str:
+    is_cloud = intensity.region.partition(":")[0] in CLOUDS
+    return resolve(intensity.region).label if is_cloud else intensity.name or ""
+
+
+def _change(choice: Choice, current: Choice | None) -> str:
+    saving = _saving(choice, current)
+    return "-" if saving is None or choice.current else f"{-saving:+.0%}"

@@ -1,0 +1,85 @@
+"""What `estimate when` would have saved in Great Britain in 2023.
+
+A job arrives at every half hour. Its start is chosen by the forecast and scored by the actuals.
+"""
+
+import argparse
+import statistics
+from dataclasses import dataclass
+from pathlib import Path
+
+from wattprint_carbon.schedule import cleanest_start
+from wattprint_carbon.series import Series
+from wattprint_carbon.series_file import read_series
+from wattprint_carbon.times import DAY_S, parse_duration
+
+ROOT = Path(__file__).parents[1]
+
+
+@dataclass(frozen=True)
+class Replay:
+    jobs: int
+    skipped: int
+    at_once_g_per_kwh: float
+    chosen_g_per_kwh: float
+    mean_wait_s: float
+    worse: float
+    """The share of jobs that emitted more than by starting at once."""
+
+    @property
+    def saving(self) -> float:
+        return 1 - self.chosen_g_per_kwh / self.at_once_g_per_kwh
+
+
+def replay(forecast: Series, actual: Series, duration_s: float, slack_s: float) -> Replay:
+    """A job is skipped if any of its window has no actual, whichever start it would choose."""
+    scored = []
+    for arrival_s, *_ in actual.points:
+        deadline_s = arrival_s + slack_s + duration_s
+        if actual.mean(arrival_s, deadline_s) is None:
+            continue
+        start_s = cleanest_start(forecast, duration_s, arrival_s, deadline_s) or arrival_s
+        at_once, chosen = (actual.mean(s, s + duration_s) or 0 for s in (arrival_s, start_s))
+        scored.append((at_once, chosen, start_s - arrival_s, chosen > at_once + 1e-6))
+    means = map(statistics.fmean, zip(*scored, strict=True))
+    return Replay(len(scored), len(actual.points) - len(scored), *means)
+
+
+def forecasts(path: Path) -> tuple[dict[str, Series], Series]:
+    """Three things to choose by, and the actuals."""
+    file = read_series(path)
+    actual = Series(point for point in file.happened.series.points if not point.forecast)
+    a_day_on = (p._replace(start_s=p.start_s + DAY_S, end_s=p.end_s + DAY_S) for p in actual.points)
+    choices = {
+        "NESO's forecast": file.expected.series,
+        "the day before's actuals": Series(a_day_on),
+        "the actuals (hindsight)": actual,
+    }
+    return choices, actual
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=ROOT.parent / "shared" / "data")
+    parser.add_argument("--duration", default="4h")
+    parser.add_argument("--slack", default="24h", help="how long a start may be put off")
+    given = parser.parse_args()
+    path = given.data / "carbon" / "series" / "gb-2023-halfhourly.csv"
+    if not path.is_file():
+        parser.error(f"{path} is missing. Name the source data's folder with --data.")
+    duration_s, slack_s = (
+        parse_duration(given.duration, "--duration"),
+        parse_duration(given.slack, "--slack"),
+    )
+    choices, actual = forecasts(path)
+    for name, forecast in choices.items():
+        result = replay(forecast, actual, duration_s, slack_s)
+        print(
+            f"By {name}: {result.at_once_g_per_kwh:.1f} to {result.chosen_g_per_kwh:.1f} g/kWh, "
+            f"saving {result.saving:.1%}; mean wait {result.mean_wait_s / 3600:.1f} h; "
+            f"{result.worse:.1%} of {result.jobs:,} jobs did worse ({result.skipped} skipped)"
+        )
+
+
+if __name__ == "__main__":
+    main()
