@@ -41,7 +41,7 @@ def open_meter(backend: str = "auto") -> Meter:
         try:
             return _open(name)
         except Unavailable as error:
-            reasons.append(f"{name}: {error}")
+            reasons.append(f"{name}: {error}".replace("\n", "\n  "))
     raise SensorError("\n".join(["No energy meter can be read on this machine.", *reasons]))
 
 

@@ -212,5 +212,6 @@ def _library() -> Any:
     component = pypapi.papi_low.get_component_info(_CPU_COMPONENT)
     if component.disabled:
         reason = component.disabled_reason.strip().rstrip(".")
-        raise Unavailable(f"PAPI cannot use this CPU: {reason}.", _USE_PERF)
+        detail = f"PAPI cannot count here ({reason}). Its CPU tables end at Cascade Lake and Zen 2."
+        raise Unavailable(detail, _USE_PERF)
     return pypapi
