@@ -1,6 +1,7 @@
 """Energy domains, and which of them may be summed."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 # Each domain, and the wider ones that already contain it.
 _WITHIN = {
@@ -20,6 +21,11 @@ def boundary(domains: Iterable[str]) -> tuple[str, ...]:
 
     `psys` covers something else on each vendor's board, so it gives way to `package`.
     """
+    return _boundary(frozenset(domains))
+
+
+@lru_cache(maxsize=256)
+def _boundary(domains: frozenset[str]) -> tuple[str, ...]:
     given = set(domains)
     if "package" in given:
         given.discard("psys")

@@ -1,7 +1,6 @@
 """What the three commands share: loading subcommands on demand, exit statuses and errors."""
 
 import importlib
-import os
 import sys
 from collections.abc import Mapping
 from typing import Annotated
@@ -72,8 +71,10 @@ def run_program(name: str, commands: Mapping[str, str], default: str) -> None:
             raise
         note(_install_advice(library, extra), style="red")
         sys.exit(2)
-    except BrokenPipeError:  # the reader has had enough, as `head` does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except SystemExit as stop:
+        # A reader that has had enough, as `head` does, is no failed gate.
+        if not isinstance(stop.__context__, BrokenPipeError):
+            raise
 
 
 def _install_advice(library: str, extra: str) -> str:

@@ -35,7 +35,10 @@ def test_every_shipped_profile_that_names_its_cpu_is_found_by_that_name():
     assert named
     for profile in named:
         choice = choose(machine_named(profile.machine.cpu_model))
-        assert (choice.matched.name, choice.matched_basis) == (profile.name, "calibrated")
+        assert (choice.matched.name, (choice.counted or choice).basis) == (
+            profile.name,
+            "calibrated",
+        )
 
 
 @pytest.mark.parametrize(
@@ -116,10 +119,14 @@ def test_a_profile_of_the_same_size_is_preferred_and_the_users_own_before_a_ship
 def test_a_profile_that_needs_counters_stands_beside_the_prior(forced):
     profile = install(replace(METAL, sockets=1, logical_cpus=128), model=COUNTERS)
     choice = choose(GUEST, profile=profile if forced else None)
-    assert (choice.is_prior, choice.basis, choice.matched_basis) == (True, "prior", "calibrated")
-    assert (choice.matched_widening, choice.matched_warnings) == (1, ())
+    assert (choice.is_prior, choice.basis, (choice.counted or choice).basis) == (
+        True,
+        "prior",
+        "calibrated",
+    )
+    assert (choice.counted.interval_widening, choice.counted.warnings) == (1, ())
     assert "needs counters" in choice.warnings[0]
-    charged_j = energy_j(choice.matched, 4 / choice.host_cpus, cycles=1e9)
+    charged_j = energy_j(choice.matched, 4 / choice.counted.host_cpus, cycles=1e9)
     assert charged_j == pytest.approx(energy_j(profile, 4 / 128, cycles=1e9))
 
 

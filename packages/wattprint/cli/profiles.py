@@ -53,11 +53,7 @@ def _look_up(cpu: str, as_json: bool) -> None:
     if not cpu.strip():
         raise InputError("--cpu needs a model name, as /proc/cpuinfo spells it.")
     choice = choose(machine_named(cpu))
-    matched, needs_counters = choice.matched, choice.is_prior and choice.matched is not None
-    basis = "calibrated" if needs_counters else choice.basis
-    warnings = list(choice.warnings)
-    if matched and needs_counters:
-        warnings = [f"{matched.name} needs hardware counters. Without them, the prior is used."]
+    matched, basis, warnings = choice.matched, (choice.counted or choice).basis, choice.warnings
     if as_json:
         profile = matched.name if matched else None
         print_json(

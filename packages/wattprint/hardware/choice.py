@@ -27,7 +27,7 @@ FOREIGN_WIDENING = 3.0
 @dataclass(frozen=True)
 class Choice:
     profile: Profile
-    """For wall and CPU time. Like `matched`, it describes a whole host of `host_cpus`."""
+    """It describes a whole host of `host_cpus`."""
     basis: Basis
     is_prior: bool
     tdp_w: float | None
@@ -39,12 +39,14 @@ class Choice:
     error_measured: bool
     """False if the `held_out_error` of `profile` was not measured on a machine like this."""
     warnings: tuple[str, ...]
-    matched: Profile | None = None
-    """The forced or matching profile, even if it needs counters and `profile` is the prior."""
-    matched_basis: Basis = "prior"
-    """With the next two: what holds in place of the fields above when `matched` is applied."""
-    matched_widening: float = 1.0
-    matched_warnings: tuple[str, ...] = ()
+    counted: "Choice | None" = None
+    """A profile that is better than this prior, but cannot do without counters."""
+
+    @property
+    def matched(self) -> Profile | None:
+        """The forced or matching profile, whether or not it needs counters."""
+        best = self.counted or self
+        return None if best.is_prior else best.profile
 
 
 def choose(
@@ -62,14 +64,7 @@ def choose(
     if time_error(matched) is not None:
         return calibrated
     warnings.append(f"Profile {matched.name} needs counters. Without them, the prior is used.")
-    prior = _with_prior(machine, known_cpus, warnings)
-    return replace(
-        prior,
-        matched=resized(calibrated.profile, prior.host_cpus / calibrated.host_cpus),
-        matched_basis=calibrated.basis,
-        matched_widening=calibrated.interval_widening,
-        matched_warnings=calibrated.warnings,
-    )
+    return replace(_with_prior(machine, known_cpus, warnings), counted=calibrated)
 
 
 def machine_named(cpu_model: str) -> Machine:
@@ -151,10 +146,6 @@ def _with_profile(
         interval_widening=widening,
         error_measured=related is Kinship.MODEL,
         warnings=(*earlier, *warnings),
-        matched=profile,
-        matched_basis=basis,
-        matched_widening=widening,
-        matched_warnings=(*earlier, *warnings),
     )
 
 

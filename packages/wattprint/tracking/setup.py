@@ -49,12 +49,8 @@ def open_setup(
     if host_cpus is not None and (not isinstance(host_cpus, int) or host_cpus < 1):
         raise InputError(f"host_cpus is {host_cpus!r}. Give the host's count of logical CPUs.")
     machine, forced = _machine(), find_profile(profile) if profile else None
-    choice, counted = choose(machine, profile=forced, host_cpus=host_cpus), None
-    wanted = choice.matched
-    if wanted and not (wanted is choice.profile and is_usable(wanted, _TIMES | conditions(wanted))):
-        counted = choose(machine, profile=wanted, host_cpus=host_cpus)
-        if wanted is choice.profile:
-            choice = choose(machine, host_cpus=host_cpus)
+    choice = choose(machine, profile=forced, host_cpus=host_cpus)
+    wanted, counted = choice.matched, choice.counted
     meter: Meter | None = None
     with suppress(SensorError):
         meter = open_meter()
@@ -65,12 +61,6 @@ def open_setup(
     probe = Probe(CpuClock(children_only=launched), counters, meter)
     at_hand = _TIMES | dict.fromkeys(counters.events if counters else (), 1.0)
     if counted and not is_usable(counted.profile, at_hand | conditions(counted.profile)):
-        if forced:
-            probe.close()
-            raise InputError(
-                f"Profile {forced.name} has no model for what can be read here: "
-                f"{', '.join(at_hand)}. Leave it out, or see `collector doctor` for counters."
-            )
         counted = None
     idle = IdleMemory(home() / "cache" / f"idle-{host_digest()}.json", choice) if meter else None
     return Setup(machine, choice, counted, probe, idle)

@@ -1,19 +1,16 @@
 """`wattprint.track()`. Nothing here raises into the job or prints."""
 
-import os
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from wattprint import settings
 from wattprint.result import TrackedResult
-from wattprint.runlog.writing import default_path
+from wattprint.tracking.request import PathLike, Request, Resolved, resolve
 from wattprint.tracking.sampler import SAMPLER
 from wattprint.tracking.steps import OpenStep
 from wattprint.tracking.window import Window
-from wattprint_carbon.accounting import Accountant
 from wattprint_carbon.options import CarbonKeywords
 from wattprint_core.errors import WattprintError
 from wattprint_core.estimate import Estimate
@@ -24,7 +21,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
-PathLike = str | os.PathLike[str]
 
 
 @overload
@@ -55,22 +51,16 @@ def track(
     """
     if unknown := carbon.keys() - CarbonKeywords.__optional_keys__:
         raise TypeError(f"track() got an unexpected keyword argument {min(unknown)!r}")
-    if callable(label):
-        return Tracker("", profile, log, host_cpus, carbon)(label)
-    return Tracker(str(label), profile, log, host_cpus, carbon)
+    tracker = Tracker(
+        Request("" if callable(label) else str(label), profile, log, host_cpus, carbon)
+    )
+    return tracker(label) if callable(label) else tracker
 
 
 class Tracker:
-    def __init__(
-        self,
-        label: str,
-        profile: PathLike | None,
-        log: bool | PathLike,
-        host_cpus: int | None,
-        carbon: dict[str, Any],
-    ) -> None:
-        self._label, self._profile, self._log = label, profile, log
-        self._host_cpus, self._carbon = host_cpus, carbon
+    def __init__(self, request: Request) -> None:
+        self._request = request
+        self._resolved: Resolved | None = None
         self._window: Window | None = None
         self._warm_up_j: float | None = None
         self._entered = 0
@@ -127,42 +117,42 @@ class Tracker:
         """Track each call in a window of its own. `result` is that of the latest."""
         from wattprint.tracking.decorating import wrapped
 
-        label = self._label or getattr(function, "__qualname__", "")
-        return wrapped(function, partial(self._fork_window, label))
+        label = self._request.label or getattr(function, "__qualname__", "")
+        return wrapped(function, partial(self._tracker_for_call, label))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process gets the settings, not the window."""
-        return Tracker, (self._label, self._profile, self._log, self._host_cpus, self._carbon)
+        return Tracker, (self._request,)
 
     def __repr__(self) -> str:
         result = self.result
         state = (
             f"{result.energy_j:.3g} J, {result.basis}, {result.status}" if result else "no result"
         )
-        return f"<wattprint.track({self._label!r}): {state}>"
+        return f"<wattprint.track({self._request.label!r}): {state}>"
 
-    def _fork_window(self, label: str) -> "Tracker":
-        call = Tracker(label, self._profile, self._log, self._host_cpus, self._carbon).start()
-        self._window, self._warm_up_j = call._window, None
+    def _tracker_for_call(self, label: str) -> "Tracker":
+        call = Tracker(replace(self._request, label=label))
+        call._resolved = self._resolved
+        call.start()
+        self._resolved, self._window, self._warm_up_j = call._resolved, call._window, None
         return call
 
     def _start(self) -> None:
         if self._window and SAMPLER.is_open(self._window):
             return
-        self._window, self._warm_up_j, warnings = None, None, []
+        self._window = self._warm_up_j = None
+        resolved = self._resolved = self._resolved or resolve(self._request)
+        warnings = list(resolved.warnings)
+        if resolved.accountant:
+            resolved.accountant.prefetch()
         try:
-            accountant = Accountant(settings.carbon_options(**self._carbon))
-            accountant.prefetch()
-        except WattprintError as error:
-            accountant = None
-            warnings.append(f"No carbon figure. {error}")
-        try:
-            profile = os.fspath(self._profile) if self._profile else settings.default_profile()
-            setup = SAMPLER.setup(profile, self._host_cpus)
+            setup = SAMPLER.setup(resolved.profile, self._request.host_cpus)
         except WattprintError as error:
             setup = SAMPLER.setup(None, None)
             warnings.append(f"This machine's defaults were used. {error}")
-        window = Window(setup, self._label, accountant, _log_path(self._log), _allowed_cpus)
+        label = self._request.label
+        window = Window(setup, label, resolved.accountant, resolved.log, _allowed_cpus)
         window.warnings += warnings
         self._window = SAMPLER.add(window)
 
@@ -227,13 +217,6 @@ class RunningStep:
 
 def _allowed_cpus() -> float:
     return allowed_cpus().cpus
-
-
-def _log_path(log: bool | PathLike) -> Path | None:
-    """Absolute, since the job may change its directory."""
-    if not log:
-        return None
-    return (default_path() if log is True else Path(log).expanduser()).absolute()
 
 
 def _quietly(action: Callable[[], T]) -> T | None:

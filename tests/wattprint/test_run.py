@@ -1,0 +1,126 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import needs
+from tests.support.commands import cli, executable
+from wattprint.budget import Budget, parse_budget
+from wattprint_core.errors import InputError
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+RUN = [executable("estimate"), "run"]
+
+
+def run(*arguments, **options):
+    command = [*RUN, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=60, **options)
+
+
+def test_streams_and_arguments_are_the_commands_own(own_profile, tmp_path, home):
+    script = 'cat; echo "$@"; echo noise >&2'
+    options = ("--region", "FR", "--output", tmp_path / "r.json")
+    done = run(*options, "--", "sh", "-c", script, "sh", "--help", "$HOME; x", input="in\n")
+    assert (done.returncode, done.stdout) == (0, "in\n--help $HOME; x\n")
+    assert done.stderr.startswith("noise\n")
+    assert "calibrated: mine package" in done.stderr
+    result = json.loads((tmp_path / "r.json").read_text())
+    assert result == json.loads((home / "runs.jsonl").read_text())
+    assert (result["label"], result["intensity"]["region"]) == ("sh", "FR")
+
+
+def test_signal_dispositions_and_descriptors_are_inherited():
+    read_end, write_end = os.pipe()
+    command = [
+        "bash",
+        "-c",
+        f"echo x >&{write_end}; exec grep -E '^Sig(Blk|Ign)' /proc/self/status",
+    ]
+    direct = subprocess.check_output(command, text=True, pass_fds=[write_end])
+    tracked = run("--", *command, pass_fds=[write_end]).stdout
+    # The C library keeps signals 32 and 33 for itself.
+    masks = [[int(mask, 16) % 2**31 for mask in out.split()[1::2]] for out in (direct, tracked)]
+    assert masks[0] == masks[1]
+    assert os.read(read_end, 10) == b"x\nx\n"
+    os.close(read_end)
+    os.close(write_end)
+
+
+@pytest.mark.parametrize(
+    ("script", "budget", "status"),
+    [("exit 0", "1MJ", 0), ("exit 0", "0J", 1), ("exit 3", "0J", 3), ("kill -9 $$", "0g", -9)],
+)
+def test_a_budget_exits_1_but_the_commands_failure_wins(script, budget, status):
+    done = run("--budget", budget, "--", "sh", "-c", script)
+    assert (done.returncode, "Over budget" in done.stderr) == (status, budget != "1MJ")
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1])
+def test_a_signal_reaches_the_command(number):
+    code = (
+        f"import os, signal, time; signal.signal({int(number)}, lambda *_: os._exit(42));"
+        "print(flush=True); time.sleep(60)"
+    )
+    with subprocess.Popen(
+        [*RUN, "--json", sys.executable, "-c", code],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        process.stdout.readline()
+        process.send_signal(number)
+        assert json.loads(process.communicate(timeout=30)[1])["exit_status"] == 42
+    assert process.returncode == 42
+
+
+def test_short_lived_and_orphaned_children_count_but_wattprint_does_not():
+    burn = f"{sys.executable} -c 'import time\nwhile time.process_time() < 0.2: pass'"
+    result = json.loads(run("--json", "sh", "-c", f"{burn}; ({burn} &) | cat").stderr)
+    assert 0.39 < result["inputs"]["cpu_s"] < 0.5
+
+
+def test_the_commands_own_affinity_sets_the_share(own_profile):
+    cpu = min(os.sched_getaffinity(0))
+    result = json.loads(run("--json", needs.program("taskset"), "-c", cpu, "true").stderr)
+    assert result["share"] == pytest.approx(1 / os.cpu_count())
+
+
+@pytest.mark.parametrize(
+    "options",
+    [("--region", "Atlantis"), ("--profile", "nope"), ("--budget", "lots"), ("--output", "/")],
+)
+def test_bad_settings_fail_before_the_job_starts(options, tmp_path):
+    assert cli("estimate", "run", *options, "--", "touch", tmp_path / "ran").status == 2
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_missing_program_is_an_error_and_is_not_logged(home):
+    done = run("--", "no-such-program")
+    assert (done.returncode, "Cannot run 'no-such-program'" in done.stderr) == (2, True)
+    assert not (home / "runs.jsonl").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "budget"),
+    [
+        ("500", Budget(500, False)),
+        ("5kJ", Budget(5000, False)),
+        ("2 KWH", Budget(7.2e6, False)),
+        ("1e3J", Budget(1000, False)),
+        ("2MJ", Budget(2e6, False)),
+        ("2mJ", Budget(0.002, False)),
+        ("10g", Budget(10, True)),
+        ("1,5 kg CO2e", Budget(1500, True)),
+    ],
+)
+def test_budgets(text, budget):
+    assert parse_budget(text) == budget
+
+
+@pytest.mark.parametrize("text", ["-1J", "5kW", "2mj", "J", "5 J CO2e", "1,500J"])
+def test_unclear_budgets(text):
+    with pytest.raises(InputError, match="--budget"):
+        parse_budget(text)

@@ -1,0 +1,292 @@
+import asyncio
+import json
+import os
+import pickle
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+
+import wattprint
+from tests.support.profiles import model, write_profile
+from wattprint.tracking import sampler, steps, window
+from wattprint.tracking.probe import Probe
+from wattprint_sensors.allowance import allowed_cpus
+
+BURN = "import time\nwhile time.process_time() < {}: pass"
+linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+
+
+def burn(cpu_s):
+    end_s = time.thread_time() + cpu_s
+    while time.thread_time() < end_s:
+        pass
+
+
+def logged(home):
+    return [json.loads(line) for line in (home / "runs.jsonl").read_text().splitlines()]
+
+
+def test_a_20_ms_window_gives_a_positive_figure_and_prints_nothing(home, capfd):
+    with wattprint.track("nap", region="DE") as run:
+        time.sleep(0.02)
+    result = run.result
+    assert 0 < result.low_j < result.energy_j < result.high_j
+    assert result.co2e_g == pytest.approx(result.energy_j / 3.6e6 * 329.65)
+    assert logged(home) == [result.to_dict()]
+    assert capfd.readouterr() == ("", "")
+
+
+def test_this_cpus_profile_is_found_and_applied(own_profile):
+    with wattprint.track() as run:
+        burn(0.05)
+    result = run.result
+    assert (result.basis, result.profile, result.boundary) == ("calibrated", "mine", ("package",))
+    assert result.share == allowed_cpus().cpus / os.cpu_count()
+    assert result.static_j == pytest.approx(20 * result.share * result.inputs["wall_s"])
+    assert result.dynamic_j == pytest.approx(12 * result.inputs["cpu_s"])
+
+
+def test_another_cpus_profile_makes_no_claim_to_be_calibrated(tmp_path):
+    path = write_profile(tmp_path / "other.toml", {"time": model({"wall_s": 20, "cpu_s": 12})})
+    result = wattprint.track(profile=path).start().stop()
+    assert (result.basis, result.profile) == ("prior", "other")
+    assert result.domains["package"].held_out_error is None
+    assert "does not count as calibrated" in result.warnings[0]
+
+
+def test_threads_and_children_count_alive_or_gone():
+    alive = BURN.format(0.2) + "\nprint(flush=True); input()"
+    with wattprint.track() as run:
+        thread = threading.Thread(target=burn, args=(0.2,))
+        thread.start()
+        thread.join()
+        for _ in range(2):
+            subprocess.run([sys.executable, "-c", BURN.format(0.1)], check=True)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        child = subprocess.Popen([sys.executable, "-c", alive], **pipes)
+        child.stdout.readline()
+    child.communicate(b"\n")
+    assert 0.59 < run.result.inputs["cpu_s"] < 0.9
+
+
+@linux
+def test_jobs_that_fill_a_host_add_up_to_it(own_profile):
+    code = (
+        "import os, sys, time, json, wattprint\nos.sched_setaffinity(0, {int(sys.argv[1])})\n"
+        "with wattprint.track() as run: time.sleep(0.1)\nprint(json.dumps(run.result.to_dict()))"
+    )
+    cpus = sorted(os.sched_getaffinity(0))[:4]
+    jobs = [json.loads(subprocess.check_output([sys.executable, "-c", code, str(n)])) for n in cpus]
+    idle_w = sum(job["static_j"] / job["inputs"]["wall_s"] for job in jobs)
+    assert idle_w == pytest.approx(20 * len(cpus) / os.cpu_count())
+
+
+def test_a_slurm_allocation_sets_the_share(own_profile, monkeypatch):
+    monkeypatch.setenv("SLURM_CPUS_ON_NODE", "1")
+    assert wattprint.track().start().stop().share == min(1, allowed_cpus().cpus) / os.cpu_count()
+
+
+def test_a_second_stop_or_start_changes_nothing(home):
+    run = wattprint.track()
+    assert (run.stop(), run.result) == (None, None)
+    run.start()
+    so_far = run.start().result
+    result = run.stop()
+    assert run.stop() is result is run.result
+    assert (so_far.status, so_far.id, len(logged(home))) == ("running", result.id, 1)
+    assert run.start().stop().id != result.id
+
+
+def test_an_exception_passes_through_and_the_result_is_saved(home):
+    with pytest.raises(ZeroDivisionError), wattprint.track():
+        _ = 1 / 0
+    assert logged(home)[0]["status"] == "failed"
+
+
+@pytest.mark.parametrize(
+    ("settings", "warning"),
+    [
+        ({"region": "Atlantis"}, "No carbon figure"),
+        ({"profile": "nothing"}, "No profile is named"),
+        ({"host_cpus": -1}, "host_cpus is -1"),
+        ({"log": os.devnull + "/runs.jsonl"}, "not in the run log"),
+    ],
+)
+def test_a_bad_setting_is_a_warning_and_never_raises(settings, warning):
+    with wattprint.track(**settings) as run:
+        pass
+    assert run.result.energy_j > 0
+    assert any(warning in text for text in run.result.warnings)
+    assert (run.result.co2e_g is None) == ("region" in settings)
+
+
+def test_a_failing_sensor_never_raises(monkeypatch, capfd):
+    with wattprint.track() as run:
+        monkeypatch.setattr(Probe, "snapshot", lambda *args, **kwargs: 1 / 0)
+        with run.step():
+            pass
+    assert (run.result, capfd.readouterr()) == (None, ("", ""))
+
+
+def test_decorators_last_as_long_as_the_work(home):
+    @wattprint.track
+    def plain(x):
+        time.sleep(0.03)
+        return x
+
+    @wattprint.track("async")
+    async def coroutine(x):
+        await asyncio.sleep(0.03)
+        return x
+
+    @wattprint.track("generator")
+    def generator(x):
+        time.sleep(0.03)
+        yield x
+
+    @wattprint.track("stream")
+    async def stream(x):
+        await asyncio.sleep(0.03)
+        yield (yield x)
+
+    async def main():
+        items = stream(4)
+        sent = [await anext(items), await items.asend(5)]
+        await items.aclose()
+        return [*await asyncio.gather(coroutine(2), coroutine(3)), *sent]
+
+    assert [plain(1), *asyncio.run(main()), *generator(6)] == [1, 2, 3, 4, 5, 6]
+    results = logged(home)
+    assert [
+        r["label"].split(".")[-1] for r in results
+    ] == ["plain", "stream", "async", "async", "generator"]
+    assert all(r["inputs"]["wall_s"] >= 0.029 and r["status"] == "completed" for r in results)
+
+
+def test_nested_and_overlapping_windows_are_summed_once(own_profile, tmp_path):
+    whole = wattprint.track(log=False).start()
+    first = wattprint.track("first").start()
+    burn(0.05)
+    with wattprint.track("nested"):
+        burn(0.05)
+    second = wattprint.track("second").start()
+    burn(0.05)
+    first.stop()
+    burn(0.05)
+    second.stop()
+    whole.stop()
+    results = logged(own_profile.parent.parent)
+    once_j = sum(r["energy_j"] - sum(r["shared_j"].values()) for r in results)
+    assert once_j == pytest.approx(whole.result.energy_j, rel=0.1)
+    assert sum(r["energy_j"] for r in results) > 1.2 * once_j
+
+
+def test_pickling_gives_an_unstarted_copy():
+    with wattprint.track("x", region="DE") as run:
+        copy = pickle.loads(pickle.dumps(run))
+    assert copy.result is None
+    assert copy.start().stop().intensity.region == "DE"
+
+
+class Clock:
+    """Stands in for the sensors, so that a test can run hours in an instant."""
+
+    def __init__(self, run, monkeypatch):
+        self._window = run._window
+        self._now = self._window.started
+        monkeypatch.setattr(Probe, "snapshot", lambda *args, **kwargs: self._now)
+        monkeypatch.setattr(self._window, "_allowed_cpus", os.cpu_count)
+        monkeypatch.setattr(sampler.SAMPLER, "_tick", lambda: True)
+
+    def work(self, wall_s, cpu_s):
+        now = self._now
+        self._now = now._replace(monotonic_s=now.monotonic_s + wall_s, cpu_s=now.cpu_s + cpu_s)
+
+    def tick(self):
+        self._window.advance(self._now)
+
+
+def test_intervals_see_the_bend_and_steps_are_cut_from_them(own_profile, monkeypatch):
+    text = own_profile.read_text().replace("cpu_s = 12", '"min(cpu_s, 1*wall_s)" = 12')
+    own_profile.write_text(text)
+    with wattprint.track() as run:
+        clock = Clock(run, monkeypatch)
+        with run.step("busy"):
+            clock.work(2, 4)
+            clock.tick()
+            clock.work(1, 2)
+        run.step("idle")
+        clock.work(1, 0)
+        clock.tick()
+        clock.work(4, 0)
+    # Over the whole window, 6 of 8 seconds would count as busy; by interval it is 2 + 2.
+    assert run.result.energy_j == pytest.approx(20 * 8 + 12 * 4)
+    assert [(s.name, s.wall_s, s.energy_j) for s in run.result.steps] == [
+        ("busy", pytest.approx(3), pytest.approx(20 * 3 + 12 * 4)),
+        ("idle", pytest.approx(5), pytest.approx(20 * 5)),
+    ]
+
+
+def test_steps_nest_in_with_blocks(own_profile, monkeypatch):
+    with wattprint.track() as run:
+        clock = Clock(run, monkeypatch)
+        with run.step("epoch"):
+            for _ in range(2):
+                run.step("batch")
+                clock.work(1, 0)
+        clock.work(1, 0)
+    assert [round(step.energy_j) for step in run.result.steps] == [40, 20, 20]
+
+
+def test_very_many_steps_are_added_up(own_profile, monkeypatch):
+    with wattprint.track() as run:
+        clock = Clock(run, monkeypatch)
+        for index in range(2000):
+            run.step(f"batch {index}")
+            clock.work(0.01, 0.01)
+            clock.tick()
+    kept = run.result.steps
+    assert len(kept) == steps.MAX_SINGLE_STEPS + steps.MAX_NAMES + 1
+    assert sum(step.count for step in kept) == 2000
+    assert sum(step.energy_j for step in kept) == pytest.approx(run.result.energy_j)
+
+
+def test_the_forecast_leaves_out_the_warm_up(own_profile, monkeypatch):
+    with wattprint.track() as run:
+        clock, forecasts = Clock(run, monkeypatch), []
+        for epoch in range(10):
+            with run.step("epoch"):
+                clock.work(*((30, 5) if epoch == 0 else (10, 10)))
+            forecasts.append(run.forecast(10))
+    assert forecasts[:2] == [None, None]
+    assert forecasts[2].energy_j == pytest.approx(run.result.energy_j)
+    assert forecasts[2].co2e_g == pytest.approx(run.result.co2e_g)
+    assert forecasts[2].inputs["wall_s"] == pytest.approx(120)
+
+
+def test_uneven_steps_widen_the_forecast(own_profile, monkeypatch):
+    with wattprint.track() as run:
+        clock = Clock(run, monkeypatch)
+        for wall_s in (10, 5, 15, 10):
+            with run.step():
+                clock.work(wall_s, 0)
+        forecast = run.forecast(100)
+    assert forecast.energy_j == pytest.approx(20 * 1000)
+    assert forecast.high_j > 1.5 * 1.2 * forecast.energy_j
+
+
+def test_carbon_follows_the_energy_through_time(own_profile, monkeypatch, tmp_path):
+    series = tmp_path / "grid.csv"
+    series.write_text("time,g_per_kwh\n2026-01-01T00:00Z,100\n2026-01-01T01:00Z,500\n")
+    unix_s = [1767225600.0]
+    monkeypatch.setattr(window.time, "time", lambda: unix_s[0])
+    with wattprint.track(series=series) as run:
+        clock = Clock(run, monkeypatch)
+        for cpu_s in (0, 3600):
+            clock.work(3600, cpu_s)
+            unix_s[0] += 3600
+            clock.tick()
+    assert run.result.co2e_g == pytest.approx(0.020 * 100 + 0.032 * 500)

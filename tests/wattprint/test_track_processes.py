@@ -1,0 +1,141 @@
+"""Tracking in real processes that fork, exit and are killed."""
+
+import json
+import signal
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
+
+
+@pytest.fixture
+def job(tmp_path):
+    started = []
+
+    def start(code):
+        script = tmp_path / "job.py"
+        script.write_text("import os, signal, sys, time, wattprint\n" + textwrap.dedent(code))
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        command = [sys.executable, "-W", "ignore::DeprecationWarning", script]
+        started.append(subprocess.Popen(command, text=True, **pipes))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+def finish(process):
+    out, err = process.communicate(timeout=60)
+    return process.returncode, out, err
+
+
+def logged(home):
+    lines = map(json.loads, (home / "runs.jsonl").read_text().splitlines())
+    return [(result["label"], result["status"]) for result in lines]
+
+
+@pytest.mark.parametrize(
+    "work",
+    [
+        "time.sleep(600)",
+        "while True: run.step()",
+        # One call into C that releases the interpreter and never returns to it.
+        "import hashlib; hashlib.pbkdf2_hmac('sha512', b'', b'', 2**31 - 1)",
+    ],
+)
+def test_sigterm_saves_and_still_kills(job, home, work):
+    process = job(f"run = wattprint.track('a').start()\nprint(flush=True)\n{work}")
+    process.stdout.readline()
+    with pytest.raises(subprocess.TimeoutExpired):
+        process.wait(0.2)
+    process.terminate()
+    assert finish(process) == (-signal.SIGTERM, "", "")
+    assert logged(home) == [("a", "terminated")]
+
+
+def test_the_jobs_own_handler_is_kept(job, home):
+    process = job("""
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(7))
+        with wattprint.track('a'):
+            os.kill(os.getpid(), signal.SIGTERM)
+            time.sleep(600)
+    """)
+    assert finish(process) == (7, "", "")
+    assert logged(home) == [("a", "failed")]
+
+
+def test_a_later_handler_that_chains_decides_what_happens(job, home):
+    process = job("""
+        with wattprint.track('a'):
+            earlier = signal.signal(signal.SIGTERM, lambda *args: earlier(*args))
+            os.kill(os.getpid(), signal.SIGTERM)
+            time.sleep(0.2)
+    """)
+    assert finish(process) == (0, "", "")
+    assert logged(home) == [("a", "completed")]
+
+
+def test_signals_are_left_as_they_were(job):
+    process = job("""
+        wattprint.track().start().stop()
+        print(signal.getsignal(signal.SIGTERM) is signal.SIG_DFL, signal.set_wakeup_fd(-1))
+    """)
+    assert finish(process) == (0, "True -1\n", "")
+
+
+@pytest.mark.parametrize(("ending", "status"), [("", "completed"), ("1 / 0", "failed")])
+def test_a_window_left_open_is_saved_at_exit(job, home, ending, status):
+    finish(job(f"wattprint.track('a').start()\n{ending}"))
+    assert logged(home) == [("a", status)]
+
+
+def test_a_forked_child_neither_logs_nor_ends_its_parents_window(job, home):
+    process = job("""
+        with wattprint.track('parent') as run:
+            if os.fork() == 0:
+                assert run.stop() is None
+                assert wattprint.track('child').start().stop().ancestors[0] == os.getppid()
+                sys.exit()
+            assert os.wait()[1] == 0
+    """)
+    assert finish(process) == (0, "", "")
+    assert logged(home) == [("child", "completed"), ("parent", "completed")]
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_pool_workers_count_and_can_be_terminated(job, home, method):
+    process = job(f"""
+        import multiprocessing
+
+        @wattprint.track('worker')
+        def work(_):
+            end = time.process_time() + 0.2
+            while time.process_time() < end: pass
+
+        if __name__ == '__main__':
+            with wattprint.track('pool') as run, multiprocessing.get_context('{method}').Pool(2) as pool:
+                pool.map(work, range(2))
+            assert run.result.inputs['cpu_s'] > 0.39, run.result.inputs
+    """)
+    assert finish(process) == (0, "", "")
+    assert logged(home) == [("worker", "completed")] * 2 + [("pool", "completed")]
+
+
+def test_a_killed_job_leaves_its_last_checkpoint(job, home):
+    process = job("""
+        from wattprint.tracking import sampler
+        sampler.INTERVAL_S = sampler.CHECKPOINT_S = 0.05
+        wattprint.track('a').start()
+        while not any(name.endswith('.running') for name in os.listdir(os.environ['WATTPRINT_HOME'])):
+            time.sleep(0.01)
+        os.kill(os.getpid(), signal.SIGKILL)
+    """)
+    home.mkdir(exist_ok=True)
+    assert finish(process)[0] == -signal.SIGKILL
+    (saved,) = (json.loads(path.read_text()) for path in home.glob("*.running"))
+    assert (saved["status"], saved["energy_j"] > 0) == ("running", True)

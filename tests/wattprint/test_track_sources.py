@@ -1,0 +1,200 @@
+"""Which source tracking takes, and whose joules a meter's are."""
+
+import os
+import subprocess
+import sys
+import time
+from types import SimpleNamespace
+
+import psutil
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import wattprint
+from tests.support.meter import simulated_meter
+from tests.support.profiles import model, write_profile
+from wattprint.tracking import probe, setup, tracker
+from wattprint.tracking.attribution import Idle, jobs_part
+from wattprint_sensors.identity import this_machine
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+
+
+@pytest.fixture
+def meter(tmp_path, monkeypatch):
+    """A machine on which only this test and its neighbour run, as both meter and kernel see it."""
+    neighbours = []
+
+    def busy_s():
+        return time.process_time() + sum(sum(each.cpu_times()[:2]) for each in neighbours)
+
+    monkeypatch.setattr(probe, "machine_busy_s", busy_s)
+    monkeypatch.setattr(tracker, "_allowed_cpus", os.cpu_count)
+    with simulated_meter(tmp_path / "sys") as simulated:
+        monkeypatch.setenv("WATTPRINT_SYSFS", str(simulated.root))
+        # The simulated meter is this process's child, but no part of the job.
+        monkeypatch.setattr(setup, "CpuClock", lambda **_: lambda thorough: time.process_time())
+        yield SimpleNamespace(law=simulated, neighbours=neighbours)
+
+
+def nap(seconds):
+    with wattprint.track() as run:
+        time.sleep(seconds)
+    return run.result
+
+
+def test_alone_under_a_meter_the_reading_is_the_figure(meter):
+    result = nap(1)
+    assert (result.basis, result.boundary, result.alone) == ("measured", ("package",), True)
+    assert result.energy_j == result.machine_j == result.low_j == result.high_j
+    assert result.energy_j == pytest.approx(meter.law.energy_j(**_times(result)), rel=0.1)
+    assert (result.profile, result.warnings) == (None, ())
+
+
+def _times(result):
+    return {name: result.inputs[name] for name in ("wall_s", "cpu_s")}
+
+
+def test_a_sleeping_job_is_not_charged_for_a_busy_neighbour(meter):
+    alone = nap(1.5)
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as neighbour:
+        meter.neighbours.append(psutil.Process(neighbour.pid))
+        try:
+            beside = nap(1.5)
+        finally:
+            neighbour.kill()
+    alone_w, beside_w = (r.energy_j / r.inputs["wall_s"] for r in (alone, beside))
+    assert beside_w == pytest.approx(alone_w, rel=0.05)
+    assert beside.machine_j > 1.05 * beside.energy_j
+    assert beside.alone is False
+    assert beside.low_j < beside.energy_j < beside.high_j
+
+
+def test_a_stale_profile_shows(meter, own_profile):
+    own_profile.write_text(own_profile.read_text().replace("wall_s = 20", "wall_s = 40"))
+    result = nap(1.1)
+    assert (result.basis, result.profile) == ("measured", "mine")
+    assert result.disagreement["package"] == pytest.approx(1, abs=0.25)
+    assert "stale" in result.warnings[0]
+
+
+@given(
+    st.lists(st.tuples(st.floats(0.01, 1), st.floats(0.2, 50)), min_size=2, max_size=6),
+    st.floats(100, 5000),
+    st.floats(1, 200),
+)
+def test_parts_of_a_reading_add_up_to_it(jobs, reading_j, idle_w):
+    cpus, busy_s = (sum(column) for column in zip(*jobs, strict=True))
+    idle = Idle(idle_w, idle_w / 2, idle_w * 2)
+    parts = [jobs_part(reading_j, 10, cpu, busy_s - cpu, n / cpus, idle) for n, cpu in jobs]
+    assert sum(part.energy_j for part in parts) == pytest.approx(reading_j)
+    assert all(part.low_j <= part.energy_j <= part.high_j <= reading_j for part in parts)
+
+
+class Scripted:
+    """A machine whose clock, meter and counters the test moves by hand."""
+
+    name, poll_s, counting, events = "scripted", 1000, "user", ("cycles", "instructions")
+
+    def __init__(self, monkeypatch, *, meter, counters):
+        self.wall_s = self.cpu_s = self.package_j = self.cycles = 0.0
+        monkeypatch.setattr(probe, "time", SimpleNamespace(perf_counter=lambda: self.wall_s))
+        monkeypatch.setattr(probe, "machine_busy_s", lambda: self.cpu_s)
+        monkeypatch.setattr(setup, "CpuClock", lambda **_: lambda thorough: self.cpu_s)
+        monkeypatch.setattr(setup, "has_running_children", lambda: False)
+        monkeypatch.setattr(setup, "_open_counters", lambda *_: self if counters else None)
+        monkeypatch.setattr(tracker, "_allowed_cpus", os.cpu_count)
+        monkeypatch.setattr(tracker.SAMPLER, "_tick", lambda: True)
+        if meter:
+            monkeypatch.setattr(setup, "open_meter", lambda: self)
+
+    def work(self, run, seconds, *, watts=0, hertz=0):
+        self.wall_s, self.cpu_s = self.wall_s + seconds, self.cpu_s + seconds
+        self.package_j += watts * seconds
+        self.cycles += hertz * seconds
+        run._window.advance(run._window.setup.probe.snapshot())
+
+    def read_j(self):
+        return {"package": self.package_j}
+
+    def read(self):
+        return self.cycles
+
+    def between(self, start, end):
+        return dict.fromkeys(self.events, end - start) if end > start else {}
+
+    def close(self):
+        pass
+
+
+def install(home, models, **fields):
+    return write_profile(home / "profiles/mine.toml", models, machine=this_machine(), **fields)
+
+
+TIME = {"time": model({"wall_s": 20, "cpu_s": 12}, error=0.1)}
+COUNTED = {"ins-cyc": model({"cycles": 1e-8, "instructions": 1e-8}, error=0.03)}
+
+
+@pytest.mark.parametrize(
+    ("counters", "hertz", "rung", "energy_j"),
+    [(True, 2e9, "ins-cyc", 80), (False, 0, "time", 64), (True, 1e3, "time", 64)],
+)
+def test_counters_are_used_where_they_work(home, monkeypatch, counters, hertz, rung, energy_j):
+    install(home, TIME | COUNTED)
+    machine = Scripted(monkeypatch, meter=False, counters=counters)
+    with wattprint.track() as run:
+        machine.work(run, 2, hertz=hertz)
+    part = run.result.domains["package"]
+    assert (part.model, part.energy_j) == (rung, pytest.approx(energy_j))
+
+
+@pytest.mark.parametrize(("counters", "basis"), [(True, "calibrated"), (False, "prior")])
+def test_a_profile_that_needs_counters(home, monkeypatch, counters, basis):
+    install(home, COUNTED)
+    machine = Scripted(monkeypatch, meter=False, counters=counters)
+    with wattprint.track() as run:
+        machine.work(run, 2, hertz=2e9)
+        machine.work(run, 2)
+    assert run.result.basis == basis
+    assert (run.result.energy_j == pytest.approx(160)) == counters
+
+
+def test_a_profile_fills_in_the_domain_that_the_meter_lacks(home, monkeypatch):
+    install(home, TIME, domain="dram")
+    machine = Scripted(monkeypatch, meter=True, counters=False)
+    with wattprint.track() as run:
+        machine.work(run, 2, watts=50)
+    parts = {name: (part.basis, round(part.energy_j)) for name, part in run.result.domains.items()}
+    assert parts == {"package": ("measured", 100), "dram": ("calibrated", 64)}
+    assert run.result.basis == "calibrated"
+
+
+def test_a_meter_that_stops_is_bridged_and_never_zero(home, monkeypatch):
+    install(home, TIME)
+    machine = Scripted(monkeypatch, meter=True, counters=False)
+    with wattprint.track() as run:
+        machine.work(run, 2, watts=50)
+        machine.work(run, 2)
+    result = run.result
+    assert (result.energy_j, result.basis) == (pytest.approx(200), "calibrated")
+    assert result.low_j < 200 < result.high_j
+    assert any("meter stopped" in warning for warning in result.warnings)
+
+
+def test_a_window_shorter_than_the_meters_update_uses_the_model(home, monkeypatch):
+    install(home, TIME)
+    machine = Scripted(monkeypatch, meter=True, counters=False)
+    with wattprint.track() as run:
+        machine.work(run, 0.02)
+    assert (run.result.energy_j, run.result.machine_j) == (pytest.approx(0.64), None)
+    assert "did not advance" in run.result.warnings[0]
+
+
+def test_steps_get_their_own_readings(monkeypatch):
+    machine = Scripted(monkeypatch, meter=True, counters=False)
+    with wattprint.track() as run:
+        for watts in (30, 90):
+            with run.step():
+                machine.work(run, 0.25, watts=watts)
+    assert [step.energy_j for step in run.result.steps] == pytest.approx([7.5, 22.5])
