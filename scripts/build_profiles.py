@@ -23,14 +23,24 @@ def import_and_build(machine: Measured, data: Path, out: Path) -> Any:
     """Write one machine's profile, and return what `modeller build --json` printed."""
     limit = [f"--max-error={machine.max_error_percent}"] if machine.max_error_percent else []
     with tempfile.TemporaryDirectory() as folder:
-        bundle = Path(folder, "bundle.json")
-        _run("collector", "import", data / machine.file, "--out", bundle, *machine.import_options())
+        bundle, runs = Path(folder, "bundle.json"), machine.runs_file(data, Path(folder))
+        _run("collector", "import", runs, "--out", bundle, *machine.import_options())
         return _run("modeller", "build", bundle, "--out", out, *limit)
+
+
+def write_reference(machine: Measured, data: Path, profile: Path) -> None:
+    """Write a profile's reference figures beside it."""
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        open_runs(machine.runs_file(data, Path(folder))) as runs,
+    ):
+        figures = reference_csv(read_profile(profile), [run for _, run in runs])
+    write_atomic(profile.with_name(profile.stem + SUFFIX), figures)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, help="the folder that holds cpu/")
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds cpu/, gpu/")
     parser.add_argument("--out", type=Path, default=PROFILES, help="default: profiles/")
     parser.add_argument("names", nargs="*", help="default: all")
     arguments = parser.parse_args()
@@ -40,9 +50,7 @@ def main() -> None:
     for name in arguments.names or shipped:
         path = arguments.out / f"{name}.toml"
         import_and_build(shipped[name], arguments.data, path)
-        with open_runs(arguments.data / shipped[name].file) as runs:
-            figures = reference_csv(read_profile(path), [run for _, run in runs])
-        write_atomic(arguments.out / f"{name}{SUFFIX}", figures)
+        write_reference(shipped[name], arguments.data, path)
         print(f"Wrote {path} and its reference figures", flush=True)
 
 

@@ -1,7 +1,10 @@
 """The public measurements that the shipped profiles are built from."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
+
+from scripts import energaizer
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,15 @@ class Measured:
     max_error_percent: float | None = None
     """The gate's threshold, where it is not to lie just above the error."""
     shipped: bool = True
+    convert: Callable[[Path], str] | None = None
+    """Makes a runs CSV from a file that is not one."""
+
+    def runs_file(self, data: Path, scratch: Path) -> Path:
+        if self.convert is None:
+            return data / self.file
+        path = scratch / "runs.csv"
+        path.write_text(self.convert(data / self.file), encoding="utf-8")
+        return path
 
     def import_options(self) -> list[str]:
         options = {
@@ -63,6 +75,22 @@ def _unnamed_cpu(
     )
 
 
+def _gpu(name: str, card: str, networks: str) -> Measured:
+    return Measured(
+        name,
+        f"gpu/energaizer/models-{name.lower()}.csv",
+        source="https://github.com/yifueve/energaizer-ispass26-artifact, commit 0e7864d",
+        credit="Kyungmi Lee and colleagues, for EnergAIzer (MIT, copyright 2026 Kyungmi Lee)",
+        covers={
+            "gpu": (
+                f"the board of an {card}, idle power included, by NVML. The error was measured on "
+                f"whole PyTorch models ({networks}), not on ONNX Runtime or single layers"
+            )
+        },
+        convert=energaizer.runs_csv,
+    )
+
+
 MACHINES = (
     Measured(
         "i7-8565U",
@@ -102,4 +130,6 @@ MACHINES = (
     _server("Xeon-X5650", "Intel(R) Xeon(R) CPU X5650 @ 2.67GHz", 24),
     _server("Opteron-6234", "AMD Opteron(TM) Processor 6234", 24),
     _server("Opteron-6140", "AMD Opteron(tm) Processor 6140", 16),
+    _gpu("A100", "A100 40 GB PCIe", "four for language, three for vision"),
+    _gpu("H100", "H100 SXM", "four for language, none with convolutions"),
 )

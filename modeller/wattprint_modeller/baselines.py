@@ -1,11 +1,11 @@
 """What the simple alternatives achieve, on the same runs and folds."""
 
 import numpy as np
-from statsmodels.regression.linear_model import OLS
 
 from wattprint_modeller.dataset import Dataset
 from wattprint_modeller.ladder import MIN_WORKLOADS
 from wattprint_modeller.results import Baselines, Floats, Mask
+from wattprint_modeller.solver import least_squares
 from wattprint_modeller.validation import folds, mean_error
 
 
@@ -40,5 +40,5 @@ def _constant_power(design: Floats, measured_j: Floats, held: Mask) -> Floats:
 
 
 def _least_squares(design: Floats, measured_j: Floats, held: Mask) -> Floats:
-    design = np.column_stack([np.ones(len(design)), design / np.maximum(design.max(axis=0), 1)])
-    return np.asarray(OLS(measured_j[~held], design[~held]).fit().predict(design[held]))
+    design = np.column_stack([np.ones(len(design)), design])
+    return design[held] @ least_squares(design[~held], measured_j[~held], 1.0)

@@ -1,7 +1,7 @@
 """From a calibration's runs to a profile."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,21 +9,21 @@ import numpy as np
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
 from wattprint_core.profile import Domain, Profile, Total
-from wattprint_core.run import IDLE
+from wattprint_core.run import IDLE, SETTINGS
 from wattprint_modeller import additivity
 from wattprint_modeller.baselines import baselines
 from wattprint_modeller.cleaning import TIME, Cleaned, clean
 from wattprint_modeller.dataset import Dataset, tabulate
 from wattprint_modeller.fitting import Budgets, fit_rung
-from wattprint_modeller.gate import rungs_of_total
 from wattprint_modeller.joining import join_repeats
-from wattprint_modeller.ladder import BASIC, CONDITIONS, MIN_WORKLOADS, ladder, voltage_table
+from wattprint_modeller.ladder import BASIC, CONDITIONS, GRAPH, MIN_WORKLOADS, ladder, voltage_table
 from wattprint_modeller.leakage import refuse_restated_energy
 from wattprint_modeller.loading import Calibration
 from wattprint_modeller.pooling import pool, too_short
-from wattprint_modeller.results import Build, Fit
+from wattprint_modeller.results import Build, Fit, TotalFit
 from wattprint_modeller.selection import MAX_SELECTED, Budget
-from wattprint_modeller.validation import mean_error, rounded, threshold
+from wattprint_modeller.totals import total_fits
+from wattprint_modeller.validation import rounded, threshold
 
 FEW_WORKLOADS = 6
 Fits = Mapping[str, Mapping[str, Fit]]
@@ -51,7 +51,8 @@ def build(
     fits, notes = _fit_domains(data, left_out, calibration.sensors.counters_at_once)
     models = [fit.model for rungs in fits.values() for fit in rungs.values()]
     counters = frozenset[str]().union(*(model.inputs for model in models)) - {*TIME, *CONDITIONS}
-    untested = counters & additivity.untested_counters(calibration.runs)
+    counters -= {*GRAPH, "bytes"}  # counted from a graph, so additive by construction
+    untested = counters & additivity.untested_counters(calibration.runs, tolerance)
     profile = Profile(
         name=name or calibration.machine.name,
         machine=calibration.machine,
@@ -68,20 +69,27 @@ def build(
         voltages=voltages,
         bundles=calibration.bundles,
         untested=tuple(sorted(untested)),
+        holds_for=_settings(data) or None,
     )
-    summed = boundary(fits)
+    summed, totals = boundary(fits), total_fits(profile, fits)
     simple = {domain: baselines(data, (domain,)) for domain in fits}
     if len(summed) > 1:
         simple["total"] = baselines(data, summed)
     return Build(
-        profile=replace(profile, totals=_totals(profile, fits, max_error)),
+        profile=replace(profile, totals=_gated(totals, max_error)),
         fits=fits,
+        totals=totals,
         baselines=simple,
         dropped=cleaned.dropped,
         left_out=left_out,
         untested=untested,
         notes=(*cleaned.notes, *notes, *_remarks(data, cleaned)),
     )
+
+
+def _settings(data: Dataset) -> dict[str, tuple[str, ...]]:
+    seen = {name: {run.tags[name] for run in data.runs if name in run.tags} for name in SETTINGS}
+    return {name: tuple(sorted(values)) for name, values in seen.items() if values}
 
 
 def _require_workloads(data: Dataset, cleaned: Cleaned) -> None:
@@ -148,32 +156,15 @@ def _without_needless_inputs(rungs: Mapping[str, Fit]) -> dict[str, Fit]:
     return kept
 
 
-def _totals(profile: Profile, fits: Fits, max_error: float | None) -> dict[str, Total]:
-    errors = {
-        rung: _total_error([fits[domain][own] for domain, own in parts.items()])
-        for rung, parts in rungs_of_total(profile).items()
+def _gated(totals: Mapping[str, TotalFit], max_error: float | None) -> dict[str, Total]:
+    best = min((total.held_out_error for total in totals.values()), default=None)
+    return {
+        rung: Total(
+            rounded(error := total.held_out_error, 4),
+            max_error if max_error is not None and error == best else threshold(error),
+        )
+        for rung, total in totals.items()
     }
-    totals = {
-        rung: Total(rounded(error, 4), threshold(error))
-        for rung, error in errors.items()
-        if error is not None
-    }
-    if max_error is not None and totals:
-        best = min(totals, key=lambda rung: totals[rung].held_out_error)
-        totals[best] = replace(totals[best], max_error=max_error)
-    return totals
-
-
-def _total_error(parts: Sequence[Fit]) -> float | None:
-    """On the runs that every domain has."""
-    common = sorted(set.intersection(*(set(fit.numbers.tolist()) for fit in parts)))
-    rows = [np.searchsorted(fit.numbers, common) for fit in parts]
-    held_out_j = np.sum([fit.held_out_j[r] for fit, r in zip(parts, rows, strict=True)], axis=0)
-    measured_j = np.sum([fit.measured_j[r] for fit, r in zip(parts, rows, strict=True)], axis=0)
-    if np.isnan(held_out_j).all():
-        return None
-    groups = np.unique(parts[0].workloads, return_inverse=True)[1][rows[0]]
-    return mean_error(held_out_j, measured_j, groups)
 
 
 def _remarks(data: Dataset, cleaned: Cleaned) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from wattprint_core.machine import Machine
 from wattprint_core.plausibility import impossibility
 from wattprint_core.run import FIRST, Run
+from wattprint_modeller.aborted import aborted
 from wattprint_modeller.pooling import Numbered, too_short
 from wattprint_modeller.results import Exclusion
 
@@ -48,6 +49,11 @@ def clean(runs: Sequence[Run], machine: Machine) -> Cleaned:
                 run, energy_j={n: j for n, j in run.energy_j.items() if n not in unusable}
             )
         kept.append((number, run))
+    cut_short = aborted(kept)
+    dropped += [
+        Exclusion(number, run, cut_short[number]) for number, run in kept if number in cut_short
+    ]
+    kept = [(number, run) for number, run in kept if number not in cut_short]
     return Cleaned(tuple(kept), tuple(dropped), tuple(notes))
 
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping, MutableMapping
 from dataclasses import dataclass
 
 import numpy as np
-from statsmodels.regression.linear_model import WLS
 
+from wattprint_core.domains import boundary
 from wattprint_core.profile import Model
 from wattprint_core.run import FLAG
 from wattprint_core.terms import Term
@@ -15,7 +15,7 @@ from wattprint_modeller.ladder import Rung, feature_terms
 from wattprint_modeller.ranges import calibrated_ranges
 from wattprint_modeller.results import Exclusion, Fit, Floats
 from wattprint_modeller.selection import Budget, select
-from wattprint_modeller.solver import solve
+from wattprint_modeller.solver import least_squares, solve
 from wattprint_modeller.validation import folds, interval, rounded, threshold, workload_errors
 
 Budgets = MutableMapping[frozenset[str], Budget]
@@ -84,8 +84,8 @@ def _train(
     data: Dataset, domain: str, rung: Rung, budgets: Budgets, held: frozenset[str]
 ) -> _Trained:
     """Everything that learns from runs happens here, so that every fold repeats all of it."""
-    chosen = select(data, domain, rung, budgets[held])
-    terms = [term for name in (*rung.features, *chosen) for term in feature_terms(name, rung, data)]
+    own = _own_terms(data, domain, rung)
+    terms = [*own, *select(data, domain, rung, own, budgets[held])]
     if not terms:
         return _Trained((), np.empty(0), np.ones(len(data.runs)))
     design, measured_j = data.design(terms), data.energy_j[domain]
@@ -93,15 +93,31 @@ def _train(
     parts_j = design * solution.coefficients
     kept = (parts_j > _NEGLIGIBLE * parts_j.sum(axis=1, keepdims=True)).any(axis=0)
     used = tuple(term for term, keep in zip(terms, kept, strict=True) if keep)
-    budgets[held] = budgets[held].spend({term.feature for term in used} & set(chosen))
+    budgets[held] = budgets[held].spend({term.feature for term in used} & set(rung.candidates))
     return _Trained(used, solution.coefficients[kept], solution.weights)
+
+
+def _own_terms(data: Dataset, domain: str, rung: Rung) -> list[Term]:
+    """A lesser part of the total, such as DRAM, keeps to the terms that the total supports.
+
+    Its readings are the noisiest, and a term that it alone favours spoils the sum.
+    """
+    terms = [term for name in rung.features for term in feature_terms(name, rung, data)]
+    summed = boundary(data.energy_j)
+    if not terms or domain not in summed[1:]:
+        return terms
+    total_j = np.sum([data.energy_j[name] for name in summed], axis=0)
+    if np.isnan(total_j).any() or 4 * data.energy_j[domain].sum() > total_j.sum():
+        return terms
+    supported = solve(data.design(terms), total_j, data).coefficients > 0
+    return [
+        term for term, keep in zip(terms, supported, strict=True) if keep or term == Term("wall_s")
+    ] or terms
 
 
 def _final_coefficients(design: Floats, measured_j: Floats, trained: _Trained) -> list[float]:
     """The weighted fit on the terms that stayed, which is the one that diagnostics describe."""
-    scale = np.sqrt(trained.weights @ design**2)
-    scale[scale == 0] = 1
-    refit = WLS(measured_j, design / scale, weights=trained.weights).fit().params / scale
+    refit = least_squares(design, measured_j, trained.weights)
     # Terms that nearly repeat each other can trade places, and one may then turn negative.
     return [rounded(value, 6) for value in (refit if refit.min() > 0 else trained.coefficients)]
 

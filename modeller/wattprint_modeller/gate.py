@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wattprint_core.apply import best_model
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
 from wattprint_core.profile import Model, Profile, Total
@@ -14,6 +13,7 @@ from wattprint_modeller.cleaning import clean
 from wattprint_modeller.dataset import Dataset, tabulate
 from wattprint_modeller.joining import join_repeats
 from wattprint_modeller.pooling import pool
+from wattprint_modeller.totals import rungs_of_total
 from wattprint_modeller.validation import mean_error
 
 
@@ -53,27 +53,6 @@ def check(profile: Profile, runs: Sequence[Run], max_error: float | None = None)
         replace(each, max_error=max_error if each is best else max(each.max_error, max_error))
         for each in verdicts
     ]
-
-
-def rungs_of_total(profile: Profile) -> dict[str, dict[str, str]]:
-    """For each rung, the model that each domain of the boundary gives to the total.
-
-    A domain without that rung gives its best model on the same inputs.
-    """
-    ladders = {name: profile.domains[name].models for name in boundary(profile.domains)}
-    totals = {}
-    for rung in dict.fromkeys(rung for models in ladders.values() for rung in models):
-        inputs = {
-            n: 0.0 for models in ladders.values() if rung in models for n in models[rung].inputs
-        }
-        parts = {
-            name: own
-            for name, models in ladders.items()
-            if (own := rung if rung in models else best_model(models, inputs))
-        }
-        if len(parts) == len(ladders):
-            totals[rung] = parts
-    return totals
 
 
 def _claim(total: Total | None, models: Sequence[Model]) -> Total:

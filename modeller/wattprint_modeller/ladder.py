@@ -15,6 +15,8 @@ from wattprint_modeller.results import Floats
 
 MIN_WORKLOADS = 3
 BASIC = ("instructions", "cycles")
+GRAPH = ("macs", "elements", "matrix_bytes", "ops")
+"""Arithmetic, activations, the operands of products, and launches. Known before a graph runs."""
 CONDITIONS = ("frequency_hz", "voltage_v")
 MAX_VOLTAGES = 64
 _BENDS = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -45,9 +47,14 @@ def ladder(data: Dataset, left_out: Collection[str]) -> list[Rung]:
 
     time = _recorded(data, [name for name in TIME if enough([name])])
     basic = _recorded(data, [n for n in BASIC if n not in left_out and enough([*time, n])])
-    others = sorted(data.inputs.keys() - {*TIME, *BASIC, *CONDITIONS, *left_out})
+    graph = enough(GRAPH)
+    others = sorted(
+        data.inputs.keys() - {*TIME, *BASIC, *CONDITIONS, *left_out, *(*GRAPH, "bytes") * graph}
+    )
     candidates = _common(data, (*time, *basic), others)
     rungs = [Rung("counters", (*time, *basic), candidates)] if candidates else []
+    if graph:
+        rungs.append(Rung("graph", GRAPH))
     if time and basic:
         rungs.append(Rung("basic", (*time, *basic)))
     if time == TIME and basic:

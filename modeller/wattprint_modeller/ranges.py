@@ -7,7 +7,11 @@ import numpy as np
 from wattprint_core.terms import Term
 from wattprint_modeller.dataset import Dataset
 from wattprint_modeller.ladder import BASIC, Rung
+from wattprint_modeller.results import Floats
 from wattprint_modeller.validation import rounded
+
+_IDLE_LOAD = 0.1
+_IDLE_HZ = 2e8
 
 
 def calibrated_ranges(
@@ -26,7 +30,22 @@ def calibrated_ranges(
     if rung.with_voltage:
         values["frequency_hz"] = data.inputs["frequency_hz"]
     return {
-        name: (rounded(np.min(seen), 3), rounded(np.max(seen), 3))
+        name: (_lowest(name, seen, rung), rounded(np.max(seen), 3))
         for name, seen in values.items()
         if len(seen)
     }
+
+
+def _lowest(rate: str, seen: Floats, rung: Rung) -> float:
+    """0 where less of something is no surprise.
+
+    A model holds below the calibrated rate of an event. It need not hold below the calibrated
+    load, since a package that falls asleep draws far less, unless calibration came near idle.
+    """
+    feature, _, per = rate.partition("/")
+    if per == "wall_s":
+        if feature == "cpu_s":
+            return 0.0 if seen.min() < _IDLE_LOAD else rounded(seen.min(), 3)
+        if feature != "cycles" or "cpu_s" in rung.features or seen.min() < _IDLE_HZ:
+            return 0.0
+    return rounded(seen.min(), 3)

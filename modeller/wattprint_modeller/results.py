@@ -59,6 +59,17 @@ class Fit:
 
 
 @dataclass(frozen=True)
+class TotalFit:
+    """One rung, summed over the boundary."""
+
+    held_out_error: float
+    coverage: float
+    low: float
+    high: float
+    """A typical run's 90% interval, as multiples of its estimate."""
+
+
+@dataclass(frozen=True)
 class Baselines:
     """Held-out errors of the simple alternatives. None where the runs lack their inputs."""
 
@@ -72,6 +83,7 @@ class Build:
     profile: Profile
     fits: Mapping[str, Mapping[str, Fit]]
     """By domain, then by rung."""
+    totals: Mapping[str, TotalFit]
     baselines: Mapping[str, Baselines]
     """By domain, and for the boundary's sum under "total" if it has several."""
     dropped: tuple[Exclusion, ...]

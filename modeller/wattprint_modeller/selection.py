@@ -5,18 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wattprint_core.terms import Term
 from wattprint_modeller.dataset import Dataset
 from wattprint_modeller.ladder import Rung, feature_terms
 from wattprint_modeller.results import Floats
-from wattprint_modeller.solver import non_negative, solve
+from wattprint_modeller.solver import NEARLY_SQUARED, non_negative, solve
 from wattprint_modeller.validation import folds
 
 MAX_SELECTED = 4
 MAX_VIF = 50
-MIN_GAIN = 0.01
+MIN_GAIN = 0.02
 """The share of the error that a counter must remove."""
+BEND_GAIN = 0.05
+_NO_ERROR = 1e-5
 _INNER_FOLDS = 10
-_ROWS = 2500
+_ROWS = 2000
 """Selection looks at about this many runs, drawn evenly from each workload."""
 # The kernel counts these itself, so they take up no hardware counter.
 _SOFTWARE_EVENTS = {"context_switches", "cpu_migrations", "page_faults"}
@@ -38,35 +41,37 @@ class Budget:
         return Budget(self.free - len(new), self.taken | new)
 
 
-def select(data: Dataset, domain: str, rung: Rung, budget: Budget) -> list[str]:
-    """The candidates worth adding to the rung's own features, best first."""
+def select(
+    data: Dataset, domain: str, rung: Rung, own: Sequence[Term], budget: Budget
+) -> list[Term]:
+    """The terms of the candidates that are worth adding to the rung's `own`, best first."""
     if not rung.candidates:
         return []
+    offers = {name: _forms(feature_terms(name, rung, data)) for name in rung.candidates}
     data = data.thinned(_ROWS)
     measured_j = data.energy_j[domain]
-    blocks = {
-        name: data.design(feature_terms(name, rung, data))
-        for name in (*rung.features, *rung.candidates)
-    }
-    chosen: list[str] = []
+    chosen: dict[str, list[Term]] = {}
+    terms = list(own)
     while len(chosen) < MAX_SELECTED:
-        features = [*rung.features, *chosen]
-        design = np.hstack([blocks[name] for name in features or rung.candidates])
-        judge = _Judge(data, measured_j, solve(design, measured_j, data).weights)
-        current = [blocks[name] for name in features]
-        before = judge.errors(current)
-        gains = {
-            name: _sure_gain(before - judge.errors([*current, blocks[name]]))
-            for name in rung.candidates
-            if name not in chosen
-            and budget.spend(chosen).allows(name)
-            and variance_inflation(data, domain, name, features) <= MAX_VIF
+        start = terms or [Term(name) for name in rung.candidates]
+        weights = solve(data.design(start), measured_j, data, NEARLY_SQUARED).weights
+        judge = _Judge(data, measured_j, weights, terms)
+        trials = {
+            name: judge.best_form(forms)
+            for name, forms in offers.items()
+            if name not in chosen and budget.spend(chosen).allows(name)
         }
-        best = max(gains, key=gains.__getitem__, default=None)
-        if best is None or (features and gains[best] < max(MIN_GAIN * before.mean(), 1e-5)):
+        needed = judge.errors([]).mean() * (1 - MIN_GAIN) - _NO_ERROR if terms else np.inf
+        for name in sorted(trials, key=lambda name: trials[name][0]):
+            error, form = trials[name]
+            others = [*rung.features, *chosen]
+            if error < needed and variance_inflation(data, domain, name, others) <= MAX_VIF:
+                chosen[name] = form
+                terms += form
+                break
+        else:
             break
-        chosen.append(best)
-    return chosen
+    return terms[len(own) :]
 
 
 def variance_inflation(data: Dataset, domain: str, name: str, others: Sequence[str]) -> float:
@@ -88,34 +93,48 @@ def variance_inflation(data: Dataset, domain: str, name: str, others: Sequence[s
     return unexplained(["wall_s"] * timed) / left if left > 1e-12 * unexplained([]) else np.inf
 
 
-def _sure_gain(gains: Floats) -> float:
-    """The mean over the folds, less half its standard error: one workload's luck counts little."""
-    return float(gains.mean() - 0.5 * gains.std(ddof=1) / np.sqrt(len(gains)))
+def _forms(terms: list[Term]) -> list[list[Term]]:
+    """A counter as a straight line, and with its bends if it has any."""
+    straight = [term for term in terms if term.cap_per_s is None]
+    return [straight] if straight == terms else [straight, terms]
 
 
 class _Judge:
-    """Scores sets of columns on inner folds, all with the same weights."""
+    """Scores additions to a model on inner folds, all with the same weights."""
 
-    def __init__(self, data: Dataset, measured_j: Floats, weights: Floats) -> None:
+    def __init__(
+        self, data: Dataset, measured_j: Floats, weights: Floats, terms: Sequence[Term]
+    ) -> None:
         held = folds(data.groups, data.idle, _INNER_FOLDS)
         parts = [np.flatnonzero(rows) for rows in (*held, data.idle)]
         ends = np.cumsum([len(part) for part in parts])
-        self._order = np.concatenate(parts)
+        self._data, self._order = data, np.concatenate(parts)
         self._folds = [slice(end - len(part), end) for part, end in zip(parts, ends, strict=True)]
-        self._measured_j = measured_j[self._order]
+        self._known = np.column_stack([measured_j, data.design(terms)])[self._order]
         self._weights = weights[self._order, None]
         workload_j = np.bincount(data.groups, measured_j)[data.groups]
         self._per_j = 1 / np.where(workload_j > 0, workload_j, np.inf)[self._order]
 
-    def errors(self, blocks: Sequence[Floats]) -> Floats:
+    def best_form(self, forms: Sequence[list[Term]]) -> tuple[float, list[Term]]:
+        """Bends follow noise easily, so they must win by a margin beyond their standard error."""
+        straight = self.errors(forms[0])
+        for form in forms[1:]:
+            gains = straight - (bent := self.errors(form))
+            if gains.mean() - gains.std(ddof=1) / len(gains) ** 0.5 > BEND_GAIN * straight.mean():
+                return float(bent.mean()), form
+        return float(straight.mean()), forms[0]
+
+    def errors(self, added: Sequence[Term]) -> Floats:
         """For each fold, the sum of its workloads' errors."""
-        both = np.column_stack([*(block[self._order] for block in blocks), self._measured_j])
-        weighted = both * self._weights
-        grams = [weighted[rows].T @ both[rows] for rows in self._folds]
-        errors = np.empty(len(grams) - 1)
-        for index, rows in enumerate(self._folds[:-1]):
-            gram = np.sum(grams[:index] + grams[index + 1 :], axis=0)
-            coefficients = non_negative(gram[:-1, :-1], gram[:-1, -1]) if blocks else np.empty(0)
-            missed_j = np.abs(both[rows, :-1] @ coefficients - both[rows, -1])
-            errors[index] = missed_j @ self._per_j[rows]
-        return errors
+        table = np.hstack([self._known, self._data.design(added)[self._order]])
+        weighted = table * self._weights
+        grams = np.array([weighted[rows].T @ table[rows] for rows in self._folds])
+        # Summed afresh for each fold: subtracting from the total would cancel digits.
+        training = np.tensordot(1 - np.eye(len(grams))[:-1], grams, axes=1)
+        fits = non_negative(training[:, 1:, 1:], training[:, 1:, 0])
+        return np.array(
+            [
+                np.abs(table[rows, 1:] @ coefficients - table[rows, 0]) @ self._per_j[rows]
+                for rows, coefficients in zip(self._folds[:-1], fits, strict=True)
+            ]
+        )

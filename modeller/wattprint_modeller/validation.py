@@ -9,7 +9,7 @@ from wattprint_modeller.results import Floats, Integers, Mask
 
 MAX_FOLDS = 20
 CONFIDENCE = 0.9
-_MAX_LOG_RATIO = np.log(100)
+_MAX_RATIO = 100
 """A prediction of 0 J counts as a hundred times too low, not as infinitely so."""
 
 
@@ -33,19 +33,26 @@ def mean_error(predicted_j: Floats, measured_j: Floats, groups: Integers) -> flo
 
 
 def interval(predicted_j: Floats, measured_j: Floats, groups: Integers) -> tuple[float, float]:
-    """The factor of the 90% interval, and the share of runs that such an interval covers.
+    """The factor of the 90% interval, and the share of runs that such an interval covers."""
+    squares = _mean_squares(predicted_j, measured_j, groups)
+    factor = _factor(np.nansum(squares), np.count_nonzero(~np.isnan(squares)))
+    others = left_out_factors(predicted_j, measured_j, groups)
+    return float(factor), coverage(predicted_j / others, predicted_j * others, measured_j, groups)
 
-    Each workload's runs are tested against an interval made from the other workloads alone.
-    """
-    rows = ~np.isnan(predicted_j) & (measured_j > 0)
-    ratios = np.maximum(predicted_j[rows] / measured_j[rows], 1e-300)
-    misses = np.minimum(np.abs(np.log(ratios)), _MAX_LOG_RATIO)
-    _, workload = np.unique(groups[rows], return_inverse=True)
-    sizes = np.bincount(workload)
-    squares = np.bincount(workload, misses**2) / sizes
-    without = _half_width(np.maximum(squares.sum() - squares, 0), len(squares) - 1)
-    covered = np.bincount(workload, misses <= without[workload]) / sizes
-    return float(np.exp(_half_width(squares.sum(), len(squares)))), float(covered.mean())
+
+def left_out_factors(predicted_j: Floats, measured_j: Floats, groups: Integers) -> Floats:
+    """For each run, the factor of an interval made from the other workloads alone."""
+    squares = _mean_squares(predicted_j, measured_j, groups)
+    others = np.maximum(np.nansum(squares) - np.nan_to_num(squares), 0)
+    return _factor(others, np.count_nonzero(~np.isnan(squares)) - 1)[groups]
+
+
+def coverage(low_j: Floats, high_j: Floats, measured_j: Floats, groups: Integers) -> float:
+    """The share of runs within their bounds, averaged by workload. NaN bounds are skipped."""
+    rows = ~np.isnan(low_j)
+    inside = np.bincount(groups[rows], ((low_j <= measured_j) & (measured_j <= high_j))[rows])
+    sizes = np.bincount(groups[rows])
+    return float(np.mean(inside[sizes > 0] / sizes[sizes > 0]))
 
 
 def threshold(error: float) -> float:
@@ -58,6 +65,15 @@ def rounded(value: float, digits: int) -> float:
     return float(f"{value:.{digits}g}")
 
 
-def _half_width(sum_of_squares: Floats, workloads: int) -> Floats:
+def _mean_squares(predicted_j: Floats, measured_j: Floats, groups: Integers) -> Floats:
+    """Of each workload's log(predicted / measured). NaN for one that was not scored."""
+    rows = ~np.isnan(predicted_j) & (measured_j > 0)
+    ratios = np.clip(predicted_j[rows] / measured_j[rows], 1 / _MAX_RATIO, _MAX_RATIO)
+    sizes = np.bincount(groups, rows)
+    sums = np.bincount(groups[rows], np.log(ratios) ** 2, minlength=len(sizes))
+    return sums / np.where(sizes > 0, sizes, np.nan)
+
+
+def _factor(sum_of_squares: Floats, workloads: int) -> Floats:
     t: float = stats.t.ppf((1 + CONFIDENCE) / 2, workloads)
-    return t * np.sqrt(sum_of_squares / workloads)
+    return np.exp(t * np.sqrt(sum_of_squares / workloads))

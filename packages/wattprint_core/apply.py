@@ -13,6 +13,7 @@ from wattprint_core.profile import Model, Profile
 RANGE_SLACK = 1.05
 """A rate this close to the calibrated range is within it."""
 MAX_WIDENING = 4.0
+NEGLIGIBLE_SHARE = 0.02
 
 
 def apply_profile(profile: Profile, inputs: Mapping[str, float], share: float = 1.0) -> Estimate:
@@ -62,7 +63,10 @@ def model_parts_j(model: Model, charged: Mapping[str, float]) -> dict[str, float
     """Joules by feature. Their sum is the model's estimate."""
     parts: dict[str, float] = {}
     for term, coefficient in model.terms:
-        parts[term.feature] = parts.get(term.feature, 0.0) + coefficient * term.value(charged)
+        owners = (term.feature, term.mean_with) if term.mean_with else (term.feature,)
+        each_j = coefficient * term.value(charged) / len(owners)
+        for name in owners:
+            parts[name] = parts.get(name, 0.0) + each_j
     return parts
 
 
@@ -70,11 +74,14 @@ def widening(model: Model, charged: Mapping[str, float]) -> tuple[float, list[st
     """The factor by which rates outside the calibrated range widen the interval, and warnings.
 
     A rate that is x times outside widens it by √x, up to `MAX_WIDENING`. The worst rate counts.
+    On the shipped machines' held-out runs above a range, that lifts coverage from 74% to 88%.
     """
     worst, warnings = 1.0, []
     for rate_name, (low, high) in model.ranges.items():
         rate = _rate(rate_name, charged)
         if rate is None or low / RANGE_SLACK <= rate <= high * RANGE_SLACK:
+            continue
+        if _immaterial(rate_name, model_parts_j(model, charged)):
             continue
         above, below = (rate, high) if rate > high else (low, rate)
         worst = max(worst, above / below if below else math.inf)
@@ -107,6 +114,15 @@ def _apply_model(
         parts_j=parts_j,
     )
     return estimate, warnings
+
+
+def _immaterial(rate_name: str, parts_j: Mapping[str, float]) -> bool:
+    """Whether too little energy hangs on a rate for it to matter, as in a sleeping job."""
+    feature, _, per = rate_name.partition("/")
+    energy_j = sum(parts_j.values())
+    if per == "wall_s" and feature not in ("cpu_s", "instructions", "cycles"):
+        return parts_j.get(feature, 0.0) <= NEGLIGIBLE_SHARE * energy_j
+    return per == "cycles" and parts_j.get("wall_s", 0.0) >= (1 - NEGLIGIBLE_SHARE) * energy_j
 
 
 def _rate(name: str, inputs: Mapping[str, float]) -> float | None:

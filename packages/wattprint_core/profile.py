@@ -88,6 +88,8 @@ class Profile:
     bundles: tuple[BundleRecord, ...] = ()
     untested: tuple[str, ...] = ()
     """Counters that a model uses, but whose additivity no run tested."""
+    holds_for: Mapping[str, tuple[str, ...]] | None = None
+    """The precisions, runtimes and clocks that its runs were tagged with."""
 
     def __post_init__(self) -> None:
         if not self.domains or not all(domain.models for domain in self.domains.values()):

@@ -10,7 +10,7 @@ from wattprint_core.domains import boundary
 from wattprint_core.profile import ROUGH_ERROR
 from wattprint_modeller.results import Baselines, Build, Exclusion
 from wattprint_report.terminal import note, print_table, say, warn
-from wattprint_report.units import percent
+from wattprint_report.units import percent, significant
 
 
 def build_json(built: Build, out: Path, installed: Path | None) -> dict[str, Any]:
@@ -35,10 +35,13 @@ def build_json(built: Build, out: Path, installed: Path | None) -> dict[str, Any
             }
             for domain, fits in built.fits.items()
         },
-        "totals": records.dump(built.profile.totals),
+        "totals": {
+            rung: {**records.dump(total), **records.dump(built.profile.totals[rung])}
+            for rung, total in built.totals.items()
+        },
         "baselines": records.dump(built.baselines, keep_none=True),
-        "dropped": [_exclusion_json(each) for each in built.dropped],
-        "outliers": [_exclusion_json(each) for each in built.outliers],
+        "dropped": [exclusion_json(each) for each in built.dropped],
+        "outliers": [exclusion_json(each) for each in built.outliers],
         "left_out": built.left_out,
         "untested": sorted(built.untested),
         "notes": built.notes,
@@ -46,8 +49,8 @@ def build_json(built: Build, out: Path, installed: Path | None) -> dict[str, Any
 
 
 def print_build(built: Build, out: Path, installed: Path | None) -> None:
-    _list("Impossible, so neither fitted nor scored", built.dropped)
-    _list("Outliers, scored but not fitted", built.outliers)
+    list_exclusions("Impossible, so neither fitted nor scored", built.dropped)
+    list_exclusions("Outliers, scored but not fitted", built.outliers)
     for name, reason in built.left_out.items():
         warn(f"Left out {name}: {reason}")
     for text in built.notes:
@@ -64,6 +67,13 @@ def print_build(built: Build, out: Path, installed: Path | None) -> None:
     say(f"Wrote {out}")
     if installed:
         say(f"Installed: estimate --profile {shlex.quote(built.profile.name)} ...")
+
+
+def bounds(low: float, high: float) -> str:
+    """An interval given as multiples of the estimate."""
+    if high > 3:
+        return f"×{significant(low, 2)} to ×{significant(high, 2)}"
+    return f"−{percent(1 - low)} to +{percent(high - 1)}"
 
 
 def _verdict(built: Build) -> str:
@@ -85,13 +95,18 @@ def _rows(built: Build) -> Iterator[tuple[str, ...]]:
             error, factor = fit.model.held_out_error, fit.model.interval_factor
             best = len(fits) > 1 and rung == built.best_rung(domain)
             remark = "rough" if error > ROUGH_ERROR else "best" * best
-            bounds = f"−{percent(1 - 1 / factor)} to +{percent(factor - 1)}"
-            yield domain * (index == 0), rung, percent(error), bounds, remark
+            yield domain * (index == 0), rung, percent(error), bounds(1 / factor, factor), remark
         yield from _baseline_rows(built.baselines[domain])
     if "total" in built.baselines and built.profile.totals:
-        for index, (rung, total) in enumerate(built.profile.totals.items()):
-            remark = "rough" * (total.held_out_error > ROUGH_ERROR)
-            yield "total" * (index == 0), rung, percent(total.held_out_error), "", remark
+        for index, (rung, total) in enumerate(built.totals.items()):
+            error, span = total.held_out_error, bounds(total.low, total.high)
+            yield (
+                "total" * (index == 0),
+                rung,
+                percent(error),
+                span,
+                "rough" * (error > ROUGH_ERROR),
+            )
         yield from _baseline_rows(built.baselines["total"])
 
 
@@ -101,7 +116,7 @@ def _baseline_rows(baselines: Baselines) -> Iterator[tuple[str, ...]]:
             yield "", name, percent(error), "", "baseline"
 
 
-def _list(title: str, exclusions: Sequence[Exclusion]) -> None:
+def list_exclusions(title: str, exclusions: Sequence[Exclusion]) -> None:
     if exclusions:
         note(f"{title} ({len(exclusions):,}):")
     for each in exclusions:
@@ -109,7 +124,7 @@ def _list(title: str, exclusions: Sequence[Exclusion]) -> None:
         note(f"  run {each.number} ({each.run.workload}{domain}): {each.reason}")
 
 
-def _exclusion_json(exclusion: Exclusion) -> dict[str, Any]:
+def exclusion_json(exclusion: Exclusion) -> dict[str, Any]:
     return {
         "run": exclusion.number,
         "workload": exclusion.run.workload,

@@ -1,0 +1,116 @@
+import base64
+import json
+from dataclasses import replace
+
+import pytest
+
+from tests.support.commands import cli
+from tests.support.synthetic import linear, synthetic_runs, with_energy
+from wattprint_core.bundle import Bundle, Sensors
+from wattprint_core.catalogue import find_profile
+from wattprint_core.envelope import write_bundle
+from wattprint_core.machine import Machine
+from wattprint_core.profile import read_profile
+
+
+@pytest.fixture
+def bundle(tmp_path):
+    def write(name="one", runs=None, machine=None, **sensors):
+        runs = tuple(runs or synthetic_runs())
+        content = Bundle(machine or Machine("bench"), "imported", runs, Sensors(**sensors))
+        write_bundle(content, tmp_path / name)
+        return tmp_path / name
+
+    return write
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out.toml"
+
+
+def test_build_prints_each_model_beside_the_baselines(bundle, out):
+    runs = synthetic_runs(lambda f: {"package": linear(f), "dram": f["wall_s"]}, counters="a")
+    runs.append(with_energy(runs[5], 4))
+    result = cli("modeller", "build", bundle(runs=runs), "--out", out)
+    assert result.status == 0
+    assert result.out.startswith("bench: package + dram is off by ")
+    for text in ("time", "ins-cyc", "constant power", "plain OLS", "total"):
+        assert text in result.out
+    assert f"run {len(runs)} (w1, package)" in result.err
+
+
+def test_json_gives_the_figures_that_the_profile_holds(bundle, out):
+    result = cli("modeller", "build", bundle(), "--out", out, "--json").json()
+    model = read_profile(out).domains["package"].models["time"]
+    printed = result["domains"]["package"]["models"]["time"]
+    assert printed["coefficients"] == model.coefficients
+    assert printed["held_out_error"] == model.held_out_error < model.max_error
+    assert result["baselines"]["package"]["constant_power"] > 10 * model.held_out_error
+
+
+def test_install_makes_the_profile_known_by_its_name(bundle, out):
+    assert cli("modeller", "build", bundle(), "--out", out, "--name", "Rack 7", "--install").out
+    assert find_profile("rack 7") == read_profile(out)
+
+
+def test_bundles_merge_whatever_their_order_and_one_given_twice_counts_once(bundle, out):
+    one, two = bundle(), bundle("two", synthetic_runs(seed=1))
+    assert cli("modeller", "build", one, two, "--out", out).status == 0
+    text = out.read_text()
+    assert cli("modeller", "build", two, one, two, "--out", out).status == 0
+    assert out.read_text() == text
+    assert [record.runs for record in read_profile(out).bundles] == [38, 38]
+
+
+BOX = Machine("box", cpu_model="Xeon", logical_cpus=8)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "message"),
+    [
+        ({}, {"machine": Machine("other")}, "different machines"),
+        ({"machine": BOX}, {"machine": replace(BOX, cpu_model="EPYC")}, "cpu_model"),
+        ({"machine": BOX}, {"machine": replace(BOX, logical_cpus=16)}, "logical_cpus"),
+        ({"counting": "user"}, {"counting": "user+kernel"}, "cannot share a model"),
+    ],
+)
+def test_bundles_that_do_not_belong_together_are_refused(bundle, out, first, second, message):
+    result = cli("modeller", "build", bundle(**first), bundle("two", **second), "--out", out)
+    assert (result.status, out.exists()) == (2, False)
+    assert message in result.err
+
+
+def test_an_altered_bundle_writes_no_profile(bundle, out):
+    path = bundle()
+    envelope = json.loads(path.read_text())
+    payload = base64.b64decode(envelope["payload"]).replace(b"w1", b"w9")
+    path.write_text(json.dumps({**envelope, "payload": base64.b64encode(payload).decode()}))
+    result = cli("modeller", "build", path, "--out", out)
+    assert (result.status, out.exists()) == (2, False)
+    assert "altered" in result.err
+
+
+def test_the_bundle_is_never_overwritten(bundle):
+    path = bundle()
+    before = path.read_bytes()
+    assert cli("modeller", "build", path, "--out", path).status == 2
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize(("factor", "status"), [(1, 0), (1.2, 1)])
+def test_check_against_a_fresh_calibration(bundle, out, factor, status):
+    cli("modeller", "build", bundle(), "--out", out, "--install")
+    fresh = bundle("fresh", [with_energy(run, factor) for run in synthetic_runs(seed=2)])
+    assert cli("modeller", "check", out, "--against", fresh).status == status
+    assert cli("modeller", "check", "--against", fresh).status == status
+    assert cli("modeller", "check", out, "--against", fresh, "--max-error", "20%").status == 0
+
+
+def test_check_never_passes_on_runs_that_test_nothing(bundle, out):
+    cli("modeller", "build", bundle(), "--out", out)
+    assert "--against BUNDLE" in cli("modeller", "check", out).err
+    for runs in (synthetic_runs(lambda f: {"gpu": 1.0}), synthetic_runs(workloads=0)):
+        result = cli("modeller", "check", out, "--against", bundle("other", runs))
+        assert result.status == 2
+        assert "cannot test bench" in result.err

@@ -1,0 +1,110 @@
+from dataclasses import replace
+
+import pytest
+
+from tests.support.synthetic import built, synthetic_runs, with_energy, with_features
+from wattprint_core.run import Run
+from wattprint_modeller.joining import join_repeats
+from wattprint_modeller.pooling import pool
+
+
+def time_model(result):
+    return result.fits["package"]["time"].model
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (lambda run: with_energy(run, 0), "the meter read nothing"),
+        (lambda run: with_energy(run, 1e6), "no machine draws that"),
+        (lambda run: with_features(run, cpu_s=30.0), "do not fit"),
+        (lambda run: with_features(run, instructions=1e12), "a cycle"),
+        (lambda run: with_features(run, cycles=900.0, instructions=800.0), "no clock is that slow"),
+    ],
+)
+def test_an_impossible_run_leaves_the_fit_and_the_score(spoil, reason):
+    runs = synthetic_runs(counters="a", workloads=4)
+    result = built([*runs, spoil(runs[4])], logical_cpus=2)
+    [dropped] = result.dropped
+    assert dropped.number == len(runs) + 1
+    assert reason in dropped.reason
+    assert time_model(result) == time_model(built(runs))
+
+
+@pytest.mark.parametrize("factor", [0.01, 0.4, 3, 50])
+def test_an_outlier_leaves_the_fit_but_stays_in_the_score(factor):
+    runs = synthetic_runs()
+    result, clean = built([*runs, with_energy(runs[4], factor)]), built(runs)
+    assert [outlier.number for outlier in result.outliers] == [len(runs) + 1]
+    assert result.dropped == ()
+    fit, clean_fit = (each.fits["package"]["time"] for each in (result, clean))
+    assert fit.fitted_j[:-1] == pytest.approx(clean_fit.fitted_j, rel=0.005)
+    assert fit.workload_errors["w1"] > 5 * clean_fit.workload_errors["w1"]
+
+
+def test_a_workload_that_differs_as_a_whole_is_no_outlier():
+    runs = [with_energy(run, 2) if run.workload == "w1" else run for run in synthetic_runs()]
+    assert built(runs).outliers == ()
+
+
+def test_a_flagged_run_is_scored_but_not_fitted():
+    runs = synthetic_runs()
+    result = built([*runs, replace(with_energy(runs[4], 1.2), tags={"flag": "disturbed"})])
+    assert [outlier.reason for outlier in result.outliers] == [
+        "the collector flagged it: disturbed"
+    ]
+    assert time_model(result).coefficients == time_model(built(runs)).coefficients
+    assert time_model(result).held_out_error > time_model(built(runs)).held_out_error
+
+
+def test_where_every_run_is_flagged_they_are_all_fitted():
+    result = built([replace(run, tags={"flag": "disturbed"}) for run in synthetic_runs()])
+    assert result.outliers == ()
+    assert time_model(result).held_out_error < 0.02
+
+
+def test_counters_that_missed_the_program_give_no_model_and_a_reason():
+    runs = [
+        with_features(run, cycles=2e5 + index, instructions=3e4)
+        for index, run in enumerate(synthetic_runs(counters="a"))
+    ]
+    result = built(runs)
+    assert list(result.fits["package"]) == ["time"]
+    assert result.dropped == ()
+    assert "missed the program" in result.notes[0]
+
+
+def test_a_meter_that_always_reads_zero_gives_no_domain():
+    result = built([replace(r, energy_j={**r.energy_j, "dram": 0.0}) for r in synthetic_runs()])
+    assert (list(result.fits), result.dropped) == (["package"], ())
+    assert "Every dram reading is 0 J" in result.notes[0]
+
+
+def test_short_runs_are_pooled_within_their_workload_and_nothing_is_lost():
+    short = [Run(name, {"wall_s": 0.03}, {"package": 1.0}) for name in "ab" * 9]
+    long = Run("a", {"wall_s": 5.0}, {"package": 100.0})
+    pooled = [run for _, run in pool(enumerate([*short, long]))]
+    assert [(run.workload, run.energy_j["package"]) for run in pooled] == [
+        ("a", 4),
+        ("b", 4),
+        ("a", 5),
+        ("b", 5),
+        ("a", 100),
+    ]
+
+
+def test_without_a_time_runs_are_pooled_to_a_joule():
+    runs = [Run("a", {"cycles": 1e6}, {"package": 0.25})] * 8
+    assert [run.features["cycles"] for _, run in pool(enumerate(runs))] == [4e6, 4e6]
+
+
+def test_repeats_lend_each_other_counters_at_their_rate_per_instruction():
+    def run(variant, **features):
+        return Run("w", features, {"package": 1.0}, tags={"variant": variant})
+
+    runs = [run("x", instructions=100, a=10), run("x", instructions=200, b=8), run("y", cycles=1)]
+    assert [dict(run.features) for _, run in join_repeats(list(enumerate(runs)))] == [
+        {"instructions": 100, "a": 10, "b": 4},
+        {"instructions": 200, "a": 20, "b": 8},
+        {"cycles": 1},
+    ]

@@ -1,0 +1,90 @@
+from dataclasses import replace
+
+import pytest
+
+from scripts.machines import MACHINES
+from tests.support.commands import cli
+from wattprint_core.catalogue import find_profile, shipped_folder
+from wattprint_core.profile import Total
+from wattprint_core.runs_csv import open_runs
+from wattprint_modeller.writing import write_profile
+
+SHIPPED = [machine.name for machine in MACHINES if machine.shipped]
+
+
+def scaled(profile, factor):
+    def wrong(model):
+        return replace(model, coefficients={t: c * factor for t, c in model.coefficients.items()})
+
+    return replace(
+        profile,
+        domains={
+            name: replace(domain, models={rung: wrong(m) for rung, m in domain.models.items()})
+            for name, domain in profile.domains.items()
+        },
+    )
+
+
+def checked(profile, folder, *options):
+    write_profile(profile, folder / "changed.toml")
+    return cli("modeller", "check", folder / "changed.toml", *options)
+
+
+def test_every_shipped_profile_passes_with_each_model_tested():
+    profiles = cli("modeller", "check", "--json").json()["profiles"]
+    assert {profile["name"] for profile in profiles} >= set(SHIPPED)
+    assert all(model["error"] > 0 for profile in profiles for model in profile["models"])
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+@pytest.mark.parametrize("factor", [0.5, 1.5])
+def test_a_profile_with_wrong_coefficients_fails(name, factor, tmp_path):
+    result = checked(scaled(find_profile(name), factor), tmp_path)
+    assert result.status == 1
+    assert result.out.startswith(f"Failed: {name}")
+
+
+def test_a_profile_whose_held_out_error_passes_its_threshold_fails(tmp_path):
+    profile = replace(find_profile("i7-8565U"), totals={"ins-cyc": Total(0.31, 0.3)})
+    assert checked(profile, tmp_path).status == 1
+    assert checked(profile, tmp_path, "--max-error", "32").status == 0
+
+
+def test_max_error_is_for_the_best_model_and_spares_the_rough_ones():
+    assert cli("modeller", "check", "Xeon-X5650", "--max-error", "5").status == 0
+    assert cli("modeller", "check", "Xeon-X5650", "--max-error", "0,5").status == 1
+
+
+@pytest.mark.parametrize("value", ["-1", "nan", "ten"])
+def test_max_error_must_be_a_percentage(value):
+    result = cli("modeller", "check", f"--max-error={value}")
+    assert result.status == 2
+    assert "takes a percentage" in result.err
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_a_shipped_profile_names_its_origin_and_has_a_tight_threshold(name):
+    profile = find_profile(name)
+    assert all([profile.source, profile.credit, *(d.covers for d in profile.domains.values())])
+    assert (profile.machine.cpu_model is None) == (name in ("obelix96", "osmium"))
+    best = min(profile.totals.values(), key=lambda total: total.held_out_error)
+    if name == "i7-8565U":
+        assert best.max_error == 0.3
+    else:
+        assert best.held_out_error < best.max_error <= min(0.15, best.held_out_error + 0.02)
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_reference_figures_are_sums_with_credit(name):
+    path = shipped_folder() / f"{name}.reference.csv"
+    assert find_profile(name).credit in path.read_text()
+    with open_runs(path) as runs:
+        assert min(int(run.tags["sum_of"].split()[0]) for _, run in runs) >= 3
+
+
+def test_the_reference_figures_can_be_imported_built_and_checked(tmp_path):
+    bundle, out = tmp_path / "bundle", tmp_path / "out.toml"
+    figures = shipped_folder() / "i7-8565U.reference.csv"
+    assert cli("collector", "import", figures, "--machine", "demo", "--out", bundle).status == 0
+    assert cli("modeller", "build", bundle, "--out", out).status == 0
+    assert cli("modeller", "check", out, "--against", bundle).status == 0
