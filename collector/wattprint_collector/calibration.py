@@ -74,6 +74,8 @@ def _unused(out: Path | None, machine: str | None) -> Path:
         out = next(path for path in names if not path.exists())
     if out.is_dir():
         raise InputError(f"{out} is a folder. Give --out a file, such as {out / 'this.bundle'}.")
+    if out.exists() and not out.is_file():
+        raise InputError(f"{out} is not a file, so no journal can lie beside it. Give --out one.")
     if out.is_file() and out.stat().st_size:
         raise InputError(
             f"{out} exists, and would be lost. Choose another --out; "

@@ -15,11 +15,13 @@ import pytest
 from tests.collector.calibrations import NAP, QUICK
 from tests.support.commands import cli, executable
 from tests.support.meter import SimulatedMeter, build_tree
-from wattprint_collector import equipment
+from wattprint_collector import equipment, preparation
 from wattprint_core import records
-from wattprint_core.envelope import read_bundle
+from wattprint_core.bundle import Bundle, Sensors
+from wattprint_core.envelope import read_bundle, write_bundle
 from wattprint_core.errors import SensorError
 from wattprint_sensors import conditions, counters
+from wattprint_sensors.identity import this_machine
 
 pytestmark = pytest.mark.usefixtures("two_cpus")
 
@@ -184,6 +186,7 @@ def test_doctor_leads_with_its_verdict_and_gives_each_fix(meter):
         (("--meter-offset", "3"), "need --meter-log"),
         (("--out", "kept"), "would be lost"),
         (("--out", "."), "is a folder"),
+        (("--out", os.devnull), "not a file"),
         (("--out", "kept/new"), "Cannot write"),
         (("--after", "kept"), "not a bundle"),
         (("--resume",), "no journals"),
@@ -203,6 +206,28 @@ def test_a_bundle_of_another_machine_is_not_added_to(meter, tmp_path):
     (tmp_path / "runs.csv").write_text("workload,wall_s,package_j\na,1,2\n")
     cli("collector", "import", "runs.csv", "--machine", "pi", "--out", "pi.bundle")
     assert "another machine (pi" in calibrate("--after", "pi.bundle").err
+
+
+def test_user_only_counts_are_not_added_to_those_that_include_the_kernel(
+    meter, tmp_path, monkeypatch
+):
+    counted = equipment.Counted("perf", "user+kernel")
+    monkeypatch.setattr(preparation, "choose_counters", lambda *_: counted)
+    earlier = Bundle(this_machine(), "collected", (), Sensors(counting="user"))
+    write_bundle(earlier, tmp_path / "a")
+    assert "Pass --user-only" in calibrate("--after", "a").err
+
+
+def test_a_meter_with_no_counters_plans_for_the_time_model(meter, monkeypatch):
+    def refuse(*_, **__):
+        raise SensorError("There is no PMU.")
+
+    monkeypatch.setattr(counters, "open_counters", refuse)
+    done = calibrate("--events", "all", "--dry-run", "--json")
+    assert done.json()["event_groups"] == [[]]
+    assert "There is no PMU. The profile will use time alone" in done.err
+    for insisting in (("--counters", "papi"), ("--events", "cycles")):
+        assert calibrate(*insisting, "--dry-run").status == 2
 
 
 @pytest.mark.heavy
@@ -235,8 +260,8 @@ def test_another_process_that_spins_gets_the_runs_flagged(meter, tmp_path):
 @pytest.mark.heavy
 def test_the_whole_chain_recovers_the_meters_law(meter, two_cpus, tmp_path):
     """Plumbing only: a profile of a simulated meter says nothing about accuracy."""
-    workloads = "integer,matmul,duty-cycle,dram-bandwidth,neural-network,forest"
-    options = ("--only", workloads, "--minutes", "0.8", "--max-other-load", "10000")
+    workloads = "integer,matmul,duty-cycle,dram-bandwidth,svm,forest"
+    options = ("--only", workloads, "--minutes", "0.7", "--max-other-load", "10000")
     assert calibrate(*options, "--seed", "1", "--out", "b", "--json").json()["failed"] == {}
     runs = read_bundle(tmp_path / "b").bundle.runs
     assert sum(run.energy_j["package"] for run in runs) > meter.range_j  # so it wrapped

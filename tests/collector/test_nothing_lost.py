@@ -18,8 +18,11 @@ from wattprint_collector.journal import Entry, Journal
 from wattprint_collector.measuring import Bench
 from wattprint_collector.workloads.catalogue import IDLE_VARIANT
 from wattprint_collector.workloads.variant import Task, Variant
+from wattprint_core.bundle import Sensors
 from wattprint_core.envelope import read_bundle
 from wattprint_core.errors import InputError, SensorError
+from wattprint_core.machine import Machine
+from wattprint_sensors.identity import this_machine
 
 # A daemon: in a session of its own, and with a parent that has gone.
 DAEMON = "(setsid sh -c 'echo $$ >> pids; exec sleep 600' &); sleep 0.1"
@@ -138,6 +141,22 @@ def test_a_meter_that_freezes_midway_gives_no_zero():
 
     with pytest.raises(SensorError, match="stood still"):
         Bench(schedule(run_s=0.1).settings, Frozen(), []).measure(IDLE_VARIANT, (), {})
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"machine": Machine("pi", "Cortex-A72")}, "another machine"),
+        ({"sysfs_replaced": False}, "not the one that the journal began with"),
+    ],
+)
+def test_a_journal_goes_on_only_with_its_own_machine_and_meter(meter, changes, message):
+    sensors = Sensors("powercap", covers={"package": ""})
+    same = {"machine": this_machine(), "sensors": sensors, "sysfs_replaced": True}
+    journal = Journal(Path("b.journal"))
+    journal.start(schedule(**{**same, **changes}).settings)
+    journal.close()
+    assert message in cli("collector", "calibrate", "--resume").err
 
 
 def test_a_journal_cut_anywhere_keeps_its_whole_lines_and_takes_more():

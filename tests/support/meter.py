@@ -75,7 +75,10 @@ def _machine_busy_s():
 
 
 class _TreeClock:
-    """CPU seconds of a process and its descendants, less the meter's own."""
+    """CPU seconds of a process and its descendants, less the meter's own.
+
+    A process that lives for less than `_SEARCH_S` may be missed. `whole_machine` misses none.
+    """
 
     def __init__(self, pid):
         self._root = psutil.Process(pid)
