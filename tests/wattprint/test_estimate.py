@@ -10,6 +10,7 @@ import wattprint
 from tests.support import needs
 from tests.support.commands import cli, executable
 from tests.support.profiles import model, write_profile
+from wattprint.cli import shortcut
 
 I7 = ("--profile", "i7-8565U", "--ins", "4.2e11", "--cyc", "3.9e11")
 
@@ -198,3 +199,13 @@ def test_estimating_and_tracking_load_no_heavy_library():
         "print(sorted({'numpy', 'cryptography', 'requests', 'rich', 'typer'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize("output", [(), ("--json",)])
+def test_the_shortcut_prints_what_the_full_command_does(box, monkeypatch, output):
+    counts = "--ins 2G --cyc 1G --seconds 3 --cpu-seconds 1 --frequency 2GHz --share 0.5 --region FR"
+    arguments = ["--profile", str(box), *output, *counts.split()]
+    assert shortcut.answer(arguments)
+    quick = cli("estimate", *arguments)
+    monkeypatch.setattr(shortcut, "answer", lambda arguments: False)
+    assert cli("estimate", *arguments) == quick

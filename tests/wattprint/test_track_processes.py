@@ -118,7 +118,8 @@ def test_pool_workers_count_and_can_be_terminated(job, home, method):
             while time.process_time() < end: pass
 
         if __name__ == '__main__':
-            with wattprint.track('pool') as run, multiprocessing.get_context('{method}').Pool(2) as pool:
+            context = multiprocessing.get_context('{method}')
+            with wattprint.track('pool') as run, context.Pool(2) as pool:
                 pool.map(work, range(2))
             assert run.result.inputs['cpu_s'] > 0.39, run.result.inputs
     """)
@@ -131,11 +132,11 @@ def test_a_killed_job_leaves_its_last_checkpoint(job, home):
         from wattprint.tracking import sampler
         sampler.INTERVAL_S = sampler.CHECKPOINT_S = 0.05
         wattprint.track('a').start()
-        while not any(name.endswith('.running') for name in os.listdir(os.environ['WATTPRINT_HOME'])):
+        import glob
+        while not glob.glob(os.environ['WATTPRINT_HOME'] + '/*.running'):
             time.sleep(0.01)
         os.kill(os.getpid(), signal.SIGKILL)
     """)
-    home.mkdir(exist_ok=True)
     assert finish(process)[0] == -signal.SIGKILL
     (saved,) = (json.loads(path.read_text()) for path in home.glob("*.running"))
     assert (saved["status"], saved["energy_j"] > 0) == ("running", True)

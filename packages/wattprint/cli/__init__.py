@@ -1,11 +1,14 @@
 """The `estimate` command. Its modules only parse and print."""
 
-from wattprint_report.command import run_program
+import sys
+
+from wattprint.cli import shortcut
 
 _COMMANDS = {
     "run": "wattprint.cli.run",
     "report": "wattprint.cli.report",
     "compare": "wattprint.cli.compare",
+    "graph": "wattprint.cli.graph",
     "profiles": "wattprint.cli.profiles",
     "grid": "wattprint.cli.grid",
     "when": "wattprint.cli.when",
@@ -14,4 +17,8 @@ _COMMANDS = {
 
 
 def main() -> None:
+    if shortcut.answer(sys.argv[1:]):
+        return
+    from wattprint_report.command import run_program
+
     run_program("estimate", _COMMANDS, default="wattprint.cli.counts")

@@ -15,7 +15,6 @@ from wattprint_core.errors import InputError
 from wattprint_core.profile import Profile
 from wattprint_core.run import feature_name
 from wattprint_report.command import DecimalOption, JsonFlag, VersionFlag, decimal_mark, pairs
-from wattprint_report.terminal import print_json
 
 _FILES = "Counts from a file"
 
@@ -80,11 +79,7 @@ def command(
         result = counts.from_perf_stat(machine, perf_stat, extra, counts.parse_share(share))
     else:
         result = counts.from_typed(machine, typed, counters, share)
-    result = accountant.apply(result)
-    if as_json:
-        print_json(result.to_dict())
-    else:
-        show(result)
+    show(accountant.apply(result), as_json=as_json)
 
 
 def _print_rows(

@@ -4,7 +4,7 @@ from wattprint.cli.carbon_output import carbon_lines
 from wattprint_core.estimate import DomainEstimate, Estimate
 from wattprint_core.profile import ROUGH_ERROR
 from wattprint_report import units
-from wattprint_report.terminal import say, warn
+from wattprint_report.terminal import print_json, say, warn
 
 _DOMAINS = {"system": "system (wall power)"}
 _MODELS = {
@@ -12,10 +12,14 @@ _MODELS = {
     "ins-cyc": "instructions + cycles",
     "basic": "time + instructions + cycles",
     "counters": "time + counters",
+    "graph": "operations of the graph",
 }
 
 
-def show(result: Estimate) -> None:
+def show(result: Estimate, *, as_json: bool = False) -> None:
+    if as_json:
+        print_json(result.to_dict())
+        return
     headline, *details = result_lines(result)
     say(headline, style="bold")
     say("\n".join(details))
