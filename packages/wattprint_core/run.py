@@ -19,6 +19,8 @@ FIRST, SECOND = "first", "second"
 """On a compound run of the additivity test: the variants that it ran, one after the other."""
 FLAG = "flag"
 """Why the collector doubts a run, such as "disturbed"."""
+SETTINGS = ("precision", "runtime", "clock")
+"""How a graph was run: "bfloat16", "eager PyTorch", "900 MHz". A profile holds for these alone."""
 
 _ALIASES = {
     "ins": "instructions",
