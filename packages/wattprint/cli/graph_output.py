@@ -1,0 +1,126 @@
+"""A graph's energy for people: the total, then where it goes."""
+
+import textwrap
+from collections.abc import Sequence
+
+from wattprint.cli.carbon_output import carbon_lines
+from wattprint.cli.output import result_lines
+from wattprint.graphs import GraphEstimate, by_operation
+from wattprint_graphs.network.layers import Count, Layer, Work
+from wattprint_report import units
+from wattprint_report.terminal import print_table, say, warn
+
+_TOP_LAYERS = 5
+_WIDTH = 80
+_PREFIXES = ((1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"))
+
+
+def show_graph(estimates: Sequence[GraphEstimate], every_layer: bool) -> None:
+    """The estimates are of one graph, on one device each."""
+    first = estimates[0]
+    if len(estimates) == 1:
+        headline, *details = result_lines(first.result)
+        say(headline, style="bold")
+        say("\n".join(details))
+    else:
+        _compare(estimates)
+    _wrapped(_pass_text(first.count))
+    say()
+    energies = [each.profile.name for each in estimates] if estimates[1:] else ["energy", "share"]
+    print_table(
+        ("operation", "nodes", "MACs", "bytes", *energies),
+        (
+            (op, f"{nodes:,}", *_work_cells(work, estimates))
+            for op, nodes, work in by_operation(first)
+        ),
+    )
+    say()
+    layers = first.count.layers
+    if not every_layer:
+        costed = (layer for layer in layers if layer.status == "costed")
+        layers = tuple(sorted(costed, key=lambda each: -first.energy_j(each.work))[:_TOP_LAYERS])
+    print_table(
+        ("layer" if every_layer else "dearest layers", "operation", "MACs", "bytes", *energies),
+        (_layer_row(layer, estimates, len(energies)) for layer in layers),
+    )
+    say()
+    for each in estimates:
+        _wrapped(_validity_text(each))
+    for warning in dict.fromkeys(w for each in estimates for w in each.result.warnings):
+        warn(warning)
+
+
+def _compare(estimates: Sequence[GraphEstimate]) -> None:
+    results = [each.result for each in estimates]
+    least, runner_up, *_ = sorted(results, key=lambda result: result.energy_j)
+    rows = []
+    for result in results:
+        digits = units.supported_digits(result.energy_j, result.low_j, result.high_j)
+        errors = [result.domains[name].held_out_error or 0 for name in result.boundary]
+        rows.append(
+            (
+                str(result.profile),
+                units.joules(result.energy_j, digits),
+                units.joules_interval(result.energy_j, result.low_j, result.high_j),
+                f"×{result.energy_j / least.energy_j:.2f}",
+                units.grams(result.co2e_g or 0, digits),
+                units.percent(max(errors)),
+            )
+        )
+    print_table(("profile", "energy", "90% interval", "ratio", "CO2e", "held-out error"), rows)
+    say()
+    if len({result.boundary for result in results}) > 1:
+        sums = "; ".join(f"{r.profile}: {' + '.join(r.boundary)}" for r in results)
+        _wrapped(f"These sum different things, and cannot be compared as they are ({sums}).")
+    elif least.high_j < runner_up.low_j:
+        say(f"{least.profile} uses the least.")
+    else:
+        _wrapped(
+            f"The intervals of {least.profile} and {runner_up.profile} overlap: either may use less."
+        )
+    grid, *_ = carbon_lines(least) or [""]
+    say(grid)
+
+
+def _pass_text(count: Count) -> str:
+    work, shapes = count.work, list(count.shapes.items())
+    inputs = [f"{name} {'×'.join(map(str, dims or ())) or 'scalar'}" for name, dims in shapes[:3]]
+    more = f" and {len(shapes) - 3} more inputs" if shapes[3:] else ""
+    missing = f", and {len(count.uncosted):,} not costed" if count.uncosted else ""
+    return (
+        f"one pass{' of ' * bool(inputs)}{', '.join(inputs)}{more}: {_scaled(work.macs, 'MAC')}, "
+        f"{_scaled(work.bytes, 'B')} moved, {work.ops:,} operation{'s' * (work.ops != 1)}{missing}"
+    )
+
+
+def _validity_text(estimate: GraphEstimate) -> str:
+    profile = estimate.profile
+    settings = ", ".join(" or ".join(values) for values in (profile.holds_for or {}).values())
+    covered = "; ".join(filter(None, (profile.domains[d].covers for d in estimate.result.boundary)))
+    facts = [f"holds for {settings}"] * bool(settings) + [f"covers {covered}"] * bool(covered)
+    return f"{profile.name} {', and '.join(facts)}." if facts else ""
+
+
+def _layer_row(layer: Layer, estimates: Sequence[GraphEstimate], columns: int) -> Sequence[str]:
+    if layer.status == "costed":
+        return layer.name, layer.op, *_work_cells(layer.work, estimates)
+    return layer.name, f"{layer.op} ({layer.status})", *["-"] * (2 + columns)
+
+
+def _work_cells(work: Work, estimates: Sequence[GraphEstimate]) -> list[str]:
+    cells = [_scaled(work.macs, "") if work.macs else "-", _scaled(work.bytes, "B")]
+    cells += [units.joules(each.energy_j(work), 2) for each in estimates]
+    if len(estimates) == 1:
+        cells.append(units.percent(estimates[0].energy_j(work) / estimates[0].result.energy_j))
+    return cells
+
+
+def _scaled(value: int, unit: str) -> str:
+    rounded = float(f"{value:.2e}")
+    scale, prefix = next((each for each in _PREFIXES if rounded >= each[0]), (0, ""))
+    return f"{units.significant(value / scale, 3) if scale else value} {prefix}{unit}".strip()
+
+
+def _wrapped(text: str) -> None:
+    if text:
+        say(textwrap.fill(text, _WIDTH, subsequent_indent="  ", break_on_hyphens=False))
