@@ -1,0 +1,1 @@
+"""Callbacks for training libraries, and an IPython magic. Each imports its own library."""

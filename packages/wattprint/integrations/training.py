@@ -1,0 +1,56 @@
+"""What the callbacks share: one window for each training, with a step for each epoch."""
+
+import sys
+import threading
+import weakref
+from typing import Any
+
+from wattprint.result import TrackedResult
+from wattprint.tracking.tracker import Tracker, track
+from wattprint_core.estimate import Estimate
+
+
+class TrainingCallback:
+    def __init__(self, label: str = "train", **options: Any) -> None:
+        """Takes the arguments of `wattprint.track`."""
+        super().__init__()
+        self._tracker = track(label, **options)
+        self._epochs: int | None = None
+
+    @property
+    def result(self) -> TrackedResult | None:
+        """The latest training's figures, or those so far while it runs."""
+        return self._tracker.result
+
+    def forecast(self) -> Estimate | None:
+        """While training: the figures if it runs to its last epoch. None before three epochs."""
+        return self._tracker.forecast(self._epochs) if self._epochs else None
+
+    def _begin(self, epochs: int | None) -> None:
+        # Keras and Transformers tell no callback of an exception. A window that is still open
+        # at the next training, or when the callback is dropped, is one whose training failed.
+        self._tracker.stop("failed")
+        weakref.finalize(self, self._tracker.stop, "failed").atexit = False
+        _stop_with_the_cell(self._tracker)
+        self._epochs = epochs
+        self._tracker.start()
+
+    def _begin_epoch(self, index: int) -> None:
+        """Each lasts until the next, so its validation and checkpoint are in it."""
+        self._tracker.step(f"epoch {index + 1}")
+
+    def _end(self, status: str = "completed") -> None:
+        self._tracker.stop(status)
+
+
+def _stop_with_the_cell(tracker: Tracker) -> None:
+    """An interrupted training must not go on being charged for as long as a notebook is open."""
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    if shell is None or threading.current_thread() is not threading.main_thread():
+        return
+
+    def stop(outcome: object) -> None:
+        shell.events.unregister("post_run_cell", stop)
+        tracker.stop("failed")
+
+    shell.events.register("post_run_cell", stop)

@@ -1,0 +1,192 @@
+"""The callbacks, against the real libraries, with tiny models that need no download."""
+
+import gc
+import json
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from importlib import import_module
+
+import pytest
+
+from tests.support import needs
+from tests.support.commands import cli
+from wattprint.runlog.writing import default_path
+
+pytestmark = [pytest.mark.heavy, pytest.mark.filterwarnings("ignore")]
+TRAINER = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
+TRAINER |= {"accelerator": "cpu"}
+
+
+@pytest.fixture(autouse=True)
+def offline(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("HF_HUB_OFFLINE", "HF_HUB_DISABLE_TELEMETRY", "DO_NOT_TRACK", "OMP_NUM_THREADS"):
+        monkeypatch.setenv(name, "1")
+    for name in ("HF_HOME", "KERAS_HOME"):
+        monkeypatch.setenv(name, str(tmp_path / name))
+    monkeypatch.setenv("KERAS_BACKEND", "torch")
+    needs.library("torch")
+    handler = signal.getsignal(signal.SIGTERM)
+    yield
+    signal.signal(signal.SIGTERM, handler)
+
+
+def logged():
+    return [json.loads(line) for line in default_path().read_text().splitlines()]
+
+
+def assert_tracked(callback, epochs):
+    result = callback.result
+    assert (result.label, result.status, result.intensity.region) == ("tiny", "completed", "SE")
+    assert [step.name for step in result.steps] == [f"epoch {n}" for n in epochs]
+    assert all(step.energy_j > 0 for step in result.steps)
+    assert sum(step.wall_s for step in result.steps) <= result.inputs["wall_s"] * 1.001
+    assert logged()[-1] == result.to_dict()
+
+
+@pytest.fixture
+def keras_fit():
+    needs.library("keras")
+    import keras
+    import numpy as np
+
+    model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(1)])
+    model.compile("sgd", "mse")
+    x = np.random.default_rng(0).random((64, 4))
+
+    def fit(callback, at_epoch_end=lambda epoch, logs: None, **options):
+        probe = keras.callbacks.LambdaCallback(on_epoch_end=at_epoch_end)
+        model.fit(x, x[:, 0], verbose=0, callbacks=[callback, probe], **options)
+
+    return fit
+
+
+def test_keras(keras_fit):
+    from wattprint.integrations.keras import EnergyCallback
+
+    callback, seen = EnergyCallback("tiny", region="SE"), []
+    keras_fit(callback, lambda *_: seen.append((callback.forecast(), callback.result)), epochs=6)
+    assert_tracked(callback, range(1, 7))
+    assert seen[0][0] is None
+    forecast, so_far = seen[3]
+    assert forecast.high_j > so_far.energy_j
+    keras_fit(callback, initial_epoch=6, epochs=8, validation_split=0.2)
+    assert_tracked(callback, [7, 8])
+    assert len(logged()) == 2
+
+
+def test_a_keras_fit_that_raises_is_closed_as_failed(keras_fit):
+    from wattprint.integrations.keras import EnergyCallback
+
+    reused = EnergyCallback("reused")
+    with pytest.raises(ZeroDivisionError):
+        keras_fit(reused, lambda *_: 1 / 0)
+    keras_fit(reused)
+    with pytest.raises(ZeroDivisionError):
+        keras_fit(EnergyCallback("dropped"), lambda *_: 1 / 0)
+    gc.collect()
+    assert [(line["label"], line["status"]) for line in logged()] == [
+        ("reused", "failed"),
+        ("reused", "completed"),
+        ("dropped", "failed"),
+    ]
+
+
+LIGHTNING_MODULE = """
+import torch
+import {package} as pl
+
+class Line(pl.LightningModule):
+    def __init__(self, each_batch=int):
+        super().__init__()
+        self.layer, self.each_batch = torch.nn.Linear(4, 1), each_batch
+
+    def training_step(self, batch, index):
+        self.each_batch()
+        return self.layer(batch).square().mean()
+
+    def configure_optimizers(self):
+        return torch.optim.SGD(self.parameters(), 0.1)
+
+    def train_dataloader(self):
+        return torch.utils.data.DataLoader(torch.rand(16, 4), 4)
+"""
+
+
+@pytest.mark.parametrize("package", ["lightning", "pytorch_lightning"])
+def test_lightning(package):
+    needs.library(package)
+    from wattprint.integrations.lightning import EnergyCallback
+
+    names = {}
+    exec(LIGHTNING_MODULE.format(package=package), names)
+    callback, forecasts = pickle.loads(pickle.dumps(EnergyCallback("tiny", region="SE"))), []
+
+    def fit(epochs, each_batch=int, **options):
+        trainer = import_module(package).Trainer(max_epochs=epochs, callbacks=[callback], **TRAINER)
+        trainer.fit(names["Line"](each_batch), **options)
+        return trainer
+
+    fit(5, lambda: forecasts.append(callback.forecast())).save_checkpoint("five.ckpt")
+    assert_tracked(callback, range(1, 6))
+    assert (forecasts[0], forecasts[-1].energy_j > 0) == (None, True)
+    fit(7, ckpt_path="five.ckpt")
+    assert_tracked(callback, [6, 7])
+    with pytest.raises(ZeroDivisionError):
+        fit(1, lambda: 1 / 0)
+    with pytest.raises(SystemExit):  # Lightning's own way to end, which tracking must leave alone
+        fit(1000, lambda: signal.raise_signal(signal.SIGTERM))
+    assert [line["status"] for line in logged()[2:]] == ["failed", "terminated"]
+
+
+def test_two_ranks_on_one_machine_are_not_counted_twice(tmp_path):
+    needs.library("lightning")
+    script, options = tmp_path / "train.py", {"max_epochs": 20, "devices": 2, "strategy": "ddp"}
+    script.write_text(
+        LIGHTNING_MODULE.format(package="lightning")
+        + "from wattprint.integrations.lightning import EnergyCallback\n"
+        + f"pl.Trainer(callbacks=[EnergyCallback()], **{TRAINER | options}).fit(Line())\n"
+    )
+    loopback = "lo" if sys.platform == "linux" else "lo0"
+    env = os.environ | {"MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": loopback}
+    process = subprocess.run([sys.executable, script], env=env, capture_output=True, text=True)
+    assert process.returncode == 0, process.stderr
+    ranks_j = [line["energy_j"] for line in logged()]
+    report = cli("estimate", "report", "--json").json()
+    assert (len(ranks_j), report["counted_elsewhere_j"] > 0) == (2, True)
+    assert report["energy_j"] + report["counted_elsewhere_j"] == pytest.approx(sum(ranks_j))
+
+
+def test_transformers(tmp_path):
+    needs.library("transformers")
+    import transformers
+
+    from wattprint.integrations.transformers import EnergyCallback
+
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1}
+    config = transformers.BertConfig(vocab_size=16, num_hidden_layers=1, **sizes)
+    data = [{"input_ids": [1, 2, 3, n], "labels": n % 2} for n in range(16)]
+    callback, forecasts = EnergyCallback("tiny", region="SE"), []
+
+    class Probe(transformers.TrainerCallback):
+        def on_epoch_end(self, *_, **__):
+            forecasts.append(callback.forecast())
+
+    def train(epochs, **options):
+        arguments = transformers.TrainingArguments(
+            tmp_path, num_train_epochs=epochs, save_strategy="epoch", report_to=[], use_cpu=True
+        )
+        model = transformers.BertForSequenceClassification(config)
+        callbacks = [callback, Probe()]
+        transformers.Trainer(model, arguments, train_dataset=data, callbacks=callbacks).train(
+            **options
+        )
+
+    train(5)
+    assert_tracked(callback, range(1, 6))
+    assert (forecasts[0], forecasts[3].energy_j > 0) == (None, True)
+    train(7, resume_from_checkpoint=True)
+    assert_tracked(callback, [6, 7])
