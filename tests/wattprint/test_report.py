@@ -1,13 +1,15 @@
 import csv
 import io
 import json
+import os
+import subprocess
 import time
 from dataclasses import replace
 
 import pytest
 
 from tests.support import pages
-from tests.support.commands import cli
+from tests.support.commands import cli, executable
 from tests.support.logged import MACHINE, NOON, result, write_log
 from wattprint.runlog.writing import checkpoint, default_path
 from wattprint_core import run_log
@@ -46,7 +48,7 @@ def test_the_table_leads_with_the_total(log):
         "100 kJ   (50 to 200 kJ)   10 g CO2e",
         "0.028 kWh in 3 runs, 30.0 s, 2026-03-01 to 2026-03-02",
         "calibrated: package",
-        "grid: DE",
+        "grid: DE (Ember)",
     ]
     assert " ".join(lines[7].split()) == "train b 1 10.0 s 50 kJ 25 to 100 kJ 5.0 g"
     assert (outcome.err, max(len(line) for line in lines) <= 80) == ("", True)
@@ -240,6 +242,14 @@ def test_csv_rows_add_up_to_the_total(tmp_path):
     assert found == [('a,"b"\nc?', "100", "0"), ("inner", "0", "40")]
     kwh = [float(row["energy_consumed"]) for row in rows("--format", "codecarbon")]
     assert sum(kwh) == pytest.approx(100 / 3.6e6)
+
+
+@pytest.mark.parametrize(("form", "label"), [("csv", "Zoë"), ("table", "Zo?")])
+def test_an_ascii_terminal(form, label):
+    write_log(default_path(), result("Zoë"))
+    command = [executable("estimate"), "report", "--format", form]
+    output = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert label in output.decode()
 
 
 def test_codecarbon_columns_and_units():

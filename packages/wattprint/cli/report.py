@@ -101,6 +101,10 @@ def command(
         write_atomic(output, text.getvalue())
         note(f"Wrote {output}")
     else:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # data is UTF-8, whatever the locale
+            sys.stdout.reconfigure(
+                encoding=None if chosen == "table" else "utf-8", errors="replace"
+            )
         _write(chosen, summary, kept, sys.stdout)
     for warning in summary.warnings:
         warn(warning)

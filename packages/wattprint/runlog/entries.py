@@ -42,6 +42,7 @@ class Entry:
     embodied_g: float | None
     pue: float | None
     region: str | None
+    source: str | None
     scope: str | None
     warned: bool
 
@@ -73,6 +74,7 @@ def entry(result: TrackedResult) -> Entry:
         embodied_g=footprint.embodied_g if footprint else None,
         pue=footprint.pue if footprint else None,
         region=_shared(intensity.region) if intensity else None,
+        source=_shared(intensity.source) if intensity else None,
         scope=_shared("marginal " * intensity.marginal + intensity.scope) if intensity else None,
         warned=bool(result.warnings),
     )

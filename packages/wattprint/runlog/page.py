@@ -29,7 +29,7 @@ _MAX_POINTS = 400
 _BASES = {
     "measured": "read from a meter",
     "calibrated": "from a profile of the CPU",
-    "prior": "from figures published for similar CPUs",
+    "prior": "from similar CPUs",
 }
 
 
@@ -46,11 +46,16 @@ def report_page(summary: Summary) -> str:
     blocks: list[Block] = [
         Tiles(tiles),
         *(Text(line, muted=True) for line in wording.facts(summary)[1:]),
-        *(Notice("Take care", warning) for warning in summary.warnings),
+        *(_notice(warning) for warning in summary.warnings),
         Section("Where it went", [Columns(list(_charts(summary, by)))]),
         Section(f"By {by}", [_table(summary)]),
     ]
     return render_page("Energy and carbon report", blocks, subtitle=wording.period(summary))
+
+
+def _notice(warning: str) -> Notice:
+    first, stop, rest = warning.partition(". ")
+    return Notice(first + stop.strip(), rest)
 
 
 def _named_columns(summary: Summary) -> tuple[str, ...]:
@@ -67,6 +72,7 @@ def _charts(summary: Summary, by: str) -> Iterator[Chart]:
             t,
         )
         for key, t in largest
+        if t.energy_j  # a wholly nested run would look free
     ]
     cut = f"The largest {MAX_BARS} of {len(summary.groups):,}. " * (len(summary.groups) > MAX_BARS)
     joules = Axis(tick=lambda value: _tick(units.joules(value)))

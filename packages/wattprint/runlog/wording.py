@@ -52,7 +52,9 @@ def facts(summary: Summary) -> list[str]:
         named = ["world average" if code == "WORLD" else code for code in regions]
         added = ["building overhead"] * any(entry.pue for entry in entries)
         added += ["embodied carbon"] * any(entry.embodied_g for entry in entries)
-        lines.append(f"grid: {', '.join(named)}" + f", plus {' and '.join(added)}" * bool(added))
+        sources = "; ".join(sorted({entry.source for entry in entries if entry.source}))
+        plus = f", plus {' and '.join(added)}" if added else ""
+        lines.append(f"grid: {', '.join(named)} ({sources}){plus}")
     if summary.per_unit:
         lines.append(f"{units.grams(summary.per_unit[1])} CO2e per {summary.per_unit[0]}")
     if total.counted_elsewhere_j:
