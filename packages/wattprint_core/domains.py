@@ -6,11 +6,12 @@ from functools import lru_cache
 # Each domain, and the wider ones that already contain it.
 _WITHIN = {
     "system": (),
-    "psys": ("system",),
-    "package": ("psys", "system"),
-    "dram": ("psys", "system"),
-    "core": ("package", "psys", "system"),
-    "uncore": ("package", "psys", "system"),
+    "host": ("system",),  # the machine at the wall, less its GPUs
+    "psys": ("host", "system"),
+    "package": ("psys", "host", "system"),
+    "dram": ("psys", "host", "system"),
+    "core": ("package", "psys", "host", "system"),
+    "uncore": ("package", "psys", "host", "system"),
     "gpu": ("system",),
 }
 DOMAINS = tuple(_WITHIN)

@@ -1,6 +1,7 @@
 """What the three commands share: loading subcommands on demand, exit statuses and errors."""
 
 import importlib
+import io
 import sys
 from collections.abc import Mapping
 from typing import Annotated
@@ -25,7 +26,7 @@ _LEARNING = ("numpy", "scipy", "sklearn", "threadpoolctl")
 _PAGES = ("jinja2", "markupsafe", "matplotlib")
 _EXTRAS = {
     "report": (*_PAGES, "numpy"),
-    "collector": (*_SIGNING, *_LEARNING),
+    "collector": (*_SIGNING, *_LEARNING, "dateutil"),
     "modeller": (*_SIGNING, *_LEARNING, *_PAGES, "pandas", "statsmodels", "tomli_w"),
     "graphs": ("google", "onnx", "onnxruntime", "numpy"),
     "sweep": ("optuna", *_PAGES, "numpy"),
@@ -45,6 +46,8 @@ def run_program(name: str, commands: Mapping[str, str], default: str) -> None:
     optionally `SETTINGS`, its context settings. Only the modules that the line needs are loaded.
     """
     arguments = sys.argv[1:] or ["--help"]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # an ASCII terminal has no µ
     if arguments[0] in commands:
         needed = [arguments[0]]
     else:

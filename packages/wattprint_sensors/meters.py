@@ -9,6 +9,7 @@ from wattprint_core.errors import InputError, SensorError
 from wattprint_sensors import sysfs
 from wattprint_sensors.energy.channels import ChannelMeter
 from wattprint_sensors.finding import Finding, Unavailable
+from wattprint_sensors.gpu import open_gpu_meter
 
 # Each back end's module in `energy`, imported on demand. Each has `find(root) -> Source`.
 _BACKENDS = {"powercap": "powercap", "perf": "perf_power", "hwmon": "hwmon", "pyrapl": "pyrapl"}
@@ -31,11 +32,17 @@ class Meter(Protocol):
 
 
 def open_meter(backend: str = "auto") -> Meter:
-    """A meter that has been seen to advance, or a `SensorError` with the cause and the fix."""
+    """A meter that has been seen to advance, or a `SensorError` with the cause and the fix.
+
+    "auto" finds a meter of the processor or the machine. GPUs have their own, "nvml".
+    """
+    if backend == "nvml":
+        return open_gpu_meter()
     if backend in _BACKENDS:
         return _open(backend)
     if backend != "auto":
-        raise InputError(f"No meter is named {backend!r}. Choose auto, {', '.join(_BACKENDS)}.")
+        names = ", ".join(("auto", *_BACKENDS, "nvml"))
+        raise InputError(f"No meter is named {backend!r}. Choose {names}.")
     reasons = []
     for name in _AUTOMATIC:
         try:
@@ -47,7 +54,38 @@ def open_meter(backend: str = "auto") -> Meter:
 
 def probe_meters() -> list[Finding]:
     """One finding for each back end. Nothing is changed."""
-    return [_probe(name) for name in _BACKENDS]
+    return [*map(_probe, _BACKENDS), _probe_gpu()]
+
+
+def combined(first: Meter, second: Meter) -> Meter:
+    """Two meters of different domains, as one."""
+    return _Combined(first, second)
+
+
+class _Combined:
+    def __init__(self, first: Meter, second: Meter) -> None:
+        self._first, self._second = first, second
+        self.name = f"{first.name}+{second.name}"
+        self.domains = first.domains + second.domains
+        self.covers: Mapping[str, str] = {**first.covers, **second.covers}
+        self.poll_s = min(first.poll_s, second.poll_s)
+
+    def read_j(self) -> dict[str, float]:
+        return self._first.read_j() | self._second.read_j()
+
+    def close(self) -> None:
+        self._first.close()
+        self._second.close()
+
+
+def _probe_gpu() -> Finding:
+    try:
+        meter = open_gpu_meter()
+    except Unavailable as error:
+        return error.finding("nvml")
+    shared = f" It is shared: {reason}." if (reason := meter.sharing()) else ""
+    meter.close()
+    return Finding("nvml", True, f"Measures gpu, {meter.covers['gpu']}.{shared}")
 
 
 def _probe(name: str) -> Finding:

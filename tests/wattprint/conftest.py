@@ -8,6 +8,7 @@ from wattprint_sensors.identity import this_machine
 def no_real_meter(tmp_path, monkeypatch):
     """The same sources on a developer's metered laptop as on a virtual machine."""
     monkeypatch.setenv("WATTPRINT_SYSFS", str(tmp_path / "no-sysfs"))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
 
 
 @pytest.fixture

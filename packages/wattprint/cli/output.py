@@ -6,7 +6,7 @@ from wattprint_core.profile import ROUGH_ERROR
 from wattprint_report import units
 from wattprint_report.terminal import print_json, say, warn
 
-_DOMAINS = {"system": "system (wall power)"}
+_DOMAINS = {"system": "system (wall power)", "host": "host (wall power without GPUs)"}
 _MODELS = {
     "time": "wall + CPU time",
     "ins-cyc": "instructions + cycles",

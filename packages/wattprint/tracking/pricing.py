@@ -6,6 +6,7 @@ from wattprint.hardware.choice import Choice
 from wattprint.sources import best_of
 from wattprint.tracking.attribution import is_quiet, jobs_part
 from wattprint.tracking.charge import Charge, Domains, scaled
+from wattprint.tracking.gpu_pricing import gpu_figure
 from wattprint.tracking.idle import IdleMemory
 from wattprint.tracking.probe import Usage
 from wattprint.tracking.setup import Setup, conditions, is_usable
@@ -29,19 +30,28 @@ def price(setup: Setup, usage: Usage, allowed_cpus: float, before: Charge | None
     share = min(cpus / choice.host_cpus, 1.0)
     estimate = apply_profile(choice.profile, inputs, share)
     modelled = {name: _as_chosen(part, choice) for name, part in estimate.domains.items()}
-    warnings = {text.partition(" is ")[0]: text for text in estimate.warnings}
-    domains: Domains = modelled
+    warnings: dict[str, str] = {}
+    measured: dict[str, DomainEstimate] = {}
     if setup.idle:
         metered_share = min(cpus / (setup.machine.logical_cpus or choice.host_cpus), 1.0)
         measured = _measured(setup, setup.idle, usage, metered_share)
-        if before and (bridged := _bridged(before, modelled, measured)):
-            measured = {**measured, **bridged}
-            warnings["gap"] = (
-                "The meter stopped for part of this job. That part is scaled from the rest, "
-                "with a wider interval."
-            )
-        if measured:
-            domains, share = best_of(measured, modelled), metered_share
+        share = metered_share if measured else share
+    if setup.gpu:
+        # A model of the CPU's load knows nothing of the GPUs' work, so they come on top of it.
+        if "system" in modelled and "system" not in measured:
+            modelled["host"] = modelled.pop("system")
+        if "gpu" in usage.meter_j:
+            measured["gpu"], about_gpu = gpu_figure(setup.gpu, usage.meter_j["gpu"])
+            warnings |= about_gpu
+    if before and (bridged := _bridged(before, modelled, measured)):
+        measured |= bridged
+        warnings["gap"] = (
+            "The meter stopped for part of this job. That part is scaled from the rest, "
+            "with a wider interval."
+        )
+    domains = best_of(measured, modelled) if measured else modelled
+    if any(part is domains.get(name) for name, part in modelled.items()):
+        warnings |= {text.partition(" is ")[0]: text for text in estimate.warnings}
     return Charge(usage, domains, modelled, choice, share, warnings)
 
 
@@ -82,7 +92,9 @@ def _counts_are_credible(inputs: dict[str, float]) -> bool:
     return not too_few and not impossibility(inputs)
 
 
-def _measured(setup: Setup, memory: IdleMemory, usage: Usage, share: float) -> Domains:
+def _measured(
+    setup: Setup, memory: IdleMemory, usage: Usage, share: float
+) -> dict[str, DomainEstimate]:
     wall_s, cpu_s = usage.inputs["wall_s"], usage.inputs["cpu_s"]
     logical_cpus = setup.machine.logical_cpus or setup.choice.host_cpus
     other_s = usage.busy_s - cpu_s
@@ -99,6 +111,7 @@ def _measured(setup: Setup, memory: IdleMemory, usage: Usage, share: float) -> D
             memory.idle(name, load, reading_j / wall_s, wall_s),
         )
         for name, reading_j in usage.meter_j.items()
+        if name != "gpu"
     }
 
 

@@ -128,10 +128,15 @@ class Sampler:
         return self._thread
 
     def _run(self) -> None:
+        next_tick_s = time.monotonic() + INTERVAL_S
         next_checkpoint_s = time.monotonic() + CHECKPOINT_S
         while True:
             with suppress(Exception):
-                self._termination.sleep(self.guarded(self._period_s))
+                until_tick_s = next_tick_s - time.monotonic()
+                self._termination.sleep(max(min(until_tick_s, self.guarded(self._poll)), 0.001))
+            if time.monotonic() < next_tick_s:
+                continue
+            next_tick_s = time.monotonic() + INTERVAL_S
             if not self.guarded(self._tick):
                 return
             if time.monotonic() >= next_checkpoint_s:
@@ -140,9 +145,16 @@ class Sampler:
                     with suppress(Exception):
                         self._checkpoint(window)
 
-    def _period_s(self) -> float:
-        meters = [window.setup.probe.meter for window in self._windows]
-        return min([INTERVAL_S, *(meter.poll_s for meter in meters if meter)])
+    def _poll(self) -> float:
+        """Read the meters that wrap or integrate between ticks. Returns when to do so again."""
+        meters = {setup.probe.meter for setup in self._all_setups()}
+        hasty = [meter for meter in meters if meter and meter.poll_s < INTERVAL_S]
+        for meter in hasty:
+            meter.read_j()
+        return min((meter.poll_s for meter in hasty), default=INTERVAL_S)
+
+    def _all_setups(self) -> list[Setup]:
+        return [*self._setups.values(), *(window.setup for window in self._windows)]
 
     def _tick(self) -> bool:
         """Whether the thread is still needed."""
@@ -158,8 +170,7 @@ class Sampler:
                     snapshots[probe] = probe.snapshot()
                 window.advance(snapshots[probe])
             except Exception as error:  # the next tick, or the stop, covers this interval
-                if not window.warnings:
-                    window.warnings.append(f"A sample failed, and the next took its place: {error}")
+                window.sample_error = f"A sample failed, and the next took its place: {error}"
         return True
 
     def _checkpoint(self, window: Window) -> None:

@@ -19,8 +19,9 @@ from wattprint_core.files import home
 from wattprint_core.machine import Machine
 from wattprint_core.profile import Profile
 from wattprint_sensors.counters import Counters, open_counters
+from wattprint_sensors.gpu import GpuMeter, NoGpu, open_gpu_meter
 from wattprint_sensors.identity import this_machine
-from wattprint_sensors.meters import Meter, open_meter
+from wattprint_sensors.meters import Meter, combined, open_meter
 
 _TIMES = {"wall_s": 1.0, "cpu_s": 1.0}
 _machine = cache(this_machine)
@@ -35,7 +36,9 @@ class Setup:
     """A better one that cannot do without counters."""
     probe: Probe
     idle: IdleMemory | None
-    """Beside a meter."""
+    """Beside a meter of the processor or the machine."""
+    gpu: GpuMeter | None
+    warnings: tuple[str, ...]
 
 
 def open_setup(
@@ -58,12 +61,23 @@ def open_setup(
     # Counters reach only the children that start after them.
     if (meter or wanted) and (launched or not has_running_children()):
         counters = _open_counters(wanted, bool(meter), launched, skip_threads)
+    idle = IdleMemory(home() / "cache" / f"idle-{host_digest()}.json", choice) if meter else None
+    gpu, warnings = _open_gpu()
+    meter = combined(meter, gpu) if meter and gpu else meter or gpu
     probe = Probe(CpuClock(children_only=launched), counters, meter)
     at_hand = _TIMES | dict.fromkeys(counters.events if counters else (), 1.0)
     if counted and not is_usable(counted.profile, at_hand | conditions(counted.profile)):
         counted = None
-    idle = IdleMemory(home() / "cache" / f"idle-{host_digest()}.json", choice) if meter else None
-    return Setup(machine, choice, counted, probe, idle)
+    return Setup(machine, choice, counted, probe, idle, gpu, warnings)
+
+
+def _open_gpu() -> tuple[GpuMeter | None, tuple[str, ...]]:
+    try:
+        return open_gpu_meter(), ()
+    except NoGpu:
+        return None, ()
+    except SensorError as error:
+        return None, (f"The figure leaves out this machine's GPU. {error}",)
 
 
 def is_usable(profile: Profile, inputs: Mapping[str, float]) -> bool:
@@ -81,7 +95,8 @@ def conditions(profile: Profile) -> dict[str, float]:
 
 def setup_key(profile: str | None, host_cpus: int | None) -> tuple[object, ...]:
     """Windows with the same key share their sensors."""
-    return profile, host_cpus, os.environ.get("WATTPRINT_SYSFS"), os.environ.get("WATTPRINT_HOME")
+    variables = ("WATTPRINT_SYSFS", "WATTPRINT_HOME", "CUDA_VISIBLE_DEVICES")
+    return profile, host_cpus, *map(os.environ.get, variables)
 
 
 def _open_counters(

@@ -26,7 +26,7 @@ class Termination:
         # Process 1, as in a container, ignores SIGTERM unless it has a handler.
         if self._installed or sys.platform == "win32" or os.getpid() == 1 or not _is_main_thread():
             return
-        if signal.getsignal(signal.SIGTERM) is not signal.SIG_DFL:
+        if signal.getsignal(signal.SIGTERM) not in (signal.SIG_DFL, self._handler):
             return
         write_end = self.open_pipe()[1]
         signal.signal(signal.SIGTERM, self._handler)

@@ -37,7 +37,8 @@ class Window:
         self.id = os.urandom(8).hex()
         self.setup, self.label, self.accountant, self.log = setup, label, accountant, log
         self.steps = Steps(setup.probe)
-        self.warnings: list[str] = []
+        self.warnings = list(setup.warnings)
+        self.sample_error: str | None = None
         self.final: TrackedResult | None = None
         self.checkpointed = False
         self._allowed_cpus = allowed_cpus
@@ -52,7 +53,7 @@ class Window:
         if now.monotonic_s - self._since.monotonic_s < MIN_INTERVAL_S:
             return
         interval, whole = self._charges(now)
-        if self.setup.probe.meter and not whole.usage.meter_j:
+        if self.setup.idle and not whole.usage.meter_j.keys() - {"gpu"}:
             return  # a slow meter's first reading must not start the window on another boundary
         self.steps.price(interval, now)
         self._closed, self._since = whole, now
@@ -73,13 +74,14 @@ class Window:
         estimate = total(whole.domains, inputs=whole.usage.inputs, share=whole.share)
         read = [name for name in estimate.boundary if name in whole.usage.meter_j]
         machine_j = sum(whole.usage.meter_j[name] for name in read) if read else None
-        alone = None
-        if machine_j:
-            alone = sum(whole.domains[name].energy_j for name in read) >= ALONE * machine_j
+        is_part = bool(
+            machine_j and sum(whole.domains[n].energy_j for n in read) < ALONE * machine_j
+        )
+        alone = not is_part and "shared gpu" not in whole.warnings if read else None
         shared_j = dict(self._shared_j)
         if older:
             shared_j[older.id] = max(estimate.energy_j - sum(shared_j.values()), 0.0)
-        gaps, warnings = self._findings(whole, alone)
+        gaps, warnings = self._findings(whole, is_part)
         pid, counters = os.getpid(), self.setup.probe.counters
         node, ancestors = lineage(pid)
         uses_model = bool(gaps) or estimate.basis != "measured"
@@ -124,17 +126,18 @@ class Window:
         interval = price(self.setup, usage, self._allowed_cpus(), self._closed)
         return interval, self._closed.plus(interval) if self._closed else interval
 
-    def _findings(self, whole: Charge, alone: bool | None) -> tuple[dict[str, float], list[str]]:
+    def _findings(self, whole: Charge, is_part: bool) -> tuple[dict[str, float], list[str]]:
         """How far the profile is from the meter, and the warnings."""
-        choice, warnings = whole.choice, list(self.warnings)
+        choice, warnings = whole.choice, [*self.warnings, *filter(None, [self.sample_error])]
         measured = {name: whole.domains[name] for name in whole.usage.meter_j}
         if any(whole.domains[name].basis != "measured" for name in boundary(whole.domains)):
-            warnings += (*choice.warnings, *whole.warnings.values())
-        if self.setup.probe.meter and not measured:
-            warnings.append(
-                "The meter did not advance in this window, so a model stands in for it."
-            )
-        if alone is False:
+            warnings += choice.warnings
+        warnings += whole.warnings.values()
+        meter = self.setup.probe.meter
+        for name in set(boundary(meter.domains if meter else ())) - measured.keys():
+            outcome = "a model stands in" if name != "gpu" else "the figure leaves it out"
+            warnings.append(f"The {name} meter did not advance in this window, so {outcome}.")
+        if is_part:
             warnings.append(
                 "The job did not have the machine to itself, so this is its part of the meter's "
                 "reading: its share of idle, and the rest by CPU time."

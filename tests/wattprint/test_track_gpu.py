@@ -1,0 +1,111 @@
+"""The real nvidia-ml-py, against a stand-in library."""
+
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.commands import executable
+from tests.support.meter import simulated_meter
+from tests.support.nvml import Board, stand_in
+
+pytestmark = pytest.mark.heavy
+JOB = """
+import json, sys, time, wattprint
+{before}
+with wattprint.track() as run:
+    for _ in range(2):
+        with run.step():
+            time.sleep({seconds} / 2)
+print(json.dumps(run.result.to_dict()))
+"""
+
+
+@pytest.fixture
+def track(tmp_path, monkeypatch):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+
+    def run(boards, seconds=0.6, before="", **variables):
+        environment = os.environ | stand_in(tmp_path, boards) | variables
+        command = [sys.executable, "-c", JOB.format(seconds=seconds, before=before)]
+        return json.loads(subprocess.check_output(command, env=environment))
+
+    return run
+
+
+def gpu_w(result):
+    return result["domains"]["gpu"]["energy_j"] / result["inputs"]["wall_s"]
+
+
+def warns(result, text):
+    return any(text in warning for warning in result["warnings"])
+
+
+@pytest.mark.parametrize("board", [Board(), Board(counter=False), Board(power=False)])
+def test_the_counter_or_else_the_power_comes_on_top_of_the_host(track, board):
+    result = track([board], seconds=1.5)
+    assert gpu_w(result) == pytest.approx(100, rel=0.15)
+    host, gpu = (result["domains"][name] for name in result["boundary"][-2:])
+    assert (host["basis"], gpu["basis"], result["basis"]) == ("prior", "measured", "prior")
+    assert result["energy_j"] == pytest.approx(host["energy_j"] + gpu["energy_j"])
+    assert sum(s["energy_j"] for s in result["steps"]) == pytest.approx(result["energy_j"], rel=0.1)
+
+
+def test_a_window_shorter_than_an_update_is_not_zero(track):
+    assert gpu_w(track([Board()], seconds=0.02)) == pytest.approx(100, rel=0.3)
+
+
+@pytest.mark.parametrize(
+    ("visible", "watts"), [("1", 200), ("2,0", 500), ("GPU-2000", 400), ("MIG-1,MIG-1", 200)]
+)
+def test_only_visible_boards_count(track, visible, watts):
+    result = track([Board(100), Board(200), Board(400)], CUDA_VISIBLE_DEVICES=visible)
+    assert gpu_w(result) == pytest.approx(watts, rel=0.1)
+
+
+@pytest.mark.parametrize("visible", ["", "-1", "5"])
+def test_no_visible_board(track, visible):
+    result = track([Board()], seconds=0, CUDA_VISIBLE_DEVICES=visible)
+    assert "gpu" not in result["domains"]
+    assert not warns(result, "GPU")
+
+
+@pytest.mark.parametrize(
+    ("board", "shared"), [(Board(pid=1), True), (Board(mig=True), True), (Board(pid=-1), False)]
+)
+def test_a_shared_board_is_flagged(track, board, shared):
+    result = track([board], seconds=0.2)
+    assert (warns(result, "GPU is shared"), result["alone"]) == (shared, not shared)
+    assert (result["domains"]["gpu"]["low_j"] == 0) == shared
+
+
+def test_indices_among_unlike_boards_are_doubted(track):
+    boards, first = [Board(), Board(other_model=True)], {"CUDA_VISIBLE_DEVICES": "0"}
+    assert warns(track(boards, 0.02, **first), "PCI_BUS_ID")
+    assert not warns(track(boards, 0.02, **first, CUDA_DEVICE_ORDER="PCI_BUS_ID"), "PCI_BUS_ID")
+
+
+@pytest.mark.parametrize(
+    ("board", "before", "reason"),
+    [
+        (Board(counter=False, power=False), "", "neither energy nor power"),
+        (Board(), "sys.modules['pynvml'] = None", "pip install nvidia-ml-py"),
+    ],
+)
+def test_a_gpu_that_cannot_be_read_is_never_silently_free(track, board, before, reason):
+    result = track([board], 0, before)
+    assert "gpu" not in result["domains"]
+    assert warns(result, reason)
+
+
+def test_estimate_run_adds_both_meters(tmp_path):
+    with simulated_meter(tmp_path / "sys") as meter:
+        variables = stand_in(tmp_path, [Board()])
+        variables |= {"WATTPRINT_SYSFS": str(meter.root), "CUDA_VISIBLE_DEVICES": "0"}
+        command = [executable("estimate"), "run", "--json", "sleep", "0.6"]
+        done = subprocess.run(command, env=os.environ | variables, capture_output=True)
+    result = json.loads(done.stderr)
+    assert (result["boundary"], result["basis"]) == (["package", "gpu"], "measured")
+    assert gpu_w(result) == pytest.approx(100, rel=0.1)
