@@ -57,7 +57,7 @@ def _year(year: int | str | None) -> int | None:
 
 
 def _given(intensity: float | str) -> Figure:
-    if isinstance(intensity, str):
+    if isinstance(intensity, str):  # the k of kg stays, as a prefix
         intensity = re.sub(r"(?i)\s?g(\s?CO[2₂](eq?)?)?(/kWh)?$", "", intensity.strip())
     value = number(intensity, "intensity", 0, MAX_G_PER_KWH, "g/kWh")
     slip = f"An intensity of {value:g} g/kWh is below any grid's. If it is in kg, multiply by 1000."

@@ -14,7 +14,8 @@ from wattprint_carbon.times import DAY_S, HOUR_S, utc_text
 from wattprint_carbon.zones import place_of_zone
 from wattprint_core.errors import InputError
 
-ZONE_PATTERN = r"[A-Z]{2}(-[A-Z0-9]{1,6}){1,3}"
+# Not a cloud region that the tables lack: sa-east-9 is no zone of Saudi Arabia.
+ZONE_PATTERN = r"(?i)[A-Z]{2}(-([A-Z]{1,6}|[A-Z]{1,2}[0-9])){1,3}"
 
 _ZONES = {
     "CAMX": "US-CAL-CISO",
@@ -82,9 +83,9 @@ class ElectricityMaps:
 
 
 def connect(place: Place | None, zone: str | None) -> tuple[ElectricityMaps, Place | None]:
-    zone = zone.upper() if zone else _zone(place)
-    if ":" not in zone and not re.fullmatch(f"[A-Z]{{2}}|{ZONE_PATTERN}", zone):
+    if zone and not re.fullmatch(r"[A-Z]{2}(-[A-Z0-9]+)*", zone.upper()):
         raise InputError(f"{zone!r} is no Electricity Maps zone. Give one like DE or US-CAL-CISO.")
+    zone = zone.upper() if zone else _zone(place)
     url = provider.base_url("WATTPRINT_ELECTRICITYMAPS_URL", "https://api.electricitymaps.com/v4")
     token = provider.secret("WATTPRINT_ELECTRICITYMAPS_TOKEN", "Electricity Maps", in_header=True)
     place = place or place_of_zone(zone)

@@ -177,8 +177,10 @@ class Feed:
 
 
 def _window(start_s: float, end_s: float, now_s: float) -> tuple[float, float]:
-    """Whole hours. Near the present, wide enough for a late publisher and a job that goes on."""
-    start_s = max(start_s, end_s - MAX_DURATION_S)
-    if end_s > now_s - HOLD_S:
+    """More than was asked for, so that the next job seldom needs a request of its own."""
+    start_s, step_s = max(start_s, end_s - MAX_DURATION_S), HOUR_S
+    if end_s > now_s - HOLD_S:  # for a late publisher, and a job that goes on
         start_s, end_s = min(start_s, now_s - HOLD_S), max(end_s, now_s + HOLD_S)
-    return start_s // HOUR_S * HOUR_S, (end_s // HOUR_S + 1) * HOUR_S
+    elif end_s < now_s - 2 * DAY_S:
+        step_s = DAY_S
+    return start_s // step_s * step_s, (end_s // step_s + 1) * step_s

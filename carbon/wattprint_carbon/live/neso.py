@@ -15,7 +15,7 @@ from wattprint_core.errors import InputError
 
 _NAMED = {"LONDON": "13", "ENGLAND": "15", "SCOTLAND": "16", "WALES": "17"}
 _POSTCODE = r"([A-Z]{1,2}[0-9][A-Z0-9]?)(?: ?[0-9][A-Z]{2})?"
-ZONE_PATTERN = "|".join((*_NAMED, _POSTCODE))
+ZONE_PATTERN = "(?i)" + "|".join((*_NAMED, _POSTCODE))
 
 _NATIONAL = "GB"
 _STEP_S = 1800

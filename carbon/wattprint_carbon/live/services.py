@@ -50,9 +50,11 @@ def live_grid(name: str, region: str | None, zone: str | None) -> tuple[LiveGrid
     try:
         place = None if region is None else resolve(region)
     except InputError:
-        if zone or not (region and zone_pattern and re.fullmatch(zone_pattern, region.upper())):
+        if zone or not (region and zone_pattern and re.fullmatch(zone_pattern, region)):
             raise
         place, zone = None, region
+    if place and zone and (other := connect(None, zone)[1]) and other.country != place.country:
+        raise InputError(f"The zone {zone} is not in {place.name}. Correct one, or leave it out.")
     provider, place = connect(place, zone)
     if place and not zone:
         label = Label(provider.source, "live", place.code, place.name)

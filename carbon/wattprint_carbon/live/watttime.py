@@ -17,7 +17,8 @@ from wattprint_carbon.times import DAY_S, HOUR_S, utc_text
 from wattprint_carbon.zones import place_of_zone
 from wattprint_core.errors import InputError
 
-ZONE_PATTERN = r"[A-Z][A-Z0-9_]{1,39}"
+# Capitals or an underscore, so that a misspelt country is not taken for one.
+ZONE_PATTERN = r"[A-Z][A-Z0-9]+|[A-Za-z]+(_[A-Za-z0-9]+)+"
 
 _SIGNAL = "co2_moer"
 _SOURCE = Source("WattTime", "direct", "WattTime", marginal=True)

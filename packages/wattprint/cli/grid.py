@@ -12,6 +12,7 @@ from wattprint_carbon.accounting import Accountant
 from wattprint_carbon.options import CarbonOptions
 from wattprint_carbon.places import WORLD, every_place, resolve
 from wattprint_core import records
+from wattprint_core.errors import InputError
 from wattprint_core.estimate import Intensity
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, print_table, say, warn
@@ -27,7 +28,9 @@ _METHODS = {
 @with_carbon_options
 def command(
     place: Annotated[str | None, typer.Argument(metavar="[REGION]", help="As --region.")] = None,
-    every: Annotated[bool, typer.Option("--list", help="List every region.")] = False,
+    every: Annotated[
+        bool, typer.Option("--list", help="List every region, or those that hold REGION.")
+    ] = False,
     as_json: JsonFlag = False,
     *,
     carbon: CarbonOptions,
@@ -76,6 +79,8 @@ def _show(intensity: Intensity, accountant: Accountant) -> None:
 def _list(containing: str | None, as_json: bool) -> None:
     wanted = (containing or "").casefold()
     places = [p for p in every_place() if wanted in f"{p.code} {p.name}".casefold()]
+    if not places:
+        raise InputError(f"No region's code or name holds {containing!r}. Leave it out to see all.")
     figures = [Accountant(CarbonOptions(region=p.code)).static.intensity for p in places]
     if as_json:
         print_json(records.dump(figures, keep_none=True))

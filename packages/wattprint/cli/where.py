@@ -78,13 +78,10 @@ def _saving(choice: Choice, current: Choice | None) -> float | None:
 def _show(choices: Sequence[Choice], current: Choice | None, job: Job) -> None:
     best, kwh = choices[0], significant(job.energy_j / J_PER_KWH, 3)
     saving = _saving(best, current)
-    against = (
-        f", {percent(saving)} less than {current.intensity.region}" if current and saving else ""
-    )
-    say(
-        f"{best.intensity.region}: {grams(best.co2e_g, 3)} CO2e for {kwh} kWh{against}\n",
-        style="bold",
-    )
+    say(f"{best.intensity.region}: {grams(best.co2e_g, 3)} CO2e for {kwh} kWh", style="bold")
+    if current and saving:
+        say(f"{percent(saving)} less than {current.intensity.region}")
+    say()
     scopes = dict.fromkeys(scope_text(choice.intensity) for choice in choices)
     marks = {scope: "*" * index for index, scope in enumerate(scopes)}
     columns = {

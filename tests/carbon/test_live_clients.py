@@ -1,0 +1,197 @@
+"""Each service's own requests, units and shapes."""
+
+import base64
+from itertools import pairwise
+
+import pytest
+
+from tests.support.grid_server import (
+    BEARER,
+    PASSWORD,
+    TOKEN,
+    USER,
+    Reply,
+    account,
+    neso_body,
+    set_clock,
+    stamp,
+    unix,
+)
+from wattprint_carbon.accounting import Accountant
+from wattprint_carbon.options import CarbonOptions
+from wattprint_core.errors import InputError
+
+NOON, DAY = unix("2025-06-10T12:00"), 86400
+
+
+@pytest.fixture(autouse=True)
+def _ten_past_noon(server, monkeypatch):
+    set_clock(monkeypatch, "2025-06-10T12:10")
+
+
+def latest(zone, figure=120, **more):
+    return {"zone": zone, "carbonIntensity": figure, "datetime": "2025-06-10T12:00:00.000Z", **more}
+
+
+def watttime_body(value=1000, **meta):
+    known = {"region": "CAISO_NORTH", "signal_type": "co2_moer", "units": "lbs_co2_per_mwh"}
+    return {
+        "data": [{"point_time": "2025-06-10T12:10:00+00:00", "value": value}],
+        "meta": {"data_point_period_seconds": 300, **known, **meta},
+    }
+
+
+def assert_tiles(spans, start_s, end_s, longest_s):
+    spans = sorted(spans)
+    assert spans[0][0] <= start_s < end_s <= spans[-1][1]
+    assert all(before[1] == after[0] for before, after in pairwise(spans))
+    assert max(last - first for first, last in spans) <= longest_s
+
+
+@pytest.mark.parametrize(
+    ("region", "query", "zone"),
+    [
+        ("germany", {"zone": "DE"}, "DE"),
+        ("dk-dk2", {"zone": "DK-DK2"}, "DK-DK2"),
+        ("California", {"zone": "US-CAL-CISO"}, "US-CAL-CISO"),
+        ("us-east1", {"dataCenterProvider": "gcp", "dataCenterRegion": "us-east1"}, "US-CAR-SC"),
+    ],
+)
+def test_electricity_maps_is_told_the_place_and_never_guesses_it(server, region, query, zone):
+    server.routes = {"latest": latest(zone)}
+    result = account(region=region, live="Electricity Maps", pue=1)
+    assert (result.co2e_g, result.intensity.scope, result.warnings) == (120, "life-cycle", ())
+    for seen in server.seen:
+        assert seen.query == {**query, "disableCallerLookup": "true"}
+        assert seen.headers["auth-token"] == TOKEN
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        (latest("FR"), "another zone"),
+        (latest("DE", emissionFactorType="direct"), "life-cycle"),
+        (latest("DE", None), "no figures"),
+        (latest("DE", 0), "no figures"),
+        (latest("DE", -3), "no figures"),
+        (latest("DE", 1e6), "no figures"),
+        (latest("DE", float("nan")), "no figures"),
+        (latest("DE", "120"), "no sense"),
+        (latest("DE", datetime="2025-06-10T12:00"), "no sense"),
+    ],
+)
+def test_a_wrong_answer_is_not_used(server, body, message):
+    server.routes = {"latest": body, "": {"zone": "DE", "history": []}}
+    result = account(region="DE", live="electricitymaps")
+    assert result.co2e_g == 329.65
+    assert message in result.warnings[0]
+
+
+def test_a_zone_falls_back_to_its_own_country():
+    assert account(region="DK-DK2", live="electricitymaps").intensity.region == "DK"
+
+
+def test_electricity_maps_gives_ten_days_at_a_time(server):
+    account(25 * DAY, region="DE", live="electricitymaps", start="2025-01-01T00:00Z")
+    spans = [(unix(s.query["start"][:-1]), unix(s.query["end"][:-1])) for s in server.seen]
+    assert_tiles(spans, unix("2025-01-01"), unix("2025-01-26"), 10 * DAY)
+
+
+def test_neso_gives_under_fourteen_days_at_a_time(server):
+    account(40 * DAY, live="neso", start="2025-01-01T00:00Z")
+    spans = [tuple(unix(t[:-1]) for t in seen.path.split("/")[2:]) for seen in server.seen]
+    assert_tiles(spans, unix("2025-01-01"), unix("2025-02-10"), 13 * DAY)
+
+
+def test_watttime_gives_thirty_days_at_a_time(server):
+    server.routes = {"login": {"token": BEARER}}
+    account(70 * DAY, live="watttime", zone="CAISO_NORTH", start="2025-01-01T00:00Z")
+    spans = [(unix(s.query["start"][:-1]), unix(s.query["end"][:-1])) for s in server.seen[1:]]
+    assert_tiles(spans, unix("2025-01-01"), unix("2025-03-12"), 30 * DAY)
+
+
+def test_neso_takes_the_forecast_for_a_null_or_a_false_zero(server):
+    server.routes = {"": neso_body(NOON - 5400, [(100, 900), (None, 200), (0, 600)])}
+    result = account(5400, live="neso", start=stamp(NOON - 5400))
+    assert (result.co2e_g, result.intensity.scope, result.intensity.region) == (300, "direct", "GB")
+    assert result.intensity.forecast_share == pytest.approx(2 / 3)
+
+
+@pytest.mark.parametrize(
+    ("options", "suffix"),
+    [
+        ({"zone": "rg10 9ny"}, "/postcode/RG10"),
+        ({"zone": 1}, "/regionid/1"),
+        ({"region": "Scotland"}, "/regionid/16"),
+    ],
+)
+def test_a_neso_region_may_really_be_at_zero(server, options, suffix):
+    server.routes = {suffix: {"data": [neso_body(NOON, [(None, 0)])]}}
+    result = account(live="neso", **options)
+    assert (result.co2e_g, result.warnings) == (0, ())
+    assert server.seen[0].path == f"/regional/intensity/2025-06-10T12:00Z/fw48h{suffix}"
+
+
+@pytest.mark.parametrize("step", [900, 1800, 3600])
+def test_energy_charts_step_comes_from_the_answer(server, step):
+    starts = [NOON - step * n for n in (3, 2, 1)]
+    body = {"unix_seconds": starts, "co2eq": [100, None, 500], "co2eq_forecast": [9, 300, None]}
+    server.routes = {"/co2eq": body}
+    result = account(3 * step, region="GB", live="energy-charts", start=stamp(starts[0]))
+    assert (result.co2e_g, result.intensity.scope, result.warnings) == (300, "unstated", ())
+    (seen,) = server.seen
+    assert seen.query["country"] == "uk"
+    assert int(seen.query["start"]) <= starts[0] < NOON <= int(seen.query["end"])
+
+
+def test_watttime_is_in_pounds_and_labelled_marginal(server):
+    server.routes = {"/login": {"token": BEARER}, "/v3/": watttime_body()}
+    result = account(region="CAISO_NORTH", live="watttime")
+    assert (result.co2e_g, result.intensity.marginal) == (pytest.approx(453.59237), True)
+    login, *others = (seen.headers["Authorization"] for seen in server.seen)
+    assert base64.b64decode(login.removeprefix("Basic ")).decode() == f"{USER}:{PASSWORD}"
+    assert set(others) == {f"Bearer {BEARER}"}
+
+
+@pytest.mark.parametrize("meta", [{"units": "percentile"}, {"region": "PSCO"}])
+def test_watttimes_fallback_is_called_an_average(server, meta):
+    server.routes = {"/login": {"token": BEARER}, "/v3/": watttime_body(96, **meta)}
+    result = account(region="CAISO_NORTH", live="watttime")
+    assert (result.intensity.region, result.intensity.marginal) == ("CAMX", False)
+    assert "an average, not marginal" in result.warnings[1]
+
+
+def test_a_redirect_is_not_followed_with_the_token(server):
+    server.routes = {"/moved": latest("DE"), "": Reply(status=302, headers={"Location": "/moved"})}
+    assert "HTTP 302" in account(region="DE", live="electricitymaps").warnings[0]
+    assert "/moved" not in [seen.path for seen in server.seen]
+
+
+@pytest.mark.parametrize(
+    ("options", "environment", "message"),
+    [
+        ({"live": "neso", "region": "FR"}, {}, "not France"),
+        ({"live": "neso", "zone": "BT1"}, {}, "Northern Ireland"),
+        ({"live": "neso", "zone": "../x"}, {}, "no NESO zone"),
+        ({"live": "neso"}, {"NESO_URL": "localhost"}, "WATTPRINT_NESO_URL is not a URL"),
+        ({"live": "energy-charts"}, {}, "--region DE"),
+        ({"live": "energy-charts", "region": "GE"}, {}, "implausibly low"),
+        ({"live": "electricitymaps"}, {}, "needs a place"),
+        ({"live": "electricitymaps", "region": "Germny"}, {}, "Nearest: DE"),
+        ({"live": "electricitymaps", "region": "sa-east-9"}, {}, "Nearest: aws:sa-east-1"),
+        ({"live": "electricitymaps", "region": "DE", "zone": "FR"}, {}, "not in Germany"),
+        ({"live": "electricitymaps", "region": "Ohio"}, {}, "--zone"),
+        ({"live": "electricitymaps", "zone": "a:b"}, {}, "no Electricity Maps zone"),
+        ({"live": "electricitymaps", "zone": "DE"}, {"ELECTRICITYMAPS_TOKEN": ""}, "needs WATT"),
+        ({"live": "electricitymaps", "zone": "DE"}, {"ELECTRICITYMAPS_TOKEN": "a\nb"}, "odd char"),
+        ({"live": "watttime", "region": "DE"}, {}, "--zone CAISO_NORTH"),
+        ({"live": "watttime", "region": "Germny"}, {}, "Nearest: DE"),
+        ({"live": "watttime", "zone": "PSCO"}, {"WATTTIME_PASSWORD": ""}, "_PASSWORD"),
+    ],
+)
+def test_what_cannot_work_is_refused_offline(server, monkeypatch, options, environment, message):
+    for name, value in environment.items():
+        monkeypatch.setenv(f"WATTPRINT_{name}", value)
+    with pytest.raises(InputError, match=message):
+        Accountant(CarbonOptions(**options))
+    assert server.seen == []

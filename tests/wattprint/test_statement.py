@@ -1,0 +1,88 @@
+import json
+from dataclasses import replace
+
+import pytest
+
+from tests.support.commands import cli
+from tests.support.grid_server import KWH
+from tests.support.logged import result, write_log
+from wattprint.statement import model_card_block, paper_statement
+from wattprint_carbon.accounting import Accountant
+from wattprint_carbon.options import CarbonOptions
+from wattprint_core.errors import InputError
+from wattprint_core.machine import Machine
+
+
+def run(kwh=1.0, basis="calibrated", **options):
+    joules = kwh if isinstance(kwh, dict) else kwh * KWH
+    return Accountant(CarbonOptions(**options)).apply(result("job", joules, 0, 3600, basis=basis))
+
+
+def card(*results):
+    """Each value is JSON, which is YAML too."""
+    head, *lines = model_card_block(results).splitlines()
+    assert head == "co2_eq_emissions:"
+    pairs = (line.strip().split(": ", 1) for line in lines if not line.startswith("  #"))
+    return {key: json.loads(value) for key, value in pairs}
+
+
+def test_a_paper_gets_the_figures_and_what_they_rest_on():
+    assert paper_statement([run(2, region="DE")]) == (
+        "The run took 1.0 hours on Intel Xeon E5-2680, used 2.0 kWh (90% interval: 1.0 to 4.0 kWh) "
+        "and emitted 660 g CO2e (330 g to 1.3 kg over that interval). Energy was tracked with "
+        "wattprint and covers the CPU package only. It was estimated from a calibrated profile. "
+        "Carbon is location-based, with no offsets, at 330 g/kWh for Germany (life-cycle, annual "
+        "average, Ember 2025). Data-centre overhead is not included. Embodied carbon is not "
+        "included. Grid data: Ember, Yearly Electricity Data (2026), with processing by Our World "
+        "in Data; CC BY 4.0."
+    )
+
+
+def test_unlike_runs_are_each_described():
+    runs = [
+        run(3, "measured", region="us-east-1"),
+        run({"package": KWH / 2, "dram": KWH / 2}, "prior"),
+    ]
+    text = paper_statement(runs)
+    assert "different parts in different runs (CPU package; CPU package and DRAM)" in text
+    assert "75% read from a meter and 25% estimated from rated power" in text
+    assert "(direct, annual average, EPA eGRID 2023) and 458 g/kWh for the world average" in text
+    assert "overhead in 1 of the runs makes up 120 g (PUE 1.15" in text
+
+
+def test_embodied_carbon_does_not_move_with_the_energy_interval():
+    text = paper_statement([run(intensity=100, embodied=3504)])
+    assert "200 g CO2e (150 g to 300 g over" in text
+    assert "Embodied carbon makes up 100 g (time share of 3,504 kg over 4 years" in text
+
+
+def test_a_model_card_is_in_grams():
+    block = card(run(10, region="DE", pue=1.5), run(10, region="DE"))
+    assert block["emissions"] == 8240
+    assert (block["geographical_location"], block["hardware_used"]) == (
+        "Germany",
+        "Intel Xeon E5-2680",
+    )
+    assert "PUE 1.5" in block["source"]
+
+
+def test_a_model_card_claims_no_place_for_the_world_average_and_has_no_exponent():
+    assert "geographical_location" not in card(run())
+    assert "emissions: 0.0000458\n" in model_card_block([run(1e-7)])
+
+
+def test_text_stays_text_in_a_model_card():
+    odd = replace(run(), machine=Machine('x"\nlicense: mit # \x85é'))
+    assert card(odd)["hardware_used"] == 'x" license: mit # é'
+
+
+def test_a_run_without_carbon_is_not_a_zero():
+    with pytest.raises(InputError, match="too low"):
+        paper_statement([run(), result(co2e_g=None, intensity=None)])
+
+
+def test_estimate_report_writes_both(tmp_path):
+    runs = [run(region="DE")]
+    log = write_log(tmp_path / "runs.jsonl", *runs)
+    for form, write in (("paper", paper_statement), ("model-card", model_card_block)):
+        assert cli("estimate", "report", log, "--format", form).out == write(runs) + "\n"
