@@ -1,7 +1,6 @@
 """NVIDIA GPUs as a meter, through NVML."""
 
 import os
-import shutil
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -49,7 +48,10 @@ def open_gpu_meter() -> "GpuMeter":
 
 def _has_driver() -> bool:
     """Spares machines without one the import. WSL and Windows have only the program."""
-    return Path("/dev/nvidiactl").exists() or bool(shutil.which("nvidia-smi"))
+    folders = os.environ.get("PATH", "").split(os.pathsep)
+    program = "nvidia-smi.exe" if os.name == "nt" else "nvidia-smi"
+    signs = ("/dev/nvidiactl", *(folder + os.sep + program for folder in folders))
+    return any(map(os.path.exists, signs))
 
 
 class _Board:
@@ -179,7 +181,7 @@ class GpuMeter:
         """None for what this board or driver does not support."""
         try:
             return getattr(self._nvml, function)(*arguments)
-        except self._nvml.NVMLError:
+        except Exception:  # a call that an older driver lacks raises no NVMLError
             return None
 
 

@@ -133,6 +133,6 @@ for module in pkgutil.walk_packages(sensors.__path__, "wattprint_sensors."):
 assert sensors.cpu_time.own_cpu_s() > 0
 assert not {{"psutil", "numpy", "pypapi", "pyRAPL"}} & set(sys.modules)
 for finding in sensors.meters.probe_meters() + sensors.counters.probe_counters():
-    assert not finding.available and "Linux only" in finding.detail
+    assert finding.sensor == "nvml" or (not finding.available and "Linux only" in finding.detail)
 """
     subprocess.run([sys.executable, "-c", code], check=True)

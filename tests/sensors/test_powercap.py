@@ -192,6 +192,7 @@ def test_a_root_with_no_meter_says_why_for_each_back_end(root, monkeypatch, plac
     with pytest.raises(SensorError, match=r"(?s)powercap: .*WATTPRINT_SYSFS.*perf: .*hwmon: "):
         open_meter()
     findings = {finding.sensor: finding.available for finding in probe_meters()}
+    findings.pop("nvml")  # no part of a sysfs tree
     assert findings == {"powercap": False, "perf": False, "hwmon": False, "pyrapl": False}
 
 

@@ -96,6 +96,7 @@ class Scripted:
     """A machine whose clock, meter and counters the test moves by hand."""
 
     name, poll_s, counting, events = "scripted", 1000, "user", ("cycles", "instructions")
+    domains = ("package",)
 
     def __init__(self, monkeypatch, *, meter, counters):
         self.wall_s = self.cpu_s = self.package_j = self.cycles = 0.0

@@ -1,6 +1,5 @@
 """`estimate compare`."""
 
-import io
 import os
 import re
 import shlex
@@ -158,8 +157,6 @@ def _show_table(comparison: Comparison, texts: Sequence[str], sample: TrackedRes
         ("energy × time", comparison.energy_delay_js, lambda js: f"{units.joules(js)}s"),
         ("CO2e", comparison.co2e_g, lambda g: units.grams(g, 3)),
     ]
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")
     say(_headline(comparison.energy_j), style="bold")
     say(f"A: {texts[0]}\nB: {texts[1]}\n")
     print_table(
