@@ -6,6 +6,7 @@ from wattprint.cli import shortcut
 
 _COMMANDS = {
     "run": "wattprint.cli.run",
+    "log": "wattprint.cli.log",
     "report": "wattprint.cli.report",
     "compare": "wattprint.cli.compare",
     "graph": "wattprint.cli.graph",
