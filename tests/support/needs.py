@@ -30,3 +30,11 @@ def program(name):
 
 def library(name):
     require(importlib.util.find_spec(name), f"needs the Python package {name}")
+
+
+def python(version):
+    """An interpreter of another version: on PATH, or installed by pyenv."""
+    pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
+    found = [*pyenv.glob(f"versions/{version}.*/bin/python"), shutil.which(f"python{version}")]
+    require(found[0], f"needs Python {version}")
+    return found[0]

@@ -1,0 +1,48 @@
+"""The main job from end to end: real measurements, a bundle, a profile, estimates, a tracked job."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+OUT = "build/demo"
+
+_STEPS = (
+    (
+        "Sign real measurements of a Core i7-8565U (sums of Pankhuri Verma's runs) as a bundle",
+        f"collector import profiles/i7-8565U.reference.csv --machine demo --out {OUT}/demo.bundle",
+    ),
+    (
+        "Fit a profile, and measure its error on workloads that it has not seen",
+        f"modeller build {OUT}/demo.bundle --out {OUT}/demo.toml --report {OUT}/report.html",
+    ),
+    (
+        "Check the shipped profile of that CPU against the same measurements",
+        f"modeller check i7-8565U --against {OUT}/demo.bundle",
+    ),
+    (
+        "Estimate from counts, with the profile that was just built",
+        f"estimate --profile {OUT}/demo.toml --ins 4.2e11 --cyc 3.9e11 --region DE",
+    ),
+    (
+        "Track a scikit-learn training on this machine",
+        "estimate run --region DE -- python docs/examples/train_digits.py",
+    ),
+)
+
+
+def main() -> None:
+    shutil.rmtree(ROOT / OUT, ignore_errors=True)
+    path = os.pathsep.join((str(Path(sys.executable).parent), os.environ.get("PATH", "")))
+    environment = {**os.environ, "PATH": path, "WATTPRINT_HOME": str(ROOT / OUT / "home")}
+    for number, (title, command) in enumerate(_STEPS, 1):
+        print(f"\n# {number}. {title}\n$ {command}", flush=True)
+        if status := subprocess.call(shlex.split(command), cwd=ROOT, env=environment):
+            sys.exit(status)
+
+
+if __name__ == "__main__":
+    main()
