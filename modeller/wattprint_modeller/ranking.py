@@ -30,8 +30,8 @@ def rank(data: Dataset) -> dict[str, list[Rank]]:
         ranks = [
             Rank(
                 name,
-                _spearman(values / wall_s, energy_j / wall_s),
-                _spearman(values, energy_j),
+                spearman(values / wall_s, energy_j / wall_s),
+                spearman(values, energy_j),
                 int(np.sum(~np.isnan(values + energy_j))),
             )
             for name, values in data.inputs.items()
@@ -48,7 +48,7 @@ def _strength(item: Rank) -> list[float]:
     return [-1 if rho is None else abs(rho) for rho in (item.rho_rates, item.rho_totals)]
 
 
-def _spearman(x: Floats, y: Floats) -> float | None:
+def spearman(x: Floats, y: Floats) -> float | None:
     both = np.isfinite(x) & np.isfinite(y)
     x, y = x[both], y[both]
     if len(x) < MIN_RUNS or _constant(x) or _constant(y):

@@ -1,0 +1,50 @@
+"""Every check of one fit, and of each fit of a build."""
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from wattprint_modeller.diagnostics import residuals, terms
+from wattprint_modeller.diagnostics.sample import sample_of
+from wattprint_modeller.results import Build, Fit
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    coefficients: tuple[terms.Coefficient, ...]
+    parts: tuple[terms.Part, ...]
+    condition_number: float
+    heteroscedasticity: residuals.Heteroscedasticity | None
+    normality: residuals.Normality | None
+    influence: residuals.Influence | None
+    drift: residuals.Drift | None
+
+
+Diagnoses = Mapping[str, Mapping[str, Diagnosis]]
+"""By domain, then by rung."""
+
+
+def diagnose(fit: Fit) -> Diagnosis:
+    sample = sample_of(fit)
+    # Terms that repeat each other show in the figures, so the libraries need not say it too.
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.filterwarnings("ignore", "The design matrix is rank-deficient")
+        covariances = terms.clustered_covariances(sample)
+        return Diagnosis(
+            coefficients=terms.coefficients(sample, covariances),
+            parts=terms.parts(sample, covariances),
+            condition_number=terms.condition_number(sample),
+            heteroscedasticity=residuals.heteroscedasticity(sample),
+            normality=residuals.normality(sample),
+            influence=residuals.influence(sample),
+            drift=residuals.drift(sample),
+        )
+
+
+def diagnose_build(built: Build) -> Diagnoses:
+    return {
+        domain: {rung: diagnose(fit) for rung, fit in fits.items()}
+        for domain, fits in built.fits.items()
+    }

@@ -1,0 +1,115 @@
+"""How well the runs determine each coefficient, and each feature's part of the energy."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+from statsmodels.regression.linear_model import OLS
+
+from wattprint_core.run import IDLE
+from wattprint_modeller.diagnostics.sample import Sample
+from wattprint_modeller.results import Floats
+
+LIMIT = 1e9
+"""Stands for an infinite VIF or condition number, which JSON cannot hold."""
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    term: str
+    value: float
+    standard_error: float | None
+    """Clustered by workload, since the runs of one workload err together."""
+    vif: float
+    """Uncentred, as the model has no intercept."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """The terms of one feature, summed. They overlap by design, so only their sum is judged."""
+
+    feature: str
+    share: float
+    """Of the fitted joules, with every workload counting alike."""
+    margin: float | None
+    """Half the width of the share's 90% confidence interval."""
+    vif: float
+    closest: str | None
+    """The feature whose part moves most like this one's."""
+
+
+def clustered_covariances(sample: Sample) -> list[Floats]:
+    """Two estimates for the coefficients of `sample.unit_design`, of which the wider stands.
+
+    The sandwich sees no doubt in a coefficient that one workload decides, and the jackknife does.
+    Idle is no sample of programs: only its noise counts, so each of its runs is a cluster.
+    There is no estimate if the runs cannot determine the terms.
+    """
+    determined = len(sample.runs) > len(sample.terms) == np.linalg.matrix_rank(sample.unit_design)
+    moves = np.array(list(sample.without_each_workload.values()))
+    if len(moves) < 2 or not determined:
+        return []
+    idle = np.array([run.workload == IDLE for run in sample.runs])
+    clusters = np.unique(np.where(idle, -idle.cumsum(), sample.groups), return_inverse=True)[1]
+    sandwich = sample.regress(cov_type="cluster", cov_kwds={"groups": clusters}).cov_params()
+    jackknife = moves.T @ moves * (1 - 1 / len(moves))
+    return [each for each in (sandwich, jackknife) if np.isfinite(each).all()]
+
+
+def coefficients(sample: Sample, covariances: list[Floats]) -> tuple[Coefficient, ...]:
+    return tuple(
+        Coefficient(
+            term=str(term),
+            value=sample.values.item(column),
+            standard_error=_deviation(unit / sample.lengths, covariances),
+            vif=_vif(sample.unit_design, column),
+        )
+        for column, (term, unit) in enumerate(
+            zip(sample.terms, np.eye(len(sample.terms)), strict=True)
+        )
+    )
+
+
+def parts(sample: Sample, covariances: list[Floats]) -> tuple[Part, ...]:
+    features = list(dict.fromkeys(term.feature for term in sample.terms))
+    owns = np.array([[term.feature == name for name in features] for term in sample.terms])
+    scaled = sample.values * sample.lengths
+    columns = (sample.unit_design * scaled) @ owns
+    fitted = columns.sum(axis=1)
+    share_per_unit = fitted @ sample.unit_design / (fitted @ fitted)
+    columns /= np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
+    likeness = columns.T @ columns - 2 * np.eye(len(features))
+    t = float(stats.t.ppf(0.95, max(len(sample.names) - 1, 1)))
+    found = []
+    for index, feature in enumerate(features):
+        combination = share_per_unit * owns[:, index]
+        deviation = _deviation(combination, covariances)
+        found.append(
+            Part(
+                feature=feature,
+                share=float(combination @ scaled),
+                margin=None if deviation is None else t * deviation,
+                vif=_vif(columns, index),
+                closest=features[likeness[index].argmax()] if len(features) > 1 else None,
+            )
+        )
+    return tuple(found)
+
+
+def condition_number(sample: Sample) -> float:
+    """Of the terms scaled to one length, so that their units do not count."""
+    return float(np.fmin(sample.regress().condition_number, LIMIT))
+
+
+def _deviation(combination: Floats, covariances: list[Floats]) -> float | None:
+    variances = [abs(float(combination @ each @ combination)) for each in covariances]
+    return math.sqrt(max(variances)) if variances else None
+
+
+def _vif(unit_columns: Floats, column: int) -> float:
+    others = np.delete(unit_columns, column, axis=1)
+    if not others.size:
+        return 1.0
+    unexplained: float = OLS(unit_columns[:, column], others, hasconst=False).fit().ssr
+    return float(1 / max(unexplained, 1 / LIMIT))

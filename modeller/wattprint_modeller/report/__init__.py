@@ -1,0 +1,1 @@
+"""The page that `modeller build --report` writes."""

@@ -1,0 +1,124 @@
+"""What the runs show before any model: ranking, additivity, exclusions and where they came from."""
+
+from collections.abc import Sequence
+
+from wattprint_core.profile import Profile
+from wattprint_core.run import FIRST, IDLE
+from wattprint_modeller.additivity import LOOSER_TOLERANCES, TOLERANCE, Additivity, Verdict
+from wattprint_modeller.cleaning import clean
+from wattprint_modeller.dataset import tabulate
+from wattprint_modeller.loading import Calibration
+from wattprint_modeller.ranking import rank, rho_text
+from wattprint_modeller.results import Exclusion
+from wattprint_report.page import Block, Cell, Columns, Details, Section, Table, Text, Tone
+
+_OPEN_ROWS = 12
+_TONES: dict[Verdict, Tone] = {"passes": "good", "fails": "bad", "untested": "plain"}
+
+
+def subtitle(calibration: Calibration) -> str:
+    workloads = len({run.workload for run in calibration.runs if FIRST not in run.tags} - {IDLE})
+    facts = [calibration.machine.cpu_model, f"{len(calibration.runs):,} runs"]
+    return " · ".join(filter(None, [*facts, f"{workloads:,} workloads" * (workloads > 1)]))
+
+
+def ranking(calibration: Calibration, profile: Profile) -> list[Block]:
+    tables = []
+    ranked = rank(tabulate(clean(calibration.runs, calibration.machine).runs))
+    for domain, ranks in ranked.items():
+        models = profile.domains[domain].models.values() if domain in profile.domains else ()
+        used = {name for model in models for name in model.inputs}
+        rows: list[list[str | Cell]] = [
+            [
+                Cell(each.feature, "good" if each.feature in used else "plain"),
+                *(Cell(rho_text(r), bar=r and abs(r)) for r in (each.rho_rates, each.rho_totals)),
+            ]
+            for each in ranks
+        ]
+        tables.append(Section(domain, _folded(("Feature", "ρ on rates", "ρ on totals"), rows)))
+    text = "Spearman's ρ of each feature with the energy. "
+    if any(each.rho_rates is not None for ranks in ranked.values() for each in ranks):
+        text += "Trust rates: on totals, duration alone makes everything correlate."
+    else:
+        text += "Only totals are known, on which duration alone makes everything correlate."
+    if any(domain.models for domain in profile.domains.values()):
+        text += " Features that a model uses are in bold."
+    return [Text(text), Columns(tables) if len(tables) > 1 else tables[0]] if tables else []
+
+
+def additivity(result: Additivity) -> list[Block]:
+    if not result.pairs and all(item.spread is None for item in result.evidence):
+        return [
+            Text(
+                "Untested: the runs have neither marked repeats nor pairs (A, B, and A then B). "
+                "`collector calibrate` runs both."
+            )
+        ]
+    tolerances = (TOLERANCE, *LOOSER_TOLERANCES)
+    rows: list[list[str | Cell]] = [
+        [
+            item.name,
+            item.spread_text,
+            item.error_text,
+            *(Cell(verdict, _TONES[verdict]) for verdict in map(item.verdict, tolerances)),
+            item.worst_pair or "",
+        ]
+        for item in result.worst_first
+    ]
+    headers = (
+        "Name",
+        "Repeats differ",
+        "Worst error",
+        *(f"At {t:.0%}" for t in tolerances),
+        "Pair",
+    )
+    text = (
+        f"{result.summary(TOLERANCE).rstrip('.')}. A usable counter repeats, and its count for one "
+        "program and then another is the sum of theirs. Time and energy get the same test."
+    )
+    return [
+        Text(text),
+        *_folded(headers, rows, keep=sum(e.kind != "counter" for e in result.evidence)),
+    ]
+
+
+def set_aside(dropped: Sequence[Exclusion], outliers: Sequence[Exclusion]) -> list[Block]:
+    blocks = [
+        *exclusions("Impossible, so neither fitted nor scored", dropped),
+        *exclusions("Outliers, scored but not fitted", outliers),
+    ]
+    return blocks or [Text("None: no run is impossible or an outlier.")]
+
+
+def exclusions(title: str, runs: Sequence[Exclusion]) -> list[Block]:
+    rows = [[str(e.number), e.run.workload, e.domain or "all", e.reason] for e in runs]
+    table = Table(("Run", "Workload", "Domain", "Reason"), rows)
+    return [Details(f"{title} ({len(rows):,})", [table])] if rows else []
+
+
+def source(calibration: Calibration) -> list[Block]:
+    sensors = calibration.sensors
+    facts = [
+        ("Source", calibration.source),
+        ("Credit", calibration.credit),
+        ("Meter", sensors.meter),
+        ("Counters", ", ".join(filter(None, (sensors.counters, sensors.counting)))),
+        *(
+            ("Bundle", f"{b.runs:,} runs, {b.origin}. SHA-256 {b.sha256}, signed by {b.signer}")
+            for b in calibration.bundles
+        ),
+    ]
+    return [Text(f"{name}: {text}", muted=True) for name, text in facts if text]
+
+
+def _folded(
+    headers: Sequence[str], rows: Sequence[Sequence[str | Cell]], keep: int = 0
+) -> list[Block]:
+    """A long table shows its first rows and its last `keep`, and folds the rest away."""
+    if len(rows) <= _OPEN_ROWS + keep + 3:
+        return [Table(headers, rows)]
+    end = len(rows) - keep
+    return [
+        Table(headers, [*rows[:_OPEN_ROWS], *rows[end:]]),
+        Details(f"{end - _OPEN_ROWS:,} more", [Table(headers, rows[_OPEN_ROWS:end])]),
+    ]

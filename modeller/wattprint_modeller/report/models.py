@@ -1,0 +1,87 @@
+"""Each model's coefficients and diagnostics."""
+
+from collections.abc import Iterator
+
+from wattprint_modeller.diagnostics.diagnosis import Diagnoses, Diagnosis
+from wattprint_modeller.diagnostics.findings import check_fit
+from wattprint_modeller.results import Build, Fit
+from wattprint_report.page import Block, Cell, Details, Notice, Section, Table, Text
+from wattprint_report.units import percent, significant
+
+
+def models(built: Build, diagnoses: Diagnoses) -> list[Block]:
+    blocks: list[Block] = [
+        Text(
+            "Joules are the sum of coefficient × term, in SI units, and `wall_s` carries the "
+            "static power. Standard errors are clustered by workload. The terms of one feature "
+            "overlap by design, so judge a feature's part before a single coefficient."
+        )
+    ]
+    for domain, fits in built.fits.items():
+        best = built.best_rung(domain)
+        inner = _model(fits[best], diagnoses[domain][best], built.untested)
+        for rung, fit in fits.items():
+            if rung != best:
+                other = _model(fit, diagnoses[domain][rung], built.untested)
+                inner.append(Details(f"{domain}, {rung} model", other))
+        blocks.append(Section(f"{domain}, {best} model", inner))
+    return blocks
+
+
+def _model(fit: Fit, diagnosis: Diagnosis, untested: frozenset[str]) -> list[Block]:
+    parts: list[list[str | Cell]] = [
+        [
+            part.feature + " *" * (part.feature in untested),
+            Cell(percent(part.share), bar=part.share),
+            "-" if part.margin is None else f"±{percent(part.margin)}",
+            _large(part.vif),
+        ]
+        for part in diagnosis.parts
+    ]
+    terms = [
+        [
+            each.term,
+            f"{each.value:.4g}",
+            "-" if each.standard_error is None else f"{each.standard_error:.2g}",
+            _large(each.vif),
+        ]
+        for each in diagnosis.coefficients
+    ]
+    marked = "* Its additivity is untested." if untested & fit.model.inputs else ""
+    return [
+        Table(("Feature", "Part of the energy", "90% margin", "VIF"), parts, marked),
+        Table(("Term", "Coefficient", "Std. error", "VIF"), terms),
+        Table(("Check", "Result"), list(_checks(diagnosis))),
+        *(Notice(problem, advice) for _, problem, advice in check_fit(fit, diagnosis)),
+    ]
+
+
+def _checks(diagnosis: Diagnosis) -> Iterator[tuple[str, str]]:
+    spread, shape = diagnosis.heteroscedasticity, diagnosis.normality
+    influence, drift = diagnosis.influence, diagnosis.drift
+    results = {
+        "Collinearity": f"Condition number {_large(diagnosis.condition_number)}",
+        "Even scatter": spread
+        and f"Small runs are off by {percent(spread.small_runs_error)} and large ones by "
+        f"{percent(spread.large_runs_error)} (Breusch–Pagan {_p(spread.p_value)})",
+        "Normality": shape
+        and f"Skew {shape.skew:.1f}, kurtosis {shape.kurtosis:.1f} "
+        f"(Jarque–Bera {_p(shape.p_value)})",
+        "Influence": influence
+        and f"Leaving out {influence.workload} moves the other estimates most, by "
+        f"{percent(influence.shift)}. The largest Cook's distance is "
+        f"{significant(influence.cooks_distance, 2)}",
+        "Drift": f"The same work took {drift.change:+.1%} by the end ({_p(drift.p_value)})"
+        if drift
+        else "Not tested: that takes repeated runs with their started_s",
+    }
+    for name, result in results.items():
+        yield name, result or "Not tested: there are too few runs, or they do not vary"
+
+
+def _large(value: float) -> str:
+    return f"{value:.1f}" if value < 10 else f"{value:,.0f}"
+
+
+def _p(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"

@@ -1,0 +1,84 @@
+"""The top of the report: how far to trust the profile, and what would improve it."""
+
+from collections.abc import Iterator, Sequence
+
+from wattprint_core.domains import boundary
+from wattprint_core.profile import ROUGH_ERROR
+from wattprint_modeller.cli.build_output import bounds
+from wattprint_modeller.diagnostics.findings import Finding
+from wattprint_modeller.results import Build, TotalFit
+from wattprint_report.page import Block, Cell, Columns, Notice, Table, Text, Tile, Tiles, Tone
+from wattprint_report.units import percent
+
+GOOD_ERROR = 0.1
+
+
+def verdict(built: Build, findings: Sequence[Finding]) -> list[Block]:
+    blocks: list[Block] = [_headline(built, len(findings)), Tiles(list(_tiles(built)))]
+    blocks += [Notice(f"{each.domain}: {each.problem}", each.advice) for each in findings]
+    if built.left_out:
+        names = ", ".join(built.left_out)
+        blocks.append(Notice("", f"Left out for failing the additivity test: {names}.", "plain"))
+    blocks += [Notice("", note, "plain") for note in built.notes]
+    caption = (
+        "The error is held out: leave a workload out, select and fit on the rest, and take "
+        "Σ|predicted − measured| / Σ measured over its runs; then average over the workloads. "
+        "Held is the share of those runs inside the interval. "
+        "An estimate takes the best model whose inputs it has."
+    )
+    ladders = [_ladder(built, domain) for domain in built.fits]
+    return [*blocks, Columns(ladders) if ladders[1:] else ladders[0], Text(caption, muted=True)]
+
+
+def _best(built: Build) -> tuple[str, TotalFit] | None:
+    return min(built.totals.items(), key=lambda item: item[1].held_out_error, default=None)
+
+
+def _headline(built: Build, warnings: int) -> Notice:
+    summed = boundary(built.fits)
+    if not (best := _best(built)):
+        problem = f"No error could be measured for {' + '.join(summed)} together."
+        return Notice(problem, "Measure every domain in the same runs. Each alone is below.")
+    rung, error = best[0], best[1].held_out_error
+    tone: Tone = "bad" if error > ROUGH_ERROR else "warning" if error > GOOD_ERROR else "good"
+    covers = [
+        f"{name} ({text})" if (text := built.profile.domains[name].covers) else name
+        for name in summed
+    ]
+    checks = {0: "No diagnostic warns.", 1: "One warning follows."}
+    return Notice(
+        f"{'Rough: estimates' if tone == 'bad' else 'Estimates'} are off by {percent(error)} on "
+        "workloads that the fit never saw.",
+        f"Model: {rung}. Energy of: {' + '.join(covers)}. "
+        + checks.get(warnings, f"{warnings} warnings follow."),
+        tone,
+    )
+
+
+def _tiles(built: Build) -> Iterator[Tile]:
+    summed, totals = boundary(built.fits), built.totals
+    if best := _best(built):
+        rung, total = best
+        yield Tile("Held-out error", percent(total.held_out_error), f"the {rung} model")
+        held = f"held {percent(total.coverage)} of unseen runs"
+        yield Tile("90% interval", bounds(total.low, total.high), held)
+    if best and best[0] != "time" and "time" in totals:
+        yield Tile("From time alone", percent(totals["time"].held_out_error), "as on most VMs")
+    simple = built.baselines["total" if len(summed) > 1 else summed[0]]
+    if simple.constant_power is not None:
+        yield Tile("Constant power", percent(simple.constant_power), "the baseline to beat")
+    elif simple.ols is not None:
+        yield Tile("Plain least squares", percent(simple.ols), "the baseline to beat")
+
+
+def _ladder(built: Build, domain: str) -> Table:
+    rows: list[list[str | Cell]] = []
+    for rung, fit in built.fits[domain].items():
+        error, name = fit.model.held_out_error, Cell(rung)
+        if error > ROUGH_ERROR:
+            name = Cell(f"{rung} (rough)", "bad")
+        elif rung == built.best_rung(domain) and len(built.fits[domain]) > 1:
+            name = Cell(f"{rung} (best)", "good")
+        interval = bounds(1 / fit.model.interval_factor, fit.model.interval_factor)
+        rows.append([name, percent(error), interval, percent(fit.coverage)])
+    return Table((f"Models of {domain}", "Error", "90% interval", "Held"), rows)
