@@ -10,6 +10,8 @@ from wattprint_core.errors import InputError
 from wattprint_core.machine import Machine
 from wattprint_core.profile import BundleRecord
 from wattprint_core.run import Run
+from wattprint_modeller.merging import merged_runs
+from wattprint_report.terminal import warn
 
 # Memory is not among them: what the kernel reports shifts from one boot to the next.
 _IDENTITY = ("cpu_model", "vendor", "family", "model", "architecture", "sockets", "logical_cpus")
@@ -33,13 +35,19 @@ def load_bundles(paths: Sequence[Path]) -> Calibration:
         for other_path, other in signed.values():
             _require_alike(other_path, other, path, new)
         signed.setdefault(new.sha256, (path, new))
+    for path, each in signed.values():
+        if each.bundle.plan.get("sysfs_replaced"):
+            warn(
+                f"{path} was measured under WATTPRINT_SYSFS, so its meter may be simulated. "
+                "Use its figures only if that folder was a real /sys."
+            )
     # By digest, so that the order of the arguments cannot change a profile.
     ordered = [signed[digest][1] for digest in sorted(signed)]
     bundles = [each.bundle for each in ordered]
     sensors = [bundle.sensors for bundle in bundles]
     return Calibration(
         machine=_fullest([bundle.machine for bundle in bundles]),
-        runs=tuple(run for bundle in bundles for run in bundle.runs),
+        runs=merged_runs(bundles),
         sensors=Sensors(
             meter=_joined(each.meter for each in sensors),
             counters=_joined(each.counters for each in sensors),
