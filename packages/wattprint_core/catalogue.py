@@ -8,6 +8,9 @@ from wattprint_core.errors import InputError
 from wattprint_core.files import home, read_text, write_atomic
 from wattprint_core.profile import LIMIT_BYTES, Profile, read_profile
 
+KERNELS = "kernels"
+"""The subfolder for profiles of PTX kernels, which have a format of their own."""
+
 
 def shipped_folder() -> Path:
     """Inside the package when installed; at the top of a checkout."""
@@ -20,12 +23,12 @@ def user_folder() -> Path:
     return home() / "profiles"
 
 
-def profile_paths() -> dict[str, Path]:
+def profile_paths(subfolder: str = "") -> dict[str, Path]:
     """Every known profile's file, by `lookup_key` of its name."""
     return {
         lookup_key(path.stem): path
         for folder in (shipped_folder(), user_folder())
-        for path in sorted(folder.glob("*.toml"))
+        for path in sorted((folder / subfolder).glob("*.toml"))
     }
 
 
@@ -36,7 +39,11 @@ def lookup_key(name: str) -> str:
 def find_profile(name_or_file: str | os.PathLike[str]) -> Profile:
     text = os.fspath(name_or_file)
     looks_like_path = text.lower().endswith(".toml") or not isinstance(name_or_file, str)
-    known = None if looks_like_path else profile_paths().get(lookup_key(text))
+    known = (
+        None
+        if looks_like_path
+        else (profile_paths(KERNELS) | profile_paths()).get(lookup_key(text))
+    )
     if known:
         return read_profile(known)
     if looks_like_path or os.sep in text or os.path.isfile(text):  # noqa: PTH113 (never raises)
@@ -49,13 +56,16 @@ def install_profile(file: Path) -> Path:
 
     A different profile of the same name is kept beside it, as NAME.toml.1, .2 and so on.
     """
-    name = read_profile(file).name
+    return install_as(file, read_profile(file).name)
+
+
+def install_as(file: Path, name: str, subfolder: str = "") -> Path:
     if not lookup_key(name):
         raise InputError(f"{file} names its profile {name!r}. Give it a name with a letter in it.")
     text = read_text(file, "a profile", LIMIT_BYTES)
-    target = profile_paths().get(lookup_key(name))
-    if target is None or target.parent != user_folder():
-        target = user_folder() / f"{_file_stem(name)}.toml"
+    target = profile_paths(subfolder).get(lookup_key(name))
+    if target is None or target.parent != user_folder() / subfolder:
+        target = user_folder() / subfolder / f"{_file_stem(name)}.toml"
     elif target.read_bytes() != text.encode():
         number = 1
         while (backup := Path(f"{target}.{number}")).exists():

@@ -105,6 +105,8 @@ def read_profile(path: Path) -> Profile:
     text = read_text(path, "a profile", LIMIT_BYTES)
     try:
         data = tomli.loads(text)
+        if data.get("format") == "wattprint-kernel-profile":
+            raise InputError("it predicts power from PTX, so only `estimate kernel` takes it")
         records.check_version(data, "profile", FORMAT_MAJOR)
         return records.load(Profile, data)
     except (ValueError, RecursionError) as error:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from wattprint_core import records
-from wattprint_core.catalogue import find_profile, shipped_folder
+from wattprint_core.catalogue import KERNELS, find_profile, shipped_folder
 from wattprint_core.errors import InputError
+from wattprint_core.kernel_profile import kernel_profile_path
 from wattprint_core.profile import Profile, read_profile
 from wattprint_modeller.cli.options import MaxErrorOption, fraction
 from wattprint_report.command import JsonFlag
@@ -32,19 +33,21 @@ def command(
 ) -> None:
     """Predict measurements with each profile. Exit 1 if an error passes its threshold."""
     from wattprint_modeller.gate import check
+    from wattprint_modeller.kernels.gate import check_kernels
     from wattprint_modeller.loading import load_bundles
     from wattprint_modeller.reference import mismatch, profile_of, reference_runs
 
     threshold = fraction("--max-error", max_error)
     calibration = load_bundles([against]) if against else None
+    kernels = _kernel_profiles(profiles, calibration.machine.name if calibration else None)
     chosen: list[tuple[Profile, Path | None]]
     if profiles:
-        chosen = [(find_profile(text), Path(text)) for text in profiles]
+        chosen = [(find_profile(text), Path(text)) for text in profiles if text not in kernels]
     elif calibration:
-        chosen = [(profile_of(calibration.machine), None)]
+        chosen = [] if kernels else [(profile_of(calibration.machine), None)]
     else:
         chosen = [(read_profile(path), path) for path in sorted(shipped_folder().glob("*.toml"))]
-    if not chosen:
+    if not chosen and not kernels:
         raise InputError(f"{shipped_folder()} holds no profile to check. Reinstall wattprint.")
     results = []
     for profile, path in chosen:
@@ -52,6 +55,7 @@ def command(
             warn(problem)
         runs = calibration.runs if calibration else reference_runs(profile, path)
         results.append((profile.name, check(profile, runs, threshold)))
+    results += [check_kernels(path, calibration, threshold) for path in kernels.values()]
     passed = all(verdict.passed for _, verdicts in results for verdict in verdicts)
     if as_json:
         print_json({"passed": passed, "profiles": [_json(*result) for result in results]})
@@ -59,6 +63,13 @@ def command(
         _print(results)
     if not passed:
         raise typer.Exit(1)
+
+
+def _kernel_profiles(profiles: list[str] | None, machine: str | None) -> dict[str, Path]:
+    """Of those named, or else of the bundle's machine, or else of all that ship."""
+    if names := profiles or ([machine] if machine else []):
+        return {name: path for name in names if (path := kernel_profile_path(name))}
+    return {path.stem: path for path in sorted((shipped_folder() / KERNELS).glob("*.toml"))}
 
 
 def _json(name: str, verdicts: "list[Verdict]") -> dict[str, object]:
@@ -91,5 +102,8 @@ def _print(results: "list[tuple[str, list[Verdict]]]") -> None:
             for index, each in enumerate(verdicts)
         ),
     )
+    for name, (first, *_) in results:
+        if (mean_error := getattr(first, "mean_error", None)) is not None:
+            say(f"\n{name}: K-NN is off by {first.error:.1%} here, the mean by {mean_error:.1%}.")
     if failed:
         say("\nCalibrate again and rebuild the profile, or check that this is its machine.")

@@ -10,6 +10,7 @@ _COMMANDS = {
     "report": "wattprint.cli.report",
     "compare": "wattprint.cli.compare",
     "graph": "wattprint.cli.graph",
+    "kernel": "wattprint.cli.kernel",
     "profiles": "wattprint.cli.profiles",
     "grid": "wattprint.cli.grid",
     "when": "wattprint.cli.when",

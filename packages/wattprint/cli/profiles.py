@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
-from wattprint_core import catalogue, records
+from wattprint.cli import kernel_output
+from wattprint_core import catalogue, kernel_profile, records
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
 from wattprint_core.profile import ROUGH_ERROR, Profile, read_profile
@@ -33,6 +34,8 @@ def command(
         _add(add, as_json)
     elif cpu is not None:
         _look_up(cpu, as_json)
+    elif name and kernel_profile.kernel_profile_path(name):
+        kernel_output.show_profile(kernel_profile.find_kernel_profile(name), as_json)
     elif name:
         _show(catalogue.find_profile(name), as_json)
     else:
@@ -40,9 +43,14 @@ def command(
 
 
 def _add(file: Path, as_json: bool) -> None:
-    path = catalogue.install_profile(file)
+    if kernel_profile.kernel_profile_path(file):
+        path = kernel_profile.install_kernel_profile(file)
+        name = kernel_profile.read_kernel_profile(path).name
+    else:
+        path = catalogue.install_profile(file)
+        name = read_profile(path).name
     if as_json:
-        print_json({"name": read_profile(path).name, "path": str(path)})
+        print_json({"name": name, "path": str(path)})
     else:
         say(f"Installed {path}\nUse it with --profile {path.stem}")
 
@@ -76,7 +84,9 @@ def _list(as_json: bool) -> None:
             warn(str(error))
     found.sort(key=lambda entry: entry[0].name.casefold())
     if as_json:
-        print_json([{**summary(profile), "shipped": shipped} for profile, shipped in found])
+        listed = [(summary(profile), shipped) for profile, shipped in found]
+        listed += [(kernel_output.profile_summary(p), s) for p, s in kernel_output.known_profiles()]
+        print_json([{**facts, "shipped": shipped} for facts, shipped in listed])
         return
     print_table(
         ("profile", "boundary", "held-out error, by model"),
@@ -89,6 +99,7 @@ def _list(as_json: bool) -> None:
             for profile, shipped in found
         ),
     )
+    kernel_output.print_profiles()
 
 
 def _show(profile: Profile, as_json: bool) -> None:

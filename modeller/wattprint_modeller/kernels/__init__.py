@@ -1,0 +1,1 @@
+"""GPU power from PTX instruction counts, by K nearest neighbours."""

@@ -1,0 +1,150 @@
+"""The GTX Titan X's kernel profile, from Guerreiro and others' measurements.
+
+Run alone, it trains on the microbenchmarks and prints the errors on the real programs.
+"""
+
+import argparse
+import csv
+import io
+import tempfile
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from wattprint_core.catalogue import KERNELS
+from wattprint_core.files import write_atomic
+from wattprint_core.kernel_features import CLASSES, CORE_CLOCK, MEMORY_CLOCK
+from wattprint_modeller.reference import SUFFIX
+
+NAME = "GTX-Titan-X"
+FOLDER = "gpu/gpu-ptx"
+SOURCE = "https://github.com/hpc-ulisboa/gpuPTXModel, commit db54a50"
+CREDIT = (
+    "João Guerreiro, Aleksandar Ilic, Nuno Roma and Pedro Tomás (BSD-3-Clause, copyright 2019 "
+    "INESC-ID, Instituto Superior Técnico, Universidade de Lisboa)"
+)
+COVERS = "one GeForce GTX Titan X (Maxwell) while its kernels run, idle power included"
+DEFAULT_CLOCKS = ("3505", "975")
+CLOCKS_A_MEAN = 8
+
+Row = Mapping[str, str]
+Command = Callable[..., Any]
+"""Runs one of wattprint's programs, and returns its JSON."""
+
+
+def measurements(data: Path) -> list[dict[str, str]]:
+    """Each measurement, with its benchmark's counts."""
+    benchmarks, measured = (
+        list(csv.DictReader((data / FOLDER / name).read_text(encoding="utf-8").splitlines()))
+        for name in ("benchmarks.csv", "measurements.csv")
+    )
+    by_name = {row["benchmark"]: row for row in benchmarks}
+    return [by_name[row["benchmark"]] | row for row in measured]
+
+
+def runs_csv(rows: Sequence[Row]) -> str:
+    """A workload is a family of near-identical benchmarks."""
+    return _csv(
+        [
+            {
+                "workload": row["family"],
+                "clock": "default" if _at_default(row) else "set",
+                **{n: row[n] for n in (MEMORY_CLOCK, CORE_CLOCK, *CLASSES) if n in row},
+                "wall_s": row["time_s"],
+                "gpu_j": row["energy_j"],
+            }
+            for row in rows
+        ]
+    )
+
+
+def reference_csv(rows: Sequence[Row]) -> str:
+    """Means over several core clocks, and counts per thousand: none is a row of the source."""
+    sweeps = defaultdict(list)
+    for row in sorted(rows, key=lambda row: (row["benchmark"], float(row[CORE_CLOCK]))):
+        sweeps[row["benchmark"], row[MEMORY_CLOCK]].append(row)
+    means = [
+        _mean(sweep[start : start + CLOCKS_A_MEAN])
+        for sweep in sweeps.values()
+        for start in range(0, len(sweep), CLOCKS_A_MEAN)
+    ]
+    return (
+        f"# wattprint reference figures 1.0 for {NAME}: mean watts over {CLOCKS_A_MEAN} core "
+        f"clocks and instructions per thousand.\n# Measured by {CREDIT}.\n# Source: {SOURCE}\n"
+    ) + _csv(means)
+
+
+def write_profile(data: Path, out: Path, run: Command) -> Path:
+    """With its reference figures beside it."""
+    rows, path = measurements(data), out / KERNELS / f"{NAME}.toml"
+    with tempfile.TemporaryDirectory() as folder:
+        bundle = _bundle(rows, Path(folder, "all"), run)
+        run("modeller", "build", bundle, "--method=knn", "--out", path)
+    write_atomic(path.with_name(NAME + SUFFIX), reference_csv(rows))
+    return path
+
+
+def transfer(data: Path, run: Command) -> dict[str, tuple[float, float]]:
+    """Trained on the microbenchmarks: the model's and the mean's error on the real programs."""
+    rows = measurements(data)
+    real = [row | {"family": row["benchmark"]} for row in rows if row["suite"] == "real"]
+    tests = {"default clocks": list(filter(_at_default, real)), "all clocks": real}
+    errors = {}
+    with tempfile.TemporaryDirectory() as folder:
+        micro = _bundle([r for r in rows if r["suite"] == "micro"], Path(folder, "micro"), run)
+        profile = Path(folder, "micro.toml")
+        run("modeller", "build", micro, "--method=knn", "--out", profile, "--max-error=100")
+        for name, tested in tests.items():
+            against = _bundle(tested, Path(folder, "real"), run)
+            (model,) = run("modeller", "check", profile, "--against", against)["profiles"][0][
+                "models"
+            ]
+            errors[name] = model["error"], model["mean_error"]
+    return errors
+
+
+def main() -> None:
+    from scripts.build_profiles import _run
+
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder that holds gpu/")
+    for name, (error, mean_error) in transfer(parser.parse_args().data, _run).items():
+        print(f"{name}: K-NN {error:.1%}, the mean {mean_error:.1%}")
+
+
+def _bundle(rows: Sequence[Row], stem: Path, run: Command) -> Path:
+    runs, bundle = stem.with_suffix(".csv"), stem.with_suffix(".json")
+    write_atomic(runs, runs_csv(rows))
+    about = f"--source={SOURCE}", f"--credit={CREDIT}", f"--covers=gpu={COVERS}"
+    run("collector", "import", runs, f"--machine={NAME}", "--out", bundle, *about)
+    return bundle
+
+
+def _at_default(row: Row) -> bool:
+    return (row[MEMORY_CLOCK], row[CORE_CLOCK]) == DEFAULT_CLOCKS
+
+
+def _mean(rows: Sequence[Row]) -> dict[str, str]:
+    first, size = rows[0], int(rows[0]["instructions"])
+    return {
+        "workload": first["family"],
+        MEMORY_CLOCK: first[MEMORY_CLOCK],
+        CORE_CLOCK: f"{fmean(float(row[CORE_CLOCK]) for row in rows):.0f}",
+        **{name: f"{1000 * int(first[name]) / size:.0f}" for name in CLASSES if name in first},
+        "wall_s": "1",
+        "gpu_j": f"{fmean(float(row['power_w']) for row in rows):.4g}",
+    }
+
+
+def _csv(rows: Sequence[Row]) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+if __name__ == "__main__":
+    main()
