@@ -20,7 +20,7 @@ _DOMAINS = {
     "dram": "DRAM",
     "gpu": "GPU",
     "psys": "platform",
-    "system": "whole machine",
+    "system": "power at the wall socket",
 }
 _BASES = {
     "measured": "read from a meter",

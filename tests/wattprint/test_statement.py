@@ -86,3 +86,9 @@ def test_estimate_report_writes_both(tmp_path):
     log = write_log(tmp_path / "runs.jsonl", *runs)
     for form, write in (("paper", paper_statement), ("model-card", model_card_block)):
         assert cli("estimate", "report", log, "--format", form).out == write(runs) + "\n"
+
+
+def test_a_share_of_wall_power_is_not_called_the_whole_machine():
+    text = paper_statement([replace(run({"system": KWH}), share=0.25)])
+    assert "(25% of the machine)" in text
+    assert "covers the power at the wall socket." in text
