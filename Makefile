@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 DATA ?= ../shared/data
 
-.PHONY: demo test test-heavy lint format gate profiles constraints clean
+.PHONY: demo test test-heavy lint format gate profiles accuracy prior carbon-tables bench constraints clean
 
 demo: $(READY)
 	$(BIN)/python -m scripts.demo
@@ -30,6 +30,21 @@ gate: $(READY)
 
 profiles: $(READY)
 	$(BIN)/python -m scripts.build_profiles --data $(DATA)
+
+accuracy: $(READY)
+	$(BIN)/python -m scripts.accuracy --data $(DATA)
+
+prior: $(READY)
+	$(BIN)/python -m scripts.build_prior --data $(DATA)
+
+carbon-tables: $(READY)
+	$(BIN)/python -m scripts.build_carbon_tables --data $(DATA)
+
+# Every benchmark runs, and any miss fails.
+bench: $(READY)
+	@status=0; for file in tests/benchmarks/bench_*.py; do \
+	  echo "== $$file"; $(BIN)/python -m tests.benchmarks.$$(basename $$file .py) || status=1; \
+	done; exit $$status
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)

@@ -1,4 +1,4 @@
-"""The main job from end to end: real measurements, a bundle, a profile, estimates, a tracked job."""
+"""The main job, end to end: real measurements, a bundle, a profile, estimates, a tracked job."""
 
 import os
 import shlex
@@ -13,19 +13,19 @@ OUT = "build/demo"
 _STEPS = (
     (
         "Sign real measurements of a Core i7-8565U (sums of Pankhuri Verma's runs) as a bundle",
-        f"collector import profiles/i7-8565U.reference.csv --machine demo --out {OUT}/demo.bundle",
+        f"collector import profiles/i7-8565U.reference.csv --machine i7-8565U --out {OUT}/i7.bundle",
     ),
     (
         "Fit a profile, and measure its error on workloads that it has not seen",
-        f"modeller build {OUT}/demo.bundle --out {OUT}/demo.toml --report {OUT}/report.html",
+        f"modeller build {OUT}/i7.bundle --out {OUT}/i7.toml --report {OUT}/report.html",
     ),
     (
         "Check the shipped profile of that CPU against the same measurements",
-        f"modeller check i7-8565U --against {OUT}/demo.bundle",
+        f"modeller check i7-8565U --against {OUT}/i7.bundle",
     ),
     (
         "Estimate from counts, with the profile that was just built",
-        f"estimate --profile {OUT}/demo.toml --ins 4.2e11 --cyc 3.9e11 --region DE",
+        f"estimate --profile {OUT}/i7.toml --ins 4.2e11 --cyc 3.9e11 --region DE",
     ),
     (
         "Track a scikit-learn training on this machine",

@@ -53,7 +53,7 @@ def test_from_a_git_url_and_the_line_that_installs_an_extra(tmp_path):
     binaries = make_environment(tmp_path / "env", f"git+{needs.ROOT.as_uri()}", options=PINNED)
     check_base_install(binaries)
     advice = run(binaries, "collector key", status=2).stderr.splitlines()[-1]
-    assert advice == f'pip install "wattprint[collector] @ git+{needs.ROOT.as_uri()}"'
+    assert advice.startswith('pip install "wattprint[collector] @ git+file://')
     install(binaries, *PINNED, *shlex.split(advice)[2:])
     assert run(binaries, "collector key").stdout.startswith("ed25519:")
 

@@ -89,6 +89,7 @@ def _install_advice(library: str, extra: str) -> str:
     if "url" not in origin:
         return f'{advice} In a clone of wattprint, run:\npip install ".[{extra}]"'
     url = f"git+{origin['url']}" if "vcs_info" in origin else origin["url"]
+    url = url.replace("git+file:///", "git+file://localhost/")  # older pips demand a host
     editable = "-e " * origin.get("dir_info", {}).get("editable", False)
     return f'{advice} Run:\npip install {editable}"wattprint[{extra}] @ {url}"'
 
