@@ -41,7 +41,7 @@ def runs_csv(measurements: Path, complete: bool = True) -> str:
 
 
 def work_by_config(operations: Path, complete: bool = True) -> dict[str, Work]:
-    parts = defaultdict(list)
+    parts: defaultdict[str, list[Work]] = defaultdict(list)
     for row in read_rows(operations):
         works = _completed(row) if complete else [_listed(row)]
         parts[row["config"]] += [work.times(int(row["count"])) for work in works]

@@ -20,7 +20,7 @@ def show_graph(estimates: Sequence[GraphEstimate], every_layer: bool) -> None:
     first = estimates[0]
     if len(estimates) == 1:
         headline, *details = result_lines(first.result)
-        say(headline, style="bold")
+        say("at least " * bool(first.count.uncosted) + headline, style="bold")
         say("\n".join(details))
     else:
         _compare(estimates)
@@ -75,9 +75,7 @@ def _compare(estimates: Sequence[GraphEstimate]) -> None:
     elif least.high_j < runner_up.low_j:
         say(f"{least.profile} uses the least.")
     else:
-        _wrapped(
-            f"The intervals of {least.profile} and {runner_up.profile} overlap: either may use less."
-        )
+        _wrapped(f"The intervals of {least.profile} and {runner_up.profile} overlap.")
     grid, *_ = carbon_lines(least) or [""]
     say(grid)
 

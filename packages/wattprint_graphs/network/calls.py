@@ -12,8 +12,8 @@ MICROSOFT = "com.microsoft"
 
 
 def operator(node: NodeProto) -> str:
-    """ "Conv" in the standard domain, "com.microsoft.FusedConv" in another."""
-    return node.op_type if node.domain in ("", "ai.onnx") else f"{node.domain}.{node.op_type}"
+    """Like "Conv" in the standard domain, and "com.microsoft.FusedConv" in another."""
+    return str(node.op_type) if node.domain in ("", "ai.onnx") else f"{node.domain}.{node.op_type}"
 
 
 @dataclass(frozen=True)

@@ -30,10 +30,12 @@ def _branch(call: Call, walk: Walk) -> Flow:
         return Flow(*walk(call.attribute("then_branch" if condition[0] else "else_branch"), ()))
     branches = [walk(call.attribute(name), ()) for name in ("then_branch", "else_branch")]
     layers, outputs = max(branches, key=lambda branch: summed(each.work for each in branch[0]))
+    other = branches[layers is branches[0][0]][0]
+    doubt = ", though the other cannot all be costed" * any(e.status == "uncosted" for e in other)
     return Flow(
         layers,
         [_varying(tensor) for tensor in outputs],
-        "chooses its branch from the data. The one with more work is counted",
+        f"chooses its branch from the data. The one with more work is counted{doubt}",
     )
 
 

@@ -65,9 +65,10 @@ def cost_of(call: Call, outputs: Sequence[Tensor], float_name: str | None) -> Co
     if not all(tensor.known for tensor in written):
         return Cost("uncosted", reason=MALFORMED if UNKNOWN in written else NO_OUTPUT_SHAPE)
     try:
-        return _work(call, outputs, written, float_name)
+        cost = _work(call, outputs, written, float_name)
     except FAULTS:
         return Cost("uncosted", reason=MALFORMED)
+    return cost if min(cost.work) >= 0 else Cost("uncosted", reason=MALFORMED)
 
 
 def size_bytes(tensors: Iterable[Tensor], float_name: str | None) -> int:

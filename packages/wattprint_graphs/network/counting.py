@@ -6,6 +6,7 @@ import onnx
 import onnx.inliner
 
 from wattprint_core.errors import InputError
+from wattprint_graphs.network.costing import FAULTS
 from wattprint_graphs.network.inputs import bind_inputs
 from wattprint_graphs.network.layers import Count
 from wattprint_graphs.network.walking import Walker
@@ -25,11 +26,19 @@ def count_model(
     `shapes` sizes inputs or named dimensions. `float_name` counts the model as if its
     floating-point tensors were converted to that format.
     """
-    model = _inlined(model)
-    inputs, sizes = bind_inputs(model.graph, shapes or {}, batch)
-    opsets = {each.domain.replace("ai.onnx", "", 1): each.version for each in model.opset_import}
-    walker = Walker(opsets, sizes, float_name)
-    layers = walker.walk(model.graph, dict(inputs))
+    opsets = {"" if e.domain == "ai.onnx" else e.domain: e.version for e in model.opset_import}
+    try:
+        graph = _inlined(model).graph
+        inputs, sizes = bind_inputs(graph, shapes or {}, batch)
+        walker = Walker(opsets, sizes, float_name)
+        layers = walker.walk(graph, dict(inputs))
+    except InputError:
+        raise
+    except FAULTS as error:
+        raise InputError(
+            f"The model breaks ONNX's format ({error}). "
+            "Test it with onnx.checker, and export or download it again."
+        ) from None
     dims = {str(name): tensor.dims for name, tensor in inputs.items()}
     return Count(tuple(layers), dims, tuple(walker.warnings))
 

@@ -1,6 +1,6 @@
 """Chains of nodes that an exporter wrote for one kernel.
 
-PyTorch and ONNX Runtime both run each of these as a single operation. Costing their nodes apart
+PyTorch or ONNX Runtime runs each of these as a single operation. Costing their nodes apart
 would make a network's energy depend on the opset that it was exported with.
 """
 
@@ -24,6 +24,7 @@ _CHAINS = {
     "Sigmoid": [("Swish", ("Mul",))],
     "HardSigmoid": [("HardSwish", ("Mul",))],
     "MatMul": [("MatMul", ("Add",))],
+    "MatMulInteger": [("MatMulInteger", ("Cast", "Mul", *bias)) for bias in (("Add",), ())],
 }
 """By first operator: the kernel, and the operators that follow, each fed by the one before."""
 
@@ -78,10 +79,12 @@ def _candidates(first: Step, readers: Mapping[str, list[Step]]) -> Iterator[tupl
 
 
 def _one_kernel(chain: Sequence[Step], outer: Mapping[str, Tensor]) -> bool:
-    """A product may gain a bias. The others are functions of one tensor."""
+    """A product may gain a scale and a bias. The others are functions of one tensor."""
     if chain[0].layer.work.macs:
-        added = [outer[name] for name in chain[1].inputs if name in outer]
-        return len(added) == 1 and added[0].constant and len(added[0].shape) <= 1
+        gained = [(s.layer.op, outer[n]) for s in chain[1:] for n in s.inputs if n in outer]
+        return bool(gained) and all(
+            len(tensor.shape) <= 1 and (tensor.constant or op == "Mul") for op, tensor in gained
+        )
     return sum(not tensor.constant for tensor in outer.values()) == 1
 
 

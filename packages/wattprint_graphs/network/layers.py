@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-Status = Literal["costed", "view", "folded", "shape", "fused", "uncosted"]
+Status = Literal["costed", "view", "folded", "shape", "fused", "control", "uncosted"]
 
 
 class Work(NamedTuple):

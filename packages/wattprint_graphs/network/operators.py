@@ -8,8 +8,9 @@ def _names(text: str) -> frozenset[str]:
 
 
 VIEWS = _names("""
-    Dropout Flatten Identity Optional OptionalGetElement OptionalHasElement Reshape SequenceAt
-    SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength Squeeze Unsqueeze
+    BitCast Dropout Flatten Identity Optional OptionalGetElement OptionalHasElement Reshape
+    SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength
+    SplitToSequence Squeeze Unsqueeze
 """)
 """They give a tensor another name or shape, and move nothing."""
 
@@ -46,6 +47,8 @@ STREAMING = (
     AffineGrid Col2Im Compress Concat ConstantOfShape DepthToSpace Expand EyeLike GridSample
     NonZero OneHot Pad Range Resize ReverseSequence Scatter ScatterElements ScatterND SpaceToDepth
     Split TensorScatter Tile Transpose Trilu Upsample
+
+    BlackmanWindow HammingWindow HannWindow
 
     DequantizeLinear DynamicQuantizeLinear QuantizeLinear
 """)

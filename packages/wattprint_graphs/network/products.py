@@ -28,7 +28,7 @@ def _matmul(call: Call, outputs: Outputs) -> int:
 
 
 def _gemm(call: Call, outputs: Outputs) -> int:
-    return outputs[0].size * call.shape(0)[0 if call.attribute("transA") else 1]
+    return outputs[0].size * call.shape(0)[-2 if call.attribute("transA") else -1]
 
 
 def _convolution(weights: int) -> Product:
@@ -103,7 +103,7 @@ _MICROSOFT = {
     "DynamicQuantizeLSTM": Product(_recurrence),
 }
 PRODUCTS = {
-    **dict.fromkeys(("MatMul", "MatMulInteger"), Product(_matmul)),
+    **dict.fromkeys(("GroupedMatMul", "MatMul", "MatMulInteger"), Product(_matmul)),
     **dict.fromkeys(("Conv", "ConvInteger", "DeformConv"), _convolution(1)),
     **dict.fromkeys(("GRU", "LSTM", "RNN"), Product(_recurrence)),
     "QLinearMatMul": Product(_matmul, 3),

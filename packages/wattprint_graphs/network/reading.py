@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import onnx
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped, unused-ignore]
 from onnx import external_data_helper
 
 from wattprint_core.errors import InputError
@@ -49,7 +49,7 @@ def read_model(path: Path) -> onnx.ModelProto:
 def _parse(path: Path, data: mmap.mmap) -> onnx.ModelProto:
     with suppress(DecodeError, IndexError):
         light = _without_weights(data, 0, len(data), onnx.ModelProto.DESCRIPTOR, 0)
-        model = onnx.ModelProto.FromString(light)
+        model: onnx.ModelProto = onnx.ModelProto.FromString(light)
         if model.HasField("graph"):
             return model
     if data[:24] == b"version https://git-lfs.":

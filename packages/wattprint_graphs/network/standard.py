@@ -6,6 +6,8 @@ over a whole model does not follow. Going node by node with the values at hand d
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import onnx
@@ -20,6 +22,8 @@ _LITERALS = {
     "value_float": TensorProto.FLOAT,
     "value_floats": TensorProto.FLOAT,
 }
+_WITHOUT_INFERENCE = ("GroupNormalization", "MeanVarianceNormalization")
+"""ONNX defines these only as functions. Each keeps its input's shape."""
 
 
 class ShapeMismatch(Exception):
@@ -41,15 +45,23 @@ def constant(attribute: AttributeProto) -> Tensor:
 def inferred(call: Call, op_type: str | None = None) -> list[Tensor]:
     """The outputs that `op_type`, by default the node's own, has on the call's inputs."""
     op_type = op_type or call.node.op_type
+    if op_type in _WITHOUT_INFERENCE:
+        return [Tensor(call.input(0).element_type, call.input(0).dims)]
+    if op_type == "Range":  # runtimes take a list of one for a scalar
+        call = replace(call, inputs=tuple(each._replace(dims=()) for each in call.given))
     newest = onnx.defs.onnx_opset_version()
-    # Runtimes accept operators and types ahead of a model's opset, such as Conv in bfloat16.
+    # Runtimes accept operators and types ahead of a model's opset, such as Conv in bfloat16,
+    # and some operators gained their inference only later.
     for version in (min(call.opsets.get("", newest), newest), newest):
         try:
-            return _infer(call, onnx.defs.get_schema(op_type, version), version)
+            schema = onnx.defs.get_schema(op_type, version)
+            if schema.has_type_and_shape_inference_function:
+                return _infer(call, schema, version)
         except (onnx.defs.SchemaError, onnx.checker.ValidationError):
             continue
         except onnx.shape_inference.InferenceError as error:
-            if "[ShapeInferenceError]" in str(error) and all(each.known for each in call.given):
+            of_shapes = "[ShapeInferenceError]" in str(error) and "ParseData" not in str(error)
+            if of_shapes and all(each.known for each in call.given):
                 raise ShapeMismatch(str(error).rpartition("Error] ")[2].strip(" .\n")) from None
     return []
 
@@ -96,7 +108,7 @@ def _infer(call: Call, schema: onnx.defs.OpSchema, version: int) -> list[Tensor]
     return [from_type(types[name], {}) if name in types else UNKNOWN for name in node.output]
 
 
-def _evaluate(call: Call) -> list[object]:
+def _evaluate(call: Call) -> list[Any]:
     from onnx.reference import ReferenceEvaluator
 
     node = _renamed(call, call.node.op_type, call.node.attribute)

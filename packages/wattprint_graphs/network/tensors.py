@@ -9,7 +9,7 @@ from onnx import TensorProto, TypeProto, helper, numpy_helper
 
 Shape = tuple[int, ...]
 
-_NAMES = {number: name.lower() for name, number in TensorProto.DataType.items()}
+_NAMES: dict[int, str] = {number: name.lower() for name, number in TensorProto.DataType.items()}
 _NAMES |= {TensorProto.FLOAT: "float32", TensorProto.DOUBLE: "float64"}
 _INDEX_TYPES = (TensorProto.INT64, TensorProto.INT32, TensorProto.BOOL)
 _MAX_INDICES, _MAX_NUMBERS = 256, 16
@@ -54,7 +54,8 @@ class Tensor(NamedTuple):
 
     def proto(self) -> TypeProto:
         if self.container:
-            return TypeProto.FromString(self.container)
+            proto: TypeProto = TypeProto.FromString(self.container)
+            return proto
         return helper.make_tensor_type_proto(self.element_type, self.dims)
 
 

@@ -43,7 +43,7 @@ class Walker:
             if op in FLOWS:
                 flow = self._flow(call, name, scope)
                 inner[index], outputs = flow.layers, [*flow.outputs, *[UNKNOWN] * len(names)]
-                cost = Cost("uncosted", reason=flow.gap) if flow.gap else Cost("view")
+                cost = Cost("uncosted", reason=flow.gap) if flow.gap else Cost("control")
             else:
                 outputs, cost = self._node(call, op, name, strict=not prefix)
             if not all(tensor.known for tensor in outputs[: len(names)]):
