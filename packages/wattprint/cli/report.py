@@ -62,13 +62,16 @@ def command(
     label: Annotated[
         list[str] | None, _filter("LABEL", "Exact, or a pattern such as 'train*'. Repeatable.")
     ] = None,
+    job: Annotated[
+        list[str] | None, _filter("ID", "A job's id, or a pattern such as 'slurm-*'. Repeatable.")
+    ] = None,
     since: Annotated[str | None, _filter("WHEN", "Began from: 2026-03-01, today, 7d.")] = None,
     until: Annotated[str | None, _filter("WHEN", "Began up to. A day is included.")] = None,
     as_json: JsonFlag = False,
     *,
     carbon: CarbonOptions,
 ) -> None:
-    """Total the run log, counting nested runs once.
+    """Total the run log, counting nested runs, and a host that ranks shared, once.
 
     Carbon is as logged, unless a carbon flag asks to work it out again.
     """
@@ -77,7 +80,7 @@ def command(
     columns = selection.group_columns(by or ())
     if by and chosen in ("codecarbon", *_STATEMENTS):
         raise InputError(f"--format {chosen} has no groups. Leave out --by.")
-    wanted = selection.select(label or (), since, until, zone)
+    wanted = selection.select(label or (), since, until, zone, job or ())
     typed = [name for name in vars(carbon) if context.params.get(name) is not None]
     repricer, paths = Repricer(carbon, typed), list(dict.fromkeys(logs or [default_path()]))
     if output:
@@ -92,7 +95,7 @@ def command(
     if chosen in _STATEMENTS:
         results = kept = once(results)
     if not (entries := once(map(entry, results))):
-        raise _nothing(paths, filtered=bool(label or since or until))
+        raise _nothing(paths, filtered=bool(label or job or since or until))
     warnings += repricer.warnings
     summary = summarise(totals.count(entries), columns, zone, warnings, repricer.delivered)
     if output:
@@ -125,8 +128,8 @@ def _nothing(paths: Sequence[Path], filtered: bool) -> InputError:
     where = ", ".join(map(str, paths))
     if filtered:
         return InputError(
-            f"No run in {where} fits --label, --since and --until. "
-            "Leave them out, and add --by day,label, to see what it holds."
+            f"No run in {where} fits --label, --job, --since and --until. "
+            "Leave them out, and add --by day,label,job, to see what it holds."
         )
     return InputError(
         f"No run has been logged in {where} yet. "

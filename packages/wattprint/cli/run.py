@@ -28,6 +28,10 @@ def command(
     label: Annotated[
         str | None, typer.Option(help="Its name in the run log. Default: the program's.")
     ] = None,
+    job: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="Shared by the ranks of one job. Default: the launcher's."),
+    ] = None,
     profile: ProfileOption = None,
     host_cpus: HostCpusOption = None,
     budget: Annotated[
@@ -48,12 +52,15 @@ def command(
     from wattprint.budget import parse_budget
     from wattprint.runlog.writing import default_path
     from wattprint.tracking.child import exit_like
+    from wattprint.tracking.job import JOB_VARIABLE
     from wattprint.tracking.launch import run_command
 
     limit = parse_budget(budget) if budget else None
     log = None if no_log else log or default_path()
     if output:
         _check_output(output, log)
+    if job:  # windows inside the command belong to it too
+        os.environ[JOB_VARIABLE] = job
     result = run_command(
         argv,
         label=_program_name(argv) if label is None else label,

@@ -7,12 +7,23 @@ from functools import lru_cache
 from types import MappingProxyType
 from typing import TypeVar
 
-from wattprint.result import TrackedResult
-from wattprint_core.estimate import Basis
+from wattprint.result import HostUse, Job, TrackedResult
+from wattprint_core.estimate import Basis, DomainEstimate
 from wattprint_core.machine import Machine
 
 T = TypeVar("T")
 _NOTHING: Mapping[str, float] = MappingProxyType({})
+_NO_DOMAINS: Mapping[str, DomainEstimate] = MappingProxyType({})
+
+
+@dataclass(frozen=True, slots=True)
+class Merged:
+    """What became of a rank's logged joules, now that it holds its part of a joint figure."""
+
+    alone_j: float
+    nested_j: float
+    span: tuple[float, float]
+    """From the first start to the last end of the ranks that it was merged with."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +56,13 @@ class Entry:
     source: str | None
     scope: str | None
     warned: bool
+    host: str
+    host_cpus: int
+    job: Job | None
+    host_use: HostUse | None
+    domains: Mapping[str, DomainEstimate]
+    """Those of the boundary. Only a job's ranks keep them."""
+    merged: Merged | None = None
 
 
 def entry(result: TrackedResult) -> Entry:
@@ -77,6 +95,11 @@ def entry(result: TrackedResult) -> Entry:
         source=_shared(intensity.source) if intensity else None,
         scope=_shared("marginal " * intensity.marginal + intensity.scope) if intensity else None,
         warned=bool(result.warnings),
+        host=sys.intern(result.host or result.node),
+        host_cpus=_shared(result.host_cpus),
+        job=_shared(result.job),
+        host_use=result.host_use,
+        domains={n: result.domains[n] for n in result.boundary} if result.job else _NO_DOMAINS,
     )
 
 

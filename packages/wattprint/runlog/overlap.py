@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Protocol
 
 Span = tuple[float, float]
@@ -39,6 +39,8 @@ class Own:
 
     energy: float
     time: float
+    spans: tuple[Span, ...] | None = None
+    """When that was. None for the whole window."""
 
 
 _WHOLE = Own(1.0, 1.0)
@@ -93,15 +95,17 @@ def _own(window: Window, by_id: Mapping[str, Window], covers: Iterable[list[Span
             if older.status == "running" and until < end:  # it lost what followed its checkpoint
                 part = min(part, (until - start) / (end - start))
             shared, rest_start = max(shared, part), max(rest_start, until)
-    free = 1 - _covered((rest_start, end), covers)
+    within = union(part for cover in covers for part in _clip(cover, rest_start, end))
+    free = 1 - _covered((rest_start, end), within)
+    edges = [rest_start, *chain.from_iterable(within), end]
+    gaps = tuple(gap for gap in zip(edges[::2], edges[1::2], strict=True) if gap[0] < gap[1])
     rest = (end - rest_start) / (end - start) if end > start else 1 - shared
-    return Own((1 - shared) * free, rest * free)
+    return Own((1 - shared) * free, rest * free, gaps)
 
 
-def _covered(span: Span, covers: Iterable[list[Span]]) -> float:
-    """The fraction of `span` within any of `covers`, each sorted and disjoint."""
+def _covered(span: Span, within: Sequence[Span]) -> float:
+    """The fraction of `span` that some disjoint parts of it make up."""
     start, end = span
-    within = _union(part for cover in covers for part in _clip(cover, start, end))
     if end == start:
         return float(bool(within))
     return min(sum(high - low for low, high in within) / (end - start), 1.0)
@@ -114,7 +118,7 @@ def _clip(spans: list[Span], start: float, end: float) -> Iterator[Span]:
         index += 1
 
 
-def _union(spans: Iterable[Span]) -> list[Span]:
+def union(spans: Iterable[Span]) -> list[Span]:
     merged: list[Span] = []
     for start, end in sorted(spans):
         _extend(merged, start, end)

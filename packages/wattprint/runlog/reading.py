@@ -1,11 +1,13 @@
 """The results in some run logs, each once."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import TypeVar
 
-from wattprint.result import TrackedResult
+from wattprint.result import HostUse, TrackedResult
 from wattprint.runlog.overlap import Window
 from wattprint_core.errors import InputError
 from wattprint_core.plausibility import MAX_VALUE
@@ -28,6 +30,26 @@ class _Checked(TrackedResult):
             raise InputError("its start or end is no date")
         if not self.boundary or not self.domains.keys() >= set(self.boundary):
             raise InputError("its boundary does not match its domains")
+        if (job := self.job) and job.rank is not None and not 0 <= job.rank < (job.ranks or 0):
+            raise InputError("its rank is not one of its job's")
+        if self.host_use and not _is_possible(self.host_use, self):
+            raise InputError("its host_use is impossible")
+
+
+def _is_possible(use: HostUse, result: TrackedResult) -> bool:
+    figures = (
+        *(f for m in use.marks for f in (m.wall_s, m.cpu_s, m.busy_s, *m.meter_j.values())),
+        *(f for part in result.domains.values() for f in (part.energy_j, part.low_j, part.high_j)),
+        *chain(*use.idle_w.values(), *chain(*use.bends.values())),
+    )
+    sizes = (result.host_cpus, result.machine.logical_cpus or 1, use.quota_cpus or 1)
+    return bool(
+        use.marks
+        and re.fullmatch("0*[1-9a-f][0-9a-f]{0,9999}", use.cpu_mask)
+        and all(1e-6 <= cpus <= MAX_VALUE for cpus in sizes)
+        and all(0 <= figure <= MAX_VALUE for figure in figures)
+        and all(first.wall_s <= second.wall_s for first, second in pairwise(use.marks))
+    )
 
 
 def is_unused(log: Path) -> bool:

@@ -17,6 +17,9 @@ _FACTS: dict[str, Callable[[Entry], str]] = {
     "label": lambda entry: entry.label,
     "machine": lambda entry: entry.machine.name,
     "node": lambda entry: entry.node,
+    "host": lambda entry: entry.host,
+    "job": lambda entry: entry.job.id if entry.job else "",
+    "rank": lambda entry: "" if not entry.job or entry.job.rank is None else str(entry.job.rank),
     "profile": lambda entry: entry.profile or "",
     "region": lambda entry: entry.region or "",
     "basis": lambda entry: entry.basis,
@@ -34,23 +37,34 @@ class Selection:
     """Exact, or with the shell's wildcards. With none, every label."""
     since_unix_s: float = -math.inf
     until_unix_s: float = math.inf
+    jobs: Sequence[str] = ()
+    """Like `labels`."""
 
     def takes(self, result: TrackedResult) -> bool:
-        return self.since_unix_s <= result.started_unix_s < self.until_unix_s and (
-            not self.labels
-            or any(result.label == one or fnmatchcase(result.label, one) for one in self.labels)
+        return (
+            self.since_unix_s <= result.started_unix_s < self.until_unix_s
+            and _fits(result.label, self.labels)
+            and _fits(result.job.id if result.job else "", self.jobs)
         )
 
 
+def _fits(name: str, patterns: Sequence[str]) -> bool:
+    return not patterns or any(name == one or fnmatchcase(name, one) for one in patterns)
+
+
 def select(
-    labels: Sequence[str], since: str | None, until: str | None, zone: tzinfo | None
+    labels: Sequence[str],
+    since: str | None,
+    until: str | None,
+    zone: tzinfo | None,
+    jobs: Sequence[str] = (),
 ) -> Selection:
     """`zone` None is the machine's own. A day given as `until` is included."""
     start = -math.inf if since is None else _moment("--since", since, zone, days_on=0)
     end = math.inf if until is None else _moment("--until", until, zone, days_on=1)
     if start >= end:
         raise InputError(f"--since {since} is not before --until {until}. Swap them.")
-    return Selection(labels, start, end)
+    return Selection(labels, start, end, [job.strip() for job in jobs])
 
 
 def _moment(option: str, given: str, zone: tzinfo | None, days_on: int) -> float:

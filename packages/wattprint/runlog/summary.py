@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Any
 
+from wattprint.runlog.jobs import Counted, missing_ranks
 from wattprint.runlog.selection import group_key, in_time_order
-from wattprint.runlog.totals import Counted, Total, add_up, add_up_by, idle_overcharge_j
+from wattprint.runlog.totals import Total, add_up, add_up_by, idle_overcharge_j
 from wattprint_core import records
 from wattprint_report.units import joules
 
 FORMAT_MAJOR = 1
 _WORTH_SAYING = 0.01
+_MAX_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -101,9 +103,24 @@ def _cautions(counted: Sequence[Counted], total: Total) -> Iterator[str]:
             f"Unfinished: {runs_text(total.unfinished)}, still running or killed, counted up to "
             "the last checkpoint."
         )
+    yield from _missing(counted)
     if (excess_j := idle_overcharge_j(counted)) > _WORTH_SAYING * total.energy_j:
         yield (
             "Separate jobs ran side by side on the same CPUs, and each paid for their idle power. "
             f"That puts the total about {joules(excess_j, 2)} too high. Give each job CPUs of "
-            "its own, or track them as one with `estimate run`."
+            "its own, or make them one job with WATTPRINT_JOB."
         )
+
+
+def _missing(counted: Sequence[Counted]) -> Iterator[str]:
+    jobs = list(missing_ranks(entry for entry, _ in counted))
+    for name, size, gaps in jobs[:_MAX_NAMED]:
+        named = [f"{gap[0]}-{gap[-1]}" if gap[1:] else str(gap[0]) for gap in gaps[:_MAX_NAMED]]
+        named += ["..."] * (len(gaps) > _MAX_NAMED)
+        absent = sum(gap.stop - gap.start for gap in gaps)
+        yield (
+            f"Job {name} lacks {absent:,} of its {size:,} ranks ({', '.join(named)}), so its "
+            "total may be too low. Track every rank, and give every node's log."
+        )
+    if len(jobs) > _MAX_NAMED:
+        yield f"{len(jobs) - _MAX_NAMED:,} more jobs lack ranks. `--job` shows one at a time."

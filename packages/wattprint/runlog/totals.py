@@ -1,18 +1,19 @@
 """Adding results up, with no joule counted twice. Pure arithmetic."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import fsum
 from typing import TypeVar
 
 from wattprint.result import TrackedResult
 from wattprint.runlog.entries import Entry
-from wattprint.runlog.overlap import Own, own_parts
-from wattprint_core.estimate import Basis, weakest
+from wattprint.runlog.entries import entry as make_entry
+from wattprint.runlog.jobs import Counted, merge, time_fractions
+from wattprint.runlog.overlap import Span, own_parts
+from wattprint_core.estimate import Basis, total, weakest
 
 T = TypeVar("T")
-Counted = tuple[Entry, Own]
 
 _JOULES = ("energy_j", "low_j", "high_j", "static_j", "dynamic_j")
 
@@ -22,12 +23,15 @@ class Total:
     runs: int
     unfinished: int
     wall_s: float
+    """The time in which several ranks of a job ran counts once."""
     energy_j: float
     low_j: float
     high_j: float
     """Bounds add, since runs that share a model share its error."""
     counted_elsewhere_j: float
     """What these runs also used, which is in the figures of the windows around them."""
+    merged_j: float
+    """What these runs logged beyond their part, as ranks on a host that each paid for it."""
     co2e_g: float | None
     """None if any run has none."""
     basis: Basis
@@ -35,23 +39,32 @@ class Total:
 
 
 def count(entries: Sequence[Entry]) -> list[Counted]:
-    return list(zip(entries, own_parts(entries), strict=True))
+    return merge(list(zip(entries, own_parts(entries), strict=True)))
 
 
 def add_up(counted: Sequence[Counted]) -> Total:
     carbon = [(entry.co2e_g, own) for entry, own in counted if entry.co2e_g is not None]
+    merged = [(entry.merged, entry.energy_j) for entry, _ in counted if entry.merged]
+    nested_j = fsum(entry.energy_j * (1 - own.energy) for entry, own in counted)
     return Total(
         runs=len(counted),
         unfinished=sum(entry.status == "running" for entry, _ in counted),
-        wall_s=fsum(entry.wall_s * own.time for entry, own in counted),
+        wall_s=fsum(_times_s(counted)),
         energy_j=fsum(entry.energy_j * own.energy for entry, own in counted),
         low_j=fsum(entry.low_j * own.energy for entry, own in counted),
         high_j=fsum(entry.high_j * own.energy for entry, own in counted),
-        counted_elsewhere_j=fsum(entry.energy_j * (1 - own.energy) for entry, own in counted),
+        counted_elsewhere_j=nested_j + fsum(was.nested_j for was, _ in merged),
+        merged_j=fsum(was.alone_j - energy_j for was, energy_j in merged),
         co2e_g=fsum(g * own.energy for g, own in carbon) if len(carbon) == len(counted) else None,
         basis=weakest({entry.basis for entry, _ in counted}),
         boundaries=tuple(sorted({"+".join(entry.boundary) for entry, _ in counted})),
     )
+
+
+def _times_s(counted: Sequence[Counted]) -> Iterator[float]:
+    fractions = time_fractions(counted)
+    for entry, own in counted:
+        yield entry.wall_s * own.time * (fractions.get(entry.job.id, 1) if entry.job else 1)
 
 
 def add_up_by(counted: Iterable[Counted], key: Callable[[Entry], T]) -> dict[T, Total]:
@@ -69,15 +82,17 @@ def idle_overcharge_j(counted: Iterable[Counted]) -> float:
     """
     changes = defaultdict(list)
     for entry, own in counted:
-        span_s = entry.ended_unix_s - entry.started_unix_s
-        if entry.static_j and span_s > 0 and own.time == 1:
-            idle_w = entry.static_j / span_s
-            changes[entry.node].append((entry.started_unix_s, entry.share, idle_w))
-            changes[entry.node].append((entry.ended_unix_s, -entry.share, -idle_w))
+        start, end, share = entry.started_unix_s, entry.ended_unix_s, entry.share
+        if entry.merged:  # its part rose and fell as the other ranks came and went
+            start, end = entry.merged.span
+            share *= entry.wall_s / (end - start)
+        if entry.static_j and end > start and own.time == 1:
+            idle_w = entry.static_j / (end - start)
+            changes[entry.host] += [(start, share, idle_w), (end, -share, -idle_w)]
     excess_j = 0.0
-    for node_changes in changes.values():
+    for host_changes in changes.values():
         share = idle_w = since = 0.0
-        for moment, more_share, more_w in sorted(node_changes):
+        for moment, more_share, more_w in sorted(host_changes):
             if share > 1:
                 excess_j += idle_w * (1 - 1 / share) * (moment - since)
             share, idle_w, since = share + more_share, idle_w + more_w, moment
@@ -86,23 +101,53 @@ def idle_overcharge_j(counted: Iterable[Counted]) -> float:
 
 def own_results(results: Sequence[TrackedResult]) -> list[TrackedResult]:
     """Results that can simply be summed: each cut down to the part that no other counts."""
-    parts = zip(results, own_parts(results), strict=True)
-    return [_cut(result, own) for result, own in parts if own.energy > 1e-9]
+    counted = count([make_entry(result) for result in results])
+    shares = _joint_shares(counted)
+    cut = []
+    for result, (entry, own), wall_s in zip(results, counted, _times_s(counted), strict=True):
+        if entry.merged:
+            result = _as_merged(result, entry, shares[entry.host, entry.merged.span])
+        if own.energy > 1e-9:
+            cut.append(_cut(result, own.energy, wall_s))
+    return cut
 
 
-def _cut(result: TrackedResult, own: Own) -> TrackedResult:
-    def scaled(record: T, *names: str) -> T:
-        values = {name: getattr(record, name) for name in names}
-        changed = {name: v * own.energy for name, v in values.items() if v is not None}
-        return replace(record, **changed)  # type: ignore[type-var]
+def _joint_shares(counted: Iterable[Counted]) -> dict[tuple[str, Span], float]:
+    shares: dict[tuple[str, Span], float] = defaultdict(float)
+    for entry, _ in counted:
+        if entry.merged:
+            start, end = entry.merged.span
+            shares[entry.host, entry.merged.span] += entry.share * entry.wall_s / (end - start)
+    return shares
 
-    factors = {"wall_s": own.time, "frequency_hz": 1.0}
+
+def _as_merged(result: TrackedResult, entry: Entry, share: float) -> TrackedResult:
+    footprint = result.footprint
+    if footprint:
+        factor = entry.energy_j / (result.energy_j or 1.0)
+        footprint = _scaled(footprint, factor, "computing_g", "overhead_g")
+        footprint = replace(footprint, embodied_g=entry.embodied_g)
+    joint = total(entry.domains, inputs=result.inputs, share=min(share, 1.0))
+    figures = {name: getattr(joint, name) for name in (*_JOULES, "domains", "share")}
+    return replace(result, **figures, co2e_g=entry.co2e_g, footprint=footprint)
+
+
+def _cut(result: TrackedResult, fraction: float, wall_s: float) -> TrackedResult:
+    factors = {"frequency_hz": 1.0}
+    inputs = {name: value * factors.get(name, fraction) for name, value in result.inputs.items()}
     return replace(
-        scaled(result, *_JOULES, "co2e_g"),
-        inputs={name: v * factors.get(name, own.energy) for name, v in result.inputs.items()},
-        domains={name: scaled(part, *_JOULES) for name, part in result.domains.items()},
+        _scaled(result, fraction, *_JOULES, "co2e_g"),
+        inputs=inputs | {"wall_s": wall_s},
+        domains={name: _scaled(part, fraction, *_JOULES) for name, part in result.domains.items()},
         footprint=result.footprint
-        and scaled(result.footprint, "computing_g", "overhead_g", "embodied_g"),
+        and _scaled(result.footprint, fraction, "computing_g", "overhead_g", "embodied_g"),
         shared_j={},
         ancestors=(),
+        host_use=None,
     )
+
+
+def _scaled(record: T, factor: float, *names: str) -> T:
+    values = {name: getattr(record, name) for name in names}
+    changed = {name: value * factor for name, value in values.items() if value is not None}
+    return replace(record, **changed)  # type: ignore[type-var]

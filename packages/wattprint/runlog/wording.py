@@ -60,6 +60,13 @@ def facts(summary: Summary) -> list[str]:
     if total.counted_elsewhere_j:
         nested = units.joules(total.counted_elsewhere_j, digits(total))
         lines.append(f"nested: {nested} was inside other runs, and is counted there only")
+    if merged := [(entry.host, entry.merged.alone_j) for entry in entries if entry.merged]:
+        hosts = len({host for host, _ in merged})
+        alone = units.joules(sum(alone_j for _, alone_j in merged), digits(total))
+        lines.append(
+            f"merged: {runs_text(len(merged))} shared {hosts:,} host{'s' * (hosts > 1)}, "
+            f"counted once; apart, they logged {alone}"
+        )
     if warned := sum(entry.warned for entry in entries):
         lines.append(f"the log holds warnings about {runs_text(warned)}")
     return lines

@@ -26,14 +26,14 @@ class Child:
     def __init__(self, argv: Sequence[str], *, quiet: bool) -> None:
         self._argv, self._quiet = list(argv), quiet
         self._pid: int | None = None
-        self._affinity: int | None = None
+        self.cpu_ids: set[int] = set()
 
     def affinity_cpus(self) -> int | None:
         """The command may narrow it, as `taskset` does."""
         if sys.platform == "linux" and self._pid:
             with suppress(OSError):
-                self._affinity = len(os.sched_getaffinity(self._pid))
-        return self._affinity
+                self.cpu_ids = os.sched_getaffinity(self._pid)
+        return len(self.cpu_ids) or None
 
     def run(self, before: Callable[[], None]) -> int:
         """Call `before` just ahead of the start. Threads that it starts take no signal."""

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from wattprint.result import TrackedResult
 from wattprint.tracking.child import Child
+from wattprint.tracking.host_use import Rank
+from wattprint.tracking.job import find_job
 from wattprint.tracking.sampler import SAMPLER
 from wattprint.tracking.setup import open_setup
 from wattprint.tracking.window import Window
@@ -28,6 +30,7 @@ def run_command(
     """Run a command, with no shell, and return its result. Bad settings fail before it starts."""
     accountant, child = Accountant(carbon), Child(argv, quiet=quiet)
     setup = open_setup(profile, host_cpus, launched=True)
+    rank = Rank(job, lambda: child.cpu_ids) if (job := find_job()) else None
     opened: list[Window] = []
 
     def cpus() -> float:
@@ -36,7 +39,7 @@ def run_command(
 
     def open_window() -> None:
         accountant.prefetch()
-        opened.append(Window(setup, label, accountant, log, cpus))
+        opened.append(Window(setup, label, accountant, log, cpus, rank))
         SAMPLER.guarded(lambda: SAMPLER.add(opened[0], catch_sigterm=False))
 
     with closing(setup.probe):

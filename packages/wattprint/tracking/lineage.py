@@ -12,11 +12,11 @@ from pathlib import Path
 def host_digest() -> str:
     """The same for every process until the machine restarts, and no clue to its name."""
     try:
-        return _digest(Path("/proc/sys/kernel/random/boot_id").read_text(encoding="ascii"))
+        return digest(Path("/proc/sys/kernel/random/boot_id").read_text(encoding="ascii"))
     except OSError:
         import platform
 
-        return _digest(platform.node())
+        return digest(platform.node())
 
 
 @cache
@@ -36,8 +36,8 @@ def lineage(pid: int) -> tuple[str, tuple[int, ...]]:
 
         with suppress(psutil.Error):
             ancestors = [parent.pid for parent in psutil.Process().parents()]
-    return _digest(host_digest() + namespace), tuple(ancestors)
+    return digest(host_digest() + namespace), tuple(ancestors)
 
 
-def _digest(text: str) -> str:
+def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]

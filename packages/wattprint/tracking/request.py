@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from wattprint import settings
+from wattprint.result import Job
 from wattprint.runlog.writing import default_path
+from wattprint.tracking.job import find_job
 from wattprint_carbon.accounting import Accountant
 from wattprint_core.errors import WattprintError
 
@@ -21,6 +23,7 @@ class Request:
     log: bool | PathLike
     host_cpus: int | None
     carbon: Mapping[str, Any]
+    job: str | None = None
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Resolved:
     log: Path | None
     accountant: Accountant | None
     warnings: tuple[str, ...]
+    job: Job | None
 
 
 def resolve(request: Request) -> Resolved:
@@ -43,4 +47,4 @@ def resolve(request: Request) -> Resolved:
     log = None
     if request.log:  # absolute, since the job may change its directory
         log = (default_path() if request.log is True else Path(request.log).expanduser()).absolute()
-    return Resolved(profile, log, accountant, tuple(warnings))
+    return Resolved(profile, log, accountant, tuple(warnings), find_job(request.job))

@@ -7,6 +7,7 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from wattprint.result import TrackedResult
+from wattprint.tracking.host_use import Rank
 from wattprint.tracking.request import PathLike, Request, Resolved, resolve
 from wattprint.tracking.sampler import SAMPLER
 from wattprint.tracking.steps import OpenStep
@@ -32,6 +33,7 @@ def track(
     profile: PathLike | None = None,
     log: bool | PathLike = True,
     host_cpus: int | None = None,
+    job: str | None = None,
     **carbon: "Unpack[CarbonKeywords]",
 ) -> "Tracker": ...
 def track(
@@ -40,19 +42,21 @@ def track(
     profile: PathLike | None = None,
     log: bool | PathLike = True,
     host_cpus: int | None = None,
+    job: str | None = None,
     **carbon: Any,
 ) -> Any:
     """Track the energy and carbon of this process, its threads and its children.
 
     Use it in a `with` block, as a decorator, or with `start()` and `stop()`; then read `result`.
     `profile` forces a profile, `log` is the run log's path or False for none, and `host_cpus` is
-    the size of a virtual machine's host. A setting that cannot be used becomes one of the
-    result's warnings.
+    the size of a virtual machine's host. Processes with the same `job` are merged in reports; under
+    SLURM, Ray, torchrun or Open MPI they have one already. A setting that cannot be used becomes
+    one of the result's warnings.
     """
     if unknown := carbon.keys() - CarbonKeywords.__optional_keys__:
         raise TypeError(f"track() got an unexpected keyword argument {min(unknown)!r}")
     tracker = Tracker(
-        Request("" if callable(label) else str(label), profile, log, host_cpus, carbon)
+        Request("" if callable(label) else str(label), profile, log, host_cpus, carbon, job)
     )
     return tracker(label) if callable(label) else tracker
 
@@ -151,8 +155,8 @@ class Tracker:
         except WattprintError as error:
             setup = SAMPLER.setup(None, None)
             warnings.append(f"This machine's defaults were used. {error}")
-        label = self._request.label
-        window = Window(setup, label, resolved.accountant, resolved.log, _allowed_cpus)
+        label, rank = self._request.label, Rank(resolved.job) if resolved.job else None
+        window = Window(setup, label, resolved.accountant, resolved.log, _allowed_cpus, rank)
         window.warnings += warnings
         self._window = SAMPLER.add(window)
 

@@ -9,7 +9,8 @@ from pathlib import Path
 from wattprint.result import TrackedResult
 from wattprint.sources import disagreement, disagreement_warnings
 from wattprint.tracking.charge import Charge
-from wattprint.tracking.lineage import lineage
+from wattprint.tracking.host_use import Rank
+from wattprint.tracking.lineage import host_digest, lineage
 from wattprint.tracking.pricing import price
 from wattprint.tracking.probe import Snapshot
 from wattprint.tracking.setup import Setup
@@ -33,6 +34,7 @@ class Window:
         accountant: Accountant | None,
         log: Path | None,
         allowed_cpus: Callable[[], float],
+        rank: Rank | None = None,
     ) -> None:
         self.id = os.urandom(8).hex()
         self.setup, self.label, self.accountant, self.log = setup, label, accountant, log
@@ -41,7 +43,7 @@ class Window:
         self.sample_error: str | None = None
         self.final: TrackedResult | None = None
         self.checkpointed = False
-        self._allowed_cpus = allowed_cpus
+        self._allowed_cpus, self._rank = allowed_cpus, rank
         self._closed: Charge | None = None
         self._shared_j: dict[str, float] = {}
         self._started_unix_s = time.time()
@@ -57,6 +59,8 @@ class Window:
             return  # a slow meter's first reading must not start the window on another boundary
         self.steps.price(interval, now)
         self._closed, self._since = whole, now
+        if self._rank:
+            self._rank.note(whole)
         unix_s = time.time()
         if unix_s // GRID_PERIOD_S > self._marks[-1][0] // GRID_PERIOD_S:
             self._marks.append((unix_s, whole.energy_j))
@@ -99,9 +103,12 @@ class Window:
             machine=self.setup.machine,
             host_cpus=whole.choice.host_cpus,
             node=node,
+            host=host_digest(),
             pid=pid,
             ancestors=ancestors,
             shared_j=shared_j,
+            job=self._rank.job if self._rank else None,
+            host_use=self._rank.host_use(self.setup, whole) if self._rank else None,
             exit_status=exit_status,
             counting=counters.counting if counters else None,
             machine_j=machine_j,
