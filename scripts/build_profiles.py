@@ -2,13 +2,13 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
+from scripts import kernel_profile
 from scripts.machines import MACHINES, Measured
 from scripts.reference_figures import reference_csv
 from wattprint_core.files import write_atomic
@@ -45,12 +45,16 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help="default: all")
     arguments = parser.parse_args()
     shipped = {machine.name: machine for machine in MACHINES if machine.shipped}
-    if unknown := set(arguments.names) - shipped.keys():
-        parser.error(f"{min(unknown)} is not one of {', '.join(shipped)}")
-    for name in arguments.names or shipped:
-        path = arguments.out / f"{name}.toml"
-        import_and_build(shipped[name], arguments.data, path)
-        write_reference(shipped[name], arguments.data, path)
+    names = [*shipped, kernel_profile.NAME]
+    if unknown := set(arguments.names) - set(names):
+        parser.error(f"{min(unknown)} is not one of {', '.join(names)}")
+    for name in arguments.names or names:
+        if name == kernel_profile.NAME:
+            path = kernel_profile.write_profile(arguments.data, arguments.out, _run)
+        else:
+            path = arguments.out / f"{name}.toml"
+            import_and_build(shipped[name], arguments.data, path)
+            write_reference(shipped[name], arguments.data, path)
         print(f"Wrote {path} and its reference figures", flush=True)
 
 
@@ -59,7 +63,6 @@ def _run(program: str, *arguments: str | Path) -> Any:
         [Path(sys.executable).with_name(program), *arguments, "--json"],
         capture_output=True,
         text=True,
-        env={**os.environ, "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"},
     )
     if done.returncode:
         sys.exit(f"{program} {arguments[0]} failed: {done.stderr}")

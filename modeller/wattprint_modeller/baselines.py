@@ -5,7 +5,7 @@ import numpy as np
 from wattprint_modeller.dataset import Dataset
 from wattprint_modeller.ladder import MIN_WORKLOADS
 from wattprint_modeller.results import Baselines, Floats, Mask
-from wattprint_modeller.solver import least_squares
+from wattprint_modeller.solver import least_squares, solve
 from wattprint_modeller.validation import folds, mean_error
 
 
@@ -25,20 +25,19 @@ def _held_out_error(
     data, measured_j = data.where(rows), measured_j[rows]
     if data.scored_workloads < MIN_WORKLOADS:
         return None
-    predict = _constant_power if inputs == ("wall_s",) else _least_squares
+    predict = _constant_power if inputs == ("wall_s",) else _plain_ols
     design = np.column_stack([data.inputs[name] for name in inputs])
     predicted_j = np.full(len(measured_j), np.nan)
     for held in folds(data.groups, data.idle):
-        predicted_j[held] = predict(design, measured_j, held)
+        predicted_j[held] = predict(design, measured_j, data, held)
     return mean_error(predicted_j, measured_j, data.groups)
 
 
-def _constant_power(design: Floats, measured_j: Floats, held: Mask) -> Floats:
-    wall_s = design[:, 0]
-    power_w: float = measured_j[~held].sum() / wall_s[~held].sum()
-    return power_w * wall_s[held]
+def _constant_power(design: Floats, measured_j: Floats, data: Dataset, held: Mask) -> Floats:
+    """Fitted as carefully as the models are, so that it is a fair rival."""
+    return design[held] @ solve(design[~held], measured_j[~held], data.where(~held)).coefficients
 
 
-def _least_squares(design: Floats, measured_j: Floats, held: Mask) -> Floats:
+def _plain_ols(design: Floats, measured_j: Floats, data: Dataset, held: Mask) -> Floats:
     design = np.column_stack([np.ones(len(design)), design])
     return design[held] @ least_squares(design[~held], measured_j[~held], 1.0)

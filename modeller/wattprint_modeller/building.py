@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
@@ -48,7 +49,9 @@ def build(
     refuse_restated_energy(data)
     failing = additivity.failing_counters(calibration.runs, tolerance)
     left_out = {name: why for name, why in failing.items() if name in data.inputs.keys() - {*TIME}}
-    fits, notes = _fit_domains(data, left_out, calibration.sensors.counters_at_once)
+    # Threads only slow down such small matrices, and change the order in which they are summed.
+    with threadpool_limits(1):
+        fits, notes = _fit_domains(data, left_out, calibration.sensors.counters_at_once)
     models = [fit.model for rungs in fits.values() for fit in rungs.values()]
     counters = frozenset[str]().union(*(model.inputs for model in models)) - {*TIME, *CONDITIONS}
     counters -= {*GRAPH, "bytes"}  # counted from a graph, so additive by construction

@@ -41,7 +41,7 @@ class Dataset:
         """Flagged by the collector, in a workload that has enough runs without a flag."""
         flagged = np.array([FLAG in run.tags for run in self.runs], dtype=bool)
         share = np.bincount(self.groups, flagged) / np.bincount(self.groups)
-        return flagged & (share[self.groups] <= 0.5)
+        return np.asarray(flagged & (share[self.groups] <= 0.5))
 
     @cached_property
     def workload_weights(self) -> Floats:
@@ -95,7 +95,8 @@ def tabulate(runs: Sequence[Numbered], voltages: Sequence[tuple[float, float]] =
     if voltages:
         frequency_hz = np.array([run.conditions.get("frequency_hz", np.nan) for run in plain])
         inputs["frequency_hz"] = frequency_hz
-        inputs["voltage_v"] = np.interp(frequency_hz, *zip(*voltages, strict=True))
+        table = np.array(voltages, dtype=float)
+        inputs["voltage_v"] = np.interp(frequency_hz, table[:, 0], table[:, 1])
     numbers = np.array([number for number, _ in runs], dtype=np.intp)
     return Dataset(plain, numbers, inputs, _columns([run.energy_j for run in plain]))
 

@@ -102,7 +102,7 @@ def voltage_table(runs: Sequence[Run]) -> tuple[tuple[float, float], ...]:
 
 def _recorded(data: Dataset, names: Sequence[str]) -> tuple[str, ...]:
     """Of two features that go together, both, unless that would cost half of the runs."""
-    names = [name for name in names if np.nanmax(data.inputs[name]) > 0]
+    names = [name for name in names if (data.inputs[name] > 0).any()]
     fullest = max(names, key=lambda name: data.has([name]).sum(), default=None)
     if fullest and 2 * data.has(names).sum() < data.has([fullest]).sum():
         return (fullest,)
@@ -111,7 +111,7 @@ def _recorded(data: Dataset, names: Sequence[str]) -> tuple[str, ...]:
 
 def _common(data: Dataset, features: Sequence[str], others: Sequence[str]) -> tuple[str, ...]:
     rows = data.has(features) & ~data.idle
-    present = {name: data.has([name]) for name in others if np.nanmax(data.inputs[name]) > 0}
+    present = {name: data.has([name]) for name in others if (data.inputs[name] > 0).any()}
     most = max(((rows & has).sum() for has in present.values()), default=0)
     kept = []
     for name in sorted(present, key=lambda name: -present[name].sum()):
@@ -133,13 +133,17 @@ def _caps(feature: str, rung: Rung, data: Dataset) -> list[float]:
     else:
         return []
     low, high = rate.min(), np.quantile(rate, 0.99)
+    if rung.candidates and not data.idle.any():
+        # Among so many terms, one quiet workload is too little to tell a bend from idle watts.
+        low = rate[data.groups != data.groups[rate.argmin()]].min()
     return sorted({cap for cap in caps if 1.2 * low < cap < high / 1.05})
 
 
 def _quantiles(values: Floats, weights: Floats, shares: Sequence[float]) -> Floats:
     order = np.argsort(values, kind="stable")
     below = np.cumsum(weights[order])
-    return values[order][np.searchsorted(below, np.array(shares) * below[-1] * (1 - 1e-9))]
+    places = np.searchsorted(below, np.array(shares) * below[-1] * (1 - 1e-9))
+    return np.asarray(values[order][places])
 
 
 def _with_voltage(feature: str, terms: Sequence[Term]) -> list[Term]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
+from wattprint_modeller.cleaning import TIME
 from wattprint_modeller.dataset import Dataset
 from wattprint_modeller.results import Floats
 
@@ -22,6 +23,10 @@ def refuse_restated_energy(data: Dataset) -> None:
     readings = dict(_readings(data))
     for name in sorted(data.inputs.keys() - _INNOCENT):
         twin = next((k for k, v in readings.items() if _proportional(data.inputs[name], v)), None)
+        # At a steady power, any other clock follows the energy too.
+        clocks = [data.inputs[clock] for clock in TIME if clock in data.inputs]
+        if any(_proportional(data.inputs[name], clock) for clock in clocks):
+            twin = None
         if twin or _ENERGY_NAME.search(name):
             raise InputError(
                 f"The feature {name} restates {twin or 'an energy, by its name'}, so a model on it "

@@ -17,8 +17,11 @@ MAX_VIF = 50
 MIN_GAIN = 0.02
 """The share of the error that a counter must remove."""
 BEND_GAIN = 0.05
+"""The further share that its bends must remove."""
 _NO_ERROR = 1e-5
 _INNER_FOLDS = 10
+_SHORTLIST = 15
+"""At each step, only this many candidates, the closest fits, go on to the inner folds."""
 _ROWS = 2000
 """Selection looks at about this many runs, drawn evenly from each workload."""
 # The kernel counts these itself, so they take up no hardware counter.
@@ -56,11 +59,11 @@ def select(
         start = terms or [Term(name) for name in rung.candidates]
         weights = solve(data.design(start), measured_j, data, NEARLY_SQUARED).weights
         judge = _Judge(data, measured_j, weights, terms)
-        trials = {
-            name: judge.best_form(forms)
-            for name, forms in offers.items()
-            if name not in chosen and budget.spend(chosen).allows(name)
-        }
+        left = budget.spend(chosen)
+        names = [name for name in offers if name not in chosen and left.allows(name)]
+        if len(names) > _SHORTLIST:
+            names.sort(key=lambda name: judge.fitted_error(offers[name][-1]))
+        trials = {name: judge.best_form(offers[name]) for name in names[:_SHORTLIST]}
         needed = judge.errors([]).mean() * (1 - MIN_GAIN) - _NO_ERROR if terms else np.inf
         for name in sorted(trials, key=lambda name: trials[name][0]):
             error, form = trials[name]
@@ -124,9 +127,16 @@ class _Judge:
                 return float(bent.mean()), form
         return float(straight.mean()), forms[0]
 
+    def fitted_error(self, added: Sequence[Term]) -> float:
+        """With nothing held out."""
+        table = self._table(added)
+        gram = (table * self._weights).T @ table
+        coefficients = non_negative(gram[1:, 1:], gram[1:, 0])
+        return float(np.abs(table[:, 1:] @ coefficients - table[:, 0]) @ self._per_j)
+
     def errors(self, added: Sequence[Term]) -> Floats:
         """For each fold, the sum of its workloads' errors."""
-        table = np.hstack([self._known, self._data.design(added)[self._order]])
+        table = self._table(added)
         weighted = table * self._weights
         grams = np.array([weighted[rows].T @ table[rows] for rows in self._folds])
         # Summed afresh for each fold: subtracting from the total would cancel digits.
@@ -138,3 +148,7 @@ class _Judge:
                 for rows, coefficients in zip(self._folds[:-1], fits, strict=True)
             ]
         )
+
+    def _table(self, added: Sequence[Term]) -> Floats:
+        """The measured joules, then a column for each term."""
+        return np.hstack([self._known, self._data.design(added)[self._order]])

@@ -61,18 +61,20 @@ def least_squares(design: Floats, measured_j: Floats, weights: Floats | float) -
         return np.asarray(WLS(measured_j, design / scale, weights=weights).fit().params / scale)
 
 
-def non_negative(grams: Floats, moments: Floats) -> Floats:
-    """For a stack of normal equations, `grams[i]` × x = `moments[i]`, each one's best x ≥ 0."""
+def non_negative(gram: Floats, moments: Floats) -> Floats:
+    """The best x ≥ 0 for the normal equations `gram` × x = `moments`, or for a stack of them."""
+    size = moments.shape[-1]
+    grams = gram.reshape(-1, size, size)
     scale = np.sqrt(grams.diagonal(axis1=1, axis2=2))
     scale = np.where(scale > 0, scale, 1)
     unit = grams / scale[:, :, None] / scale[:, None, :]
-    lowers = np.linalg.cholesky(unit + _RIDGE * np.eye(scale.shape[1]))
+    lowers = np.linalg.cholesky(unit + _RIDGE * np.eye(size))
     targets = np.linalg.solve(lowers, (moments / scale)[:, :, None])[:, :, 0]
     solutions = [
         nnls(lower.T, target, maxiter=10_000)[0]
         for lower, target in zip(lowers, targets, strict=True)
     ]
-    return np.array(solutions) / scale
+    return np.asarray(solutions / scale).reshape(moments.shape)
 
 
 def _reweighted(
@@ -83,13 +85,13 @@ def _reweighted(
     scale_j = np.maximum(measured_j, _typical_j(design[:, 0], measured_j, groups) / _FAR_TOO_LOW)
     floor_j = 1e-9 * measured_j.max() or 1.0
     # Workloads weigh the same. Within one, long runs weigh more, as they do in the score.
-    share = used * np.sqrt(np.maximum(scale_j, floor_j))
+    share = np.sqrt(np.maximum(scale_j, floor_j)) * used
     share /= np.maximum(np.bincount(groups, share), 1e-300)[groups]
     trust = np.ones(len(measured_j))
     for _ in range(loss.rounds):
         weights = share * trust / np.maximum(scale_j, floor_j) ** 2
         weighted = design * weights[:, None]
-        [coefficients] = non_negative((weighted.T @ design)[None], (weighted.T @ measured_j)[None])
+        coefficients = non_negative(weighted.T @ design, weighted.T @ measured_j)
         fitted_j = design @ coefficients
         scale_j = np.maximum(measured_j, fitted_j / _FAR_TOO_LOW)
         misses = np.abs(fitted_j - measured_j) / np.maximum(scale_j, floor_j)
@@ -111,7 +113,7 @@ def _outlying(fitted_j: Floats, measured_j: Floats, groups: Integers) -> Mask:
     limit = max(OUTLIER_DEVIATIONS * _MAD_TO_SD * np.median(apart), np.log(OUTLIER_FACTOR))
     outlying: Mask = (np.abs(misses) > limit) & (apart > limit)
     rare = np.bincount(groups, outlying) <= np.maximum(_RARE * np.bincount(groups), 1)
-    return outlying & rare[groups]
+    return np.asarray(outlying & rare[groups])
 
 
 def _medians(values: Floats, groups: Integers) -> Floats:

@@ -18,7 +18,8 @@ def rungs_of_total(profile: Profile) -> dict[str, dict[str, str]]:
     """
     ladders = {name: profile.domains[name].models for name in boundary(profile.domains)}
     totals = {}
-    for rung in dict.fromkeys(rung for models in ladders.values() for rung in models):
+    longest_first = sorted(ladders.values(), key=len, reverse=True)
+    for rung in dict.fromkeys(rung for models in longest_first for rung in models):
         having = [models[rung] for models in ladders.values() if rung in models]
         inputs = {name: 0.0 for model in having for name in (*model.inputs, *_ranged(model.ranges))}
         parts = {

@@ -35,7 +35,7 @@ def mean_error(predicted_j: Floats, measured_j: Floats, groups: Integers) -> flo
 def interval(predicted_j: Floats, measured_j: Floats, groups: Integers) -> tuple[float, float]:
     """The factor of the 90% interval, and the share of runs that such an interval covers."""
     squares = _mean_squares(predicted_j, measured_j, groups)
-    factor = _factor(np.nansum(squares), np.count_nonzero(~np.isnan(squares)))
+    [factor] = _factor(np.nansum(squares, keepdims=True), _count(squares))
     others = left_out_factors(predicted_j, measured_j, groups)
     return float(factor), coverage(predicted_j / others, predicted_j * others, measured_j, groups)
 
@@ -44,7 +44,7 @@ def left_out_factors(predicted_j: Floats, measured_j: Floats, groups: Integers) 
     """For each run, the factor of an interval made from the other workloads alone."""
     squares = _mean_squares(predicted_j, measured_j, groups)
     others = np.maximum(np.nansum(squares) - np.nan_to_num(squares), 0)
-    return _factor(others, np.count_nonzero(~np.isnan(squares)) - 1)[groups]
+    return _factor(others, _count(squares) - 1)[groups]
 
 
 def coverage(low_j: Floats, high_j: Floats, measured_j: Floats, groups: Integers) -> float:
@@ -74,6 +74,11 @@ def _mean_squares(predicted_j: Floats, measured_j: Floats, groups: Integers) -> 
     return sums / np.where(sizes > 0, sizes, np.nan)
 
 
+def _count(squares: Floats) -> int:
+    return int(np.count_nonzero(~np.isnan(squares)))
+
+
 def _factor(sum_of_squares: Floats, workloads: int) -> Floats:
+    workloads = max(workloads, 1)
     t: float = stats.t.ppf((1 + CONFIDENCE) / 2, workloads)
     return np.exp(t * np.sqrt(sum_of_squares / workloads))

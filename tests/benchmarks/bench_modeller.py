@@ -21,10 +21,8 @@ NAMES = [f"event_{number:02}" for number in range(COUNTERS - 2)]
 
 def law(features):
     """Each domain needs four counters, so that selection takes all its steps."""
-    return {
-        "package": linear(features) + 2e-7 * sum(features[name] for name in NAMES[:4]),
-        "dram": features["wall_s"] + 2e-8 * sum(features[name] for name in NAMES[:4]),
-    }
+    events = sum(features[name] / 2**rank for rank, name in enumerate(NAMES[:4]))
+    return {"package": linear(features) + 4e-7 * events, "dram": features["wall_s"] + 4e-8 * events}
 
 
 def write_runs(count, path):
@@ -52,17 +50,17 @@ def build(count, folder):
     assert set(NAMES[:4]) <= set(inputs), inputs
     cpu_s, peak_mib = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
     print(f"{count:>6,} runs: {wall_s:.1f} s ({cpu_s:.1f} CPU seconds), {peak_mib:.0f} MiB")
-    return wall_s, peak_mib
+    return wall_s, cpu_s, peak_mib
 
 
 def main():
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     with tempfile.TemporaryDirectory() as folder:
         os.environ["WATTPRINT_HOME"] = folder
-        small_s, _ = build(RUNS // 10, Path(folder))
-        large_s, peak_mib = build(RUNS, Path(folder))
-    ratio = large_s / small_s
-    print(f"Ten times the runs cost {ratio:.1f} times as much.")
+        _, small_cpu_s, _ = build(RUNS // 10, Path(folder))
+        large_s, large_cpu_s, peak_mib = build(RUNS, Path(folder))
+    ratio = large_cpu_s / small_cpu_s
+    print(f"Ten times the runs cost {ratio:.1f} times the CPU time.")
     print(f"Limits: {LIMIT_S} s, {LIMIT_MIB} MiB, {LIMIT_RATIO} times.")
     sys.exit(int(large_s > LIMIT_S or peak_mib > LIMIT_MIB or ratio > LIMIT_RATIO))
 

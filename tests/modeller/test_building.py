@@ -183,3 +183,9 @@ def test_a_feature_that_restates_the_energy_is_refused(name, restate):
     runs = synthetic_runs(lambda f: {"package": linear(f), "dram": 9 * f["wall_s"]})
     with pytest.raises(InputError, match=f"--ignore {name}"):
         built([with_features(run, **{name: restate(run)}) for run in runs])
+
+
+def test_another_clock_is_not_taken_for_a_steady_domains_energy():
+    runs = synthetic_runs(lambda f: {"package": linear(f), "dram": f["wall_s"]}, noise=0.001)
+    ticking = [with_features(run, tsc=2e9 * run.features["wall_s"]) for run in runs]
+    assert list(built(ticking).fits["dram"]) == ["time"]

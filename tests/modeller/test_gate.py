@@ -66,7 +66,7 @@ def test_max_error_must_be_a_percentage(value):
 def test_a_shipped_profile_names_its_origin_and_has_a_tight_threshold(name):
     profile = find_profile(name)
     assert all([profile.source, profile.credit, *(d.covers for d in profile.domains.values())])
-    assert (profile.machine.cpu_model is None) == (name in ("obelix96", "osmium"))
+    assert (profile.machine.cpu_model is None) == (name in ("obelix96", "osmium", "A100", "H100"))
     best = min(profile.totals.values(), key=lambda total: total.held_out_error)
     if name == "i7-8565U":
         assert best.max_error == 0.3
