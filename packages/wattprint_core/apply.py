@@ -4,6 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Mapping
 
+from wattprint_core import thesis
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import DomainEstimate, Estimate, total
@@ -28,6 +29,9 @@ def apply_profile(profile: Profile, inputs: Mapping[str, float], share: float = 
         if rung := best_model(domain.models, inputs):
             domains[name], outside = _apply_model(rung, domain.models[rung], charged)
             warnings += outside
+        elif domain.thesis:
+            domains[name] = domain.thesis.estimate(inputs, share)
+            warnings.append(thesis.WARNING)
     if not domains:
         raise _missing_inputs(profile, inputs)
     warnings += [

@@ -14,6 +14,7 @@ from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text
 from wattprint_core.machine import Machine
 from wattprint_core.terms import Term, parse_term
+from wattprint_core.thesis import ThesisModel
 
 FORMAT_MAJOR = 1
 LIMIT_BYTES = 4 * MIB
@@ -56,6 +57,8 @@ class Model:
 class Domain:
     models: Mapping[str, Model]
     covers: str | None = None
+    thesis: ThesisModel | None = None
+    """In place of `models`, in a profile of the thesis method."""
 
 
 @dataclass(frozen=True)
@@ -92,7 +95,7 @@ class Profile:
     """The precisions, runtimes and clocks that its runs were tagged with."""
 
     def __post_init__(self) -> None:
-        if not self.domains or not all(domain.models for domain in self.domains.values()):
+        if not self.domains or not all(d.models or d.thesis for d in self.domains.values()):
             raise InputError("a profile needs a domain, and each domain a model")
         models = [model for domain in self.domains.values() for model in domain.models.values()]
         if not self.voltages and any(t.voltage_power for m in models for t, _ in m.terms):
