@@ -9,16 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from wattprint.counts import estimate
+    from wattprint.sweeps.api import sweep
     from wattprint.tracking.tracker import track
     from wattprint_core.errors import WattprintError
     from wattprint_core.estimate import Estimate
 
-__all__ = ["Estimate", "WattprintError", "estimate", "track"]
+__all__ = ["Estimate", "WattprintError", "estimate", "sweep", "track"]
 
 _MODULES = {
     "Estimate": "wattprint_core.estimate",
     "WattprintError": "wattprint_core.errors",
     "estimate": "wattprint.counts",
+    "sweep": "wattprint.sweeps.api",
     "track": "wattprint.tracking.tracker",
     "load_ipython_extension": "wattprint.integrations.ipython",
 }

@@ -9,6 +9,7 @@ _COMMANDS = {
     "log": "wattprint.cli.log",
     "report": "wattprint.cli.report",
     "compare": "wattprint.cli.compare",
+    "sweep": "wattprint.cli.sweep",
     "graph": "wattprint.cli.graph",
     "kernel": "wattprint.cli.kernel",
     "profiles": "wattprint.cli.profiles",

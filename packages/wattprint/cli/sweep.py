@@ -1,0 +1,141 @@
+"""`estimate sweep`."""
+
+import importlib
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from wattprint.cli.carbon_options import with_carbon_options
+from wattprint.cli.tracking_options import HostCpusOption, ProfileOption
+from wattprint_carbon.options import CarbonOptions
+from wattprint_core.errors import InputError
+from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark, pairs
+
+SETTINGS = {"allow_interspersed_args": False}
+_RUN, _ANSWER, _TABLE = "Running trials", "The answer", "Trials that have already run"
+_RUN_KEYWORDS = (
+    *("output", "search", "repeats", "trials", "budget", "seed", "retry_failed"),
+    *("ray", "ray_cpus", "ray_gpus", "label", "profile", "host_cpus"),
+)
+
+
+def _option(panel: str, metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel)
+
+
+def _flag(name: str, text: str, panel: str = _RUN) -> Any:
+    return typer.Option(name, help=text, rich_help_panel=panel)
+
+
+@with_carbon_options
+def command(
+    context: typer.Context,
+    argv: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="-- COMMAND...", help="With {NAME} where a value goes."),
+    ] = None,
+    param: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=V1,V2", help="Or a range, 1..8 or 1e-4..0.1:log; or a table's column."
+        ),
+    ] = None,
+    metric: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="What the command prints as NAME=VALUE or JSON."),
+    ] = None,
+    output: Annotated[
+        Path | None, _option(_RUN, "FILE", "The trials, as JSON Lines. An old file is resumed.")
+    ] = None,
+    search: Annotated[
+        str | None, _option(_RUN, "KIND", "grid, random or multi-objective. Default: by --param.")
+    ] = None,
+    repeats: Annotated[int | None, _option(_RUN, "N", "Runs of each configuration.")] = None,
+    trials: Annotated[int | None, _option(_RUN, "N", "At most this many runs in all.")] = None,
+    budget: Annotated[
+        str | None, _option(_RUN, "LIMIT", "Start no trial past this: 5kJ, 0.2kWh, 10g.")
+    ] = None,
+    seed: Annotated[int | None, _option(_RUN, "N", "Of the search and the order.")] = None,
+    retry_failed: Annotated[bool, _flag("--retry-failed", "Run failed trials again.")] = False,
+    ray: Annotated[bool, _flag("--ray", "Use the running Ray cluster, or RAY_ADDRESS.")] = False,
+    ray_cpus: Annotated[float | None, _option(_RUN, "N", "For each trial. Default: 1.")] = None,
+    ray_gpus: Annotated[float | None, _option(_RUN, "N", "For each trial. Default: 0.")] = None,
+    label: Annotated[str | None, _option(_RUN, "TEXT", "The trials' name in the run log.")] = None,
+    no_log: Annotated[bool, _flag("--no-log", "Keep the trials out of the run log.")] = False,
+    minimize: Annotated[bool, _flag("--minimize", "A lower metric is better.", _ANSWER)] = False,
+    tolerance: Annotated[
+        str, _option(_ANSWER, "AMOUNT", "From the best: a part, or the metric's own units.")
+    ] = "1%",
+    baseline: Annotated[
+        list[str] | None, _option(_ANSWER, "NAME=VALUE", "Save against this. Default: the best.")
+    ] = None,
+    report: Annotated[Path | None, _option(_ANSWER, "FILE.html", "Also write a page.")] = None,
+    table: Annotated[
+        Path | None, _option(_TABLE, "FILE", "Analyse this CSV or trials file. Run nothing.")
+    ] = None,
+    energy: Annotated[
+        list[str] | None, _option(_TABLE, "COLUMN", "To add up. Default: energy_j, or domains'.")
+    ] = None,
+    where: Annotated[list[str] | None, _option(_TABLE, "NAME=VALUE", "Only these rows.")] = None,
+    decimal: DecimalOption = None,
+    profile: ProfileOption = None,
+    host_cpus: HostCpusOption = None,
+    as_json: JsonFlag = False,
+    *,
+    carbon: CarbonOptions,
+) -> None:
+    """Find the cheapest configuration that is nearly the best."""
+    from wattprint.cli import sweep_output
+
+    given = {
+        k: v for k, v in context.params.items() if v is not None and v is not False and v != ()
+    }
+    typed_carbon = {name: given[name] for name in vars(carbon) if name in given}
+    against = pairs("--baseline", baseline, "NAME=VALUE")
+    if report:
+        sweep_output.check_report(report, output or table)
+        importlib.import_module("wattprint.sweeps.page")  # a missing extra shows before the trials
+    if table:
+        from wattprint.sweeps.analysis import make_goal
+        from wattprint.sweeps.existing import answer_for_file
+        from wattprint.sweeps.tables import Columns
+
+        _refuse(given, (*_RUN_KEYWORDS, "no_log"), "is for running trials. Leave out it or --table")
+        if argv:
+            raise InputError("--table runs nothing. Leave out it or the command.")
+        goal = make_goal(metric, minimize, tolerance)
+        names = [name.strip() for text in param or () for name in text.split(",") if name.strip()]
+        columns = Columns(names, goal.metric, energy or (), pairs("--where", where, "NAME=VALUE"))
+        answer = answer_for_file(table, columns, goal, against, typed_carbon, decimal_mark(decimal))
+    else:
+        from wattprint.sweeps.api import sweep
+
+        _refuse(given, ("energy", "where", "decimal"), "is for a table. Add --table FILE")
+        _refuse(given, () if ray else ("ray_cpus", "ray_gpus"), "is for a cluster. Add --ray")
+        if not argv or not output:
+            raise InputError(
+                "Give --output and a command, or --table and a file. For example:\n"
+                "estimate sweep --param lr=0.1,0.01 --metric accuracy --output trials.jsonl "
+                "-- python train.py --lr {lr}"
+            )
+        with sweep_output.resumable(output):
+            answer = sweep(
+                argv,
+                pairs("--param", param, "NAME=V1,V2"),
+                metric=metric,
+                minimize=minimize,
+                tolerance=tolerance,
+                baseline=against,
+                log=not no_log,
+                progress=sweep_output.progress_printer(metric),
+                **{name: given[name] for name in _RUN_KEYWORDS if name in given},
+                **typed_carbon,
+            )
+    sweep_output.deliver(answer, report, as_json)
+
+
+def _refuse(given: dict[str, Any], names: tuple[str, ...], problem: str) -> None:
+    for name in names:
+        if name in given:
+            raise InputError(f"--{name.replace('_', '-')} {problem}.")

@@ -1,0 +1,1 @@
+"""Sweeps: tracked trials over hyperparameters, and which configuration to choose."""

@@ -1,0 +1,119 @@
+"""`wattprint.sweep()`."""
+
+import math
+import os
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from wattprint import settings
+from wattprint.budget import parse_budget
+from wattprint.runlog.repricing import Repricer
+from wattprint.runlog.writing import default_path
+from wattprint.sweeps.analysis import find, group, make_goal
+from wattprint.sweeps.answer import Answer, answer
+from wattprint.sweeps.attempt import Work
+from wattprint.sweeps.jobs import make_job
+from wattprint.sweeps.journal import open_journal, repriced
+from wattprint.sweeps.observations import observe
+from wattprint.sweeps.space import make_space, size
+from wattprint.sweeps.trial import Trial
+from wattprint_carbon.accounting import Accountant
+from wattprint_carbon.options import CarbonKeywords
+from wattprint_core.errors import InputError
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+PathLike = str | os.PathLike[str]
+_CUT_SHORT = "The budget ended the sweep early. Raise it, and the same sweep goes on."
+
+
+def sweep(
+    job: Callable[..., object] | Sequence[Any],
+    params: Mapping[str, Any],
+    *,
+    metric: str | None = None,
+    minimize: bool = False,
+    tolerance: float | str = "1%",
+    baseline: Mapping[str, object] | None = None,
+    output: PathLike | None = None,
+    search: str | None = None,
+    repeats: int = 1,
+    trials: int | None = None,
+    budget: float | str | None = None,
+    seed: int = 0,
+    retry_failed: bool = False,
+    ray: bool = False,
+    ray_cpus: float = 1,
+    ray_gpus: float = 0,
+    label: str | None = None,
+    profile: PathLike | None = None,
+    host_cpus: int | None = None,
+    log: bool | PathLike = True,
+    progress: Callable[[Trial], None] | None = None,
+    **carbon: "Unpack[CarbonKeywords]",
+) -> Answer:
+    """Track `job` for each configuration, and find the cheapest that is nearly the best.
+
+    `job` is a function that takes the parameters as keywords and returns `metric`, alone or in a
+    dict; or a command, as a list with `{name}` where a value goes. `params` gives each name a list
+    of values, or a range such as "1e-4..1e-1:log". With `output`, trials are kept in that file and
+    a second call resumes. `progress` is called with each trial as it ends. The other keywords
+    are the flags of `estimate sweep`.
+    """
+    from wattprint.sweeps.plan import Plan
+    from wattprint.sweeps.runner import Pool, ThisMachine, run_plan
+
+    space, goal, runnable = (
+        make_space(params),
+        make_goal(metric, minimize, tolerance),
+        make_job(job),
+    )
+    runnable.check(space)
+    if unknown := (baseline or {}).keys() - space.keys():
+        raise InputError(f"--baseline names {min(unknown)}. The parameters: {', '.join(space)}.")
+    if search is None:
+        search = "grid" if size(space) < math.inf else "multi-objective" if metric else "random"
+    limit = None if budget is None else parse_budget(str(budget))
+    plan = Plan(space, goal, search, repeats, trials, limit, seed, retry_failed)
+    options = settings.carbon_options(**carbon)
+    accountant, warnings = Accountant(options), list[str]()
+    repricer = Repricer(options, [name for name, value in carbon.items() if value is not None])
+    work = Work(
+        runnable,
+        space,
+        goal.metric,
+        f"sweep {runnable.name}" if label is None else label,
+        os.fspath(profile) if profile else None,
+        host_cpus,
+    )
+    opened: AbstractContextManager[Pool]
+    if ray:
+        from wattprint.sweeps.cluster import open_cluster
+
+        opened = open_cluster(work, accountant, ray_cpus, ray_gpus, warnings.append)
+    else:
+        opened = nullcontext(ThisMachine(work, accountant))
+    run_log = default_path() if log is True else log or None
+    with open_journal(_path(output), _path(run_log), warnings.append) as journal, opened as pool:
+        earlier = len(journal.trials)
+        if run_plan(plan, work, pool, journal, progress or (lambda trial: None)):
+            warnings.append(_CUT_SHORT)
+    ended = (*repriced(journal.trials[:earlier], repricer), *journal.trials[earlier:])
+    observations = observe(ended, goal.metric)
+    if baseline and (configurations := group(observations)):
+        try:
+            find(configurations, baseline)
+        except InputError as error:  # the trials have been paid for, so they get their answer
+            baseline = None
+            warnings.append(str(error))
+    found = answer(observations, goal, baseline, (*warnings, *repricer.warnings))
+    return replace(found, trials=ended)
+
+
+def _path(given: PathLike | None) -> Path | None:
+    """Absolute, since a trial may change its directory."""
+    return None if given is None else Path(given).expanduser().absolute()

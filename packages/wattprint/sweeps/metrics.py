@@ -1,0 +1,76 @@
+"""What a trial reported: in a command's output, or as a function's return value."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+MAX_NAMES = 100
+"""A trial keeps this many metrics besides the sweep's own."""
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+_FIGURE = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf(?:inity)?))"
+# Not the head of a longer figure: 0,95 and 1.2.3 are no report of 0 or of 1.2.
+_VALUE = rf"\s{{0,8}}=\s{{0,8}}({_FIGURE})(%?)(?![\w%]|[.,:/-]\d)"
+_EDGE = r"(?<![\w./@-])"
+_PAIR = re.compile(rf"{_EDGE}([\w./@-]{{1,100}}){_VALUE}")
+
+
+def from_output(lines: Iterable[str], wanted: str | None) -> dict[str, float]:
+    """The last value of each name, from NAME=VALUE or a JSON object on a line of its own."""
+    own = re.compile(rf"{_EDGE}({re.escape(wanted)}){_VALUE}") if wanted else None
+    patterns = [_PAIR, own] if own and not _PAIR.fullmatch(f"{wanted}=1") else [_PAIR]
+    return _kept((pair for line in lines for pair in _in_line(line, patterns)), wanted)
+
+
+def from_return(value: object, wanted: str | None) -> dict[str, float]:
+    """A mapping of names to numbers, or the one metric's number."""
+    if not isinstance(value, Mapping):
+        value = {wanted: value} if wanted else {}
+    return _kept(_numbers(value), wanted)
+
+
+def finite(metrics: Mapping[str, float]) -> dict[str, float]:
+    return {name: value for name, value in metrics.items() if abs(value) < 1e100}
+
+
+def problem(metrics: Mapping[str, float], wanted: str | None) -> str | None:
+    """Why a trial that ended well has no usable metric."""
+    if wanted is None or wanted in finite(metrics):
+        return None
+    if wanted in metrics:
+        return f"{wanted} was {metrics[wanted]}"
+    others = f", only {', '.join(list(metrics)[:8])}" if metrics else ""
+    return f"it reported no {wanted}{others}"
+
+
+def _in_line(line: str, patterns: list[re.Pattern[str]]) -> Iterator[tuple[str, float]]:
+    line = _COLOUR.sub("", line).strip()
+    if line.startswith("{"):
+        with suppress(ValueError, RecursionError):
+            yield from _numbers(json.loads(line))
+            return
+    for pattern in patterns if "=" in line else ():
+        for name, figure, percent in pattern.findall(line):
+            yield name, float(figure) / (100 if percent else 1)
+
+
+def _numbers(data: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, float]]:
+    """Nested names are joined by dots. Tensors and numpy's scalars count as numbers."""
+    for name, value in data.items():
+        if isinstance(value, Mapping):
+            yield from _numbers(value, f"{prefix}{name}.")
+        elif value is None:
+            yield f"{prefix}{name}", math.nan
+        elif not isinstance(value, bool):
+            with suppress(TypeError, ValueError, OverflowError, RuntimeError):
+                yield f"{prefix}{name}", float(value)
+
+
+def _kept(pairs: Iterable[tuple[str, float]], wanted: str | None) -> dict[str, float]:
+    metrics: dict[str, float] = {}
+    for name, value in pairs:
+        if name == wanted or name in metrics or len(metrics) < MAX_NAMES:
+            metrics[name] = value
+    return metrics

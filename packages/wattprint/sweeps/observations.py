@@ -1,0 +1,66 @@
+"""What the analysis needs of a trial, whether it was tracked here or is a row of a table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from wattprint.sweeps.space import Params
+from wattprint.sweeps.trial import Trial
+from wattprint_core.errors import InputError
+from wattprint_core.estimate import Intensity
+
+GIVEN = "given"
+"""The basis of a table's figures: nothing is known here of how they were made."""
+
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    params: Params
+    status: str
+    """completed, failed, or unfinished: it only adds to what the sweep spent."""
+    metric: float | None
+    energy_j: float
+    low_j: float
+    high_j: float
+    co2e_g: float | None
+    basis: str
+    boundary: str
+    intensity: Intensity | None
+    machine: str | None = None
+    wall_s: float | None = None
+    error: str | None = None
+    warnings: tuple[str, ...] = ()
+
+
+def observe(trials: Sequence[Trial], metric: str | None) -> list[Observation]:
+    """A failure that was run again no longer counts against its configuration."""
+    last = {trial.slot: trial for trial in trials if trial.status in ("completed", "failed")}
+    names = dict.fromkeys(name for t in trials if t.status == "completed" for name in t.metrics)
+    if metric and metric not in names and any(t.status == "completed" for t in trials):
+        raise InputError(
+            f"No trial reported {metric}. Give --metric one of: {', '.join(names) or 'none'}."
+        )
+
+    def status(trial: Trial) -> str:
+        if trial.status == "completed":
+            return "completed" if metric is None or metric in trial.metrics else "failed"
+        return "failed" if last.get(trial.slot) is trial else "unfinished"
+
+    return [
+        Observation(
+            params=trial.params,
+            status=status(trial),
+            metric=trial.metrics.get(metric) if metric else None,
+            energy_j=trial.energy_j,
+            low_j=trial.low_j,
+            high_j=trial.high_j,
+            co2e_g=trial.co2e_g,
+            basis=trial.basis,
+            boundary="+".join(trial.boundary),
+            intensity=trial.intensity,
+            machine=trial.machine.name,
+            wall_s=trial.inputs.get("wall_s"),
+            error=trial.error,
+            warnings=trial.warnings if trial.status == "completed" else (),
+        )
+        for trial in trials
+    ]

@@ -1,0 +1,80 @@
+"""Running a plan's trials, here or on a cluster, until it or its budget ends."""
+
+import shutil
+from collections.abc import Callable, Iterator
+from itertools import takewhile
+from typing import Protocol
+
+from wattprint.sweeps.attempt import Attempt, Work
+from wattprint.sweeps.jobs import Command
+from wattprint.sweeps.journal import Journal
+from wattprint.sweeps.plan import Plan
+from wattprint.sweeps.trial import Task, Trial
+from wattprint_carbon.accounting import Accountant
+from wattprint_core.errors import InputError
+
+
+class Pool(Protocol):
+    def width(self) -> int:
+        """How many trials can run at once."""
+
+    def run(self, tasks: Iterator[Task], journal: Journal) -> Iterator[Trial]:
+        """Each attempt as it ends. A task is taken only when there is room for it."""
+
+
+class ThisMachine:
+    """One trial at a time, so that none disturbs another."""
+
+    def __init__(self, work: Work, accountant: Accountant) -> None:
+        program = work.job.argv[0] if isinstance(work.job, Command) else None
+        if program is not None and "{" not in program and not shutil.which(program):
+            raise InputError(
+                f"Cannot run {program!r}. Give a program and its arguments after --. "
+                "For a script, name its interpreter."
+            )
+        self._work, self._accountant = work, accountant
+
+    def width(self) -> int:
+        return 1
+
+    def run(self, tasks: Iterator[Task], journal: Journal) -> Iterator[Trial]:
+        for task in tasks:
+            yield Attempt(self._work, task, journal.report, self._accountant).run()
+
+
+def run_plan(
+    plan: Plan, work: Work, pool: Pool, journal: Journal, progress: Callable[[Trial], None]
+) -> bool:
+    """Whether the budget cut the plan short. Earlier trials in the journal count towards it."""
+    _check_resumable(work, journal)
+    cut_short = False
+
+    def affordable(task: Task) -> bool:
+        nonlocal cut_short
+        if budget := plan.budget:
+            cut_short = (journal.spent_g if budget.is_carbon else journal.spent_j) >= budget.limit
+        return not cut_short
+
+    for batch in plan.batches(journal.trials, pool.width()):
+        for trial in pool.run(takewhile(affordable, batch), journal):
+            journal.add(trial)
+            progress(trial)
+        if cut_short:
+            break
+    return cut_short
+
+
+def _check_resumable(work: Work, journal: Journal) -> None:
+    for trial in journal.trials:
+        if trial.status != "completed":
+            continue
+        if trial.sweep != work.job.digest or trial.params.keys() != work.space.keys():
+            raise InputError(
+                "The trials file belongs to a sweep of another command, function or set of "
+                "parameters. Choose another --output, or delete the file to start again."
+            )
+        if work.metric and work.metric not in trial.metrics:
+            raise InputError(
+                f"Earlier trials in the file have no {work.metric}, only: "
+                f"{', '.join(trial.metrics) or 'nothing'}. Correct --metric, or change --output."
+            )

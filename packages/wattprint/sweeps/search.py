@@ -1,0 +1,108 @@
+"""Which configurations to try next. Optuna decides, from what the trials file holds."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain, islice
+from typing import Any
+
+import optuna
+
+from wattprint.sweeps.space import Choices, Params, Space, key, size
+
+MAX_GRID = 10_000
+_GUIDED_ASKS = 24
+"""For each configuration wanted. If they all repeat known ones, chance takes over."""
+_RANDOM_ASKS = 1000
+
+Scored = tuple[Params, tuple[float, float] | None]
+"""A configuration with its joules and its metric as a loss, or None if it failed."""
+
+
+def propose(
+    space: Space, search: str, known: Sequence[Scored], count: int, seed: int
+) -> list[Params]:
+    """Up to `count` configurations that are not known. Fewer means that none is left."""
+    seen = {key(params) for params, _ in known}
+    count = int(min(count, size(space) - len(seen)))
+    found: list[Params] = []
+    if count <= 0:
+        return found
+    with _quiet():
+        if size(space) <= MAX_GRID:
+            candidates = _grid(space, seed)
+        else:
+            sampler = optuna.samplers.RandomSampler(seed=(seed + len(known)) % 2**32)
+            candidates = islice(_asked(space, sampler, []), 2 * count + _RANDOM_ASKS)
+        if search == "multi-objective":
+            guide = optuna.samplers.TPESampler(seed=(seed + len(known)) % 2**32)
+            guided = islice(_asked(space, guide, known), _GUIDED_ASKS * count)
+            candidates = chain(guided, candidates)
+        for params in candidates:
+            if key(params) not in seen:
+                seen.add(key(params))
+                found.append(params)
+                if len(found) == count:
+                    break
+    return found
+
+
+def _grid(space: Space, seed: int) -> Iterator[Params]:
+    """Every configuration once, shuffled."""
+    levels = {
+        name: range(len(p.values)) if isinstance(p, Choices) else range(int(p.low), int(p.high) + 1)
+        for name, p in space.items()
+    }
+    sampler = optuna.samplers.GridSampler(levels, seed=seed % 2**32)
+    yield from islice(_asked(space, sampler, []), int(size(space)))
+
+
+def _asked(space: Space, sampler: Any, known: Sequence[Scored]) -> Iterator[Params]:
+    """Optuna sees a choice by its index, so that a value may be anything."""
+    study = optuna.create_study(directions=["minimize", "minimize"], sampler=sampler)
+    distributions = _distributions(space)
+    for params, scores in known:
+        if scores:
+            coded = {
+                name: p.values.index(params[name]) if isinstance(p, Choices) else params[name]
+                for name, p in space.items()
+            }
+            study.add_trial(
+                optuna.trial.create_trial(params=coded, distributions=distributions, values=scores)
+            )
+    while True:
+        yield _decoded(space, study.ask(distributions).params)
+
+
+def _distributions(space: Space) -> dict[str, Any]:
+    kinds, made = optuna.distributions, dict[str, Any]()
+    for name, p in space.items():
+        if isinstance(p, Choices):
+            made[name] = kinds.CategoricalDistribution(range(len(p.values)))
+        elif p.whole:
+            made[name] = kinds.IntDistribution(int(p.low), int(p.high), log=p.log)
+        else:
+            made[name] = kinds.FloatDistribution(p.low, p.high, log=p.log)
+    return made
+
+
+def _decoded(space: Space, asked: Mapping[str, Any]) -> Params:
+    """A drawn number is cut to four digits, which a person can copy."""
+    params = {}
+    for name, p in space.items():
+        if isinstance(p, Choices):
+            params[name] = p.values[asked[name]]
+        else:
+            short = asked[name] if p.whole else float(f"{asked[name]:.4g}")
+            narrow = p.high - p.low < 0.1 * max(abs(p.low), abs(p.high))
+            params[name] = short if p.holds(short) and not narrow else asked[name]
+    return params
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    level = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        yield
+    finally:
+        optuna.logging.set_verbosity(level)

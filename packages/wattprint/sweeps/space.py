@@ -1,0 +1,159 @@
+"""The parameters of a sweep, and the values that each may take."""
+
+import csv
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from wattprint_core.errors import InputError
+
+Value = str | int | float | bool | None
+Params = Mapping[str, Value]
+
+REPEAT = "repeat"
+"""The name under which a job is told which repeat it is, to use as a seed."""
+MAX_VALUES = 10_000
+_NUMBER = r"[-+]?(?:(?:0|[1-9]\d{0,14})(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,2})?"
+_RANGE = re.compile(rf"({_NUMBER})\s*\.\.\s*({_NUMBER})\s*(:\s*log)?", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Choices:
+    values: tuple[Value, ...]
+    """As trials record them."""
+    arguments: tuple[Any, ...]
+    """As the job gets them: the typed text, or any Python object."""
+
+    @property
+    def size(self) -> float:
+        return len(self.values)
+
+    def holds(self, value: Value) -> bool:
+        return value in self.values
+
+    def argument(self, value: Value) -> Any:
+        return self.arguments[self.values.index(value)]
+
+
+@dataclass(frozen=True)
+class Range:
+    """Of whole numbers, if both ends are."""
+
+    low: float
+    high: float
+    log: bool
+
+    @property
+    def whole(self) -> bool:
+        return isinstance(self.low, int) and isinstance(self.high, int)
+
+    @property
+    def size(self) -> float:
+        return self.high - self.low + 1 if self.whole else math.inf
+
+    def holds(self, value: Value) -> bool:
+        kinds = int if self.whole else int | float
+        return isinstance(value, kinds) and self.low <= value <= self.high
+
+    def argument(self, value: Value) -> Any:
+        return value
+
+
+Space = Mapping[str, Choices | Range]
+
+
+def make_space(params: Mapping[str, Any]) -> Space:
+    """Each value is text as `--param` takes it, or a list of anything."""
+    if not isinstance(params, Mapping) or not params:
+        raise InputError("A sweep needs a parameter and its values, such as --param epochs=10,30.")
+    for name in params:
+        if not isinstance(name, str) or not re.fullmatch(r"[\w.-]+", name) or name == REPEAT:
+            raise InputError(
+                f"A parameter cannot be named {name!r}. "
+                f"Use letters, digits, _ . and -, and any name but {REPEAT!r}."
+            )
+    return {
+        name: _parse(name, given) if isinstance(given, str) else _listed(name, given)
+        for name, given in params.items()
+    }
+
+
+def size(space: Space) -> float:
+    return math.prod(float(parameter.size) for parameter in space.values())
+
+
+def holds(space: Space, params: Params) -> bool:
+    return params.keys() == space.keys() and all(space[n].holds(v) for n, v in params.items())
+
+
+def key(params: Params) -> str:
+    """The same for two trials of one configuration."""
+    return json.dumps({name: tidy(value) for name, value in params.items()}, sort_keys=True)
+
+
+def tidy(value: Value) -> Value:
+    whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e15
+    return int(value) if whole else value  # type: ignore[arg-type]
+
+
+def typed(text: str) -> Value:
+    """A number if it plainly is one: 007 stays text."""
+    if not re.fullmatch(_NUMBER, text, re.ASCII):
+        return text
+    return int(text) if text.lstrip("+-").isdecimal() else float(text)
+
+
+def describe(params: Params) -> str:
+    return " ".join(f"{name}={value}" for name, value in params.items())
+
+
+def _parse(name: str, text: str) -> Choices | Range:
+    if match := _RANGE.fullmatch(text.strip()):
+        low: Any = typed(match[1])
+        high: Any = typed(match[2])
+        if low >= high or (match[3] and low <= 0):
+            raise InputError(
+                f"{name}={text} is not a usable range. Put the lower end first; "
+                "with :log, it must be above 0."
+            )
+        return Range(low, high, bool(match[3]))
+    try:
+        texts = [cell.strip() for cell in next(csv.reader([text], skipinitialspace=True), [])]
+    except csv.Error:
+        texts = []
+    texts = list(dict.fromkeys(filter(None, texts)))
+    values = [typed(each) for each in texts]
+    return _choices(name, values if len(set(values)) == len(values) else [*texts], texts)
+
+
+def _listed(name: str, given: object) -> Choices:
+    if not isinstance(given, Iterable) or isinstance(given, bytes):
+        raise InputError(f"{name} is {given!r:.60}. Give a list of its values.")
+    if isinstance(given, Mapping):
+        return _choices(name, [_recorded(label) for label in given], list(given.values()))
+    items = [item for item, _ in zip(given, range(MAX_VALUES + 1), strict=False)]
+    return _choices(name, [_recorded(item) for item in items], items)
+
+
+def _recorded(item: Any) -> Value:
+    if getattr(item, "shape", None) == ():  # one of numpy's scalars
+        item = item.item()
+    if isinstance(item, str | int | None) or (isinstance(item, float) and math.isfinite(item)):
+        return item
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", getattr(item, "__name__", None) or repr(item))
+
+
+def _choices(name: str, values: list[Value], arguments: list[Any]) -> Choices:
+    if not 0 < len(values) <= MAX_VALUES:
+        raise InputError(
+            f"{name} needs 1 to {MAX_VALUES:,} values, such as 16,32,64, or a range such as 1..8."
+        )
+    if len(set(values)) < len(values):
+        raise InputError(
+            f"Two values of {name} would be recorded alike. "
+            "Give each once, or name them: {'small': ..., 'large': ...}."
+        )
+    return Choices(tuple(values), tuple(arguments))

@@ -1,0 +1,41 @@
+"""One line of a trials file."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from wattprint.result import TrackedResult
+from wattprint.sweeps.space import Params, key
+
+_LOST = "This trial was lost. Its figures end at its last report, shortly before."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial(TrackedResult):
+    """`status` is terminated if it was interrupted or lost. Such a trial is run again."""
+
+    sweep: str
+    """A digest of the command or function, whose arguments may hold secrets."""
+    params: Mapping[str, Any]
+    repeat: int
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    error: str | None = None
+
+    @property
+    def slot(self) -> tuple[str, int]:
+        """The same for every attempt at one repeat of one configuration."""
+        return key(self.params), self.repeat
+
+    def lost(self, reason: str) -> "Trial":
+        """The record of a trial whose last report this is."""
+        return replace(self, status="terminated", error=reason, warnings=(*self.warnings, _LOST))
+
+
+@dataclass(frozen=True)
+class Task:
+    params: Params
+    repeat: int
+
+    @property
+    def slot(self) -> tuple[str, int]:
+        return key(self.params), self.repeat
