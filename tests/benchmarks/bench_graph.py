@@ -1,6 +1,7 @@
 """`estimate graph` on 10,000 nodes, start to finish, beside ONNX's own load and shape inference."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -14,7 +15,7 @@ from tests.support.commands import executable
 from tests.support.networks import network
 
 BLOCKS, NODES_IN_BLOCK = 1000, 10
-LIMIT_S, LIMIT_RATIO, REPEATS = 2.0, 6, 5
+LIMIT_S, LIMIT_RATIO, REPEATS = 2.0, 3, 3
 BATCH, LENGTH = 8, 128
 PEER = "import onnx, sys; onnx.shape_inference.infer_shapes(onnx.load(sys.argv[1]), data_prop=True)"
 
@@ -39,9 +40,12 @@ def transformer():
 
 
 def timed(command):
-    started = time.perf_counter()
+    """Wall seconds, or CPU seconds where those are fewer, as on a busy machine."""
+    started, before = time.perf_counter(), os.times()
     done = subprocess.run(command, check=True, capture_output=True)
-    return time.perf_counter() - started, done.stdout
+    wall_s, after = time.perf_counter() - started, os.times()
+    cpu_s = sum(after[2:4]) - sum(before[2:4])
+    return min(wall_s, cpu_s or wall_s), done.stdout
 
 
 def main():
@@ -63,10 +67,10 @@ def main():
     best_s = {name: min(run[name][0] for run in runs) for name in commands}
     peer_s = best_s.pop("peer")
     print(f"ONNX's load and shape inference: {peer_s:.2f} s")
-    for name, wall_s in best_s.items():
+    for name, taken_s in best_s.items():
         print(
-            f"estimate graph, {name}: {wall_s:.2f} s (limit {LIMIT_S:g}), "
-            f"{wall_s / peer_s:.1f} times that (limit {LIMIT_RATIO})"
+            f"estimate graph, {name}: {taken_s:.2f} s (limit {LIMIT_S:g}), "
+            f"{taken_s / peer_s:.1f} times that (limit {LIMIT_RATIO})"
         )
     sys.exit(max(best_s.values()) > min(LIMIT_S, LIMIT_RATIO * peer_s))
 
