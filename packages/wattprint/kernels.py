@@ -112,11 +112,12 @@ def _outside(profile: KernelProfile, kernel: Mapping[str, float]) -> list[str]:
     for name, value in kernel.items():
         low, high = profile.model.ranges.get(name, (0, math.inf))
         if name in CLASSES and value > high + SHARE_SLACK:
-            found.append(f"{name} is {value:.0%} of the instructions, and at most {high:.0%}")
+            found.append(f"{name} is {value:.1%} (they reach {high:.1%})")
         elif (
             name not in SHARES
             and name in profile.model.features
             and not low / RANGE_SLACK <= value <= high * RANGE_SLACK
         ):
-            found.append(f"{name} is {value:.3g}, and {low:.3g} to {high:.3g}")
-    return [f"{text} in the measured kernels, so the interval is wider." for text in found]
+            found.append(f"{name} is {value:.3g} (they have {low:.3g} to {high:.3g})")
+    text = f"Unlike the measured kernels, so the interval is wider: {', '.join(found)}."
+    return [text] if found else []

@@ -21,7 +21,7 @@ CORE_CLOCK, MEMORY_CLOCK = "core_clock_mhz", "mem_clock_mhz"
 
 
 def kernel_features(counts: Mapping[str, float]) -> dict[str, float]:
-    """Shares of the instructions, and those sizes that `counts` has. It must hold an instruction."""
+    """Shares of the instructions, which must not all be 0, and the sizes that `counts` has."""
     instructions = sum(counts.get(name, 0) for name in CLASSES)
     features = {name: counts.get(name, 0) / instructions for name in CLASSES}
     features |= {name: sum(features[part] for part in parts) for name, parts in GROUPS.items()}

@@ -1,10 +1,12 @@
-"""A kernel's watts: the GPU's level at its clocks, times what the nearest kernels drew of theirs."""
+"""A kernel's watts: the GPU's level at its clocks, scaled as the nearest kernels' were."""
 
-import heapq
 import math
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
+from operator import add
+from statistics import fmean
 
 from wattprint_core.errors import InputError
 from wattprint_core.kernel_features import MEMORY_CLOCK, coordinate
@@ -59,11 +61,25 @@ class Device:
 
 
 @dataclass(frozen=True)
-class KernelModel:
+class Member:
+    """One K-NN model."""
+
     k: int
     blend: float
     """How far to go from the level towards the neighbours: 0 is the mean, 1 is plain K-NN."""
     features: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        if not (1 <= self.k <= MAX_K and 0 <= self.blend <= 1):
+            raise InputError(f"a member needs a k of 1 to {MAX_K}, and a blend of 0 to 1")
+
+
+@dataclass(frozen=True)
+class KernelModel:
+    members: tuple[Member, ...]
+    """Their predictions are averaged. The first did best in the search."""
+    features: tuple[str, ...]
+    """Those of all members."""
     ranges: Mapping[str, tuple[float, float]]
     """The lowest and highest value that calibration saw, of unused features too."""
     devices: Mapping[str, Device]
@@ -71,8 +87,10 @@ class KernelModel:
     """Each has a coordinate for each feature, log(watts / level), and a weight."""
 
     def __post_init__(self) -> None:
-        if not (1 <= self.k <= MAX_K and 0 <= self.blend <= 1 and self.devices and self.points):
-            raise InputError(f"a model needs k of 1 to {MAX_K}, a blend of 0 to 1, devices, points")
+        if not (0 < len(self.members) <= 100 and self.devices and self.points):
+            raise InputError("a model needs 1 to 100 members, devices and points")
+        if any(set(member.features) - set(self.features) for member in self.members):
+            raise InputError("features must hold those of every member")
         if any(not 0 <= low <= high for low, high in self.ranges.values()):
             raise InputError("a range must be [lowest, highest], and not negative")
         if not self.ranges.keys() >= set(self.features):
@@ -90,10 +108,17 @@ class KernelModel:
 
     def factor(self, place: Sequence[float]) -> float:
         """What to multiply the level by."""
-        squares = [math.dist(place, point[:-2]) ** 2 for point in self.points]
-        reach = heapq.nsmallest(self.k, squares)[-1] + TIE
-        near = [
-            point for point, square in zip(self.points, squares, strict=True) if square <= reach
-        ]
-        mean = sum(point[-2] * point[-1] for point in near) / sum(point[-1] for point in near)
-        return math.exp(self.blend * mean)
+        along = {
+            name: [(point[axis] - place[axis]) ** 2 for point in self.points]
+            for axis, name in enumerate(self.features)
+        }
+        return math.exp(fmean(each.blend * self._near(each, along) for each in self.members))
+
+    def _near(self, member: Member, along: Mapping[str, Sequence[float]]) -> float:
+        """The mean log ratio of a member's neighbours, given the squared distances by feature."""
+        squares = [0.0] * len(self.points)
+        for name in member.features:
+            squares = list(map(add, squares, along[name]))
+        reach = sorted(squares)[: member.k][-1] + TIE
+        near = list(compress(self.points, map(reach.__ge__, squares)))
+        return sum(point[-2] * point[-1] for point in near) / sum(point[-1] for point in near)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from wattprint_core import records
 from wattprint_core.kernel_profile import install_kernel_profile
 from wattprint_modeller.kernels.building import build
 from wattprint_modeller.kernels.writing import write_kernel_profile
@@ -39,8 +40,7 @@ def build_kernels(
                 "method": "knn",
                 **{figure: getattr(profile, figure) for figure in figures},
                 "coverage": built.coverage,
-                "k": model.k,
-                "blend": model.blend,
+                "members": records.dump(model.members),
                 "features": model.features,
                 "devices": list(model.devices),
                 "warnings": notes,
@@ -50,6 +50,8 @@ def build_kernels(
     errors = f"{profile.held_out_error:.1%}, against {profile.mean_error:.1%} for the mean"
     say(f"{profile.name}: held-out error {errors}", style="bold")
     say(f"workloads: {profile.workloads}, on {', '.join(model.devices)}")
-    say(f"model: k = {model.k}, blend {model.blend:g}, on {', '.join(model.features) or 'nothing'}")
+    best = model.members[0]
+    say(f"K-NN models averaged: {len(model.members)}")
+    say(f"the best: k = {best.k}, blend {best.blend:g}, on {', '.join(best.features) or 'nothing'}")
     say(f"90% interval: ÷× {profile.interval_factor:.2f}, which held {built.coverage:.0%} of runs")
     say(f"Wrote {out}" + f" and {installed}" * bool(installed))

@@ -81,6 +81,8 @@ def _json(name: str, verdicts: "list[Verdict]") -> dict[str, object]:
 
 
 def _print(results: "list[tuple[str, list[Verdict]]]") -> None:
+    from wattprint_modeller.kernels.gate import KernelVerdict
+
     failed = [name for name, verdicts in results if not all(each.passed for each in verdicts)]
     if failed:
         say(f"Failed: {', '.join(failed)}", style="bold red")
@@ -103,7 +105,11 @@ def _print(results: "list[tuple[str, list[Verdict]]]") -> None:
         ),
     )
     for name, (first, *_) in results:
-        if (mean_error := getattr(first, "mean_error", None)) is not None:
-            say(f"\n{name}: K-NN is off by {first.error:.1%} here, the mean by {mean_error:.1%}.")
+        if isinstance(first, KernelVerdict):
+            say(
+                f"\n{name}, K-NN against the mean:\n"
+                f"{first.held_out_error:.1%} against {first.held_out_mean_error:.1%} held out; "
+                f"{first.error:.1%} against {first.mean_error:.1%} on these runs"
+            )
     if failed:
         say("\nCalibrate again and rebuild the profile, or check that this is its machine.")

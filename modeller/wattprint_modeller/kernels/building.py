@@ -61,7 +61,7 @@ def build(
 
 
 def held_out(found: Sequence[Sample], described: Specifications) -> Floats:
-    """Each sample as predicted by a model, levels and search included, made without its workload."""
+    """Each sample's watts by a model that never saw its workload, in levels or search."""
     _, workloads = measured(found)
     predicted_w = np.full((len(found), 3), np.nan)
     for rows in folds(workloads, np.zeros(len(found), dtype=bool)):

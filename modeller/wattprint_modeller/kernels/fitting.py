@@ -26,7 +26,7 @@ def fit(samples: Sequence[Sample], specifications: Specifications) -> KernelMode
         for first, *_ in pools
     ]
     ranges = {
-        name: (rounded(min(values), 3), rounded(max(values), 3))
+        name: (rounded(min(values), 4), rounded(max(values), 4))
         for name in described[0]
         if len(values := [each[name] for each in described if name in each]) == len(pools)
     }
@@ -49,16 +49,19 @@ def fit(samples: Sequence[Sample], specifications: Specifications) -> KernelMode
         weights=np.array([rounded(1 / n, 3) for n in np.bincount(workloads)[workloads]]),
         workloads=workloads,
     )
-    choice = search(points)
-    columns = [*(points.coordinates[n] for n in choice.features), points.log_ratios, points.weights]
+    members = tuple(search(points))
+    features = tuple(dict.fromkeys(name for member in members for name in member.features))
+    columns = [*(points.coordinates[n] for n in features), points.log_ratios, points.weights]
     rows = sorted(map(tuple, (np.column_stack(columns) + 0.0).tolist()))
-    return KernelModel(choice.k, choice.blend, choice.features, ranges, devices, tuple(rows))
+    return KernelModel(members, features, ranges, devices, tuple(rows))
 
 
 def _pools(samples: Sequence[Sample]) -> list[list[Sample]]:
     pools = defaultdict(list)
     for each in samples:
-        pools[each.workload, each.device, each.clocks_mhz[0], *each.kernel.items()].append(each)
+        pools[each.workload, each.device, each.clocks_mhz[0], tuple(each.kernel.items())].append(
+            each
+        )
     if len(pools) > MAX_POINTS:
         raise InputError(
             f"The runs hold {len(pools):,} combinations of kernel, device and memory clock, and "

@@ -17,6 +17,7 @@ from wattprint_modeller.reference import SUFFIX
 class KernelVerdict(Verdict):
     mean_error: float
     """On the same measurements, of predicting the mean power whatever the kernel."""
+    held_out_mean_error: float
 
 
 def check_kernels(
@@ -44,5 +45,12 @@ def check_kernels(
         )
     error, mean_error = errors(predict(profile.model, found), found)
     limit = profile.max_error if max_error is None else max_error
-    verdict = KernelVerdict("knn", error, profile.held_out_error, limit, mean_error=mean_error)
+    verdict = KernelVerdict(
+        "knn",
+        error,
+        profile.held_out_error,
+        limit,
+        mean_error=mean_error,
+        held_out_mean_error=profile.mean_error,
+    )
     return profile.name, [verdict]

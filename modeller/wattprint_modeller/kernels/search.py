@@ -2,17 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 from sklearn import config_context
 from sklearn.neighbors import NearestNeighbors
 
-from wattprint_core.kernel_model import MAX_K, TIE
+from wattprint_core.kernel_model import MAX_K, TIE, Member
 from wattprint_modeller.results import Floats, Integers
 
 BLENDS = (0.25, 0.5, 0.75, 1.0)
 MIN_GAIN = 0.03
 """A further feature must lower the error by this fraction of it."""
+MAX_MEMBERS = 20
+MEMBER_SLACK = 1.25
+"""A trial with more than this times the lowest error is no member."""
 _FAR = 1e6
 
 
@@ -28,29 +32,25 @@ class Points:
     workloads: Integers
 
 
-@dataclass(frozen=True)
-class Choice:
-    error: float
-    features: tuple[str, ...]
-    k: int
-    blend: float
+def search(points: Points) -> list[Member]:
+    """Add the feature that helps most, for as long as one helps, and keep the best trials.
 
-
-def search(points: Points) -> Choice:
-    """Add the feature that helps most, for as long as one helps."""
+    Among few workloads the one best trial owes much to luck, and an average of several less.
+    """
     squares = _FAR * (points.workloads[:, None] == points.workloads)
-    best = Choice(np.inf, (), 1, 0.0)
+    error, chosen, trials = np.inf, tuple[str, ...](), []
     with config_context(assume_finite=True):
-        while left := [name for name in points.coordinates if name not in best.features]:
-            trials = (
-                _best_k(points, squares + _squares(points, name), (*best.features, name))
-                for name in left
-            )
-            trial = min(trials, key=lambda choice: choice.error)
-            if trial.error >= (1 - MIN_GAIN) * best.error:
+        while left := [name for name in points.coordinates if name not in chosen]:
+            step = [_best_k(points, squares + _squares(points, n), (*chosen, n)) for n in left]
+            trials += step
+            lowest, best = min(step, key=itemgetter(0))
+            if lowest >= (1 - MIN_GAIN) * error:
                 break
-            best, squares = trial, squares + _squares(points, trial.features[-1])
-    return best
+            error, chosen = lowest, best.features
+            squares = squares + _squares(points, chosen[-1])
+    ranked = sorted(trials, key=itemgetter(0))[:MAX_MEMBERS]
+    members = [member for own, member in ranked if own <= MEMBER_SLACK * ranked[0][0]]
+    return members or [Member(1, 0.0, ())]
 
 
 def neighbour_means(points: Points, squares: Floats) -> Floats:
@@ -75,11 +75,11 @@ def _squares(points: Points, name: str) -> Floats:
     return np.square(points.coordinates[name][:, None] - points.coordinates[name])
 
 
-def _best_k(points: Points, squares: Floats, features: tuple[str, ...]) -> Choice:
+def _best_k(points: Points, squares: Floats, features: tuple[str, ...]) -> tuple[float, Member]:
     predicted = np.multiply.outer(BLENDS, neighbour_means(points, squares))
     missed = np.abs(np.expm1(predicted - points.log_ratios[:, None]))
     totals_w = np.bincount(points.workloads, points.sum_w)
     parts = points.sum_w / totals_w[points.workloads] / len(totals_w)
     errors = np.round(np.einsum("bpk,p->bk", missed, parts), 9)
     blend, k = np.unravel_index(errors.argmin(), errors.shape)
-    return Choice(float(errors[blend, k]), features, int(k) + 1, BLENDS[blend])
+    return float(errors[blend, k]), Member(int(k) + 1, BLENDS[blend], features)

@@ -116,7 +116,8 @@ def show_profile(profile: KernelProfile, as_json: bool) -> None:
         "credit": profile.credit,
         "gpu": profile.covers,
         "devices": ", ".join(model.devices),
-        "model": f"k = {model.k}, blend {model.blend:g}, on {', '.join(model.features)}",
+        "K-NN models averaged": str(len(model.members)),
+        "features": ", ".join(model.features),
         f"{profile.workloads} workloads": errors_text(profile),
         "90% interval": f"÷× {profile.interval_factor:.2f}",
     }

@@ -6,7 +6,8 @@ _OPCODES = {
     "arithmetic": "abs add addc copysign div dp2a dp4a fma mad mad24 madc max min mul mul24 neg "
     "rem sad sub subc",
     "special": "cos ex2 lg2 rcp rsqrt sin sqrt tanh",
-    "logic_shift": "and bfe bfi bfind bmsk brev clz cnot fns lop3 not or popc shf shl shr szext xor",
+    "logic_shift": "and bfe bfi bfind bmsk brev clz cnot fns lop3 not or popc "
+    "shf shl shr szext xor",
     "compare_select": "elect isspacep match selp set setp slct testp vote",
     "move": "activemask mov movmatrix prmt shfl",
     "convert": "cvt cvta",

@@ -47,6 +47,7 @@ def read_nvidia_smi(
         if not all(device):
             raise table.error(row, naming[-1], "it names no GPU. Complete or delete the row.")
         watts = {field: _watts(table, row, i, scale) for field, (i, scale) in powers.items()}
+        device[-1] = re.sub(r"^(\d+)[.,]0+$", r"\1", device[-1])  # pandas writes 0 as 0.0
         recorder.add(row.line, ":".join(device), None if clock is None else row.cells[clock], watts)
     series = recorder.series()
     if not named and not gpus:
