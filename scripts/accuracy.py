@@ -91,7 +91,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds cpu/")
     data, builds = parser.parse_args().data, {}
     with tempfile.TemporaryDirectory() as folder:
-        for machine in MACHINES:
+        for machine in (each for each in MACHINES if each.name in dict(ROWS)):
             print(f"Building {machine.name}", file=sys.stderr)
             builds[machine.name] = import_and_build(machine, data, Path(folder, "profile.toml"))
     found = rows(builds)

@@ -51,7 +51,11 @@ def content(path):
 def test_a_shipped_profile_is_what_its_measurements_give(name, rebuilt):
     folder, _ = rebuilt
     new, old = (content(each / f"{name}.toml") for each in (folder, shipped_folder()))
-    assert new == pytest.approx(old, rel=1e-3, abs=0), "run `make profiles`"
+    roughly = {
+        key: pytest.approx(value, rel=1e-3, abs=0) if isinstance(value, float) else value
+        for key, value in old.items()
+    }
+    assert new == roughly, "run `make profiles`"
     figures = f"{name}.reference.csv"
     assert (folder / figures).read_text() == (shipped_folder() / figures).read_text()
 
