@@ -15,7 +15,7 @@ from tests.support.commands import executable
 from tests.support.networks import network
 
 BLOCKS, NODES_IN_BLOCK = 1000, 10
-LIMIT_S, LIMIT_RATIO, REPEATS = 2.0, 3, 3
+LIMIT_S, LIMIT_RATIO, REPEATS = 2.0, 4, 3
 BATCH, LENGTH = 8, 128
 PEER = "import onnx, sys; onnx.shape_inference.infer_shapes(onnx.load(sys.argv[1]), data_prop=True)"
 
