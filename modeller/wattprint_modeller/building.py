@@ -101,7 +101,7 @@ def _require_workloads(data: Dataset, cleaned: Cleaned) -> None:
     names = ", ".join(name for name in data.workloads if name != IDLE) or "none"
     advice = (
         "Measure more programs. If a column of the CSV names them, "
-        "import it again with --column workload=HEADER."
+        "import it again with --column workload=HEADER. Only --method thesis needs none."
     )
     if cleaned.dropped:
         advice = (

@@ -167,3 +167,11 @@ def test_what_it_cannot_fit_is_named(tmp_path, runs, options, message):
     assert outcome.status == 2
     assert message in outcome.err
     assert not (tmp_path / "p.toml").exists()
+
+
+def test_checking_or_showing_its_profile_says_that_it_has_no_error(tmp_path):
+    bundle, profile = bundle_of(linear_runs(), tmp_path), tmp_path / "p.toml"
+    thesis(bundle)
+    checked = cli("modeller", "check", profile, "--against", bundle)
+    assert (checked.status, "no held-out error" in checked.err) == (2, True)
+    assert "measures no error" in cli("estimate", "profiles", profile).out

@@ -51,6 +51,11 @@ def command(
         raise InputError(f"{shipped_folder()} holds no profile to check. Reinstall wattprint.")
     results = []
     for profile, path in chosen:
+        if not all(domain.models for domain in profile.domains.values()):
+            raise InputError(
+                f"{profile.name} is of the thesis method, so it states no held-out error to check. "
+                "Build it without --method thesis."
+            )
         if calibration and (problem := mismatch(profile, calibration)):
             warn(problem)
         runs = calibration.runs if calibration else reference_runs(profile, path)

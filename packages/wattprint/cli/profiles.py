@@ -110,6 +110,9 @@ def _show(profile: Profile, as_json: bool) -> None:
     facts = {"CPU": profile.machine.cpu_model, "source": profile.source, "credit": profile.credit}
     facts |= {name: domain.covers for name, domain in profile.domains.items()}
     say("".join(f"{subject}: {text}\n" for subject, text in facts.items() if text))
+    if not _errors(profile):
+        say("It is of the thesis method, which measures no error on unseen workloads.")
+        return
     print_table(
         ("domain", "model", "held-out error", "90% interval", "inputs"),
         (
