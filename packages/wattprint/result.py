@@ -79,7 +79,7 @@ class TrackedResult(Estimate):
     shared_j: Mapping[str, float] = field(default_factory=dict)
     """By the id of an older window in this process: the joules that it counts as well.
 
-    The stretches are disjoint and in order, each under the oldest window that was open during it.
+    The stretches are disjoint and in order, each under a window that was open throughout it.
     """
     job: Job | None = None
     host_use: HostUse | None = None

@@ -160,9 +160,13 @@ def test_decorators_last_as_long_as_the_work(home):
 
     assert [plain(1), *asyncio.run(main()), *generator(6)] == [1, 2, 3, 4, 5, 6]
     results = logged(home)
-    assert [
-        r["label"].split(".")[-1] for r in results
-    ] == ["plain", "stream", "async", "async", "generator"]
+    assert [r["label"].split(".")[-1] for r in results] == [
+        "plain",
+        "stream",
+        "async",
+        "async",
+        "generator",
+    ]
     assert all(r["inputs"]["wall_s"] >= 0.029 and r["status"] == "completed" for r in results)
 
 
@@ -182,6 +186,16 @@ def test_nested_and_overlapping_windows_are_summed_once(own_profile, tmp_path):
     once_j = sum(r["energy_j"] - sum(r["shared_j"].values()) for r in results)
     assert once_j == pytest.approx(whole.result.energy_j, rel=0.1)
     assert sum(r["energy_j"] for r in results) > 1.2 * once_j
+
+
+def test_a_stop_prices_two_windows_however_many_are_open(own_profile, home, monkeypatch):
+    runs = [wattprint.track().start() for _ in range(50)]
+    priced, price = [], window.price
+    monkeypatch.setattr(sampler.SAMPLER, "_tick", lambda: True)
+    monkeypatch.setattr(window, "price", lambda *args: priced.append(1) or price(*args))
+    results = [run.stop() for run in runs]
+    assert len(priced) == 2 * 50 - 1
+    assert [list(r.shared_j) for r in results] == [[], *([r.id] for r in results[:-1])]
 
 
 def test_pickling_gives_an_unstarted_copy():

@@ -140,3 +140,56 @@ def test_a_killed_job_leaves_its_last_checkpoint(job, home):
     assert finish(process)[0] == -signal.SIGKILL
     (saved,) = (json.loads(path.read_text()) for path in home.glob("*.running"))
     assert (saved["status"], saved["energy_j"] > 0) == ("running", True)
+
+
+def test_terminating_a_child_at_its_birth_spares_the_parent(job, home):
+    process = job("""
+        # Registered first, this runs in the child ahead of wattprint's own hook.
+        os.register_at_fork(after_in_child=lambda: os.kill(os.getpid(), signal.SIGTERM))
+        with wattprint.track('a'):
+            if os.fork() == 0:
+                os._exit(0)
+            print(os.waitstatus_to_exitcode(os.wait()[1]), signal.pthread_sigmask(0, []))
+            time.sleep(0.2)
+    """)
+    assert finish(process) == (0, "-15 set()\n", "")
+    assert logged(home) == [("a", "completed")]
+
+
+def test_sigterm_during_the_last_stop_still_kills(job, home):
+    process = job("""
+        from wattprint.runlog import writing
+        append = writing.append
+        writing.append = lambda *args: (os.kill(os.getpid(), signal.SIGTERM), append(*args))
+        wattprint.track('a').start().stop()
+        print('survived')
+    """)
+    assert finish(process) == (-signal.SIGTERM, "", "")
+    assert logged(home) == [("a", "completed")]
+
+
+@pytest.mark.parametrize("before", [True, False])
+def test_a_handler_set_by_c_code_is_kept(job, before):
+    process = job(f"""
+        import faulthandler
+        def handle(): faulthandler.register(signal.SIGTERM, all_threads=False)
+        if {before}: handle()
+        with wattprint.track():
+            if not {before}: handle()
+        with wattprint.track():
+            os.kill(os.getpid(), signal.SIGTERM)
+        os.kill(os.getpid(), signal.SIGTERM)
+    """)
+    status, _, err = finish(process)
+    assert (status, err.count("most recent call first")) == (0, 2)
+
+
+def test_the_sampler_does_not_spin_when_it_cannot_poll(job):
+    process = job("""
+        import select
+        del select.poll  # as eventlet does
+        with wattprint.track() as run:
+            time.sleep(0.5)
+        print(run.result.inputs['cpu_s'] < 0.03)
+    """)
+    assert finish(process) == (0, "True\n", "")

@@ -47,6 +47,8 @@ class Sampler:
                 return action()
             finally:
                 self._depth -= 1
+                if self._termination.pending:
+                    self._termination.finish()
 
     def setup(self, profile: str | None, host_cpus: int | None) -> Setup:
         """For a window in this process. Call it guarded, together with `add`."""
@@ -85,11 +87,10 @@ class Sampler:
         try:
             now, older = window.setup.probe.snapshot(), self._older(window)
             result = window.result(now, status, older, exit_status)
-            if older is None:
-                for other in self._windows:
-                    if other is not window and _logged_together(other, window):
-                        same = other.setup is window.setup
-                        other.share_with(window, now if same else other.setup.probe.snapshot())
+            # Only the next oldest is told: it has covered the rest since they began.
+            if window.log and older is None and (heir := self._oldest_beside(window)):
+                same = heir.setup is window.setup
+                heir.share_with(window, now if same else heir.setup.probe.snapshot())
         finally:
             self._windows.remove(window)
             self._last_active_s = time.monotonic()
@@ -105,8 +106,14 @@ class Sampler:
 
     def _older(self, window: Window) -> Window | None:
         """The oldest open window in the same log, if that is another."""
-        oldest = next((other for other in self._windows if _logged_together(other, window)), None)
+        if window.log is None:
+            return None
+        oldest = next((other for other in self._windows if other.log == window.log), None)
         return None if oldest is window else oldest
+
+    def _oldest_beside(self, window: Window) -> Window | None:
+        others = (other for other in self._windows if other is not window)
+        return next((other for other in others if other.log == window.log), None)
 
     def stop_all(self, status: str) -> None:
         for window in self._windows[::-1]:
@@ -131,9 +138,11 @@ class Sampler:
         next_tick_s = time.monotonic() + INTERVAL_S
         next_checkpoint_s = time.monotonic() + CHECKPOINT_S
         while True:
-            with suppress(Exception):
-                until_tick_s = next_tick_s - time.monotonic()
-                self._termination.sleep(max(min(until_tick_s, self.guarded(self._poll)), 0.001))
+            until_tick_s = max(next_tick_s - time.monotonic(), 0.001)
+            try:
+                self._termination.sleep(min(until_tick_s, self.guarded(self._poll)))
+            except Exception:  # as when the job has closed the pipe: never spin
+                time.sleep(until_tick_s)
             if time.monotonic() < next_tick_s:
                 continue
             next_tick_s = time.monotonic() + INTERVAL_S
@@ -190,14 +199,17 @@ class Sampler:
                 setup.probe.close()
         self._setups.clear()
 
-    def after_fork(self) -> None:
-        with suppress(Exception):
-            self._termination.after_fork()
+    def follow_forks(self) -> None:
+        os.register_at_fork(
+            before=self._termination.before_fork,
+            after_in_parent=self._termination.after_fork_in_parent,
+            after_in_child=self._after_fork,
+        )
+
+    def _after_fork(self) -> None:
         self._reset()
-
-
-def _logged_together(first: Window, second: Window) -> bool:
-    return first.log is not None and first.log == second.log
+        with suppress(Exception):
+            self._termination.after_fork_in_child()
 
 
 def _with_carbon(window: Window, result: TrackedResult, wait: bool) -> TrackedResult:
@@ -224,4 +236,4 @@ def _at_exit() -> None:
 SAMPLER = Sampler()
 atexit.register(_at_exit)
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=SAMPLER.after_fork)
+    SAMPLER.follow_forks()

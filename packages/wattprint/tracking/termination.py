@@ -2,95 +2,121 @@
 
 Python runs a signal handler only once the main thread returns from C code, which in a long
 training call may be never. So the signal also wakes the sampler's thread, through a pipe.
-A job that has its own handler keeps it.
+A job that has its own handler, in Python or in C, keeps it.
 """
 
+import _signal  # type: ignore[import-not-found]  # without its enums, which cost 20 µs a window
 import os
+import select
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from functools import cache
+from signal import SIGTERM
+from typing import Any
 
 
 class Termination:
     def __init__(self, save: Callable[[], bool]) -> None:
-        """`save` returns False if it interrupted tracking code, and must run on another thread."""
+        """`save` returns False if it interrupted tracking code, which must then call `finish`."""
         self._save = save
         self._handler = self._on_signal
         self._pipe: tuple[int, int] | None = None
         self._installed = False
+        self._address: int | None = None
+        self._forking = threading.local()
+        self.pending = False
 
     def install(self) -> None:
         # Process 1, as in a container, ignores SIGTERM unless it has a handler.
         if self._installed or sys.platform == "win32" or os.getpid() == 1 or not _is_main_thread():
             return
-        if signal.getsignal(signal.SIGTERM) not in (signal.SIG_DFL, self._handler):
+        if (api := _c_api()) is None or (api.PyOS_getsig(SIGTERM) and not self._is_in_charge()):
             return
-        write_end = self.open_pipe()[1]
-        signal.signal(signal.SIGTERM, self._handler)
+        write_end = self._open_pipe()[1]
+        self._installed = True
+        if not self._is_in_charge():
+            _signal.signal(SIGTERM, self._handler)
+            self._address = api.PyOS_getsig(SIGTERM)
         if (theirs := signal.set_wakeup_fd(write_end, warn_on_full_buffer=False)) != -1:
             signal.set_wakeup_fd(theirs)  # an event loop's
-        self._installed = True
 
     def remove(self) -> None:
         if not self._installed or not _is_main_thread():
             return
-        self._installed = False
-        if self._is_in_charge():
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        if (theirs := signal.set_wakeup_fd(-1)) not in (-1, self.open_pipe()[1]):
+        if self._is_in_charge() and _c_api().PyOS_getsig(SIGTERM) == self._address:
+            # In this order, since Python drops a signal that arrives as it changes the handler.
+            _c_api().PyOS_setsig(SIGTERM, None)
+            _signal.signal(SIGTERM, _signal.SIG_DFL)
+        if (theirs := signal.set_wakeup_fd(-1)) not in (-1, self._open_pipe()[1]):
             signal.set_wakeup_fd(theirs)
+        self._installed = False
 
-    def open_pipe(self) -> tuple[int, int]:
-        if self._pipe is None:
-            self._pipe = os.pipe()
-            os.set_blocking(self._pipe[1], False)
-        return self._pipe
+    def before_fork(self) -> None:
+        """Until the child has let go of the pipe, its SIGTERM would end the parent instead."""
+        held = signal.pthread_sigmask(signal.SIG_BLOCK, {SIGTERM})
+        self._forking.release = {SIGTERM} - held
 
-    def after_fork(self) -> None:
-        self.remove()
-        for descriptor in self._pipe or ():
-            os.close(descriptor)
-        self._pipe = None
+    def after_fork_in_parent(self) -> None:
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, getattr(self._forking, "release", ()))
+
+    def after_fork_in_child(self) -> None:
+        try:
+            self.pending = False
+            self.remove()
+            pipe, self._pipe = self._pipe, None
+            for descriptor in pipe or ():
+                os.close(descriptor)
+        finally:
+            self.after_fork_in_parent()
 
     def sleep(self, seconds: float) -> None:
         """The sampler's sleep, which any signal cuts short."""
         if self._pipe is None:
             time.sleep(seconds)
             return
-        import select
-
         poller = select.poll()
         poller.register(self._pipe[0], select.POLLIN)
         signals = os.read(self._pipe[0], 4096) if poller.poll(seconds * 1000) else b""
-        if signal.SIGTERM in signals and self._is_in_charge():
-            self._save()
-            _die()
+        if SIGTERM in signals and self._is_in_charge():
+            self.finish()
+
+    def finish(self) -> None:
+        self.pending = False
+        if self._save():
+            _c_api().PyOS_setsig(SIGTERM, None)  # `signal.signal` is for the main thread alone
+            os.kill(os.getpid(), SIGTERM)
+        else:
+            self.pending = True
 
     def _on_signal(self, number: int, frame: object) -> None:
-        if not self._is_in_charge():
-            return  # called by a later handler, such as Lightning's, which decides what happens
-        if self._save():
-            _die()
-        else:
-            with suppress(OSError):
-                os.write(self.open_pipe()[1], bytes([signal.SIGTERM]))
+        if self._is_in_charge():  # else a later handler, such as Lightning's, called, and decides
+            self.finish()
 
     def _is_in_charge(self) -> bool:
-        return signal.getsignal(signal.SIGTERM) is self._handler
+        return _signal.getsignal(SIGTERM) is self._handler
+
+    def _open_pipe(self) -> tuple[int, int]:
+        if self._pipe is None:
+            self._pipe = os.pipe()
+            os.set_blocking(self._pipe[1], False)
+        return self._pipe
 
 
 def _is_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
 
 
-def _die() -> None:
-    if _is_main_thread():
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    else:  # Python lets only the main thread change a handler
+@cache
+def _c_api() -> Any:
+    """`signal.getsignal` is blind to a handler that C code has set, as for a preemption notice."""
+    try:
         import ctypes
 
-        ctypes.CDLL(None).signal(int(signal.SIGTERM), None)
-    os.kill(os.getpid(), signal.SIGTERM)
+        api = ctypes.PyDLL(None)
+        api.PyOS_getsig.restype = ctypes.c_void_p
+    except (ImportError, AttributeError):  # built without libffi, or embedded in another program
+        return None
+    return api
