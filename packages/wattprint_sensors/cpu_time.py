@@ -31,13 +31,24 @@ def machine_busy_s() -> float:
 
 def own_cpu_s() -> float:
     """This process, all its threads, and (but for Windows) the children that it has waited for."""
+    return time.process_time() + waited_cpu_s()
+
+
+def waited_cpu_s() -> float:
     if sys.platform == "win32":
-        return time.process_time()
+        return 0.0
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() + children.ru_utime + children.ru_stime
+    return children.ru_utime + children.ru_stime
 
 
-def tree_cpu_s(pid: int) -> float:
+def descendants_cpu_s() -> float:
+    """This process's tree without itself. Its threads run on, so it cannot be subtracted."""
+    if _LINUX and _childless():
+        return waited_cpu_s()
+    return tree_cpu_s(os.getpid(), waited_cpu_s)
+
+
+def tree_cpu_s(pid: int, own_s: Callable[[], float] = own_cpu_s) -> float:
     """A process and its descendants, running or waited for. One whose parent died first is lost.
 
     A child's time moves to its parent when it is waited for. If that happens in mid-count it may
@@ -46,7 +57,7 @@ def tree_cpu_s(pid: int) -> float:
     descendants, cpu_s = (_linux_tree, _linux_cpu_s) if _LINUX else (_psutil_tree, _psutil_cpu_s)
     for _ in range(_ATTEMPTS):
         members = [pid, *descendants(pid)]
-        times_s = [own_cpu_s() if each == os.getpid() else cpu_s(each) for each in members]
+        times_s = [own_s() if each == os.getpid() else cpu_s(each) for each in members]
         if times_s[0] is None:
             raise SensorError(f"Process {pid} has gone. Read its CPU time before waiting for it.")
         if None not in times_s:

@@ -108,6 +108,9 @@ class GpuMeter:
     domains: tuple[str, ...] = ("gpu",)
 
     def __init__(self, nvml: Any, setting: str | None) -> None:
+        # For `sharing`. A fork during a first import on the sampler's thread can hang the child.
+        import psutil  # noqa: F401
+
         self._nvml, self._lock = nvml, threading.RLock()
         count = self._ask("nvmlDeviceGetCount") or 0
         # A board that a cgroup denies has no handle, and CUDA does not number it either.

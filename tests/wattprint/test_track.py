@@ -12,7 +12,9 @@ import pytest
 import wattprint
 from tests.support.profiles import model, write_profile
 from wattprint.tracking import sampler, steps, window
+from wattprint.tracking.cpu_clock import CpuClock
 from wattprint.tracking.probe import Probe
+from wattprint_sensors import cpu_time
 from wattprint_sensors.allowance import allowed_cpus
 
 BURN = "import time\nwhile time.process_time() < {}: pass"
@@ -70,6 +72,16 @@ def test_threads_and_children_count_alive_or_gone():
         child.stdout.readline()
     child.communicate(b"\n")
     assert 0.59 < run.result.inputs["cpu_s"] < 0.9
+
+
+@linux
+def test_work_done_while_the_children_are_counted_is_not_counted_twice(monkeypatch):
+    read, work_s = cpu_time._linux_cpu_s, iter([0, 0.1, 0, 0.1])
+    monkeypatch.setattr(cpu_time, "_linux_cpu_s", lambda pid: burn(next(work_s, 0)) or read(pid))
+    clock = CpuClock(children_only=True)
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE):
+        readings_s = [clock(thorough=True) for _ in range(5)]
+    assert readings_s[-1] - readings_s[0] < 0.05
 
 
 @linux

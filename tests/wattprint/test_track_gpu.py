@@ -81,6 +81,13 @@ def test_a_shared_board_is_flagged(track, board, shared):
     assert (result["domains"]["gpu"]["low_j"] == 0) == shared
 
 
+@pytest.mark.parametrize("board", [Board(5000, pid=1), Board(5000, power=False)])
+def test_steps_hold_the_gpu_when_it_is_shared_or_they_are_short(track, board):
+    result = track([board], seconds=0.15)
+    steps_j, steps_s = (sum(s[key] for s in result["steps"]) for key in ("energy_j", "wall_s"))
+    assert steps_j / steps_s > 0.5 * gpu_w(result)
+
+
 def test_indices_among_unlike_boards_are_doubted(track):
     boards, first = [Board(), Board(other_model=True)], {"CUDA_VISIBLE_DEVICES": "0"}
     assert warns(track(boards, 0.02, **first), "PCI_BUS_ID")

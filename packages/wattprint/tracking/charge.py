@@ -48,8 +48,11 @@ class Charge(NamedTuple):
         whole = self.usage
         for name in boundary(self.domains):
             domain = self.domains[name]
-            if by_meter and domain.low_j == domain.high_j and name in whole.meter_j:
+            is_reading = domain.energy_j == domain.high_j == whole.meter_j.get(name)
+            if by_meter and is_reading:
                 fraction = part.meter_j.get(name, 0.0) / whole.meter_j[name]
+            elif not domain.parts_j:  # a GPU's figure rests on no feature
+                fraction = _fraction("wall_s", part, whole)
             elif domain.energy_j:
                 fraction = (
                     sum(

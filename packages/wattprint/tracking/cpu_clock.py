@@ -1,9 +1,8 @@
 """A job's CPU time, with its children's, as a clock that never runs backwards."""
 
-import os
 import time
 
-from wattprint_sensors.cpu_time import own_cpu_s, tree_cpu_s
+from wattprint_sensors.cpu_time import descendants_cpu_s, waited_cpu_s
 
 _SCAN_BUDGET = 0.01
 """Steps spend at most this fraction of the job's time looking at its children."""
@@ -19,7 +18,7 @@ class CpuClock:
     def __call__(self, thorough: bool) -> float:
         started_s = time.perf_counter()
         if thorough or started_s >= self._next_scan_s:
-            others_s = tree_cpu_s(os.getpid()) - time.process_time()
+            others_s = descendants_cpu_s()
             # An orphan leaves the tree and takes its time along, but that time was spent.
             if self._others_s - others_s > 0.02:
                 self._lost_s += self._others_s - others_s
@@ -32,4 +31,4 @@ class CpuClock:
 
 
 def has_running_children() -> bool:
-    return tree_cpu_s(os.getpid()) - own_cpu_s() > 0
+    return descendants_cpu_s() > waited_cpu_s()

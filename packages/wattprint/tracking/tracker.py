@@ -55,9 +55,8 @@ def track(
     """
     if unknown := carbon.keys() - CarbonKeywords.__optional_keys__:
         raise TypeError(f"track() got an unexpected keyword argument {min(unknown)!r}")
-    tracker = Tracker(
-        Request("" if callable(label) else str(label), profile, log, host_cpus, carbon, job)
-    )
+    name = "" if label is None or callable(label) else str(label)
+    tracker = Tracker(Request(name, profile, log, host_cpus, carbon, job))
     return tracker(label) if callable(label) else tracker
 
 
