@@ -25,6 +25,8 @@ class Calibration:
     source: str | None = None
     credit: str | None = None
     bundles: tuple[BundleRecord, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """Printed as the bundles were loaded, and kept for JSON and pages."""
 
 
 def load_bundles(paths: Sequence[Path]) -> Calibration:
@@ -35,12 +37,14 @@ def load_bundles(paths: Sequence[Path]) -> Calibration:
         for other_path, other in signed.values():
             _require_alike(other_path, other, path, new)
         signed.setdefault(new.sha256, (path, new))
-    for path, each in signed.values():
-        if each.bundle.plan.get("sysfs_replaced"):
-            warn(
-                f"{path} was measured under WATTPRINT_SYSFS, so its meter may be simulated. "
-                "Use its figures only if that folder was a real /sys."
-            )
+    warnings = tuple(
+        f"{path.name} was measured under WATTPRINT_SYSFS, so its meter may be simulated. "
+        "Use its figures only if that folder was a real /sys."
+        for path, each in signed.values()
+        if each.bundle.plan.get("sysfs_replaced")
+    )
+    for warning in warnings:
+        warn(warning)
     # By digest, so that the order of the arguments cannot change a profile.
     ordered = [signed[digest][1] for digest in sorted(signed)]
     bundles = [each.bundle for each in ordered]
@@ -63,6 +67,7 @@ def load_bundles(paths: Sequence[Path]) -> Calibration:
             BundleRecord(each.sha256, each.signer, each.bundle.origin, len(each.bundle.runs))
             for each in ordered
         ),
+        warnings=warnings,
     )
 
 

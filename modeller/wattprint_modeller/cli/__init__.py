@@ -7,6 +7,7 @@ _COMMANDS = {
     "check": "wattprint_modeller.cli.check",
     "rank": "wattprint_modeller.cli.rank",
     "additivity": "wattprint_modeller.cli.additivity",
+    "ops": "wattprint_modeller.cli.ops",
     "trust": "wattprint_modeller.cli.trust",
 }
 

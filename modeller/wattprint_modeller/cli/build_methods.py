@@ -25,8 +25,10 @@ def by_default(calibration: Calibration, name: str | None, max_error: float | No
     from wattprint_modeller.building import build
     from wattprint_modeller.cli.build_output import build_json, print_build
     from wattprint_modeller.diagnostics.review import review
+    from wattprint_modeller.ops.profiling import for_profile, with_pointer
 
-    built = build(calibration, name=name, max_error=max_error)
+    built = build(for_profile(calibration), name=name, max_error=max_error)
+    built = with_pointer(built, calibration)
     reviewed = review(calibration, built)
 
     def data(out: Path, installed: Path | None) -> dict[str, Any]:

@@ -1,0 +1,106 @@
+"""`modeller ops`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from wattprint_core import records
+from wattprint_core.files import refuse_overwrite, write_atomic
+from wattprint_report.command import JsonFlag
+from wattprint_report.terminal import print_json, print_table, say, warn
+
+if TYPE_CHECKING:
+    from wattprint_modeller.ops.slopes import Slopes
+    from wattprint_modeller.ops.tiling import Sweep
+
+_BAR_WIDTH = 24
+
+
+def command(
+    bundles: Annotated[
+        list[Path], typer.Argument(metavar="BUNDLE...", help="From `collector calibrate --ops`.")
+    ],
+    domain: Annotated[
+        str | None, typer.Option(metavar="NAME", help="One domain, such as gpu, not the total.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write a page with the plots.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Joules per ONNX operation, with standard errors, and the steps in a sweep of sizes."""
+    from wattprint_modeller.loading import load_bundles
+    from wattprint_modeller.ops.slopes import fit_slopes
+    from wattprint_modeller.ops.tiling import find_sweeps
+
+    if report:
+        refuse_overwrite(report, *bundles)
+    calibration = load_bundles(bundles)
+    machine = calibration.machine.name
+    slopes = fit_slopes(calibration.runs, domain and domain.strip().lower())
+    sweeps = find_sweeps(slopes.operations)
+    whole = replace(slopes, warnings=calibration.warnings + slopes.warnings)
+    if report:
+        from wattprint_modeller.ops.page import ops_page
+
+        write_atomic(report, ops_page(machine, whole, sweeps))
+    if as_json:
+        data = {"machine": machine, "basis": "measured", **records.dump(whole, keep_none=True)}
+        print_json({**data, "sweeps": list(map(_sweep_data, sweeps))})
+    else:
+        _print(machine, slopes, sweeps)
+        if report:
+            say(f"Wrote {report}")
+    for warning in slopes.warnings:
+        warn(warning)
+
+
+def _sweep_data(sweep: "Sweep") -> dict[str, Any]:
+    return {
+        "operation": sweep.slopes[0].operation,
+        "runtime": sweep.slopes[0].runtime,
+        "sizes": [slope.size for slope in sweep.slopes],
+        "steps": records.dump(sweep.steps),
+        "dips": records.dump(sweep.dips),
+        "resolution": sweep.resolution,
+    }
+
+
+def _print(machine: str, slopes: "Slopes", sweeps: Sequence["Sweep"]) -> None:
+    from wattprint_modeller.ops import figures
+
+    say(f"Energy per operation on {machine}", style="bold")
+    say(figures.basis(slopes))
+    swept = {slope for sweep in sweeps for slope in sweep.slopes}
+    for runtime, members in groupby(slopes.operations, key=lambda slope: slope.runtime):
+        say(f"\n{runtime}", style="bold")
+        if rows := [figures.cells(slope) for slope in members if slope not in swept]:
+            print_table(figures.HEADERS, rows)
+        for sweep in sweeps:
+            if sweep.slopes[0].runtime == runtime:
+                _print_sweep(sweep)
+    say(f"\n{figures.LEGEND}")
+
+
+def _print_sweep(sweep: "Sweep") -> None:
+    from wattprint_modeller.ops import figures
+    from wattprint_modeller.ops.tiling import unit_j
+
+    say(f"\n{sweep.title}", style="bold")
+    say("\n".join(sweep.findings()))
+    most_j = max(map(unit_j, sweep.slopes))
+    print_table(
+        (*figures.HEADERS[1:6], f"pJ/{sweep.unit}", ""),
+        (
+            (
+                *figures.cells(slope)[1:6],
+                figures.picojoules(slope),
+                "#" * round(_BAR_WIDTH * unit_j(slope) / most_j),
+            )
+            for slope in sweep.slopes
+        ),
+    )

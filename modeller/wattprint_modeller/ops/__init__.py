@@ -1,0 +1,1 @@
+"""Joules per operation, from the chains that `collector calibrate --ops` measured."""

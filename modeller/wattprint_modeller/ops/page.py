@@ -1,0 +1,61 @@
+"""The slopes as one page, with the lines that they come from."""
+
+from collections.abc import Sequence
+from itertools import cycle, groupby
+
+from wattprint_modeller.ops import figures
+from wattprint_modeller.ops.slopes import Slope, Slopes
+from wattprint_modeller.ops.tiling import Sweep
+from wattprint_report.charts import Axis, Colour, Series, xy_chart
+from wattprint_report.page import Block, Chart, Columns, Notice, Section, Table, Text, render_page
+
+_COLOURS: tuple[Colour, ...] = ("blue", "orange", "green", "purple", "grey")
+
+
+def ops_page(machine: str, slopes: Slopes, sweeps: Sequence[Sweep]) -> str:
+    tables: list[Block] = [
+        Table(figures.HEADERS, [figures.cells(slope) for slope in members], runtime)
+        for runtime, members in groupby(slopes.operations, key=lambda slope: slope.runtime)
+    ]
+    lines = [
+        _lines(list(members))
+        for _, members in groupby(slopes.operations, key=lambda s: (s.runtime, s.operation))
+    ]
+    blocks: list[Block] = [
+        *(Notice("Warning", warning) for warning in slopes.warnings),
+        Section("Sweeps", [Columns(list(map(_sweep, sweeps)))] if sweeps else []),
+        Section("Joules per operation", [*tables, Text(figures.LEGEND, muted=True)]),
+        Section("Energy against length", [Columns(lines)]),
+    ]
+    return render_page(f"Energy per operation on {machine}", blocks, subtitle=figures.basis(slopes))
+
+
+def _sweep(sweep: Sweep) -> Chart:
+    sizes, fits = [s.size for s in sweep.slopes], [s.with_idle for s in sweep.slopes]
+    energy_mj = [1e3 * fit.energy_j for fit in fits]
+    bars = [
+        (mj - 1e3 * fit.standard_error_j, mj + 1e3 * fit.standard_error_j)
+        for mj, fit in zip(energy_mj, fits, strict=True)
+    ]
+    return xy_chart(
+        sweep.title,
+        [Series(sizes, energy_mj, style="line"), Series(sizes, energy_mj, y_intervals=bars)],
+        Axis("size"),
+        Axis("mJ per operation, with idle"),
+        " ".join([*sweep.findings(), "Bars are standard errors."]),
+    )
+
+
+def _lines(slopes: Sequence[Slope]) -> Chart:
+    shown = slopes[:: -(-len(slopes) // len(_COLOURS))]
+    series = []
+    for slope, colour in zip(shown, cycle(_COLOURS)):
+        ends = (0, max(slope.nodes))
+        line_j = [slope.intercept_j + slope.with_idle.energy_j * nodes for nodes in ends]
+        series += [
+            Series(slope.nodes, slope.pass_j, f"size {slope.size}", colour=colour),
+            Series(ends, line_j, style="line", colour=colour),
+        ]
+    some = f" {len(shown)} of {len(slopes)} sizes are drawn." * (len(shown) < len(slopes))
+    caption = f"{slopes[0].runtime}.{some}"
+    return xy_chart(slopes[0].operation, series, Axis("nodes"), Axis("J per pass"), caption)

@@ -1,0 +1,35 @@
+"""What `modeller build` does differently for chains of operations."""
+
+from dataclasses import replace
+
+from wattprint_core.run import IDLE
+from wattprint_modeller.cleaning import TIME
+from wattprint_modeller.loading import Calibration
+from wattprint_modeller.ops.slopes import is_chain
+from wattprint_modeller.results import Build
+
+
+def for_profile(calibration: Calibration) -> Calibration:
+    """Chains alone get no model of time.
+
+    All run at full load, so one would look nearly perfect, hide the graph model's error, and
+    say nothing about any other job.
+    """
+    work = [run for run in calibration.runs if run.workload != IDLE]
+    if not work or not all(map(is_chain, work)):
+        return calibration
+    runs = (
+        replace(run, features={n: v for n, v in run.features.items() if n not in TIME})
+        for run in calibration.runs
+    )
+    return replace(calibration, runs=tuple(runs))
+
+
+def with_pointer(built: Build, calibration: Calibration) -> Build:
+    if not any(map(is_chain, calibration.runs)):
+        return built
+    note = (
+        "The graph model's error is on operations that it never saw, not on whole networks.\n"
+        "`modeller ops BUNDLE` gives each operation's own joules, with standard errors."
+    )
+    return replace(built, notes=(*built.notes, note))
