@@ -15,8 +15,11 @@ from wattprint_collector.account import as_invoker
 from wattprint_collector.journal import Entry
 from wattprint_collector.meter_log import PowerLog, read_power_log
 from wattprint_collector.preparation import LOG_DOMAIN
+from wattprint_collector.protocol import DISTURBED, SHARED_GPU
 from wattprint_collector.schedule import Schedule
 from wattprint_collector.settings import MeterLog
+from wattprint_collector.subject import subject_machine
+from wattprint_core import records
 from wattprint_core.bundle import Bundle
 from wattprint_core.errors import InputError
 from wattprint_core.run import FLAG, Run
@@ -45,7 +48,9 @@ def assemble(schedule: Schedule) -> Assembled:
     doubts: list[str] = []
     if settings.meter_log:
         runs, doubts = _join(settings.meter_log, entries, runs)
-    bundle = Bundle(settings.machine, "collected", tuple(runs), settings.sensors, _plan(schedule))
+    bundle = Bundle(
+        subject_machine(settings), "collected", tuple(runs), settings.sensors, _plan(schedule)
+    )
     return Assembled(bundle, (*doubts, *_warnings(schedule, runs)), bool(doubts))
 
 
@@ -56,6 +61,14 @@ def _plan(schedule: Schedule) -> dict[str, Any]:
     for library in ("wattprint", "numpy", "scikit-learn", "torch"):
         with suppress(PackageNotFoundError):
             versions[library] = version(library)
+    extra: dict[str, Any] = {"gpus": records.dump(settings.gpus)} if settings.gpus else {}
+    if ops := settings.ops:
+        versions |= ops.versions
+        extra["ops"] = {
+            **records.dump(ops.runtime),
+            "cpu_model": settings.machine.cpu_model,
+            "series": records.dump(ops.series),
+        }
     return {
         "seed": settings.seed,
         "minutes": settings.budget_s / 60,
@@ -73,12 +86,18 @@ def _plan(schedule: Schedule) -> dict[str, Any]:
         "failed": schedule.failed,
         "after": list(settings.earlier.sha256),
         "sysfs_replaced": settings.sysfs_replaced,
+        **extra,
     }
 
 
 def _warnings(schedule: Schedule, runs: Sequence[Run]) -> list[str]:
     warnings = []
-    if flagged := sum(FLAG in run.tags for run in runs):
+    if shared := sum(run.tags.get(FLAG) == SHARED_GPU for run in runs):
+        warnings.append(
+            f"{shared} of {len(runs)} runs shared the GPU, so their energy includes others' work, "
+            "and they are flagged. Calibrate again on a whole GPU that nothing else uses."
+        )
+    if flagged := sum(run.tags.get(FLAG) == DISTURBED for run in runs):
         warnings.append(
             f"{flagged} of {len(runs)} runs stayed disturbed by other processes, and are flagged. "
             "Stop those processes and calibrate again, or allow more with --max-other-load."

@@ -15,14 +15,14 @@ from wattprint_collector.bundling import assemble
 from wattprint_collector.equipment import usable_cpus
 from wattprint_collector.journal import Entry, Journal, journal_path
 from wattprint_collector.measuring import Bench
+from wattprint_collector.metering import Meters, open_meters
 from wattprint_collector.protocol import Observer, run_schedule
 from wattprint_collector.schedule import Schedule
 from wattprint_collector.settings import Request, Settings
+from wattprint_collector.subject import default_name, settled
 from wattprint_core import keys
 from wattprint_core.envelope import SignedBundle, write_bundle
 from wattprint_core.errors import InputError, WattprintError
-from wattprint_sensors.identity import this_machine
-from wattprint_sensors.meters import Meter
 
 
 class Display(Observer, Protocol):
@@ -39,11 +39,12 @@ class Outcome:
     warnings: tuple[str, ...]
 
 
-def bundle_path(out: Path | None, machine: str | None, resume: bool) -> Path:
+def bundle_path(out: Path | None, request: Request, resume: bool) -> Path:
     """Where the bundle goes. A finished bundle or an unfinished journal is never written over."""
+    name = "" if out or resume else request.machine or default_name(settled(request))
     with as_invoker():
         try:
-            return _interrupted(out) if resume else _unused(out, machine)
+            return _interrupted(out) if resume else _unused(out, name)
         except OSError as error:
             raise InputError(
                 f"Cannot use {out or 'this folder'}: {error.strerror}. Choose another --out."
@@ -67,9 +68,9 @@ def _interrupted(out: Path | None) -> Path:
     return out
 
 
-def _unused(out: Path | None, machine: str | None) -> Path:
+def _unused(out: Path | None, machine: str) -> Path:
     if out is None:
-        stem = re.sub(r"[^\w.+]+", "-", machine or this_machine().name).strip("-.")[:80]
+        stem = re.sub(r"[^\w.+]+", "-", machine).strip("-.")[:80]
         names = (Path(f"{stem}{f'-{n}' * (n > 1)}.bundle") for n in count(1))
         out = next(path for path in names if not path.exists())
     if out.is_dir():
@@ -101,16 +102,16 @@ def calibrate(request: Request, out: Path, resume: bool, display: Display) -> Ou
                 f"{path} holds an unfinished calibration. Go on with --resume, or delete it."
             )
         if journal and settings and resume:
-            schedule, meter = _resumed(settings, entries, request, stack, display)
+            schedule, meters = _resumed(settings, entries, request, stack, display)
         else:
-            schedule, meter = _new(request, stack, display)
+            schedule, meters = _new(request, stack, display)
             with as_invoker():
                 keys.own_signer()  # a key that cannot be made should cost seconds, not minutes
                 journal = journal or stack.enter_context(closing(Journal(path)))
             journal.start(schedule.settings)
         display.planned(schedule)
         try:
-            bench = Bench(schedule.settings, meter, usable_cpus(), display.tick)
+            bench = Bench(schedule.settings, meters.whole, usable_cpus(), display.tick, meters.gpu)
             run_schedule(schedule, bench.measure, journal.append, display)
             if schedule.has_work():
                 return _finish(schedule, out, path)
@@ -128,14 +129,14 @@ def how_to_resume(out: Path) -> str:
     )
 
 
-def _new(request: Request, stack: ExitStack, display: Display) -> tuple[Schedule, Meter | None]:
-    meter = None
+def _new(request: Request, stack: ExitStack, display: Display) -> tuple[Schedule, Meters]:
+    request, meters = settled(request), Meters()
     if not request.meter_log:
-        meter = stack.enter_context(closing(preparation.find_meter(request.meter)))
-    settings = preparation.new_settings(request, meter, display.warn)
+        meters = open_meters(request.meter or "auto", stack, one_gpu=bool(request.ops))
+    settings = preparation.new_settings(request, meters, display.warn)
     schedule = preparation.make_schedule(settings, display.warn)
     preparation.check_worth_starting(schedule)
-    return schedule, meter
+    return schedule, meters
 
 
 def _resumed(
@@ -144,17 +145,19 @@ def _resumed(
     request: Request,
     stack: ExitStack,
     display: Display,
-) -> tuple[Schedule, Meter | None]:
+) -> tuple[Schedule, Meters]:
     settings = preparation.resumed(settings, request, display.warn)
     schedule = preparation.make_schedule(settings, display.warn)
     for entry in entries:
         schedule.record(entry)
-    meter = None
+    meters = Meters()
     if schedule.forecast():
         if not settings.meter_log:
-            meter = stack.enter_context(closing(preparation.find_meter(settings.sensors.meter)))
-        preparation.check_can_go_on(settings, meter)
-    return schedule, meter
+            meters = open_meters(
+                settings.sensors.meter or "auto", stack, one_gpu=bool(settings.ops)
+            )
+        preparation.check_can_go_on(settings, meters)
+    return schedule, meters
 
 
 def _finish(schedule: Schedule, out: Path, journal: Path) -> Outcome:

@@ -4,6 +4,8 @@ import sys
 from dataclasses import dataclass
 from importlib.util import find_spec
 
+from wattprint_collector.metering import NVML
+from wattprint_collector.ops.libraries import INSTALL_FOR_GPU, library_versions
 from wattprint_core.machine import Machine
 from wattprint_sensors import conditions
 from wattprint_sensors.counters import available_events, probe_counters
@@ -26,8 +28,13 @@ class Diagnosis:
 
 def diagnose() -> Diagnosis:
     meters, counters = tuple(probe_meters()), tuple(probe_counters())
-    metered = sys.platform == "linux" and any(finding.available for finding in meters)
-    if not metered:
+    usable = {each.sensor for each in meters if each.available and sys.platform == "linux"}
+    if usable == {NVML}:
+        verdict = (
+            "Only this machine's GPU can be calibrated: with `collector calibrate --ops`, "
+            "or with --meter nvml and your own --workload. For the processor, apply a fix below."
+        )
+    elif not usable:
         verdict = (
             "This machine cannot be calibrated as it is: no energy meter can be read. "
             "Apply a fix below, join an external meter with `collector calibrate --meter-log`, "
@@ -37,9 +44,22 @@ def diagnose() -> Diagnosis:
         verdict = "This machine can be calibrated, with hardware counters."
     else:
         verdict = "This machine can be calibrated for the time model, which needs no counters."
+    if NVML in usable and len(usable) > 1:
+        verdict += " So can its GPU, with --ops or --meter auto+nvml."
+    others = (*_others(), _onnx_runtime(NVML in usable))
     return Diagnosis(
-        metered, verdict, this_machine(), meters, counters, _others(), available_events()
+        bool(usable), verdict, this_machine(), meters, counters, others, available_events()
     )
+
+
+def _onnx_runtime(has_gpu: bool) -> Finding:
+    if not (find_spec("onnx") and find_spec("onnxruntime")):
+        fix = 'In a clone of wattprint: pip install ".[graphs]"'
+        return Finding("onnxruntime", False, "Not installed, so --ops cannot run.", fix)
+    if "onnxruntime-gpu" in library_versions():
+        return Finding("onnxruntime", True, "Installed with CUDA, for --ops.")
+    detail = "Installed, for --ops on the CPU only."
+    return Finding("onnxruntime", True, detail, INSTALL_FOR_GPU if has_gpu else None)
 
 
 def _others() -> tuple[Finding, ...]:

@@ -3,7 +3,7 @@
 import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from wattprint_collector.crew import Crew, start_crew
@@ -13,6 +13,7 @@ from wattprint_core import records
 from wattprint_core.errors import SensorError
 from wattprint_core.run import FIRST, SECOND, VARIANT, Run
 from wattprint_sensors import conditions, cpu_time
+from wattprint_sensors.gpu import GpuMeter
 from wattprint_sensors.meters import Meter
 
 _SAMPLE_S = 0.5
@@ -28,6 +29,7 @@ class Measurement:
     """By task."""
     started_unix_s: float
     paused: bool = False
+    gpu_shared: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Bench:
     """In the order in which they are loaded."""
     between_readings: Callable[[], None] = lambda: None
     """Called while workers get ready, but never inside a window."""
+    gpu: GpuMeter | None = None
 
     def measure(
         self, variant: Variant, events: Sequence[str], steps: Mapping[str, int]
@@ -52,7 +55,12 @@ class Bench:
                 or self._size(task.name, [answer["step_s"][index] for answer in ready])
                 for index, task in enumerate(variant.tasks)
             }
-            return self._window(crew, variant, sized)
+            shared = self._gpu_shared()
+            taken = self._window(crew, variant, sized)
+            return replace(taken, gpu_shared=shared or self._gpu_shared())
+
+    def _gpu_shared(self) -> bool:
+        return bool(self.gpu and self.gpu.sharing())
 
     @property
     def _poll_s(self) -> float:
@@ -89,7 +97,7 @@ class Bench:
         }
 
     def _window(self, crew: Crew, variant: Variant, steps: Mapping[str, int]) -> Measurement:
-        watch = _Watch()
+        watch = _Watch(self.gpu)
 
         def meanwhile() -> None:
             self._read_j()
@@ -117,11 +125,15 @@ class Bench:
                 f"The {self.meter.name} meter stood still for a run of {wall_s:.1f} s. "
                 "Run `collector doctor`, or allow a slow meter more with --run-seconds."
             )
+        known = dict(variant.conditions)
+        if variant.step_features:
+            known["passes"] = passes = steps[variant.name]
+            features |= {name: passes * each for name, each in variant.step_features.items()}
         run = Run(
             variant.workload,
             {"wall_s": wall_s, **features},
             energy_j,
-            {**watch.means(), "other_cpu_s": max(busy_s - features["cpu_s"], 0.0)},
+            {**known, **watch.means(), "other_cpu_s": max(busy_s - features["cpu_s"], 0.0)},
             _tags(variant),
         )
         return Measurement(run, steps, started_unix_s, watch.paused)
@@ -130,7 +142,8 @@ class Bench:
 class _Watch:
     """The conditions during a window, and whether the collector was awake for all of it."""
 
-    def __init__(self) -> None:
+    def __init__(self, gpu: GpuMeter | None) -> None:
+        self._gpu = gpu
         self.paused = False
         self._called_s = self._sampled_s = _now_s()
         self._samples: dict[str, list[float]] = {}
@@ -154,7 +167,9 @@ class _Watch:
 
     def _read(self) -> None:
         self._sampled_s = self._called_s
+        clocks_hz = self._gpu.clocks_hz() if self._gpu else {}
         for name, value in (
+            *((f"gpu_{clock}_hz", hertz) for clock, hertz in clocks_hz.items()),
             ("frequency_hz", conditions.frequency_hz()),
             ("temperature_c", conditions.temperature_c()),
         ):
@@ -167,7 +182,7 @@ def _now_s() -> float:
 
 
 def _tags(variant: Variant) -> dict[str, str]:
-    tags = {VARIANT: variant.name}
+    tags = {VARIANT: variant.name, **variant.tags}
     if len(variant.tasks) == 2:
         tags |= {FIRST: variant.tasks[0].name, SECOND: variant.tasks[1].name}
     if governor := conditions.governor():

@@ -4,46 +4,56 @@ import math
 import os
 import secrets
 import time
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from wattprint_collector.account import as_invoker, launch_keywords
+from wattprint_collector.earlier import read_earlier, require_same_machine
 from wattprint_collector.equipment import Counted, choose_counters, this_host
 from wattprint_collector.meter_log import read_power_log
+from wattprint_collector.metering import NVML, Meters
+from wattprint_collector.ops.libraries import library_versions
+from wattprint_collector.ops.planning import ops_schedule
+from wattprint_collector.ops.sizing import choose_runtime, size_chains
 from wattprint_collector.schedule import Schedule
-from wattprint_collector.settings import Earlier, MeterLog, Request, Settings
+from wattprint_collector.settings import MeterLog, OpsRequest, Request, Settings
+from wattprint_collector.subject import default_name
 from wattprint_collector.workloads import catalogue
 from wattprint_core.bundle import Sensors
-from wattprint_core.envelope import read_bundle
 from wattprint_core.errors import InputError, SensorError
-from wattprint_core.machine import Machine
-from wattprint_core.run import FLAG, IDLE, VARIANT
+from wattprint_core.run import IDLE
 from wattprint_sensors.allowance import allowed_cpus
 from wattprint_sensors.counters import open_counters
 from wattprint_sensors.identity import this_machine
-from wattprint_sensors.meters import Meter, open_meter
+from wattprint_sensors.meters import Meter
 
 LOG_METER, LOG_DOMAIN = "log", "system"
 DEFAULT_MINUTES = 10.0
+_GPU_RUN_S = 2.0
+"""NVML updates about ten times a second."""
 
 Warn = Callable[[str], None]
 
 
-def find_meter(backend: str | None) -> Meter:
-    try:
-        return open_meter(backend or "auto")
-    except SensorError as error:
-        raise SensorError(
-            f"{error}\n\nEnergy is never made up, so there is nothing to calibrate against. "
-            "Fix one of the above (`collector doctor` says more), "
-            "or join an external meter with --meter-log."
-        ) from None
+def new_settings(request: Request, meters: Meters, warn: Warn) -> Settings:
+    settings = _settings(request, meters, warn)
+    runtime = choose_runtime(request.ops, settings.machine.cores) if request.ops else None
+    settings = replace(settings, earlier=read_earlier(request.after, settings, runtime))
+    if meters.gpu and (reason := meters.gpu.sharing()):
+        warn(f"The GPU is shared: {reason}. Runs are flagged for as long as it is.")
+    if meters.gpu and meters.gpu.order_is_unsure:
+        warn("CUDA may number these GPUs otherwise. Set CUDA_VISIBLE_DEVICES to their UUIDs.")
+    if runtime:
+        return replace(settings, ops=size_chains(request, runtime, settings, warn))
+    return settings
 
 
-def new_settings(request: Request, meter: Meter | None, warn: Warn) -> Settings:
-    workloads = catalogue.choose(request.only, request.skip, request.commands)
+def _settings(request: Request, meters: Meters, warn: Warn) -> Settings:
+    meter, gpu_only = meters.whole, request.meter == NVML
+    workloads = (
+        () if request.ops else catalogue.choose(request.only, request.skip, request.commands)
+    )
     counted = _counted(request, warn)
     sensors = Sensors(
         meter.name if meter else LOG_METER,
@@ -54,22 +64,24 @@ def new_settings(request: Request, meter: Meter | None, warn: Warn) -> Settings:
     )
     machine = this_machine()
     cpus, allowed = machine.logical_cpus or 1, allowed_cpus()
-    if allowed.cpus < cpus:
+    if allowed.cpus < cpus and not (request.ops or gpu_only):
         warn(
             f"This process may use {allowed.cpus:g} of {cpus} CPUs ({allowed.limited_by} limit), "
             "so the profile will not have seen the machine at full load."
         )
     budget_s = 60 * (request.minutes or DEFAULT_MINUTES)
-    run_s = min(max(budget_s / 240, 1), 4)
+    run_s = min(max(budget_s / (600 if request.ops else 240), _GPU_RUN_S if meters.gpu else 1), 4)
     if request.meter_log:
         run_s = max(run_s, 5 * _log_interval_s(request.meter_log, warn))
+    # A GPU's meter does not see other processes on the CPUs, until they starve the workload.
+    other_load = cpus / 2 if gpu_only else max(0.2, cpus / 100)
     return Settings(
-        replace(machine, name=request.machine or machine.name),
+        replace(machine, name=request.machine or default_name(request, meters.gpus)),
         sensors,
         budget_s,
         request.run_s or run_s,
         request.timeout_s or min(max(budget_s / 5, 30), 600),
-        max(0.2, cpus / 100) if request.max_other_load is None else request.max_other_load,
+        other_load if request.max_other_load is None else request.max_other_load,
         secrets.randbelow(10**6) if request.seed is None else request.seed,
         workloads,
         request.commands,
@@ -77,7 +89,7 @@ def new_settings(request: Request, meter: Meter | None, warn: Warn) -> Settings:
         counted.groups,
         request.meter_log,
         sysfs_replaced=_sysfs_replaced(meter),
-        earlier=_earlier(request.after, machine, sensors, counted),
+        gpus=meters.gpus,
     )
 
 
@@ -87,7 +99,7 @@ def resumed(settings: Settings, request: Request, warn: Warn) -> Settings:
     if request.meter_log and not settings.meter_log:
         raise InputError(f"The journal's runs were measured by {sensors.meter}. Drop --meter-log.")
     rest = replace(request, minutes=None, timeout_s=None, max_other_load=None, meter_log=None)
-    if rest != Request():
+    if rest not in (Request(), Request(ops=OpsRequest() if settings.ops else None)):
         warn("With --resume, the workloads, sensors and seed stay those of the journal.")
     load = request.max_other_load
     return replace(
@@ -99,10 +111,18 @@ def resumed(settings: Settings, request: Request, warn: Warn) -> Settings:
     )
 
 
-def check_can_go_on(settings: Settings, meter: Meter | None) -> None:
+def check_can_go_on(settings: Settings, meters: Meters) -> None:
     """More runs must come from the same machine, counted in the same way."""
-    _require_same_machine(settings.machine, this_machine(), "The journal")
-    sensors = settings.sensors
+    require_same_machine(settings.machine, this_machine(), "The journal")
+    sensors, meter = settings.sensors, meters.whole
+    if settings.gpus and meters.gpus != settings.gpus:
+        raise SensorError(
+            f"The journal began on {', '.join(settings.gpus.names)} with driver "
+            f"{settings.gpus.driver}. Resume with those, and the same CUDA_VISIBLE_DEVICES."
+        )
+    if settings.ops and library_versions() != settings.ops.versions:
+        began = ", ".join(f"{name} {version}" for name, version in settings.ops.versions.items())
+        raise SensorError(f"The journal began with {began}. Resume with those, or start afresh.")
     if meter and (
         set(meter.domains) != set(sensors.covers)
         or _sysfs_replaced(meter) != settings.sysfs_replaced
@@ -117,6 +137,8 @@ def check_can_go_on(settings: Settings, meter: Meter | None) -> None:
 
 
 def make_schedule(settings: Settings, warn: Warn) -> Schedule:
+    if settings.ops:
+        return ops_schedule(settings, settings.ops)
     host, launch = this_host(), launch_keywords(settings.folder)
     if unknown := set(settings.workloads) - catalogue.BUILT_IN.keys():
         raise InputError(f"This wattprint has no workload {min(unknown)!r}. Upgrade it.")
@@ -135,11 +157,18 @@ def check_worth_starting(schedule: Schedule) -> None:
     wanted = schedule.wanted()
     if not wanted:
         raise InputError(
-            "There is no run left to make. Add workloads with --workload, or events with --events."
+            "There is no run left to make. "
+            + (
+                "Add sizes with --sizes or --sweep."
+                if schedule.settings.ops
+                else "Add workloads with --workload, or events with --events."
+            )
         )
     if all(variant.workload == IDLE for variant in schedule.forecast()):
-        needed_s = 3 * schedule.cost_s(catalogue.IDLE_VARIANT) + min(
-            schedule.cost_s(slot.variant) for slot in wanted
+        needed_s = (
+            schedule.spent_s
+            + 3 * schedule.cost_s(catalogue.IDLE_VARIANT)
+            + min(schedule.cost_s(slot.variant) for slot in wanted)
         )
         raise InputError(
             f"{schedule.settings.budget_s:g} s are too few for the idle runs and one workload. "
@@ -148,7 +177,7 @@ def check_worth_starting(schedule: Schedule) -> None:
 
 
 def _sysfs_replaced(meter: Meter | None) -> bool:
-    return meter is not None and bool(os.environ.get("WATTPRINT_SYSFS"))
+    return meter is not None and meter.name != NVML and bool(os.environ.get("WATTPRINT_SYSFS"))
 
 
 def _counted(request: Request, warn: Warn) -> Counted:
@@ -181,45 +210,3 @@ def _log_interval_s(source: MeterLog, warn: Warn) -> float:
             f"{'old' if age_s > 0 else 'ahead'}. Check that the logger runs, and its time zone."
         )
     return log.interval_s or 1.0
-
-
-def _require_same_machine(theirs: Machine, ours: Machine, what: str) -> None:
-    if (theirs.cpu_model, theirs.logical_cpus) != (ours.cpu_model, ours.logical_cpus):
-        raise InputError(
-            f"{what} is of another machine ({theirs.cpu_model or theirs.name}, "
-            f"{theirs.logical_cpus or 'unknown'} CPUs). Start afresh for this one."
-        )
-
-
-def _earlier(
-    paths: Sequence[Path], machine: Machine, sensors: Sensors, counted: Counted
-) -> Earlier:
-    digests: list[str] = []
-    repeats: Counter[str] = Counter()
-    steps: dict[str, int] = {}
-    tight: list[str] = []
-    for path in paths:
-        with as_invoker():
-            signed = read_bundle(path)
-        if signed.sha256 in digests:
-            continue
-        digests.append(signed.sha256)
-        bundle, counting = signed.bundle, signed.bundle.sensors.counting
-        _require_same_machine(bundle.machine, machine, str(path))
-        if counting and sensors.counting and counting != sensors.counting:
-            fix = (
-                "Pass --user-only."
-                if counting == "user"
-                else "Run under sudo, without --user-only."
-            )
-            raise InputError(f"{path} counted {counting} mode, and this {sensors.counting}. {fix}")
-        steps |= bundle.plan.get("steps", {})
-        same_events = bundle.plan.get("event_groups") == [list(group) for group in counted.groups]
-        if same_events and set(bundle.sensors.covers) == set(sensors.covers):
-            tight += bundle.plan.get("tight_pairs", ())
-            repeats.update(
-                run.tags[VARIANT]
-                for run in bundle.runs
-                if run.workload != IDLE and VARIANT in run.tags and FLAG not in run.tags
-            )
-    return Earlier(tuple(digests), dict(repeats), steps, tuple(tight))

@@ -15,7 +15,7 @@ from wattprint_core.errors import SensorError
 from wattprint_core.run import FLAG, IDLE, Run
 
 MAX_TAKES = 3
-DISTURBED = "disturbed"
+DISTURBED, SHARED_GPU = "disturbed", "shared GPU"
 _HOPELESS = 3
 """After this many flagged runs in a row, retakes wait until the machine has been quiet again."""
 _TICKS_S = 0.03
@@ -81,12 +81,12 @@ def _take(variant: Variant, schedule: Schedule, measure: Measure) -> Entry:
     best = min(usable, key=lambda m: (_doubtful(m, settings), m.run.conditions["other_cpu_s"]))
     run = best.run
     if _doubtful(best, settings):
-        run = replace(run, tags={**run.tags, FLAG: DISTURBED})
+        run = replace(run, tags={**run.tags, FLAG: SHARED_GPU if best.gpu_shared else DISTURBED})
     return Entry(variant.workload, variant.name, 0, takes, run, best.steps, best.started_unix_s)
 
 
 def _doubtful(taken: Measurement, settings: Settings) -> bool:
-    return taken.paused or is_disturbed(taken.run, settings.max_other_load)
+    return taken.paused or taken.gpu_shared or is_disturbed(taken.run, settings.max_other_load)
 
 
 def _resized(taken: Measurement, fixed: Mapping[str, int], settings: Settings) -> dict[str, int]:

@@ -111,7 +111,11 @@ class Schedule:
     """A function of the settings and the entries so far, so a journal's replay restores it."""
 
     def __init__(
-        self, settings: Settings, workloads: Sequence[Sequence[Variant]], pairs: Sequence[Pair]
+        self,
+        settings: Settings,
+        workloads: Sequence[Sequence[Variant]],
+        pairs: Sequence[Pair],
+        slots: Sequence[Slot] = (),
     ) -> None:
         self.settings = settings
         self.pairs = pairs
@@ -122,7 +126,9 @@ class Schedule:
         self.tight = set(settings.earlier.tight)
         self.failed: dict[str, str] = {}
         self.repeats = Counter(settings.earlier.repeats)
-        self._slots = order_slots(workloads, pairs, len(settings.event_groups), settings.seed)
+        self._slots = slots or order_slots(
+            workloads, pairs, len(settings.event_groups), settings.seed
+        )
         self._costs_s: dict[str, float] = {}
         self._overheads_s: dict[str, float] = {}
         self._slowness = 1.0

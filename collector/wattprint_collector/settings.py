@@ -4,10 +4,64 @@ import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from wattprint_core.bundle import Sensors
 from wattprint_core.machine import Machine
 from wattprint_core.quantities import DecimalMark
+
+CPU_PROVIDER, CUDA_PROVIDER = "CPUExecutionProvider", "CUDAExecutionProvider"
+Device = Literal["cpu", "gpu"]
+
+
+@dataclass(frozen=True)
+class Gpus:
+    """The boards that the meter sums."""
+
+    names: tuple[str, ...]
+    driver: str
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """How ONNX Runtime runs a chain."""
+
+    provider: str
+    threads: int
+    tf32: bool
+
+    def __str__(self) -> str:
+        if self.provider == CPU_PROVIDER:
+            return f"ONNX Runtime on {self.threads} CPU thread{'s' * (self.threads > 1)}"
+        return f"ONNX Runtime on CUDA with TF32 {'allowed' if self.tf32 else 'off'}"
+
+
+@dataclass(frozen=True)
+class Series:
+    """The chains of one operation at one size, which give one slope."""
+
+    operation: str
+    size: int
+    most_nodes: int
+    node_features: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Ops:
+    runtime: Runtime
+    series: tuple[Series, ...]
+    versions: Mapping[str, str]
+    trial_s: float
+    """What sizing the chains took of the budget."""
+
+
+@dataclass(frozen=True)
+class OpsRequest:
+    device: Device | None = None
+    sizes: Sequence[int] = ()
+    sweep: bool = False
+    threads: int | None = None
+    tf32: bool = True
 
 
 @dataclass(frozen=True)
@@ -21,6 +75,7 @@ class Earlier:
     """By task, so that a repeat does the same work in every bundle."""
     tight: tuple[str, ...] = ()
     """The compounds that need no more repeats."""
+    series: tuple[Series, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -51,6 +106,7 @@ class Request:
     events: Sequence[str] = ()
     user_only: bool = False
     after: Sequence[Path] = ()
+    ops: OpsRequest | None = None
 
 
 @dataclass(frozen=True)
@@ -71,6 +127,8 @@ class Settings:
     meter_log: MeterLog | None = None
     sysfs_replaced: bool = False
     earlier: Earlier = field(default_factory=Earlier)
+    gpus: Gpus | None = None
+    ops: Ops | None = None
 
     @property
     def warm_s(self) -> float:

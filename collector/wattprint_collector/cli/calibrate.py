@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from wattprint_collector.cli.ops_options import ops_request
 from wattprint_collector.settings import MeterLog, Request
 from wattprint_core.errors import InputError, SensorError
 from wattprint_core.quantities import parse_quantity
@@ -19,13 +20,18 @@ if TYPE_CHECKING:
     from wattprint_collector.calibration import Outcome
     from wattprint_collector.schedule import Schedule
 
-_WORK, _SENSORS, _PROTOCOL = "Workloads", "Sensors", "Protocol"
+_WORK, _OPS, _SENSORS, _PROTOCOL = "Workloads", "Energy per operation", "Sensors", "Protocol"
 _DAY_S = 86400
 _INTERRUPTED = 130
+_FEWEST_FOR_A_PROFILE = 3
 
 
 def _option(metavar: str, text: str, panel: str | None = None) -> Any:
     return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
+
+
+def _flag(name: str, text: str, panel: str) -> Any:
+    return typer.Option(name, help=text, rich_help_panel=panel)
 
 
 def command(
@@ -43,16 +49,22 @@ def command(
     ] = None,
     only: Annotated[list[str] | None, _option("A,B", "Just these built-in ones.", _WORK)] = None,
     skip: Annotated[list[str] | None, _option("A,B", "Not these built-in ones.", _WORK)] = None,
+    ops: Annotated[
+        bool, _flag("--ops", "Measure chains of ONNX operations instead.", _OPS)
+    ] = False,
+    sweep: Annotated[bool, _flag("--sweep", "Gemm at 52 close sizes, for tiling.", _OPS)] = False,
+    sizes: Annotated[list[str] | None, _option("A,B:C:STEP", "Other sizes.", _OPS)] = None,
+    device: Annotated[str | None, _option("cpu|gpu", "Default: the GPU, if any.", _OPS)] = None,
+    threads: Annotated[int | None, _option("N", "On the CPU. Default: its cores.", _OPS)] = None,
+    no_tf32: Annotated[bool, _flag("--no-tf32", "Full float32 on the GPU.", _OPS)] = False,
     counters: Annotated[str | None, _option("NAME", "auto, perf, papi or none.", _SENSORS)] = None,
     events: Annotated[list[str] | None, _option("A,B|all", "What to count.", _SENSORS)] = None,
     user_only: Annotated[
-        bool,
-        typer.Option(
-            "--user-only", help="Count user mode only, as most jobs must.", rich_help_panel=_SENSORS
-        ),
+        bool, _flag("--user-only", "Count user mode only, as most jobs must.", _SENSORS)
     ] = False,
     meter: Annotated[
-        str | None, _option("NAME", "auto, powercap, perf, hwmon or pyrapl.", _SENSORS)
+        str | None,
+        _option("NAME", "auto, powercap, perf, hwmon, pyrapl, nvml or auto+nvml.", _SENSORS),
     ] = None,
     meter_log: Annotated[
         Path | None, _option("LOG.csv", "An external meter's times and watts.", _SENSORS)
@@ -100,12 +112,13 @@ def command(
         only=_names(only),
         skip=_names(skip),
         commands=pairs("--workload", workload, "NAME=COMMAND, as in 'train=python train.py'"),
-        meter=meter and meter.lower(),
+        meter=meter and meter.strip().lower(),
         meter_log=log,
         counters=counters,
         events=_names(events),
         user_only=user_only,
         after=after or (),
+        ops=ops_request(ops, sweep, _names(sizes), device, threads, no_tf32),
     )
     _run(request, out, resume, dry_run, as_json)
 
@@ -134,7 +147,7 @@ def _run(request: Request, out: Path | None, resume: bool, dry_run: bool, as_jso
     if dry_run:
         _print_plan(calibration.preview(request, TerminalDisplay()), as_json)
         return
-    out = calibration.bundle_path(out, request.machine, resume)
+    out = calibration.bundle_path(out, request, resume)
     try:
         with closing(TerminalDisplay()) as display:
             outcome = calibration.calibrate(request, out, resume, display)
@@ -197,4 +210,8 @@ def _print_outcome(outcome: "Outcome", out: Path, request: Request, as_json: boo
         say("\n".join(lines))
         say(f"To add them, calibrate again with --after {' --after '.join(bundles)}")
     profile = shlex.quote(str(out.with_suffix(".toml")))
+    if schedule.settings.ops:
+        say(f"\nFor the joules per operation: modeller ops {' '.join(bundles)}")
+        if workloads < _FEWEST_FOR_A_PROFILE:
+            return
     say(f"\nNext: modeller build {' '.join(bundles)} --out {profile}")

@@ -41,7 +41,7 @@ def left_out_lines(schedule: Schedule, planned: Iterable[Variant] = ()) -> list[
         _several(count, what)
         for count, what in (
             (len(pairs), "additivity pair"),
-            (sizes, "size or thread-count variant"),
+            (sizes, "chain" if schedule.settings.ops else "size or thread-count variant"),
             (repeats, "repeat"),
         )
         if count
@@ -61,12 +61,15 @@ def plan_lines(schedule: Schedule) -> list[str]:
     workloads = {v.workload for v in planned if len(v.tasks) == 1} - {IDLE}
     replaced = ", under WATTPRINT_SYSFS" * settings.sysfs_replaced
     done = f"{_several(len(schedule.entries), 'run')} done, then " * bool(schedule.entries)
+    gpus = settings.gpus
+    gpu = [f"gpu       {', '.join(gpus.names)}, driver {gpus.driver}"] if gpus else []
     return [
         f"machine   {settings.machine.name}, {settings.machine.logical_cpus} CPUs",
         f"meter     {sensors.meter} ({', '.join(sensors.covers)}){replaced}",
-        f"counters  {counters}",
+        *gpu,
+        f"runtime   {settings.ops.runtime}" if settings.ops else f"counters  {counters}",
         f"plan      {done}{_several(len(planned), 'run')} of "
-        f"{_several(len(workloads), 'workload')} in about "
+        f"{_several(len(workloads), 'operation' if settings.ops else 'workload')} in about "
         f"{duration(sum(map(schedule.cost_s, planned)))}, seed {settings.seed}",
         *left_out_lines(schedule, planned),
     ]

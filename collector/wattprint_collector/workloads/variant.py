@@ -36,6 +36,10 @@ class Variant:
     """A first guess, which the plan replaces by what it sees."""
     memory_bytes: int = 60 * MIB
     """Roughly, for each copy."""
+    step_features: Mapping[str, float] = field(default_factory=dict)
+    """What one step is known to do, counted beforehand."""
+    conditions: Mapping[str, float] = field(default_factory=dict)
+    tags: Mapping[str, str] = field(default_factory=dict)
 
 
 def compound(first: Variant, second: Variant) -> Variant:

@@ -1,0 +1,1 @@
+"""Energy per operation: ONNX graphs that chain one operation, run in ONNX Runtime."""
