@@ -1,6 +1,8 @@
 """`estimate sweep`."""
 
 import importlib
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -119,7 +121,8 @@ def command(
                 "estimate sweep --param lr=0.1,0.01 --metric accuracy --output trials.jsonl "
                 "-- python train.py --lr {lr}"
             )
-        with sweep_output.resumable(output):
+        # Ray prints its news to standard output, which is for the result.
+        with sweep_output.resumable(output), redirect_stdout(sys.stderr):
             answer = sweep(
                 argv,
                 pairs("--param", param, "NAME=V1,V2"),

@@ -53,7 +53,7 @@ class Answer:
     basis: str
     boundaries: tuple[str, ...]
     intensity: Intensity | None
-    """None if the trials were charged for different grids."""
+    """None if the trials were charged at different intensities."""
     warnings: tuple[str, ...]
     trials: tuple[Trial, ...] = field(default=(), repr=False)
 
@@ -90,7 +90,7 @@ def answer(
     if baseline:
         against, role = analysis.find(configurations, baseline), "baseline"
     completed = [each for each in observations if each.status == "completed"]
-    grids = {each.intensity and each.intensity.region: each.intensity for each in completed}
+    grids = {_grid(each.intensity): each.intensity for each in completed}
     cautions = (*_about_failures(observations, configurations), *_about_figures(completed, goal))
     return Answer(
         goal=goal,
@@ -107,6 +107,10 @@ def answer(
         intensity=next(iter(grids.values())) if len(grids) == 1 else None,
         warnings=tuple(dict.fromkeys((*warnings, *cautions))),
     )
+
+
+def _grid(intensity: Intensity | None) -> tuple[str, float] | None:
+    return (intensity.region, round(intensity.g_per_kwh, 1)) if intensity else None
 
 
 def _spent(observations: Sequence[Observation]) -> Spent:

@@ -167,9 +167,8 @@ def open_cluster(
     joining = not ray.is_initialized()
     if joining:
         try:
-            # Ray would print workers' output to standard output, which is for the result.
             address = os.environ.get("RAY_ADDRESS") or "auto"
-            ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
+            ray.init(address=address, logging_level=logging.ERROR)
         except (ConnectionError, ValueError, RuntimeError) as error:
             raise InputError(
                 f"Cannot join a Ray cluster: {error}\n"

@@ -10,7 +10,7 @@ from wattprint.sweeps.analysis import Goal, matches
 from wattprint.sweeps.answer import Answer, answer
 from wattprint.sweeps.journal import read_trials, repriced
 from wattprint.sweeps.observations import observe
-from wattprint.sweeps.tables import Columns, read_table
+from wattprint.sweeps.tables import Columns, doubts, read_table
 from wattprint_carbon.accounting import Accountant
 from wattprint_core.errors import InputError
 from wattprint_core.files import open_text
@@ -29,7 +29,8 @@ def answer_for_file(
     """`carbon` holds the options that were typed. They replace a tracked trial's own."""
     options = settings.carbon_options(**carbon)
     if not _is_json_lines(path):
-        return answer(read_table(path, columns, Accountant(options), decimal), goal, baseline)
+        rows = read_table(path, columns, Accountant(options), decimal)
+        return answer(rows, goal, baseline, doubts(rows))
     if columns.params or columns.energies:
         raise InputError(f"{path} names its own parameters and energy. Drop --param and --energy.")
     warnings: list[str] = []

@@ -93,6 +93,8 @@ class Command:
             try:
                 with tracking, _started(argv, output) as process:
                     status = process.wait()
+            except InputError:  # the tracker's, about the sweep's settings
+                raise
             except (OSError, ValueError) as error:
                 return Outcome(error=f"cannot run {argv[0]!r}: {getattr(error, 'strerror', error)}")
             output.seek(0)

@@ -1,16 +1,18 @@
 """A sweep's page: the recommendation, the front, and each parameter's effect."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from statistics import fmean
 
 from wattprint.sweeps import wording
-from wattprint.sweeps.analysis import Configuration, Level
+from wattprint.sweeps.analysis import Configuration
 from wattprint.sweeps.answer import Answer
 from wattprint.sweeps.space import describe
 from wattprint_report import units
 from wattprint_report.charts import Axis, Bar, Colour, Series, bar_chart, xy_chart
 from wattprint_report.page import (
     Block,
+    Cell,
     Chart,
     Columns,
     Details,
@@ -68,10 +70,10 @@ def front_charts(answer: Answer) -> list[Chart]:
     every, goal = answer.configurations, answer.goal
     charts = [_front_chart("Every configuration", answer, every, answer.front)]
     losses = sorted(map(goal.loss, every))
-    limit = max(losses[len(losses) // 2], goal.loss(answer.recommendation))
-    if len(every) >= 10 and limit - losses[0] < 0.4 * (losses[-1] - losses[0]):
+    limit = max(losses[len(losses) // 3], goal.loss(answer.recommendation))
+    if len(every) >= 10 and limit - losses[0] < 0.5 * (losses[-1] - losses[0]):
         near, front = ([c for c in part if goal.loss(c) <= limit] for part in (every, answer.front))
-        charts.append(_front_chart("The better half", answer, near, front))
+        charts.append(_front_chart("Near the best", answer, near, front))
     return charts
 
 
@@ -83,9 +85,12 @@ def effect_charts(answer: Answer, name: str) -> list[Chart]:
         float(v.value) for v in levels if type(v.value) in (int, float) and v.value is not None
     ]
     if len(levels) <= MAX_BARS:
-        charts = [_bars(answer, name, "Energy", energies_j, Axis("mean energy (J)"))]
-        if metric:
-            charts.append(_bars(answer, name, metric, scores, Axis(f"mean {metric}")))
+        bars = _bars(answer, name, energies_j, map(units.joules, energies_j))
+        charts = [bar_chart(f"Energy by {name}", bars, Axis("mean energy (J)"))]
+        if metric:  # from zero, scores of 0.96 and 0.97 would look alike
+            gaps = [score - fmean(scores) for score in scores]
+            bars = _bars(answer, name, gaps, map(wording.score, scores))
+            charts.append(bar_chart(f"{metric} by {name}", bars, Axis(f"{metric} less its mean")))
         return charts
     if len(numbers) < len(levels):
         return []
@@ -98,13 +103,12 @@ def effect_charts(answer: Answer, name: str) -> list[Chart]:
     ]
 
 
-def _bars(answer: Answer, name: str, what: str, values: Sequence[float], x: Axis) -> Chart:
-    def bar(level: Level, value: float) -> Bar:
-        chosen = answer.recommendation.params.get(name) == level.value
-        text = units.joules(value) if what == "Energy" else wording.score(value)
-        return Bar(str(level.value), value, text, "green" if chosen else "blue")
-
-    return bar_chart(f"{what} by {name}", list(map(bar, answer.effects[name], values)), x)
+def _bars(answer: Answer, name: str, lengths: Sequence[float], texts: Iterable[str]) -> list[Bar]:
+    chosen = answer.recommendation.params.get(name)
+    return [
+        Bar(str(level.value), length, text, "green" if level.value == chosen else "blue")
+        for level, length, text in zip(answer.effects[name], lengths, texts, strict=True)
+    ]
 
 
 def _effects(answer: Answer) -> list[Block]:
@@ -126,7 +130,10 @@ def _front_chart(
     def marked(each: Configuration, label: str, colour: Colour) -> Series:
         (x,), (y,) = points([each])
         error = (each.metric_sd or 0) / math.sqrt(each.runs)
-        return Series([x], [y], label, colour=colour, y_intervals=[(y - error, y + error)])
+        bar = [(y - error, y + error)]
+        return Series(
+            [x], [y], label, colour=colour, y_intervals=bar, names=[wording.role(answer, each)]
+        )
 
     special = {id(answer.best), id(answer.recommendation)}
     drawn_later = special | set(map(id, front))
@@ -134,7 +141,7 @@ def _front_chart(
         Series(*points([c for c in shown if id(c) not in drawn_later]), colour="grey"),
         Series(*points(front), "front", "steps"),
         Series(*points([c for c in front if id(c) not in special])),
-        marked(answer.recommendation, "recommended", "green"),
+        marked(answer.recommendation, "pick", "green"),
     ]
     if answer.best is not answer.recommendation:
         series.append(marked(answer.best, "best", "orange"))
@@ -161,7 +168,14 @@ def _tiles(answer: Answer) -> list[Tile]:
 
 
 def _table(answer: Answer, rows: Sequence[Configuration]) -> Table:
-    return Table(*wording.table(answer, rows))
+    headers, body = wording.table(answer, rows)
+    return Table(
+        headers,
+        [
+            [Cell(text, "good" if each is answer.recommendation else "plain") for text in cells]
+            for each, cells in zip(rows, body, strict=True)
+        ],
+    )
 
 
 def _spans_decades(values: Sequence[float]) -> bool:

@@ -60,8 +60,12 @@ def _asked(space: Space, sampler: Any, known: Sequence[Scored]) -> Iterator[Para
     """Optuna sees a choice by its index, so that a value may be anything."""
     study = optuna.create_study(directions=["minimize", "minimize"], sampler=sampler)
     distributions = _distributions(space)
-    for params, scores in known:
-        if scores:
+    # A failure counts as worse than everything. Left out, its region would look unexplored, and
+    # draw ever more trials.
+    columns = zip(*(scores for _, scores in known if scores), strict=True)
+    worst = [max(column) + abs(max(column)) + 1 for column in columns]
+    for params, found in known:
+        if scores := found or worst:
             coded = {
                 name: p.values.index(params[name]) if isinstance(p, Choices) else params[name]
                 for name, p in space.items()

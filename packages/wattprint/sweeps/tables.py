@@ -1,6 +1,7 @@
 """Trials from a CSV that another tool wrote: one run a row."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -58,6 +59,22 @@ def read_table(
             else f"{path} has no row below its header. Give a table with one trial a row."
         )
     return observations
+
+
+def doubts(observations: Sequence[Observation]) -> Iterator[str]:
+    """Cells that may be slips, each of which has become a configuration of its own."""
+    for name in observations[0].params:
+        values = dict.fromkeys(each.params[name] for each in observations)
+        texts = [value for value in values if isinstance(value, str)]
+        # Such words are settings of their own, as in max_depth=None.
+        odd = [text for text in texts if text.lower() not in ("none", "auto")]
+        if odd and len(values) - len(texts) > len(odd):
+            yield f"{name} holds numbers, but also {odd[0]!r:.40}, taken as another value."
+        spellings: dict[str, str] = {}
+        for text in texts:
+            if (first := spellings.setdefault(text.casefold().rstrip("."), text)) != text:
+                yield f"{name} holds {first!r:.40} and {text!r:.40}, taken as different values."
+                break
 
 
 class _Reader:
@@ -150,13 +167,13 @@ class _Reader:
 
     def _value(self, row: Row, index: int) -> Value:
         """Ids, such as 007 or a hash, and lists, such as 64,64, stay text."""
-        cell = row.cells[index]
+        cell = unicodedata.normalize("NFKC", row.cells[index])
         found = readings(cell)
         if not found or re.match(r"0\d|\d{16}|\d+[eE]\d{3}", cell):
             return cell
         if self._has_point:
             return tidy(found["."]) if abs(found.get(".", 1e100)) < 1e100 else cell
-        return tidy(self._table.number(row, index))
+        return tidy(self._table.number(Row(row.line, [cell] * len(row.cells)), index))
 
     def _energy_columns(self, given: Sequence[str]) -> dict[int, float]:
         if not given:

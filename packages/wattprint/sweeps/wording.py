@@ -83,11 +83,12 @@ def facts(answer: Answer) -> list[str]:
         cost += f", {units.grams(spent.co2e_g)} CO2e"
     counts = ((spent.failed, "failed"), (spent.unfinished, "cut short or run again"))
     others = "".join(f", {count:,} {word}" for count, word in counts if count)
+    grid = intensity_text(answer.intensity) if answer.intensity else "differs between trials"
     return [
         f"spent: {cost} in {spent.trials:,} trial{'s' * (spent.trials != 1)}{others}",
         f"{answer.basis}: {_BASES[answer.basis]}",
         f"boundary: {', '.join(answer.boundaries)}",
-        f"grid: {intensity_text(answer.intensity) if answer.intensity else 'not one for all'}",
+        f"grid: {grid}",
     ]
 
 

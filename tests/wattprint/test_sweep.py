@@ -1,0 +1,313 @@
+"""Running sweeps, of commands and of functions."""
+
+import json
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter
+
+import psutil
+import pytest
+
+import wattprint
+from tests.support.commands import cli, executable
+from tests.support.profiles import model, write_profile
+from wattprint.sweeps import metrics
+from wattprint.sweeps.journal import open_journal
+from wattprint_sensors.identity import this_machine
+
+PYTHON = (sys.executable, "-ISc")
+ECHO = (*PYTHON, "import sys; print('score=' + sys.argv[1])", "{n}")
+
+
+@pytest.fixture(autouse=True)
+def no_meter(tmp_path, monkeypatch):
+    monkeypatch.setenv("WATTPRINT_SYSFS", str(tmp_path / "no-meter"))
+
+
+@pytest.fixture
+def output(tmp_path):
+    return tmp_path / "trials.jsonl"
+
+
+def lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def sweep(output, *options, command=ECHO):
+    return cli("estimate", "sweep", "--metric=score", "--output", output, *options, "--", *command)
+
+
+def tried(answer, name="n"):
+    return [trial.params[name] for trial in answer.trials]
+
+
+def test_a_trial_is_a_tracked_result_with_more_keys(output, home):
+    answer = sweep(output, "--param", "n=1,2.5", "--region=FR", "--json").json()
+    trials = sorted(lines(output), key=lambda trial: trial["params"]["n"])
+    assert [(t["params"], t["metrics"], t["repeat"]) for t in trials] == [
+        ({"n": 1}, {"score": 1}, 1),
+        ({"n": 2.5}, {"score": 2.5}, 1),
+    ]
+    assert all(t["low_j"] < t["energy_j"] < t["high_j"] for t in trials)
+    assert answer["intensity"]["region"] == "FR"
+    assert answer["recommendation"]["params"] == {"n": 2.5}
+    assert answer["spent"]["co2e_g"] == pytest.approx(sum(t["co2e_g"] for t in trials))
+    assert lines(home / "runs.jsonl") == lines(output)
+    report = cli("estimate", "report", output, "--json").json()
+    assert report["energy_j"] == pytest.approx(answer["spent"]["energy_j"])
+
+
+def test_more_work_costs_more_and_the_cheaper_equal_is_recommended(tmp_path):
+    models = {"time": model({"wall_s": 1e-6, "cpu_s": 100})}
+    profile = write_profile(tmp_path / "cpu.toml", models, machine=this_machine())
+
+    def work(seconds):
+        until = time.process_time() + seconds
+        while time.process_time() < until:
+            pass
+        return {"score": 1 + seconds / 100}
+
+    answer = wattprint.sweep(work, {"seconds": [0.02, 0.2]}, metric="score", profile=profile)
+    assert (answer.recommendation.params, answer.best.params) == (
+        {"seconds": 0.02},
+        {"seconds": 0.2},
+    )
+    assert answer.saving.energy_j.value == pytest.approx(18, rel=0.4)
+
+
+def test_values_reach_the_command_as_typed_and_never_a_shell(output, tmp_path):
+    values = ["$(echo x); a b", "{m}", "64,64", "1e-3", "007"]
+    script = "import sys; print(sys.argv[2:], file=open(sys.argv[1], 'a')); print('score=1')"
+    listed = ",".join(f'"{value}"' for value in values)
+    command = (*PYTHON, script, tmp_path / "got", "-{n}-", '{"m": {m}}', "{repeat}")
+    assert sweep(output, f"--param=n={listed}", "--param=m=0.10", command=command).status == 0
+    expected = {str([f"-{value}-", '{"m": 0.10}', "1"]) for value in values}
+    assert set((tmp_path / "got").read_text().splitlines()) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("acc=0.1\nepoch 2: acc=0.5, loss=3", 0.5),
+        ('{"acc": 0.25, "note": "acc=9"}', 0.25),
+        ("\x1b[32macc = 1e-2\x1b[0m", 0.01),
+        ("acc=95%", 0.95),
+        ("final acc=.5.", 0.5),
+        ("acc=0.5 val_acc=0.9 val/acc=0.8", 0.5),
+        ("acc=0,95", None),
+        ("acc=1.2.3", None),
+        ('{"acc": true}', None),
+        ("{" * 5000, None),
+    ],
+)
+def test_metrics_in_output(text, value):
+    assert metrics.from_output(text.splitlines(), "acc").get("acc") == value
+
+
+def test_nested_and_spaced_metric_names():
+    assert metrics.from_output(['{"val": {"acc": 1}}'], None) == {"val.acc": 1}
+    assert metrics.from_output(["top 1 (val)=0.5"], "top 1 (val)") == {"top 1 (val)": 0.5}
+
+
+def test_failures_are_recorded_and_the_sweep_goes_on(output):
+    script = "import sys; n = sys.argv[1]; print('score=' + n); sys.exit(n == '2')"
+    answer = sweep(output, "--param=n=1,2,nan,x", "--json", command=(*PYTHON, script, "{n}")).json()
+    assert {t["params"]["n"]: (t["status"], t["error"]) for t in lines(output)} == {
+        1: ("completed", None),
+        2: ("failed", "exit status 1"),
+        "nan": ("failed", "score was nan"),
+        "x": ("failed", "it reported no score"),
+    }
+    assert answer["recommendation"]["params"] == {"n": 1}
+    assert answer["spent"]["energy_j"] == pytest.approx(sum(t["energy_j"] for t in lines(output)))
+
+
+def test_failed_trials_run_again_only_if_asked_or_if_nothing_worked(output):
+    broken = {1, 2}
+
+    def job(n):
+        return 1 / (n not in broken)
+
+    def run(**options):
+        return wattprint.sweep(job, {"n": [1, 2]}, metric="m", output=output, **options)
+
+    with pytest.raises(wattprint.WattprintError, match="ZeroDivisionError"):
+        run()
+    broken.remove(1)
+    assert len(run().trials) == 4
+    broken.clear()
+    assert len(run().trials) == 4
+    answer = run(retry_failed=True)
+    assert (len(answer.trials), answer.spent.failed, answer.spent.unfinished) == (5, 0, 3)
+
+
+def test_each_round_of_repeats_has_its_own_random_order():
+    def run(seed):
+        params = {"n": range(8)}
+        return wattprint.sweep(lambda n, repeat: repeat, params, metric="m", repeats=3, seed=seed)
+
+    order = tried(answer := run(1))
+    rounds = [tuple(order[start : start + 8]) for start in (0, 8, 16)]
+    assert [sorted(each) for each in rounds] == [list(range(8))] * 3
+    assert len(set(rounds)) == 3
+    assert [trial.metrics["m"] for trial in answer.trials] == [1] * 8 + [2] * 8 + [3] * 8
+    assert order == tried(run(1)) != tried(run(2))
+
+
+def test_a_function_gets_any_object():
+    params = {"layers": [(8,), (8, 8)], "pick": [min, max], "kind": {"named": object()}}
+    answer = wattprint.sweep(lambda layers, pick, kind: pick(len(layers), 1), params, metric="m")
+    assert answer.best.params == {"layers": "(8, 8)", "pick": "max", "kind": "named"}
+
+
+@pytest.mark.parametrize("search", ["grid", "random", "multi-objective"])
+def test_a_limit_of_trials_counts_repeats_and_can_be_raised(search, output):
+    def run(trials):
+        options = {"search": search, "trials": trials, "repeats": 2, "output": output}
+        return Counter(tried(wattprint.sweep(lambda n: n, {"n": "1..7"}, metric="m", **options)))
+
+    assert list(run(7).values()) == [2] * 3
+    assert run(100) == dict.fromkeys(range(1, 8), 2)
+
+
+def test_the_multi_objective_search_learns_to_avoid_failures():
+    def misses(search):
+        answer = wattprint.sweep(
+            lambda x: 1 / (x < 1e-3),  # fails on half of the range
+            {"x": "1e-6..1:log"},
+            metric="m",
+            search=search,
+            trials=60,
+        )
+        assert all(1e-6 <= x <= 1 for x in tried(answer, "x"))
+        return sum(trial.status == "failed" for trial in answer.trials[20:])
+
+    assert misses("multi-objective") < 0.8 * misses("random")
+
+
+def test_no_trial_starts_once_the_budget_is_spent(output):
+    def run(**limit):
+        options = {"output": output, "search": "random", **limit}
+        return wattprint.sweep(lambda x: time.sleep(0.01), {"x": "0..1.0"}, **options)
+
+    limit_j = 3 * run(trials=2).spent.energy_j
+    answer = run(budget=limit_j)
+    assert answer.spent.energy_j - answer.trials[-1].energy_j < limit_j <= answer.spent.energy_j
+    assert any("budget" in warning for warning in answer.warnings)
+    assert len(run(budget=limit_j).trials) == len(answer.trials)
+
+
+def test_an_interrupted_function_resumes_and_keeps_what_it_spent(output):
+    calls = []
+
+    def job(n):
+        calls.append(n)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return n
+
+    with pytest.raises(KeyboardInterrupt):
+        wattprint.sweep(job, {"n": range(5)}, metric="m", output=output)
+    with output.open("a") as file:
+        file.write('{"format":"wattprint-estimate","ener')
+    answer = wattprint.sweep(job, {"n": range(5)}, metric="m", output=output)
+    assert sorted(calls) == sorted([*range(5), calls[2]])
+    assert (answer.spent.trials, answer.spent.unfinished) == (6, 1)
+    assert any("cut short" in warning for warning in answer.warnings)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signalled_sweep_resumes_with_nothing_lost(number, output, tmp_path):
+    script = f"""
+import os, sys, time
+if os.path.getsize({str(output)!r}) and not os.path.exists({str(tmp_path / "go")!r}):
+    time.sleep(600)
+print("score=" + sys.argv[1])"""
+    command = (*PYTHON, script, "{n}")
+    options = ["sweep", "--metric=score", f"--output={output}", "--param=n=1,2,3", "--", *command]
+    with subprocess.Popen(
+        [executable("estimate"), *options],
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        while not (
+            output.exists()
+            and (ended := output.read_text()).endswith("\n")
+            and [path for path in tmp_path.glob("*.running") if path.suffixes[-2][1:] not in ended]
+        ):
+            assert process.poll() is None
+            time.sleep(0.05)
+        (child,) = psutil.Process(process.pid).children()
+        process.send_signal(number)
+    assert process.returncode == (-number if number == signal.SIGKILL else 128 + number)
+    assert not psutil.wait_procs([child], 5)[1] or child.status() == psutil.STATUS_ZOMBIE
+    (tmp_path / "go").touch()
+    spent = sweep(output, "--param=n=1,2,3", "--json", command=command).json()["spent"]
+    trials = lines(output)
+    assert [t["status"] for t in trials] == ["completed", "terminated", "completed", "completed"]
+    assert trials[1]["inputs"]["wall_s"] >= 1
+    assert spent["energy_j"] == pytest.approx(sum(t["energy_j"] for t in trials))
+    assert not list(tmp_path.glob("*.running"))
+
+
+def test_a_trials_file_gives_the_same_answer_again(output):
+    first = sweep(output, "--param=n=1,2", "--repeats=2", "--json").json()
+    table = ("estimate", "sweep", "--table", output, "--metric=score", "--json")
+    assert cli(*table).json() == first == sweep(output, "--param=n=1,2", "--json").json()
+    spent = cli(*table, "--intensity=360").json()["spent"]
+    assert spent["co2e_g"] == pytest.approx(spent["energy_j"] / 10_000)
+
+
+def test_another_sweeps_file_is_left_alone(output):
+    sweep(output, "--param=n=1")
+    before = output.read_text()
+    assert "another command" in sweep(output, "--param=n=1", command=(*ECHO, "-v")).err
+    assert "only: score" in sweep(output, "--param=n=1,2", "--metric=f1").err
+    with open_journal(output, None, print):
+        assert "Another sweep" in sweep(output, "--param=n=1,2").err
+    assert output.read_text() == before
+    for text in ("my notes", "a,b\n1,2\n"):
+        output.write_text(text)
+        assert sweep(output, "--param=n=1").status == 2
+        assert output.read_text() == text
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("", "needs a parameter"),
+        ("--param=n", "NAME=V1,V2"),
+        ("--param=n=,", "needs 1 to"),
+        ("--param=n=1 --param=m=1", "never uses m"),
+        ("--param=n=5..1", "lower end first"),
+        ("--param=n=0..1:log", "above 0"),
+        ("--param=n=0..1.5", "--trials or --budget"),
+        ("--param=n=1..999999 --search=grid", "up to 10,000"),
+        ("--param=n=1 --search=best", "grid, random"),
+        ("--param=n=1 --repeats=0", "count from 1"),
+        ("--param=n=1 --repeats=3 --trials=2", "every repeat"),
+        ("--param=n=1 --tolerance=-1", "--tolerance"),
+        ("--param=n=1 --budget=lots", "--budget"),
+        ("--param=n=1 --baseline=m=1", "--baseline"),
+        ("--param=n=1 --region=Atlantis", "Atlantis"),
+        ("--param=n=1 --profile=none-such", "none-such"),
+        ("--param=n=1 --ray-cpus=2", "Add --ray"),
+        ("--param=n=1 --where=n=1", "Add --table"),
+        ("--param=n=1 --report=.", "Cannot write"),
+    ],
+)
+def test_bad_input_is_refused_before_any_trial(options, message, output):
+    outcome = sweep(output, *options.split())
+    assert outcome.status == 2
+    assert message in outcome.err
+    assert not output.exists() or not output.read_text()
+
+
+def test_jobs_that_cannot_run_are_refused(output):
+    assert "Cannot run" in sweep(output, "--param=n=1", command=("no-such-program", "{n}")).err
+    assert "--param m=" in sweep(output, "--param=n=1", command=(*ECHO, "--m={m}")).err
+    for job, message in ((lambda m: m, "cannot be called"), ("echo {n}", "as a list")):
+        with pytest.raises(wattprint.WattprintError, match=message):
+            wattprint.sweep(job, {"n": [1]})
