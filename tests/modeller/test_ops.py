@@ -123,3 +123,10 @@ def test_bundles_that_give_no_slope(tmp_path, runs, options, message):
     done = cli("modeller", "ops", bundle_of(runs, tmp_path), *options)
     assert done.status == 2
     assert message in done.err
+
+
+def test_a_build_from_one_operation_points_to_its_slopes(tmp_path):
+    bundle = bundle_of(series(500, 0.005), tmp_path)
+    done = cli("modeller", "build", bundle, "--out", tmp_path / "p.toml")
+    assert done.status == 2
+    assert "gemm only. `modeller ops BUNDLE`" in done.err

@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+from wattprint_core.errors import InputError
 from wattprint_core.run import IDLE
 from wattprint_modeller.cleaning import TIME
+from wattprint_modeller.ladder import MIN_WORKLOADS
 from wattprint_modeller.loading import Calibration
 from wattprint_modeller.ops.slopes import is_chain
 from wattprint_modeller.results import Build
@@ -18,6 +20,12 @@ def for_profile(calibration: Calibration) -> Calibration:
     work = [run for run in calibration.runs if run.workload != IDLE]
     if not work or not all(map(is_chain, work)):
         return calibration
+    if len(names := sorted({run.workload for run in work})) < MIN_WORKLOADS:
+        raise InputError(
+            f"A profile takes at least {MIN_WORKLOADS} operations, and these runs have "
+            f"{' and '.join(names)} only. `modeller ops BUNDLE` gives the joules per operation.\n"
+            "For a profile, add the others with `collector calibrate --ops --after BUNDLE`."
+        )
     runs = (
         replace(run, features={n: v for n, v in run.features.items() if n not in TIME})
         for run in calibration.runs
