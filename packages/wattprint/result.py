@@ -28,7 +28,7 @@ class Job:
     ranks: int | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Mark:
     """A window's running totals at one moment. `busy_s` and `meter_j` are the whole host's."""
 
