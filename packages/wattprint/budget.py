@@ -20,7 +20,9 @@ class Budget:
 
     def excess(self, result: Estimate) -> str | None:
         """How the central figure passes the limit, in words, or None if it does not."""
-        spent = (result.co2e_g or 0.0) if self.is_carbon else result.energy_j
+        spent = result.co2e_g if self.is_carbon else result.energy_j
+        if spent is None:
+            return "The budget is not met: the job has no carbon figure to hold against it."
         if spent <= self.limit:
             return None
         words, suffix = (units.grams, " CO2e") if self.is_carbon else (units.joules, "")
@@ -40,5 +42,6 @@ def parse_budget(text: str) -> Budget:
             if limit >= 0:
                 return Budget(limit, unit in _GRAMS)
     raise InputError(
-        f"--budget is {text!r}. Give an energy (500J, 5kJ, 2MJ, 0.2kWh) or a mass of CO2e (10g, 2kg)."
+        f"--budget is {text!r}. Give an energy (500J, 5kJ, 2MJ, 0.2kWh) "
+        "or a mass of CO2e (10g, 2kg)."
     )

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from wattprint_core.errors import InputError
-from wattprint_core.files import home, read_text, write_atomic
+from wattprint_core.files import expanded, home, read_text, write_atomic
 from wattprint_core.profile import LIMIT_BYTES, Profile, read_profile
 
 KERNELS = "kernels"
@@ -38,7 +38,12 @@ def lookup_key(name: str) -> str:
 
 def find_profile(name_or_file: str | os.PathLike[str]) -> Profile:
     text = os.fspath(name_or_file)
-    looks_like_path = text.lower().endswith(".toml") or not isinstance(name_or_file, str)
+    is_file = os.path.isfile(text)  # noqa: PTH113 (never raises)
+    looks_like_path = (
+        text.lower().endswith(".toml")
+        or not isinstance(name_or_file, str)
+        or (is_file and os.sep in text)
+    )
     known = (
         None
         if looks_like_path
@@ -46,8 +51,8 @@ def find_profile(name_or_file: str | os.PathLike[str]) -> Profile:
     )
     if known:
         return read_profile(known)
-    if looks_like_path or os.sep in text or os.path.isfile(text):  # noqa: PTH113 (never raises)
-        return read_profile(Path(text).expanduser())
+    if looks_like_path or os.sep in text or is_file:
+        return read_profile(expanded(text))
     raise _unknown(text)
 
 

@@ -1,6 +1,7 @@
 """Bounded reads, atomic writes, and the folder that holds a user's keys, profiles and logs."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,10 +12,21 @@ from wattprint_core.errors import InputError
 MIB = 1 << 20
 
 
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """With ~ as the home folder. Where there is none, as for many containers' users, it stays."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (never raises)
+
+
+def is_stream(path: Path) -> bool:
+    """A pipe, a device or one of this process's descriptors, which may lead to a log in use."""
+    named = re.fullmatch(r"/dev/std(out|err)|/(dev|proc/\w+)/fd/\d+", str(path))
+    return bool(named) or (path.exists() and not path.is_file())
+
+
 def home() -> Path:
     """`WATTPRINT_HOME`, or the platform's folder for application data. It may not exist yet."""
     if override := os.environ.get("WATTPRINT_HOME"):
-        return Path(override).expanduser()
+        return expanded(override)
     import platformdirs
 
     return platformdirs.user_data_path("wattprint", appauthor=False)
@@ -58,11 +70,14 @@ def _too_large(path: Path, what: str, limit_bytes: int) -> InputError:
 def write_atomic(path: Path, text: str, *, mode: int = 0o666) -> None:
     """Write all of `text` or leave `path` as it was. Missing folders are made."""
     try:
-        if path.exists() and not path.is_file():  # never replace /dev/stdout or a pipe
-            path.write_text(text, encoding="utf-8")
+        if is_stream(path):
+            with path.open("a", encoding="utf-8") as stream:
+                stream.write(text)
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
+        if target.exists():  # a private file stays private
+            mode &= target.stat().st_mode
         partial = target.with_name(f".{os.urandom(6).hex()}.partial")
         try:
             descriptor = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)

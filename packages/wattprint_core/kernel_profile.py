@@ -8,7 +8,7 @@ import tomli
 from wattprint_core import records
 from wattprint_core.catalogue import KERNELS, install_as, lookup_key, profile_paths
 from wattprint_core.errors import InputError
-from wattprint_core.files import read_text
+from wattprint_core.files import expanded, read_text
 from wattprint_core.kernel_model import KernelModel
 from wattprint_core.profile import LIMIT_BYTES, BundleRecord
 
@@ -44,7 +44,7 @@ def kernel_profile_path(name_or_file: str | Path) -> Path | None:
         if known := profile_paths(KERNELS).get(key):
             return known
     try:
-        path = Path(text).expanduser()
+        path = expanded(text)
         is_one = path.is_file() and f"wattprint-{FORMAT}" in read_text(path, "it", LIMIT_BYTES)
     except (InputError, OSError, RuntimeError):
         return None

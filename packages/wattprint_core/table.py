@@ -95,6 +95,8 @@ class Table:
         needed = max(i + 1 for i, name in enumerate(self.header) if name)
         try:
             for record in reader:
+                if offset + reader.line_num > end + 1 and _holds_rows(record, delimiter, needed):
+                    raise csv.Error("one cell holds the rows below it")
                 line, end = end + 1, offset + reader.line_num
                 cells = [cell.strip() for cell in record]
                 if not any(cells) or cells == self.header:  # files joined with `cat` repeat it
@@ -152,6 +154,12 @@ def _lines(path: Path, file: TextIO) -> Iterator[str]:
                 "Save it as CSV UTF-8."
             )
         yield line.lstrip("\ufeff").rstrip("\x1a")
+
+
+def _holds_rows(cells: Sequence[str], delimiter: str, width: int) -> bool:
+    """Whether a cell's later lines look like rows, as after a stray quote, and not like a note."""
+    later = (line.split(delimiter) for cell in cells for line in cell.splitlines()[1:])
+    return any(len(parts) >= width and any(map(readings, parts)) for parts in later)
 
 
 def _split(line: str, delimiter: str) -> list[str]:

@@ -10,7 +10,7 @@ import typer
 
 from wattprint_core.errors import InputError, WattprintError
 from wattprint_core.quantities import DecimalMark
-from wattprint_report.terminal import note
+from wattprint_report.terminal import abandon, note, stop_for
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 DecimalOption = Annotated[
@@ -66,6 +66,8 @@ def run_program(name: str, commands: Mapping[str, str], default: str) -> None:
     except WattprintError as error:
         note(str(error), style="red")
         sys.exit(2)
+    except OSError as error:
+        stop_for(error)
     except ModuleNotFoundError as error:
         library = (error.name or "").partition(".")[0]
         candidates = (name, _COMMAND_EXTRAS.get(arguments[0], arguments[0]), *_EXTRAS)
@@ -78,6 +80,18 @@ def run_program(name: str, commands: Mapping[str, str], default: str) -> None:
         # A reader that has had enough, as `head` does, is no failed gate.
         if not isinstance(stop.__context__, BrokenPipeError):
             raise
+    finally:
+        _flush_results()
+
+
+def _flush_results() -> None:
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        abandon(sys.stdout)
+    except OSError as error:
+        stop_for(error)
 
 
 def _install_advice(library: str, extra: str) -> str:

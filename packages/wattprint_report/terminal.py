@@ -4,10 +4,11 @@ Text is never read as markup, and control characters in it never reach the termi
 """
 
 import json
+import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, TextIO
+from typing import TYPE_CHECKING, NoReturn, TextIO
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -40,7 +41,29 @@ def say(text: str = "", *, style: str | None = None, file: TextIO | None = None)
 
 
 def note(text: str, *, style: str | None = None) -> None:
-    say(text, style=style, file=sys.stderr)
+    """A standard error that is closed, or whose reader has left, changes no outcome."""
+    if sys.stderr:
+        try:
+            say(text, style=style, file=sys.stderr)
+        except OSError:
+            abandon(sys.stderr)
+
+
+def abandon(stream: TextIO) -> None:
+    """Drop what cannot be written. Python would try again as it ends, and exit with 120."""
+    try:
+        stream.flush()
+    except OSError:
+        with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+            os.dup2(nowhere.fileno(), stream.fileno())
+
+
+def stop_for(error: OSError) -> NoReturn:
+    """For what the system refuses, such as a full disk under standard output."""
+    note(f"Cannot go on: {error}.", style="red")
+    if sys.stdout:
+        abandon(sys.stdout)
+    sys.exit(2)
 
 
 def warn(text: str) -> None:
@@ -48,7 +71,7 @@ def warn(text: str) -> None:
 
 
 def print_json(data: object) -> None:
-    print(json.dumps(data, indent=2, allow_nan=False))
+    print(json.dumps(data, indent=2, allow_nan=False), flush=True)
 
 
 def print_table(

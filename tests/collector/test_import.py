@@ -149,3 +149,14 @@ def test_any_damage_gives_runs_or_a_clear_error(tmp_path, start, length, junk):
     except InputError as error:
         message = str(error)
         assert "r.csv" in message
+
+
+@pytest.mark.parametrize("last", ["y", '"7 inch'])
+def test_a_stray_quote_never_swallows_rows(run_import, last):
+    outcome = run_import(f'workload,wall_s,package_j,note\na,1,2,"5 inch\nb,1,2,x\nc,1,3,{last}\n')
+    assert (outcome.status, "row 2: one cell holds the rows" in outcome.err) == (2, True)
+
+
+def test_a_note_may_span_lines(run_import):
+    outcome = run_import('workload,wall_s,package_j,note\na,1,2,"hot,\nloud, slow, odd, old"\n')
+    assert outcome.bundle.runs[0].tags == {"note": "hot,\nloud, slow, odd, old"}

@@ -47,3 +47,9 @@ def test_limits_and_encodings(tmp_path):
 )
 def test_overlapping_domains_are_never_summed(domains, summed):
     assert boundary(domains.split()) == tuple(summed.split())
+
+
+def test_a_private_file_stays_private(tmp_path):
+    (tmp_path / "f").touch(0o600)
+    write_atomic(tmp_path / "f", "text")
+    assert (tmp_path / "f").stat().st_mode & 0o777 == 0o600

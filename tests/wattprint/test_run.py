@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
@@ -90,11 +91,63 @@ def test_the_commands_own_affinity_sets_the_share(own_profile):
 
 @pytest.mark.parametrize(
     "options",
-    [("--region", "Atlantis"), ("--profile", "nope"), ("--budget", "lots"), ("--output", "/")],
+    [
+        ("--region", "Atlantis"),
+        ("--profile", "nope"),
+        ("--profile", "~no-such-user/x.toml"),
+        ("--budget", "lots"),
+        ("--budget", ""),
+        ("--output", "/"),
+        ("--output", "x" * 300),
+        ("--log", "/"),
+        ("--log", os.devnull + "/runs.jsonl"),
+    ],
 )
 def test_bad_settings_fail_before_the_job_starts(options, tmp_path):
     assert cli("estimate", "run", *options, "--", "touch", tmp_path / "ran").status == 2
     assert not (tmp_path / "ran").exists()
+
+
+def test_output_to_a_redirected_stream_keeps_what_the_command_wrote(tmp_path):
+    with (tmp_path / "out").open("w") as out:
+        subprocess.run([*RUN, "--output", "/dev/stdout", "echo", "mine"], stdout=out, check=True)
+    first, rest = (tmp_path / "out").read_text().split("\n", 1)
+    assert (first, json.loads(rest)["label"]) == ("mine", "echo")
+
+
+def test_a_standard_error_that_is_gone_changes_neither_output_nor_status(monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    for options in ({"stderr": write_end}, {"preexec_fn": lambda: os.close(2)}):
+        done = subprocess.run([*RUN, "echo", "mine"], stdout=subprocess.PIPE, **options)
+        assert (done.returncode, done.stdout) == (0, b"mine\n")
+    os.close(write_end)
+
+
+@pytest.mark.parametrize("counts", [("--ins", "4G", "--cyc", "4G"), ("--csv", "runs.csv")])
+def test_a_reader_that_left_is_no_failure_but_a_full_disk_is(counts, tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    (tmp_path / "runs.csv").write_text("instructions,cycles\n4e9,4e9\n")
+    command = [executable("estimate"), "--profile", "i7-8565U", *counts]
+    read_end, write_end = os.pipe()
+    os.close(read_end)
+    outcomes = []
+    for out in (write_end, os.open("/dev/full", os.O_WRONLY)):
+        done = subprocess.run(command, stdout=out, stderr=subprocess.PIPE, cwd=tmp_path, text=True)
+        outcomes.append((done.returncode, done.stderr))
+        os.close(out)
+    assert outcomes == [(0, ""), (2, "Cannot go on: [Errno 28] No space left on device.\n")]
+
+
+def test_the_label_names_the_script_and_no_other_argument(tmp_path):
+    (tmp_path / "job.sh").touch()
+    done = run("--json", "sh", "-u", tmp_path / "job.sh", "secret")
+    assert json.loads(done.stderr)["label"] == "sh job.sh"
+
+
+def test_a_carbon_budget_is_not_met_without_a_carbon_figure():
+    assert "no carbon figure" in Budget(10, True).excess(SimpleNamespace(co2e_g=None))
 
 
 def test_a_missing_program_is_an_error_and_is_not_logged(home):

@@ -13,7 +13,7 @@ from wattprint.cli.output import result_lines
 from wattprint.cli.tracking_options import HostCpusOption, ProfileOption
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
-from wattprint_core.files import write_atomic
+from wattprint_core.files import is_stream, write_atomic
 from wattprint_report.terminal import note, warn
 
 if TYPE_CHECKING:
@@ -55,7 +55,9 @@ def command(
     from wattprint.tracking.job import JOB_VARIABLE
     from wattprint.tracking.launch import run_command
 
-    limit = parse_budget(budget) if budget else None
+    limit = None if budget is None else parse_budget(budget)
+    if log and not no_log:
+        _check_writable("--log", log, in_place=True)
     log = None if no_log else log or default_path()
     if output:
         _check_output(output, log)
@@ -74,10 +76,9 @@ def command(
         excess = limit.excess(result) if limit else None
         _deliver(result, output, excess, as_json)
         status = status or int(bool(excess))
-    except (InputError, OSError) as error:  # the command's failing status still wins
+    except InputError as error:  # the command's failing status still wins
         status = status or 2
-        if isinstance(error, InputError):
-            note(str(error), style="red")
+        note(str(error), style="red")
     exit_like(status)
 
 
@@ -103,12 +104,19 @@ def _deliver(
                 note(excess, style="red")
 
 
-def _check_output(output: Path, log: Path | None) -> None:
+def _check_writable(option: str, path: Path, *, in_place: bool) -> None:
     """Better to hear of it now than after a long job."""
-    existing = next(path for path in (output, *output.absolute().parents) if path.exists())
-    under_a_file = existing != output and not existing.is_dir()
-    if output.is_dir() or under_a_file or not os.access(existing, os.W_OK):
-        raise InputError(f"Cannot write a file at {output}. Choose another --output.")
+    if path.exists() and (in_place or is_stream(path)):
+        fits = not path.is_dir() and os.access(path, os.W_OK)
+    else:
+        folder = next(each for each in path.resolve().parents if each.exists())
+        fits = folder.is_dir() and os.access(folder, os.W_OK)
+    if not fits:
+        raise InputError(f"Cannot write a file at {path}. Choose another {option}.")
+
+
+def _check_output(output: Path, log: Path | None) -> None:
+    _check_writable("--output", output, in_place=False)
     if log and output.resolve() == log.resolve():
         raise InputError(f"{output} is the run log, and would be lost. Choose another --output.")
 
@@ -116,8 +124,9 @@ def _check_output(output: Path, log: Path | None) -> None:
 def _program_name(argv: list[str]) -> str:
     """With the script, if it has one. Other arguments may hold secrets, so they are left out."""
     words = [Path(argv[0]).name]
-    if argv[1:2] == ["-m"]:
-        words += argv[1:3]
-    elif len(argv) > 1 and os.path.isfile(argv[1]):  # noqa: PTH113 (never raises)
-        words.append(Path(argv[1]).name)
+    rest = argv[2:] if argv[1:2] == ["-u"] else argv[1:]
+    if rest[:1] == ["-m"]:
+        words += rest[:2]
+    elif rest and os.path.isfile(rest[0]):  # noqa: PTH113 (never raises)
+        words.append(Path(rest[0]).name)
     return " ".join(words)

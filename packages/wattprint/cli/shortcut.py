@@ -4,6 +4,7 @@ Scripts call these in loops, and loading typer takes several times as long as th
 other line, and any line that fails, goes to the full command, which alone words the errors.
 """
 
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -29,6 +30,7 @@ def answer(arguments: Sequence[str]) -> bool:
         return False
     from wattprint.cli.output import show
     from wattprint.counts import estimate
+    from wattprint_report.terminal import abandon, stop_for
 
     keywords: dict[str, Any] = {_KEYWORDS[f]: v for f, v in zip(flags, values, strict=True)}
     try:
@@ -36,5 +38,7 @@ def answer(arguments: Sequence[str]) -> bool:
     except WattprintError:
         return False
     except BrokenPipeError:
-        pass
+        abandon(sys.stdout)
+    except OSError as error:
+        stop_for(error)
     return True

@@ -11,7 +11,7 @@ from typing import Any
 
 from wattprint.result import TrackedResult
 from wattprint_core.estimate import FORMAT_MAJOR
-from wattprint_core.files import home, write_atomic
+from wattprint_core.files import home, is_stream, write_atomic
 from wattprint_core.records import versioned
 from wattprint_core.run_log import checkpoint_path
 
@@ -46,7 +46,7 @@ def append(result: TrackedResult, path: Path) -> None:
 
 def checkpoint(result: TrackedResult, path: Path) -> None:
     """Keep a running window's figures beside the log, in case its end is never recorded."""
-    if path.is_file() or not path.exists():  # /dev/null has no place beside it
+    if not is_stream(path):  # /dev/null has no place beside it
         write_atomic(checkpoint_path(path, result.id), _line(result))
 
 

@@ -127,7 +127,6 @@ def exit_like(status: int) -> None:
     if status < 0 and sys.platform != "win32":
         import resource
 
-        sys.stderr.flush()
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # the command's core is the one to keep
         with suppress(OSError):  # SIGKILL has no handler to reset
             signal.signal(-status, signal.SIG_DFL)

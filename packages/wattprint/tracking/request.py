@@ -12,6 +12,7 @@ from wattprint.runlog.writing import default_path
 from wattprint.tracking.job import find_job
 from wattprint_carbon.accounting import Accountant
 from wattprint_core.errors import WattprintError
+from wattprint_core.files import expanded
 
 PathLike = str | os.PathLike[str]
 
@@ -46,5 +47,5 @@ def resolve(request: Request) -> Resolved:
         warnings.append(f"No carbon figure. {error}")
     log = None
     if request.log:  # absolute, since the job may change its directory
-        log = (default_path() if request.log is True else Path(request.log).expanduser()).absolute()
+        log = (default_path() if request.log is True else expanded(request.log)).absolute()
     return Resolved(profile, log, accountant, tuple(warnings), find_job(request.job))
