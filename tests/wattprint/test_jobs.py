@@ -1,0 +1,97 @@
+"""A job's identity, and the arithmetic of merging its ranks, on round figures."""
+
+from dataclasses import replace
+
+import pytest
+
+from tests.support.commands import cli
+from tests.support.logged import result, write_log
+from wattprint.result import HostUse, Job, Mark
+from wattprint.runlog.totals import own_results
+from wattprint.tracking.job import find_job
+from wattprint_core.estimate import DomainEstimate, Footprint
+
+SRUN = {"SLURM_JOB_ID": "7", "SLURM_PROCID": "1", "SLURM_STEP_NUM_TASKS": "2"}
+TORCH = {"MASTER_ADDR": "gpu-7", "MASTER_PORT": "29500", "RANK": "5", "WORLD_SIZE": "8"}
+
+
+@pytest.mark.parametrize(
+    ("environment", "job"),
+    [
+        ({}, None),
+        ({"MASTER_PORT": "1", "WATTPRINT_JOB": " "}, None),
+        (SRUN, Job("slurm-7", 1, 2)),
+        ({"SLURM_JOB_ID": "7", "SLURM_PROCID": "0", "SLURM_NTASKS": "8"}, Job("slurm-7")),
+        (SRUN | TORCH, Job("slurm-7", 5, 8)),
+        (SRUN | {"WATTPRINT_JOB": "mine", "RANK": "x", "WORLD_SIZE": "2"}, Job("mine", 1, 2)),
+        (TORCH | {"TORCHELASTIC_RUN_ID": "big"}, Job("torch-big", 5, 8)),
+    ],
+)
+def test_the_job_and_rank_come_from_the_launcher(environment, job):
+    assert find_job(None, environment) == job
+
+
+def test_torchruns_default_id_gives_way_to_a_digest_of_the_meeting_point():
+    default = TORCH | {"TORCHELASTIC_RUN_ID": "none"}
+    first, second = (find_job(None, default | {"MASTER_ADDR": a}).id for a in ("gpu-7", "gpu-8"))
+    assert first != second
+    assert "gpu" not in first
+    assert find_job("given", default | {"WATTPRINT_JOB": "set"}) == Job("given", 5, 8)
+
+
+def rank(number, start=0, *, cpus=32, job="j", host="h", mask="ffffffff", **use):
+    """10 s, with one busy CPU of 32. A CPU costs 1 W idle, and 10 W more when busy."""
+    joules, static_j = cpus * 10.0 + 100, cpus * 10.0
+    domain = DomainEstimate(joules, joules / 2, joules * 2, "calibrated", static_j=static_j)
+    return replace(
+        result("train", joules, start, host=host, node=host, job=Job(job, number, 4)),
+        domains={"package": domain},
+        share=cpus / 32,
+        static_j=static_j,
+        host_use=HostUse(cpu_mask=mask, marks=(Mark(10.0, 10.0, 0.0, {}),), **use),
+    )
+
+
+def report(tmp_path, ranks, *options):
+    return cli("estimate", "report", write_log(tmp_path / "log", *ranks), "--json", *options).json()
+
+
+@pytest.mark.parametrize(
+    ("ranks", "idle_j", "wall_s"),
+    [
+        ([rank(n) for n in range(4)], 320, 10),
+        ([rank(n, 5 * n) for n in range(4)], 800, 25),
+        ([rank(n, 20 * n) for n in range(4)], 1280, 40),
+        ([rank(n, host="ab"[n % 2]) for n in range(4)], 640, 10),
+        ([rank(n, job="ab"[n % 2]) for n in range(4)], 640, 20),
+        ([rank(n, cpus=4, mask="f" + "0" * n) for n in range(4)], 160, 10),
+        ([rank(n, cpus=6, quota_cpus=6.0, quota_group="pod") for n in range(4)], 60, 10),
+        ([rank(n, cpus=6, quota_cpus=6.0, quota_group=str(n)) for n in range(4)], 240, 10),
+    ],
+)
+def test_idle_power_is_that_of_the_cpus_held_between_them(tmp_path, ranks, idle_j, wall_s):
+    total = report(tmp_path, ranks, "--by", "rank")
+    assert (total["energy_j"], total["wall_s"]) == pytest.approx((idle_j + 400, wall_s))
+    assert total["co2e_g"] == pytest.approx(total["energy_j"] / 1e4)
+    assert sum(group["energy_j"] for group in total["groups"]) == pytest.approx(idle_j + 400)
+    assert sum(one.energy_j for one in own_results(ranks)) == pytest.approx(idle_j + 400)
+
+
+def test_embodied_carbon_counts_once(tmp_path):
+    footprint = Footprint(0.042, embodied_g=1.0)
+    ranks = [replace(rank(n), co2e_g=1.042, footprint=footprint) for n in range(4)]
+    assert report(tmp_path, ranks)["co2e_g"] == pytest.approx(1.072)
+
+
+def test_a_report_names_the_missing_ranks_of_the_chosen_job(tmp_path):
+    total = report(tmp_path, [rank(1), rank(0, job="other")], "--job", "j")
+    assert total["runs"] == 1
+    assert [text.partition(", so")[0] for text in total["warnings"]] == [
+        "Job j lacks 3 of its 4 ranks (0, 2-3)"
+    ]
+
+
+def test_an_impossible_rank_is_skipped(tmp_path):
+    total = report(tmp_path, [rank(0), rank(1, mask="0"), rank(2, mask="xyz"), rank(9)])
+    assert total["runs"] == 1
+    assert "Skipped 3 lines" in total["warnings"][0]
