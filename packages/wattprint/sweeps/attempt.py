@@ -7,11 +7,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 
 from wattprint import settings
+from wattprint.result import Job as JobId
 from wattprint.result import TrackedResult
 from wattprint.sweeps import metrics
 from wattprint.sweeps.jobs import Command, Job, Outcome
 from wattprint.sweeps.space import REPEAT, Space
 from wattprint.sweeps.trial import Task, Trial
+from wattprint.tracking.host_use import Rank
 from wattprint.tracking.sampler import SAMPLER
 from wattprint.tracking.setup import open_setup
 from wattprint.tracking.window import Window
@@ -82,7 +84,8 @@ class Attempt:
 
             def open_window() -> Window:
                 setup = own or SAMPLER.setup(profile, work.host_cpus)
-                window = Window(setup, work.label, self._accountant, None, self._cpus)
+                rank = Rank(JobId(f"sweep-{work.job.digest}"), reserved_cpus=self._reserved_cpus)
+                window = Window(setup, work.label, self._accountant, None, self._cpus, rank)
                 return SAMPLER.add(window, catch_sigterm=False)
 
             window, ended = SAMPLER.guarded(open_window), threading.Event()
