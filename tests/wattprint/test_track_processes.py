@@ -193,3 +193,31 @@ def test_the_sampler_does_not_spin_when_it_cannot_poll(job):
         print(run.result.inputs['cpu_s'] < 0.03)
     """)
     assert finish(process) == (0, "True\n", "")
+
+
+def test_a_handler_that_puts_the_earlier_one_back_gets_to_finish(job, home):
+    process = job("""
+        from wattprint.tracking import sampler
+        sampler.INTERVAL_S = 0.2
+        sys.setswitchinterval(10)  # so the sampler looks only after the handler has run
+        with wattprint.track('a') as run:
+            earlier = signal.signal(signal.SIGTERM, lambda *_: signal.signal(15, earlier))
+            while not run._window._closed:
+                time.sleep(0.05)
+            os.kill(os.getpid(), signal.SIGTERM)
+            time.sleep(0.3)
+    """)
+    assert finish(process) == (0, "", "")
+    assert logged(home) == [("a", "completed")]
+
+
+def test_sigterm_is_prompt_long_after_another_thread_ended_the_window(job):
+    process = job("""
+        import hashlib, threading
+        from wattprint.tracking import sampler
+        sampler.INTERVAL_S = sampler.LINGER_S = 0.01
+        threading.Thread(target=wattprint.track().start().stop).start()
+        threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGTERM)).start()
+        hashlib.pbkdf2_hmac('sha512', b'', b'', 2**31 - 1)
+    """)
+    assert finish(process) == (-signal.SIGTERM, "", "")

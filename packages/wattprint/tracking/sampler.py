@@ -169,8 +169,9 @@ class Sampler:
         """Whether the thread is still needed."""
         if not self._windows and time.monotonic() - self._last_active_s > LINGER_S:
             self._close_sensors()
-            self._thread = None
-            return False
+            if not self._termination.installed:  # only the main thread can remove the handler
+                self._thread = None
+                return False
         snapshots = {}
         for window in self._windows:
             try:

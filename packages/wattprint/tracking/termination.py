@@ -24,19 +24,19 @@ class Termination:
         self._save = save
         self._handler = self._on_signal
         self._pipe: tuple[int, int] | None = None
-        self._installed = False
+        self.installed = False
         self._address: int | None = None
         self._forking = threading.local()
         self.pending = False
 
     def install(self) -> None:
         # Process 1, as in a container, ignores SIGTERM unless it has a handler.
-        if self._installed or sys.platform == "win32" or os.getpid() == 1 or not _is_main_thread():
+        if self.installed or sys.platform == "win32" or os.getpid() == 1 or not _is_main_thread():
             return
         if (api := _c_api()) is None or (api.PyOS_getsig(SIGTERM) and not self._is_in_charge()):
             return
         write_end = self._open_pipe()[1]
-        self._installed = True
+        self.installed = True
         if not self._is_in_charge():
             _signal.signal(SIGTERM, self._handler)
             self._address = api.PyOS_getsig(SIGTERM)
@@ -44,7 +44,7 @@ class Termination:
             signal.set_wakeup_fd(theirs)  # an event loop's
 
     def remove(self) -> None:
-        if not self._installed or not _is_main_thread():
+        if not self.installed or not _is_main_thread():
             return
         if self._is_in_charge() and _c_api().PyOS_getsig(SIGTERM) == self._address:
             # In this order, since Python drops a signal that arrives as it changes the handler.
@@ -52,7 +52,7 @@ class Termination:
             _signal.signal(SIGTERM, _signal.SIG_DFL)
         if (theirs := signal.set_wakeup_fd(-1)) not in (-1, self._open_pipe()[1]):
             signal.set_wakeup_fd(theirs)
-        self._installed = False
+        self.installed = False
 
     def before_fork(self) -> None:
         """Until the child has let go of the pipe, its SIGTERM would end the parent instead."""
@@ -77,10 +77,12 @@ class Termination:
         if self._pipe is None:
             time.sleep(seconds)
             return
+        # A job's own handler may put this one back as it runs, before this thread has looked.
+        was_theirs = _signal.getsignal(SIGTERM) not in (_signal.SIG_DFL, self._handler)
         poller = select.poll()
         poller.register(self._pipe[0], select.POLLIN)
         signals = os.read(self._pipe[0], 4096) if poller.poll(seconds * 1000) else b""
-        if SIGTERM in signals and self._is_in_charge():
+        if SIGTERM in signals and self._is_in_charge() and not was_theirs:
             self.finish()
 
     def finish(self) -> None:
