@@ -8,16 +8,24 @@ _CPUS = "devices/system/cpu"
 _HWMON_DRIVERS = ("coretemp", "k10temp", "zenpower", "cpu_thermal")
 _THERMAL_ZONES = ("x86_pkg_temp", "cpu", "soc")
 _SIZE_UNITS = {"K": 1 << 10, "M": 1 << 20, "G": 1 << 30}
+_MOST_READS = 5
+"""Reading a CPU's clock can block for 20 ms, which on every CPU of a server would outlast a run."""
 
 
 def frequency_hz(root: Path = sysfs.SYS) -> float | None:
-    """The mean over the CPUs, idle ones too. Some drivers give what was asked for, not reached."""
-    readings_khz = [
-        khz
+    """The mean over a spread of CPUs, idle or not. Some drivers give what was asked for."""
+    policies = {
+        cpu: policy
         for policy in _policies(root)
-        if (khz := sysfs.integer(policy / "scaling_cur_freq"))
-        for _ in (sysfs.text(policy / "affected_cpus") or "").split()
-    ]
+        for cpu in sysfs.numbers(sysfs.text(policy / "affected_cpus"))
+    }
+    cpus = sorted(policies)
+    if len(set(policies.values())) > _MOST_READS:
+        cpus = [cpus[index * len(cpus) // _MOST_READS] for index in range(_MOST_READS)]
+    by_policy_khz = {
+        policy: sysfs.integer(policy / "scaling_cur_freq") for policy in {policies[c] for c in cpus}
+    }
+    readings_khz = [khz for cpu in cpus if (khz := by_policy_khz[policies[cpu]])]
     return 1e3 * sum(readings_khz) / len(readings_khz) if readings_khz else None
 
 
@@ -33,8 +41,7 @@ def temperature_c(root: Path = sysfs.SYS) -> float | None:
         file
         for chip in sysfs.entries(root / "class/hwmon")
         if sysfs.text(chip / "name") in _HWMON_DRIVERS
-        for file in sysfs.entries(chip, "temp")
-        if file.name.endswith("_input")
+        for file in _temperature_files(chip)
     ] or [
         zone / "temp"
         for zone in sysfs.entries(root / "class/thermal", "thermal_zone")
@@ -53,6 +60,13 @@ def cache_sizes_bytes(root: Path = sysfs.SYS) -> dict[int, int]:
         if level and digits.isdigit() and sysfs.text(cache / "type") != "Instruction":
             sizes[level] = int(digits) * _SIZE_UNITS.get(size[-1], 1)
     return {level: size for level, size in sizes.items() if size}
+
+
+def _temperature_files(chip: Path) -> list[Path]:
+    """The package's sensor is its hottest core. Reading each core's would wake it in mid-run."""
+    if (sysfs.text(chip / "temp1_label") or "").startswith("Package"):
+        return [chip / "temp1_input"]
+    return [file for file in sysfs.entries(chip, "temp") if file.name.endswith("_input")]
 
 
 def _policies(root: Path) -> list[Path]:
