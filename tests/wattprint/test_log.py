@@ -102,6 +102,25 @@ def test_one_field_makes_the_total(log):
     assert (module["energy_j"], module["boundary"]) == (90, ["module"])
 
 
+def test_a_module_never_stands_in_for_a_board(log):
+    text = "timestamp, index, module.power.draw.instant, power.draw.instant\n"
+    text += rows("0, 300, 100", "1, 300, [N/A]", "0, 300, 100", "1, 300, [N/A]")
+    result = log(text).json()
+    assert (result["energy_j"], result["boundary"]) == (200, ["gpu"])
+    assert result["warnings"] == ["The total leaves out 1, with no power.draw.instant."]
+
+
+def test_rails_that_overlap_cannot_be_chosen_together(log):
+    text = f"{TEGRA}VIN 9000/1 VIN_SYS_5V0 2000/1 VDDQ_VDD2_1V8AO 500/1 VDD_GPU 1000/1\n" * 2
+
+    def chosen(first, second):
+        return log(text, "--interval", "1s", "--device", first, "--device", second)
+
+    assert chosen("VIN_SYS_5V0", "VDD_GPU").json()["energy_j"] == 3
+    assert "VIN contains VDD_GPU" in chosen("VIN", "VDD_GPU").err
+    assert "VIN_SYS_5V0 contains VDDQ" in chosen("VIN_SYS_5V0", "VDDQ_VDD2_1V8AO").err
+
+
 def test_columns_settle_a_headerless_log(log):
     text = rows("10.00, 20.00", "30.00, 40.00")
     assert "--columns" in log(text).err
@@ -152,6 +171,8 @@ def test_carbon_follows_the_time_of_the_log(log, tmp_path):
         (HEADER + rows(*[46.19] * 30), "stuck"),
         (HEADER + rows(10, 10, 10) + f"{stamp(102)}, 10\n", "1,000 J of the total are interp"),
         ("timestamp,index,power.draw\n" + rows("0, 9", "1, [N/A]", "0, 9"), "leaves out 1"),
+        (rows("[N/A], 250.00 W", "[N/A], 250.00 W"), "may be a limit"),
+        (HEADER + rows(10, "[N/A]", 10), "missing: 1."),
     ],
 )
 def test_doubts_are_told(log, text, words):
@@ -167,6 +188,8 @@ def test_doubts_are_told(log, text, words):
         (HEADER, "no power reading"),
         (HEADER + rows("[N/A]", "[N/A]"), "no power reading"),
         ("timestamp, temperature.gpu\n" + rows(40, 41), "no column of power"),
+        ("timestamp,power,power\n" + rows("1, 2", "1, 2"), "two columns named power"),
+        ("timestamp,name,power\n" + rows("T4, 9", "L4, 9", "T4, 9", "L4, 9"), "--gpus"),
         (HEADER + rows(10, -5), "row 3: no device draws"),
         (rows("1.00 W", "2.00 W", "much", "3.00 W"), "row 3"),
         (HEADER + "2026/03/14 09:26, 10\n", "with seconds"),

@@ -15,6 +15,7 @@ from wattprint_sensors.power_logs.integrating import (
 )
 from wattprint_sensors.power_logs.nvidia_smi import is_module
 from wattprint_sensors.power_logs.samples import PowerLog, Series
+from wattprint_sensors.power_logs.tegrastats import refuse_overlap
 
 _STUCK_SAMPLES, _STUCK_S = 20, 10
 
@@ -50,15 +51,19 @@ def select(log: PowerLog, devices: Collection[str], field: str | None) -> PowerL
         pool = tuple(each for each in log.series if each.field == field)
     summed = tuple(each for each in pool if not devices or each.device in devices)
     if not summed:
-        raise InputError(f"Those devices have no {field} in the log. Choose another --field.")
-    domain = log.domain
-    if log.tool == "tegrastats" and devices:
-        if len(summed) > 1 and len(log.summed) == 1 and log.summed[0] in summed:
-            raise InputError(f"{log.summed[0].device} contains the other rails. Give it alone.")
-        domain = "+".join(each.device for each in summed)
-    elif any(is_module(each.field) for each in summed):
-        domain = "module"
-    return replace(log, summed=summed, domain=domain)
+        raise InputError(f"Those devices have no {field or log.summed[0].field}. Choose a --field.")
+    if log.tool == "tegrastats":
+        rails = [each.device for each in summed]
+        if devices:
+            refuse_overlap(rails)
+        return replace(log, summed=summed, domain="+".join(rails) if devices else log.domain)
+    warnings = log.warnings
+    if lacking := {*(devices or (s.device for s in log.series))} - {s.device for s in summed}:
+        warnings += (
+            f"The total leaves out {', '.join(sorted(lacking))}, with no {summed[0].field}.",
+        )
+    domain = "module" if is_module(summed[0].field) else log.domain
+    return replace(log, summed=summed, domain=domain, warnings=warnings)
 
 
 def trim(log: PowerLog) -> tuple[PowerLog, Trimmed | None]:

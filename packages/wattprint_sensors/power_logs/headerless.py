@@ -63,6 +63,8 @@ def guess_columns(path: Path, head: Sequence[str]) -> tuple[list[str], list[str]
         if found:
             names[found[0]] = name
     guessed = f"The log has no header. Column {powers[0] + 1} is taken as watts; see --columns."
+    if len(rows) > 1 and len(set(columns[powers[0]])) == 1:
+        return names, [f"{guessed} It never changes, so it may be a limit and not the draw."]
     return names, [] if with_unit else [guessed]
 
 

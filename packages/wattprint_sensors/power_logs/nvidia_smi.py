@@ -23,6 +23,7 @@ _HOSTS = ("host", "hostname", "node")
 _NO_VALUE = re.compile(r"\[.*\]|ERR!|nan", re.IGNORECASE)
 _UNIT = re.compile(r"(.*\d)\s*(m?)W")
 _HEAD_LINES = 200
+_HOW_MANY = "Say how many take turns with --gpus. Next time, put index in --query-gpu."
 
 
 def read_nvidia_smi(
@@ -42,7 +43,9 @@ def read_nvidia_smi(
     named = bool(_first(names, _DEVICES))
     if named and gpus:
         raise InputError(f"{path} has a column that names each row's GPU. Drop --gpus.")
+    models, model_column = set(), [] if named or gpus else _first(names, ("name", "gpu_name"))
     for number, row in enumerate(table):
+        models.update(row.cells[i] for i in model_column)
         device = [row.cells[i] for i in naming] + [str(number % (gpus or 1))] * (not named)
         if not all(device):
             raise table.error(row, naming[-1], "it names no GPU. Complete or delete the row.")
@@ -50,6 +53,8 @@ def read_nvidia_smi(
         device[-1] = re.sub(r"^(\d+)[.,]0+$", r"\1", device[-1])  # pandas writes 0 as 0.0
         recorder.add(row.line, ":".join(device), None if clock is None else row.cells[clock], watts)
     series = recorder.series()
+    if len(models) > 1:
+        raise InputError(f"{path} names several models of GPU, and has no index.\n{_HOW_MANY}")
     if not named and not gpus:
         _refuse_interleaved(path, series[0].times_s)
     summed = _preferred(series)
@@ -86,11 +91,15 @@ def _first(names: Sequence[str], wanted: Iterable[str]) -> list[int]:
 
 def _power_columns(table: Table, names: Sequence[str]) -> dict[str, tuple[int, float]]:
     """By field, as the header spells it without its unit: the column, and watts per unit."""
-    found = {
-        table.header[i].partition("[")[0].strip(): (i, 1e-3 if match["unit"] == "mw" else 1.0)
-        for i, name in enumerate(names)
-        if (match := _POWER.fullmatch(name))
-    }
+    found: dict[str, tuple[int, float]] = {}
+    for index, name in enumerate(names):
+        if match := _POWER.fullmatch(name):
+            if (field := table.header[index].partition("[")[0].strip()) in found:
+                raise InputError(
+                    f"{table.path} has two columns named {field}. "
+                    "Delete one, or give each GPU rows of its own, with an index column."
+                )
+            found[field] = index, 1e-3 if match["unit"] == "mw" else 1.0
     if not found:
         raise InputError(
             f"{table.path} has no column of power. It has: {', '.join(table.header)[:300]}.\n"
@@ -110,11 +119,12 @@ def _watts(table: Table, row: Row, column: int, scale: float) -> float | None:
 
 
 def _preferred(series: Sequence[Series]) -> tuple[Series, ...]:
-    """One field for each GPU: the plain draw, which every driver has, if it was logged."""
+    """One field for each GPU: the plain draw if it was logged. Boards and modules do not mix."""
+    boards = [each for each in series if not is_module(each.field)]
     chosen: dict[str, Series] = {}
-    for each in sorted(series, key=lambda each: (is_module(each.field), len(each.field))):
+    for each in sorted(boards or series, key=lambda each: len(each.field)):
         chosen.setdefault(each.device, each)
-    return tuple(each for each in series if chosen[each.device] is each)
+    return tuple(each for each in series if chosen.get(each.device) is each)
 
 
 def _refuse_interleaved(path: Path, times_s: Sequence[float]) -> None:

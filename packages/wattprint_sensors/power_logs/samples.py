@@ -2,6 +2,7 @@
 
 import re
 from array import array
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -49,7 +50,7 @@ class Recorder:
         self._series: dict[tuple[str, str], tuple[array[float], array[float]]] = {}
         self._clocks: dict[str, tuple[int, float, float]] = {}
         """By device: how many samples it has had, and its first and latest timestamp."""
-        self._missing = 0
+        self._missing: Counter[tuple[str, str]] = Counter()
         self.dated = False
 
     def add(
@@ -58,7 +59,7 @@ class Recorder:
         time_s = self._time_s(line, device, stamp)
         for field, value in watts.items():
             if value is None:
-                self._missing += 1
+                self._missing[device, field] += 1
                 continue
             if not 0 <= value <= MAX_WATTS:
                 raise self._error(line, f"no device draws {value:g} W. Correct or delete the row.")
@@ -82,8 +83,8 @@ class Recorder:
         found = []
         if silent := self._clocks.keys() - {device for device, _ in self._series}:
             found.append(f"The total leaves out {', '.join(sorted(silent))}, with no reading.")
-        if self._missing:
-            found.append(f"Power values missing: {self._missing:,}. Their neighbours bridge them.")
+        if missing := sum(self._missing[key] for key in self._series):
+            found.append(f"Power values missing: {missing:,}. Their neighbours bridge them.")
         count, first_s, last_s = max(self._clocks.values())
         if self._interval_s and self.dated and count > 1:
             nominal_s = (count - 1) * self._interval_s

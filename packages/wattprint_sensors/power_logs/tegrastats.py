@@ -1,8 +1,9 @@
 """tegrastats: one line a sample, with each rail as `NAME current/average` in milliwatts."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
+from wattprint_core.errors import InputError
 from wattprint_sensors.power_logs.samples import PowerLog, Recorder
 
 SAMPLE = re.compile(r"\bRAM\s+\d+/\d+\s?MB")
@@ -34,3 +35,10 @@ def read_tegrastats(lines: Iterable[str], recorder: Recorder) -> PowerLog:
             "and misses what they do not feed."
         )
     return PowerLog("tegrastats", "module", series, tuple(summed), recorder.dated, tuple(warnings))
+
+
+def refuse_overlap(rails: Collection[str]) -> None:
+    for inner in rails:
+        for outer in (*_WHOLE_MODULE, _WITHIN.get(inner)):
+            if outer in rails and outer != inner:
+                raise InputError(f"{outer} contains {inner}. Give only one of them.")
