@@ -80,6 +80,16 @@ def test_power_rises_with_the_clock():
     assert watts[0] < watts[1] < watts[2]
 
 
+@pytest.mark.parametrize("clock", ["1100", "1100 MHz", "1.1GHz", "1.1G", "1100M", "1.1e9"])
+def test_a_clock_may_be_written_in_any_unit(clock):
+    assert kernel("--json", "--core-clock", clock).json()["core_clock_mhz"] == pytest.approx(1100)
+
+
+def test_the_table_shows_the_shares_that_the_model_sees(tmp_path):
+    lines = kernel(file=ptx(tmp_path, fp32=3, loads=1)).out.splitlines()
+    assert [line.split()[-1] for line in lines[-3:]] == ["75.0%", "25.0%", "-"]
+
+
 def test_instructions_that_were_never_measured_widen_the_interval(tmp_path):
     usual = kernel("--json", file=ptx(tmp_path, fp32=9, loads=1)).json()
     result = kernel("--json", file=ptx(tmp_path, mma=5)).json()

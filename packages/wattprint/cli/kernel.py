@@ -72,8 +72,8 @@ def command(
         known,
         inputs,
         device=device,
-        mem_clock_mhz=_positive(memory_clock, "--memory-clock", "MHz"),
-        core_clock_mhz=_positive(core_clock, "--core-clock", "MHz"),
+        mem_clock_mhz=_clock_mhz(memory_clock, "--memory-clock"),
+        core_clock_mhz=_clock_mhz(core_clock, "--core-clock"),
     )
     warnings += _unseen(counts)
     result = None
@@ -93,6 +93,12 @@ def _positive(text: str | None, flag: str, unit: str = "") -> float | None:
     if not 0 < (value := parse_quantity(text, flag, unit)) <= _LARGEST:
         raise InputError(f"{flag} is {text}. Give a number above 0, up to {_LARGEST:g}.")
     return value
+
+
+def _clock_mhz(text: str | None, flag: str) -> float | None:
+    """975, 975MHz and 0.975GHz are one clock: a figure too large for MHz is in Hz."""
+    value = _positive(text, flag, "MHz" if "mhz" in (text or "").lower() else "Hz")
+    return value / 1e6 if value and value >= 1e5 else value
 
 
 def _unseen(counts: "Counts") -> list[str]:

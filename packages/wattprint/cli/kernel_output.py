@@ -9,6 +9,7 @@ from wattprint.kernels import Power
 from wattprint_core import catalogue, records
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate
+from wattprint_core.kernel_features import CLASSES, kernel_features
 from wattprint_core.kernel_profile import KernelProfile, read_kernel_profile
 from wattprint_core.machine import Machine
 from wattprint_core.profile import ROUGH_ERROR
@@ -51,7 +52,8 @@ def show_kernel(
     result: Estimate | None,
     warnings: Sequence[str],
 ) -> None:
-    best, size = powers[0], counts.instructions.total()
+    best, classes = powers[0], counts.classes
+    shares = kernel_features(classes)
     say(f"{_watts(best.power_w, best)} W   ({_bounds(best)} W)   on {best.device}", style="bold")
     if result:
         say(f"{result_lines(result)[0]}   in {result.inputs['wall_s']:g} s", style="bold")
@@ -76,7 +78,10 @@ def show_kernel(
     say()
     print_table(
         (f"class, in {kernels}", "instructions", "share"),
-        ((name, f"{n:,}", f"{n / size:.1%}") for name, n in counts.classes.items()),
+        (
+            (name, f"{count:,}", f"{shares[name]:.1%}" if name in CLASSES else "-")
+            for name, count in classes.items()
+        ),
     )
     for warning in warnings:
         warn(warning)
