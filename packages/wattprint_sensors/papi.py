@@ -61,6 +61,7 @@ class PapiCounters:
         self._sets = sets
         self._lock = threading.Lock()
         self._clock = None if _can_follow() else time.pthread_getcpuclockid(threading.get_ident())
+        self._times_ns()  # the first call is slow, and its time would seem to be another thread's
 
     def read(self) -> Reading:
         papi = _library()
