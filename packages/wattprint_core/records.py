@@ -7,26 +7,31 @@ import dataclasses
 import math
 import types
 import typing
-from collections.abc import Mapping
-from functools import cache
+from collections.abc import Callable, Mapping
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from wattprint_core.errors import InputError
 
 T = TypeVar("T")
 _KINDS = {str: "text", int: "a whole number", bool: "true or false"}
+_PLAIN = frozenset((str, float, int, bool, type(None)))
+_Reader = Callable[[object, str], Any]
+"""Takes the data, and its place for an error."""
 
 
 def dump(value: Any, *, keep_none: bool = False) -> Any:
     """Plain data for a record. Fields that are None are left out, since TOML has no null."""
-    if isinstance(value, str | float | int | None):
-        return value
-    if isinstance(value, list | tuple):
-        return [dump(item, keep_none=keep_none) for item in value]
-    if not isinstance(value, Mapping):
-        value = {name: getattr(value, name) for name in value.__dataclass_fields__}
+    if names := getattr(value, "__dataclass_fields__", None):
+        value = {name: getattr(value, name) for name in names}
+    elif isinstance(value, (list, tuple)):
+        return [item if type(item) in _PLAIN else dump(item, keep_none=keep_none) for item in value]
+    elif not isinstance(value, (dict, Mapping)):
+        if value is None or isinstance(value, (str, float, int)):
+            return value
+        raise TypeError(f"A {type(value).__name__} is no record and no plain data.")
     return {
-        key: dump(item, keep_none=keep_none)
+        key: item if type(item) in _PLAIN else dump(item, keep_none=keep_none)
         for key, item in value.items()
         if keep_none or item is not None
     }
@@ -34,7 +39,7 @@ def dump(value: Any, *, keep_none: bool = False) -> Any:
 
 def load(record: type[T], data: object, where: str = "") -> T:
     """Build a record from plain data. Unknown fields are ignored; errors name the field."""
-    return typing.cast(T, _convert(record, data, where))
+    return typing.cast(T, _reader(record)(data, where))
 
 
 def check_version(data: object, what: str, supported: int) -> None:
@@ -58,62 +63,78 @@ def versioned(what: str, major: int) -> dict[str, str]:
 
 
 @cache
-def _fields(record: Any) -> list[tuple[str, Any, bool]]:
+def _fields(record: Any) -> list[tuple[str, _Reader, bool]]:
     hints = typing.get_type_hints(record)
     return [
-        (f.name, hints[f.name], f.default is f.default_factory is dataclasses.MISSING)
+        (f.name, _reader(hints[f.name]), f.default is f.default_factory is dataclasses.MISSING)
         for f in dataclasses.fields(record)
     ]
 
 
-def _convert(kind: Any, data: object, where: str) -> Any:
+def _reader(kind: Any) -> _Reader:
+    """A type is taken apart once, since a run log asks for the same one on every line."""
     if kind is float:
-        return _number(data, where)
+        return _number
     if kind in _KINDS:
-        _require(type(data) is kind, where, _KINDS[kind])
-        return data
+        return partial(_exactly, kind)
     if kind is Any:
-        return data
+        return lambda data, _: data
     origin, args = typing.get_origin(kind), typing.get_args(kind)
     if origin in (types.UnionType, typing.Union):
-        return None if data is None else _convert(args[0], data, where)
+        present = _reader(args[0])
+        return lambda data, where: None if data is None else present(data, where)
     if origin is typing.Literal:
-        _require(data in args, where, " or ".join(map(repr, args)))
-        return data
+        return partial(_one_of, args)
     if origin is tuple:
-        return _sequence(args, data, where)
-    if not isinstance(data, dict):
-        raise InputError(f"{where or 'the top level'} should be a table")
-    if origin is None:
-        return _record(kind, data, f"{where}." if where else "")
-    return {key: _convert(args[1], item, f"{where}.{key}") for key, item in data.items()}
+        return partial(_sequence, _reader(args[0]), None if args[-1] is ... else len(args))
+    return partial(_record, kind) if origin is None else partial(_mapping, _reader(args[1]))
 
 
 def _number(data: object, where: str) -> float:
-    if type(data) is int and abs(data) < 1e308:
-        return float(data)
     if type(data) is float and math.isfinite(data):
         return data
-    raise InputError(f"{where} should be a finite number")
+    if type(data) is int and abs(data) < 1e308:
+        return float(data)
+    raise _expected("a finite number", where)
 
 
-def _sequence(args: tuple[Any, ...], data: object, where: str) -> tuple[Any, ...]:
+def _exactly(kind: type, data: object, where: str) -> object:
+    if type(data) is not kind:
+        raise _expected(_KINDS[kind], where)
+    return data
+
+
+def _one_of(choices: tuple[object, ...], data: object, where: str) -> object:
+    if data not in choices:
+        raise _expected(" or ".join(map(repr, choices)), where)
+    return data
+
+
+def _sequence(read: _Reader, length: int | None, data: object, where: str) -> tuple[Any, ...]:
     if not isinstance(data, list):
-        raise InputError(f"{where} should be a list")
-    _require(args[-1] is ... or len(args) == len(data), where, f"a list of {len(args)}")
-    return tuple(_convert(args[0], item, f"{where}[{i}]") for i, item in enumerate(data))
+        raise _expected("a list", where)
+    if length not in (None, len(data)):
+        raise _expected(f"a list of {length}", where)
+    return tuple([read(item, f"{where}[{i}]") for i, item in enumerate(data)])
 
 
-def _record(kind: Any, data: dict[str, object], prefix: str) -> Any:
-    values = {}
-    for name, field_kind, required in _fields(kind):
+def _mapping(read: _Reader, data: object, where: str) -> dict[str, Any]:
+    if not isinstance(data, dict):
+        raise _expected("a table", where or "the top level")
+    return {key: read(item, f"{where}.{key}") for key, item in data.items()}
+
+
+def _record(kind: Any, data: object, where: str) -> Any:
+    if not isinstance(data, dict):
+        raise _expected("a table", where or "the top level")
+    values, prefix = {}, f"{where}." if where else ""
+    for name, read, required in _fields(kind):
         if name in data:
-            values[name] = _convert(field_kind, data[name], prefix + name)
+            values[name] = read(data[name], prefix + name)
         elif required:
             raise InputError(f"{prefix}{name} is missing")
     return kind(**values)
 
 
-def _require(condition: bool, where: str, expected: str) -> None:
-    if not condition:
-        raise InputError(f"{where} should be {expected}")
+def _expected(what: str, where: str) -> InputError:
+    return InputError(f"{where} should be {what}")
