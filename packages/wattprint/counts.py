@@ -84,6 +84,8 @@ def from_typed(
         given[name] = value
     inputs = {name: parse_quantity(v, name, _UNITS.get(name, "")) for name, v in given.items()}
     result = apply_profile(profile, inputs, parse_share(share))
+    if not counters:
+        return result
     known = {name for d in profile.domains.values() for m in d.models.values() for name in m.inputs}
     if unused := sorted(set(map(feature_name, counters)) - known):
         warning = (

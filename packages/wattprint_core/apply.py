@@ -34,17 +34,21 @@ def apply_profile(profile: Profile, inputs: Mapping[str, float], share: float = 
             warnings.append(thesis.WARNING)
     if not domains:
         raise _missing_inputs(profile, inputs)
-    warnings += [
-        f"The total leaves out {name}, whose models need more inputs."
-        for name in boundary(profile.domains)
-        if name not in domains
-    ]
+    if len(domains) < len(profile.domains):
+        warnings += [
+            f"The total leaves out {name}, whose models need more inputs."
+            for name in boundary(profile.domains)
+            if name not in domains
+        ]
     return total(domains, inputs=inputs, share=share, profile=profile.name, warnings=warnings)
 
 
 def best_model(models: Mapping[str, Model], inputs: Mapping[str, float]) -> str | None:
-    usable = [name for name, model in models.items() if model.inputs <= inputs.keys()]
-    return min(usable, key=lambda name: models[name].held_out_error, default=None)
+    best, least, given = None, math.inf, frozenset(inputs)
+    for name, model in models.items():
+        if model.inputs <= given and (best is None or model.held_out_error < least):
+            best, least = name, model.held_out_error
+    return best
 
 
 def charged_inputs(
@@ -67,10 +71,13 @@ def model_parts_j(model: Model, charged: Mapping[str, float]) -> dict[str, float
     """Joules by feature. Their sum is the model's estimate."""
     parts: dict[str, float] = {}
     for term, coefficient in model.terms:
-        owners = (term.feature, term.mean_with) if term.mean_with else (term.feature,)
-        each_j = coefficient * term.value(charged) / len(owners)
-        for name in owners:
-            parts[name] = parts.get(name, 0.0) + each_j
+        name, other = term.feature, term.mean_with
+        each_j = coefficient * float(term.evaluate(charged, min))
+        if other:
+            each_j /= 2
+        parts[name] = parts.get(name, 0.0) + each_j
+        if other:
+            parts[other] = parts.get(other, 0.0) + each_j
     return parts
 
 
@@ -94,7 +101,7 @@ def widening(model: Model, charged: Mapping[str, float]) -> tuple[float, list[st
             f"{rate:.3g}, outside the calibrated {low:.3g} to {high:.3g}, so the interval is "
             "wider. Calibrate on work like this to narrow it."
         )
-    return min(math.sqrt(worst), MAX_WIDENING), warnings
+    return min(math.sqrt(worst), MAX_WIDENING) if warnings else 1.0, warnings
 
 
 def _apply_model(
@@ -106,16 +113,10 @@ def _apply_model(
     factor = model.interval_factor * wider
     if not math.isfinite(energy_j * factor):
         raise InputError(f"The {rung} model gives no finite energy. Check the profile's numbers.")
+    low_j, high_j, error = energy_j / factor, energy_j * factor, model.held_out_error
+    dynamic_j = None if static_j is None else energy_j - static_j
     estimate = DomainEstimate(
-        energy_j=energy_j,
-        low_j=energy_j / factor,
-        high_j=energy_j * factor,
-        basis="calibrated",
-        model=rung,
-        held_out_error=model.held_out_error,
-        static_j=static_j,
-        dynamic_j=None if static_j is None else energy_j - static_j,
-        parts_j=parts_j,
+        energy_j, low_j, high_j, "calibrated", rung, error, static_j, dynamic_j, parts_j
     )
     return estimate, warnings
 

@@ -114,21 +114,27 @@ def total(
     Bounds add too: a job that surprises one domain's model tends to surprise the others'.
     """
     summed = boundary(domains)
-    parts = [domains[name] for name in summed]
-    energy_j = sum(part.energy_j for part in parts)
-    statics = [part.static_j for part in parts if part.static_j is not None]
-    static_j = sum(statics) if len(statics) == len(parts) else None
+    energy_j = low_j = high_j = 0.0
+    static_j: float | None = 0.0
+    bases = set()
+    for name in summed:
+        part = domains[name]
+        energy_j += part.energy_j
+        low_j += part.low_j
+        high_j += part.high_j
+        static_j = None if static_j is None or part.static_j is None else static_j + part.static_j
+        bases.add(part.basis)
     return Estimate(
-        energy_j=energy_j,
-        low_j=sum(part.low_j for part in parts),
-        high_j=sum(part.high_j for part in parts),
-        basis=weakest(part.basis for part in parts),
-        boundary=summed,
-        share=share,
-        static_j=static_j,
-        dynamic_j=None if static_j is None else max(energy_j - static_j, 0.0),
-        profile=profile,
-        inputs=inputs,
-        domains=domains,
+        energy_j,
+        low_j,
+        high_j,
+        bases.pop() if len(bases) == 1 else weakest(bases),
+        summed,
+        share,
+        static_j,
+        None if static_j is None else max(energy_j - static_j, 0.0),
+        profile,
+        inputs,
+        domains,
         warnings=tuple(dict.fromkeys(warnings)),
     )
