@@ -16,6 +16,7 @@ _COMMANDS = {
     "grid": "wattprint.cli.grid",
     "when": "wattprint.cli.when",
     "where": "wattprint.cli.where",
+    "serve": "wattprint.cli.serve",
 }
 
 

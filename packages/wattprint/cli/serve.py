@@ -1,0 +1,82 @@
+"""`estimate serve`."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from wattprint import settings
+from wattprint.cli.carbon_options import with_carbon_options
+from wattprint.cli.carbon_output import intensity_text
+from wattprint.cli.tracking_options import HostCpusOption
+from wattprint_carbon.options import CarbonOptions
+from wattprint_core.catalogue import find_profile
+from wattprint_core.errors import InputError
+from wattprint_report import units
+from wattprint_report.terminal import note, warn
+
+if TYPE_CHECKING:
+    from wattprint.service.monitor import Monitor
+
+
+@with_carbon_options
+def command(
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Any but loopback needs a token.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")
+    ] = 8000,
+    token_file: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            readable=False,  # typer's own check would print the name, which may be the token
+            help="Holds the bearer token. Default: $WATTPRINT_TOKEN.",
+        ),
+    ] = None,
+    profile: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|FILE", help="For this machine, and requests that name none."),
+    ] = None,
+    host_cpus: HostCpusOption = None,
+    *,
+    carbon: CarbonOptions,
+) -> None:
+    """Answer estimates over HTTP, and give Prometheus this machine's energy."""
+    from wattprint.service import access, server
+    from wattprint.service.app import create_app
+    from wattprint.service.estimator import Estimator
+    from wattprint.service.monitor import Monitor, machine_setup
+    from wattprint.service.shelf import Shelf
+
+    if carbon.start is not None or carbon.unit_count is not None:
+        raise InputError("--start and --unit-count describe one job. Put them in its request.")
+    token, profile = access.read_token(token_file), profile or settings.default_profile()
+    estimator = Estimator(Shelf(find_profile(profile) if profile else None), carbon)
+    with (
+        access.listen(host, port, has_token=bool(token)) as listener,
+        closing(Monitor(machine_setup(profile, host_cpus), estimator.own)) as monitor,
+    ):
+        app = create_app(estimator, monitor, token)
+        monitor.start()
+        note(f"Serving {server.url_of(listener)}{' with a token' * bool(token)}", style="bold")
+        note("Try it at /, read the API at /docs, and scrape /metrics. Ctrl-C stops it.")
+        _describe(monitor)
+        for warning in (*estimator.shelf.warnings, *estimator.own.static.warnings):
+            warn(warning)
+        server.serve(app, listener)
+
+
+def _describe(monitor: "Monitor") -> None:
+    totals, setup = monitor.totals, monitor.setup
+    parts = [f"{domain} ({basis})" for domain, basis in totals.amounts]
+    if totals.share and totals.share < 1:
+        parts[-1] += f", {units.percent(totals.share)} of its host"
+    note(f"this machine: {' + '.join(parts) or 'not sampled yet'}")
+    if totals.intensity:
+        note(f"grid: {intensity_text(totals.intensity)}")
+    modelled = any(basis != "measured" for _, basis in totals.amounts)
+    for warning in (*setup.warnings, *(setup.choice.warnings if modelled else ())):
+        warn(warning)

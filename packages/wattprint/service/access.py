@@ -1,0 +1,105 @@
+"""Who may reach the service: its address, its token, and the check on every request."""
+
+import hmac
+import ipaddress
+import os
+import re
+import socket
+from pathlib import Path
+
+from starlette.datastructures import Headers
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from wattprint.service.refusal import Refusal
+from wattprint_core.errors import InputError
+from wattprint_core.files import read_text
+
+TOKEN_VARIABLE = "WATTPRINT_TOKEN"
+_MAKE_ONE = 'python -c "import secrets; print(secrets.token_urlsafe())"'
+_HOST = re.compile(r"(?:\[(?P<bracketed>[^\]]*)\]|(?P<plain>[^:]*))(?::\d*)?")
+# A browser cannot send a token for these. They are the same on every server, but for health.
+_PUBLIC = re.compile(r"/(health|docs|openapi\.json|(static|swagger)/[\w.-]+)?")
+
+
+def read_token(file: Path | None) -> str | None:
+    """No message quotes it, nor the file's name, which may be the token by mistake."""
+    token = os.environ.get(TOKEN_VARIABLE) or None
+    if file:
+        try:
+            token = read_text(file, "a token", 4096)
+        except InputError:
+            raise InputError(
+                "Cannot read --token-file. Give the path of a UTF-8 file that holds only the token."
+            ) from None
+    if token is not None and not re.fullmatch(r"[!-~]{16,1024}", token.strip()):
+        raise InputError(
+            f"The token in {'--token-file' if file else TOKEN_VARIABLE} should be 16 to 1,024 "
+            f"ASCII characters with no space. Make one with:\n{_MAKE_ONE}"
+        )
+    return token and token.strip()
+
+
+def listen(host: str, port: int, *, has_token: bool) -> socket.socket:
+    """The address that is judged is the one that is bound, whatever name it went by."""
+    try:
+        found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):
+        raise InputError(f"--host {host!r} is no address. Give one such as 127.0.0.1.") from None
+    family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+    if not has_token and not _is_loopback(str(address[0])):
+        raise InputError(
+            f"Other machines can reach {host}, so it needs a token: set {TOKEN_VARIABLE}, or give "
+            f"--token-file. Make one with:\n{_MAKE_ONE}"
+        )
+    try:
+        listener = socket.create_server(address, family=family, backlog=2048)
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno else error
+        raise InputError(
+            f"Cannot listen on {host}, port {port}: {reason}. Choose another --port or --host."
+        ) from None
+    # asyncio's own loop leaves this off for such a socket, and each answer would wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+class Guard:
+    """With a token, data needs it. Without one, the request must be addressed to loopback.
+
+    A web page can point its own name at 127.0.0.1, but its requests still carry that name.
+    """
+
+    def __init__(self, app: ASGIApp, token: str | None) -> None:
+        self._app, self._token = app, token.encode() if token else None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        answer = self._app
+        if scope["type"] != "lifespan":
+            headers = Headers(scope=scope)
+            if self._token is None:
+                if not _names_loopback(headers.get("host", "localhost")):
+                    message = "With no token, this server answers only to localhost and 127.0.0.1."
+                    answer = Refusal(message, ("header", "host"), status=403).response()
+            elif not _bears(headers, self._token) and not _PUBLIC.fullmatch(scope["path"]):
+                message = "The token is missing or wrong. Send: Authorization: Bearer TOKEN"
+                refusal = Refusal(message, ("header", "authorization"), status=401)
+                answer = refusal.response({"WWW-Authenticate": "Bearer"})
+        await answer(scope, receive, send)
+
+
+def _bears(headers: Headers, token: bytes) -> bool:
+    scheme, _, offered = headers.get("authorization", "").partition(" ")
+    return scheme.lower() == "bearer" and hmac.compare_digest(offered.strip().encode(), token)
+
+
+def _names_loopback(host: str) -> bool:
+    parts = _HOST.fullmatch(host.lower())
+    name = (parts["bracketed"] or parts["plain"] or "") if parts else ""
+    return name in ("127.0.0.1", "localhost", "localhost.") or _is_loopback(name)
+
+
+def _is_loopback(address: str) -> bool:
+    try:
+        return ipaddress.ip_address(address).is_loopback
+    except ValueError:
+        return False

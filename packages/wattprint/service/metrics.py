@@ -1,0 +1,67 @@
+"""The machine's totals, as Prometheus reads them."""
+
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from wattprint.service.monitor import Monitor
+
+MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+_COUNTERS = {
+    "energy_j": ("energy_joules", "Energy of this machine. Domains do not overlap, so they add."),
+    "low_j": ("energy_low_joules", "The low end of the energy's 90% interval."),
+    "high_j": ("energy_high_joules", "The high end of the energy's 90% interval."),
+    "co2e_g": ("co2e_grams", "CO2e of that energy, with the building's overhead if it is known."),
+}
+
+
+def exposition(monitor: Monitor) -> bytes:
+    registry = CollectorRegistry()
+    registry.register(_Machine(monitor))
+    return generate_latest(registry)
+
+
+class _Machine(Collector):
+    def __init__(self, monitor: Monitor) -> None:
+        self._monitor = monitor
+
+    def collect(self) -> Iterator[Metric]:
+        totals, setup = self._monitor.advance(), self._monitor.setup
+        for field, (name, meaning) in _COUNTERS.items():
+            family = CounterMetricFamily(f"wattprint_{name}", meaning, labels=("domain", "basis"))
+            for labels, amounts in sorted(totals.amounts.items()):
+                family.add_metric(labels, getattr(amounts, field))
+            yield family
+        if totals.embodied_g is not None:
+            meaning = "This machine's share of its host's manufacture, by time."
+            yield CounterMetricFamily("wattprint_embodied_co2e_grams", meaning, totals.embodied_g)
+        meaning = "Readings that failed. The next one that works makes up for them."
+        yield CounterMetricFamily("wattprint_sampling_failures", meaning, totals.failures)
+        if totals.share is not None:
+            meaning = "The part of its host that this machine is charged for."
+            yield _gauge("host_share_ratio", meaning, totals.share)
+        if grid := totals.intensity:
+            yield _gauge(
+                "grid_co2e_grams_per_kwh",
+                "The grid's intensity in the last interval.",
+                grid.g_per_kwh,
+                region=grid.region,
+                source=grid.source,
+                scope=grid.scope,
+                method=grid.method,
+            )
+        yield _gauge(
+            "machine_info",
+            "The CPU, and the profile or prior that stands in where no meter reads.",
+            1,
+            cpu_model=setup.machine.cpu_model or "",
+            profile=setup.choice.profile.name,
+        )
+
+
+def _gauge(name: str, meaning: str, value: float, **labels: str) -> Metric:
+    family = GaugeMetricFamily(f"wattprint_{name}", meaning, labels=list(labels))
+    family.add_metric(list(labels.values()), value)
+    return family

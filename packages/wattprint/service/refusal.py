@@ -1,0 +1,35 @@
+"""The one shape of every error that the service answers with."""
+
+from collections.abc import Mapping
+
+from fastapi import Response
+from pydantic import BaseModel
+
+Location = tuple[str | int, ...]
+
+
+class Problem(BaseModel):
+    """`loc` is where the fault is: ["body", "cycles"], or ["body", 17, "cycles"] in a batch."""
+
+    loc: Location
+    msg: str
+
+
+class Problems(BaseModel):
+    detail: list[Problem]
+
+
+class Refusal(Exception):
+    """A request that the client has to mend. A fault between two fields has both locations."""
+
+    def __init__(self, message: str, *locations: Location, status: int = 422) -> None:
+        super().__init__(message)
+        self.locations, self.status = locations or ((),), status
+
+    def under(self, *prefix: str | int) -> "Refusal":
+        locations = ((*prefix, *location) for location in self.locations)
+        return Refusal(str(self), *locations, status=self.status)
+
+    def response(self, headers: Mapping[str, str] | None = None) -> Response:
+        body = Problems(detail=[Problem(loc=each, msg=str(self)) for each in self.locations])
+        return Response(body.model_dump_json(), self.status, headers, "application/json")

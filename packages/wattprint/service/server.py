@@ -1,0 +1,37 @@
+"""Run the application in one process, so that there is one set of the machine's counters."""
+
+import gc
+import socket
+from contextlib import suppress
+
+import uvicorn
+from fastapi import FastAPI
+
+_SHUTDOWN_S = 5
+
+
+def configured(app: FastAPI) -> uvicorn.Server:
+    """There is no access log: a client may put its token in a URL by mistake."""
+    config = uvicorn.Config(
+        app,
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        ws="none",
+        lifespan="off",
+        timeout_graceful_shutdown=_SHUTDOWN_S,
+    )
+    return uvicorn.Server(config)
+
+
+def serve(app: FastAPI, listener: socket.socket) -> None:
+    """Until SIGINT or SIGTERM."""
+    gc.freeze()  # or a batch's collections would walk every module and table again
+    with suppress(KeyboardInterrupt):
+        configured(app).run([listener])
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

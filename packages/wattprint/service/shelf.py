@@ -1,0 +1,41 @@
+"""The profiles that a request may name. A name is a key in memory, and never meets the disk."""
+
+import difflib
+
+from wattprint.service.refusal import Refusal
+from wattprint_core import catalogue
+from wattprint_core.errors import InputError
+from wattprint_core.profile import Profile, read_profile
+
+
+class Shelf:
+    def __init__(self, default: Profile | None) -> None:
+        self.default, self.warnings = default, list[str]()
+        self._by_key: dict[str, Profile] = {}
+        for key, path in catalogue.profile_paths().items():
+            try:
+                self._by_key[key] = read_profile(path)
+            except InputError as error:
+                self.warnings.append(str(error))
+        if default:
+            self._by_key[catalogue.lookup_key(default.name)] = default
+        found = (*self._by_key.values(), *filter(None, [default]))
+        self._by_name = {profile.name: profile for profile in found}
+
+    @property
+    def profiles(self) -> list[Profile]:
+        return sorted(self._by_name.values(), key=lambda profile: profile.name.casefold())
+
+    def find(self, name: str | None) -> Profile:
+        if profile := self._by_name.get(name) if name else self.default:
+            return profile
+        if not name:
+            problem = "Counts need a profile of the machine that they come from."
+        elif "/" in name or "\\" in name or name.lower().endswith(".toml"):
+            problem = "A request can name a profile, but not a path or a URL."
+        elif profile := self._by_key.get(catalogue.lookup_key(name)):
+            return profile
+        else:
+            nearest = difflib.get_close_matches(name[:100], self._by_name, cutoff=0)
+            problem = f"No profile is named {name!r:.100}. Nearest: {', '.join(nearest)}."
+        raise Refusal(f"{problem} /v1/profiles lists the names.", ("profile",))

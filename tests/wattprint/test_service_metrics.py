@@ -1,0 +1,116 @@
+"""The machine's counters, against scripted sensors and a scripted clock."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.support.profiles import model, write_profile
+from wattprint.hardware.choice import choose
+from wattprint.service.metrics import exposition
+from wattprint.service.monitor import Monitor
+from wattprint.tracking import probe
+from wattprint.tracking.idle import IdleMemory
+from wattprint.tracking.setup import Setup
+from wattprint_carbon.accounting import Accountant
+from wattprint_carbon.options import CarbonOptions
+from wattprint_core.machine import Machine
+from wattprint_core.profile import read_profile
+
+HOST = Machine("host", "Intel Xeon Gold 6130", logical_cpus=8, virtual=False)
+GUEST = replace(HOST, logical_cpus=2, virtual=True)
+
+
+class Scripted:
+    """A machine whose host draws 20 W idle and 12 W a busy CPU."""
+
+    def __init__(self, folder, machine, metered, domain, carbon):
+        self.now_s, self.busy_s, self.meter_j = 0.0, 1000.0, dict.fromkeys(metered, 0.0)
+        models = {"time": model({"wall_s": 20, "cpu_s": 12})}
+        profile = read_profile(
+            write_profile(folder / "p.toml", models, machine=HOST, domain=domain)
+        )
+        choice = choose(machine, profile=profile, host_cpus=8)
+        meter = SimpleNamespace(read_j=lambda: dict(self.meter_j)) if metered else None
+        idle = IdleMemory(folder / "idle", choice) if set(metered) - {"gpu"} else None
+        gpu = SimpleNamespace(sharing=lambda: "others use it", order_is_unsure=False)
+        sensors = probe.Probe(lambda _: self.busy_s + 0, None, meter)
+        self.setup = Setup(machine, choice, None, sensors, idle, "gpu" in metered and gpu, ())
+        self.accountant = Accountant(CarbonOptions(**{"intensity": 360, **carbon}))
+
+    def run(self, wall_s, cpu_s, **meter_j):
+        self.now_s, self.busy_s = self.now_s + wall_s, self.busy_s + cpu_s
+        for name, joules in meter_j.items():
+            self.meter_j[name] += joules
+        self.monitor.advance()
+
+    def read(self, name):
+        families = text_string_to_metric_families(exposition(self.monitor).decode())
+        return {
+            " ".join(filter(None, map(each.labels.get, ("domain", "basis")))): each.value
+            for family in families
+            for each in family.samples
+            if each.name == f"wattprint_{name}"
+        }
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    def make(kind=HOST, metered=(), domain="package", **carbon):
+        made = Scripted(tmp_path, kind, metered, domain, carbon)
+        monkeypatch.setattr(probe, "time", SimpleNamespace(perf_counter=lambda: made.now_s))
+        made.monitor = Monitor(made.setup, made.accountant)
+        return made
+
+    return make
+
+
+def test_a_guest_pays_its_share_of_idle_and_all_its_work(machine):
+    guest = machine(GUEST, pue=1.5, embodied=1000, lifespan_years=1)
+    guest.run(10, 0)
+    guest.run(10, 20)
+    energy_j = 20 * 20 / 4 + 12 * 20
+    for name, value in {
+        "energy_joules": energy_j,
+        "energy_low_joules": energy_j / 1.2,
+        "energy_high_joules": energy_j * 1.2,
+        "co2e_grams": energy_j * 1e-4 * 1.5,
+    }.items():
+        assert guest.read(f"{name}_total") == {"package calibrated": pytest.approx(value)}
+    assert guest.read("host_share_ratio") == {"": 0.25}
+    embodied_g = 1e6 * 20 / (365 * 86400) / 4
+    assert guest.read("embodied_co2e_grams_total") == {"": pytest.approx(embodied_g)}
+
+
+def test_a_meter_is_taken_whole_and_overlapping_domains_are_left_out(machine):
+    host = machine(metered=("package", "core", "dram", "psys"))
+    host.run(3, 7, package=100, core=60, dram=10, psys=150)
+    expected = {"package measured": 100, "dram measured": 10}
+    assert host.read("energy_joules_total") == host.read("energy_low_joules_total") == expected
+
+
+def test_a_gpu_comes_on_top_of_the_host_whoever_uses_it(machine):
+    host = machine(metered=("gpu",), domain="system")
+    host.run(3, 0, gpu=300)
+    assert host.read("energy_joules_total") == {"host calibrated": 60, "gpu measured": 300}
+    assert host.read("energy_low_joules_total")["gpu measured"] == 300
+
+
+def test_a_gap_in_the_meter_goes_to_another_basis_and_nothing_falls(machine):
+    host = machine(metered=("package",))
+    host.run(3, 0, package=90)
+    host.run(3, 0)
+    host.run(3, 0, package=90)
+    assert host.read("energy_joules_total") == {"package measured": 180, "package calibrated": 90}
+
+
+def test_a_failed_reading_is_counted_and_made_up_for(machine):
+    host = machine()
+    busy_s, host.busy_s, host.now_s = host.busy_s, None, 3.0
+    assert host.monitor.advance().failing
+    host.busy_s = busy_s
+    host.run(3, 1)
+    assert not host.monitor.totals.failing
+    assert host.read("sampling_failures_total") == {"": 1}
+    assert host.read("energy_joules_total") == {"package calibrated": 6 * 20 + 12}
