@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from wattprint_carbon.footprint import itemise, read_terms, total_g
 from wattprint_carbon.options import CarbonOptions, text
-from wattprint_carbon.places import Place, resolve
+from wattprint_carbon.places import WORLD, Place, resolve
 from wattprint_carbon.static import CUSTOM, Figure, static_figure
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import J_PER_KWH, Estimate, Footprint
@@ -120,4 +120,10 @@ def _grid(options: CarbonOptions, timezone: tzinfo | None) -> tuple["Grid | None
     if not isinstance(options.series, str | os.PathLike):
         raise InputError(f"series is {options.series!r:.60}. Give the path of a CSV.")
     grid = read_series(Path(os.path.expanduser(options.series)), timezone)  # noqa: PTH111
-    return grid, place or place_of_zone(grid.label.region)
+    own = place_of_zone(grid.label.region)
+    if place and own and place.country not in (own.country, WORLD):
+        raise InputError(
+            f"{options.series} is for {own.name}, not {place.name}. "
+            f"Give --region {own.code}, or that region's series."
+        )
+    return grid, place or own

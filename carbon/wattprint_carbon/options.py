@@ -54,6 +54,10 @@ class CarbonKeywords(TypedDict, total=False):
     unit_count: float | str | None
 
 
+def is_regions_mix(mix: object) -> bool:
+    return isinstance(mix, str) and mix.strip().lower() == "region"
+
+
 def number(value: float | str, name: str, low: float, high: float, unit: str = "") -> float:
     """An option's value, which must lie between `low` and `high`."""
     parsed = None if isinstance(value, bool) else parse_quantity(value, name, unit)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from wattprint_carbon.accounting import Accountant, is_live
-from wattprint_carbon.options import CarbonOptions
+from wattprint_carbon.options import CarbonOptions, is_regions_mix
 from wattprint_carbon.places import CLOUDS, WORLD, every_place
 from wattprint_carbon.times import HOUR_S
 from wattprint_core.errors import InputError
@@ -44,10 +44,11 @@ def rank(regions: Sequence[str], options: CarbonOptions, job: Job) -> Ranking:
     the PUE also to places that have none of their own.
     """
     own = options.region or options.intensity is not None or options.series or options.zone
-    current = Accountant(options) if own or options.mix not in (None, "region") else None
+    own_mix = options.mix is not None and not is_regions_mix(options.mix)
+    current = Accountant(options) if own or own_mix else None
     others, warnings = _candidates(regions, options)
-    if current and current.place:
-        others = [other for other in others if other.place != current.place]
+    if current:
+        others = [other for other in others if _site(other) != _site(current)]
     accountants = [current, *others] if current else others
     if is_live(options) and len(accountants) > LIVE_LIMIT:
         raise InputError(
@@ -86,7 +87,7 @@ def unlike(choices: Sequence[Choice]) -> Iterator[str]:
 def _candidates(
     regions: Sequence[str], options: CarbonOptions
 ) -> tuple[list[Accountant], list[str]]:
-    mix = options.mix if options.mix == "region" else None
+    mix = options.mix if is_regions_mix(options.mix) else None
     shared = replace(options, intensity=None, series=None, zone=None, mix=mix)
     found: dict[object, Accountant] = {}
     left_out = []
@@ -102,13 +103,19 @@ def _candidates(
                 continue
             if accountant.place and accountant.place.pue and options.pue is not None:
                 accountant = Accountant(replace(shared, region=region, pue=None))
-            found[accountant.grid.label if accountant.grid else accountant.place] = accountant
+            found[_site(accountant)] = accountant
     if not found:
         raise left_out[0]
     warnings = (
         [f"{len(left_out)} regions are left out. The first: {left_out[0]}"] if left_out else []
     )
     return list(found.values()), warnings
+
+
+def _site(accountant: Accountant) -> object:
+    """Equal for two spellings of one place. A live service's zones may share a country."""
+    grid = accountant.grid
+    return grid.label if grid and grid.label.method == "live" else accountant.place
 
 
 def _group(name: str) -> list[str]:

@@ -10,14 +10,26 @@ from wattprint_core.errors import InputError
 from wattprint_core.estimate import Scope
 
 G_PER_KWH_IN_LB_PER_MWH = 0.45359237
+NAME_THE_UNIT = "Put the intensity's unit in its header: g/kWh, kg/kWh, kg/MWh or lb/MWh."
 
 _START = r"(datetime|timestamp|time|from|start|starttime|pointtime|validfrom)(utc|gmt|local)?"
 _END = r"(to|end|endtime|until|validto)(utc|gmt|local)?"
 _DATE = r"(date|day)(utc|gmt|local)?"
-_FIGURE = r".*(intensity|actual|forecast|co2|g(per)?kwh|lbs?(per)?mwh).*"
+# A forecast or an actual of something else, such as a price or the load, is no figure.
+_FIGURE = (
+    r".*(intensity|co2|moer|g(per)?kwh|lbs?(per)?mwh).*"
+    r"|(carbon|grid)?(actual|forecast)(s|ed|carbon|direct|marginal|lca|lifecycle)?"
+)
 _LIFE_CYCLE = r".*(lifecycle|lca).*"
-_UNIT = r"(kg|lbs?|g|t)(?:co2(?:eq?)?)?(?:per)?(kwh|mwh)"
-_GRAMS = {"g": 1.0, "kg": 1e3, "t": 1e6, "lb": 1e3 * G_PER_KWH_IN_LB_PER_MWH}
+_GRAMS = {
+    r"g|grams?": 1.0,
+    r"kgs?|kilograms?": 1e3,
+    r"t|mt|tonnes?": 1e6,
+    r"lbs?|pounds?": 1e3 * G_PER_KWH_IN_LB_PER_MWH,
+}
+_KWH = {"wh": 1e-3, "kwh": 1.0, "mwh": 1e3, "gwh": 1e6, "mj": 1 / 3.6, "gj": 1e3 / 3.6}
+# A ton may be short or metric, and WattTime's MOER is in pounds unless it was converted.
+_DOUBTFUL = {"ton", "tons", "mg", "moer", "mw", "kw", "ppm"}
 
 
 @dataclass(frozen=True)
@@ -28,6 +40,7 @@ class Columns:
     utc: bool
     actual: int | None
     forecast: int | None
+    unit: int | None
     zone: int | None
     zone_name: int | None
     scope: Scope
@@ -56,7 +69,7 @@ def find_columns(path: Path, header: Sequence[str]) -> Columns:
     if clock is not None and not re.fullmatch(r"time(utc|gmt|local)?", keys[clock]):
         day = None
     start = tuple(index for index in (day, clock) if index is not None)
-    forecasts = matching(".*forecast.*")
+    forecasts = [index for index in matching(_FIGURE) if "forecast" in keys[index]]
     figures = [index for index in matching(_FIGURE) if index not in forecasts]
     actual = only([i for i in figures if i in matching(_LIFE_CYCLE)] or figures, "intensity")
     forecast = only(forecasts, "forecast")
@@ -66,13 +79,14 @@ def find_columns(path: Path, header: Sequence[str]) -> Columns:
             f"{path} has no column for the {'intensity' if start else 'time'}. "
             "Name the columns datetime and g_per_kwh."
         )
-    direct: Scope = "direct" if "direct" in keys[figure] else "unstated"
+    direct: Scope = "direct" if re.search("(?<!in)direct", keys[figure]) else "unstated"
     return Columns(
         start,
         only(matching(_END), "end time"),
         utc=any(keys[index].endswith(("utc", "gmt")) for index in start),
         actual=actual,
         forecast=forecast,
+        unit=only(matching("units?"), "unit"),
         zone=only(matching("zoneid"), "zone"),
         zone_name=only(matching("zonename"), "zone's name"),
         scope="life-cycle" if re.fullmatch(_LIFE_CYCLE, keys[figure]) else direct,
@@ -80,13 +94,25 @@ def find_columns(path: Path, header: Sequence[str]) -> Columns:
     )
 
 
-def g_per_kwh_scale(header: str) -> float:
-    """A header that names no unit means g/kWh."""
-    unit = re.search(_UNIT, _key(header))
-    return _GRAMS[unit[1].rstrip("s")] / (1e3 if unit[2] == "mwh" else 1) if unit else 1.0
+def g_per_kwh_scale(path: Path, header: str) -> float | None:
+    """None if the header names no unit. Half of one, as in `co2_kg`, is not guessed at."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z](?![Hh]))", " ", header)  # intensityLbsPerMWh
+    spaced = re.sub(r"co2(eq?)?", " ", _plain(spaced))
+    spaced = re.sub(r"(per)? ?([kmg]) ?wh", r" \2wh ", spaced)
+    words = set(re.findall("[a-z]+", spaced))
+    grams = {g for unit, g in _GRAMS.items() for word in words if re.fullmatch(unit, word)}
+    kwh = {_KWH[word] for word in words & _KWH.keys()}
+    if len(grams) == len(kwh) == 1:
+        return grams.pop() / kwh.pop()
+    if (grams | kwh) - {1.0} or words & _DOUBTFUL:
+        raise InputError(f"{path}: the unit of {header!r} is not clear. {NAME_THE_UNIT}")
+    return None
 
 
 def _key(header: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", _plain(header))
+
+
+def _plain(header: str) -> str:
     # A spreadsheet that cannot save the subscript of CO₂ writes a question mark.
-    plain = unicodedata.normalize("NFKC", header).lower().replace("co?", "co2")
-    return re.sub(r"[^a-z0-9]", "", plain)
+    return unicodedata.normalize("NFKC", header).lower().replace("co?", "co2")

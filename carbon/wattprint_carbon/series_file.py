@@ -11,8 +11,14 @@ from pathlib import Path
 from wattprint_carbon import times
 from wattprint_carbon.grid import Label, Reading
 from wattprint_carbon.series import Point, Series
-from wattprint_carbon.series_columns import Columns, find_columns, g_per_kwh_scale, is_known
-from wattprint_carbon.static import CUSTOM, MAX_G_PER_KWH
+from wattprint_carbon.series_columns import (
+    NAME_THE_UNIT,
+    Columns,
+    find_columns,
+    g_per_kwh_scale,
+    is_known,
+)
+from wattprint_carbon.static import CUSTOM, MAX_G_PER_KWH, MIN_G_PER_KWH
 from wattprint_carbon.tables import Source
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB
@@ -57,8 +63,8 @@ def _read(path: Path, zone: tzinfo | None, *version: int) -> SeriesFile:
         raise InputError(f"{path} should have 1 to {LIMIT_ROWS:,} rows. Keep those around the job.")
     label = _label(path, rows, columns)
     spans = _spans(table, rows, columns, timezone.utc if columns.utc else zone)
-    actual = _points(table, rows, spans, columns.actual, forecast=False)
-    forecast = _points(table, rows, spans, columns.forecast, forecast=True)
+    actual = _points(table, rows, spans, columns.actual, columns.unit, forecast=False)
+    forecast = _points(table, rows, spans, columns.forecast, columns.unit, forecast=True)
     # NESO's history has zeros for figures that went missing.
     expected_dirty = {point.start_s for point in forecast if point.g_per_kwh > 20}
     actual = [point for point in actual if point.g_per_kwh or point.start_s not in expected_dirty]
@@ -92,12 +98,13 @@ def _points(
     rows: Sequence[Row],
     spans: Sequence[tuple[float, float]],
     column: int | None,
+    unit_column: int | None,
     *,
     forecast: bool,
 ) -> list[Point]:
     if column is None:
         return []
-    scale, points = g_per_kwh_scale(table.header[column]), dict[float, Point]()
+    scale, points = _scale(table, rows, column, unit_column), dict[float, Point]()
     for row, (start_s, end_s) in zip(rows, spans, strict=True):
         if (value := table.number(row, column)) is None:
             continue
@@ -109,6 +116,16 @@ def _points(
             problem = f"an earlier row gives another figure for {times.clock_text(start_s)}"
             raise table.error(row, column, f"{problem}. Keep one, or check the time zone.")
     return list(points.values())
+
+
+def _scale(table: Table, rows: Sequence[Row], column: int, unit_column: int | None) -> float:
+    """With no unit named, g/kWh, unless the figures can only be kilograms."""
+    header = table.header[column]
+    units = set() if unit_column is None else {row.cells[unit_column] for row in rows}
+    scale = g_per_kwh_scale(table.path, " ".join([header, *sorted(units - {""})[:3]]))
+    if scale is None and 0 < max(table.number(row, column) or 0 for row in rows) < MIN_G_PER_KWH:
+        raise InputError(f"{table.path}: {header!r} is too low to be in g/kWh. {NAME_THE_UNIT}")
+    return scale or 1.0
 
 
 def _spans(

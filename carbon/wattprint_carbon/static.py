@@ -6,13 +6,15 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from wattprint_carbon import mix, tables
-from wattprint_carbon.options import CarbonOptions, number
+from wattprint_carbon.options import CarbonOptions, is_regions_mix, number
 from wattprint_carbon.places import WORLD, Place, resolve
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Intensity
 
 MAX_G_PER_KWH = 3000.0
 """About twice the dirtiest power station."""
+MIN_G_PER_KWH = 2.0
+"""A figure below it is more likely in kilograms."""
 CUSTOM = "custom"
 
 # Their own generation is clean, and a small part of what they use.
@@ -28,7 +30,7 @@ class Figure:
 def static_figure(options: CarbonOptions, place: Place | None) -> Figure:
     if options.mix is not None and options.intensity is not None:
         raise InputError("mix and intensity each set the grid's figure. Give one of them.")
-    of_region = isinstance(options.mix, str) and options.mix.strip().lower() == "region"
+    of_region = is_regions_mix(options.mix)
     if options.intensity is not None:
         own = _given(options.intensity)
     elif options.mix is not None and not of_region:
@@ -61,7 +63,10 @@ def _given(intensity: float | str) -> Figure:
         intensity = re.sub(r"(?i)\s?g(\s?CO[2₂](eq?)?)?(/kWh)?$", "", intensity.strip())
     value = number(intensity, "intensity", 0, MAX_G_PER_KWH, "g/kWh")
     slip = f"An intensity of {value:g} g/kWh is below any grid's. If it is in kg, multiply by 1000."
-    return Figure(Intensity(value, CUSTOM, None, "user", method="given"), (slip,) * (0 < value < 2))
+    return Figure(
+        Intensity(value, CUSTOM, None, "user", method="given"),
+        (slip,) * (0 < value < MIN_G_PER_KWH),
+    )
 
 
 def _own_mix(given: str | Mapping[str, float]) -> Figure:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from wattprint_carbon.options import CarbonOptions
+from wattprint_carbon.options import CarbonOptions, is_regions_mix
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text
 
@@ -49,9 +49,9 @@ def default_profile() -> str | None:
 def _over(weaker: Mapping[str, Any], stronger: Mapping[str, Any]) -> dict[str, Any]:
     cancelled = {name for choice in stronger for name in _CANCELS.get(choice, ())}
     # The region's own mix goes with any region and year, and a zone with its own provider.
-    if weaker.get("mix") == "region" and "intensity" not in stronger:
+    if is_regions_mix(weaker.get("mix")) and "intensity" not in stronger:
         cancelled.discard("mix")
-    if stronger.get("mix") == "region":
+    if is_regions_mix(stronger.get("mix")):
         cancelled.discard("year")
     if (
         "live" in stronger

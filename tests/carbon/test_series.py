@@ -108,6 +108,13 @@ def test_a_series_as_people_save_it(write, lines):
         (["time,g_per_kwh", *hourly(figures=[1])], "one time"),
         (["time,g_per_kwh"], "1 to 250,000 rows"),
         (["time,price", *hourly()], "no column for the intensity"),
+        (["time,Actual load", *hourly()], "no column for the intensity"),
+        (["time,CO2 emissions (t)", *hourly()], "unit of .* is not clear"),
+        (["time,intensity_lbs", *hourly()], "unit of .* is not clear"),
+        (["time,co2_moer", *hourly()], "unit of .* is not clear"),
+        (["time,CO2 tons/MWh", *hourly()], "unit of .* is not clear"),
+        (["time,co2,unit", *hourly(figures=("3,g/kWh", "4,lb/MWh"))], "unit of .* is not clear"),
+        (["time,intensity", *hourly(figures=(0.21, 0.35))], "too low to be in g/kWh"),
         (["time,co2 north,co2 south", *hourly(figures=("1,2", "3,4"))], "could each be"),
         (["time,zone id,g/kWh", *hourly(figures=("DE,2", "FR,4"))], "both DE and FR"),
         (["from,to,g/kWh", f"{stamp(T0)},{stamp(T0)},5"], "not after the start"),
@@ -116,6 +123,33 @@ def test_a_series_as_people_save_it(write, lines):
 def test_a_doubtful_series_is_refused_with_the_cause(write, lines, message):
     with pytest.raises(InputError, match=message):
         read_series(write(*lines))
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "g_per_kwh"),
+    [
+        ("Intensity (pounds per MWh)", "1000", 453.59237),
+        ("intensityLbsPerMWh", "1000", 453.59237),
+        ("MOER,units", "1000,lbs_co2_per_mwh", 453.59237),
+        ("kg CO2 equivalent per kWh", "0.3", 300),
+        ("kgco2eperkwh", "0.3", 300),
+        ("CO2 intensity (tonnes/MWh)", "0.3", 300),
+        ("gCO2/MJ", "100", 360),
+        ("CO2 forecast per kWh", "90", 90),
+        ("CO2PerkWh", "90", 90),
+        ("intensity,price_forecast", "90,30", 90),
+    ],
+)
+def test_a_header_gives_the_unit(write, header, cells, g_per_kwh):
+    series = read_series(write(f"time,{header}", *hourly(figures=[cells] * 2))).expected.series
+    assert series.mean(T0, T0 + 2 * HOUR) == pytest.approx(g_per_kwh)
+
+
+def test_another_countrys_series_is_refused(write):
+    path = write("time,zone id,g/kWh", *hourly(figures=("FR,20", "FR,40")))
+    assert account(series=path, region="eu-west-3", pue=1, start=stamp(T0)).co2e_g == 20
+    with pytest.raises(InputError, match="for France, not Germany"):
+        account(series=path, region="DE")
 
 
 def test_too_many_rows_are_refused(write, monkeypatch):

@@ -143,3 +143,19 @@ def test_bad_input(server, line, message, tmp_path, monkeypatch):
     outcome = estimate(line)
     assert (outcome.status, outcome.out, server.seen) == (2, "", [])
     assert message in outcome.err
+
+
+@pytest.mark.parametrize("spelling", ["region", "Region"])
+def test_where_by_each_regions_mix(spelling):
+    (row,) = estimate("where DE --json --mix", spelling).json()["regions"]
+    assert (row["region"], row["co2e_g"]) == ("DE", pytest.approx(312.14, abs=0.1))
+
+
+def test_zones_of_one_country_are_ranked_by_name(server):
+    figures = {"regionid/16": 20, "regionid/17": 200}
+    server.routes = {path: neso_body(NOON, [(None, g)] * 4) for path, g in figures.items()}
+    lines = estimate("where Scotland --region Wales --live neso").out.splitlines()
+    assert lines[:2] == [
+        "Great Britain, Scotland: 20.0 g CO2e for 1.00 kWh",
+        "90% less than Great Britain, Wales",
+    ]

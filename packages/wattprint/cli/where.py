@@ -15,7 +15,7 @@ from wattprint.cli.planned_job import (
     planned_job,
 )
 from wattprint_carbon.options import CarbonOptions
-from wattprint_carbon.places import CLOUDS, resolve
+from wattprint_carbon.places import CLOUDS, every_place, resolve
 from wattprint_carbon.ranking import Choice, Job, rank, unlike
 from wattprint_core import records
 from wattprint_core.errors import InputError
@@ -78,9 +78,9 @@ def _saving(choice: Choice, current: Choice | None) -> float | None:
 def _show(choices: Sequence[Choice], current: Choice | None, job: Job) -> None:
     best, kwh = choices[0], significant(job.energy_j / J_PER_KWH, 3)
     saving = _saving(best, current)
-    say(f"{best.intensity.region}: {grams(best.co2e_g, 3)} CO2e for {kwh} kWh", style="bold")
+    say(f"{_title(best)}: {grams(best.co2e_g, 3)} CO2e for {kwh} kWh", style="bold")
     if current and saving:
-        say(f"{percent(saving)} less than {current.intensity.region}")
+        say(f"{percent(saving)} less than {_title(current)}")
     say()
     scopes = dict.fromkeys(scope_text(choice.intensity) for choice in choices)
     marks = {scope: "*" * index for index, scope in enumerate(scopes)}
@@ -100,7 +100,14 @@ def _show(choices: Sequence[Choice], current: Choice | None, job: Job) -> None:
     say("\nscope: " + "; ".join(f"{mark} {scope}".strip() for scope, mark in marks.items()))
     say(f"grids: {'; '.join(sorted(set(sources)))}")
     if best.footprint and (best.footprint.embodied_g or best.footprint.per_unit_g):
-        say("\n".join([f"in {best.intensity.region}:", *footprint_lines(best.footprint)]))
+        say("\n".join([f"in {_title(best)}:", *footprint_lines(best.footprint)]))
+
+
+def _title(choice: Choice) -> str:
+    """A live service's zone goes by its name, as its region is only the place that holds it."""
+    grid = choice.intensity
+    is_zone = grid.method == "live" and grid.name not in (place.name for place in every_place())
+    return grid.name if is_zone and grid.name else grid.region
 
 
 def _place(intensity: Intensity) -> str:
