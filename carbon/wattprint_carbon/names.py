@@ -65,6 +65,9 @@ AMBIGUOUS = {
     "virginislands": ("VI", "VG"),
 }
 
+# Countries whose codes are also written with full stops.
+ABBREVIATED = {"US", "GB", "NZ"}
+
 # Places with no figure of their own, and the one that holds them.
 PART_OF = dict.fromkeys(("england", "scotland", "wales", "northernireland"), "GB")
 

@@ -41,8 +41,9 @@ def resolve(text: str) -> Place:
     codes = names.AMBIGUOUS.get(names.key(text))
     if codes is None:
         codes = tuple(_name_index().get(_name_key(text), ()))
-        if len(codes) == 1:
+        if len(codes) == 1 and not _is_abbreviation(text, codes[0]):
             return _place(codes[0])
+        codes = codes if len(codes) > 1 else ()
     if codes:
         raise InputError(f"The region {text!r} is ambiguous. Give a code: {_listed(codes)}.")
     nearest = _suggest(text)
@@ -90,6 +91,13 @@ def _find_cloud(text: str) -> Place | None:
     return found[0] if len(found) == 1 else None
 
 
+def _is_abbreviation(text: str, code: str) -> bool:
+    """With its full stops, N.C. is not the code of New Caledonia, nor Ind. that of India."""
+    _, iso3, *_ = tables.by_first_column("places")[code]
+    is_code = names.key(text).upper() in (code, iso3)
+    return is_code and "." in text and code not in names.ABBREVIATED
+
+
 def _name_key(text: str) -> str:
     """A subdivision's code keeps its hyphen, so that AU-T is not AUT."""
     if parts := re.fullmatch(r"([a-z]{2})[-_ \u2010-\u2015]([a-z0-9]{1,3})", text.lower()):
@@ -125,9 +133,9 @@ def _suggest(text: str) -> list[str]:
         and text[:2].upper() in places
     ):
         likely.append(text[:2].upper())
-    if not likely:
+    if not likely and len(key) > 3:  # any short code is close to some other
         close = difflib.get_close_matches(key, index, n=4, cutoff=0.7)
-        close += [known for known in index if len(key) > 3 and key in known]
+        close += [known for known in index if key in known]
         likely = [code for known in close for code in index[known]]
     return list(dict.fromkeys(likely))[:4]
 
