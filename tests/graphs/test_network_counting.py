@@ -260,3 +260,9 @@ def test_shapes_as_people_type_them(text):
 def test_other_shapes_are_refused(text):
     with pytest.raises(InputError, match="whole numbers"):
         parse_shape("x", text)
+
+
+@pytest.mark.parametrize("inputs", ["float[1,seq] x, int64[seq] at", "float[time,8] x"])
+def test_batch_never_sizes_a_sequence(inputs):
+    with pytest.raises(InputError, match="no dynamic dimension"):
+        count_model(network(f"({inputs}) => (y) {{ y = Relu(x) }}"), batch=4)

@@ -11,6 +11,7 @@ from wattprint_graphs.network.tensors import Shape, Tensor, from_type
 
 MAX_DIMENSION = 2**31
 _LISTED = 6
+_LENGTH = r"seq|len|time|token|frame"
 
 
 def parse_shape(name: str, text: str) -> Shape:
@@ -101,7 +102,7 @@ def _agree(sizes: dict[str, int], label: str, size: int) -> None:
 
 
 def _batch_axes(inputs: Mapping[str, ValueInfoProto], batch: int) -> set[tuple[str, int]]:
-    """The dimensions that are called batch; failing those, each input's first if it is dynamic."""
+    """Those called batch; failing that, each input's first, if it is dynamic and no length."""
     if not 1 <= batch <= MAX_DIMENSION:
         raise InputError(f"--batch takes a number from 1 to {MAX_DIMENSION:,}, not {batch}.")
     named = {
@@ -111,11 +112,15 @@ def _batch_axes(inputs: Mapping[str, ValueInfoProto], batch: int) -> set[tuple[s
         if re.fullmatch(r"\w*batch\w*", label.lower())
     }
     first = {n: dims[0] for n, each in inputs.items() if (dims := from_type(each.type, {}).dims)}
-    axes = named or {(name, 0) for name, size in first.items() if size is None}
+    axes = named or {
+        (name, 0)
+        for name, size in first.items()
+        if size is None and not re.search(_LENGTH, _labels(inputs[name])[0].lower())
+    }
     if not axes and batch not in first.values():
         raise InputError(
             f"--batch {batch} has no dynamic dimension to set in: {_listed([*inputs.values()])}. "
-            "Drop it, or export the model again with a dynamic batch."
+            "Use --shape for another dimension, or export the model again with a dynamic batch."
         )
     return axes
 
