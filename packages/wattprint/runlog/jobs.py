@@ -9,7 +9,7 @@ from wattprint.runlog import shared_host
 from wattprint.runlog.entries import Entry, Merged
 from wattprint.runlog.overlap import Own, Span, union
 from wattprint.runlog.shared_host import Held, Parts
-from wattprint.runlog.timeline import Rank, side_by_side, slices
+from wattprint.runlog.timeline import Rank, last_reading_s, side_by_side, slices
 from wattprint.tracking.charge import scaled
 from wattprint_core.estimate import DomainEstimate
 
@@ -21,7 +21,10 @@ def merge(counted: Sequence[Counted]) -> list[Counted]:
     hosts: dict[tuple[str, str], list[Rank]] = defaultdict(list)
     owns = {}
     for entry, own in counted:
-        if entry.job and entry.host_use and (spans := own_spans(entry, own)):
+        if not (entry.job and entry.host_use):
+            continue
+        last_s = last_reading_s(entry, entry.host_use)
+        if spans := [(at, min(end, last_s)) for at, end in own_spans(entry, own) if at < last_s]:
             rank = Rank(entry, entry.host_use, spans)
             hosts[entry.job.id, entry.host].append(rank)
             owns[rank] = own

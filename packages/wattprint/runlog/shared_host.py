@@ -42,7 +42,7 @@ def metered(name: str, own: Parts, cut: Sequence[Slice], held: Mapping[Rank, Hel
     """One rank at a time speaks for the meter, and the job takes its part of that reading."""
     idle = Idle(*map(fmean, zip(*(rank.use.idle_w[name] for rank in own), strict=True)))
     job_load = JobLoad(cut)
-    reading_j = wall_s = busy_s = 0.0
+    reading_j = by_time_j = by_load_j = wall_s = busy_s = 0.0
     for part, (first, *_) in _running(cut, own):
         # The reader's interval may span another rank's start or end, where the power steps.
         usual = job_load.during(first)
@@ -51,6 +51,8 @@ def metered(name: str, own: Parts, cut: Sequence[Slice], held: Mapping[Rank, Hel
         watts = first.watts(name)
         idle_w = min(idle.watts, watts)
         reading_j += (idle_w + (watts - idle_w) * activity) * part.wall_s
+        by_time_j += watts * part.wall_s
+        by_load_j += watts * activity * part.wall_s
         busy_s += first.host_load * activity * part.wall_s
         wall_s += part.wall_s
     cpu_s = sum(held[rank].used_s for rank in own)
@@ -60,6 +62,9 @@ def metered(name: str, own: Parts, cut: Sequence[Slice], held: Mapping[Rank, Hel
     other_s = 0.0 if is_quiet(busy_s - cpu_s, wall_s, cpus, cpu_s) else busy_s - cpu_s
     share = min(round(held_s / wall_s / cpus, 9), 1.0)
     job = jobs_part(reading_j, wall_s, cpu_s, other_s, share, idle)
+    if reading_j:  # the two extremes of that interpolation
+        low, high = (pick(by_time_j, by_load_j, reading_j) / reading_j for pick in (min, max))
+        job = replace(job, low_j=job.low_j * low, high_j=job.high_j * high)
     parts = {}
     for rank in own:
         of_idle = held[rank].merged_s / held_s

@@ -13,6 +13,7 @@ from wattprint.runlog.entries import Entry
 from wattprint.runlog.overlap import Span
 
 _START = Mark(0.0, 0.0, 0.0, {})
+_LAG_S = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +65,15 @@ class Slice:
     @property
     def wall_s(self) -> float:
         return self.end_s - self.start_s
+
+
+def last_reading_s(entry: Entry, use: HostUse) -> float:
+    """A window's end is stamped after its last reading, and well after it on a busy machine.
+
+    A longer gap is a suspend or a change of the clock, over which the marks are stretched.
+    """
+    read_s = entry.started_unix_s + use.marks[-1].wall_s
+    return read_s if 0 < entry.ended_unix_s - read_s < _LAG_S else entry.ended_unix_s
 
 
 def side_by_side(ranks: Iterable[Rank]) -> list[list[Rank]]:
@@ -119,8 +129,7 @@ class JobLoad:
 
 
 def _own_intervals(rank: Rank) -> Iterator[tuple[float, float, Interval]]:
-    """Marks are timed by a clock that stops in a suspend, so they are stretched to the window."""
-    first_s, last_s = rank.entry.started_unix_s, rank.entry.ended_unix_s
+    first_s, last_s = rank.entry.started_unix_s, last_reading_s(rank.entry, rank.use)
     marks = (_START, *rank.use.marks)
     whole_s = marks[-1].wall_s or 1.0
     times = [first_s + (last_s - first_s) * mark.wall_s / whole_s for mark in marks[:-1]]

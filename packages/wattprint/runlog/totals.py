@@ -80,7 +80,7 @@ def idle_overcharge_j(counted: Iterable[Counted]) -> float:
 
     Each such run is right to pay for its share. Their shares just add up to more than one.
     """
-    changes = defaultdict(list)
+    changes: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
     for entry, own in counted:
         start, end, share = entry.started_unix_s, entry.ended_unix_s, entry.share
         if entry.merged:  # its part rose and fell as the other ranks came and went
