@@ -15,6 +15,8 @@ import psutil
 from wattprint_core.files import home
 
 _HOME_VARIABLES = ("HOME", "XDG_DATA_HOME", "WATTPRINT_HOME")
+_SHARED_VARIABLES = ("WATTPRINT_HOME", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
+"""Root and the user must agree on these, so `sudo NAME=... collector` sets them for both."""
 
 
 @dataclass(frozen=True)
@@ -36,13 +38,15 @@ def invoker() -> Invoker | None:
         groups = os.getgrouplist(user.pw_name, int(gid))
         environment |= {"HOME": user.pw_dir, "USER": user.pw_name, "LOGNAME": user.pw_name}
     environment |= _environment_before_sudo()
-    if "WATTPRINT_HOME" in os.environ:  # as in `sudo WATTPRINT_HOME=... collector`
-        environment["WATTPRINT_HOME"] = os.environ["WATTPRINT_HOME"]
+    environment |= {name: os.environ[name] for name in _SHARED_VARIABLES if name in os.environ}
     return Invoker(int(uid), int(gid), tuple(groups), environment)
 
 
 def _environment_before_sudo() -> dict[str, str]:
-    """sudo resets PATH and drops most variables, but its own process still has the user's."""
+    """sudo resets PATH and drops most variables, but its own process still has the user's.
+
+    The user chose these freely, so they must never become the environment of a process of root's.
+    """
     with suppress(psutil.Error):
         for ancestor in psutil.Process().parents():
             if ancestor.name() == "sudo":

@@ -7,6 +7,7 @@ import pytest
 
 from tests.collector.calibrations import QUICK
 from tests.support.commands import executable
+from wattprint_collector import account
 from wattprint_collector.account import invoker
 from wattprint_core.envelope import read_bundle
 
@@ -24,6 +25,16 @@ def test_only_root_acts_for_another_user(monkeypatch, euid, sudo_uid):
     monkeypatch.setenv("SUDO_UID", sudo_uid)
     monkeypatch.setenv("SUDO_GID", "1001")
     assert invoker() is None
+
+
+def test_the_users_commands_see_the_gpu_that_sudo_named_for_the_meter(monkeypatch):
+    before = {"CUDA_VISIBLE_DEVICES": "0", "PATH": "/mine"}
+    monkeypatch.setattr(account, "_environment_before_sudo", lambda: before)
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    for name, value in {"SUDO_UID": UID, "SUDO_GID": GID, "CUDA_VISIBLE_DEVICES": 1}.items():
+        monkeypatch.setenv(name, str(value))
+    environment = invoker().environment
+    assert (environment["CUDA_VISIBLE_DEVICES"], environment["PATH"]) == ("1", "/mine")
 
 
 @pytest.mark.heavy
