@@ -26,6 +26,8 @@ from wattprint_core.run import FLAG, Run
 
 _LOG_WAIT_S = 5
 _MIN_CORRELATION = 0.5
+_CLEAR_LOAD = 0.5
+"""In CPUs."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,12 @@ def _warnings(schedule: Schedule, runs: Sequence[Run]) -> list[str]:
             f"{flagged} of {len(runs)} runs stayed disturbed by other processes, and are flagged. "
             "Stop those processes and calibrate again, or allow more with --max-other-load."
         )
+    if not schedule.settings.meter_log and _ignores_load(runs):
+        warnings.append(
+            "The meter's watts hardly follow the CPU load, so a profile would predict little but "
+            "the duration. The machine was busy, or the meter is slow or does not see these CPUs: "
+            "try another --meter, or longer --run-seconds."
+        )
     asked = {event for group in schedule.settings.event_groups for event in group}
     if missing := sorted(asked.difference(*(run.features for run in runs))):
         warnings.append(
@@ -130,7 +138,7 @@ def _join(
             f"{coverage}\nGive --meter-log the whole log, with --meter-offset if its clock differs."
         )
     doubts = [f"{coverage} The others are left out."] * (len(joined) < len(runs))
-    if not _follows_load(joined):
+    if not _follows_load(joined, LOG_DOMAIN):
         doubts.append(
             "The logged watts hardly follow the CPU load. Check that the meter is on this machine, "
             "and that their clocks agree (--meter-offset)."
@@ -159,9 +167,20 @@ def _coverage(
     )
 
 
-def _follows_load(runs: Sequence[Run]) -> bool:
-    loads = [run.features["cpu_s"] / run.features["wall_s"] for run in runs]
-    watts = [run.energy_j[LOG_DOMAIN] / run.features["wall_s"] for run in runs]
+def _ignores_load(runs: Sequence[Run]) -> bool:
+    """Whether the processor's meter missed a load that it must have seen."""
+    domain = "package" if "package" in runs[0].energy_j else "system"
+    metered = [run for run in runs if domain in run.energy_j]
+    return max(_loads(metered), default=0) >= _CLEAR_LOAD and not _follows_load(metered, domain)
+
+
+def _loads(runs: Sequence[Run]) -> list[float]:
+    return [run.features["cpu_s"] / run.features["wall_s"] for run in runs]
+
+
+def _follows_load(runs: Sequence[Run], domain: str) -> bool:
+    loads = _loads(runs)
+    watts = [run.energy_j[domain] / run.features["wall_s"] for run in runs]
     if max(watts) < 1.01 * min(watts) or max(loads) == min(loads):
         return False
     return statistics.correlation(loads, watts) >= _MIN_CORRELATION

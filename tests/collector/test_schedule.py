@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from tests.collector.calibrations import Simulation, schedule
+from wattprint_collector.bundling import assemble
 from wattprint_collector.cli.progress import left_out_lines
 from wattprint_collector.crew import WorkloadError
 from wattprint_collector.equipment import event_groups
@@ -130,6 +131,19 @@ def test_a_machine_that_is_never_quiet_does_not_spend_all_its_time_on_retakes(mo
     done = Simulation(schedule(**SMALL), monkeypatch, lambda taken, _: disturbed(taken, 9))
     assert [entry.takes for entry in done.kept[:5]] == [3, 3, 3, 1, 1]
     assert all(run.tags["flag"] == "disturbed" for run in done.runs)
+
+
+@pytest.mark.parametrize(("core_w", "warned"), [(0, True), (3, False)])
+def test_a_meter_that_does_not_follow_the_load_is_pointed_out(monkeypatch, core_w, warned):
+    def alter(taken, number):
+        wall_s = taken.run.features["wall_s"]
+        cpu_s = wall_s * (taken.run.workload != "idle")
+        energy_j = (100 + number % 2) * wall_s + core_w * cpu_s
+        features = {"wall_s": wall_s, "cpu_s": cpu_s}
+        return with_run(taken, features=features, energy_j={"package": energy_j})
+
+    done = Simulation(schedule(**SMALL), monkeypatch, alter)
+    assert ("hardly follow" in " ".join(assemble(done.plan).warnings)) == warned
 
 
 def test_a_run_during_which_the_collector_was_suspended_is_thrown_away(monkeypatch):
