@@ -4,13 +4,14 @@ import importlib
 import io
 import sys
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from wattprint_core.errors import InputError, WattprintError
 from wattprint_core.quantities import DecimalMark
 from wattprint_report.terminal import abandon, note, stop_for
+from wattprint_report.usage import Command, Program
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 DecimalOption = Annotated[
@@ -37,6 +38,13 @@ _EXTRAS = {
     "ray": ("ray",),
 }
 _COMMAND_EXTRAS = {"graph": "graphs"}
+_HELP = ["-h", "--help"]
+
+
+def output_option(metavar: str, text: str, panel: str | None = None) -> Any:
+    """Where to write. Every command takes all three spellings."""
+    names = ("--out", "--output", "-o")
+    return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel)
 
 
 def run_program(name: str, commands: Mapping[str, str], default: str) -> None:
@@ -51,17 +59,24 @@ def run_program(name: str, commands: Mapping[str, str], default: str) -> None:
     if arguments[0] in commands:
         needed = [arguments[0]]
     else:
-        listed = not arguments[0].startswith("-") or "--help" in arguments
+        listed = not arguments[0].startswith("-") or not set(_HELP).isdisjoint(arguments)
         needed = [command for command in commands if listed or command in arguments]
     try:
-        app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+        app = typer.Typer(
+            cls=Program,
+            add_completion=False,
+            pretty_exceptions_enable=False,
+            rich_markup_mode=None,
+            context_settings={"help_option_names": _HELP, "max_content_width": 100},
+        )
         if arguments[0] in commands:
             app.callback()(lambda: None)
         else:
             app.callback(invoke_without_command=True)(importlib.import_module(default).command)
         for command in needed:
             module = importlib.import_module(commands[command])
-            app.command(command, context_settings=getattr(module, "SETTINGS", None))(module.command)
+            settings = getattr(module, "SETTINGS", None)
+            app.command(command, cls=Command, context_settings=settings)(module.command)
         app(arguments, prog_name=name)
     except WattprintError as error:
         note(str(error), style="red")

@@ -88,4 +88,10 @@ def print_table(
         table.add_column(plain(header), justify="right" if numeric else "left", overflow="fold")
     for row in cells:
         table.add_row(*row)
-    console(file).print(table)
+    screen = console(file)
+    if screen.is_terminal:
+        screen.print(table)
+    else:
+        with screen.capture() as captured:
+            screen.print(table)
+        say("\n".join(line.rstrip() for line in captured.get().splitlines()), file=file)

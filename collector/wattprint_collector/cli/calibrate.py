@@ -13,7 +13,7 @@ from wattprint_collector.cli.ops_options import ops_request
 from wattprint_collector.settings import MeterLog, Request
 from wattprint_core.errors import InputError, SensorError
 from wattprint_core.quantities import parse_quantity
-from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark, pairs
+from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark, output_option, pairs
 from wattprint_report.terminal import note, print_json, say, warn
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def _flag(name: str, text: str, panel: str) -> Any:
 
 def command(
     minutes: Annotated[str | None, _option("N", "How long to take. Default: 10.")] = None,
-    out: Annotated[Path | None, _option("BUNDLE", "Default: MACHINE.bundle.")] = None,
+    out: Annotated[Path | None, output_option("BUNDLE", "Default: MACHINE.bundle.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on after an interruption.")] = False,
     after: Annotated[
         list[Path] | None, _option("BUNDLE", "Run what this earlier bundle lacks. Repeatable.")

@@ -14,7 +14,7 @@ from wattprint_core.bundle import Bundle, Sensors
 from wattprint_core.errors import InputError
 from wattprint_core.files import refuse_overwrite
 from wattprint_core.machine import Machine
-from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark, pairs
+from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark, output_option, pairs
 from wattprint_report.terminal import print_json, print_table, say, warn
 
 _ABOUT = "About the measurements"
@@ -37,7 +37,7 @@ def command(
         Path,
         typer.Argument(metavar="RUNS.csv|RUNS.jsonl", help="One measured run a row, or a run log."),
     ],
-    out: Annotated[Path, typer.Option(metavar="BUNDLE", help="Where to write the bundle.")],
+    out: Annotated[Path, output_option("BUNDLE", "Where to write the bundle.")],
     machine: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="The machine, and its profile's name. A CSV needs it."),

@@ -10,7 +10,7 @@ from wattprint_core.catalogue import install_profile
 from wattprint_core.errors import InputError
 from wattprint_core.files import refuse_overwrite, write_atomic
 from wattprint_modeller.cli.options import MaxErrorOption, fraction
-from wattprint_report.command import JsonFlag
+from wattprint_report.command import JsonFlag, output_option
 from wattprint_report.terminal import print_json, say, warn
 
 
@@ -24,7 +24,7 @@ def command(
     bundles: Annotated[
         list[Path], typer.Argument(metavar="BUNDLE...", help="Signed bundles of one machine.")
     ],
-    out: Annotated[Path, typer.Option(metavar="PROFILE.toml", help="Where to write the profile.")],
+    out: Annotated[Path, output_option("PROFILE.toml", "Where to write the profile.")],
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write the evidence as one page.")
     ] = None,
@@ -38,8 +38,10 @@ def command(
     method: Annotated[
         Method,
         typer.Option(
-            help="thesis: Verma's published regression, which has no held-out error. "
-            "knn: GPU power from PTX counts, on bundles of one or more GPUs."
+            metavar="thesis|knn",
+            show_default=False,
+            help="Another method. thesis: Verma's published regression, which has no held-out "
+            "error. knn: GPU power from PTX counts, on bundles of one or more GPUs.",
         ),
     ] = Method.DEFAULT,
     remove_outliers: Annotated[

@@ -89,17 +89,26 @@ def _list(as_json: bool) -> None:
         print_json([{**facts, "shipped": shipped} for facts, shipped in listed])
         return
     print_table(
-        ("profile", "boundary", "held-out error, by model"),
+        ("profile", "boundary", "best model", "error", "from time alone"),
         (
             (
                 profile.name + ("" if shipped else " (yours)"),
                 " + ".join(boundary(profile.domains)),
-                ", ".join(f"{rung} {_error(error)}" for rung, error in _errors(profile).items()),
+                *_headline(_errors(profile)),
             )
             for profile, shipped in found
         ),
     )
+    say("\nErrors are on held-out workloads. `estimate profiles NAME` shows every model.")
     kernel_output.print_profiles()
+
+
+def _headline(errors: dict[str, float]) -> tuple[str, str, str]:
+    """The best model, its error, and the error on a machine that has no counters."""
+    if not errors:
+        return "thesis", "-", "-"
+    best = min(errors, key=errors.__getitem__)
+    return best, _error(errors[best]), _error(errors["time"]) if "time" in errors else "-"
 
 
 def _show(profile: Profile, as_json: bool) -> None:

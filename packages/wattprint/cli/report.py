@@ -22,7 +22,7 @@ from wattprint_carbon.options import CarbonOptions
 from wattprint_carbon.times import find_zone
 from wattprint_core.errors import InputError
 from wattprint_core.files import refuse_overwrite, write_atomic
-from wattprint_report.command import JsonFlag
+from wattprint_report.command import JsonFlag, output_option
 from wattprint_report.terminal import note, print_table, say, warn
 
 _STATEMENTS = ("paper", "model-card")
@@ -39,7 +39,7 @@ def _filter(metavar: str, text: str) -> Any:
 def command(
     context: typer.Context,
     logs: Annotated[
-        list[Path] | None, typer.Argument(metavar="LOG", help="Default: your own run log.")
+        list[Path] | None, typer.Argument(metavar="[LOG]...", help="Default: your own run log.")
     ] = None,
     by: Annotated[
         list[str] | None,
@@ -56,9 +56,7 @@ def command(
             help=f"{', '.join(_FORMATS)}. Default: by the output's suffix, or table.",
         ),
     ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write it to a file.")
-    ] = None,
+    output: Annotated[Path | None, output_option("FILE", "Write it to a file.")] = None,
     label: Annotated[
         list[str] | None, _filter("LABEL", "Exact, or a pattern such as 'train*'. Repeatable.")
     ] = None,

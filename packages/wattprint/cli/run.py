@@ -14,6 +14,7 @@ from wattprint.cli.tracking_options import HostCpusOption, ProfileOption
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.files import is_stream, write_atomic
+from wattprint_report.command import output_option
 from wattprint_report.terminal import note, warn
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def command(
         str | None, typer.Option(metavar="LIMIT", help="Exit 1 above this: 5kJ, 0.2kWh, 10g.")
     ] = None,
     output: Annotated[
-        Path | None, typer.Option(metavar="RESULT.json", help="Also write the result here.")
+        Path | None, output_option("RESULT.json", "Also write the result here.")
     ] = None,
     log: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The run log. Default: your own.")

@@ -12,7 +12,7 @@ from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.cli.tracking_options import HostCpusOption, ProfileOption
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
-from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark, pairs
+from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark, output_option, pairs
 
 SETTINGS = {"allow_interspersed_args": False}
 _RUN, _ANSWER, _TABLE = "Running trials", "The answer", "Trials that have already run"
@@ -35,7 +35,7 @@ def command(
     context: typer.Context,
     argv: Annotated[
         list[str] | None,
-        typer.Argument(metavar="-- COMMAND...", help="With {NAME} where a value goes."),
+        typer.Argument(metavar="[-- COMMAND...]", help="With {NAME} where a value goes."),
     ] = None,
     param: Annotated[
         list[str] | None,
@@ -48,7 +48,8 @@ def command(
         typer.Option(metavar="NAME", help="What the command prints as NAME=VALUE or JSON."),
     ] = None,
     output: Annotated[
-        Path | None, _option(_RUN, "FILE", "The trials, as JSON Lines. An old file is resumed.")
+        Path | None,
+        output_option("FILE", "The trials, as JSON Lines. An old file is resumed.", _RUN),
     ] = None,
     search: Annotated[
         str | None, _option(_RUN, "KIND", "grid, random or multi-objective. Default: by --param.")
