@@ -37,7 +37,7 @@ def table(headers, rows):
 
 
 def block(lines):
-    return "\n".join(("```", *lines, "```"))
+    return "\n".join(("```text", *lines, "```"))
 
 
 def conditions(answers, library):

@@ -12,6 +12,7 @@ import pytest
 
 import wattprint
 from tests.support.commands import cli, executable
+from tests.support.meter import simulated_meter
 from tests.support.profiles import model, write_profile
 from wattprint.sweeps import metrics
 from wattprint.sweeps.journal import open_journal
@@ -75,6 +76,15 @@ def test_more_work_costs_more_and_the_cheaper_equal_is_recommended(tmp_path):
         {"seconds": 0.2},
     )
     assert answer.saving.energy_j.value == pytest.approx(18, rel=0.4)
+
+
+@pytest.mark.heavy
+def test_under_a_meter_a_commands_trials_are_measured(output, tmp_path, monkeypatch):
+    with simulated_meter(tmp_path / "sys") as meter:
+        monkeypatch.setenv("WATTPRINT_SYSFS", str(meter.root))
+        answer = wattprint.sweep(["sleep", "{s}"], {"s": [1, 3]}, output=output)
+    assert (answer.basis, answer.recommendation.params) == ("measured", {"s": 1})
+    assert all(trial.machine_j > 10 * trial.params["s"] for trial in answer.trials)
 
 
 def test_values_reach_the_command_as_typed_and_never_a_shell(output, tmp_path):

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from statistics import median
 from typing import Any
 
@@ -82,7 +83,7 @@ def answer(
 ) -> Answer:
     configurations = analysis.group(observations)
     if not configurations:
-        raise _nothing_completed(observations, goal)
+        raise InputError("\n".join((_nothing_completed(observations, goal), *islice(warnings, 3))))
     candidates = analysis.reliable(configurations)
     front = analysis.pareto_front(candidates, goal)
     chosen = analysis.recommend(front, goal)
@@ -127,13 +128,13 @@ def _spent(observations: Sequence[Observation]) -> Spent:
     )
 
 
-def _nothing_completed(observations: Sequence[Observation], goal: Goal) -> InputError:
+def _nothing_completed(observations: Sequence[Observation], goal: Goal) -> str:
     errors = Counter(each.error for each in observations if each.error)
     if not errors:
-        return InputError("No trial has completed, so there is nothing to compare. Run some more.")
+        return "No trial has completed, so there is nothing to compare."
     error, count = errors.most_common(1)[0]
     how = f" A command prints {goal.metric}=VALUE or a JSON line; a function returns it."
-    return InputError(
+    return (
         f"No trial completed. In {count} of {len(observations)}: {error}."
         f"{how * error.startswith('it reported no')} Correct that, and run the sweep again."
     )

@@ -74,8 +74,10 @@ class Cluster:
         self._remote = ray.remote(num_cpus=cpus, num_gpus=gpus, max_retries=0)(_on_worker)
         self._flights: dict[Any, _Flight] = {}
         self._started = 0
-        if not self.width():
-            warn(f"No node has {cpus:g} CPUs and {gpus:g} GPUs. Trials wait until one joins.")
+        if not self.width():  # said now, since the answer may never come
+            logging.getLogger("wattprint").warning(
+                "No node has %g CPUs and %g GPUs. Trials wait until one joins.", cpus, gpus
+            )
 
     def width(self) -> int:
         return sum(
