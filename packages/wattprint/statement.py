@@ -78,7 +78,7 @@ def model_card_block(results: Sequence[TrackedResult]) -> str:
     """YAML for the front matter of a Hugging Face model card. `emissions` is in grams."""
     priced = _priced(results)
     rounded = float(f"{sum(part.co2e_g for part in priced):.3g}")
-    source = f"wattprint. Energy of {_boundary(results)}, {_basis(results)}, at {_grids(priced)}."
+    source = f"wattprint. Covers {_boundary(results)}, {_basis(results)}, at {_grids(priced)}."
     words = {
         "source": " ".join([source, *_footprint(results, 2)]),
         "geographical_location": "; ".join(_distinct(_name(p.intensity) for p in priced)),

@@ -73,12 +73,14 @@ def test_each_part_of_the_footprint_has_its_own_line(own_profile):
         "--functional-unit request --unit-count 1000"
     )
     out = cli("estimate", "--profile", own_profile, *line.split()).out.splitlines()
-    assert out[-5:] == [
+    assert out[-7:] == [
         "grid: AWS eu-west-1, Ireland, 400 g/kWh (as given), scope not stated",
         "computing: 8.0 g",
         "overhead: 0.88 g (PUE 1.11, published by AWS for this region)",
-        "embodied: 29 g (time share of 1,000 kg over 4 years: server, by Cloud Carbon Footprint)",
-        "SCI: 37 mg CO2e per request (electricity and overhead, plus embodied carbon, over 1,000)",
+        "embodied: 29 g (time share of 1,000 kg over 4 years: server, by Cloud Carbon",
+        "  Footprint)",
+        "SCI: 37 mg CO2e per request (electricity and overhead, plus embodied carbon,",
+        "  over 1,000)",
     ]
 
 

@@ -11,7 +11,8 @@ def carbon_lines(estimate: Estimate) -> list[str]:
         return []
     lines = [f"grid: {intensity_text(estimate.intensity)}"]
     if mix := estimate.intensity.mix:
-        lines.append("mix: " + ", ".join(f"{name} {percent(p.share)}" for name, p in mix.items()))
+        shares = ", ".join(f"{name} {percent(part.share)}" for name, part in mix.items())
+        lines.append(wrapped(f"mix: {shares}"))
     return lines + (footprint_lines(estimate.footprint) if estimate.footprint else [])
 
 
@@ -63,4 +64,10 @@ def footprint_lines(footprint: Footprint) -> list[str]:
             f"{label}: {grams(footprint.per_unit_g)} CO2e per {footprint.functional_unit} "
             f"({why.get('per_unit')})"
         )
-    return lines
+    return list(map(wrapped, lines))
+
+
+def wrapped(text: str) -> str:
+    import textwrap
+
+    return textwrap.fill(text, 80, subsequent_indent="  ", break_on_hyphens=False)

@@ -1,12 +1,11 @@
 """`estimate grid`."""
 
-import textwrap
 from typing import Annotated
 
 import typer
 
 from wattprint.cli.carbon_options import with_carbon_options
-from wattprint.cli.carbon_output import g_per_kwh, place_text, scope_text, source_text
+from wattprint.cli.carbon_output import g_per_kwh, place_text, scope_text, source_text, wrapped
 from wattprint_carbon import mix
 from wattprint_carbon.accounting import Accountant
 from wattprint_carbon.options import CarbonOptions
@@ -57,7 +56,7 @@ def _show(intensity: Intensity, accountant: Accountant) -> None:
         with_overhead = g_per_kwh(intensity.g_per_kwh * facility.pue)
         say(f"PUE {facility.pue:g}, {facility.origin}: {with_overhead} with overhead")
     if intensity.credit:
-        say(textwrap.fill(f"source: {intensity.credit}", 80, subsequent_indent="  "))
+        say(wrapped(f"source: {intensity.credit}"))
     parts = intensity.mix
     if intensity.method == "annual" and intensity.year:
         parts = mix.published_mix((accountant.place or resolve(WORLD)).grid, intensity.year)

@@ -106,7 +106,7 @@ def _show(choices: Sequence[Choice], current: Choice | None, job: Job) -> None:
 def _title(choice: Choice) -> str:
     """A live service's zone goes by its name, as its region is only the place that holds it."""
     grid = choice.intensity
-    is_zone = grid.method == "live" and grid.name not in (place.name for place in every_place())
+    is_zone = grid.method == "live" and all(grid.name != place.name for place in every_place())
     return grid.name if is_zone and grid.name else grid.region
 
 
