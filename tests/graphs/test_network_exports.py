@@ -125,7 +125,9 @@ def test_exported_bert_large_gives_its_measured_energy(torch, transformers, tmp_
 
     for device in ("A100", "H100"):
         assert scores(device, measured(device, "bert-large", "bf16"), count_of)[0] < 0.08
-    assert scores("A100", measured("A100", "bert-large", "fp32"), count_of)[1] >= 11
+    error, covered = scores("A100", measured("A100", "bert-large", "fp32"), count_of)
+    assert error < 0.25
+    assert covered >= 11
 
 
 @pytest.mark.parametrize("name", ["mobilevit-small", "resnet101"])
@@ -143,4 +145,6 @@ def test_exported_vision_networks_match_their_completed_lists(torch, transformer
     assert count_model(model, batch=8).work.macs == pytest.approx(expected, rel=1e-3)
     # The exporter folds batch normalisation away, which the measured models ran.
     assert scores("A100", measured("A100", name, "bf16"), lambda r: count_row(model, r))[0] < 0.25
-    assert scores("A100", measured("A100", name, "fp32"), lambda r: count_row(model, r))[1] == 4
+    error, covered = scores("A100", measured("A100", name, "fp32"), lambda r: count_row(model, r))
+    assert error < 0.25
+    assert covered == 4

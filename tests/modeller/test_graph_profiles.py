@@ -8,11 +8,13 @@ from scripts import energaizer
 from scripts.machines import MACHINES
 from tests.support import needs
 from tests.support.commands import cli
+from wattprint.graphs import estimate_graph
 from wattprint_core.catalogue import find_profile
 from wattprint_core.machine import Machine
 from wattprint_core.profile import read_profile
 from wattprint_core.run import Run
 from wattprint_core.runs_csv import open_runs
+from wattprint_graphs.network.layers import Count, Layer
 from wattprint_modeller.cleaning import clean
 
 GPUS = {machine.name: machine for machine in MACHINES if machine.name in ("A100", "H100")}
@@ -77,6 +79,27 @@ def test_the_shipped_profile_is_what_the_measurements_give(name, tmp_path):
     assert ours.coefficients == pytest.approx(theirs.coefficients, rel=1e-3, abs=0)
     assert ours.held_out_error == pytest.approx(theirs.held_out_error, rel=1e-2)
     assert fresh.holds_for == shipped.holds_for
+
+
+@pytest.mark.parametrize(
+    ("model", "error"),
+    [("bert-large", 0.18), ("opt-1.3b", 0.25), ("vit-large", 0.15), ("resnet101", 0.24)],
+)
+def test_float32_runs_which_no_fit_has_seen(model, error):
+    """Each has the operations of its bfloat16 twin, on twice the bytes."""
+    lists = energaizer.work_by_config(needs.shared("gpu/energaizer/model-ops.csv"))
+    pairs = []
+    for row in energaizer.read_rows(needs.shared("gpu/energaizer/models-a100.csv")):
+        work = lists.get(row["config"].replace("fp32", "bf16"))
+        if work and (row["model"], row["dtype"]) == (model, "fp32"):
+            work = work._replace(bytes=2 * work.bytes, matrix_bytes=2 * work.matrix_bytes)
+            op = "Conv" if model == "resnet101" else "MatMul"
+            count = Count((Layer("all", op, "costed", work, precision="float32"),), {}, ())
+            result = estimate_graph(count, find_profile("A100")).result
+            pairs.append((result.energy_j, float(row["energy_j"])))
+            assert result.low_j < float(row["energy_j"]) < result.high_j
+    found = sum(abs(ours - j) for ours, j in pairs) / sum(j for _, j in pairs)
+    assert found == pytest.approx(error, abs=0.01)
 
 
 def test_the_lists_as_published_meet_the_target_too(tmp_path):

@@ -11,6 +11,7 @@ from wattprint_modeller.writing import write_profile
 
 NODES = "h = MatMul(x, w) r = Relu(h) y = MatMul(r, w)"
 ELEMENTS = 4096 * 1024
+DTYPES = ("bfloat16", "float")
 
 
 @pytest.fixture
@@ -36,9 +37,11 @@ def test_energy_is_the_profiles_coefficients_times_the_counts(graph, tmp_path):
     assert result["layers"][1]["energy_j"] == pytest.approx(4e-10 * ELEMENTS + 1e-3)
 
 
-def test_layers_and_operation_types_add_up_to_the_whole(graph):
-    result = graph("--profile", "A100", "--json").json()
-    assert (result["boundary"], result["warnings"], result["uncosted"]) == (["gpu"], [], [])
+@pytest.mark.parametrize("dtype", ["bfloat16", "float"])
+def test_layers_and_operation_types_add_up_to_the_whole(graph, dtype):
+    result = graph("--profile", "A100", "--json", dtype=dtype).json()
+    assert (result["boundary"], result["uncosted"]) == (["gpu"], [])
+    assert bool(result["warnings"]) == (dtype == "float")
     assert [(each["op"], each["nodes"]) for each in result["operations"]] == [
         ("MatMul", 2),
         ("Relu", 1),
@@ -72,13 +75,35 @@ def test_another_precision_widens_the_interval_towards_its_side(graph):
     low, high, _ = spread()
     assert spread(dtype="float16") == (low, high, "")
     assert spread("--precision", "bf16", dtype="float") == (low, high, "")
-    wide_low, wide_high, warning = spread(dtype="float")
+    wide_low, wide_high, warning = spread(dtype="double")
     assert wide_low == pytest.approx(low)
     assert wide_high > 5 * high
-    assert "100% of the MACs are in float32" in warning
+    assert "100% of the MACs are in float64" in warning
     narrow_low, narrow_high, warning = spread(dtype="int8", nodes="y = MatMulInteger(x, w)")
     assert narrow_low * narrow_high < 0.8
     assert "in int8" in warning
+
+
+def test_float32_is_priced_by_peak_rates_and_claims_no_held_out_error(graph):
+    cost = find_profile("A100").domains["gpu"].models["graph"].coefficients
+    narrow, wide = (graph("--profile", "A100", "--json", dtype=d).json() for d in DTYPES)
+    inputs = narrow["inputs"]
+    factors = {"macs": 16, "elements": 2, "matrix_bytes": 2, "ops": 1}
+    assert wide["energy_j"] == pytest.approx(
+        sum(f * cost[n] * inputs[n] for n, f in factors.items())
+    )
+    assert wide["low_j"] < 1.1 * narrow["energy_j"]
+    assert wide["energy_j"] < wide["high_j"]
+    assert narrow["domains"]["gpu"]["held_out_error"] > 0
+    assert wide["domains"]["gpu"].get("held_out_error") is None
+    assert "held-out" not in graph("--profile", "A100", dtype="float").out
+
+
+def test_a_comparison_says_what_its_figures_leave_out_and_include(graph):
+    options = ("--profile", "A100", "--profile", "H100", "--pue", 1.5)
+    out = graph(*options, nodes="h = MatMul(x, w) y = local.Secret(h)").out
+    assert out.count("at least ") == 2
+    assert "PUE 1.5" in out
 
 
 def test_an_operation_without_a_cost_is_listed_and_never_zero(graph):

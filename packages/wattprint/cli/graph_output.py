@@ -1,17 +1,15 @@
 """A graph's energy for people: the total, then where it goes."""
 
-import textwrap
 from collections.abc import Sequence
 
-from wattprint.cli.carbon_output import carbon_lines
+from wattprint.cli.carbon_output import carbon_lines, wrapped
 from wattprint.cli.output import result_lines
 from wattprint.graphs import GraphEstimate, by_operation
-from wattprint_graphs.network.layers import Count, Layer, Work
+from wattprint_graphs.network.layers import Count, Layer, summed
 from wattprint_report import units
 from wattprint_report.terminal import print_table, say, warn
 
 _TOP_LAYERS = 5
-_WIDTH = 80
 _PREFIXES = ((1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"))
 
 
@@ -29,16 +27,13 @@ def show_graph(estimates: Sequence[GraphEstimate], every_layer: bool) -> None:
     energies = [each.profile.name for each in estimates] if estimates[1:] else ["energy", "share"]
     print_table(
         ("operation", "nodes", "MACs", "bytes", *energies),
-        (
-            (op, f"{nodes:,}", *_work_cells(work, estimates))
-            for op, nodes, work in by_operation(first)
-        ),
+        ((op, f"{len(nodes):,}", *_cells(nodes, estimates)) for op, nodes in by_operation(first)),
     )
     say()
     layers = first.count.layers
     if not every_layer:
         costed = (layer for layer in layers if layer.status == "costed")
-        layers = tuple(sorted(costed, key=lambda each: -first.energy_j(each.work))[:_TOP_LAYERS])
+        layers = tuple(sorted(costed, key=lambda each: -first.energy_j([each]))[:_TOP_LAYERS])
     print_table(
         ("layer" if every_layer else "dearest layers", "operation", "MACs", "bytes", *energies),
         (_layer_row(layer, estimates, len(energies)) for layer in layers),
@@ -53,18 +48,18 @@ def show_graph(estimates: Sequence[GraphEstimate], every_layer: bool) -> None:
 def _compare(estimates: Sequence[GraphEstimate]) -> None:
     results = [each.result for each in estimates]
     least, runner_up, *_ = sorted(results, key=lambda result: result.energy_j)
-    rows = []
+    rows, at_least = [], "at least " * bool(estimates[0].count.uncosted)
     for result in results:
         digits = units.supported_digits(result.energy_j, result.low_j, result.high_j)
         errors = [result.domains[name].held_out_error or 0 for name in result.boundary]
         rows.append(
             (
                 str(result.profile),
-                units.joules(result.energy_j, digits),
+                at_least + units.joules(result.energy_j, digits),
                 units.joules_interval(result.energy_j, result.low_j, result.high_j),
                 f"×{result.energy_j / least.energy_j:.2f}",
                 units.grams(result.co2e_g or 0, digits),
-                units.percent(max(errors)),
+                units.percent(max(errors)) if any(errors) else "-",
             )
         )
     print_table(("profile", "energy", "90% interval", "ratio", "CO2e", "held-out error"), rows)
@@ -78,6 +73,8 @@ def _compare(estimates: Sequence[GraphEstimate]) -> None:
         _wrapped(f"The intervals of {least.profile} and {runner_up.profile} overlap.")
     grid, *_ = carbon_lines(least) or [""]
     say(grid)
+    if least.footprint and (overhead := least.footprint.assumptions.get("overhead")):
+        say(f"CO2e includes the overhead: {overhead}")
 
 
 def _pass_text(count: Count) -> str:
@@ -86,7 +83,8 @@ def _pass_text(count: Count) -> str:
     more = f" and {len(shapes) - 3} more inputs" if shapes[3:] else ""
     missing = f", and {len(count.uncosted):,} not costed" if count.uncosted else ""
     return (
-        f"one pass{' of ' * bool(inputs)}{', '.join(inputs)}{more}: {_scaled(work.macs, 'MAC')}, "
+        f"one pass{' of ' * bool(inputs)}{', '.join(inputs)}{more}:\n"
+        f"  {_scaled(work.macs, 'MAC')}, "
         f"{_scaled(work.bytes, 'B')} moved, {work.ops:,} operation{'s' * (work.ops != 1)}{missing}"
     )
 
@@ -101,15 +99,16 @@ def _validity_text(estimate: GraphEstimate) -> str:
 
 def _layer_row(layer: Layer, estimates: Sequence[GraphEstimate], columns: int) -> Sequence[str]:
     if layer.status == "costed":
-        return layer.name, layer.op, *_work_cells(layer.work, estimates)
+        return layer.name, layer.op, *_cells([layer], estimates)
     return layer.name, f"{layer.op} ({layer.status})", *["-"] * (2 + columns)
 
 
-def _work_cells(work: Work, estimates: Sequence[GraphEstimate]) -> list[str]:
+def _cells(layers: Sequence[Layer], estimates: Sequence[GraphEstimate]) -> list[str]:
+    work, joules = summed(each.work for each in layers), [e.energy_j(layers) for e in estimates]
     cells = [_scaled(work.macs, "") if work.macs else "-", _scaled(work.bytes, "B")]
-    cells += [units.joules(each.energy_j(work), 2) for each in estimates]
+    cells += [units.joules(energy_j, 2) for energy_j in joules]
     if len(estimates) == 1:
-        cells.append(units.percent(estimates[0].energy_j(work) / estimates[0].result.energy_j))
+        cells.append(units.percent(joules[0] / estimates[0].result.energy_j))
     return cells
 
 
@@ -121,4 +120,4 @@ def _scaled(value: int, unit: str) -> str:
 
 def _wrapped(text: str) -> None:
     if text:
-        say(textwrap.fill(text, _WIDTH, subsequent_indent="  ", break_on_hyphens=False))
+        say("\n".join(map(wrapped, text.splitlines())))
