@@ -1,7 +1,7 @@
 """From a calibration's runs to a profile."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
 from wattprint_core.profile import Domain, Profile, Total
-from wattprint_core.run import IDLE, SETTINGS
+from wattprint_core.run import IDLE, SETTINGS, Run
 from wattprint_modeller import additivity
 from wattprint_modeller.baselines import baselines
 from wattprint_modeller.cleaning import TIME, Cleaned, clean
@@ -27,6 +27,8 @@ from wattprint_modeller.totals import total_fits
 from wattprint_modeller.validation import rounded, threshold
 
 FEW_WORKLOADS = 6
+_NUMBERING = 0.9
+"""A feature that is 1 more than in the run before, this often, is an index of rows."""
 Fits = Mapping[str, Mapping[str, Fit]]
 
 
@@ -47,11 +49,16 @@ def build(
     data = tabulate(pool(join_repeats(cleaned.runs)), voltages)
     _require_workloads(data, cleaned)
     refuse_restated_energy(data)
-    failing = additivity.failing_counters(calibration.runs, tolerance)
-    left_out = {name: why for name, why in failing.items() if name in data.inputs.keys() - {*TIME}}
+    left_out = _left_out(calibration.runs, data, tolerance)
     # Threads only slow down such small matrices, and change the order in which they are summed.
     with threadpool_limits(1):
         fits, notes = _fit_domains(data, left_out, calibration.sensors.counters_at_once)
+    if not fits:
+        advice = "Record wall_s and cpu_s, or instructions and cycles, with every run."
+        raise InputError(
+            "No model can be fitted: no feature is above 0, passes the additivity test and comes "
+            f"with an energy in {MIN_WORKLOADS} workloads.\n{_impossible(cleaned) or advice}"
+        )
     models = [fit.model for rungs in fits.values() for fit in rungs.values()]
     counters = frozenset[str]().union(*(model.inputs for model in models)) - {*TIME, *CONDITIONS}
     counters -= {*GRAPH, "bytes"}  # counted from a graph, so additive by construction
@@ -103,15 +110,32 @@ def _require_workloads(data: Dataset, cleaned: Cleaned) -> None:
         "Measure more programs. If a column of the CSV names them, "
         "import it again with --column workload=HEADER. Only --method thesis needs none."
     )
-    if cleaned.dropped:
-        advice = (
-            f"{len(cleaned.dropped):,} runs were impossible, such as run "
-            f"{cleaned.dropped[0].number}: {cleaned.dropped[0].reason}. Check their units."
-        )
     raise InputError(
         f"Too few workloads to validate a model: {names}. The error is measured on workloads "
-        f"that the fit never saw, which takes at least {MIN_WORKLOADS} besides idle.\n{advice}"
+        f"that the fit never saw, which takes at least {MIN_WORKLOADS} besides idle.\n"
+        f"{_impossible(cleaned) or advice}"
     )
+
+
+def _impossible(cleaned: Cleaned) -> str | None:
+    """The likely cause, where too little is left to fit."""
+    if not cleaned.dropped:
+        return None
+    count, first = len({each.number for each in cleaned.dropped}), cleaned.dropped[0]
+    return (
+        f"{count:,} runs were impossible, such as run {first.number}: {first.reason}. "
+        "Check their units."
+    )
+
+
+def _left_out(runs: Sequence[Run], data: Dataset, tolerance: float) -> dict[str, str]:
+    """The features that no model may use, with the reason."""
+    reasons = additivity.failing_counters(runs, tolerance)
+    for name in data.inputs.keys() - {*GRAPH}:
+        values = [run.features[name] for run in runs if name in run.features]
+        if len(values) > MIN_WORKLOADS and np.mean(np.diff(values) == 1) >= _NUMBERING:
+            reasons[name] = "it only numbers the runs"
+    return {name: reasons[name] for name in sorted(reasons.keys() & data.inputs.keys() - {*TIME})}
 
 
 def _fit_domains(
@@ -134,15 +158,23 @@ def _fit_domains(
                 )
         if rungs:
             fits[domain] = _without_needless_inputs(rungs)
+            notes += _partly_scored(domain, fits[domain], data.scored_workloads)
         else:
             notes.append(f"{domain} has no model: too few workloads have both it and a feature.")
-    if not fits:
-        raise InputError(
-            "No model can be fitted: no feature is above 0, passes the additivity test and comes "
-            f"with an energy in {MIN_WORKLOADS} workloads.\n"
-            "Record wall_s and cpu_s, or instructions and cycles, with every run."
-        )
     return fits, notes
+
+
+def _partly_scored(domain: str, rungs: Mapping[str, Fit], workloads: int) -> list[str]:
+    """An error on fewer workloads does not compare with the others in the table."""
+    by_count = defaultdict(list)
+    for name, fit in rungs.items():
+        by_count[len(fit.workload_errors)].append(name)
+    return [
+        f"The error of {domain} ({', '.join(names)}) is that of only {count} of the {workloads} "
+        "workloads: the others lack an input or a reading."
+        for count, names in by_count.items()
+        if count < workloads
+    ]
 
 
 def _without_needless_inputs(rungs: Mapping[str, Fit]) -> dict[str, Fit]:

@@ -13,6 +13,8 @@ from wattprint_modeller.results import Exclusion
 TIME = ("wall_s", "cpu_s")
 MAX_POWER_W = 20_000
 """More than any one machine draws: a meter that wrapped round, or microjoules taken as joules."""
+MAX_VOLTAGE_V = 10_000
+"""Millivolts pass: a profile looks voltages up in its own table, so their unit cancels."""
 MIN_CLOCK_HZ = 10e6
 """Fewer cycles than this for each CPU second, and the counters missed the program."""
 _JUDGED_CPU_S = 0.1
@@ -64,8 +66,10 @@ def _silent_domains(runs: Sequence[Run]) -> set[str]:
 
 def _bad_reading(run: Run, domain: str) -> str | None:
     energy_j, wall_s = run.energy_j[domain], run.features.get("wall_s")
-    if wall_s is None or too_short(run):
+    if too_short(run):
         return None
+    if wall_s is None:
+        return None if energy_j else "0 J: the meter read nothing"
     if energy_j == 0:
         return f"0 J in {wall_s:g} s: the meter read nothing"
     if energy_j > MAX_POWER_W * wall_s:
@@ -83,7 +87,13 @@ def _impossibility(run: Run, machine: Machine) -> str | None:
         return f"{cpu_s:g} CPU seconds do not fit into {wall_s:g} s on {cpus} CPUs"
     if _missed(run):
         return f"{_clock(run)}: no clock is that slow"
-    return impossibility(run.features)
+    values = {**run.features, **{f"{name}_j": j for name, j in run.energy_j.items()}}
+    if voltage_v := run.conditions.get("voltage_v"):
+        if not 0 < voltage_v < MAX_VOLTAGE_V:
+            return f"no CPU runs at {voltage_v:g} V"
+        if frequency_hz := run.conditions.get("frequency_hz"):
+            values["frequency_hz"] = frequency_hz
+    return impossibility(values)
 
 
 def _judged(run: Run) -> bool:

@@ -14,7 +14,7 @@ from wattprint_modeller.results import Floats
 # These are known without a meter, however closely the energy follows them.
 _INNOCENT = {"wall_s", "cpu_s", "instructions", "cycles", "macs", "bytes", "ops"}
 _INNOCENT |= {"elements", "matrix_bytes", "frequency_hz", "voltage_v"}
-_ENERGY_NAME = re.compile(r"(^|_)(energy|joules?|watts?|k?wh)(_|$)|_[kmu]?j$")
+_ENERGY_NAME = re.compile(r"(^|_)(energy|joules?|watts?|k?wh)(_|$)|_[kmu]?j$|power(_[km]?w)?$")
 _SAME = 0.005
 """Two columns whose ratio varies less than this are one measurement in two units."""
 

@@ -31,12 +31,16 @@ def pool(runs: Iterable[Numbered]) -> list[Numbered]:
 
 
 def summed(runs: Sequence[Run]) -> Run:
-    """One run that did the work of all of these, which must have the same features and domains."""
+    """One run that did the work of all of these, which must have the same features and domains.
+
+    A meter that read 0 J throughout read nothing, and a fit of relative errors would chase it.
+    """
     first = runs[0]
+    energy_j = {name: sum(run.energy_j[name] for run in runs) for name in first.energy_j}
     return Run(
         first.workload,
         {name: sum(run.features[name] for run in runs) for name in first.features},
-        {name: sum(run.energy_j[name] for run in runs) for name in first.energy_j},
+        {name: total_j for name, total_j in energy_j.items() if total_j},
         {
             name: fmean(run.conditions[name] for run in runs)
             for name in first.conditions

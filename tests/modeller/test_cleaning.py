@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from tests.support.synthetic import built, synthetic_runs, with_energy, with_features
+from wattprint_core.errors import InputError
 from wattprint_core.run import Run
 from wattprint_modeller.joining import join_repeats
 from wattprint_modeller.pooling import pool
@@ -17,6 +18,9 @@ def time_model(result):
     [
         (lambda run: with_energy(run, 0), "the meter read nothing"),
         (lambda run: with_energy(run, 1e6), "no machine draws that"),
+        (lambda run: replace(run, conditions={"frequency_hz": 1800, "voltage_v": 1}), "1800 Hz"),
+        (lambda run: replace(run, conditions={"voltage_v": 1e300}), "1e+300 V"),
+        (lambda run: Run("w1", {"cpu_s": 1}, {"package": 1e300}), "package_j is 1e+300"),
         (lambda run: with_features(run, cpu_s=30.0), "do not fit"),
         (lambda run: with_features(run, instructions=1e12), "a cycle"),
         (lambda run: with_features(run, cycles=900.0, instructions=800.0), "no clock is that slow"),
@@ -108,3 +112,42 @@ def test_repeats_lend_each_other_counters_at_their_rate_per_instruction():
         {"instructions": 200, "a": 20, "b": 8},
         {"cycles": 1},
     ]
+
+
+def test_microjoules_taken_for_joules_are_named_as_the_cause():
+    with pytest.raises(InputError, match=r"38 runs were impossible.*no machine draws that"):
+        built([with_energy(run, 1e6) for run in synthetic_runs()])
+
+
+@pytest.mark.parametrize("cycles", [1e10, 1e7], ids=["long", "pooled"])
+def test_readings_of_zero_without_durations_do_not_drag_the_fit_to_zero(cycles):
+    runs = [
+        Run(f"w{w}", {"cycles": n * cycles}, {"package": n * cycles * 2e-9 * (w > 1), "dram": n})
+        for w in range(6)
+        for n in (cycles / 1e10, cycles / 5e9)
+    ]
+    model = built(runs).fits["package"]["ins-cyc"].model
+    assert model.coefficients == {"cycles": pytest.approx(2e-9)}
+
+
+def test_a_column_of_row_numbers_is_no_counter():
+    runs = [with_features(run, id=float(n)) for n, run in enumerate(synthetic_runs())]
+    assert built(runs).left_out == {"id": "it only numbers the runs"}
+
+
+def test_an_error_on_only_some_workloads_is_said_to_be_so():
+    runs = [
+        replace(run, features={n: run.features[n] for n in ("wall_s", "cpu_s")})
+        if run.workload in ("w1", "w2")
+        else run
+        for run in synthetic_runs(counters="a")
+    ]
+    [note] = [note for note in built(runs).notes if "only 4 of the 6 workloads" in note]
+    assert "ins-cyc" in note
+    assert "time" not in note
+
+
+def test_a_noisy_power_column_is_refused_by_its_name():
+    runs = [with_features(run, avg_power_w=40.0) for run in synthetic_runs()]
+    with pytest.raises(InputError, match="avg_power_w restates"):
+        built(runs)
