@@ -77,6 +77,7 @@ def fit_rung(data: Dataset, domain: str, rung: Rung, budgets: Budgets) -> Fit | 
             _outlier(data, domain, rung, row, fitted_j[row])
             for row in np.flatnonzero(trained.weights == 0).tolist()
         ),
+        unused=tuple(name for name in rung.features if name not in model.inputs),
     )
 
 

@@ -52,6 +52,8 @@ class Fit:
     """The share of runs inside a 90% interval made without their workload, by workload."""
     outliers: tuple[Exclusion, ...] = ()
     """Out of the fit, but in the score."""
+    unused: tuple[str, ...] = ()
+    """The rung's own features that got no weight."""
 
     @cached_property
     def workloads(self) -> tuple[str, ...]:

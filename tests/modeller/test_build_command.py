@@ -11,6 +11,7 @@ from wattprint_core.catalogue import find_profile
 from wattprint_core.envelope import write_bundle
 from wattprint_core.machine import Machine
 from wattprint_core.profile import read_profile
+from wattprint_core.run import Run
 
 
 @pytest.fixture
@@ -38,6 +39,18 @@ def test_build_prints_each_model_beside_the_baselines(bundle, out):
     for text in ("time", "ins-cyc", "constant power", "plain OLS", "total"):
         assert text in result.out
     assert f"run {len(runs)} (w1, package)" in result.err
+
+
+def test_an_input_that_got_no_weight_is_named_and_idle_is_not_blamed(bundle, out):
+    runs = [
+        Run(f"w{w}", {"instructions": (1 + w) * 1e9 * n, "cycles": 2e9 * n}, {"package": 8.0 * n})
+        for w in range(4)
+        for n in range(1, 9)
+    ]
+    runs += [Run("idle", {"instructions": 1e6, "cycles": 1e6}, {"package": 5.0})] * 8
+    result = cli("modeller", "build", bundle(runs=runs), "--out", out)
+    assert "package ins-cyc: the fit gave no weight to instructions\n" in result.out
+    assert "warning" not in result.err
 
 
 def test_json_gives_the_figures_that_the_profile_holds(bundle, out):

@@ -62,6 +62,8 @@ def print_build(built: Build, out: Path, installed: Path | None) -> None:
     for domain, fits in built.fits.items():
         if "counters" in fits:
             say(f"{domain} counters: {', '.join(sorted(fits['counters'].model.inputs))}")
+    for line in _unweighted(built):
+        say(line)
     if built.untested:
         say(f"Additivity untested: {', '.join(sorted(built.untested))}")
     say(f"Wrote {out}")
@@ -79,7 +81,7 @@ def bounds(low: float, high: float) -> str:
 def _verdict(built: Build) -> str:
     profile = built.profile
     if not profile.totals:
-        return profile.name
+        return f"{profile.name}: too few runs have every domain, so their total has no known error"
     rung, total = min(profile.totals.items(), key=lambda item: item[1].held_out_error)
     return (
         f"{profile.name}: {' + '.join(boundary(built.fits))} is off by "
@@ -87,6 +89,13 @@ def _verdict(built: Build) -> str:
         + ", which is rough"
         * (total.held_out_error > ROUGH_ERROR)
     )
+
+
+def _unweighted(built: Build) -> Iterator[str]:
+    """A model's name promises inputs that its fit may not use."""
+    for domain, fits in built.fits.items():
+        if unused := fits[rung := built.best_rung(domain)].unused:
+            yield f"{domain} {rung}: the fit gave no weight to {', '.join(unused)}"
 
 
 def _rows(built: Build) -> Iterator[tuple[str, ...]]:

@@ -54,7 +54,10 @@ class Sample:
 
 
 def sample_of(fit: Fit) -> Sample:
-    rows = np.flatnonzero((fit.weights > 0) & (fit.measured_j > 0) & (fit.fitted_j > 0))
+    used = (fit.weights > 0) & (fit.measured_j > 0) & (fit.fitted_j > 0)
+    if all(term.feature != "wall_s" for term in fit.terms):
+        used &= np.array(fit.workloads) != IDLE  # with no static power, it cannot describe idle
+    rows = np.flatnonzero(used)
     runs = tuple(fit.runs[row] for row in rows.tolist())
     names, groups = np.unique([run.workload for run in runs], return_inverse=True)
     roots = 1 / (np.sqrt(np.bincount(groups))[groups] * fit.fitted_j[rows])
