@@ -37,7 +37,7 @@ def check(profile: Profile, runs: Sequence[Run], max_error: float | None = None)
 
     The other rungs have fewer inputs and are expected to be worse, so it only ever loosens theirs.
     """
-    data = tabulate(pool(join_repeats(clean(runs, profile.machine).runs)), profile.voltages)
+    data = _tabulated(profile, runs)
     verdicts = []
     for rung, parts in rungs_of_total(profile).items():
         models = {domain: profile.domains[domain].models[own] for domain, own in parts.items()}
@@ -53,6 +53,28 @@ def check(profile: Profile, runs: Sequence[Run], max_error: float | None = None)
         replace(each, max_error=max_error if each is best else max(each.max_error, max_error))
         for each in verdicts
     ]
+
+
+def check_domains(profile: Profile, runs: Sequence[Run]) -> list[Verdict]:
+    """The models that fail on their own. A total hides a wrong one of a small domain, as DRAM.
+
+    For reference figures, which a sound model was fitted to.
+    """
+    if len(profile.domains) == 1:
+        return []
+    data = _tabulated(profile, runs)
+    verdicts = (
+        Verdict(
+            f"{name} {rung}", _error({name: model}, data), model.held_out_error, model.max_error
+        )
+        for name, domain in profile.domains.items()
+        for rung, model in domain.models.items()
+    )
+    return [verdict for verdict in verdicts if (verdict.error or 0) > verdict.max_error]
+
+
+def _tabulated(profile: Profile, runs: Sequence[Run]) -> Dataset:
+    return tabulate(pool(join_repeats(clean(runs, profile.machine).runs)), profile.voltages)
 
 
 def _claim(total: Total | None, models: Sequence[Model]) -> Total:

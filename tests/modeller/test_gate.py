@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import pytest
@@ -5,8 +6,10 @@ import pytest
 from scripts.machines import MACHINES
 from tests.support.commands import cli
 from wattprint_core.catalogue import find_profile, shipped_folder
-from wattprint_core.profile import Total
+from wattprint_core.profile import ROUGH_ERROR, Total
 from wattprint_core.runs_csv import open_runs
+from wattprint_modeller.gate import check, check_domains
+from wattprint_modeller.reference import reference_runs
 from wattprint_modeller.writing import write_profile
 
 SHIPPED = [machine.name for machine in MACHINES if machine.shipped]
@@ -42,6 +45,27 @@ def test_a_profile_with_wrong_coefficients_fails(name, factor, tmp_path):
     result = checked(scaled(find_profile(name), factor), tmp_path)
     assert result.status == 1
     assert result.out.startswith(f"Failed: {name}")
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_one_wrong_model_fails_unless_its_own_error_is_larger(name):
+    profile = find_profile(name)
+    runs = reference_runs(profile, None)
+    for factor, blind_above in ((0.8, 0.2), (1.2, 0.2), (0.5, ROUGH_ERROR), (2, ROUGH_ERROR)):
+        for key, domain in scaled(profile, factor).domains.items():
+            for rung, model in domain.models.items():
+                one = replace(domain, models={**profile.domains[key].models, rung: model})
+                wrong = replace(profile, domains={**profile.domains, key: one})
+                verdicts = [*check(wrong, runs), *check_domains(wrong, runs)]
+                assert model.held_out_error > blind_above or not all(v.passed for v in verdicts)
+
+
+def test_a_small_domain_cannot_hide_in_the_total(tmp_path):
+    profile = find_profile("osmium")
+    domains = {**profile.domains, "dram": scaled(profile, 2).domains["dram"]}
+    result = checked(replace(profile, domains=domains), tmp_path)
+    assert result.status == 1
+    assert re.search("dram counters .* FAILED", result.out)
 
 
 def test_a_profile_whose_held_out_error_passes_its_threshold_fails(tmp_path):

@@ -32,7 +32,7 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Predict measurements with each profile. Exit 1 if an error passes its threshold."""
-    from wattprint_modeller.gate import check
+    from wattprint_modeller.gate import check, check_domains
     from wattprint_modeller.kernels.gate import check_kernels
     from wattprint_modeller.loading import load_bundles
     from wattprint_modeller.reference import mismatch, profile_of, reference_runs
@@ -59,7 +59,10 @@ def command(
         if calibration and (problem := mismatch(profile, calibration)):
             warn(problem)
         runs = calibration.runs if calibration else reference_runs(profile, path)
-        results.append((profile.name, check(profile, runs, threshold)))
+        verdicts = check(profile, runs, threshold)
+        if not calibration and threshold is None:
+            verdicts += check_domains(profile, runs)
+        results.append((profile.name, verdicts))
     results += [check_kernels(path, calibration, threshold) for path in kernels.values()]
     passed = all(verdict.passed for _, verdicts in results for verdict in verdicts)
     if as_json:
