@@ -62,11 +62,11 @@ class Journal:
     def read(self) -> tuple[Settings | None, list[Entry]]:
         """All that was written whole. A line that a crash or a full disk cut short is removed."""
         self._file.seek(0)
-        data = self._file.read(min(os.fstat(self._file.fileno()).st_size, _LIMIT_BYTES))
-        whole, newline, _ = data.rpartition(b"\n")
         try:
-            if len(data) == _LIMIT_BYTES:
-                raise InputError("it is too large")
+            if (size := os.fstat(self._file.fileno()).st_size) > _LIMIT_BYTES:
+                raise InputError(f"it is larger than {_LIMIT_BYTES // MIB} MiB, the limit")
+            data = self._file.read(size)
+            whole, newline, _ = data.rpartition(b"\n")
             if data and not data.startswith(b"{"):
                 raise InputError("another program wrote it")
             lines = [json.loads(line) for line in whole.splitlines()]

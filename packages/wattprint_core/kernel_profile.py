@@ -55,6 +55,8 @@ def find_kernel_profile(name_or_file: str) -> KernelProfile:
     known = profile_paths(KERNELS)
     if path := kernel_profile_path(name_or_file) or known.get(lookup_key(name_or_file)):
         return read_kernel_profile(path)
+    if name_or_file.lower().endswith(".toml"):  # its reader says what is wrong with it
+        return read_kernel_profile(Path(name_or_file))
     raise InputError(
         f"{name_or_file} is neither the name nor the file of a profile of PTX kernels. "
         f"These are: {', '.join(path.stem for path in known.values()) or 'none'}.\n"
