@@ -82,7 +82,10 @@ def from_typed(
         if (name := feature_name(text)) in given:
             raise InputError(f"{name} is given twice. Give it once.")
         given[name] = value
-    inputs = {name: parse_quantity(v, name, _UNITS.get(name, "")) for name, v in given.items()}
+    inputs = {
+        name: value if type(value) is float else parse_quantity(value, name, _UNITS.get(name, ""))
+        for name, value in given.items()
+    }
     result = apply_profile(profile, inputs, parse_share(share))
     if not counters:
         return result

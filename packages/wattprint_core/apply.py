@@ -72,12 +72,12 @@ def model_parts_j(model: Model, charged: Mapping[str, float]) -> dict[str, float
     parts: dict[str, float] = {}
     for term, coefficient in model.terms:
         name, other = term.feature, term.mean_with
-        each_j = coefficient * float(term.evaluate(charged, min))
-        if other:
-            each_j /= 2
-        parts[name] = parts.get(name, 0.0) + each_j
-        if other:
-            parts[other] = parts.get(other, 0.0) + each_j
+        energy_j = coefficient * float(term.evaluate(charged, min))
+        if other:  # half each
+            parts[name] = parts.get(name, 0.0) + energy_j / 2
+            parts[other] = parts.get(other, 0.0) + energy_j / 2
+        else:
+            parts[name] = parts.get(name, 0.0) + energy_j
     return parts
 
 
@@ -89,8 +89,12 @@ def widening(model: Model, charged: Mapping[str, float]) -> tuple[float, list[st
     """
     worst, warnings = 1.0, []
     for rate_name, (low, high) in model.ranges.items():
-        rate = _rate(rate_name, charged)
-        if rate is None or low / RANGE_SLACK <= rate <= high * RANGE_SLACK:
+        top, _, bottom = rate_name.partition("/")
+        per = charged.get(bottom) if bottom else 1.0
+        if not per or top not in charged:
+            continue
+        rate = charged[top] / per
+        if low / RANGE_SLACK <= rate <= high * RANGE_SLACK:
             continue
         if _immaterial(rate_name, model_parts_j(model, charged)):
             continue
@@ -128,12 +132,6 @@ def _immaterial(rate_name: str, parts_j: Mapping[str, float]) -> bool:
     if per == "wall_s" and feature not in ("cpu_s", "instructions", "cycles"):
         return parts_j.get(feature, 0.0) <= NEGLIGIBLE_SHARE * energy_j
     return per == "cycles" and parts_j.get("wall_s", 0.0) >= (1 - NEGLIGIBLE_SHARE) * energy_j
-
-
-def _rate(name: str, inputs: Mapping[str, float]) -> float | None:
-    top, _, bottom = name.partition("/")
-    per = inputs.get(bottom) if bottom else 1.0
-    return inputs[top] / per if per and top in inputs else None
 
 
 def _voltage_v(voltages: tuple[tuple[float, float], ...], frequency_hz: float) -> float:
