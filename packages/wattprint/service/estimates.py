@@ -5,9 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import orjson
 from fastapi import APIRouter, Request, Response
-from pydantic import TypeAdapter
-from pydantic_core import to_json
 from starlette.requests import ClientDisconnect
 
 from wattprint.cli.output import result_lines
@@ -21,8 +20,7 @@ from wattprint_report.terminal import plain
 
 _JOBS_A_TURN = 64
 """A batch lets other requests in after this many."""
-_ESTIMATE = TypeAdapter(Estimate).serializer
-_VERSION_KEYS = b"," + to_json(records.versioned("estimate", FORMAT_MAJOR))[1:]
+_VERSION_KEYS = b"," + orjson.dumps(records.versioned("estimate", FORMAT_MAJOR))[1:]
 _EXAMPLES = {
     "one job": {"profile": "i7-8565U", "instructions": "420G", "cycles": 3.9e11, "region": "DE"},
     "a batch": [
@@ -102,7 +100,7 @@ async def _read(request: Request) -> bytes:
 
 def _json(result: Estimate) -> bytes:
     """`result.to_dict()`, without building it."""
-    return _ESTIMATE.to_json(result)[:-1] + _VERSION_KEYS
+    return orjson.dumps(result)[:-1] + _VERSION_KEYS
 
 
 def _text(result: Estimate) -> bytes:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import cache, lru_cache
 from typing import Any
 
-from pydantic_core import from_json, to_json
+import orjson
 
 from wattprint.counts import from_typed
 from wattprint.service.refusal import Refusal
@@ -47,15 +47,15 @@ class Estimator:
             energy = _energy(profile, counts)
         except InputError as error:
             raise _blame(error, counts, lambda fewer: _energy(profile, fewer)) from None
-        return self._accountant(to_json(carbon)).apply(energy, wait=False)
+        return self._accountant(orjson.dumps(carbon)).apply(energy, wait=False)
 
     def figure(self, carbon: Fields) -> Figure:
         """The grid's intensity at present."""
-        accountant = self._accountant(to_json(carbon))
+        accountant = self._accountant(orjson.dumps(carbon))
         return accountant.figure([(*accountant.span(0), 1)], wait=False)
 
     def _open_accountant(self, carbon_json: bytes) -> Accountant:
-        carbon = from_json(carbon_json)
+        carbon = orjson.loads(carbon_json)
         _check_names(carbon)
         try:
             accountant = self._layered(carbon)

@@ -60,7 +60,7 @@ class Job(TypedDict, total=False):
     """The fraction of the machine that the job held. Default: 1."""
     region: Text | None
     """A country, state or cloud region: DE, US-CA, aws:eu-west-1."""
-    year: int | Text | None
+    year: Annotated[int, Field(ge=0, le=9999)] | Text | None
     """Of the published figure. Default: the newest."""
     mix: Text | Amounts | None
     """Shares by source, or "region" for the region's own."""
@@ -87,7 +87,7 @@ JOB = TypeAdapter(Job)
 _FIELDS = frozenset(Job.__annotations__)
 _IN_WORDS = {
     "number": "a finite number",
-    "integer": "a whole number",
+    "integer": "a year such as 2023",
     "string": f"text of up to {LIMIT_CHARACTERS} characters",
     "object": f"an object of up to {LIMIT_ENTRIES} numbers",
 }

@@ -57,6 +57,8 @@ function showProfile() {
   const models = domains.flatMap(([domain, { models }]) =>
     Object.entries(models).map(([name, model]) => ({ domain, name, ...model })));
   const taken = new Set(models.flatMap((model) => model.inputs));
+  // Even where no term takes them, they show whether the work is like the calibration's.
+  if (taken.has("cycles")) taken.add("instructions");
   const names = new Set([...Object.keys(LABELS).filter((name) => taken.has(name)), ...taken]);
   const typed = new FormData(form);
   $("#counts").replaceChildren(...[...names].map((name) => {
