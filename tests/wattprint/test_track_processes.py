@@ -159,6 +159,8 @@ def test_terminating_a_child_at_its_birth_spares_the_parent(job, home):
 def test_sigterm_during_the_last_stop_still_kills(job, home):
     process = job("""
         from wattprint.runlog import writing
+        from wattprint.tracking.termination import Termination
+        Termination.sleep = lambda self, seconds: time.sleep(seconds)  # the sampler wakes too late
         append = writing.append
         writing.append = lambda *args: (os.kill(os.getpid(), signal.SIGTERM), append(*args))
         wattprint.track('a').start().stop()
