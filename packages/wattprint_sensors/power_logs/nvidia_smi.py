@@ -23,7 +23,6 @@ _HOSTS = ("host", "hostname", "node")
 _NO_VALUE = re.compile(r"\[.*\]|ERR!|nan", re.IGNORECASE)
 _UNIT = re.compile(r"(.*\d)\s*(m?)W")
 _HEAD_LINES = 200
-_HOW_MANY = "Say how many take turns with --gpus. Next time, put index in --query-gpu."
 
 
 def read_nvidia_smi(
@@ -43,7 +42,8 @@ def read_nvidia_smi(
     named = bool(_first(names, _DEVICES))
     if named and gpus:
         raise InputError(f"{path} has a column that names each row's GPU. Drop --gpus.")
-    models, model_column = set(), [] if named or gpus else _first(names, ("name", "gpu_name"))
+    models: set[str] = set()
+    model_column = [] if named or gpus else _first(names, ("name", "gpu_name"))
     for number, row in enumerate(table):
         models.update(row.cells[i] for i in model_column)
         device = [row.cells[i] for i in naming] + [str(number % (gpus or 1))] * (not named)
@@ -54,7 +54,10 @@ def read_nvidia_smi(
         recorder.add(row.line, ":".join(device), None if clock is None else row.cells[clock], watts)
     series = recorder.series()
     if len(models) > 1:
-        raise InputError(f"{path} names several models of GPU, and has no index.\n{_HOW_MANY}")
+        raise InputError(
+            f"{path} names several models of GPU, and has no index.\n"
+            "Say how many take turns with --gpus. Next time, put index in --query-gpu."
+        )
     if not named and not gpus:
         _refuse_interleaved(path, series[0].times_s)
     summed = _preferred(series)
