@@ -1,13 +1,13 @@
 """The gate: does a profile predict measurements as well as it says it does?"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
-from wattprint_core.profile import Model, Profile, Total
+from wattprint_core.profile import ROUGH_ERROR, Model, Profile, Total
 from wattprint_core.run import Run
 from wattprint_modeller.cleaning import clean
 from wattprint_modeller.dataset import Dataset, tabulate
@@ -26,10 +26,12 @@ class Verdict:
     """On the measurements. None if they lack the rung's inputs."""
     held_out_error: float
     max_error: float
+    gated: bool = field(default=True, kw_only=True)
 
     @property
     def passed(self) -> bool:
-        return (self.error or 0) <= self.max_error and self.held_out_error <= self.max_error
+        within = (self.error or 0) <= self.max_error and self.held_out_error <= self.max_error
+        return within or not self.gated
 
 
 def check(profile: Profile, runs: Sequence[Run], max_error: float | None = None) -> list[Verdict]:
@@ -53,6 +55,15 @@ def check(profile: Profile, runs: Sequence[Run], max_error: float | None = None)
         replace(each, max_error=max_error if each is best else max(each.max_error, max_error))
         for each in verdicts
     ]
+
+
+def sparing_rough(verdicts: Sequence[Verdict]) -> list[Verdict]:
+    """For fresh runs. A rough model's error swings with the workloads, and proves no fault.
+
+    It is still gated where the runs can test no better one.
+    """
+    best = min(each.held_out_error for each in verdicts if each.error is not None)
+    return [replace(each, gated=each.held_out_error <= max(best, ROUGH_ERROR)) for each in verdicts]
 
 
 def check_domains(profile: Profile, runs: Sequence[Run]) -> list[Verdict]:

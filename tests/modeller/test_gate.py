@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from scripts.machines import MACHINES
+from tests.support.bundled import bundle_of
 from tests.support.commands import cli
 from wattprint_core.catalogue import find_profile, shipped_folder
 from wattprint_core.profile import ROUGH_ERROR, Total
@@ -66,6 +67,19 @@ def test_a_small_domain_cannot_hide_in_the_total(tmp_path):
     result = checked(replace(profile, domains=domains), tmp_path)
     assert result.status == 1
     assert re.search("dram counters .* FAILED", result.out)
+
+
+@pytest.mark.parametrize(("timed", "status"), [(True, 0), (False, 1)])
+def test_on_fresh_runs_a_rough_model_fails_only_if_it_is_the_best(timed, status, tmp_path):
+    profile = find_profile("obelix96")
+    runs = [
+        replace(run, features={n: v for n, v in run.features.items() if timed or n[-2:] != "_s"})
+        for run in reference_runs(profile, None)
+    ]
+    stricter = replace(profile, totals={**profile.totals, "ins-cyc": Total(0.51, 0.55)})
+    result = checked(stricter, tmp_path, "--against", bundle_of(runs, tmp_path, "obelix96"))
+    assert result.status == status
+    assert re.search(f"ins-cyc .* {'FAILED' if status else 'rough'}", result.out)
 
 
 def test_a_profile_whose_held_out_error_passes_its_threshold_fails(tmp_path):

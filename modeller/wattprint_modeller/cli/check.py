@@ -32,7 +32,7 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Predict measurements with each profile. Exit 1 if an error passes its threshold."""
-    from wattprint_modeller.gate import check, check_domains
+    from wattprint_modeller.gate import check, check_domains, sparing_rough
     from wattprint_modeller.kernels.gate import check_kernels
     from wattprint_modeller.loading import load_bundles
     from wattprint_modeller.reference import mismatch, profile_of, reference_runs
@@ -60,7 +60,9 @@ def command(
             warn(problem)
         runs = calibration.runs if calibration else reference_runs(profile, path)
         verdicts = check(profile, runs, threshold)
-        if not calibration and threshold is None:
+        if calibration:
+            verdicts = sparing_rough(verdicts)
+        elif threshold is None:
             verdicts += check_domains(profile, runs)
         results.append((profile.name, verdicts))
     results += [check_kernels(path, calibration, threshold) for path in kernels.values()]
@@ -88,6 +90,12 @@ def _json(name: str, verdicts: "list[Verdict]") -> dict[str, object]:
     }
 
 
+def _outcome(verdict: "Verdict") -> str:
+    if not verdict.passed:
+        return "FAILED"
+    return "no inputs" if verdict.error is None else "ok" if verdict.gated else "rough"
+
+
 def _print(results: "list[tuple[str, list[Verdict]]]") -> None:
     from wattprint_modeller.kernels.gate import KernelVerdict
 
@@ -106,7 +114,7 @@ def _print(results: "list[tuple[str, list[Verdict]]]") -> None:
                 "-" if each.error is None else percent(each.error),
                 percent(each.held_out_error),
                 percent(each.max_error),
-                "FAILED" if not each.passed else "no inputs" if each.error is None else "ok",
+                _outcome(each),
             )
             for name, verdicts in results
             for index, each in enumerate(verdicts)
