@@ -64,7 +64,7 @@ def started(command, env=None):
                 yield client
         finally:
             process.terminate()
-        client.log = first + process.communicate(timeout=60)[0]
+        client.log = first + process.stdout.read()
 
 
 def as_command(*arguments, env=None):

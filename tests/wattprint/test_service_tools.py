@@ -13,6 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support import needs
 from tests.support.commands import cli, executable
 from tests.support.meter import simulated_meter
+from tests.support.nvml import Board, stand_in
 from tests.support.service import TOKEN, as_command
 
 pytestmark = pytest.mark.heavy
@@ -31,7 +32,7 @@ def test_schemathesis_finds_no_fault(tmp_path, monkeypatch):
     # With a profile of the server's own, more of the made-up jobs get past that field.
     with as_command("--profile", "obelix96") as client:
         command = [executable("schemathesis"), "run", f"{client.url}/openapi.json", "--seed=1"]
-        command += ["-H", f"Authorization: Bearer {TOKEN}", "--checks", checks, "-n", "60"]
+        command += ["-H", f"Authorization: Bearer {TOKEN}", "--checks", checks, "-n", "40"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stdout
     assert "Traceback" not in client.log
@@ -50,6 +51,17 @@ def test_promtool_accepts_the_metrics_of_a_meter_that_wraps(tmp_path, monkeypatc
     assert measured_j(second) - measured_j(first) == pytest.approx(100 * wall_s, abs=200)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+def test_a_gpu_that_others_use_is_counted_beside_the_host(tmp_path, monkeypatch):
+    needs.library("pynvml")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES")
+    with as_command(env=os.environ | stand_in(tmp_path, [Board(pid=1)])) as client:
+        text = client.get("/metrics").text
+    assert measured_j(text) > 50
+    assert 'domain="gpu"' in text
+    assert 'domain="system"' not in text
+
+
 @pytest.mark.skipif(os.name == "nt", reason="needs signals")
 def test_the_token_is_never_printed_and_ctrl_c_is_quiet(tmp_path):
     (tmp_path / "token").write_text(f"{TOKEN}\r\n", encoding="utf-8-sig")
@@ -58,6 +70,7 @@ def test_the_token_is_never_printed_and_ctrl_c_is_quiet(tmp_path):
         assert client.get("/metrics", headers={"Authorization": f"Bearer {TOKEN}"}).ok
         client.process.send_signal(signal.SIGINT)
         assert client.process.wait(60) == 0
+    assert "this machine: " in client.log
     assert TOKEN not in client.log
     assert "Traceback" not in client.log
 

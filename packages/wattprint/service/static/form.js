@@ -92,7 +92,8 @@ function result(text) {
   const [figures, ...warnings] = text.trim().split("\nwarning: ");
   const [headline, ...details] = figures.split("\n");
   const boxes = warnings.map((warning) => notice("warning", "Warning", warning));
-  return [notice("result plain", headline, details.join("\n")), ...boxes];
+  const unbroken = headline.replace(/(\S) (?=\S)/g, "$1\u00a0"); // it wraps only between figures
+  return [notice("result plain", unbroken, details.join("\n")), ...boxes];
 }
 
 async function load() {
