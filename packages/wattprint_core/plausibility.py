@@ -27,7 +27,8 @@ def impossibility(inputs: Mapping[str, float]) -> str | None:
         )
     if inputs.get("frequency_hz", 0) > MAX_CLOCK_HZ or inputs.get("frequency_hz", math.inf) < 1e6:
         return f"no CPU runs at {inputs['frequency_hz']:g} Hz (write 1.8 GHz as 1.8G)"
-    capacity_s = (inputs.get("wall_s", math.inf) + _CPU_TICK_S) * MAX_LOGICAL_CPUS
+    wall_s = inputs.get("wall_s", math.inf)
+    capacity_s = wall_s * MAX_LOGICAL_CPUS + _CPU_TICK_S * (MAX_LOGICAL_CPUS if wall_s else 1)
     for name, per_s in (
         ("cpu_s", 1),
         ("cycles", MAX_CLOCK_HZ),

@@ -83,6 +83,7 @@ def test_a_misspelt_counter_is_pointed_out(box):
         ("--profile i7-8565U --ins -5 --cyc 5", "negative"),
         ("--profile i7-8565U --ins 50G --cyc 1G", "50 a cycle"),
         ("--profile i7-8565U --ins 5G --cyc 0", "cannot be real"),
+        ("--profile obelix96 --seconds 0 --cpu-seconds 100", "cannot be real"),
         ("--profile i7-8565U --ins lots --cyc 1G", "not a number"),
         ("--profile i7-8565U --seconds 5", "It needs cycles"),
         ("--profile i7-8565U --ins 1G --cyc 1G --share 2", "at most 1"),
