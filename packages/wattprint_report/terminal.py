@@ -31,13 +31,30 @@ def console(file: TextIO | None = None) -> "Console":
 
 
 def say(text: str = "", *, style: str | None = None, file: TextIO | None = None) -> None:
-    """Print without wrapping, so that paths and commands can be copied."""
+    """On a terminal, sentences wrap between words. Paths and commands stay whole, to be copied."""
     file = file or sys.stdout
+    if file.isatty():
+        text = "\n".join(map(_fitted, text.split("\n")))
     if style and file.isatty():
         console(file).print(plain(text), style=style, soft_wrap=True)
     else:
         encoding = file.encoding or "utf-8"
         print(plain(text).encode(encoding, "replace").decode(encoding), file=file, flush=True)
+
+
+def _fitted(line: str) -> str:
+    if not line.endswith((".", ":", "?")) or line.endswith(" ."):
+        return line
+    import shutil
+    import textwrap
+
+    return textwrap.fill(
+        line,
+        shutil.get_terminal_size().columns,
+        subsequent_indent=" " * (len(line) - len(line.lstrip()) + 2),
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
 
 
 def note(text: str, *, style: str | None = None) -> None:

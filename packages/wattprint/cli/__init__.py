@@ -25,4 +25,16 @@ def main() -> None:
         return
     from wattprint_report.command import run_program
 
+    _refuse_bare_job([word for word in sys.argv[1:] if word != "--"])
     run_program("estimate", _COMMANDS, default="wattprint.cli.counts")
+
+
+def _refuse_bare_job(words: list[str]) -> None:
+    import shlex
+    import shutil
+
+    from wattprint_report.terminal import note
+
+    if words and words[0] not in _COMMANDS and shutil.which(words[0]):
+        note(f"To track a program, run:\nestimate run -- {shlex.join(words)}", style="red")
+        sys.exit(2)

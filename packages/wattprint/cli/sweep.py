@@ -65,6 +65,7 @@ def command(
     ray_cpus: Annotated[float | None, _option(_RUN, "N", "For each trial. Default: 1.")] = None,
     ray_gpus: Annotated[float | None, _option(_RUN, "N", "For each trial. Default: 0.")] = None,
     label: Annotated[str | None, _option(_RUN, "TEXT", "The trials' name in the run log.")] = None,
+    log: Annotated[Path | None, _option(_RUN, "FILE", "The run log. Default: your own.")] = None,
     no_log: Annotated[bool, _flag("--no-log", "Keep the trials out of the run log.")] = False,
     minimize: Annotated[bool, _flag("--minimize", "A lower metric is better.", _ANSWER)] = False,
     tolerance: Annotated[
@@ -104,7 +105,11 @@ def command(
         from wattprint.sweeps.existing import answer_for_file
         from wattprint.sweeps.tables import Columns
 
-        _refuse(given, (*_RUN_KEYWORDS, "no_log"), "is for running trials. Leave out it or --table")
+        _refuse(
+            given,
+            (*_RUN_KEYWORDS, "log", "no_log"),
+            "is for running trials. Leave out it or --table",
+        )
         if argv:
             raise InputError("--table runs nothing. Leave out it or the command.")
         goal = make_goal(metric, minimize, tolerance)
@@ -131,7 +136,7 @@ def command(
                 minimize=minimize,
                 tolerance=tolerance,
                 baseline=against,
-                log=not no_log,
+                log=False if no_log else log or True,
                 progress=sweep_output.progress_printer(metric),
                 **{name: given[name] for name in _RUN_KEYWORDS if name in given},
                 **typed_carbon,
