@@ -25,13 +25,14 @@ DecimalOption = Annotated[
 _SIGNING = ("cryptography", "securesystemslib")
 _LEARNING = ("numpy", "scipy", "sklearn", "threadpoolctl")
 _PAGES = ("jinja2", "markupsafe", "matplotlib")
+_SERVER = ("fastapi", "pydantic", "starlette", "uvicorn")
 _EXTRAS = {
     "report": (*_PAGES, "numpy"),
     "collector": (*_SIGNING, *_LEARNING, "dateutil"),
     "modeller": (*_SIGNING, *_LEARNING, *_PAGES, "pandas", "statsmodels", "tomli_w"),
     "graphs": ("google", "onnx", "onnxruntime", "numpy"),
     "sweep": ("optuna", *_PAGES, "numpy"),
-    "serve": ("fastapi", "prometheus_client", "pydantic", "starlette", "uvicorn", *_PAGES[:2]),
+    "serve": (*_SERVER, "fastapi_offline", "orjson", "prometheus_client"),
     "gpu": ("pynvml",),
     "papi": ("pypapi",),
     "pyrapl": ("pyRAPL",),
