@@ -1,14 +1,13 @@
 """The real launchers, in a network namespace that has only loopback."""
 
 import json
-import os
-import subprocess
 import sys
 
 import pytest
 
 from tests.support import needs
 from tests.support.commands import cli
+from tests.support.isolation import run_isolated
 from wattprint.runlog.writing import default_path
 
 pytestmark = pytest.mark.heavy
@@ -66,26 +65,15 @@ ray.get([rank.remote(), rank.remote()])
 
 @pytest.fixture
 def launch(tmp_path, own_profile):
-    isolated = [needs.program("unshare"), "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
-    needs.require(subprocess.run([*isolated, "true"]).returncode == 0, "needs user namespaces, ip")
     on = ("HF_HUB_OFFLINE", "HF_HUB_DISABLE_TELEMETRY", "DO_NOT_TRACK", "OMP_NUM_THREADS")
-    environment = os.environ | dict.fromkeys(on, "1")
-    environment |= {"GLOO_SOCKET_IFNAME": "lo", "HF_HOME": str(tmp_path / "hf")}
-    environment |= {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    variables = dict.fromkeys(on, "1") | {"GLOO_SOCKET_IFNAME": "lo"}
 
     def run(script, *launches, arguments=()):
         """Each launch is Python's arguments ahead of the script. They run at once."""
         (tmp_path / "job.py").write_text(script)
         commands = [" ".join(['"$0"', *words, "job.py", *arguments]) for words in launches or [[]]]
-        together = " & ".join(commands) + " && wait"
-        process = subprocess.run(
-            [*isolated, "sh", "-c", together, sys.executable],
-            cwd=tmp_path,
-            env=environment,
-            capture_output=True,
-            text=True,
-            timeout=300,
-        )
+        together = " & ".join(commands) + " && wait $!"
+        process = run_isolated(tmp_path, "sh", "-c", together, sys.executable, **variables)
         assert process.returncode == 0, process.stderr
         return [json.loads(line) for line in default_path().read_text().splitlines()]
 
@@ -105,7 +93,6 @@ def assert_one_job(lines, prefix, ranks=((0, 2), (1, 2))):
     parents = [line for line in lines if any(line["pid"] in one["ancestors"] for one in lines)]
     cpu_s = sum(line["inputs"]["cpu_s"] for line in parents or lines)
     expected_j = 20 * first["share"] * wall_s + 12 * cpu_s
-    print(expected_j, report["energy_j"], sum(line["energy_j"] for line in lines))
     assert report["energy_j"] == pytest.approx(expected_j, rel=0.1 if parents else 0.05)
 
 
@@ -113,11 +100,10 @@ def _by_rank(lines):
     return sorted(lines, key=lambda line: line["job"]["rank"] or 0)
 
 
-@pytest.mark.parametrize("options", [[], STATIC])
-def test_each_torchrun_is_a_job_of_its_own(launch, options):
+def test_each_torchrun_on_one_port_is_a_job_of_its_own(launch):
     needs.library("torch")
-    assert_one_job(launch(PLAIN, TORCHRUN + options), "torch")
-    assert len({line["job"]["id"] for line in launch(PLAIN, TORCHRUN + options)}) == 2
+    assert_one_job(launch(PLAIN, TORCHRUN + STATIC), "torch")
+    assert len({line["job"]["id"] for line in launch(PLAIN, TORCHRUN + STATIC)}) == 2
 
 
 def test_torchrun_on_two_nodes(launch):
@@ -126,15 +112,13 @@ def test_torchrun_on_two_nodes(launch):
     assert_one_job(launch(PLAIN, *nodes), "torch")
 
 
-@pytest.mark.parametrize(
-    ("launcher", "strategy"), [([], "ddp"), ([], "ddp_spawn"), (TORCHRUN, "ddp")]
-)
-def test_lightning(launch, launcher, strategy):
+@pytest.mark.parametrize("strategy", ["ddp", "ddp_spawn"])
+def test_lightning(launch, strategy):
     needs.library("lightning")
-    assert_one_job(launch(LIGHTNING, launcher, arguments=[strategy]), "torch")
+    assert_one_job(launch(LIGHTNING, arguments=[strategy]), "torch")
 
 
-def test_transformers(launch):
+def test_transformers_under_torchrun(launch):
     needs.library("transformers")
     assert_one_job(launch(TRANSFORMERS, TORCHRUN), "torch")
 

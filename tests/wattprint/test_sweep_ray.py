@@ -1,16 +1,14 @@
 """A real Ray cluster of two nodes. The scenario itself is in ray_scenario.py."""
 
 import json
-import os
-import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
 
 from tests.support import needs
 from tests.support.commands import cli, executable
+from tests.support.isolation import run_isolated
 from tests.support.profiles import model, write_profile
 from wattprint_sensors.identity import this_machine
 
@@ -18,38 +16,9 @@ pytestmark = pytest.mark.heavy
 IDLE_W = {"small": 10, "large": 1000}
 
 
-def run_isolated(folder, *command):
-    """With no network but loopback, and in a process namespace that ends with the command."""
-    needs.library("ray")
-    isolated = [needs.program("unshare"), "-rnpf", "--mount-proc", "--kill-child", "sh", "-c"]
-    isolated += [f'{needs.program("ip")} link set lo up && "$@"', "sh"]
-    needs.require(subprocess.run([*isolated, "true"]).returncode == 0, "needs user namespaces")
-    # Even with usage statistics off, Ray asks clouds' metadata services where it runs unless this
-    # file exists, and posts that they are off unless it has no URL to post to.
-    (folder / "ray_bootstrap_config.yaml").write_text("min_workers: 0\n")
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("RAY_", "WATTPRINT_"))}
-    with tempfile.TemporaryDirectory(prefix="ray") as short:  # for the paths of Ray's sockets
-        settings = {
-            "HOME": str(folder),
-            "RAY_TMPDIR": short,
-            "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_USAGE_STATS_REPORT_URL": "off",
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # a node's address is loopback, unprobed
-            "WATTPRINT_HOME": str(folder / "home"),
-            "WATTPRINT_SYSFS": str(folder / "no-meter"),
-        }
-        return subprocess.run(
-            [*isolated, *command],
-            cwd=folder,
-            env=inherited | settings,
-            capture_output=True,
-            text=True,
-            timeout=600,
-        )
-
-
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
+    needs.library("ray")
     folder = tmp_path_factory.mktemp("cluster")
     for name, watts in IDLE_W.items():
         models = {"time": model({"wall_s": watts, "cpu_s": 1})}
@@ -106,6 +75,7 @@ def test_a_lost_nodes_trial_moves_to_the_other(folder):
 
 
 def test_no_cluster_is_a_message(tmp_path):
+    needs.library("ray")
     arguments = ["sweep", "--ray", "--param=n=1", "--output=t.jsonl", "--", "echo", "{n}"]
     ended = run_isolated(tmp_path, executable("estimate"), *arguments)
     assert ended.returncode == 2
