@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -16,6 +17,9 @@ from tests.support.meter import simulated_meter
 from tests.support.profiles import model, write_profile
 from wattprint.sweeps import metrics
 from wattprint.sweeps.journal import open_journal
+from wattprint.sweeps.search import propose
+from wattprint.sweeps.space import make_space
+from wattprint_core.errors import InputError
 from wattprint_sensors.identity import this_machine
 
 PYTHON = (sys.executable, "-ISc")
@@ -153,6 +157,41 @@ def test_failed_trials_run_again_only_if_asked_or_if_nothing_worked(output):
     assert (len(answer.trials), answer.spent.failed, answer.spent.unfinished) == (5, 0, 3)
 
 
+def test_a_mended_job_that_is_interrupted_still_runs_what_had_failed(output):
+    def run(job):
+        return wattprint.sweep(lambda n: job(), {"n": range(5)}, metric="m", output=output)
+
+    with pytest.raises(InputError, match="No trial completed"):
+        run(Mock(side_effect=ValueError))
+    with pytest.raises(KeyboardInterrupt):
+        run(Mock(side_effect=[1, 1, KeyboardInterrupt]))
+    answer = run(mended := Mock(return_value=1))
+    assert (mended.call_count, len(answer.configurations), answer.spent.failed) == (3, 5, 0)
+
+
+def test_a_value_that_is_not_text_reaches_the_job_and_the_page():
+    got = []
+    answer = wattprint.sweep(lambda n: got.append(n), {"n": ["caf\udce9", "tea"]})
+    assert sorted(got) == ["caf\udce9", "tea"]
+    assert b"caf?" in answer.to_html().encode()
+
+
+def test_a_log_range_of_whole_numbers_is_drawn_by_decade_and_to_its_end():
+    def drawn(text, count):
+        found = propose(make_space({"n": text}), "random", [], count, seed=0)
+        return sorted(params["n"] for params in found)
+
+    assert 20 < sum(n < 1000 for n in drawn("100..10000:log", 60)) < 40
+    assert sum(n < 1000 for n in drawn("100..10000", 60)) < 12
+    assert drawn("1..30:log", 99) == list(range(1, 31))
+
+
+@pytest.mark.parametrize("keyword", [{"seed": None}, {"metric": ["loss", "f1"]}])
+def test_a_keyword_of_the_wrong_kind_is_named(keyword):
+    with pytest.raises(InputError, match=f"--{min(keyword)} is"):
+        wattprint.sweep(lambda n: n, {"n": [1]}, **keyword)
+
+
 def test_each_round_of_repeats_has_its_own_random_order():
     def run(seed):
         params = {"n": range(8)}
@@ -265,7 +304,9 @@ print("score=" + sys.argv[1])"""
 def test_a_trials_file_gives_the_same_answer_again(output):
     first = sweep(output, "--param=n=1,2", "--repeats=2", "--json").json()
     table = ("estimate", "sweep", "--table", output, "--metric=score", "--json")
-    assert cli(*table).json() == first == sweep(output, "--param=n=1,2", "--json").json()
+    again = sweep(output, "--param=n=1,2", "--json").json()
+    assert again["warnings"].pop(0).startswith("Nothing ran")
+    assert cli(*table).json() == first == again
     spent = cli(*table, "--intensity=360").json()["spent"]
     assert spent["co2e_g"] == pytest.approx(spent["energy_j"] / 10_000)
 

@@ -76,6 +76,8 @@ class Level:
 
 
 def make_goal(metric: str | None, minimize: bool, tolerance: float | str) -> Goal:
+    if not isinstance(metric, str | None):
+        raise InputError(f"--metric is {metric!r}. Give one name; the trials keep the others too.")
     text = tolerance.strip() if isinstance(tolerance, str) else None
     relative = text is not None and text.endswith("%")
     amount = parse_quantity(text.removesuffix("%") if text else tolerance, "--tolerance")

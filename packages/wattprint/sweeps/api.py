@@ -29,6 +29,10 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 _CUT_SHORT = "The budget ended the sweep early. Raise it, and the same sweep goes on."
+_NOTHING_RAN = (
+    "Nothing ran: the trials file already held every trial. "
+    "If the code or its data have changed since, choose another --output."
+)
 
 
 def sweep(
@@ -102,6 +106,8 @@ def sweep(
         earlier = len(journal.trials)
         if run_plan(plan, work, pool, journal, progress or (lambda trial: None)):
             warnings.append(_CUT_SHORT)
+        elif earlier == len(journal.trials) > 0:
+            warnings.append(_NOTHING_RAN)
     ended = (*repriced(journal.trials[:earlier], repricer), *journal.trials[earlier:])
     observations = observe(ended, goal.metric)
     if baseline and (configurations := group(observations)):

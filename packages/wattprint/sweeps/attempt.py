@@ -84,7 +84,8 @@ class Attempt:
 
             def open_window() -> Window:
                 setup = own or SAMPLER.setup(profile, work.host_cpus)
-                rank = Rank(JobId(f"sweep-{work.job.digest}"), reserved_cpus=self._reserved_cpus)
+                job = JobId(f"sweep-{work.job.digest[:8]}")
+                rank = Rank(job, reserved_cpus=self._reserved_cpus)
                 window = Window(setup, work.label, self._accountant, None, self._cpus, rank)
                 return SAMPLER.add(window, catch_sigterm=False)
 

@@ -130,8 +130,9 @@ class Cluster:
         try:
             return self._with_carbon(ray.get(reference), wait=True)
         except ray.exceptions.RayTaskError as error:
+            cause = str(error.cause).strip() or type(error.cause).__name__
             raise InputError(
-                f"A worker could not run a trial: {str(error.cause).strip().splitlines()[-1]}\n"
+                f"A worker could not run a trial: {cause.splitlines()[-1]}\n"
                 "Every node needs this version of wattprint, the job's code and any --profile."
             ) from None
         except ray.exceptions.RayError as error:

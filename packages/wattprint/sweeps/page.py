@@ -58,10 +58,11 @@ def sweep_page(answer: Answer) -> str:
         ),
     ]
     rule = f"The cheapest within {wording.tolerance(answer)}" if metric else "The cheapest"
+    among = f"of {len(answer.configurations):,} that completed"
     return render_page(
         f"Energy against {metric}" if metric else "Energy by configuration",
         blocks,
-        subtitle=f"{rule}, of {len(answer.configurations):,} tried. Basis: {answer.basis}.",
+        subtitle=f"{rule}, {among}. Basis: {answer.basis}.",
     )
 
 

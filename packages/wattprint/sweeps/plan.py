@@ -4,6 +4,7 @@ import math
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import dropwhile
 
 from wattprint.budget import Budget
 from wattprint.sweeps.analysis import Goal, group
@@ -36,6 +37,8 @@ class Plan:
         for name, value in (("repeats", self.repeats), ("trials", self.trials)):
             if value is not None and not (isinstance(value, int) and 1 <= value <= MAX_TRIALS):
                 raise InputError(f"--{name} is {value!r}. Give a count from 1 to {MAX_TRIALS:,}.")
+        if not isinstance(self.seed, int):
+            raise InputError(f"--seed is {self.seed!r}. Give a whole number.")
         if self.trials and self.trials < self.repeats:
             raise InputError("--trials counts every repeat. Make it at least --repeats.")
         if self.search == "multi-objective" and self.goal.metric is None:
@@ -56,9 +59,10 @@ class Plan:
 
     def batches(self, trials: Sequence[Trial], width: int) -> Iterator[list[Task]]:
         """What is still to run. `trials` grows as the caller runs each batch."""
-        retry = self.retry_failed or not any(trial.status == "completed" for trial in trials)
-        ended = ("completed",) if retry else ("completed", "failed")
-        done = {trial.slot for trial in trials if trial.status in ended}
+        ended = ("completed",) if self.retry_failed else ("completed", "failed")
+        # Until one has completed, a failure may be the job's fault and not its configuration's.
+        working = dropwhile(lambda trial: trial.status != "completed", trials)
+        done = {trial.slot for trial in working if trial.status in ended}
         begun = {key(t.params): t.params for t in trials if holds(self.space, t.params)}
         known: list[Params] = list(begun.values())[: int(min(self.configurations, MAX_TRIALS))]
         unfinished = list(known)

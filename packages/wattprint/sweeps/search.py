@@ -7,7 +7,7 @@ from typing import Any
 
 import optuna
 
-from wattprint.sweeps.space import Choices, Params, Space, key, size
+from wattprint.sweeps.space import Choices, Params, Range, Space, key, size
 
 MAX_GRID = 10_000
 _GUIDED_ASKS = 24
@@ -28,11 +28,14 @@ def propose(
     if count <= 0:
         return found
     with _quiet():
-        if size(space) <= MAX_GRID:
-            candidates = _grid(space, seed)
-        else:
+        small = size(space) <= MAX_GRID
+        candidates = _grid(space, seed) if small else iter(())
+        # A shuffled grid is a random draw, but an even one.
+        by_decade = any(isinstance(p, Range) and p.log for p in space.values())
+        if not small or (by_decade and search != "grid"):
             sampler = optuna.samplers.RandomSampler(seed=(seed + len(known)) % 2**32)
-            candidates = islice(_asked(space, sampler, []), 2 * count + _RANDOM_ASKS)
+            drawn = islice(_asked(space, sampler, []), 2 * count + _RANDOM_ASKS)
+            candidates = chain(drawn, candidates)
         if search == "multi-objective":
             guide = optuna.samplers.TPESampler(seed=(seed + len(known)) % 2**32)
             guided = islice(_asked(space, guide, known), _GUIDED_ASKS * count)

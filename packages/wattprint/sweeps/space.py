@@ -151,6 +151,8 @@ def _choices(name: str, values: list[Value], arguments: list[Any]) -> Choices:
         raise InputError(
             f"{name} needs 1 to {MAX_VALUES:,} values, such as 16,32,64, or a range such as 1..8."
         )
+    # An argument can hold any bytes, and a page or a chart only text.
+    values = [v.encode(errors="replace").decode() if isinstance(v, str) else v for v in values]
     if len(set(values)) < len(values):
         raise InputError(
             f"Two values of {name} would be recorded alike. "

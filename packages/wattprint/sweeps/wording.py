@@ -11,7 +11,7 @@ from wattprint_report import units
 _BASES = {
     "measured": "read from a meter",
     "calibrated": "a profile of this CPU, so the joules hold within their interval",
-    "prior": "no meter or profile: trust the order of configurations more than the joules",
+    "prior": "no meter or profile, so trust the ranking more than the joules",
     "given": "the table's own figures",
 }
 
