@@ -96,7 +96,7 @@ def test_an_interrupted_comparison_reports_its_complete_pairs(tmp_path):
     ("second", "message"),
     [
         ("false", "Command B (false) failed with status 1"),
-        ("no-such-program", "Cannot run"),
+        ("no-such-program", "Begin each command with a program"),
         (" ", "is empty"),
         ("echo 'open", "no closing quotation"),
         ("echo a | wc", "'sh -c \"echo a | wc\"'"),

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import signal
 import sys
 from collections.abc import Callable, Sequence
@@ -94,6 +95,11 @@ def _split(text: str) -> list[str]:
         raise InputError(
             f"{syntax[0].strip()!r} needs a shell, and commands run without one. Give it as:\n"
             + shlex.quote('sh -c "' + re.sub(r'(["\\])', r"\\\1", text) + '"')
+        )
+    if not shutil.which(argv[0]):
+        raise InputError(
+            f"Cannot run {argv[0]!r}. Begin each command with a program: "
+            "for a script, name its interpreter."
         )
     return argv
 
