@@ -41,6 +41,10 @@ def rows(*arguments):
     return list(csv.DictReader(io.StringIO(report(*arguments).out)))
 
 
+def test_a_small_total_is_in_watt_hours(tmp_path):
+    assert "\n0.00050 Wh in 1 run" in report(write_log(tmp_path / "l", result(joules=1.8))).out
+
+
 def test_the_table_leads_with_the_total(log):
     outcome = report()
     lines = outcome.out.splitlines()

@@ -25,7 +25,10 @@ def energy(total: Total) -> str:
 
 
 def kilowatt_hours(total: Total) -> str:
-    return f"{units.significant(total.energy_j / J_PER_KWH, digits(total))} kWh"
+    """Or watt-hours, which spare a small total its exponent."""
+    kwh = total.energy_j / J_PER_KWH
+    amount, unit = (kwh, "kWh") if kwh >= 1e-3 else (1000 * kwh, "Wh")
+    return f"{units.significant(amount, digits(total))} {unit}"
 
 
 def interval(total: Total) -> str:
