@@ -51,13 +51,6 @@ def meter(tmp_path, monkeypatch):
 def assert_adds_up_to_the_meter(ranks):
     counters_j = [joules for rank in ranks for joules in rank["counter_j"]]
     reading_j, total = max(counters_j) - min(counters_j), report("--by", "job")
-    print(
-        reading_j,
-        total["energy_j"],
-        total["low_j"],
-        total["high_j"],
-        sum(rank["energy_j"] for rank in ranks),
-    )
     assert total["energy_j"] == pytest.approx(reading_j, rel=0.1)
     assert 0.7 * reading_j < total["low_j"] < 1.1 * reading_j
     assert 0.9 * reading_j < total["high_j"] < 1.3 * reading_j
@@ -108,7 +101,6 @@ def test_without_a_meter_idle_power_and_the_bend_count_once(home, tmp_path, pin)
     ranks = run_ranks(tmp_path, cpus=pinned() if pin else [None] * 4, wall_s=[1.5] * 4)
     expected_j = (20 + 20) * elapsed_s(ranks) + 12 * sum(rank["inputs"]["cpu_s"] for rank in ranks)
     total = report()
-    print(expected_j, total["energy_j"], sum(rank["energy_j"] for rank in ranks))
     assert total["energy_j"] == pytest.approx(expected_j, rel=0.05)
     assert total["high_j"] == pytest.approx(1.2 * total["energy_j"])
 
@@ -130,7 +122,6 @@ def test_each_gpu_counts_once(tmp_path, visible, watts):
     header, *rows = cli("estimate", "report", "--format", "codecarbon").out.splitlines()
     column = header.split(",").index("gpu_energy")
     gpu_j = sum(float(row.split(",")[column]) for row in rows) * 3.6e6
-    print(watts * elapsed_s(ranks), gpu_j, sum(r["domains"]["gpu"]["energy_j"] for r in ranks))
     assert gpu_j == pytest.approx(watts * elapsed_s(ranks), rel=0.1)
     log = default_path().read_text()
     assert "GPU-" not in log
