@@ -2,6 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 DATA ?= ../shared/data
 
 .PHONY: demo test test-heavy lint format gate profiles accuracy prior carbon-tables bench constraints clean
@@ -10,10 +11,10 @@ demo: $(READY)
 	$(BIN)/python -m scripts.demo
 
 test: $(READY)
-	$(BIN)/pytest -m "not heavy"
+	$(PYTEST) -m "not heavy"
 
 test-heavy: $(READY)
-	$(BIN)/pytest -m heavy
+	$(PYTEST) -m heavy
 
 lint: $(READY)
 	$(BIN)/ruff check .
