@@ -36,7 +36,7 @@ def carbon_options(**keywords: Any) -> CarbonOptions:
             f"Unexpected keyword {min(unknown)!r}. The carbon keywords are {', '.join(_KEYWORDS)}."
         )
     given = {name: value for name, value in keywords.items() if value is not None}
-    chosen = _over(_over(_project(), _environment()), given)
+    chosen = layered(layered(_project(), _environment()), given)
     chosen.pop("profile", None)
     return CarbonOptions(**chosen)
 
@@ -46,7 +46,8 @@ def default_profile() -> str | None:
     return profile
 
 
-def _over(weaker: Mapping[str, Any], stronger: Mapping[str, Any]) -> dict[str, Any]:
+def layered(weaker: Mapping[str, Any], stronger: Mapping[str, Any]) -> dict[str, Any]:
+    """Both sets of choices, less the weaker ones that the stronger cancel."""
     cancelled = {name for choice in stronger for name in _CANCELS.get(choice, ())}
     # The region's own mix goes with any region and year, and a zone with its own provider.
     if is_regions_mix(weaker.get("mix")) and "intensity" not in stronger:

@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from wattprint.cli.carbon_output import g_per_kwh, scope_text
+from wattprint.carbon_wording import g_per_kwh, scope_text
 from wattprint.result import TrackedResult
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import J_PER_KWH, Intensity

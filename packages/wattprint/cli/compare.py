@@ -13,8 +13,8 @@ from typing import Annotated
 import typer
 
 from wattprint import settings
+from wattprint.carbon_wording import intensity_text
 from wattprint.cli.carbon_options import with_carbon_options
-from wattprint.cli.carbon_output import intensity_text
 from wattprint.cli.tracking_options import HostCpusOption, ProfileOption
 from wattprint.comparison import MIN_PAIRS, Comparison, Difference, compare, order
 from wattprint.result import TrackedResult

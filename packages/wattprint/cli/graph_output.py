@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from wattprint.cli.carbon_output import carbon_lines, wrapped
-from wattprint.cli.output import result_lines
+from wattprint.carbon_wording import carbon_lines, wrapped
 from wattprint.graphs import GraphEstimate, by_operation
+from wattprint.wording import result_lines
 from wattprint_graphs.network.layers import Count, Layer, summed
 from wattprint_report import units
 from wattprint_report.terminal import print_table, say, warn

@@ -4,8 +4,8 @@ from typing import Annotated
 
 import typer
 
+from wattprint.carbon_wording import g_per_kwh, place_text, scope_text, source_text, wrapped
 from wattprint.cli.carbon_options import with_carbon_options
-from wattprint.cli.carbon_output import g_per_kwh, place_text, scope_text, source_text, wrapped
 from wattprint_carbon import mix
 from wattprint_carbon.accounting import Accountant
 from wattprint_carbon.options import CarbonOptions

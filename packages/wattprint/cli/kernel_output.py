@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from wattprint.cli.carbon_output import carbon_lines
-from wattprint.cli.output import result_lines
+from wattprint.carbon_wording import carbon_lines
 from wattprint.kernels import Power
+from wattprint.wording import result_lines
 from wattprint_core import catalogue, records
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from wattprint.cli.carbon_options import with_carbon_options
-from wattprint.cli.output import result_lines
+from wattprint.wording import result_lines
 from wattprint_carbon.accounting import Accountant
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError

@@ -1,12 +1,14 @@
 """`estimate profiles`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from wattprint.carbon_wording import wrapped
 from wattprint.cli import kernel_output
-from wattprint_core import catalogue, kernel_profile, records
+from wattprint.profile_summary import summary, total_errors
+from wattprint_core import catalogue, kernel_profile
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
 from wattprint_core.profile import ROUGH_ERROR, Profile, read_profile
@@ -94,7 +96,7 @@ def _list(as_json: bool) -> None:
             (
                 profile.name + ("" if shipped else " (yours)"),
                 " + ".join(boundary(profile.domains)),
-                *_headline(_errors(profile)),
+                *_headline(total_errors(profile)),
             )
             for profile, shipped in found
         ),
@@ -118,8 +120,8 @@ def _show(profile: Profile, as_json: bool) -> None:
     say(profile.name, style="bold")
     facts = {"CPU": profile.machine.cpu_model, "source": profile.source, "credit": profile.credit}
     facts |= {name: domain.covers for name, domain in profile.domains.items()}
-    say("".join(f"{subject}: {text}\n" for subject, text in facts.items() if text))
-    if not _errors(profile):
+    say("".join(wrapped(f"{subject}: {text}") + "\n" for subject, text in facts.items() if text))
+    if not total_errors(profile):
         say("It is of the thesis method, which measures no error on unseen workloads.")
         return
     print_table(
@@ -136,37 +138,6 @@ def _show(profile: Profile, as_json: bool) -> None:
             for rung, model in domain.models.items()
         ),
     )
-
-
-def summary(profile: Profile) -> dict[str, Any]:
-    return {
-        "name": profile.name,
-        "machine": records.dump(profile.machine, keep_none=True),
-        "boundary": boundary(profile.domains),
-        "held_out_error": _errors(profile),
-        "source": profile.source,
-        "credit": profile.credit,
-        "domains": {
-            name: {
-                "covers": domain.covers,
-                "models": {
-                    rung: {
-                        "held_out_error": model.held_out_error,
-                        "interval_factor": model.interval_factor,
-                        "inputs": sorted(model.inputs),
-                    }
-                    for rung, model in domain.models.items()
-                },
-            }
-            for name, domain in profile.domains.items()
-        },
-    }
-
-
-def _errors(profile: Profile) -> dict[str, float]:
-    """Of the total, by model."""
-    rungs = profile.totals or profile.domains[boundary(profile.domains)[0]].models
-    return {name: rung.held_out_error for name, rung in rungs.items()}
 
 
 def _error(fraction: float) -> str:

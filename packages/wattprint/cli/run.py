@@ -9,8 +9,8 @@ import typer
 
 from wattprint import settings
 from wattprint.cli.carbon_options import with_carbon_options
-from wattprint.cli.output import result_lines
 from wattprint.cli.tracking_options import HostCpusOption, ProfileOption
+from wattprint.wording import result_lines
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.files import is_stream, write_atomic

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from wattprint import settings
+from wattprint.carbon_wording import intensity_text
 from wattprint.cli.carbon_options import with_carbon_options
-from wattprint.cli.carbon_output import intensity_text
 from wattprint.cli.tracking_options import HostCpusOption
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.catalogue import find_profile

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from wattprint.carbon_wording import footprint_lines, scope_text, source_text
 from wattprint.cli.carbon_options import with_carbon_options
-from wattprint.cli.carbon_output import footprint_lines, scope_text, source_text
 from wattprint.cli.planned_job import (
     DurationOption,
     EnergyOption,

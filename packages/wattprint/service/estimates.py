@@ -9,10 +9,10 @@ import orjson
 from fastapi import APIRouter, Request, Response
 from starlette.requests import ClientDisconnect
 
-from wattprint.cli.output import result_lines
 from wattprint.service.estimator import Estimator
 from wattprint.service.jobs import JOB, LIMIT_BYTES, LIMIT_JOBS, checked_job, parse_body
 from wattprint.service.refusal import Problems, Refusal
+from wattprint.wording import result_lines
 from wattprint_core import records
 from wattprint_core.estimate import FORMAT_MAJOR, Estimate
 from wattprint_core.files import MIB

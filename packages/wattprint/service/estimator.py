@@ -10,7 +10,7 @@ import orjson
 from wattprint.counts import from_typed
 from wattprint.service.refusal import Refusal
 from wattprint.service.shelf import Shelf
-from wattprint.settings import _over
+from wattprint.settings import layered
 from wattprint_carbon.accounting import Accountant
 from wattprint_carbon.options import CarbonOptions, text
 from wattprint_carbon.places import resolve
@@ -66,7 +66,7 @@ class Estimator:
         return accountant
 
     def _layered(self, carbon: Fields) -> Accountant:
-        return Accountant(CarbonOptions(**_over(self._defaults, carbon)))
+        return Accountant(CarbonOptions(**layered(self._defaults, carbon)))
 
 
 def _energy(profile: Profile, counts: Fields) -> Estimate:

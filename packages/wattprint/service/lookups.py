@@ -7,7 +7,7 @@ from fastapi import APIRouter, Path, Query, Response
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel
 
-from wattprint.cli.profiles import summary
+from wattprint.profile_summary import summary
 from wattprint.service import metrics
 from wattprint.service.estimator import Estimator
 from wattprint.service.jobs import checked_job

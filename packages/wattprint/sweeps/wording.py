@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from wattprint.cli.carbon_output import intensity_text
+from wattprint.carbon_wording import intensity_text
 from wattprint.sweeps.analysis import Configuration, Difference
 from wattprint.sweeps.answer import Answer
 from wattprint.sweeps.space import describe
