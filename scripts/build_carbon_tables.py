@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from scripts.sources import read_rows
 from wattprint_core.files import write_atomic
 
 ROOT = Path(__file__).parents[1]
@@ -52,11 +53,6 @@ def build(data: Path) -> dict[str, str]:
     return {name: _text(rows(data / "carbon")) for name, rows in tables.items()}
 
 
-def _read(path: Path) -> list[dict[str, str]]:
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
-
-
 def _text(rows: Iterable[Sequence[str]]) -> str:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(rows)
@@ -65,7 +61,7 @@ def _text(rows: Iterable[Sequence[str]]) -> str:
 
 def _by_place(path: Path) -> dict[str, dict[int, dict[str, str]]]:
     places: dict[str, dict[int, dict[str, str]]] = defaultdict(dict)
-    for row in _read(path):
+    for row in read_rows(path):
         places[row.get("iso2") or row["code"]][int(row["year"])] = row
     return dict(sorted(places.items()))
 
@@ -83,7 +79,7 @@ def _places(folder: Path) -> Rows:
 
 
 def _mixes(folder: Path) -> Rows:
-    sources = [row["source"] for row in _read(folder / "factors/mix-factors.csv")]
+    sources = [row["source"] for row in read_rows(folder / "factors/mix-factors.csv")]
     yield "code", "year", *sources
     for file in ("countries/mix-by-year.csv", "subnational/ca-provinces.csv"):
         for code, years in _by_place(folder / file).items():
@@ -94,27 +90,27 @@ def _mixes(folder: Path) -> Rows:
 
 def _factors(folder: Path) -> Rows:
     yield "source", "g_per_kwh"
-    for row in _read(folder / "factors/mix-factors.csv"):
+    for row in read_rows(folder / "factors/mix-factors.csv"):
         yield row["source"], row["gco2e_per_kwh"]
 
 
 def _clouds(folder: Path) -> Rows:
     """A region's grid is the narrowest that has a figure. States trade power; subregions less."""
     yield "provider", "region", "location", "grid", "pue", "pue_scope"
-    for row in _read(folder / "cloud-regions/regions.csv"):
+    for row in read_rows(folder / "cloud-regions/regions.csv"):
         grid = row["egrid_subregion"] or row["subdivision"] or row["country"]
         yield row["provider"], row["region"], row["location"], grid, row["pue"], row["pue_scope"]
 
 
 def _pue(folder: Path) -> Rows:
     yield "site", "pue"
-    for row in _read(folder / "cloud-regions/default-pue.csv"):
+    for row in read_rows(folder / "cloud-regions/default-pue.csv"):
         yield row["provider"], row["pue"]
 
 
 def _embodied(folder: Path) -> Rows:
     yield "item", "kg", "lifespan_years", "source"
-    for row in _read(folder / "embodied/embodied.csv"):
+    for row in read_rows(folder / "embodied/embodied.csv"):
         name = _EMBODIED_NAMES[row["item"]]
         yield name, row["kgco2e"], row["lifespan_years"], row["source"]
 

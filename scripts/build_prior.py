@@ -10,6 +10,7 @@ from statistics import fmean
 from scripts.prior import codecarbon, specpower
 from scripts.prior.ratings import ratings_by_key, ratings_text, read_ratings
 from scripts.prior.specpower import LOADS, Prediction, Result, coverage, mean_error
+from scripts.sources import read_rows
 from wattprint.hardware import tables
 from wattprint.hardware.host import GIB, describe_server
 from wattprint.hardware.names import model_key
@@ -52,7 +53,7 @@ class Build:
 
 
 def build(data: Path) -> Build:
-    rows = specpower.read_rows(data / "cpu/specpower/servers.csv")
+    rows = read_rows(data / "cpu/specpower/servers.csv")
     ratings = ratings_by_key((row["cpu_name"], row["tdp_w"]) for row in rows)
     ratings |= read_ratings(data / "cpu/tdp/cpu-tdp.csv")
     usable = specpower.usable_results(rows, ratings)
@@ -121,7 +122,7 @@ def _situation_table(built: Build) -> str:
 def _cloudsuite_table(built: Build, data: Path) -> str:
     rows = []
     for stem, name, cores, cpus in CLOUDSUITE:
-        runs = specpower.read_rows(data / f"cpu/bsc-cloudsuite/{stem}.csv")
+        runs = read_rows(data / f"cpu/bsc-cloudsuite/{stem}.csv")
         for gib in CLOUDSUITE_GIB:
             machine = Machine(
                 name, name, sockets=2, cores=cores, logical_cpus=cpus, memory_bytes=gib * GIB

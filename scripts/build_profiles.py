@@ -1,15 +1,13 @@
 """Rebuild the shipped profiles and their reference figures, through the real commands."""
 
 import argparse
-import json
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from scripts import kernel_profile
 from scripts.machines import MACHINES, Measured
+from scripts.programs import run_json
 from scripts.reference_figures import reference_csv
 from wattprint_core.files import write_atomic
 from wattprint_core.profile import read_profile
@@ -24,8 +22,8 @@ def import_and_build(machine: Measured, data: Path, out: Path) -> Any:
     limit = [f"--max-error={machine.max_error_percent}"] if machine.max_error_percent else []
     with tempfile.TemporaryDirectory() as folder:
         bundle, runs = Path(folder, "bundle.json"), machine.runs_file(data, Path(folder))
-        _run("collector", "import", runs, "--out", bundle, *machine.import_options())
-        return _run("modeller", "build", bundle, "--out", out, *limit)
+        run_json("collector", "import", runs, "--out", bundle, *machine.import_options())
+        return run_json("modeller", "build", bundle, "--out", out, *limit)
 
 
 def write_reference(machine: Measured, data: Path, profile: Path) -> None:
@@ -50,23 +48,12 @@ def main() -> None:
         parser.error(f"{min(unknown)} is not one of {', '.join(names)}")
     for name in arguments.names or names:
         if name == kernel_profile.NAME:
-            path = kernel_profile.write_profile(arguments.data, arguments.out, _run)
+            path = kernel_profile.write_profile(arguments.data, arguments.out, run_json)
         else:
             path = arguments.out / f"{name}.toml"
             import_and_build(shipped[name], arguments.data, path)
             write_reference(shipped[name], arguments.data, path)
         print(f"Wrote {path} and its reference figures", flush=True)
-
-
-def _run(program: str, *arguments: str | Path) -> Any:
-    done = subprocess.run(
-        [Path(sys.executable).with_name(program), *arguments, "--json"],
-        capture_output=True,
-        text=True,
-    )
-    if done.returncode:
-        sys.exit(f"{program} {arguments[0]} failed: {done.stderr}")
-    return json.loads(done.stdout)
 
 
 if __name__ == "__main__":

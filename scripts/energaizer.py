@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from scripts.sources import read_rows
 from wattprint_graphs.network.layers import Work, summed
 
 Row = dict[str, str]
@@ -53,11 +54,6 @@ def work_by_config(operations: Path, complete: bool = True) -> dict[str, Work]:
                 for blocks, channels, side in _RESNET_STAGES
             ]
     return {config: summed(works) for config, works in parts.items()}
-
-
-def read_rows(path: Path) -> list[Row]:
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def _listed(row: Row) -> Work:

@@ -13,6 +13,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from scripts.programs import run_json
+from scripts.sources import read_rows
 from wattprint_core.catalogue import KERNELS
 from wattprint_core.files import write_atomic
 from wattprint_core.kernel_features import CLASSES, CORE_CLOCK, MEMORY_CLOCK
@@ -36,11 +38,8 @@ Command = Callable[..., Any]
 
 def measurements(data: Path) -> list[dict[str, str]]:
     """Each measurement, with its benchmark's counts."""
-    benchmarks, measured = (
-        list(csv.DictReader((data / FOLDER / name).read_text(encoding="utf-8").splitlines()))
-        for name in ("benchmarks.csv", "measurements.csv")
-    )
-    by_name = {row["benchmark"]: row for row in benchmarks}
+    by_name = {row["benchmark"]: row for row in read_rows(data / FOLDER / "benchmarks.csv")}
+    measured = read_rows(data / FOLDER / "measurements.csv")
     return [by_name[row["benchmark"]] | row for row in measured]
 
 
@@ -106,11 +105,9 @@ def transfer(data: Path, run: Command) -> dict[str, tuple[float, float]]:
 
 
 def main() -> None:
-    from scripts.build_profiles import _run
-
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds gpu/")
-    for name, (error, mean_error) in transfer(parser.parse_args().data, _run).items():
+    for name, (error, mean_error) in transfer(parser.parse_args().data, run_json).items():
         print(f"{name}: K-NN {error:.1%}, the mean {mean_error:.1%}")
 
 

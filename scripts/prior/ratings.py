@@ -1,11 +1,11 @@
 """Data-sheet names and TDPs, reduced to a table of watts by model key."""
 
-import csv
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from scripts.sources import read_rows
 from wattprint.hardware.names import model_key, names_a_model
 from wattprint.hardware.tables import FORMAT_MAJOR
 
@@ -21,8 +21,7 @@ _BARE_NUMBER = re.compile(r"\d(?!\w* Gen )")
 
 
 def read_ratings(path: Path) -> dict[str, float]:
-    with path.open(encoding="utf-8", newline="") as file:
-        return ratings_by_key((row["cpu_name"], row["tdp_w"]) for row in csv.DictReader(file))
+    return ratings_by_key((row["cpu_name"], row["tdp_w"]) for row in read_rows(path))
 
 
 def ratings_by_key(named: Iterable[tuple[str, str]]) -> dict[str, float]:

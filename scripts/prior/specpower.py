@@ -1,12 +1,10 @@
 """Fit the server prior to SPECpower results, and score it on CPU models that were held out."""
 
-import csv
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
-from pathlib import Path
 from statistics import fmean, median
 
 import numpy as np
@@ -48,11 +46,6 @@ class Prediction:
     """What was held out."""
     predicted_w: Sequence[float]
     measured_w: Sequence[float]
-
-
-def read_rows(path: Path) -> list[dict[str, str]]:
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def usable_results(rows: Iterable[Mapping[str, str]], ratings: Mapping[str, float]) -> list[Result]:

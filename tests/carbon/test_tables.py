@@ -1,9 +1,9 @@
-import csv
 import shutil
 
 import pytest
 
 from scripts import build_carbon_tables
+from scripts.sources import read_rows
 from tests.support import needs
 from tests.support.grid_server import account
 from wattprint_carbon import mix
@@ -12,8 +12,7 @@ from wattprint_carbon.static import published
 
 
 def source_rows(name):
-    with needs.shared(f"carbon/{name}").open(encoding="utf-8") as file:
-        return list(csv.DictReader(file))
+    return read_rows(needs.shared(f"carbon/{name}"))
 
 
 def committed():

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from scripts import energaizer
+from scripts.sources import read_rows
 from tests.support import needs
 from tests.support.commands import cli
 from wattprint.graphs import estimate_graph
@@ -86,7 +87,7 @@ def test_all_minilm_l6_v2(torch, transformers, file):
 
 
 def measured(device, model, dtype):
-    rows = energaizer.read_rows(needs.shared(f"gpu/energaizer/models-{device.lower()}.csv"))
+    rows = read_rows(needs.shared(f"gpu/energaizer/models-{device.lower()}.csv"))
     return [row for row in rows if (row["model"], row["dtype"]) == (model, dtype)]
 
 

@@ -6,6 +6,7 @@ import pytest
 
 from scripts import energaizer
 from scripts.machines import MACHINES
+from scripts.sources import read_rows
 from tests.support import needs
 from tests.support.commands import cli
 from wattprint.graphs import estimate_graph
@@ -58,7 +59,7 @@ def test_exactly_the_impossible_rows_are_caught(name, impossible, tmp_path):
     assert "valid" not in text
     with open_runs(tmp_path / "runs.csv") as runs:
         caught = dropped([run for _, run in runs])
-    listed = [row for row in energaizer.read_rows(source) if row["macs"]]
+    listed = [row for row in read_rows(source) if row["macs"]]
     assert caught == [number for number, row in enumerate(listed, 1) if row["valid"] == "0"]
     assert len(caught) == impossible
 
@@ -89,7 +90,7 @@ def test_float32_runs_which_no_fit_has_seen(model, error):
     """Each has the operations of its bfloat16 twin, on twice the bytes."""
     lists = energaizer.work_by_config(needs.shared("gpu/energaizer/model-ops.csv"))
     pairs = []
-    for row in energaizer.read_rows(needs.shared("gpu/energaizer/models-a100.csv")):
+    for row in read_rows(needs.shared("gpu/energaizer/models-a100.csv")):
         work = lists.get(row["config"].replace("fp32", "bf16"))
         if work and (row["model"], row["dtype"]) == (model, "fp32"):
             work = work._replace(bytes=2 * work.bytes, matrix_bytes=2 * work.matrix_bytes)
