@@ -10,20 +10,28 @@ import numpy as np
 
 from wattprint_core.domains import DOMAINS
 from wattprint_core.run import FIRST, FLAG, IDLE, SECOND, VARIANT, Run
+from wattprint_modeller.pooling import set_frequency_hz
+from wattprint_modeller.repeats import Spread, gaps, spreads
 from wattprint_modeller.results import Floats
 from wattprint_report.units import percent
 
 TOLERANCE = 0.05
 LOOSER_TOLERANCES = (0.2, 0.3)
 SAME_FREQUENCY = 1.03
-"""Runs of one variant are repeats only if their frequencies are within this factor."""
-NEGLIGIBLE_RATE = 0.01
-"""Below this share of a counter's highest rate, a pair counts only background noise."""
+"""Runs of one variant are repeats only if the frequencies set for them are within this factor."""
 
 Kind = Literal["counter", "time", "energy"]
 Verdict = Literal["passes", "fails", "untested"]
 _KINDS: dict[str, Kind] = {"wall_s": "time", "cpu_s": "time"}
 _KINDS |= {f"{domain}_j": "energy" for domain in DOMAINS}
+
+
+@dataclass(frozen=True)
+class Gap:
+    pair: str
+    error: float
+    noise: float
+    """How large an error the scatter of repeats explains."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,10 @@ class Evidence:
     """(C − (A + B)) / (A + B) on the worst pair. None without a pair."""
     worst_pair: str | None
     pairs: int
+    least_spread: float = 0.0
+    """The part of `spread` that chance does not explain."""
+    surest: Gap | None = None
+    """The pair whose error passes its noise by the most."""
 
     @property
     def error_text(self) -> str:
@@ -48,19 +60,30 @@ class Evidence:
         return "-" if self.spread is None else f"{self.spread:.2%}"
 
     def failure(self, tolerance: float) -> str | None:
-        limit = f"(tolerance {100 * tolerance:g}%)"
-        if self.spread is not None and self.spread > tolerance:
+        """Only what passes the tolerance by more than noise explains."""
+        limit, gap = f"(tolerance {100 * tolerance:g}%)", self.surest
+        if self.spread is not None and self.least_spread > tolerance:
             return f"not reproducible: repeats differ by {percent(self.spread)} {limit}"
-        if self.error is None or abs(self.error) <= tolerance:
+        if gap is None or abs(gap.error) - gap.noise <= tolerance:
             return None
-        if math.isinf(self.error):
-            return f"not additive: it counts in {self.worst_pair}, but in neither part alone"
-        return f"not additive: {self.worst_pair} is off by {percent(abs(self.error))} {limit}"
+        if math.isinf(gap.error):
+            return f"not additive: it counts in {gap.pair}, but in neither part alone"
+        return f"not additive: {gap.pair} is off by {percent(abs(gap.error))} {limit}"
+
+    def doubt(self, tolerance: float) -> str | None:
+        """What passes the tolerance, but may be noise."""
+        if self.failure(tolerance):
+            return None
+        if self.error is not None and abs(self.error) > tolerance:
+            return f"{self.worst_pair} is off by {percent(abs(self.error))}, which may be noise"
+        if self.spread is not None and self.spread > tolerance:
+            return f"its few repeats differ by {percent(self.spread)}, which may be chance"
+        return None
 
     def verdict(self, tolerance: float) -> Verdict:
         if self.failure(tolerance):
             return "fails"
-        return "untested" if self.error is None else "passes"
+        return "untested" if self.error is None or self.doubt(tolerance) else "passes"
 
 
 @dataclass(frozen=True)
@@ -85,6 +108,13 @@ class Additivity:
         """How many counters get each verdict."""
         verdicts = [item.verdict(tolerance) for item in self.counters]
         return {verdict: verdicts.count(verdict) for verdict in get_args(Verdict)}
+
+    def doubts(self, tolerance: float) -> list[str]:
+        return [
+            f"{item.name} counts as untested: {doubt}. More repeats would tell."
+            for item in self.worst_first
+            if (doubt := item.doubt(tolerance))
+        ]
 
     def summary(self, tolerance: float) -> str:
         if not self.counters:
@@ -123,18 +153,35 @@ def examine(runs: Sequence[Run]) -> Additivity:
     wall_s = np.array([run.features.get("wall_s") or np.nan for run in runs])
     with np.errstate(all="ignore"):
         rates = totals / wall_s[:, None]
-        spreads = _spreads(totals, rates, repeats)
-        errors = _errors(totals, rates, list(pairs.values()), repeats)
+        scatter = spreads(totals, rates, repeats, [name == "wall_s" for name in names])
+        # A counter that never had a second turn on the PMU may be as noisy as one that passes.
+        # With no repeats at all, the counts are taken as they are, as in the published test.
+        unknown = TOLERANCE if any(scatter) else 0.0
+        noise = [each.typical if each else unknown for each in scatter]
+        errors, margins = gaps(totals, rates, list(pairs.values()), repeats, noise)
     evidence, labels = [], list(pairs)
-    for name, spread, column in zip(names, spreads, errors.T, strict=True):
+    for name, spread, error, margin in zip(names, scatter, errors.T, margins.T, strict=True):
         kind: Kind = _KINDS.get(name, "counter") if name in features else "energy"
-        tested = int(np.sum(~np.isnan(column)))
-        if tested:
-            worst = int(np.nanargmax(np.abs(column)))
-            evidence.append(Evidence(name, kind, spread, column.item(worst), labels[worst], tested))
-        else:
-            evidence.append(Evidence(name, kind, spread, None, None, 0))
+        evidence.append(_evidence(name, kind, labels, spread, error, margin))
     return Additivity(tuple(evidence), tuple(labels), tuple(incomplete))
+
+
+def _evidence(
+    name: str,
+    kind: Kind,
+    labels: Sequence[str],
+    spread: Spread | None,
+    errors: Floats,
+    margins: Floats,
+) -> Evidence:
+    typical, least = (spread.typical, spread.least) if spread else (None, 0.0)
+    found = map(Gap, labels, errors.tolist(), margins.tolist())
+    tested = [gap for gap in found if not math.isnan(gap.error)]
+    if not tested:
+        return Evidence(name, kind, typical, None, None, 0, least)
+    worst = max(tested, key=lambda gap: abs(gap.error))
+    surest = max(tested, key=lambda gap: abs(gap.error) - gap.noise)
+    return Evidence(name, kind, typical, worst.error, worst.pair, len(tested), least, surest)
 
 
 def _find_repeats(runs: Sequence[Run]) -> Iterator[list[int]]:
@@ -143,7 +190,7 @@ def _find_repeats(runs: Sequence[Run]) -> Iterator[list[int]]:
     for index, run in enumerate(runs):
         key = (run.tags.get(VARIANT), run.tags.get(FIRST), run.tags.get(SECOND))
         if any(key):
-            groups[(run.workload, *key)].append((run.conditions.get("frequency_hz", 0.0), index))
+            groups[(run.workload, *key)].append((set_frequency_hz(run) or 0.0, index))
     for members in groups.values():
         bands: list[list[int]] = []
         top_hz = -1.0
@@ -180,50 +227,3 @@ def _find_pairs(runs: Sequence[Run]) -> tuple[dict[str, list[list[int]]], list[s
         else:
             incomplete.append(label)
     return pairs, incomplete
-
-
-def _moments(values: Floats, groups: Sequence[list[int]]) -> tuple[Floats, Floats]:
-    """The mean and standard deviation of each group and column, over the rows that have a value."""
-    sizes = np.array([len(group) for group in groups])
-    starts = np.cumsum(sizes) - sizes
-    rows = values[np.concatenate(groups)]
-    counts = np.add.reduceat(~np.isnan(rows), starts, dtype=float)
-    means = np.add.reduceat(np.nan_to_num(rows), starts) / counts
-    squares = np.add.reduceat(np.nan_to_num(rows - np.repeat(means, sizes, axis=0)) ** 2, starts)
-    return means, np.where(counts > 1, np.sqrt(squares / (counts - 1)), np.nan)
-
-
-def _spreads(totals: Floats, rates: Floats, repeats: Sequence[list[int]]) -> list[float | None]:
-    """By column: the median relative spread of the groups, each weighted by how much it counts.
-
-    Repeats of fixed work agree in their totals and repeats of fixed time in their rates, so the
-    smaller of the two spreads stands.
-    """
-    if not repeats:
-        return [None] * totals.shape[1]
-    total, total_deviation = _moments(totals, repeats)
-    rate, rate_deviation = _moments(rates, repeats)
-    spreads = np.fmin(total_deviation / total, rate_deviation / rate)
-    weights = total if np.isnan(rate).all() else np.nan_to_num(rate)
-    medians: list[float | None] = []
-    for spread, weight in zip(spreads.T, weights.T, strict=True):
-        order = np.argsort(spread)[: np.sum(~np.isnan(spread))]
-        mass = np.cumsum(weight[order])
-        known = len(order) and mass[-1] > 0
-        medians.append(float(spread[order[np.searchsorted(mass, mass[-1] / 2)]]) if known else None)
-    return medians
-
-
-def _errors(
-    totals: Floats, rates: Floats, pairs: Sequence[list[list[int]]], repeats: Sequence[list[int]]
-) -> Floats:
-    """By pair and column: the signed error, or NaN where the pair says nothing."""
-    if not pairs:
-        return np.empty((0, totals.shape[1]))
-    groups = [rows for triple in pairs for rows in triple]
-    means = _moments(totals, groups)[0]
-    expected = means[0::3] + means[1::3]
-    mean_rates = _moments(rates, [*groups, *repeats])[0]
-    pair_rates = np.fmax.reduce(mean_rates[: len(groups)].reshape(len(pairs), 3, -1), axis=1)
-    negligible = pair_rates < NEGLIGIBLE_RATE * np.fmax.reduce(mean_rates)
-    return np.where(negligible, np.nan, (means[2::3] - expected) / expected)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from wattprint_core.run import VARIANT, Run
 from wattprint_modeller.cleaning import TIME
-from wattprint_modeller.pooling import Numbered
+from wattprint_modeller.pooling import Numbered, set_frequency_hz
 
 _YARDSTICKS = ("instructions", "cycles")
 
@@ -25,8 +25,7 @@ def join_repeats(runs: Sequence[Numbered]) -> list[Numbered]:
 
 
 def _key(run: Run) -> tuple[str, str, float | None]:
-    setting = run.conditions.get("frequency_hz") if "voltage_v" in run.conditions else None
-    return run.workload, run.tags[VARIANT], setting
+    return run.workload, run.tags[VARIANT], set_frequency_hz(run)
 
 
 def _rates(repeats: Sequence[Run]) -> tuple[str, dict[str, float]]:

@@ -19,6 +19,11 @@ def too_short(run: Run) -> bool:
     return _size(run) < 1
 
 
+def set_frequency_hz(run: Run) -> float | None:
+    """A frequency without a voltage is a reading that differs from run to run, not a setting."""
+    return run.conditions.get("frequency_hz") if "voltage_v" in run.conditions else None
+
+
 def pool(runs: Iterable[Numbered]) -> list[Numbered]:
     """Sum short runs, in their order, until each sum is long enough. Long runs stay as they are."""
     pooled: list[Numbered] = []
@@ -60,8 +65,7 @@ def _size(run: Run) -> float:
 
 
 def _kind(run: Run) -> Hashable:
-    # A frequency without a voltage is a reading that differs from run to run, not a setting.
-    setting = run.conditions.get("frequency_hz") if "voltage_v" in run.conditions else None
+    setting = set_frequency_hz(run)
     return run.workload, frozenset(run.features), frozenset(run.energy_j), setting, FLAG in run.tags
 
 

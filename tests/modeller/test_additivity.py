@@ -1,4 +1,6 @@
 import math
+import random
+from dataclasses import replace
 
 import pytest
 
@@ -9,7 +11,7 @@ from wattprint_modeller.additivity import examine, failing_counters, untested_co
 
 
 def run(variant, workload="pair", frequency_hz=None, joules=1.0, tags=None, **features):
-    conditions = {"frequency_hz": frequency_hz} if frequency_hz else {}
+    conditions = {"frequency_hz": frequency_hz, "voltage_v": 1} if frequency_hz else {}
     tags = {"variant": variant, **(tags or {})}
     return Run(workload, features, {"package": joules}, conditions, tags)
 
@@ -106,3 +108,73 @@ def test_variants_that_span_nine_frequencies_fail_nothing():
         runs = [run for _, run in file]
     assert failing_counters(runs) == {}
     assert len(untested_counters(runs)) == 7
+
+
+def test_runs_under_turbo_are_repeats_whatever_frequency_was_read():
+    runs = [
+        replace(run("a", x=x), conditions={"frequency_hz": hz})
+        for x, hz in ((99, 3e9), (100, 3.3e9), (101, 3.6e9))
+    ]
+    assert evidence(runs, "x").spread == pytest.approx(0.01)
+
+
+def test_the_wall_time_has_a_spread_of_its_own():
+    runs = [run("a", wall_s=seconds) for seconds in (0.98, 1, 1.02)]
+    assert evidence(runs, "wall_s").spread_text == "2.00%"
+
+
+def one_turn_each(gap, turns=1):
+    """Runs scatter by 2%, so one A then B may be off by 2 × 2% × √1.5 = 4.9% of its count."""
+    runs = [run("other", x=x) for x in (98, 100, 102)]
+    return runs + [run("a", x=100), run("b", x=100), compound("a", "b", x=200 * (1 + gap))] * turns
+
+
+@pytest.mark.parametrize(
+    ("gap", "verdict"),
+    [(0.049, "passes"), (0.059, "untested"), (0.1, "untested"), (0.11, "fails"), (-0.1, "fails")],
+)
+def test_a_gap_fails_only_beyond_the_tolerance_and_the_noise(gap, verdict):
+    item = evidence(one_turn_each(gap), "x")
+    assert item.surest.noise == pytest.approx(0.04899 * (1 + gap), rel=1e-3)
+    assert item.verdict(0.05) == verdict
+
+
+def test_a_doubt_is_told_and_more_repeats_settle_it():
+    runs = one_turn_each(0.08)
+    assert (failing_counters(runs), untested_counters(runs)) == ({}, {"x"})
+    assert examine(runs).doubts(0.05) == [
+        "x counts as untested: a then b is off by 8.0%, which may be noise. "
+        "More repeats would tell."
+    ]
+    runs = [run(v, x=x) for v in "ab" for x in (98, 100, 102) * 3]
+    assert "x" in failing_counters(runs + [compound("a", "b", x=x) for x in (212, 216, 220) * 3])
+
+
+def test_a_noisy_pair_does_not_hide_a_smaller_gap_that_is_sure():
+    runs = [run(v, x=100) for v in "abc"] * 3 + [compound("a", "b", x=216)] * 3
+    runs += [compound("a", "c", x=x) for x in (180, 280)]
+    assert evidence(runs, "x").worst_pair == "a then c"
+    assert "a then b is off by 8.0%" in failing_counters(runs)["x"]
+
+
+def test_a_counter_with_one_turn_on_the_pmu_is_not_taken_for_noiseless():
+    runs = [run("a", cycles=1), run("a", cycles=1, x=100, y=100), run("b", x=100, y=100)]
+    assert list(failing_counters([*runs, compound("a", "b", x=216, y=300)])) == ["y"]
+
+
+def test_two_repeats_cannot_show_a_spread_just_past_the_tolerance():
+    runs = [run("a", x=95), run("a", x=105), run("b", x=100), compound("a", "b", x=200)]
+    assert evidence(runs, "x").verdict(0.05) == "untested"
+    assert evidence(runs[:2] * 30, "x").verdict(0.04) == "fails"
+
+
+def test_of_many_additive_counters_with_two_percent_of_noise_none_fails():
+    gauss = random.Random(1).gauss
+
+    def counts(mean):
+        return {f"c{i}": gauss(mean, 0.02 * mean) for i in range(200)}
+
+    runs = [run(v, **counts(100)) for v in "aaabbbcdef"]
+    runs += [compound(*pair, **counts(200)) for pair in ("ab", "ab", "ab", "cd", "ef")]
+    assert sum(abs(item.error) > 0.05 for item in examine(runs).counters) > 10
+    assert failing_counters(runs) == {}

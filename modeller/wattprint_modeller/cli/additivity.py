@@ -36,29 +36,32 @@ def command(
     limit = parse_quantity(tolerance, "--tolerance", "%") / 100
     if limit <= 0:
         raise InputError(f"--tolerance is a percentage above 0, such as 5, not {tolerance!r}.")
-    result = examine(_read(files, decimal_mark(decimal)))
+    runs, told = _read(files, decimal_mark(decimal))
+    result = examine(runs)
     tolerances = sorted({limit, *LOOSER_TOLERANCES})
     warnings = _warnings(result, limit)
     for warning in warnings:
         warn(warning)
     if as_json:
-        print_json({**_data(result, limit, tolerances), "warnings": warnings})
+        print_json({**_data(result, limit, tolerances), "warnings": [*told, *warnings]})
     else:
         _print(result, limit, tolerances)
 
 
-def _read(files: list[Path], decimal: DecimalMark | None) -> list[Run]:
+def _read(files: list[Path], decimal: DecimalMark | None) -> tuple[list[Run], tuple[str, ...]]:
+    """The runs, and the warnings that loading them printed."""
     from wattprint_modeller.loading import load_bundles
     from wattprint_modeller.triples import read_triples
 
     if not any(path.suffix.lower() in (".csv", ".tsv", ".txt") for path in files):
-        return list(load_bundles(files).runs)
+        calibration = load_bundles(files)
+        return list(calibration.runs), calibration.warnings
     if len(files) > 1:
         raise InputError(
             "A CSV of counts is tested alone. To test several pairs, put them in one file "
             "with a pair column."
         )
-    return read_triples(files[0], decimal)
+    return read_triples(files[0], decimal), ()
 
 
 def _warnings(result: "Additivity", tolerance: float) -> list[str]:
@@ -77,6 +80,7 @@ def _warnings(result: "Additivity", tolerance: float) -> list[str]:
             + ", and a failure may be run-to-run noise" * bool(result.pairs)
             + "."
         )
+    warnings += result.doubts(tolerance)
     return warnings + [
         f"{item.name} is {failure}. No model can be more exact than its meter: "
         "calibrate on a quiet machine, with longer runs."
@@ -94,7 +98,7 @@ def _data(result: "Additivity", tolerance: float, tolerances: list[float]) -> di
             item.name: {
                 "kind": item.kind,
                 "verdict": item.verdict(tolerance),
-                "reason": item.failure(tolerance),
+                "reason": item.failure(tolerance) or item.doubt(tolerance),
                 "spread": item.spread,
                 "error": None if item.error == math.inf else item.error,
                 "worst_pair": item.worst_pair,

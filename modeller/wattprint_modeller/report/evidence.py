@@ -10,7 +10,7 @@ from wattprint_modeller.dataset import tabulate
 from wattprint_modeller.loading import Calibration
 from wattprint_modeller.ranking import rank, rho_text
 from wattprint_modeller.results import Exclusion
-from wattprint_report.page import Block, Cell, Columns, Details, Section, Table, Text, Tone
+from wattprint_report.page import Block, Cell, Columns, Details, Notice, Section, Table, Text, Tone
 
 _OPEN_ROWS = 12
 _TONES: dict[Verdict, Tone] = {"passes": "good", "fails": "bad", "untested": "plain"}
@@ -20,6 +20,11 @@ def subtitle(calibration: Calibration) -> str:
     workloads = len({run.workload for run in calibration.runs if FIRST not in run.tags} - {IDLE})
     facts = [calibration.machine.cpu_model, f"{len(calibration.runs):,} runs"]
     return " · ".join(filter(None, [*facts, f"{workloads:,} workloads" * (workloads > 1)]))
+
+
+def caveats(calibration: Calibration) -> list[Block]:
+    """What puts every figure in doubt, and so comes before them."""
+    return [Notice("Warning", warning) for warning in calibration.warnings]
 
 
 def ranking(calibration: Calibration, profile: Profile) -> list[Block]:
@@ -79,6 +84,7 @@ def additivity(result: Additivity) -> list[Block]:
     return [
         Text(text),
         *_folded(headers, rows, keep=sum(e.kind != "counter" for e in result.evidence)),
+        *(Text(doubt, muted=True) for doubt in result.doubts(TOLERANCE)),
     ]
 
 
