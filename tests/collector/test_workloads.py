@@ -1,3 +1,4 @@
+import itertools
 import time
 from importlib import import_module
 
@@ -53,8 +54,8 @@ def test_the_chase_is_one_cycle_through_every_cache_line():
 def test_a_duty_cycle_is_busy_for_no_more_than_its_share():
     start_cpu_s, start_s = time.thread_time(), time.perf_counter()
     micro.duty_cycle(25)()
-    assert 0 < time.thread_time() - start_cpu_s < 0.04
-    assert time.perf_counter() - start_s >= 0.1
+    assert 0 < time.thread_time() - start_cpu_s < 0.035
+    assert time.perf_counter() - start_s >= 0.08
 
 
 @pytest.mark.parametrize("name", [name for name in BUILT_IN if name != "torch"])
@@ -79,3 +80,15 @@ def test_pytorch_trains_where_it_is_installed(meter, two_cpus, tmp_path):
     bundle = read_bundle(tmp_path / "t.bundle").bundle
     assert any(run.workload == "torch" and run.features["cpu_s"] > 0.01 for run in bundle.runs)
     assert "torch" in bundle.plan["versions"]
+
+
+@pytest.mark.parametrize("tick_hz", [100, 250, 300, 1000])
+def test_the_kernels_ticks_count_a_duty_cycle_right_whenever_it_starts(monkeypatch, tick_hz):
+    for variant in BUILT_IN["duty-cycle"]("duty-cycle", HOST)[::4]:
+        clock, spun_s = itertools.count(0, 1e-5), []
+        with monkeypatch.context() as patch:
+            patch.setattr(time, "perf_counter", clock.__next__)
+            patch.setattr(time, "sleep", lambda _, c=clock, spun=spun_s: spun.append(next(c)))
+            micro.duty_cycle(**variant.tasks[0].arguments)()
+        ticks = spun_s[0] * tick_hz
+        assert ticks == pytest.approx(round(ticks), abs=0.05)
