@@ -7,13 +7,13 @@ import selectors
 import signal
 import socket
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import psutil
 
+from wattprint_collector.bytecode import python_module
 from wattprint_collector.processes import THREAD_VARIABLES, kill_descendants
 
 _KEPT_BYTES = 2000
@@ -41,7 +41,7 @@ class Crew:
         ours, theirs = socket.socketpair()
         with theirs:
             self._workers[ours] = subprocess.Popen(
-                [sys.executable, "-m", "wattprint_collector.worker"],
+                python_module("wattprint_collector.worker"),
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=self._output_sink,

@@ -1,6 +1,10 @@
 """The `collector` command. Its modules only parse and print."""
 
-from wattprint_report.command import VersionFlag, run_program
+from wattprint_collector.bytecode import spare_others_folders
+
+spare_others_folders()
+
+from wattprint_report.command import VersionFlag, run_program  # noqa: E402
 
 _COMMANDS = {
     "doctor": "wattprint_collector.cli.doctor",

@@ -4,12 +4,12 @@ import json
 import os
 import random
 import subprocess
-import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from importlib.util import find_spec
 from typing import Any
 
+from wattprint_collector.bytecode import python_module
 from wattprint_collector.equipment import usable_cpus
 from wattprint_collector.ops import operations
 from wattprint_collector.ops.libraries import library_versions
@@ -77,7 +77,7 @@ def _trial(
     order = {"series": chosen, "runtime": vars(runtime)}
     try:
         done = subprocess.run(
-            [sys.executable, "-m", "wattprint_collector.ops.trial"],
+            python_module("wattprint_collector.ops.trial"),
             input=json.dumps(order),
             capture_output=True,
             text=True,

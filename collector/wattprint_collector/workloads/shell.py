@@ -1,5 +1,6 @@
 """A user's own command as a workload. A step runs it once, from start to end."""
 
+import shlex
 import subprocess
 from typing import Any
 
@@ -13,6 +14,9 @@ def command(line: str, threads: int | None, launch: dict[str, Any]) -> Step:
         line = line.replace("{threads}", str(threads))
         limits = dict.fromkeys(THREAD_VARIABLES, str(threads))
         launch = {**launch, "env": {**launch["env"], **limits}}
+    if "user" in launch:  # subprocess would enter the folder as root, whom an NFS home refuses
+        line = f"cd {shlex.quote(launch['cwd'])} || exit; {line}"
+        launch = {**launch, "cwd": "/"}
 
     def step() -> None:
         status = subprocess.call(
