@@ -11,7 +11,7 @@ from wattprint_collector.settings import Settings
 from wattprint_collector.workloads.variant import Variant
 from wattprint_core import records
 from wattprint_core.errors import SensorError
-from wattprint_core.run import FIRST, SECOND, VARIANT, Run
+from wattprint_core.run import FIRST, PASSES, SECOND, VARIANT, Run
 from wattprint_sensors import conditions, cpu_time
 from wattprint_sensors.gpu import GpuMeter
 from wattprint_sensors.meters import Meter
@@ -127,7 +127,7 @@ class Bench:
             )
         known = dict(variant.conditions)
         if variant.step_features:
-            known["passes"] = passes = steps[variant.name]
+            known[PASSES] = passes = steps[variant.name]
             features |= {name: passes * each for name, each in variant.step_features.items()}
         run = Run(
             variant.workload,

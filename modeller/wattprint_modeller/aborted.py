@@ -10,7 +10,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from wattprint_core.domains import boundary
-from wattprint_core.run import Run
+from wattprint_core.run import PRECISION, RUNTIME, Run
 from wattprint_modeller.pooling import Numbered
 
 FACTOR = 3
@@ -25,7 +25,7 @@ def aborted(runs: Sequence[Numbered]) -> dict[int, str]:
     alike: defaultdict[Hashable, list[Numbered]] = defaultdict(list)
     for number, run in runs:
         if "macs" in run.features and run.energy_j:
-            setting = run.tags.get("precision"), run.tags.get("runtime")
+            setting = run.tags.get(PRECISION), run.tags.get(RUNTIME)
             alike[run.workload, setting, _planned(run), boundary(run.energy_j)].append(
                 (number, run)
             )

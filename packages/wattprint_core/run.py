@@ -11,6 +11,8 @@ IDLE = "idle"
 
 CONDITIONS = ("frequency_hz", "voltage_v", "temperature_c", "started_s", "other_cpu_s")
 """What held during a run, not what it did. `started_s` counts from the calibration's start."""
+SIZE, NODES, PASSES = "size", "nodes", "passes"
+"""Conditions of a chain of one operation: its size, its length, and how often it was run."""
 
 # Tags with a meaning. Any other tag is free text.
 VARIANT = "variant"
@@ -19,8 +21,11 @@ FIRST, SECOND = "first", "second"
 """On a compound run of the additivity test: the variants that it ran, one after the other."""
 FLAG = "flag"
 """Why the collector doubts a run, such as "disturbed"."""
-SETTINGS = ("precision", "runtime", "clock")
+PRECISION, RUNTIME, CLOCK = "precision", "runtime", "clock"
+SETTINGS = (PRECISION, RUNTIME, CLOCK)
 """How a graph was run: "bfloat16", "eager PyTorch", "900 MHz". A profile holds for these alone."""
+OPERATION = "operation"
+"""On a chain: the ONNX operator that it repeats."""
 
 _ALIASES = {
     "ins": "instructions",
@@ -48,7 +53,12 @@ class Run:
                 raise InputError(f"{name} is {value} in a run of {self.workload!r}")
 
 
+def folded(text: str) -> str:
+    """Whatever its case and punctuation: "Energy (J)" is `energy_j`."""
+    return re.sub(r"[\W_]+", "_", text.lower()).strip("_")
+
+
 def feature_name(text: str) -> str:
     """One spelling for a header or event name: "Cache-Misses" is `cache_misses`."""
-    name = re.sub(r"[\W_]+", "_", text.lower()).strip("_")
+    name = folded(text)
     return _ALIASES.get(name, name)

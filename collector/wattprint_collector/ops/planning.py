@@ -7,6 +7,7 @@ from wattprint_collector.ops.operations import OPERATIONS
 from wattprint_collector.schedule import REPEATS, Schedule, Slot
 from wattprint_collector.settings import CPU_PROVIDER, Ops, Series, Settings
 from wattprint_collector.workloads.variant import Task, Variant
+from wattprint_core.run import NODES, OPERATION, PRECISION, RUNTIME, SIZE
 
 FIFTHS = (5, 1, 3, 2, 4)
 """A series' lengths, in fifths of its longest. The first three already give a slope."""
@@ -53,10 +54,10 @@ def _variant(series: Series, fifths: int, ops: Ops) -> Variant:
         threads=ops.runtime.threads if on_cpu else None,
         set_up_s=1.3 if on_cpu else 3,
         step_features={key: nodes * value for key, value in series.node_features.items()},
-        conditions={"size": size, "nodes": nodes},
+        conditions={SIZE: size, NODES: nodes},
         tags={
-            "operation": OPERATIONS[operation].op_type,
-            "precision": "float32",
-            "runtime": str(ops.runtime),
+            OPERATION: OPERATIONS[operation].op_type,
+            PRECISION: "float32",
+            RUNTIME: str(ops.runtime),
         },
     )

@@ -12,7 +12,7 @@ from wattprint_core.kernel_features import (
     SIZES,
     kernel_features,
 )
-from wattprint_core.run import IDLE, Run
+from wattprint_core.run import CLOCK, IDLE, Run
 
 MAX_WATTS = 1e4
 _SPELLINGS = {"trainable_parameters": "parameters", "memory_clock_mhz": MEMORY_CLOCK}
@@ -44,7 +44,7 @@ def samples(runs: Sequence[Run], machine: str) -> tuple[list[Sample], list[str]]
                     run.workload,
                     run.tags.get("device") or run.tags.get("gpu") or machine,
                     (values.get(MEMORY_CLOCK, 0), values.get(CORE_CLOCK, 0)),
-                    run.tags.get("clock", "").casefold() == "default",
+                    run.tags.get(CLOCK, "").casefold() == "default",
                     kernel_features(values),
                     {name: value for name, value in values.items() if name not in _KNOWN},
                     energy_j / wall_s,

@@ -13,11 +13,11 @@ from scipy import stats
 
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
-from wattprint_core.run import FLAG, IDLE, Run
+from wattprint_core.run import FLAG, IDLE, NODES, OPERATION, PASSES, RUNTIME, SIZE, Run
 
 MIN_LENGTHS = 3
 """With two, nothing would show that the energy is not a line."""
-_CHAIN = ("size", "nodes", "passes")
+_CHAIN = (SIZE, NODES, PASSES)
 _LOOSE = 0.1
 
 
@@ -74,7 +74,7 @@ class _Idle:
 
 def is_chain(run: Run) -> bool:
     counted = all(run.conditions.get(name, 0) >= 1 for name in _CHAIN)
-    return counted and "operation" in run.tags and bool(run.features.get("wall_s"))
+    return counted and OPERATION in run.tags and bool(run.features.get("wall_s"))
 
 
 def fit_slopes(runs: Sequence[Run], domain: str | None = None) -> Slopes:
@@ -91,7 +91,7 @@ def fit_slopes(runs: Sequence[Run], domain: str | None = None) -> Slopes:
     complete = [run for run in runs if run.energy_j and run.energy_j.keys() >= {*domains}]
     series: defaultdict[tuple[str, str, int], list[Run]] = defaultdict(list)
     for run in filter(is_chain, complete):
-        key = run.tags.get("runtime", ""), run.tags["operation"], int(run.conditions["size"])
+        key = run.tags.get(RUNTIME, ""), run.tags[OPERATION], int(run.conditions[SIZE])
         series[key].append(run)
     idle = _idle(complete, domains)
     slopes = [
@@ -115,7 +115,7 @@ def fit_slopes(runs: Sequence[Run], domain: str | None = None) -> Slopes:
 
 
 def _lengths(runs: Sequence[Run]) -> int:
-    return len({run.conditions["nodes"] for run in runs})
+    return len({run.conditions[NODES] for run in runs})
 
 
 def _energy_j(run: Run, domains: Sequence[str]) -> float:
@@ -137,16 +137,16 @@ def _slope(
     quiet = [run for run in runs if FLAG not in run.tags]
     flagged = _lengths(quiet) < MIN_LENGTHS
     runs = runs if flagged else quiet
-    nodes = [int(run.conditions["nodes"]) for run in runs]
-    pass_j = [_energy_j(run, domains) / run.conditions["passes"] for run in runs]
-    pass_s = [run.features["wall_s"] / run.conditions["passes"] for run in runs]
+    nodes = [int(run.conditions[NODES]) for run in runs]
+    pass_j = [_energy_j(run, domains) / run.conditions[PASSES] for run in runs]
+    pass_s = [run.features["wall_s"] / run.conditions[PASSES] for run in runs]
     wall_s = float(stats.linregress(nodes, pass_s).slope)
     without_idle = None
     if idle:
         dynamic_j = [j - idle.power_w * s for j, s in zip(pass_j, pass_s, strict=True)]
         without_idle = _fitted(nodes, dynamic_j, idle.standard_error_w * wall_s)
     runtime, operation, size = key
-    count = nodes[0] * runs[0].conditions["passes"]
+    count = nodes[0] * runs[0].conditions[PASSES]
     return Slope(
         operation,
         size,
