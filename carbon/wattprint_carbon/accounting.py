@@ -13,6 +13,7 @@ from wattprint_carbon.places import WORLD, Place, resolve
 from wattprint_carbon.static import CUSTOM, Figure, static_figure
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import J_PER_KWH, Estimate, Footprint
+from wattprint_core.records import assembled
 
 # Whatever has to do with time is imported where it is used: most estimates need none of it.
 if TYPE_CHECKING:
@@ -74,13 +75,14 @@ class Accountant:
         warnings = figure.warnings
         if self.terms and self.terms.hardware and wall_s is None:
             warnings += (_NO_DURATION,)
-        return replace(
-            estimate,
-            co2e_g=co2e_g,
-            intensity=figure.intensity,
-            footprint=footprint,
-            warnings=tuple(dict.fromkeys(estimate.warnings + warnings)),
-        )
+        warnings = estimate.warnings + warnings
+        carbon = {
+            "co2e_g": co2e_g,
+            "intensity": figure.intensity,
+            "footprint": footprint,
+            "warnings": tuple(dict.fromkeys(warnings)) if warnings else (),
+        }
+        return assembled(type(estimate), vars(estimate) | carbon)
 
 
 def is_live(options: CarbonOptions) -> bool:

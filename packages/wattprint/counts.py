@@ -77,15 +77,15 @@ def from_typed(
     counters: Mapping[str, Quantity],
     share: Quantity,
 ) -> Estimate:
-    given = {name: value for name, value in typed.items() if value is not None}
-    for text, value in counters.items():
-        if (name := feature_name(text)) in given:
-            raise InputError(f"{name} is given twice. Give it once.")
-        given[name] = value
     inputs = {
         name: value if type(value) is float else parse_quantity(value, name, _UNITS.get(name, ""))
-        for name, value in given.items()
+        for name, value in typed.items()
+        if value is not None
     }
+    for text, value in counters.items():
+        if (name := feature_name(text)) in inputs:
+            raise InputError(f"{name} is given twice. Give it once.")
+        inputs[name] = parse_quantity(value, name, _UNITS.get(name, ""))
     result = apply_profile(profile, inputs, parse_share(share))
     if not counters:
         return result

@@ -10,6 +10,7 @@ from wattprint_core.errors import InputError
 from wattprint_core.estimate import DomainEstimate, Estimate, total
 from wattprint_core.plausibility import impossibility
 from wattprint_core.profile import Model, Profile
+from wattprint_core.records import assembled
 
 RANGE_SLACK = 1.05
 """A rate this close to the calibrated range is within it."""
@@ -88,8 +89,7 @@ def widening(model: Model, charged: Mapping[str, float]) -> tuple[float, list[st
     On the shipped machines' held-out runs above a range, that lifts coverage from 74% to 88%.
     """
     worst, warnings = 1.0, []
-    for rate_name, (low, high) in model.ranges.items():
-        top, _, bottom = rate_name.partition("/")
+    for rate_name, top, bottom, low, high in model.rates:
         per = charged.get(bottom) if bottom else 1.0
         if not per or top not in charged:
             continue
@@ -117,12 +117,18 @@ def _apply_model(
     factor = model.interval_factor * wider
     if not math.isfinite(energy_j * factor):
         raise InputError(f"The {rung} model gives no finite energy. Check the profile's numbers.")
-    low_j, high_j, error = energy_j / factor, energy_j * factor, model.held_out_error
-    dynamic_j = None if static_j is None else energy_j - static_j
-    estimate = DomainEstimate(
-        energy_j, low_j, high_j, "calibrated", rung, error, static_j, dynamic_j, parts_j
-    )
-    return estimate, warnings
+    fields = {
+        "energy_j": energy_j,
+        "low_j": energy_j / factor,
+        "high_j": energy_j * factor,
+        "basis": "calibrated",
+        "model": rung,
+        "held_out_error": model.held_out_error,
+        "static_j": static_j,
+        "dynamic_j": None if static_j is None else energy_j - static_j,
+        "parts_j": parts_j,
+    }
+    return assembled(DomainEstimate, fields), warnings
 
 
 def _immaterial(rate_name: str, parts_j: Mapping[str, float]) -> bool:

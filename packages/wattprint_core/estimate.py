@@ -124,17 +124,23 @@ def total(
         high_j += part.high_j
         static_j = None if static_j is None or part.static_j is None else static_j + part.static_j
         bases.add(part.basis)
-    return Estimate(
-        energy_j,
-        low_j,
-        high_j,
-        bases.pop() if len(bases) == 1 else weakest(bases),
-        summed,
-        share,
-        static_j,
-        None if static_j is None else max(energy_j - static_j, 0.0),
-        profile,
-        inputs,
-        domains,
-        warnings=tuple(dict.fromkeys(warnings)),
+    return records.assembled(
+        Estimate,
+        {
+            "energy_j": energy_j,
+            "low_j": low_j,
+            "high_j": high_j,
+            "basis": bases.pop() if len(bases) == 1 else weakest(bases),
+            "boundary": summed,
+            "share": share,
+            "static_j": static_j,
+            "dynamic_j": None if static_j is None else max(energy_j - static_j, 0.0),
+            "profile": profile,
+            "inputs": inputs,
+            "domains": domains,
+            "co2e_g": None,
+            "intensity": None,
+            "warnings": tuple(dict.fromkeys(warnings)) if warnings else (),
+            "footprint": None,
+        },
     )

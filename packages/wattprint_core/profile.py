@@ -52,6 +52,11 @@ class Model:
     def inputs(self) -> frozenset[str]:
         return frozenset().union(*(term.inputs for term, _ in self.terms))
 
+    @cached_property
+    def rates(self) -> tuple[tuple[str, str, str, float, float], ...]:
+        """Each range's name, what it divides, by what (if anything), and its low and high."""
+        return tuple((name, *name.partition("/")[::2], *ends) for name, ends in self.ranges.items())
+
 
 @dataclass(frozen=True)
 class Domain:
@@ -75,6 +80,8 @@ class BundleRecord:
     signer: str
     origin: str
     runs: int
+    sysfs_replaced: bool | None = None
+    """True if it was measured under WATTPRINT_SYSFS, where the meter may be simulated."""
 
 
 @dataclass(frozen=True)
