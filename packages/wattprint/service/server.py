@@ -14,10 +14,12 @@ def configured(app: FastAPI) -> uvicorn.Server:
     """There is no access log: a client may put its token in a URL by mistake."""
     config = uvicorn.Config(
         app,
-        log_level="warning",
+        log_level="error",  # its warnings are about what clients send, one for each request
         access_log=False,
         server_header=False,
         proxy_headers=False,
+        # httptools drops the body of a request that offers HTTP/2, as Java's client does.
+        http="h11",
         ws="none",
         lifespan="off",
         timeout_graceful_shutdown=_SHUTDOWN_S,
