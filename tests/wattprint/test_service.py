@@ -17,7 +17,7 @@ from tests.support.commands import cli
 from tests.support.grid_server import finish_fetches, neso_body, serving
 from tests.support.profiles import model, write_profile
 from tests.support.service import TOKEN, in_process
-from wattprint.service.jobs import LIMIT_BYTES, LIMIT_JOBS, Job
+from wattprint.service.jobs import LIMIT_BYTES, LIMIT_JOBS, Job, parse_body
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.catalogue import shipped_folder
 from wattprint_core.profile import read_profile
@@ -61,6 +61,13 @@ def test_one_job_and_a_batch_give_what_python_gives(client):
     assert client.estimate([]).json() == []
 
 
+def test_an_estimate_holds_every_field_in_order():
+    """They are assembled without `__init__`, and the service writes what they hold."""
+    result = wattprint.estimate(**JOB)
+    for record in (result, *result.domains.values()):
+        assert list(vars(record)) == [field.name for field in fields(record)]
+
+
 def test_words_are_those_of_the_command(client):
     answer = client.post("/v1/estimate", json=JOB, headers={"Accept": "text/plain"})
     line = ["--profile", "obelix96", "--seconds", 60, "--cpu-seconds", 200]
@@ -70,6 +77,18 @@ def test_words_are_those_of_the_command(client):
 def test_a_body_saved_on_windows_and_sent_with_no_type_is_read(client):
     body = json.dumps(JOB, indent=1).replace("\n", "\r\n").encode("utf-8-sig")
     assert client.post("/v1/estimate", data=body).json() == client.estimate(JOB).json()
+
+
+def test_a_client_that_offers_http_2_is_answered(client):
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}
+    answer = client.post("/v1/estimate", json=JOB, headers=offer)
+    assert answer.json() == wattprint.estimate(**JOB).to_dict()
+
+
+def test_a_parameter_is_never_passed_over(client):
+    assert refused(client.post("/v1/estimate?region=FR", json=JOB))[0] == ["query.region"]
+    assert refused(client.get("/v1/grid?year=2020"))[0] == ["query.year"]
+    assert refused(client.get("/v1/grid/DE?year=2020&mxi=region"))[0] == ["query.mxi"]
 
 
 @pytest.mark.parametrize(
@@ -154,6 +173,17 @@ def test_past_a_limit_is_a_413(client):
     full = json.dumps(JOB).encode().ljust(LIMIT_BYTES)
     assert client.post("/v1/estimate", data=full).ok
     assert "4 MiB" in refused(client.post("/v1/estimate", data=iter([full, b" "])), 413)[1]
+
+
+@pytest.mark.parametrize("item", [b"{}", b"[[]]"])
+def test_far_too_many_jobs_are_refused_unparsed(client, item):
+    cut_short = b"[" + b",".join([item] * 500_000)
+    assert "10,000 jobs" in refused(client.post("/v1/estimate", data=cut_short), 413)[1]
+
+
+def test_a_full_batch_of_the_fullest_jobs_is_within_the_limits():
+    job = JOB | {"counters": {}, "mix": {}, "embodied": {}, "functional_unit": "[{batch}]"}
+    assert parse_body(json.dumps([job] * LIMIT_JOBS).encode()) == [job] * LIMIT_JOBS
 
 
 def test_a_stated_length_is_refused_before_any_of_the_body_comes(client):

@@ -105,6 +105,13 @@ def test_a_gap_in_the_meter_goes_to_another_basis_and_nothing_falls(machine):
     assert host.read("energy_joules_total") == {"package measured": 180, "package calibrated": 90}
 
 
+def test_a_cpu_clock_that_steps_back_takes_nothing_off(machine):
+    host = machine()
+    host.run(3, -500)
+    host.run(3, 1)
+    assert host.read("energy_joules_total") == {"package calibrated": 6 * 20 + 12}
+
+
 def test_a_failed_reading_is_counted_and_made_up_for(machine):
     host = machine()
     busy_s, host.busy_s, host.now_s = host.busy_s, None, 3.0

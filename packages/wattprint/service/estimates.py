@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 
 from wattprint.service.estimator import Estimator
 from wattprint.service.jobs import JOB, LIMIT_BYTES, LIMIT_JOBS, checked_job, parse_body
-from wattprint.service.refusal import Problems, Refusal
+from wattprint.service.refusal import Problems, Refusal, check_query
 from wattprint.wording import result_lines
 from wattprint_core import records
 from wattprint_core.estimate import FORMAT_MAJOR, Estimate
@@ -62,6 +62,7 @@ def estimates_router(estimator: Estimator) -> APIRouter:
         openapi_extra={"requestBody": _request_body()},
     )
     async def estimate(request: Request) -> Response:
+        check_query(request, "Put it in the job, in the body.")
         body = await _read(request)
         in_words = request.headers.get("accept", "").startswith("text/plain")
         write, media_type = (_text, "text/plain") if in_words else (_json, "application/json")

@@ -15,6 +15,8 @@ LIMIT_BYTES = 4 * MIB
 LIMIT_JOBS = 10_000
 LIMIT_ENTRIES = 64
 LIMIT_CHARACTERS = 200
+_LIMIT_BRACKETS = 10 * LIMIT_JOBS
+"""A job opens up to four, and its text may hold a few."""
 
 _SERVERS_OWN = {
     "series": "A request cannot name a file. Start the server with --series, or give intensity.",
@@ -95,6 +97,10 @@ _IN_WORDS = {
 
 def parse_body(body: bytes) -> object:
     """One job or a list of them, not yet checked."""
+    # A million empty ones fit in a body, and would take seconds and 150 MiB to build.
+    if body.count(b"{") + body.count(b"[") > _LIMIT_BRACKETS:
+        message = f"The body holds more than a batch of {LIMIT_JOBS:,} jobs can. Split it."
+        raise Refusal(message, ("body",), status=413)
     try:
         data = from_json(body.removeprefix(codecs.BOM_UTF8))
     except ValueError as error:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Path, Query, Response
+from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel
 
@@ -12,7 +12,7 @@ from wattprint.service import metrics
 from wattprint.service.estimator import Estimator
 from wattprint.service.jobs import checked_job
 from wattprint.service.monitor import Monitor
-from wattprint.service.refusal import Problems, Refusal
+from wattprint.service.refusal import Problems, Refusal, check_query
 from wattprint_carbon.accounting import Accountant
 from wattprint_carbon.options import CarbonOptions
 from wattprint_carbon.places import every_place
@@ -50,8 +50,11 @@ def lookups_router(estimator: Estimator, monitor: Monitor) -> APIRouter:
             raise Refusal(str(refusal), ("path", "name"), status=404) from None
         return summary(found) | {"default": found is shelf.default}
 
-    @router.get("/v1/grid", summary="Every region's newest published intensity")
-    def regions() -> list[Intensity]:
+    @router.get(
+        "/v1/grid", summary="Every region's newest published intensity", responses={422: _BAD_INPUT}
+    )
+    def regions(request: Request) -> list[Intensity]:
+        check_query(request, "Ask for one region, like /v1/grid/DE?year=2023.")
         return [Accountant(CarbonOptions(region=p.code)).static.intensity for p in every_place()]
 
     @router.get(
@@ -60,10 +63,12 @@ def lookups_router(estimator: Estimator, monitor: Monitor) -> APIRouter:
         responses={404: _UNKNOWN, 422: _BAD_INPUT},
     )
     async def grid(
+        request: Request,
         region: Annotated[str, Path(examples=["DE"], description="DE, US-CA, aws:eu-west-1")],
         year: Annotated[str | None, Query(description="Default: the newest")] = None,
         mix: Annotated[str | None, Query(description="`region`, or coal=30,wind=70")] = None,
     ) -> GridFigure:
+        check_query(request, "It takes year and mix.", "year", "mix")
         try:
             figure = estimator.figure(checked_job({"region": region, "year": year, "mix": mix}))
         except Refusal as refusal:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from fastapi import Response
+from fastapi import Request, Response
 from pydantic import BaseModel
 
 Location = tuple[str | int, ...]
@@ -33,3 +33,10 @@ class Refusal(Exception):
     def response(self, headers: Mapping[str, str] | None = None) -> Response:
         body = Problems(detail=[Problem(loc=each, msg=str(self)) for each in self.locations])
         return Response(body.model_dump_json(), self.status, headers, "application/json")
+
+
+def check_query(request: Request, advice: str, *known: str) -> None:
+    """A parameter that was passed over would give a figure for something else than was asked."""
+    for name in request.query_params:
+        if name not in known:
+            raise Refusal(f"This path takes no such parameter. {advice}", ("query", name))
