@@ -48,6 +48,16 @@ def test_ten_minutes_hold_every_workload_and_load_with_repeats_and_a_pair(monkey
     assert {"svm small", "svm large"} <= {name.rpartition(" x")[0] for name in counts}
 
 
+@pytest.mark.parametrize("cpus", [4, 64, 96])
+@pytest.mark.parametrize("groups", [("a",), ("a", "b", "c")])
+def test_ten_minutes_see_the_peak_power_with_every_event(monkeypatch, cpus, groups):
+    plan = schedule(cpus=cpus, event_groups=tuple((event,) for event in groups))
+    counts = Counter(Simulation(plan, monkeypatch).taken)
+    for name in ("matmul", "dram-bandwidth"):
+        assert counts[f"{name} x{cpus}"] >= max(2, len(groups))
+    assert {f"neural-network large x{cpus}", f"torch large x{cpus}"} <= counts.keys()
+
+
 def test_a_short_plan_takes_breadth_first_and_names_what_it_left_out(monkeypatch):
     done = Simulation(schedule(budget_s=45), monkeypatch)
     ran = [run.workload for run in done.runs if run.workload != "idle"]

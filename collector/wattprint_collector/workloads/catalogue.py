@@ -138,6 +138,8 @@ BUILT_IN: Mapping[str, Maker] = {
     "linear-regression": _scikit("linear_model.LinearRegression", (5000, 100_000)),
     "compress": _micro("arrays:compress"),
 }
+_PEAKS = {"matmul": 0, "dram-bandwidth": 0, "neural-network": 1, "torch": 1}
+"""These draw the most power. Their largest variant, on all CPUs, has this place at the latest."""
 _PAIRS = (
     ("matmul x1", "dram-bandwidth x1"),
     ("integer x1", "branch-misses x1"),
@@ -196,7 +198,10 @@ def spread(workloads: Sequence[Sequence[Variant]], cpus: int) -> list[list[Varia
             turn = (ends_first.index(counts[level]) - offset) % levels
             return (size - turn - offset // levels) % sizes, turn
 
-        ordered.append([variants[index] for index in sorted(range(len(variants)), key=rank)])
+        order = sorted(range(len(variants)), key=rank)
+        now = order.index(len(variants) - 1)
+        order.insert(min(now, _PEAKS.get(variants[0].workload, now)), order.pop(now))
+        ordered.append([variants[index] for index in order])
     return ordered
 
 
