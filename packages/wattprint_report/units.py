@@ -50,6 +50,11 @@ def percent(fraction: float) -> str:
     return f"{fraction:.1%}" if abs(fraction) < 0.0995 else f"{fraction:.0%}"
 
 
+def counted(number: int, noun: str) -> str:
+    """Like "1 run" or "1,200 runs"."""
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
 def _unit(value: float, digits: int, units: Sequence[tuple[float, str]]) -> tuple[float, str]:
     size = abs(float(f"{value:.{digits - 1}e}")) or 1
     return next((unit for unit in units if size >= unit[0]), units[-1])

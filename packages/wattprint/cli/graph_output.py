@@ -85,7 +85,7 @@ def _pass_text(count: Count) -> str:
     return (
         f"one pass{' of ' * bool(inputs)}{', '.join(inputs)}{more}:\n"
         f"  {_scaled(work.macs, 'MAC')}, "
-        f"{_scaled(work.bytes, 'B')} moved, {work.ops:,} operation{'s' * (work.ops != 1)}{missing}"
+        f"{_scaled(work.bytes, 'B')} moved, {units.counted(work.ops, 'operation')}{missing}"
     )
 
 

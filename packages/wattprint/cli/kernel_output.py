@@ -74,7 +74,7 @@ def show_kernel(
                 for p in powers
             ),
         )
-    kernels = f"{len(counts.kernels):,} kernel{'s' * (len(counts.kernels) > 1)}"
+    kernels = units.counted(len(counts.kernels), "kernel")
     say()
     print_table(
         (f"class, in {kernels}", "instructions", "share"),

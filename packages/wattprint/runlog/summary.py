@@ -9,7 +9,7 @@ from wattprint.runlog.jobs import Counted, missing_ranks
 from wattprint.runlog.selection import group_key, in_time_order
 from wattprint.runlog.totals import Total, add_up, add_up_by, idle_overcharge_j
 from wattprint_core import records
-from wattprint_report.units import joules
+from wattprint_report import units
 
 FORMAT_MAJOR = 1
 _WORTH_SAYING = 0.01
@@ -73,13 +73,15 @@ def summarise(
 
 
 def runs_text(number: int) -> str:
-    return "1 run" if number == 1 else f"{number:,} runs"
+    return units.counted(number, "run")
 
 
 def _cautions(counted: Sequence[Counted], total: Total) -> Iterator[str]:
     def split(column: str) -> str:
         groups = add_up_by(counted, group_key([column], None))
-        return ", ".join(f"{name} {joules(part.energy_j, 2)}" for (name,), part in groups.items())
+        return ", ".join(
+            f"{name} {units.joules(part.energy_j, 2)}" for (name,), part in groups.items()
+        )
 
     if len(total.boundaries) > 1:
         yield (
@@ -107,8 +109,8 @@ def _cautions(counted: Sequence[Counted], total: Total) -> Iterator[str]:
     if (excess_j := idle_overcharge_j(counted)) > _WORTH_SAYING * total.energy_j:
         yield (
             "Separate jobs ran side by side on the same CPUs, and each paid for their idle power. "
-            f"That puts the total about {joules(excess_j, 2)} too high. Give each job CPUs of "
-            "its own, or make them one job with WATTPRINT_JOB."
+            f"That puts the total about {units.joules(excess_j, 2)} too high. Give each job CPUs "
+            "of its own, or make them one job with WATTPRINT_JOB."
         )
 
 

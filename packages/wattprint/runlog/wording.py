@@ -67,7 +67,7 @@ def facts(summary: Summary) -> list[str]:
         hosts = len({host for host, _ in merged})
         alone = units.joules(sum(alone_j for _, alone_j in merged), digits(total))
         lines.append(
-            f"merged: {runs_text(len(merged))} shared {hosts:,} host{'s' * (hosts > 1)}, "
+            f"merged: {runs_text(len(merged))} shared {units.counted(hosts, 'host')}, "
             f"counted once; apart, they logged {alone}"
         )
     if warned := sum(entry.warned for entry in entries):

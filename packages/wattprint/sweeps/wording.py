@@ -85,7 +85,7 @@ def facts(answer: Answer) -> list[str]:
     others = "".join(f", {count:,} {word}" for count, word in counts if count)
     grid = intensity_text(answer.intensity) if answer.intensity else "differs between trials"
     return [
-        f"spent: {cost} in {spent.trials:,} trial{'s' * (spent.trials != 1)}{others}",
+        f"spent: {cost} in {units.counted(spent.trials, 'trial')}{others}",
         f"{answer.basis}: {_BASES[answer.basis]}",
         f"boundary: {', '.join(answer.boundaries)}",
         f"grid: {grid}",
