@@ -16,13 +16,14 @@ from wattprint_core.errors import InputError
 from wattprint_core.files import MIB
 from wattprint_core.plausibility import MAX_VALUE
 from wattprint_core.quantities import DecimalMark, readings
+from wattprint_core.run import folded
 from wattprint_core.table import Row, Table, open_table
 
 LIMIT_BYTES = 128 * MIB
 MAX_ROWS = 200_000
 _JOULES = {"j": 1.0, "joules": 1.0, "kj": 1e3, "wh": 3.6e3, "kwh": 3.6e6}
 _PARAMETER_PREFIXES = ("params_", "param_", "config_")
-"""Of Optuna's, scikit-learn's and Ray Tune's tables, as `_folded` spells them."""
+"""Of Optuna's, scikit-learn's and Ray Tune's tables, as `folded` spells them."""
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf(inity)?)", re.IGNORECASE)
 _STATUSES = {
     **dict.fromkeys(("fail", "failed", "error", "crashed"), "failed"),
@@ -43,11 +44,11 @@ def read_table(
     path: Path, columns: Columns, accountant: Accountant, decimal: DecimalMark | None = None
 ) -> list[Observation]:
     names = (*columns.params, columns.metric or "", *columns.energies, *columns.where, "energy_j")
-    expected = {_folded(name) for name in (*names, *(f"{domain}_j" for domain in DOMAINS))}
+    expected = {folded(name) for name in (*names, *(f"{domain}_j" for domain in DOMAINS))}
     with open_table(
         path,
         "a trials table",
-        lambda header: _folded(header) in expected,
+        lambda header: folded(header) in expected,
         decimal=decimal,
         limit_bytes=LIMIT_BYTES,
     ) as table:
@@ -80,10 +81,10 @@ def doubts(observations: Sequence[Observation]) -> Iterator[str]:
 class _Reader:
     def __init__(self, table: Table, columns: Columns) -> None:
         self._table = table
-        self._headers = [_folded(header) for header in table.header]
+        self._headers = [folded(header) for header in table.header]
         self._energies = self._energy_columns(columns.energies)
         self._metric = self._column(columns.metric, "--metric") if columns.metric else None
-        marked = [name for name in table.header if _folded(name).startswith(_PARAMETER_PREFIXES)]
+        marked = [name for name in table.header if folded(name).startswith(_PARAMETER_PREFIXES)]
         if not (names := columns.params or marked):
             raise self._missing("Name each column that makes up a configuration with --param.")
         self._params = {name: self._column(name, "--param") for name in names}
@@ -184,8 +185,8 @@ class _Reader:
         scales = {}
         for text in given:
             name, colon, unit = text.rpartition(":")
-            if not colon or _folded(text) in self._headers:
-                name, unit = text, _folded(text).rpartition("_")[2]
+            if not colon or folded(text) in self._headers:
+                name, unit = text, folded(text).rpartition("_")[2]
             index, unit = self._column(name, "--energy"), unit.strip()
             scale = {"mJ": 1e-3, "MJ": 1e6}.get(unit) or _JOULES.get(unit.lower())
             if scale is None:
@@ -198,7 +199,7 @@ class _Reader:
 
     def _column(self, name: str, flag: str) -> int:
         found = [index for index, header in enumerate(self._table.header) if header == name]
-        found = found or [i for i, header in enumerate(self._headers) if header == _folded(name)]
+        found = found or [i for i, header in enumerate(self._headers) if header == folded(name)]
         if len(found) > 1:
             raise InputError(f"{self._table.path} has {len(found)} columns {name!r}. Rename one.")
         if not found:
@@ -210,8 +211,3 @@ class _Reader:
     def _missing(self, advice: str) -> InputError:
         listed = ", ".join(filter(None, self._table.header))
         return InputError(f"{self._table.path} has the columns {listed[:600]}.\n{advice}")
-
-
-def _folded(header: str) -> str:
-    """So that "Energy (J)" is energy_j."""
-    return re.sub(r"[\W_]+", "_", header.lower()).strip("_")
