@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.support.work import burn
 from wattprint_core.errors import SensorError
 from wattprint_sensors import cpu_time
 
@@ -26,12 +27,6 @@ def running(command):
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         yield process
-
-
-def burn(seconds):
-    until_s = time.thread_time() + seconds
-    while time.thread_time() < until_s:
-        pass
 
 
 def test_own_time_resolves_less_than_a_tick():

@@ -1,7 +1,10 @@
-"""Tracked results with round figures, for tests of what reads a run log."""
+"""Run logs: results with round figures to fill one, and its lines as they were written."""
 
 import itertools
+import json
+import os
 from dataclasses import replace
+from pathlib import Path
 
 from wattprint.result import TrackedResult
 from wattprint.runlog.writing import append
@@ -47,3 +50,13 @@ def write_log(path, *results):
     for one in results:
         append(one, path)
     return path
+
+
+def logged(path=None):
+    """Each line's JSON, read without the product's reader. By default, of the test's own log."""
+    path = path or Path(os.environ["WATTPRINT_HOME"], "runs.jsonl")
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def endings():
+    return [(line["label"], line["status"]) for line in logged()]

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 from tests.support.commands import cli
-from tests.support.logged import result
+from tests.support.logged import logged, result
 from wattprint.comparison import compare, difference, order, student_t
 from wattprint.runlog.writing import default_path
 
@@ -69,7 +69,7 @@ def test_commands_alternate_and_are_logged_without_their_arguments(tmp_path):
     assert (data["pairs"], data["b"]["command"], len(data["b"]["results"])) == (3, b, 3)
     assert data["energy_j"]["low"] <= data["energy_j"]["change"] <= data["energy_j"]["high"]
     assert data["a"]["results"][0]["intensity"]["region"] == "SE"
-    labels = [json.loads(line)["label"] for line in default_path().read_text().splitlines()]
+    labels = [line["label"] for line in logged()]
     assert (len(labels), set(labels)) == (8, {"compare A: sh", "compare B: sh"})
 
 

@@ -1,7 +1,6 @@
 """The callbacks, against the real libraries, with tiny models that need no download."""
 
 import gc
-import json
 import os
 import pickle
 import signal
@@ -13,7 +12,7 @@ import pytest
 
 from tests.support import needs
 from tests.support.commands import cli
-from wattprint.runlog.writing import default_path
+from tests.support.logged import logged
 
 pytestmark = [pytest.mark.heavy, pytest.mark.filterwarnings("ignore")]
 TRAINER = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
@@ -32,10 +31,6 @@ def offline(tmp_path, monkeypatch):
     handler = signal.getsignal(signal.SIGTERM)
     yield
     signal.signal(signal.SIGTERM, handler)
-
-
-def logged():
-    return [json.loads(line) for line in default_path().read_text().splitlines()]
 
 
 def assert_tracked(callback, epochs):

@@ -1,6 +1,5 @@
 """The real launchers, in a network namespace that has only loopback."""
 
-import json
 import sys
 
 import pytest
@@ -8,7 +7,7 @@ import pytest
 from tests.support import needs
 from tests.support.commands import cli
 from tests.support.isolation import run_isolated
-from wattprint.runlog.writing import default_path
+from tests.support.logged import logged
 
 pytestmark = pytest.mark.heavy
 TORCHRUN = ["-m", "torch.distributed.run", "--nproc-per-node=2"]
@@ -75,7 +74,7 @@ def launch(tmp_path, own_profile):
         together = " & ".join(commands) + " && wait $!"
         process = run_isolated(tmp_path, "sh", "-c", together, sys.executable, **variables)
         assert process.returncode == 0, process.stderr
-        return [json.loads(line) for line in default_path().read_text().splitlines()]
+        return logged()
 
     return run
 
@@ -112,7 +111,7 @@ def test_torchrun_on_two_nodes(launch):
     assert_one_job(launch(PLAIN, *nodes), "torch")
 
 
-@pytest.mark.parametrize("strategy", ["ddp", "ddp_spawn"])
+@pytest.mark.parametrize("strategy", ["ddp", "ddp_fork"])
 def test_lightning(launch, strategy):
     needs.library("lightning")
     assert_one_job(launch(LIGHTNING, arguments=[strategy]), "torch")

@@ -1,12 +1,11 @@
 """The magic and `track()`, in a real kernel that listens on no port."""
 
-import json
 import tempfile
 
 import pytest
 
 from tests.support import needs
-from wattprint.runlog.writing import default_path
+from tests.support.logged import endings
 
 pytestmark = [pytest.mark.heavy, pytest.mark.filterwarnings("ignore")]
 
@@ -47,11 +46,6 @@ def by_kind(outputs):
     return found
 
 
-def logged():
-    lines = map(json.loads, default_path().read_text().splitlines())
-    return [(line["label"], line["status"]) for line in lines]
-
-
 def test_the_magic_and_a_window_across_cells(notebook):
     _, _, cell, line, silent, failing, slip, _, after = notebook(
         "%load_ext wattprint",
@@ -70,7 +64,7 @@ def test_the_magic_and_a_window_across_cells(notebook):
     assert (failing["error"], "CO2e" in failing["stdout"]) == ("ZeroDivisionError", True)
     assert "No region is named" in slip["stderr"]
     assert after == {"value": "(4999950000, 1, 'SE', True)"}
-    assert logged() == [
+    assert endings() == [
         ("my sum", "completed"),
         ("cell", "completed"),
         ("broken", "failed"),

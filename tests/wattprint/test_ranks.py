@@ -1,6 +1,5 @@
 """Four real processes as the ranks of one job, and what a report makes of them."""
 
-import json
 import os
 import socket
 import subprocess
@@ -11,6 +10,7 @@ import pytest
 
 from tests.support import needs
 from tests.support.commands import cli, executable
+from tests.support.logged import logged
 from tests.support.meter import simulated_meter
 from tests.support.nvml import Board, stand_in
 from tests.support.profiles import model, write_profile
@@ -134,7 +134,7 @@ def test_estimate_run_names_the_job_for_its_command_too():
     job = f"import os, wattprint; os.sched_setaffinity(0, [{cpu}]); wattprint.track().start()"
     command = [executable("estimate"), "run", "--job", "j1", "--", sys.executable, "-c", job]
     subprocess.run(command, check=True, capture_output=True)
-    lines = [json.loads(line) for line in default_path().read_text().splitlines()]
+    lines = logged()
     assert [(line["job"]["id"], line["host_use"]["cpu_mask"]) for line in lines] == [
         ("j1", f"{1 << cpu:x}")
     ] * 2

@@ -1,4 +1,3 @@
-import json
 import multiprocessing
 import os
 import sys
@@ -8,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.logged import result, write_log
+from tests.support.logged import logged, result, write_log
 from wattprint.result import Step, TrackedResult
 from wattprint.runlog import writing
 from wattprint_core.run_log import read_checkpoints, read_log
@@ -19,14 +18,10 @@ STEPS = tuple(Step(f"epoch {n}", 1, 1.0, 2.0, 1.0, 4.0) for n in range(150))
 """They make a line longer than a page, and than what a pipe writes atomically."""
 
 
-def lines(log):
-    return [json.loads(line) for line in log.read_text().splitlines()]
-
-
 def test_a_line_is_the_result_as_json_prints_it(tmp_path):
     one = result("naïve\n\u2028\udcff", steps=STEPS[:2], shared_j={"x": 1.0})
     log = write_log(tmp_path / "new" / "folder" / "runs.jsonl", one)
-    assert lines(log) == [one.to_dict()]
+    assert logged(log) == [one.to_dict()]
 
 
 def write_many(log, writer, barrier):
@@ -37,7 +32,7 @@ def write_many(log, writer, barrier):
 
 def assert_all_written(log):
     expected = {f"{writer}/{line}" for writer in range(WRITERS) for line in range(LINES)}
-    assert sorted(line["label"] for line in lines(log)) == sorted(expected)
+    assert sorted(line["label"] for line in logged(log)) == sorted(expected)
 
 
 @posix
@@ -80,7 +75,7 @@ def test_a_lock_that_is_never_released_does_not_hold_up_a_job(tmp_path, monkeypa
     with log.open("a") as suspended:
         fcntl.flock(suspended, fcntl.LOCK_EX)
         writing.append(result("second"), log)
-    assert [line["label"] for line in lines(log)] == ["first", "second"]
+    assert [line["label"] for line in logged(log)] == ["first", "second"]
 
 
 @posix
@@ -89,7 +84,7 @@ def test_a_file_system_without_locks_is_still_written(tmp_path, monkeypatch):
         raise OSError(38, "Function not implemented")
 
     monkeypatch.setattr("fcntl.flock", refuse)
-    assert len(lines(write_log(tmp_path / "runs.jsonl", result()))) == 1
+    assert len(logged(write_log(tmp_path / "runs.jsonl", result()))) == 1
 
 
 @pytest.mark.parametrize("kept", [1, 200, -2])

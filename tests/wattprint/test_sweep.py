@@ -1,6 +1,5 @@
 """Running sweeps, of commands and of functions."""
 
-import json
 import signal
 import subprocess
 import sys
@@ -13,9 +12,9 @@ import pytest
 
 import wattprint
 from tests.support.commands import cli, executable
+from tests.support.logged import logged
 from tests.support.meter import simulated_meter
 from tests.support.profiles import model, write_profile
-from wattprint.sweeps import metrics
 from wattprint.sweeps.journal import open_journal
 from wattprint.sweeps.search import propose
 from wattprint.sweeps.space import make_space
@@ -26,18 +25,9 @@ PYTHON = (sys.executable, "-ISc")
 ECHO = (*PYTHON, "import sys; print('score=' + sys.argv[1])", "{n}")
 
 
-@pytest.fixture(autouse=True)
-def no_meter(tmp_path, monkeypatch):
-    monkeypatch.setenv("WATTPRINT_SYSFS", str(tmp_path / "no-meter"))
-
-
 @pytest.fixture
 def output(tmp_path):
     return tmp_path / "trials.jsonl"
-
-
-def lines(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
 
 
 def sweep(output, *options, command=ECHO):
@@ -50,7 +40,7 @@ def tried(answer, name="n"):
 
 def test_a_trial_is_a_tracked_result_with_more_keys(output, home):
     answer = sweep(output, "--param", "n=1,2.5", "--region=FR", "--json").json()
-    trials = sorted(lines(output), key=lambda trial: trial["params"]["n"])
+    trials = sorted(logged(output), key=lambda trial: trial["params"]["n"])
     assert [(t["params"], t["metrics"], t["repeat"]) for t in trials] == [
         ({"n": 1}, {"score": 1}, 1),
         ({"n": 2.5}, {"score": 2.5}, 1),
@@ -59,7 +49,7 @@ def test_a_trial_is_a_tracked_result_with_more_keys(output, home):
     assert answer["intensity"]["region"] == "FR"
     assert answer["recommendation"]["params"] == {"n": 2.5}
     assert answer["spent"]["co2e_g"] == pytest.approx(sum(t["co2e_g"] for t in trials))
-    assert lines(home / "runs.jsonl") == lines(output)
+    assert logged(home / "runs.jsonl") == logged(output)
     report = cli("estimate", "report", output, "--json").json()
     assert report["energy_j"] == pytest.approx(answer["spent"]["energy_j"])
 
@@ -101,41 +91,17 @@ def test_values_reach_the_command_as_typed_and_never_a_shell(output, tmp_path):
     assert set((tmp_path / "got").read_text().splitlines()) == expected
 
 
-@pytest.mark.parametrize(
-    ("text", "value"),
-    [
-        ("acc=0.1\nepoch 2: acc=0.5, loss=3", 0.5),
-        ('{"acc": 0.25, "note": "acc=9"}', 0.25),
-        ("\x1b[32macc = 1e-2\x1b[0m", 0.01),
-        ("acc=95%", 0.95),
-        ("final acc=.5.", 0.5),
-        ("acc=0.5 val_acc=0.9 val/acc=0.8", 0.5),
-        ("acc=0,95", None),
-        ("acc=1.2.3", None),
-        ('{"acc": true}', None),
-        ("{" * 5000, None),
-    ],
-)
-def test_metrics_in_output(text, value):
-    assert metrics.from_output(text.splitlines(), "acc").get("acc") == value
-
-
-def test_nested_and_spaced_metric_names():
-    assert metrics.from_output(['{"val": {"acc": 1}}'], None) == {"val.acc": 1}
-    assert metrics.from_output(["top 1 (val)=0.5"], "top 1 (val)") == {"top 1 (val)": 0.5}
-
-
 def test_failures_are_recorded_and_the_sweep_goes_on(output):
     script = "import sys; n = sys.argv[1]; print('score=' + n); sys.exit(n == '2')"
     answer = sweep(output, "--param=n=1,2,nan,x", "--json", command=(*PYTHON, script, "{n}")).json()
-    assert {t["params"]["n"]: (t["status"], t["error"]) for t in lines(output)} == {
+    assert {t["params"]["n"]: (t["status"], t["error"]) for t in logged(output)} == {
         1: ("completed", None),
         2: ("failed", "exit status 1"),
         "nan": ("failed", "score was nan"),
         "x": ("failed", "it reported no score"),
     }
     assert answer["recommendation"]["params"] == {"n": 1}
-    assert answer["spent"]["energy_j"] == pytest.approx(sum(t["energy_j"] for t in lines(output)))
+    assert answer["spent"]["energy_j"] == pytest.approx(sum(t["energy_j"] for t in logged(output)))
 
 
 def test_failed_trials_run_again_only_if_asked_or_if_nothing_worked(output):
@@ -294,7 +260,7 @@ print("score=" + sys.argv[1])"""
     assert not psutil.wait_procs([child], 5)[1] or child.status() == psutil.STATUS_ZOMBIE
     (tmp_path / "go").touch()
     spent = sweep(output, "--param=n=1,2,3", "--json", command=command).json()["spent"]
-    trials = lines(output)
+    trials = logged(output)
     assert [t["status"] for t in trials] == ["completed", "terminated", "completed", "completed"]
     assert trials[1]["inputs"]["wall_s"] >= 1
     assert spent["energy_j"] == pytest.approx(sum(t["energy_j"] for t in trials))

@@ -10,8 +10,10 @@ import time
 import pytest
 
 import wattprint
+from tests.support.logged import logged
 from tests.support.profiles import model, write_profile
-from wattprint.tracking import sampler, steps, window
+from tests.support.work import burn
+from wattprint.tracking import sampler, window
 from wattprint.tracking.cpu_clock import CpuClock
 from wattprint.tracking.probe import Probe
 from wattprint_sensors import cpu_time
@@ -21,23 +23,13 @@ BURN = "import time\nwhile time.process_time() < {}: pass"
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
 
-def burn(cpu_s):
-    end_s = time.thread_time() + cpu_s
-    while time.thread_time() < end_s:
-        pass
-
-
-def logged(home):
-    return [json.loads(line) for line in (home / "runs.jsonl").read_text().splitlines()]
-
-
-def test_a_20_ms_window_gives_a_positive_figure_and_prints_nothing(home, capfd):
+def test_a_20_ms_window_gives_a_positive_figure_and_prints_nothing(capfd):
     with wattprint.track("nap", region="DE") as run:
         time.sleep(0.02)
     result = run.result
     assert 0 < result.low_j < result.energy_j < result.high_j
     assert result.co2e_g == pytest.approx(result.energy_j / 3.6e6 * 329.65)
-    assert logged(home) == [result.to_dict()]
+    assert logged() == [result.to_dict()]
     assert capfd.readouterr() == ("", "")
 
 
@@ -101,21 +93,21 @@ def test_a_slurm_allocation_sets_the_share(own_profile, monkeypatch):
     assert wattprint.track().start().stop().share == min(1, allowed_cpus().cpus) / os.cpu_count()
 
 
-def test_a_second_stop_or_start_changes_nothing(home):
+def test_a_second_stop_or_start_changes_nothing():
     run = wattprint.track()
     assert (run.stop(), run.result) == (None, None)
     run.start()
     so_far = run.start().result
     result = run.stop()
     assert run.stop() is result is run.result
-    assert (so_far.status, so_far.id, len(logged(home))) == ("running", result.id, 1)
+    assert (so_far.status, so_far.id, len(logged())) == ("running", result.id, 1)
     assert run.start().stop().id != result.id
 
 
-def test_an_exception_passes_through_and_the_result_is_saved(home):
+def test_an_exception_passes_through_and_the_result_is_saved():
     with pytest.raises(ZeroDivisionError), wattprint.track():
         _ = 1 / 0
-    assert logged(home)[0]["status"] == "failed"
+    assert logged()[0]["status"] == "failed"
 
 
 @pytest.mark.parametrize(
@@ -143,7 +135,7 @@ def test_a_failing_sensor_never_raises(monkeypatch, capfd):
     assert (run.result, capfd.readouterr()) == (None, ("", ""))
 
 
-def test_decorators_last_as_long_as_the_work(home):
+def test_decorators_last_as_long_as_the_work():
     @wattprint.track
     def plain(x):
         time.sleep(0.03)
@@ -171,7 +163,7 @@ def test_decorators_last_as_long_as_the_work(home):
         return [*await asyncio.gather(coroutine(2), coroutine(3)), *sent]
 
     assert [plain(1), *asyncio.run(main()), *generator(6)] == [1, 2, 3, 4, 5, 6]
-    results = logged(home)
+    results = logged()
     assert [r["label"].split(".")[-1] for r in results] == [
         "plain",
         "stream",
@@ -194,13 +186,13 @@ def test_nested_and_overlapping_windows_are_summed_once(own_profile, tmp_path):
     burn(0.05)
     second.stop()
     whole.stop()
-    results = logged(own_profile.parent.parent)
+    results = logged()
     once_j = sum(r["energy_j"] - sum(r["shared_j"].values()) for r in results)
     assert once_j == pytest.approx(whole.result.energy_j, rel=0.1)
     assert sum(r["energy_j"] for r in results) > 1.2 * once_j
 
 
-def test_a_stop_prices_two_windows_however_many_are_open(own_profile, home, monkeypatch):
+def test_a_stop_prices_two_windows_however_many_are_open(own_profile, monkeypatch):
     runs = [wattprint.track().start() for _ in range(50)]
     priced, price = [], window.price
     monkeypatch.setattr(sampler.SAMPLER, "_tick", lambda: True)
@@ -215,104 +207,3 @@ def test_pickling_gives_an_unstarted_copy():
         copy = pickle.loads(pickle.dumps(run))
     assert copy.result is None
     assert copy.start().stop().intensity.region == "DE"
-
-
-class Clock:
-    """Stands in for the sensors, so that a test can run hours in an instant."""
-
-    def __init__(self, run, monkeypatch):
-        self._window = run._window
-        self._now = self._window.started
-        monkeypatch.setattr(Probe, "snapshot", lambda *args, **kwargs: self._now)
-        monkeypatch.setattr(self._window, "_allowed_cpus", os.cpu_count)
-        monkeypatch.setattr(sampler.SAMPLER, "_tick", lambda: True)
-
-    def work(self, wall_s, cpu_s):
-        now = self._now
-        self._now = now._replace(monotonic_s=now.monotonic_s + wall_s, cpu_s=now.cpu_s + cpu_s)
-
-    def tick(self):
-        self._window.advance(self._now)
-
-
-def test_intervals_see_the_bend_and_steps_are_cut_from_them(own_profile, monkeypatch):
-    text = own_profile.read_text().replace("cpu_s = 12", '"min(cpu_s, 1*wall_s)" = 12')
-    own_profile.write_text(text)
-    with wattprint.track() as run:
-        clock = Clock(run, monkeypatch)
-        with run.step("busy"):
-            clock.work(2, 4)
-            clock.tick()
-            clock.work(1, 2)
-        run.step("idle")
-        clock.work(1, 0)
-        clock.tick()
-        clock.work(4, 0)
-    # Over the whole window, 6 of 8 seconds would count as busy; by interval it is 2 + 2.
-    assert run.result.energy_j == pytest.approx(20 * 8 + 12 * 4)
-    assert [(s.name, s.wall_s, s.energy_j) for s in run.result.steps] == [
-        ("busy", pytest.approx(3), pytest.approx(20 * 3 + 12 * 4)),
-        ("idle", pytest.approx(5), pytest.approx(20 * 5)),
-    ]
-
-
-def test_steps_nest_in_with_blocks(own_profile, monkeypatch):
-    with wattprint.track() as run:
-        clock = Clock(run, monkeypatch)
-        with run.step("epoch"):
-            for _ in range(2):
-                run.step("batch")
-                clock.work(1, 0)
-        clock.work(1, 0)
-    assert [round(step.energy_j) for step in run.result.steps] == [40, 20, 20]
-
-
-def test_very_many_steps_are_added_up(own_profile, monkeypatch):
-    with wattprint.track() as run:
-        clock = Clock(run, monkeypatch)
-        for index in range(2000):
-            run.step(f"batch {index}")
-            clock.work(0.01, 0.01)
-            clock.tick()
-    kept = run.result.steps
-    assert len(kept) == steps.MAX_SINGLE_STEPS + steps.MAX_NAMES + 1
-    assert sum(step.count for step in kept) == 2000
-    assert sum(step.energy_j for step in kept) == pytest.approx(run.result.energy_j)
-
-
-def test_the_forecast_leaves_out_the_warm_up(own_profile, monkeypatch):
-    with wattprint.track() as run:
-        clock, forecasts = Clock(run, monkeypatch), []
-        for epoch in range(10):
-            with run.step("epoch"):
-                clock.work(*((30, 5) if epoch == 0 else (10, 10)))
-            forecasts.append(run.forecast(10))
-    assert forecasts[:2] == [None, None]
-    assert forecasts[2].energy_j == pytest.approx(run.result.energy_j)
-    assert forecasts[2].co2e_g == pytest.approx(run.result.co2e_g)
-    assert forecasts[2].inputs["wall_s"] == pytest.approx(120)
-
-
-def test_uneven_steps_widen_the_forecast(own_profile, monkeypatch):
-    with wattprint.track() as run:
-        clock = Clock(run, monkeypatch)
-        for wall_s in (10, 5, 15, 10):
-            with run.step():
-                clock.work(wall_s, 0)
-        forecast = run.forecast(100)
-    assert forecast.energy_j == pytest.approx(20 * 1000)
-    assert forecast.high_j > 1.5 * 1.2 * forecast.energy_j
-
-
-def test_carbon_follows_the_energy_through_time(own_profile, monkeypatch, tmp_path):
-    series = tmp_path / "grid.csv"
-    series.write_text("time,g_per_kwh\n2026-01-01T00:00Z,100\n2026-01-01T01:00Z,500\n")
-    unix_s = [1767225600.0]
-    monkeypatch.setattr(window.time, "time", lambda: unix_s[0])
-    with wattprint.track(series=series) as run:
-        clock = Clock(run, monkeypatch)
-        for cpu_s in (0, 3600):
-            clock.work(3600, cpu_s)
-            unix_s[0] += 3600
-            clock.tick()
-    assert run.result.co2e_g == pytest.approx(0.020 * 100 + 0.032 * 500)

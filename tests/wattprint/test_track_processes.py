@@ -8,6 +8,8 @@ import textwrap
 
 import pytest
 
+from tests.support.logged import endings
+
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
 
 
@@ -34,11 +36,6 @@ def finish(process):
     return process.returncode, out, err
 
 
-def logged(home):
-    lines = map(json.loads, (home / "runs.jsonl").read_text().splitlines())
-    return [(result["label"], result["status"]) for result in lines]
-
-
 @pytest.mark.parametrize(
     "work",
     [
@@ -48,17 +45,17 @@ def logged(home):
         "import hashlib; hashlib.pbkdf2_hmac('sha512', b'', b'', 2**31 - 1)",
     ],
 )
-def test_sigterm_saves_and_still_kills(job, home, work):
+def test_sigterm_saves_and_still_kills(job, work):
     process = job(f"run = wattprint.track('a').start()\nprint(flush=True)\n{work}")
     process.stdout.readline()
     with pytest.raises(subprocess.TimeoutExpired):
         process.wait(0.2)
     process.terminate()
     assert finish(process) == (-signal.SIGTERM, "", "")
-    assert logged(home) == [("a", "terminated")]
+    assert endings() == [("a", "terminated")]
 
 
-def test_the_jobs_own_handler_is_kept(job, home):
+def test_the_jobs_own_handler_is_kept(job):
     process = job("""
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(7))
         with wattprint.track('a'):
@@ -66,10 +63,10 @@ def test_the_jobs_own_handler_is_kept(job, home):
             time.sleep(600)
     """)
     assert finish(process) == (7, "", "")
-    assert logged(home) == [("a", "failed")]
+    assert endings() == [("a", "failed")]
 
 
-def test_a_later_handler_that_chains_decides_what_happens(job, home):
+def test_a_later_handler_that_chains_decides_what_happens(job):
     process = job("""
         with wattprint.track('a'):
             earlier = signal.signal(signal.SIGTERM, lambda *args: earlier(*args))
@@ -77,7 +74,7 @@ def test_a_later_handler_that_chains_decides_what_happens(job, home):
             time.sleep(0.2)
     """)
     assert finish(process) == (0, "", "")
-    assert logged(home) == [("a", "completed")]
+    assert endings() == [("a", "completed")]
 
 
 def test_signals_are_left_as_they_were(job):
@@ -89,12 +86,12 @@ def test_signals_are_left_as_they_were(job):
 
 
 @pytest.mark.parametrize(("ending", "status"), [("", "completed"), ("1 / 0", "failed")])
-def test_a_window_left_open_is_saved_at_exit(job, home, ending, status):
+def test_a_window_left_open_is_saved_at_exit(job, ending, status):
     finish(job(f"wattprint.track('a').start()\n{ending}"))
-    assert logged(home) == [("a", status)]
+    assert endings() == [("a", status)]
 
 
-def test_a_forked_child_neither_logs_nor_ends_its_parents_window(job, home):
+def test_a_forked_child_neither_logs_nor_ends_its_parents_window(job):
     process = job("""
         with wattprint.track('parent') as run:
             if os.fork() == 0:
@@ -104,11 +101,11 @@ def test_a_forked_child_neither_logs_nor_ends_its_parents_window(job, home):
             assert os.wait()[1] == 0
     """)
     assert finish(process) == (0, "", "")
-    assert logged(home) == [("child", "completed"), ("parent", "completed")]
+    assert endings() == [("child", "completed"), ("parent", "completed")]
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
-def test_pool_workers_count_and_can_be_terminated(job, home, method):
+def test_pool_workers_count_and_can_be_terminated(job, method):
     process = job(f"""
         import multiprocessing
 
@@ -124,7 +121,7 @@ def test_pool_workers_count_and_can_be_terminated(job, home, method):
             assert run.result.inputs['cpu_s'] > 0.39, run.result.inputs
     """)
     assert finish(process) == (0, "", "")
-    assert logged(home) == [("worker", "completed")] * 2 + [("pool", "completed")]
+    assert endings() == [("worker", "completed")] * 2 + [("pool", "completed")]
 
 
 def test_a_killed_job_leaves_its_last_checkpoint(job, home):
@@ -142,7 +139,7 @@ def test_a_killed_job_leaves_its_last_checkpoint(job, home):
     assert (saved["status"], saved["energy_j"] > 0) == ("running", True)
 
 
-def test_terminating_a_child_at_its_birth_spares_the_parent(job, home):
+def test_terminating_a_child_at_its_birth_spares_the_parent(job):
     process = job("""
         # Registered first, this runs in the child ahead of wattprint's own hook.
         os.register_at_fork(after_in_child=lambda: os.kill(os.getpid(), signal.SIGTERM))
@@ -153,10 +150,10 @@ def test_terminating_a_child_at_its_birth_spares_the_parent(job, home):
             time.sleep(0.2)
     """)
     assert finish(process) == (0, "-15 set()\n", "")
-    assert logged(home) == [("a", "completed")]
+    assert endings() == [("a", "completed")]
 
 
-def test_sigterm_during_the_last_stop_still_kills(job, home):
+def test_sigterm_during_the_last_stop_still_kills(job):
     process = job("""
         from wattprint.runlog import writing
         from wattprint.tracking.termination import Termination
@@ -167,7 +164,7 @@ def test_sigterm_during_the_last_stop_still_kills(job, home):
         print('survived')
     """)
     assert finish(process) == (-signal.SIGTERM, "", "")
-    assert logged(home) == [("a", "completed")]
+    assert endings() == [("a", "completed")]
 
 
 @pytest.mark.parametrize("before", [True, False])
@@ -197,7 +194,7 @@ def test_the_sampler_does_not_spin_when_it_cannot_poll(job):
     assert finish(process) == (0, "True\n", "")
 
 
-def test_a_handler_that_puts_the_earlier_one_back_gets_to_finish(job, home):
+def test_a_handler_that_puts_the_earlier_one_back_gets_to_finish(job):
     process = job("""
         from wattprint.tracking import sampler
         sampler.INTERVAL_S = 0.2
@@ -210,7 +207,7 @@ def test_a_handler_that_puts_the_earlier_one_back_gets_to_finish(job, home):
             time.sleep(0.3)
     """)
     assert finish(process) == (0, "", "")
-    assert logged(home) == [("a", "completed")]
+    assert endings() == [("a", "completed")]
 
 
 def test_sigterm_is_prompt_long_after_another_thread_ended_the_window(job):
