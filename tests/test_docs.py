@@ -35,7 +35,7 @@ NOT_RUN = {
 RUNNABLE = {*PROGRAMS, "python", "sleep", "kill", "umask", "curl", "jq", "nvidia-smi"}
 RUNNABLE |= {"sudo collector"}
 NOT_COMPARED = {"docs/graphs.md": "a small model stands in for the one shown"}
-QUICK = {f"docs/{name}.md" for name in ("carbon", "clusters", "codecarbon", "commands", "prior")}
+QUICK = {f"docs/{name}.md" for name in ("carbon", "codecarbon", "commands")}
 DATA = {
     "docs/carbon.md": ("pyproject.toml", "estimate --seconds 1 --cpu-seconds 1"),
     "docs/diagnostics.md": ("counts.csv", "modeller additivity counts.csv"),

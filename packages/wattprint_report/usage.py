@@ -5,7 +5,6 @@ copy of click, so no name is imported from click, and its objects are typed as A
 """
 
 import inspect
-from collections import defaultdict
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
@@ -31,13 +30,14 @@ class Program(TyperGroup):
 
 
 def _write_parameters(parameters: list[Any], formatter: Any) -> None:
-    sections = defaultdict(list, {"Arguments": [], "Options": []})
+    sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
     for parameter in parameters:
         if _is_argument(parameter):
             sections["Arguments"].append((_argument_name(parameter), parameter.help or ""))
         elif not parameter.hidden:
             title = getattr(parameter, "rich_help_panel", None) or "Options"
-            sections[title].append((_option_name(parameter), _option_text(parameter)))
+            row = (_option_name(parameter), _option_text(parameter))
+            sections.setdefault(title, []).append(row)
     for title, rows in sections.items():
         _write_section(title, rows, formatter)
 

@@ -7,10 +7,13 @@ import re
 import subprocess
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 
+from tests.support import needs
 from tests.support.commands import cli, executable
+from tests.support.installs import install
 
 PACKAGES = {"estimate": "wattprint", "collector": "wattprint_collector"}
 PACKAGES |= {"modeller": "wattprint_modeller"}
@@ -67,3 +70,20 @@ def test_on_a_terminal_sentences_wrap_and_commands_stay_whole():
     coloured = on_a_terminal("true", *["argument"] * 8)
     assert "\x1b[31m" in coloured
     assert "estimate run -- true" + " argument" * 8 in coloured
+
+
+@pytest.mark.heavy
+def test_the_oldest_typer_and_rich_that_are_allowed(tmp_path):
+    floors = re.findall(r'"(typer|rich)>=([\d.]+)"', (needs.ROOT / "pyproject.toml").read_text())
+    assert len(floors) == 2
+    install(Path(sys.executable).parent, "--target", tmp_path / "old", *map("==".join, floors))
+
+    def estimate(*arguments):
+        env = {**os.environ, "PYTHONPATH": str(tmp_path / "old")}
+        command = [executable("estimate"), *arguments]
+        return subprocess.run(command, capture_output=True, text=True, env=env)
+
+    assert "Commands:" in estimate("--help").stdout
+    assert "obelix96" in estimate("profiles").stdout
+    assert estimate("run", "--budget", "1kWh", "true").returncode == 0
+    assert "Missing argument 'LOG'" in estimate("log").stderr
