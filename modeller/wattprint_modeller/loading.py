@@ -41,7 +41,7 @@ def load_bundles(paths: Sequence[Path]) -> Calibration:
         f"{path.name} was measured under WATTPRINT_SYSFS, so its meter may be simulated. "
         "Use its figures only if that folder was a real /sys."
         for path, each in signed.values()
-        if each.bundle.plan.get("sysfs_replaced")
+        if _record(each).sysfs_replaced
     )
     for warning in warnings:
         warn(warning)
@@ -63,10 +63,7 @@ def load_bundles(paths: Sequence[Path]) -> Calibration:
         ),
         source=_joined(bundle.source for bundle in bundles),
         credit=_joined(bundle.credit for bundle in bundles),
-        bundles=tuple(
-            BundleRecord(each.sha256, each.signer, each.bundle.origin, len(each.bundle.runs))
-            for each in ordered
-        ),
+        bundles=tuple(map(_record, ordered)),
         warnings=warnings,
     )
 
@@ -79,6 +76,12 @@ def machine_difference(one: Machine, other: Machine) -> str | None:
         if None not in (ours, theirs) and _spelling(ours) != _spelling(theirs):
             return f"{field} is {ours!r} in one and {theirs!r} in the other"
     return None
+
+
+def _record(signed: SignedBundle) -> BundleRecord:
+    bundle = signed.bundle
+    replaced = True if bundle.plan.get("sysfs_replaced") else None
+    return BundleRecord(signed.sha256, signed.signer, bundle.origin, len(bundle.runs), replaced)
 
 
 def _require_alike(path: Path, one: SignedBundle, other_path: Path, other: SignedBundle) -> None:

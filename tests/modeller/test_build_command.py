@@ -127,3 +127,23 @@ def test_check_never_passes_on_runs_that_test_nothing(bundle, out):
         result = cli("modeller", "check", out, "--against", bundle("other", runs))
         assert result.status == 2
         assert "cannot test bench" in result.err
+
+
+@pytest.mark.parametrize(
+    ("method", "replaced"), [("default", True), ("thesis", True), ("default", False)]
+)
+def test_a_meter_that_may_be_simulated_marks_all_that_is_built(tmp_path, out, method, replaced):
+    path, page, plan = tmp_path / "runs.bundle", tmp_path / "r.html", {"sysfs_replaced": replaced}
+    runs = tuple(
+        replace(run, features={**run.features, "instructions": 1e9 + n**2, "cycles": 2e9 + n})
+        for n, run in enumerate(synthetic_runs())
+    )
+    write_bundle(Bundle(Machine("m"), "collected", runs, plan=plan), path)
+    options = ("--out", out, "--report", page, "--method", method, "--json")
+    warnings = cli("modeller", "build", path, *options).json()["warnings"]
+    for text in (" ".join(warnings), page.read_text("utf-8"), out.read_text("utf-8")):
+        assert text.count("may be simulated") == replaced
+    assert read_profile(out).bundles[0].sysfs_replaced is (replaced or None)
+    if (method, replaced) == ("default", True):
+        for command in (["rank"], ["additivity"], ["check", out, "--against"]):
+            assert cli("modeller", *command, path, "--json").json()["warnings"][0] == warnings[0]

@@ -69,21 +69,24 @@ def command(
     if method is Method.THESIS:
         if threshold is not None:
             raise InputError("--max-error limits a held-out error, and the thesis method has none.")
-        outcome = by_thesis(load_bundles(bundles), name, remove_outliers)
     elif remove_outliers:
         raise InputError(
             "--remove-outliers is for --method thesis. The default method always keeps outliers "
             "out of the fit, so drop the option."
         )
+    calibration = load_bundles(bundles)
+    if method is Method.THESIS:
+        outcome = by_thesis(calibration, name, remove_outliers)
     else:
-        outcome = by_default(load_bundles(bundles), name, threshold)
+        outcome = by_default(calibration, name, threshold)
     write_profile(outcome.profile, out)
     if report:
         write_atomic(report, outcome.page())
     installed = install_profile(out) if install else None
     if as_json:
         shared = {"method": method.value, "report": report and str(report)}
-        print_json({**outcome.data(out, installed), **shared, "warnings": outcome.warnings})
+        warnings = [*calibration.warnings, *outcome.warnings]
+        print_json({**outcome.data(out, installed), **shared, "warnings": warnings})
         return
     outcome.show(out, installed)
     if report:

@@ -43,7 +43,7 @@ def build_kernels(
                 "members": records.dump(model.members),
                 "features": model.features,
                 "devices": list(model.devices),
-                "warnings": notes,
+                "warnings": [*(text for each in calibrations for text in each.warnings), *notes],
             }
         )
         return

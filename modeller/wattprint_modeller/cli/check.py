@@ -49,7 +49,7 @@ def command(
         chosen = [(read_profile(path), path) for path in sorted(shipped_folder().glob("*.toml"))]
     if not chosen and not kernels:
         raise InputError(f"{shipped_folder()} holds no profile to check. Reinstall wattprint.")
-    results = []
+    results, warnings = [], list(calibration.warnings if calibration else ())
     for profile, path in chosen:
         if not all(domain.models for domain in profile.domains.values()):
             raise InputError(
@@ -58,6 +58,7 @@ def command(
             )
         if calibration and (problem := mismatch(profile, calibration)):
             warn(problem)
+            warnings.append(problem)
         runs = calibration.runs if calibration else reference_runs(profile, path)
         verdicts = check(profile, runs, threshold)
         if calibration:
@@ -68,7 +69,8 @@ def command(
     results += [check_kernels(path, calibration, threshold) for path in kernels.values()]
     passed = all(verdict.passed for _, verdicts in results for verdict in verdicts)
     if as_json:
-        print_json({"passed": passed, "profiles": [_json(*result) for result in results]})
+        checked = [_json(*result) for result in results]
+        print_json({"passed": passed, "profiles": checked, "warnings": warnings})
     else:
         _print(results)
     if not passed:

@@ -52,6 +52,7 @@ def command(
             "their energy and in a feature. Measure more runs."
         )
     if as_json:
+        warnings = [*calibration.warnings, *warnings]
         print_json({"domains": records.dump(ranking, keep_none=True), "warnings": warnings})
         return
     for domain, items in ranking.items():

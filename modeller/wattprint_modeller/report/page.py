@@ -9,6 +9,7 @@ from wattprint_report.page import Section, render_page
 
 def build_report(calibration: Calibration, built: Build, review: Review) -> str:
     blocks = [
+        *evidence.caveats(calibration),
         *verdict.verdict(built, review.findings),
         Section("Predicted against measured", plots.predictions(built)),
         Section("Error per workload", plots.workloads(built)),

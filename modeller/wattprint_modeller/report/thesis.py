@@ -23,6 +23,7 @@ def thesis_report(calibration: Calibration, thesis: Thesis) -> str:
         "Per run: the mean of |predicted − measured| / measured."
     )
     blocks: list[Block] = [
+        *evidence.caveats(calibration),
         Notice("The error on unseen workloads is unknown.", NOT_HELD_OUT),
         *(Notice("", warning) for warning in thesis.warnings if warning != NOT_HELD_OUT),
         Section("Coefficients", [Table(*coefficient_table(thesis), scaling)]),
