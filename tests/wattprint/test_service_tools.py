@@ -8,6 +8,7 @@ import time
 from importlib.resources import files
 
 import pytest
+import tomli_w
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support import needs
@@ -15,6 +16,10 @@ from tests.support.commands import cli, executable
 from tests.support.meter import simulated_meter
 from tests.support.nvml import Board, stand_in
 from tests.support.service import TOKEN, as_command
+from wattprint_core.catalogue import install_profile
+from wattprint_core.machine import Machine
+from wattprint_core.profile import Domain, Profile, profile_data
+from wattprint_core.thesis import ThesisModel
 
 pytestmark = pytest.mark.heavy
 
@@ -90,6 +95,9 @@ def test_both_pages_work_in_a_browser_with_nothing_from_outside(tmp_path, monkey
 
     expect.set_options(timeout=30_000)
     monkeypatch.setenv("WATTPRINT_TOKEN", TOKEN)
+    old = Profile("old", Machine("old"), {"package": Domain({}, thesis=ThesisModel(1, 0, 1e-9, 0))})
+    (tmp_path / "old.toml").write_text(tomli_w.dumps(profile_data(old)))
+    install_profile(tmp_path / "old.toml")
     line = "--profile i7-8565U --ins 420G --cyc 3.9e11 --region DE"
     headline = cli("estimate", *line.split()).out.splitlines()[0]
     with as_command() as client, sync_playwright() as driver:
@@ -103,6 +111,11 @@ def test_both_pages_work_in_a_browser_with_nothing_from_outside(tmp_path, monkey
             page.get_by_label("token").fill(token)
             page.keyboard.press("Enter")
             expect(page.get_by_text(shown)).to_be_visible()
+        timed = page.get_by_role("row").filter(has=page.get_by_text("time", exact=True))
+        expect(timed.first).not_to_contain_text("(rough)")
+        page.get_by_label("Profile").select_option("old")
+        expect(page.get_by_text("measures no error")).to_be_visible()
+        expect(page.locator("#counts label")).to_have_text(["Instructions", "Cycles"])
         page.get_by_label("Profile").select_option("i7-8565U")
         expect(page.locator("#accuracy")).to_contain_text("(rough)")
         for label, text in (("Instructions", "420G"), ("Cycles", "3.9e11"), ("Region", "<i>DE")):

@@ -56,7 +56,8 @@ function showProfile() {
   const domains = Object.entries(profile.domains);
   const models = domains.flatMap(([domain, { models }]) =>
     Object.entries(models).map(([name, model]) => ({ domain, name, ...model })));
-  const taken = new Set(models.flatMap((model) => model.inputs));
+  const thesis = !models.length;
+  const taken = new Set(thesis ? ["cycles"] : models.flatMap((model) => model.inputs));
   // Even where no term takes them, they show whether the work is like the calibration's.
   if (taken.has("cycles")) taken.add("instructions");
   const names = new Set([...Object.keys(LABELS).filter((name) => taken.has(name)), ...taken]);
@@ -70,6 +71,8 @@ function showProfile() {
   $("#accuracy h2").textContent = `Accuracy of ${profile.name}`;
   $("#about").textContent = [profile.machine.cpu_model, ...covers].filter(Boolean).join(" · ");
   $("#accuracy tbody").replaceChildren(...models.map(modelRow));
+  $("#errors").hidden = thesis;
+  $("#thesis").hidden = !thesis;
   $("#credit").textContent = [profile.source, profile.credit].filter(Boolean).join(" · ");
   $("#answer").replaceChildren();
   latest += 1;
@@ -106,8 +109,10 @@ async function load() {
     return;
   }
   profiles = await response.json();
-  const timed = profiles.find((profile) => "time" in profile.held_out_error);
-  const first = profiles.find((profile) => profile.default) ?? timed;
+  // Times are what a newcomer has, so start with the profile that does best on them.
+  const timeError = (profile) => profile.held_out_error.time ?? Infinity;
+  const best = profiles.reduce((one, other) => (timeError(other) < timeError(one) ? other : one));
+  const first = profiles.find((profile) => profile.default) ?? best;
   const options = profiles.map((each) => new Option(each.name, each.name, false, each === first));
   form.elements.profile.replaceChildren(...options);
   showProfile();
