@@ -53,16 +53,16 @@ def load_bundles(paths: Sequence[Path]) -> Calibration:
         machine=_fullest([bundle.machine for bundle in bundles]),
         runs=merged_runs(bundles),
         sensors=Sensors(
-            meter=_joined(each.meter for each in sensors),
-            counters=_joined(each.counters for each in sensors),
+            meter=distinct_text(each.meter for each in sensors),
+            counters=distinct_text(each.counters for each in sensors),
             counting=next((each.counting for each in sensors if each.counting), None),
             counters_at_once=min(
                 (each.counters_at_once for each in sensors if each.counters_at_once), default=None
             ),
             covers={name: text for each in sensors for name, text in each.covers.items()},
         ),
-        source=_joined(bundle.source for bundle in bundles),
-        credit=_joined(bundle.credit for bundle in bundles),
+        source=distinct_text(bundle.source for bundle in bundles),
+        credit=distinct_text(bundle.credit for bundle in bundles),
         bundles=tuple(map(_record, ordered)),
         warnings=warnings,
     )
@@ -114,5 +114,6 @@ def _fullest(machines: Sequence[Machine]) -> Machine:
     return replace(machines[0], **known)
 
 
-def _joined(texts: Iterable[str | None]) -> str | None:
-    return "; ".join(dict.fromkeys(filter(None, texts))) or None
+def distinct_text(texts: Iterable[str | None], between: str = "; ") -> str | None:
+    """Each text once, in order. None if there is none."""
+    return between.join(dict.fromkeys(filter(None, texts))) or None

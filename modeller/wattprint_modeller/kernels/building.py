@@ -1,7 +1,7 @@
 """From bundles to a kernel profile, with its error on workloads that it never saw."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 
@@ -13,7 +13,7 @@ from wattprint_core.kernel_profile import KernelProfile
 from wattprint_modeller.kernels.fitting import Specifications, fit
 from wattprint_modeller.kernels.samples import Sample, samples, specifications
 from wattprint_modeller.kernels.scoring import errors, measured, predict
-from wattprint_modeller.loading import Calibration
+from wattprint_modeller.loading import Calibration, distinct_text
 from wattprint_modeller.results import Floats
 from wattprint_modeller.validation import folds, interval, rounded, threshold
 
@@ -45,10 +45,10 @@ def build(
     error, mean_error = errors(predicted_w, found)
     factor, coverage = interval(predicted_w[:, 0], *measured(found))
     profile = KernelProfile(
-        name=name or _joined((each.machine.name for each in calibrations), " + ") or "",
-        source=_joined(each.source for each in calibrations),
-        credit=_joined(each.credit for each in calibrations),
-        covers=_joined(each.sensors.covers.get("gpu") for each in calibrations),
+        name=name or distinct_text((each.machine.name for each in calibrations), " + ") or "",
+        source=distinct_text(each.source for each in calibrations),
+        credit=distinct_text(each.credit for each in calibrations),
+        covers=distinct_text(each.sensors.covers.get("gpu") for each in calibrations),
         workloads=len({sample.workload for sample in found}),
         held_out_error=rounded(error, 4),
         mean_error=rounded(mean_error, 4),
@@ -102,7 +102,3 @@ def _common_sizes(found: Sequence[Sample]) -> tuple[list[Sample], list[str]]:
         [replace(s, kernel={n: v for n, v in s.kernel.items() if n in common}) for s in found],
         [f"Not used: {name}, which some runs lack." for name in sorted(partial)],
     )
-
-
-def _joined(texts: Iterable[str | None], between: str = "; ") -> str | None:
-    return between.join(dict.fromkeys(filter(None, texts))) or None
