@@ -13,7 +13,8 @@ OUT = "build/demo"
 _STEPS = (
     (
         "Sign real measurements of a Core i7-8565U (sums of Pankhuri Verma's runs) as a bundle",
-        f"collector import profiles/i7-8565U.reference.csv --machine i7-8565U --out {OUT}/i7.bundle",
+        f"collector import profiles/i7-8565U.reference.csv --machine i7-8565U "
+        f"--out {OUT}/i7.bundle",
     ),
     (
         "Fit a profile, and measure its error on workloads that it has not seen",

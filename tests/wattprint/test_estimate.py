@@ -204,7 +204,9 @@ def test_estimating_and_tracking_load_no_heavy_library():
 
 @pytest.mark.parametrize("output", [(), ("--json",)])
 def test_the_shortcut_prints_what_the_full_command_does(box, monkeypatch, output):
-    counts = "--ins 2G --cyc 1G --seconds 3 --cpu-seconds 1 --frequency 2GHz --share 0.5 --region FR"
+    counts = (
+        "--ins 2G --cyc 1G --seconds 3 --cpu-seconds 1 --frequency 2GHz --share 0.5 --region FR"
+    )
     arguments = ["--profile", str(box), *output, *counts.split()]
     assert shortcut.answer(arguments)
     quick = cli("estimate", *arguments)
