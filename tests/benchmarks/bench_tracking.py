@@ -27,7 +27,9 @@ def measure(binaries, name, repeats=1):
     for _ in range(repeats):
         for tracker, folder in binaries.items():
             command = [*OFFLINE, folder / "python", PROBE, tracker, name]
-            runs[tracker].append(json.loads(subprocess.check_output(command)))
+            done = subprocess.run(command, capture_output=True, text=True)
+            assert done.returncode == 0, done.stderr
+            runs[tracker].append(json.loads(done.stdout))
     return {
         key: [statistics.median(run[key] for run in each) for each in runs.values()]
         for key in runs["wattprint"][0]
@@ -80,6 +82,14 @@ def rows(binaries):
     )
     ours, theirs = measure(binaries, "pair", repeats=5)["pair_s"]
     yield "a further pair", f"{ours * 1e3:.2f} ms", f"{theirs * 1e3:.2f} ms", ours / theirs, 0.2
+    ours, theirs = measure(binaries, "logged_pair", repeats=3)["pair_s"]
+    yield (
+        "a new tracker, saved",
+        f"{ours * 1e3:.2f} ms",
+        f"{theirs * 1e3:.2f} ms",
+        ours / theirs,
+        0.2,
+    )
     ours, theirs = first["added_mib"]
     yield "added memory", f"{ours:.1f} MiB", f"{theirs:.1f} MiB", ours / theirs, 0.2
     ours, theirs = map(size_and_packages, binaries.values())

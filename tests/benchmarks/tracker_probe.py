@@ -14,10 +14,10 @@ BURN = "import time\nwhile time.process_time() < {}: pass"
 
 
 class Wattprint:
-    def __init__(self, mode):
+    def __init__(self, mode, save=False):
         import wattprint
 
-        self._run = wattprint.track(region="DE", log=False)
+        self._run = wattprint.track(region="DE", log=save)
 
     def start(self):
         self._run.start()
@@ -35,11 +35,11 @@ class Wattprint:
 
 
 class CodeCarbon:
-    def __init__(self, mode):
+    def __init__(self, mode, save=False):
         from codecarbon import OfflineEmissionsTracker
 
         self._tracker = OfflineEmissionsTracker(
-            country_iso_code="DEU", save_to_file=False, log_level="critical", tracking_mode=mode
+            country_iso_code="DEU", save_to_file=save, log_level="critical", tracking_mode=mode
         )
 
     def start(self):
@@ -84,6 +84,18 @@ def pair(kind):
             tracker.pair()
         means_s.append((time.perf_counter() - started_s) / 50)
     return {"pair_s": sorted(means_s)[4]}
+
+
+def logged_pair(kind):
+    """A new tracker each time, which writes its result to a file: what the defaults do."""
+    times_s = []
+    for _ in range(21):
+        started_s = time.perf_counter()
+        tracker = kind("machine", save=True)
+        tracker.start()
+        tracker.stop()
+        times_s.append(time.perf_counter() - started_s)
+    return {"pair_s": sorted(times_s)[10]}
 
 
 def overhead(kind):

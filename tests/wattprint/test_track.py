@@ -30,6 +30,7 @@ def test_a_20_ms_window_gives_a_positive_figure_and_prints_nothing(capfd):
     assert 0 < result.low_j < result.energy_j < result.high_j
     assert result.co2e_g == pytest.approx(result.energy_j / 3.6e6 * 329.65)
     assert logged() == [result.to_dict()]
+    assert list(vars(result)) == list(result.__dataclass_fields__)
     assert capfd.readouterr() == ("", "")
 
 

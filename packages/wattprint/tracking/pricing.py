@@ -10,6 +10,7 @@ from wattprint.tracking.gpu_pricing import gpu_figure
 from wattprint.tracking.idle import IdleMemory
 from wattprint.tracking.probe import Usage
 from wattprint.tracking.setup import Setup, conditions, is_usable
+from wattprint_core import records
 from wattprint_core.apply import apply_profile
 from wattprint_core.domains import boundary
 from wattprint_core.estimate import DomainEstimate
@@ -50,7 +51,7 @@ def price(setup: Setup, usage: Usage, allowed_cpus: float, before: Charge | None
             "with a wider interval."
         )
     domains = best_of(measured, modelled) if measured else modelled
-    if any(part is domains.get(name) for name, part in modelled.items()):
+    if estimate.warnings and any(part is domains.get(name) for name, part in modelled.items()):
         warnings |= {text.partition(" is ")[0]: text for text in estimate.warnings}
     return Charge(usage, domains, modelled, choice, share, warnings)
 
@@ -74,17 +75,13 @@ def _model_and_inputs(
 
 
 def _as_chosen(part: DomainEstimate, choice: Choice) -> DomainEstimate:
-    return DomainEstimate(
-        part.energy_j,
-        part.low_j / choice.interval_widening,
-        part.high_j * choice.interval_widening,
-        choice.basis,
-        part.model,
-        part.held_out_error if choice.error_measured else None,
-        part.static_j,
-        part.dynamic_j,
-        part.parts_j,
-    )
+    changes = {
+        "low_j": part.low_j / choice.interval_widening,
+        "high_j": part.high_j * choice.interval_widening,
+        "basis": choice.basis,
+        "held_out_error": part.held_out_error if choice.error_measured else None,
+    }
+    return records.assembled(DomainEstimate, vars(part) | changes)
 
 
 def _counts_are_credible(inputs: dict[str, float]) -> bool:

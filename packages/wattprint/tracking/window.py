@@ -16,6 +16,7 @@ from wattprint.tracking.probe import Snapshot
 from wattprint.tracking.setup import Setup
 from wattprint.tracking.steps import Steps
 from wattprint_carbon.accounting import Accountant
+from wattprint_core import records
 from wattprint_core.domains import boundary
 from wattprint_core.estimate import total
 
@@ -89,33 +90,31 @@ class Window:
         pid, counters = os.getpid(), self.setup.probe.counters
         node, ancestors = lineage(pid)
         uses_model = bool(gaps) or estimate.basis != "measured"
-        return TrackedResult(
-            **{
-                **vars(estimate),
-                "profile": whole.choice.profile.name if uses_model else None,
-                "warnings": tuple(dict.fromkeys(warnings)),
-            },
-            id=self.id,
-            label=self.label,
-            status=status,
-            started_unix_s=self._started_unix_s,
-            ended_unix_s=max(time.time(), self._marks[-1][0]),
-            machine=self.setup.machine,
-            host_cpus=whole.choice.host_cpus,
-            node=node,
-            host=host_digest(),
-            pid=pid,
-            ancestors=ancestors,
-            shared_j=shared_j,
-            job=self._rank.job if self._rank else None,
-            host_use=self._rank.host_use(self.setup, whole) if self._rank else None,
-            exit_status=exit_status,
-            counting=counters.counting if counters else None,
-            machine_j=machine_j,
-            alone=alone,
-            disagreement=gaps,
-            steps=self.steps.so_far(interval, now),
-        )
+        fields = vars(estimate) | {
+            "profile": whole.choice.profile.name if uses_model else None,
+            "warnings": tuple(dict.fromkeys(warnings)),
+            "id": self.id,
+            "label": self.label,
+            "status": status,
+            "started_unix_s": self._started_unix_s,
+            "ended_unix_s": max(time.time(), self._marks[-1][0]),
+            "machine": self.setup.machine,
+            "host_cpus": whole.choice.host_cpus,
+            "node": node,
+            "host": host_digest(),
+            "pid": pid,
+            "ancestors": ancestors,
+            "shared_j": shared_j,
+            "job": self._rank.job if self._rank else None,
+            "host_use": self._rank.host_use(self.setup, whole) if self._rank else None,
+            "exit_status": exit_status,
+            "counting": counters.counting if counters else None,
+            "machine_j": machine_j,
+            "alone": alone,
+            "disagreement": gaps,
+            "steps": self.steps.so_far(interval, now),
+        }
+        return records.assembled(TrackedResult, fields)
 
     def with_carbon(self, result: TrackedResult, *, wait: bool) -> TrackedResult:
         if self.accountant is None:
@@ -137,11 +136,14 @@ class Window:
         """How far the profile is from the meter, and the warnings."""
         choice, warnings = whole.choice, [*self.warnings, *filter(None, [self.sample_error])]
         measured = {name: whole.domains[name] for name in whole.usage.meter_j}
-        if any(whole.domains[name].basis != "measured" for name in boundary(whole.domains)):
+        if not measured or any(
+            whole.domains[name].basis != "measured" for name in boundary(whole.domains)
+        ):
             warnings += choice.warnings
         warnings += whole.warnings.values()
-        meter = self.setup.probe.meter
-        for name in set(boundary(meter.domains if meter else ())) - measured.keys():
+        if (meter := self.setup.probe.meter) is None:
+            return {}, warnings
+        for name in set(boundary(meter.domains)) - measured.keys():
             outcome = "a model stands in" if name != "gpu" else "the figure leaves it out"
             warnings.append(f"The {name} meter did not advance in this window, so {outcome}.")
         if is_part:
