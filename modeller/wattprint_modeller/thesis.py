@@ -12,11 +12,11 @@ from sklearn.metrics import r2_score
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import MinMaxScaler
 from statsmodels.regression.linear_model import OLS
-from wattprint_core.thesis import ThesisModel
 
 from wattprint_core.errors import InputError
 from wattprint_core.machine import Machine
 from wattprint_core.profile import Domain, Profile
+from wattprint_core.thesis import ThesisModel
 from wattprint_modeller.cleaning import clean
 from wattprint_modeller.dataset import Dataset, tabulate
 from wattprint_modeller.loading import Calibration
