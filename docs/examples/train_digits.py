@@ -18,8 +18,8 @@ with wattprint.track("digits") as run:
             for _ in range(EPOCHS_PER_STAGE):
                 model.partial_fit(x_train, y_train, classes=range(10))
         if stage == 3:
-            print(f"forecast after 3 of {STAGES} stages: {run.forecast(STAGES).energy_j:.0f} J")
+            print(f"forecast after 3 of {STAGES} stages: {run.forecast(STAGES).energy_j:.1f} J")
 
 for step in run.result.steps:
-    print(f"{step.name}: {step.energy_j:.0f} J")
-print(f"accuracy {model.score(x_test, y_test):.1%} for {run.result.energy_j:.0f} J of training")
+    print(f"{step.name}: {step.energy_j:.1f} J")
+print(f"accuracy {model.score(x_test, y_test):.1%} for {run.result.energy_j:.1f} J of training")
