@@ -76,14 +76,13 @@ def first(kind):
 
 
 def pair(kind):
-    tracker, means_s = kind("machine"), []
-    tracker.pair()
-    for _ in range(9):
-        started_s = time.perf_counter()
-        for _ in range(50):
-            tracker.pair()
-        means_s.append((time.perf_counter() - started_s) / 50)
-    return {"pair_s": sorted(means_s)[4]}
+    """Each tracker gets the same time, so that a slow moment weighs on neither more."""
+    tracker, times_s = kind("machine"), []
+    end_s = time.perf_counter() + 2
+    while (started_s := time.perf_counter()) < end_s:
+        tracker.pair()
+        times_s.append(time.perf_counter() - started_s)
+    return {"pair_s": sorted(times_s)[len(times_s) // 2]}
 
 
 def logged_pair(kind):
