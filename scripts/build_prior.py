@@ -11,13 +11,13 @@ from scripts.prior import codecarbon, specpower
 from scripts.prior.ratings import ratings_by_key, ratings_text, read_ratings
 from scripts.prior.specpower import LOADS, Prediction, Result, coverage, mean_error
 from scripts.sources import read_rows
-from wattprint.hardware import tables
-from wattprint.hardware.host import GIB, describe_server
-from wattprint.hardware.names import model_key
-from wattprint.hardware.tables import Era, ServerTables, situation
-from wattprint_core import records
 from wattprint_core.files import write_atomic
+from wattprint_core.formats import serialization
 from wattprint_core.machine import Machine
+from wattprint_models.catalogue import tables
+from wattprint_models.catalogue.cpu_names import model_key
+from wattprint_models.catalogue.servers import GIB, describe_server
+from wattprint_models.catalogue.tables import Era, ServerTables, situation
 
 CREDIT = (
     "Written by `make prior`. Fitted to SPECpower_ssj2008 results, which vendors submitted to the "
@@ -47,8 +47,8 @@ class Build:
     servers: ServerTables
 
     def files(self) -> dict[str, str]:
-        header = {**records.versioned("server-prior", tables.FORMAT_MAJOR), "credit": CREDIT}
-        servers = json.dumps({**header, **records.dump(self.servers)}, indent=1) + "\n"
+        header = {**serialization.versioned("server-prior", tables.FORMAT_MAJOR), "credit": CREDIT}
+        servers = json.dumps({**header, **serialization.dump(self.servers)}, indent=1) + "\n"
         return {tables.RATINGS_FILE: ratings_text(self.ratings), tables.SERVERS_FILE: servers}
 
 

@@ -10,9 +10,9 @@ from scripts.machines import MACHINES, Measured
 from scripts.programs import run_json
 from scripts.reference_figures import reference_csv
 from wattprint_core.files import write_atomic
-from wattprint_core.profile import read_profile
-from wattprint_core.runs_csv import open_runs
-from wattprint_modeller.reference import SUFFIX
+from wattprint_core.formats.runs_csv import open_runs
+from wattprint_modeller.validate.reference_runs import SUFFIX
+from wattprint_models.profiles.profile import read_profile
 
 PROFILES = Path(__file__).parents[1] / "profiles"
 

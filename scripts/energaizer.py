@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from scripts.sources import read_rows
-from wattprint_graphs.network.layers import Work, summed
+from wattprint_models.onnx.layers import Work, summed
 
 Row = dict[str, str]
 _ELEMENT_BYTES = 2

@@ -15,10 +15,10 @@ from typing import Any
 
 from scripts.programs import run_json
 from scripts.sources import read_rows
-from wattprint_core.catalogue import KERNELS
 from wattprint_core.files import write_atomic
-from wattprint_core.kernel_features import CLASSES, CORE_CLOCK, MEMORY_CLOCK
-from wattprint_modeller.reference import SUFFIX
+from wattprint_modeller.validate.reference_runs import SUFFIX
+from wattprint_models.profiles.registry import KERNELS
+from wattprint_models.ptx.features import CLASSES, CORE_CLOCK, MEMORY_CLOCK
 
 NAME = "GTX-Titan-X"
 FOLDER = "gpu/gpu-ptx"

@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
 from wattprint_core.domains import boundary
-from wattprint_core.profile import Profile
 from wattprint_core.run import Run
-from wattprint_modeller.cleaning import TIME, clean
-from wattprint_modeller.ladder import BASIC
-from wattprint_modeller.pooling import summed
+from wattprint_modeller.fit.model_specs import BASIC
+from wattprint_modeller.prepare.implausible_runs import TIME, clean
+from wattprint_modeller.prepare.pool_short_runs import summed
+from wattprint_models.profiles.profile import Profile
 
 MIN_RUNS = 3
 """No sum has fewer, so that none gives away a row of its source."""

@@ -8,10 +8,10 @@ import statistics
 from dataclasses import dataclass
 from pathlib import Path
 
-from wattprint_carbon.schedule import cleanest_start
-from wattprint_carbon.series import Series
-from wattprint_carbon.series_file import read_series
-from wattprint_carbon.times import DAY_S, parse_duration
+from wattprint_carbon.intensity.series import Series
+from wattprint_carbon.intensity.series_file import read_series
+from wattprint_carbon.scheduling.start_time import cleanest_start
+from wattprint_core.parsing.times import DAY_S, parse_duration
 
 ROOT = Path(__file__).parents[1]
 

@@ -15,15 +15,15 @@ from tests.support.commands import cli
 from tests.support.networks import network
 from tests.support.synthetic import synthetic_runs
 from wattprint.sweeps.trial import Trial
-from wattprint_collector.journal import Entry, Journal
-from wattprint_collector.meter_log import read_power_log
-from wattprint_collector.settings import MeterLog, Settings
-from wattprint_core.bundle import Sensors
-from wattprint_core.catalogue import KERNELS, shipped_folder
+from wattprint_collector.plan.settings import MeterLog, Settings
+from wattprint_collector.run.external_meter import read_power_log
+from wattprint_collector.run.journal import Entry, Journal
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB
-from wattprint_core.kernel_profile import read_kernel_profile
-from wattprint_modeller.kernels.writing import write_kernel_profile
+from wattprint_core.formats.bundle import Sensors
+from wattprint_modeller.methods.knn.write_profile import write_kernel_profile
+from wattprint_models.profiles.registry import KERNELS, shipped_folder
+from wattprint_models.ptx.kernel_profile import read_kernel_profile
 
 ROUNDS = 12
 PTX = Path(__file__).parent / "graphs" / "kernels" / "sample.ptx"

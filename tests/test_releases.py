@@ -11,10 +11,10 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 import wattprint
 from tests.support.commands import cli
-from wattprint.runlog.reading import read_results
-from wattprint_core import records
-from wattprint_core.envelope import read_bundle
-from wattprint_core.profile import read_profile
+from wattprint.runlog.reader import read_results
+from wattprint_core.formats import serialization
+from wattprint_core.formats.envelope import read_bundle
+from wattprint_models.profiles.profile import read_profile
 
 FIRST = Path(__file__).with_name("releases") / "1.0"
 
@@ -36,13 +36,13 @@ def test_the_bundle_opens_with_the_trust_store(home, tmp_path):
     assert cli("modeller", "trust", "--json").json()["trusted"][0]["name"] == "fixture"
     path = FIRST / "made-up.bundle"
     payload = json.loads(base64.b64decode(json.loads(path.read_text())["payload"]))
-    assert_whole(records.dump(read_bundle(path).bundle), payload)
+    assert_whole(serialization.dump(read_bundle(path).bundle), payload)
     assert cli("modeller", "build", path, "--out", tmp_path / "p.toml").status == 0
 
 
 def test_the_profile_gives_the_same_joules():
     path = FIRST / "made-up.toml"
-    assert_whole(records.dump(read_profile(path)), tomli.loads(path.read_text()))
+    assert_whole(serialization.dump(read_profile(path)), tomli.loads(path.read_text()))
     result = wattprint.estimate(path, wall_s=10, cpu_s=20)
     figures = (result.energy_j, result.low_j, result.high_j)
     assert figures == pytest.approx((430.7271, 417.1131, 444.7856))

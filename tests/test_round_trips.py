@@ -6,14 +6,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.support import logged
-from wattprint.result import TrackedResult
-from wattprint_core.kernel_model import Device, KernelModel, Level, Member
-from wattprint_core.kernel_profile import KernelProfile, read_kernel_profile
+from wattprint_core.formats.run_log import read_log
+from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.machine import Machine
-from wattprint_core.profile import Domain, Model, Profile, Total, read_profile
-from wattprint_core.run_log import read_log
-from wattprint_modeller.kernels.writing import write_kernel_profile
-from wattprint_modeller.writing import write_profile
+from wattprint_modeller.methods.knn.write_profile import write_kernel_profile
+from wattprint_modeller.write_profile import write_profile
+from wattprint_models.profiles.profile import Domain, Model, Profile, Total, read_profile
+from wattprint_models.ptx.kernel_profile import KernelProfile, read_kernel_profile
+from wattprint_models.ptx.knn import Device, KernelModel, Level, Member
 
 few = settings(max_examples=20, suppress_health_check=list(HealthCheck))
 # The writers of TOML put lists on one line, which must not touch text that looks like a list.

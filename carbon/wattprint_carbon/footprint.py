@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from wattprint_carbon import tables
-from wattprint_carbon.amounts import parse_amounts
+from wattprint_carbon.named_amounts import parse_amounts
 from wattprint_carbon.options import CarbonOptions, number, text
-from wattprint_carbon.places import CLOUDS, Place
+from wattprint_carbon.places.lookup import CLOUDS, Place
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Footprint
 

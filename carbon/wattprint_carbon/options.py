@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import TypedDict
 
 from wattprint_core.errors import InputError
-from wattprint_core.quantities import parse_quantity
+from wattprint_core.parsing.numbers import parse_quantity
 
 
 @dataclass(frozen=True)

@@ -9,20 +9,20 @@ from itertools import count
 from pathlib import Path
 from typing import Protocol
 
-from wattprint_collector import preparation
-from wattprint_collector.account import as_invoker, program
-from wattprint_collector.bundling import assemble
-from wattprint_collector.equipment import usable_cpus
-from wattprint_collector.journal import Entry, Journal, journal_path
-from wattprint_collector.measuring import Bench
-from wattprint_collector.metering import Meters, open_meters
-from wattprint_collector.protocol import Observer, run_schedule
-from wattprint_collector.schedule import Schedule
-from wattprint_collector.settings import Request, Settings
-from wattprint_collector.subject import default_name, settled
-from wattprint_core import keys
-from wattprint_core.envelope import SignedBundle, write_bundle
+from wattprint_collector.meters import Meters, open_meters
+from wattprint_collector.plan import prepare
+from wattprint_collector.plan.pmu_events import usable_cpus
+from wattprint_collector.plan.schedule import Schedule
+from wattprint_collector.plan.settings import Request, Settings
+from wattprint_collector.plan.target import default_name, settled
+from wattprint_collector.run.journal import Entry, Journal, journal_path
+from wattprint_collector.run.make_bundle import assemble
+from wattprint_collector.run.measure import Bench
+from wattprint_collector.run.runner import Observer, run_schedule
+from wattprint_collector.sudo import as_invoker, program
 from wattprint_core.errors import InputError, WattprintError
+from wattprint_core.formats import keys
+from wattprint_core.formats.envelope import SignedBundle, write_bundle
 
 
 class Display(Observer, Protocol):
@@ -133,9 +133,9 @@ def _new(request: Request, stack: ExitStack, display: Display) -> tuple[Schedule
     request, meters = settled(request), Meters()
     if not request.meter_log:
         meters = open_meters(request.meter or "auto", stack, one_gpu=bool(request.ops))
-    settings = preparation.new_settings(request, meters, display.warn)
-    schedule = preparation.make_schedule(settings, display.warn)
-    preparation.check_worth_starting(schedule)
+    settings = prepare.new_settings(request, meters, display.warn)
+    schedule = prepare.make_schedule(settings, display.warn)
+    prepare.check_worth_starting(schedule)
     return schedule, meters
 
 
@@ -146,8 +146,8 @@ def _resumed(
     stack: ExitStack,
     display: Display,
 ) -> tuple[Schedule, Meters]:
-    settings = preparation.resumed(settings, request, display.warn)
-    schedule = preparation.make_schedule(settings, display.warn)
+    settings = prepare.resumed(settings, request, display.warn)
+    schedule = prepare.make_schedule(settings, display.warn)
     for entry in entries:
         schedule.record(entry)
     meters = Meters()
@@ -156,7 +156,7 @@ def _resumed(
             meters = open_meters(
                 settings.sensors.meter or "auto", stack, one_gpu=bool(settings.ops)
             )
-        preparation.check_can_go_on(settings, meters)
+        prepare.check_can_go_on(settings, meters)
     return schedule, meters
 
 

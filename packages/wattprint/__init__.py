@@ -8,7 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from wattprint.counts import estimate
+    from wattprint.from_counters import estimate
     from wattprint.sweeps.api import sweep
     from wattprint.tracking.tracker import track
     from wattprint_core.errors import WattprintError
@@ -19,7 +19,7 @@ __all__ = ["Estimate", "WattprintError", "estimate", "sweep", "track"]
 _MODULES = {
     "Estimate": "wattprint_core.estimate",
     "WattprintError": "wattprint_core.errors",
-    "estimate": "wattprint.counts",
+    "estimate": "wattprint.from_counters",
     "sweep": "wattprint.sweeps.api",
     "track": "wattprint.tracking.tracker",
     "load_ipython_extension": "wattprint.integrations.ipython",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate
-from wattprint_core.quantities import parse_quantity
+from wattprint_core.parsing.numbers import parse_quantity
 from wattprint_report import units
 
 _JOULES = {"mJ": 1e-3, "J": 1, "kJ": 1e3, "MJ": 1e6, "GJ": 1e9, "": 1, "k": 1e3, "M": 1e6}

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from wattprint_core import records
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Basis, Estimate, weakest
+from wattprint_core.formats import serialization
 
 FORMAT_MAJOR = 1
 CONFIDENCE = 0.95
@@ -44,8 +44,8 @@ class Comparison:
     warnings: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
-        return records.versioned("comparison", FORMAT_MAJOR) | dict(
-            records.dump(self, keep_none=True)
+        return serialization.versioned("comparison", FORMAT_MAJOR) | dict(
+            serialization.dump(self, keep_none=True)
         )
 
 

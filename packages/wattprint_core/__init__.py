@@ -1,1 +1,1 @@
-"""Run, Bundle, Profile and Estimate, their files, and the arithmetic that applies a profile."""
+"""The values, file formats, parsers and statistics that every other package shares."""

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from wattprint_core import records
 from wattprint_core.domains import boundary
+from wattprint_core.formats import serialization
 
 FORMAT_MAJOR = 1
 J_PER_KWH = 3.6e6
@@ -94,7 +94,10 @@ class Estimate:
 
     def to_dict(self) -> dict[str, Any]:
         """The result as `--json` prints it."""
-        return {**records.dump(self, keep_none=True), **records.versioned("estimate", FORMAT_MAJOR)}
+        return {
+            **serialization.dump(self, keep_none=True),
+            **serialization.versioned("estimate", FORMAT_MAJOR),
+        }
 
 
 def weakest(bases: Iterable[Basis]) -> Basis:
@@ -124,7 +127,7 @@ def total(
         high_j += part.high_j
         static_j = None if static_j is None or part.static_j is None else static_j + part.static_j
         bases.add(part.basis)
-    return records.assembled(
+    return serialization.assembled(
         Estimate,
         {
             "energy_j": energy_j,

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from wattprint_core.errors import InputError, WattprintError
-from wattprint_core.quantities import DecimalMark
+from wattprint_core.parsing.numbers import DecimalMark
 from wattprint_report.terminal import abandon, note, stop_for
 from wattprint_report.usage import Command, Program
 

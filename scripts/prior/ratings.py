@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from scripts.sources import read_rows
-from wattprint.hardware.names import model_key, names_a_model
-from wattprint.hardware.tables import FORMAT_MAJOR
+from wattprint_models.catalogue.cpu_names import model_key, names_a_model
+from wattprint_models.catalogue.tables import FORMAT_MAJOR
 
 AGREEMENT = 1.15
 """Ratings of one key that differ by more than this belong to different parts."""

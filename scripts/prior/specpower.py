@@ -10,13 +10,13 @@ from statistics import fmean, median
 import numpy as np
 from scipy import optimize, stats
 
-from wattprint.hardware.generations import Generation, generation_of
-from wattprint.hardware.host import GIB, Server, describe_server
-from wattprint.hardware.names import model_key
-from wattprint.hardware.server_prior import WAKING_LOAD, server_coefficients
-from wattprint.hardware.tables import Accuracy, Era, Watts, situation
 from wattprint_core.machine import Machine
-from wattprint_core.terms import parse_term
+from wattprint_models.catalogue.cpu_names import model_key
+from wattprint_models.catalogue.generations import Generation, generation_of
+from wattprint_models.catalogue.servers import GIB, Server, describe_server
+from wattprint_models.catalogue.tables import Accuracy, Era, Watts, situation
+from wattprint_models.prior.server import WAKING_LOAD, server_coefficients
+from wattprint_models.profiles.terms import parse_term
 
 LOADS = tuple(tenth / 10 for tenth in range(11))
 ERA_STARTS = (2006, 2009, 2012, 2017)

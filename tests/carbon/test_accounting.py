@@ -4,11 +4,11 @@ from dataclasses import fields
 import pytest
 
 from tests.support.grid_server import account, job
-from wattprint_carbon.accounting import Accountant
+from wattprint_carbon.calculator import Accountant
 from wattprint_carbon.options import CarbonKeywords, CarbonOptions
-from wattprint_core import records
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate
+from wattprint_core.formats import serialization
 
 
 def test_the_published_figure_is_the_default():
@@ -93,7 +93,7 @@ def test_the_sci_score():
     assert result.footprint.embodied_g == pytest.approx(1e6 / 35040 / 4)
     assert result.footprint.sci_g_per_unit == pytest.approx(0.407, abs=5e-4)
     assert result.co2e_g == pytest.approx(407.13, abs=0.01)
-    assert records.load(Estimate, result.to_dict()) == result
+    assert serialization.load(Estimate, result.to_dict()) == result
 
 
 def test_without_embodied_carbon_there_is_no_sci_score():

@@ -17,7 +17,7 @@ from tests.support.grid_server import (
     stamp,
     unix,
 )
-from wattprint_carbon.accounting import Accountant
+from wattprint_carbon.calculator import Accountant
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
 

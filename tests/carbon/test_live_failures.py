@@ -21,8 +21,8 @@ from tests.support.grid_server import (
     set_clock,
     unix,
 )
-from wattprint_carbon.accounting import Accountant
-from wattprint_carbon.live import cache, feed, web
+from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.intensity.live import cache, feed, http_client
 from wattprint_carbon.options import CarbonOptions
 
 NOON = unix("2025-06-10T12:00")
@@ -78,7 +78,7 @@ def test_a_dead_service(monkeypatch):
 
 
 def test_an_endless_body_is_cut_off(server, monkeypatch):
-    monkeypatch.setattr(web, "LIMIT_BYTES", 100)
+    monkeypatch.setattr(http_client, "LIMIT_BYTES", 100)
     server.routes = {"": GOOD}
     assert "sent more than" in account(live="neso").warnings[0]
 

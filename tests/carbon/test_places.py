@@ -1,7 +1,8 @@
 import pytest
 
-from wattprint_carbon import names, tables
-from wattprint_carbon.places import resolve
+from wattprint_carbon import tables
+from wattprint_carbon.places import aliases
+from wattprint_carbon.places.lookup import resolve
 from wattprint_core.errors import InputError
 
 SPELLINGS = {
@@ -35,7 +36,7 @@ def test_spellings(code):
 def test_every_name_and_alias_gives_its_own_place_or_is_called_ambiguous():
     ambiguous = set()
     for code, iso3, name, *_ in tables.rows("places"):
-        for text in filter(None, (iso3, name.upper(), *names.ALIASES.get(code, ()))):
+        for text in filter(None, (iso3, name.upper(), *aliases.ALIASES.get(code, ()))):
             try:
                 assert resolve(text).code == code.replace("US-PR", "PR")
             except InputError:

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from scripts import replay_gb
 from tests.support import needs
-from wattprint_carbon.schedule import cleanest_start
-from wattprint_carbon.series import Point, Series
+from wattprint_carbon.intensity.series import Point, Series
+from wattprint_carbon.scheduling.start_time import cleanest_start
 
 
 def steps(*figures):

@@ -6,10 +6,11 @@ from hypothesis import strategies as st
 
 from tests.support import needs
 from tests.support.grid_server import account, stamp, unix
-from wattprint_carbon import series_file, times
-from wattprint_carbon.series import Point, Series
-from wattprint_carbon.series_file import read_series
+from wattprint_carbon.intensity import series_file
+from wattprint_carbon.intensity.series import Point, Series
+from wattprint_carbon.intensity.series_file import read_series
 from wattprint_core.errors import InputError
+from wattprint_core.parsing import times
 
 T0, HOUR = unix("2024-02-01T22:00"), 3600
 FIGURES = (100.5, 200, 300, 400)

@@ -6,9 +6,9 @@ from scripts import build_carbon_tables
 from scripts.sources import read_rows
 from tests.support import needs
 from tests.support.grid_server import account
-from wattprint_carbon import mix
-from wattprint_carbon.places import every_place, resolve
-from wattprint_carbon.static import published
+from wattprint_carbon.intensity import mix
+from wattprint_carbon.intensity.annual import published
+from wattprint_carbon.places.lookup import every_place, resolve
 
 
 def source_rows(name):

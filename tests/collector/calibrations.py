@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import psutil
 
-from wattprint_collector.measuring import Measurement
-from wattprint_collector.protocol import run_schedule
-from wattprint_collector.schedule import Schedule
-from wattprint_collector.settings import Settings
+from wattprint_collector.plan.schedule import Schedule
+from wattprint_collector.plan.settings import Settings
+from wattprint_collector.run.measure import Measurement
+from wattprint_collector.run.runner import run_schedule
 from wattprint_collector.workloads import catalogue
-from wattprint_core.bundle import Sensors
+from wattprint_core.formats.bundle import Sensors
 from wattprint_core.machine import Machine
 from wattprint_core.run import Run
 

@@ -15,12 +15,13 @@ import pytest
 from tests.collector.calibrations import NAP, QUICK
 from tests.support.commands import cli, executable
 from tests.support.meter import SimulatedMeter, build_tree
-from wattprint_collector import equipment, preparation
-from wattprint_core import records
-from wattprint_core.bundle import Bundle, Sensors
-from wattprint_core.envelope import read_bundle, write_bundle
+from wattprint_collector.plan import pmu_events, prepare
 from wattprint_core.errors import SensorError
-from wattprint_sensors import conditions, counters
+from wattprint_core.formats import serialization
+from wattprint_core.formats.bundle import Bundle, Sensors
+from wattprint_core.formats.envelope import read_bundle, write_bundle
+from wattprint_sensors import conditions
+from wattprint_sensors.counters import backends
 from wattprint_sensors.identity import this_machine
 
 pytestmark = pytest.mark.usefixtures("two_cpus")
@@ -64,7 +65,7 @@ def test_a_calibration_with_a_users_command(meter, two_cpus, tmp_path, monkeypat
         assert (run.conditions["frequency_hz"], run.conditions["temperature_c"]) == (2.5e9, 61)
         assert run.conditions["other_cpu_s"] >= 0
         assert run.energy_j["package"] > 0
-    text = json.dumps(records.dump(bundle))
+    text = json.dumps(serialization.dump(bundle))
     for private in ("secret", "/", f'"{getpass.getuser()}"', f'"{socket.gethostname()}"'):
         assert private not in text.replace(bundle.machine.cpu_model or "?", "")
 
@@ -105,7 +106,7 @@ def test_a_compound_run_costs_what_its_parts_cost_even_in_a_later_bundle(meter, 
 @pytest.mark.heavy
 def test_real_counters_cover_a_command_and_its_children(meter, tmp_path):
     try:
-        counters.open_counters(["task_clock"]).close()
+        backends.open_counters(["task_clock"]).close()
     except SensorError:
         pytest.skip("perf_event_open is not allowed here")
     line = "spin=sh -c 'i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done'; true"
@@ -135,13 +136,13 @@ class FakeCounters:
 )
 def test_events_are_the_default_ones_those_named_or_all(monkeypatch, asked, extras):
     offered = ("odd_1", "cycles", "instructions", "cache_misses", "odd_2")
-    monkeypatch.setattr(counters, "available_events", lambda _: offered)
-    monkeypatch.setattr(counters, "counters_at_once", lambda _: 3)
-    monkeypatch.setattr(counters, "open_counters", FakeCounters)
-    groups = equipment.choose_counters("auto", asked, False).groups
+    monkeypatch.setattr(backends, "available_events", lambda _: offered)
+    monkeypatch.setattr(backends, "counters_at_once", lambda _: 3)
+    monkeypatch.setattr(backends, "open_counters", FakeCounters)
+    groups = pmu_events.choose_counters("auto", asked, False).groups
     assert groups == tuple(("instructions", "cycles", extra) for extra in extras)
     with pytest.raises(ValueError, match="Did you mean cache_misses"):
-        equipment.choose_counters("auto", ["cache-mises"], False)
+        pmu_events.choose_counters("auto", ["cache-mises"], False)
 
 
 @pytest.mark.parametrize("frozen", [False, True])
@@ -211,8 +212,8 @@ def test_a_bundle_of_another_machine_is_not_added_to(meter, tmp_path):
 def test_user_only_counts_are_not_added_to_those_that_include_the_kernel(
     meter, tmp_path, monkeypatch
 ):
-    counted = equipment.Counted("perf", "user+kernel")
-    monkeypatch.setattr(preparation, "choose_counters", lambda *_: counted)
+    counted = pmu_events.Counted("perf", "user+kernel")
+    monkeypatch.setattr(prepare, "choose_counters", lambda *_: counted)
     earlier = Bundle(this_machine(), "collected", (), Sensors(counting="user"))
     write_bundle(earlier, tmp_path / "a")
     assert "Pass --user-only" in calibrate("--after", "a").err
@@ -222,7 +223,7 @@ def test_a_meter_with_no_counters_plans_for_the_time_model(meter, monkeypatch):
     def refuse(*_, **__):
         raise SensorError("There is no PMU.")
 
-    monkeypatch.setattr(counters, "open_counters", refuse)
+    monkeypatch.setattr(backends, "open_counters", refuse)
     done = calibrate("--events", "all", "--dry-run", "--json")
     assert done.json()["event_groups"] == [[]]
     assert "There is no PMU. The profile will use time alone" in done.err

@@ -9,13 +9,20 @@ from onnx import checker, helper
 
 from tests.collector.calibrations import Simulation
 from wattprint_collector.ops import chains, operations, runtime
+from wattprint_collector.ops.chain_schedule import longest_chain, ops_schedule
 from wattprint_collector.ops.operations import OPERATIONS
-from wattprint_collector.ops.planning import longest_chain, ops_schedule
-from wattprint_collector.settings import CPU_PROVIDER, CUDA_PROVIDER, Ops, Runtime, Series, Settings
-from wattprint_core.bundle import Sensors
+from wattprint_collector.plan.settings import (
+    CPU_PROVIDER,
+    CUDA_PROVIDER,
+    Ops,
+    Runtime,
+    Series,
+    Settings,
+)
 from wattprint_core.errors import InputError
+from wattprint_core.formats.bundle import Sensors
 from wattprint_core.machine import Machine
-from wattprint_graphs.network.counting import graph_features
+from wattprint_models.onnx.count_graph import graph_features
 
 
 def session(chain):

@@ -10,7 +10,7 @@ import pytest
 from tests.collector.calibrations import NAP, QUICK
 from tests.support.commands import executable
 from tests.support.nvml import Board, stand_in
-from wattprint_core.envelope import read_bundle
+from wattprint_core.formats.envelope import read_bundle
 
 pytestmark = pytest.mark.heavy
 

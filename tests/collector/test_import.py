@@ -3,10 +3,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.support.commands import cli
-from wattprint_core.envelope import read_bundle
 from wattprint_core.errors import InputError
+from wattprint_core.formats.envelope import read_bundle
+from wattprint_core.formats.runs_csv import open_runs
 from wattprint_core.run import Run
-from wattprint_core.runs_csv import open_runs
 
 CLEAN = """\
 workload,language,wall_s,instructions,frequency_hz,package_j

@@ -8,8 +8,8 @@ import wattprint
 from tests.support.commands import cli
 from tests.support.logged import MACHINE, result, write_log
 from tests.support.meter import simulated_meter
-from wattprint_core.envelope import read_bundle
 from wattprint_core.estimate import DomainEstimate
+from wattprint_core.formats.envelope import read_bundle
 
 
 def metered(label, start, end=None, **fields):

@@ -8,7 +8,7 @@ import pytest
 from tests.collector.calibrations import QUICK
 from tests.support import needs, sysfs
 from tests.support.commands import executable
-from wattprint_core.envelope import read_bundle
+from wattprint_core.formats.envelope import read_bundle
 
 pytestmark = [pytest.mark.heavy, pytest.mark.usefixtures("two_cpus")]
 

@@ -8,10 +8,10 @@ import pytest
 
 from tests.collector.calibrations import NAP, QUICK
 from tests.support.commands import cli
-from wattprint_collector.meter_log import PowerLog, read_power_log
-from wattprint_collector.settings import MeterLog
-from wattprint_core.envelope import read_bundle
+from wattprint_collector.plan.settings import MeterLog
+from wattprint_collector.run.external_meter import PowerLog, read_power_log
 from wattprint_core.errors import InputError
+from wattprint_core.formats.envelope import read_bundle
 
 START = datetime(2026, 2, 3, 14, 59, 57, 250_000).astimezone()
 TIMES = [START + timedelta(seconds=second) for second in range(6)]

@@ -13,14 +13,14 @@ import pytest
 
 from tests.collector.calibrations import NAP, QUICK, is_alive, schedule, wait_until
 from tests.support.commands import cli, executable
-from wattprint_collector.crew import WorkloadError
-from wattprint_collector.journal import Entry, Journal
-from wattprint_collector.measuring import Bench
+from wattprint_collector.run.journal import Entry, Journal
+from wattprint_collector.run.measure import Bench
+from wattprint_collector.run.worker_pool import WorkloadError
 from wattprint_collector.workloads.catalogue import IDLE_VARIANT
 from wattprint_collector.workloads.variant import Task, Variant
-from wattprint_core.bundle import Sensors
-from wattprint_core.envelope import read_bundle
 from wattprint_core.errors import InputError, SensorError
+from wattprint_core.formats.bundle import Sensors
+from wattprint_core.formats.envelope import read_bundle
 from wattprint_core.machine import Machine
 from wattprint_sensors.identity import this_machine
 

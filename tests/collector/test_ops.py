@@ -7,9 +7,9 @@ import pytest
 from tests.collector.calibrations import QUICK
 from tests.support.commands import cli
 from wattprint_collector.cli.progress import TerminalDisplay
-from wattprint_collector.ops import planning
+from wattprint_collector.ops import chain_schedule
 from wattprint_collector.ops.chains import build_chain
-from wattprint_core.envelope import read_bundle
+from wattprint_core.formats.envelope import read_bundle
 
 CPU = ("--ops", "--device", "cpu", "--threads", "1")
 
@@ -18,8 +18,8 @@ CPU = ("--ops", "--device", "cpu", "--threads", "1")
 def three_runs_a_series(tmp_path, monkeypatch):
     """A plan that ends by itself, and so is the same however busy the machine."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(planning, "FIFTHS", planning.FIFTHS[:3])
-    monkeypatch.setattr(planning, "REPEATS", 1)
+    monkeypatch.setattr(chain_schedule, "FIFTHS", chain_schedule.FIFTHS[:3])
+    monkeypatch.setattr(chain_schedule, "REPEATS", 1)
 
 
 def calibrate(*options):
@@ -86,7 +86,7 @@ def test_resuming_and_adding_keep_the_chains(meter, tmp_path, monkeypatch):
     names = [run.tags["variant"] for run in first.runs if run.workload == "add"]
     assert len(names) == len(set(names)) == 3
 
-    monkeypatch.setattr(planning, "REPEATS", 2)
+    monkeypatch.setattr(chain_schedule, "REPEATS", 2)
     later = calibrate(*options, "--run-seconds", 4, "--after", "a.bundle", "--dry-run", "--json")
     assert sorted(name for name in later.json()["planned"] if name != "idle") == sorted(names)
     assert "made with --ops" in calibrate("--after", "a.bundle", "--dry-run").err

@@ -9,9 +9,9 @@ import pytest
 from tests.collector.calibrations import NAP, QUICK
 from tests.support import needs
 from tests.support.commands import executable
-from wattprint_collector import account
-from wattprint_collector.account import invoker
-from wattprint_core.envelope import read_bundle
+from wattprint_collector import sudo
+from wattprint_collector.sudo import invoker
+from wattprint_core.formats.envelope import read_bundle
 
 UID, GID = 54321, 54322
 # What sudo does with the environment, and like sudo it stays as the parent.
@@ -31,7 +31,7 @@ def test_only_root_acts_for_another_user(monkeypatch, euid, sudo_uid):
 
 def test_the_users_commands_see_the_gpu_that_sudo_named_for_the_meter(monkeypatch):
     before = {"CUDA_VISIBLE_DEVICES": "0", "PATH": "/mine"}
-    monkeypatch.setattr(account, "_environment_before_sudo", lambda: before)
+    monkeypatch.setattr(sudo, "_environment_before_sudo", lambda: before)
     monkeypatch.setattr(os, "geteuid", lambda: 0)
     for name, value in {"SUDO_UID": UID, "SUDO_GID": GID, "CUDA_VISIBLE_DEVICES": 1}.items():
         monkeypatch.setenv(name, str(value))

@@ -8,7 +8,7 @@ from tests.support import needs
 from tests.support.commands import cli
 from wattprint_collector.workloads import arrays, catalogue, micro
 from wattprint_collector.workloads.catalogue import BUILT_IN, Host
-from wattprint_core.envelope import read_bundle
+from wattprint_core.formats.envelope import read_bundle
 
 HOST = Host(6, (32 << 10, 1 << 20, 8 << 20), 8 << 30)
 

@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from wattprint_core.apply import MAX_WIDENING, apply_profile
 from wattprint_core.errors import InputError
 from wattprint_core.machine import Machine
-from wattprint_core.profile import Domain, Model, Profile
+from wattprint_models.profiles.apply import MAX_WIDENING, apply_profile
+from wattprint_models.profiles.profile import Domain, Model, Profile
 
 TIME = Model(
     0.1,

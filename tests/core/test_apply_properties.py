@@ -6,12 +6,12 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from wattprint_core.apply import apply_profile
-from wattprint_core.catalogue import shipped_folder
 from wattprint_core.machine import Machine
 from wattprint_core.plausibility import impossibility
-from wattprint_core.profile import Domain, Model, Profile, read_profile
-from wattprint_core.terms import Term
+from wattprint_models.profiles.apply import apply_profile
+from wattprint_models.profiles.profile import Domain, Model, Profile, read_profile
+from wattprint_models.profiles.registry import shipped_folder
+from wattprint_models.profiles.terms import Term
 
 FEATURES = st.sampled_from(["wall_s", "cpu_s", "instructions", "cycles", "misses"])
 SHAPES = st.one_of(

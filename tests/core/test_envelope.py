@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from securesystemslib.dsse import Envelope
 
 from tests.support.commands import cli
-from wattprint_core import keys
-from wattprint_core.bundle import Bundle, Sensors
-from wattprint_core.envelope import PAYLOAD_TYPE, read_bundle, write_bundle
 from wattprint_core.errors import InputError, TrustError
+from wattprint_core.formats import keys
+from wattprint_core.formats.bundle import Bundle, Sensors
+from wattprint_core.formats.envelope import PAYLOAD_TYPE, read_bundle, write_bundle
 from wattprint_core.machine import Machine
 from wattprint_core.run import Run
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wattprint_core.errors import InputError
-from wattprint_core.quantities import parse_quantity, readings
+from wattprint_core.parsing.numbers import parse_quantity, readings
 
 
 @pytest.mark.parametrize(

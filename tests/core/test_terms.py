@@ -1,7 +1,7 @@
 import pytest
 
 from wattprint_core.errors import InputError
-from wattprint_core.terms import Term, parse_term
+from wattprint_models.profiles.terms import Term, parse_term
 
 INPUTS = {"wall_s": 2, "cpu_s": 10, "instructions": 9, "cycles": 4}
 INPUTS |= {"voltage_v": 3, "frequency_hz": 5}

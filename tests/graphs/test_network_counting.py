@@ -3,9 +3,9 @@ import pytest
 
 from tests.support.networks import counted, network, statuses
 from wattprint_core.errors import InputError
-from wattprint_graphs.network.counting import count_model, graph_features
-from wattprint_graphs.network.inputs import parse_shape
-from wattprint_graphs.network.layers import Work
+from wattprint_models.onnx.count_graph import count_model, graph_features
+from wattprint_models.onnx.input_shapes import parse_shape
+from wattprint_models.onnx.layers import Work
 
 DYNAMIC = "(float[batch,seq,8] x, float[batch,seq,8] z) => (y) { s = Add(x, z) y = MatMul(s, w) }"
 SQUARE = 8 * 8 * 8

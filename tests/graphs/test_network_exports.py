@@ -8,11 +8,11 @@ from scripts import energaizer
 from scripts.sources import read_rows
 from tests.support import needs
 from tests.support.commands import cli
-from wattprint.graphs import estimate_graph
-from wattprint_core.catalogue import find_profile
-from wattprint_graphs.network.counting import count_model
-from wattprint_graphs.network.layers import Count, Layer, Work
-from wattprint_graphs.network.reading import read_model
+from wattprint_models.onnx.count_graph import count_model
+from wattprint_models.onnx.graph_energy import estimate_graph
+from wattprint_models.onnx.layers import Count, Layer, Work
+from wattprint_models.onnx.reader import read_model
+from wattprint_models.profiles.registry import find_profile
 
 pytestmark = [pytest.mark.heavy, pytest.mark.filterwarnings("ignore")]
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"

@@ -5,7 +5,7 @@ import onnx
 import pytest
 
 from tests.support.networks import counted, network, session
-from wattprint_graphs.network.counting import count_model
+from wattprint_models.onnx.count_graph import count_model
 
 MS = "com.microsoft."
 F, I8, U8 = np.float32(1), np.int8(0), np.uint8(0)

@@ -6,9 +6,9 @@ import pytest
 
 from tests.support.networks import network
 from wattprint_core.errors import InputError
-from wattprint_graphs.network import reading
-from wattprint_graphs.network.counting import count_model
-from wattprint_graphs.network.reading import read_model
+from wattprint_models.onnx import reader
+from wattprint_models.onnx.count_graph import count_model
+from wattprint_models.onnx.reader import read_model
 
 TEXT = "(float[4,64] x) => (y) { row = Reshape(x, target) y = MatMul(row, w) }"
 
@@ -72,7 +72,7 @@ def test_a_folder_a_missing_file_and_one_past_the_limit_are_refused(tmp_path, mo
     with pytest.raises(InputError, match="Cannot read"):
         read_model(tmp_path / "m.onnx")
     onnx.save(model(), tmp_path / "m.onnx")
-    monkeypatch.setattr(reading, "LIMIT_BYTES", 1000)
+    monkeypatch.setattr(reader, "LIMIT_BYTES", 1000)
     with pytest.raises(InputError, match="larger than"):
         read_model(tmp_path / "m.onnx")
 

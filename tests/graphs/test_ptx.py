@@ -6,9 +6,9 @@ import pytest
 
 from tests.support import needs
 from wattprint_core.errors import InputError
-from wattprint_core.kernel_features import CLASSES
-from wattprint_graphs.ptx.classes import classify
-from wattprint_graphs.ptx.parsing import LIMIT_BYTES, count_file
+from wattprint_models.ptx.features import CLASSES
+from wattprint_models.ptx.instruction_classes import classify
+from wattprint_models.ptx.parser import LIMIT_BYTES, count_file
 
 KERNELS = Path(__file__).with_name("kernels")
 SAMPLE = KERNELS / "sample.ptx"

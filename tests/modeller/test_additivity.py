@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from tests.support import needs
+from wattprint_core.formats.runs_csv import open_runs
 from wattprint_core.run import Run
-from wattprint_core.runs_csv import open_runs
-from wattprint_modeller.additivity import examine, failing_counters, untested_counters
+from wattprint_modeller.additivity.verdicts import examine, failing_counters, untested_counters
 
 
 def run(variant, workload="pair", frequency_hz=None, joules=1.0, tags=None, **features):

@@ -6,12 +6,12 @@ import pytest
 
 from tests.support.commands import cli
 from tests.support.synthetic import linear, synthetic_runs, with_energy
-from wattprint_core.bundle import Bundle, Sensors
-from wattprint_core.catalogue import find_profile
-from wattprint_core.envelope import write_bundle
+from wattprint_core.formats.bundle import Bundle, Sensors
+from wattprint_core.formats.envelope import write_bundle
 from wattprint_core.machine import Machine
-from wattprint_core.profile import read_profile
 from wattprint_core.run import Run
+from wattprint_models.profiles.profile import read_profile
+from wattprint_models.profiles.registry import find_profile
 
 
 @pytest.fixture

@@ -13,9 +13,9 @@ from tests.support.synthetic import (
     with_energy,
     with_features,
 )
-from wattprint_core.apply import apply_profile
 from wattprint_core.errors import InputError
 from wattprint_core.run import Run
+from wattprint_models.profiles.apply import apply_profile
 
 
 def power_w(profile, load, **inputs):

@@ -5,8 +5,8 @@ import pytest
 from tests.support.synthetic import built, synthetic_runs, with_energy, with_features
 from wattprint_core.errors import InputError
 from wattprint_core.run import Run
-from wattprint_modeller.joining import join_repeats
-from wattprint_modeller.pooling import pool
+from wattprint_modeller.prepare.impute_counters import join_repeats
+from wattprint_modeller.prepare.pool_short_runs import pool
 
 
 def time_model(result):

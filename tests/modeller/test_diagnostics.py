@@ -7,16 +7,16 @@ from scipy import stats
 from statsmodels.regression.linear_model import WLS
 
 from tests.support.made_up import LAW, calibration, lawful_j, lawful_runs, scaled
-from wattprint_core import records
-from wattprint_core.profile import Model
+from wattprint_core.formats import serialization
 from wattprint_core.run import Run
-from wattprint_core.terms import Term
-from wattprint_modeller.building import build
+from wattprint_modeller.build_profile import build
 from wattprint_modeller.diagnostics.diagnosis import diagnose
 from wattprint_modeller.diagnostics.findings import check_fit
 from wattprint_modeller.diagnostics.review import review
 from wattprint_modeller.diagnostics.sample import sample_of
-from wattprint_modeller.results import Fit
+from wattprint_modeller.fit.results import Fit
+from wattprint_models.profiles.profile import Model
+from wattprint_models.profiles.terms import Term
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -186,4 +186,4 @@ def test_a_meter_that_does_not_repeat_warns():
 )
 def test_degenerate_runs_give_finite_figures(runs):
     diagnoses = review(calibration(runs), build(calibration(runs))).diagnoses
-    assert json.loads(json.dumps(records.dump(diagnoses), allow_nan=False))["package"]
+    assert json.loads(json.dumps(serialization.dump(diagnoses), allow_nan=False))["package"]

@@ -6,12 +6,12 @@ import pytest
 from scripts.machines import MACHINES
 from tests.support.bundled import bundle_of
 from tests.support.commands import cli
-from wattprint_core.catalogue import find_profile, shipped_folder
-from wattprint_core.profile import ROUGH_ERROR, Total
-from wattprint_core.runs_csv import open_runs
-from wattprint_modeller.gate import check, check_domains
-from wattprint_modeller.reference import reference_runs
-from wattprint_modeller.writing import write_profile
+from wattprint_core.formats.runs_csv import open_runs
+from wattprint_modeller.validate.gate import check, check_domains
+from wattprint_modeller.validate.reference_runs import reference_runs
+from wattprint_modeller.write_profile import write_profile
+from wattprint_models.profiles.profile import ROUGH_ERROR, Total
+from wattprint_models.profiles.registry import find_profile, shipped_folder
 
 SHIPPED = [machine.name for machine in MACHINES if machine.shipped]
 

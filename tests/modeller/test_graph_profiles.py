@@ -9,14 +9,14 @@ from scripts.machines import MACHINES
 from scripts.sources import read_rows
 from tests.support import needs
 from tests.support.commands import cli
-from wattprint.graphs import estimate_graph
-from wattprint_core.catalogue import find_profile
+from wattprint_core.formats.runs_csv import open_runs
 from wattprint_core.machine import Machine
-from wattprint_core.profile import read_profile
 from wattprint_core.run import Run
-from wattprint_core.runs_csv import open_runs
-from wattprint_graphs.network.layers import Count, Layer
-from wattprint_modeller.cleaning import clean
+from wattprint_modeller.prepare.implausible_runs import clean
+from wattprint_models.onnx.graph_energy import estimate_graph
+from wattprint_models.onnx.layers import Count, Layer
+from wattprint_models.profiles.profile import read_profile
+from wattprint_models.profiles.registry import find_profile
 
 GPUS = {machine.name: machine for machine in MACHINES if machine.name in ("A100", "H100")}
 

@@ -1,11 +1,11 @@
 import pytest
 
-from wattprint_core.bundle import Bundle
-from wattprint_core.envelope import write_bundle
+from wattprint_core.formats.bundle import Bundle
+from wattprint_core.formats.envelope import write_bundle
 from wattprint_core.machine import Machine
 from wattprint_core.run import Run
-from wattprint_modeller.additivity import examine
-from wattprint_modeller.loading import load_bundles
+from wattprint_modeller.additivity.verdicts import examine
+from wattprint_modeller.prepare.load_bundles import load_bundles
 
 
 def collected(path, a_steps, **plan):

@@ -11,8 +11,8 @@ from scripts.machines import MACHINES
 from tests.support import needs
 from tests.support.bundled import imported
 from tests.support.commands import cli
-from wattprint_core.catalogue import shipped_folder
-from wattprint_core.profile import profile_data, read_profile
+from wattprint_models.profiles.profile import profile_data, read_profile
+from wattprint_models.profiles.registry import shipped_folder
 
 pytestmark = pytest.mark.heavy
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from tests.support.synthetic import built, linear, synthetic_runs, with_features
-from wattprint_modeller.validation import folds, interval
+from wattprint_modeller.validate.held_out import folds, interval
 
 
 def selected(result, domain="package"):

@@ -9,7 +9,7 @@ from tests.support.bundled import bundle_of, imported, thesis_bundle
 from tests.support.commands import cli
 from tests.support.pages import parse
 from wattprint_core.run import Run
-from wattprint_modeller.thesis import Part, split
+from wattprint_modeller.methods.thesis import Part, split
 
 
 def thesis(bundle, *options):

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support.sysfs import Powercap
-from wattprint_sensors.energy import channels, hwmon
+from wattprint_sensors.meters import channels, hwmon
 
 
 class Clock:

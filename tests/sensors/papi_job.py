@@ -6,7 +6,7 @@ import os
 import threading
 from pathlib import Path
 
-from wattprint_sensors.counters import available_events, open_counters, probe_counters
+from wattprint_sensors.counters.backends import available_events, open_counters, probe_counters
 
 PAGES = 4000
 

@@ -9,7 +9,7 @@ from unittest import mock
 
 from tests.support.sysfs import Powercap
 from wattprint_core.errors import SensorError
-from wattprint_sensors.meters import open_meter
+from wattprint_sensors.meters.backends import open_meter
 
 
 def main(root, zones, frozen):

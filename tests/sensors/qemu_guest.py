@@ -15,8 +15,11 @@ from pathlib import Path
 import trees
 
 from wattprint_core.errors import SensorError
-from wattprint_sensors import counters, cpu_time, identity, meters
-from wattprint_sensors.counters import open_counters
+from wattprint_sensors import identity
+from wattprint_sensors.counters import backends
+from wattprint_sensors.counters.backends import open_counters
+from wattprint_sensors.meters import backends as meters
+from wattprint_sensors.usage import cpu_time
 
 BASIC = ("instructions", "cycles")
 LONG = 1_000_000
@@ -94,7 +97,7 @@ def attempt(work):
 
 
 def permissions():
-    finding = counters.probe_counters()[0]
+    finding = backends.probe_counters()[0]
     return {
         "best": attempt(lambda: open_counters(BASIC).counting),
         "kernel": attempt(lambda: open_counters(BASIC, counting="user+kernel").counting),
@@ -163,8 +166,8 @@ def with_papi():
         "child": count(lambda: in_child(loop), backend="papi"),
         "calls_user": count(system_calls, backend="papi"),
         "calls_kernel": count(system_calls, counting="user+kernel", backend="papi"),
-        "available": counters.available_events("papi"),
-        "at_once": counters.counters_at_once("papi"),
+        "available": backends.available_events("papi"),
+        "at_once": backends.counters_at_once("papi"),
     }
 
 
@@ -186,12 +189,12 @@ def main():
         "nothing_launched": count(loop, scope="launched"),
         "calls_user": count(system_calls),
         "calls_kernel": count(system_calls, counting="user+kernel"),
-        "defaults": count(loop, counters.DEFAULT_EVENTS),
+        "defaults": count(loop, backends.DEFAULT_EVENTS),
         "named": count(loop, ["inst_retired"]),
         "no_such_event": attempt(lambda: count(loop, ["cache_misses", "nonsense"])),
         "multiplexed": multiplexed(),
-        "available": counters.available_events(),
-        "at_once": counters.counters_at_once(),
+        "available": backends.available_events(),
+        "at_once": backends.counters_at_once(),
         "power_pmu": power_pmu(),
         "paranoid": {level: in_child(lambda at=level: as_nobody(at)) for level in (3, 2, 1, 0)},
         "papi": in_child(with_papi),

@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from wattprint_sensors import allowance
-from wattprint_sensors.allowance import Allowance, allowed_cpus, quota_cpus, slurm_cpus
+from wattprint_sensors.usage import cpu_limits
+from wattprint_sensors.usage.cpu_limits import Allowance, allowed_cpus, quota_cpus, slurm_cpus
 
 V2 = "30 25 0:26 {top} /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw,nsdelegate\n"
 V1 = (
@@ -87,10 +87,10 @@ def test_slurm_gives_each_task_its_part_of_the_node(variables, cpus):
     ],
 )
 def test_the_tightest_limit_counts(monkeypatch, affinity, quota, slurm, expected):
-    monkeypatch.setattr(allowance, "_machine_cpus", lambda: 64)
-    monkeypatch.setattr(allowance, "_affinity_cpus", lambda: affinity)
-    monkeypatch.setattr(allowance, "_recent_quota_cpus", lambda _: quota)
-    monkeypatch.setattr(allowance, "slurm_cpus", lambda _: slurm)
+    monkeypatch.setattr(cpu_limits, "_machine_cpus", lambda: 64)
+    monkeypatch.setattr(cpu_limits, "_affinity_cpus", lambda: affinity)
+    monkeypatch.setattr(cpu_limits, "_recent_quota_cpus", lambda _: quota)
+    monkeypatch.setattr(cpu_limits, "slurm_cpus", lambda _: slurm)
     assert allowed_cpus() == expected
 
 
@@ -102,7 +102,7 @@ def test_a_system_without_affinity_still_answers(monkeypatch):
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
 def test_pinning_a_real_process_shows_at_once():
     code = (
-        "import os; from wattprint_sensors.allowance import allowed_cpus\n"
+        "import os; from wattprint_sensors.usage.cpu_limits import allowed_cpus\n"
         "before = allowed_cpus().cpus\n"
         "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])\n"
         "print(before, allowed_cpus().cpus)"

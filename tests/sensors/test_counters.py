@@ -9,9 +9,10 @@ import pytest
 from tests.support.sysfs import write_files
 from wattprint_core.errors import InputError, SensorError
 from wattprint_core.run import feature_name
-from wattprint_sensors import counters, readings, sysfs
-from wattprint_sensors.perf import events, pmu, syscall
-from wattprint_sensors.perf.syscall import Event
+from wattprint_sensors import sysfs
+from wattprint_sensors.counters import backends, snapshot
+from wattprint_sensors.counters.perf import events, pmu, syscall
+from wattprint_sensors.counters.perf.syscall import Event
 
 HYBRID = {
     "cpu_core/type": 4,
@@ -31,7 +32,7 @@ HYBRID = {
 
 
 def between(start, end):
-    return readings.counts_between(["cycles"], (start,), (end,))
+    return snapshot.counts_between(["cycles"], (start,), (end,))
 
 
 @pytest.mark.parametrize(
@@ -80,7 +81,7 @@ def kernel(tmp_path, monkeypatch):
     monkeypatch.setattr("sys.platform", "linux")
     monkeypatch.setattr(sysfs, "SYS", tmp_path)
     monkeypatch.setattr(syscall, "open_event", kernel.open_event)
-    monkeypatch.setattr(readings, "threads", lambda scope, skip: [11, 12])
+    monkeypatch.setattr(snapshot, "threads", lambda scope, skip: [11, 12])
     return kernel
 
 
@@ -89,10 +90,10 @@ def test_hybrid_cores_are_summed_and_then_scaled_once(kernel, tmp_path, atom_run
     write_files(tmp_path / pmu.DEVICES, HYBRID)
     core, atom, core_only = Event(0, 4 << 32 | 1), Event(0, 10 << 32 | 1), Event(0, 4 << 32 | 9)
     kernel.counts = dict.fromkeys([core, atom, core_only], (0, 0, 0))
-    opened = counters.open_counters(["instructions", "ref_cycles"])
+    opened = backends.open_counters(["instructions", "ref_cycles"])
     start = opened.read()
     kernel.counts |= {core: (800, 100, 60), atom: (200, 100, atom_running_ns)}
-    assert opened.events == counters.available_events() == ("instructions",)
+    assert opened.events == backends.available_events() == ("instructions",)
     assert opened.between(start, opened.read()) == {"instructions": 2 * expected}
 
 
@@ -140,24 +141,24 @@ def test_generic_events_have_the_kernels_numbers(name, expected):
 
 def test_event_names_are_already_feature_names():
     assert all(feature_name(name) == name for name in events.GENERIC)
-    assert set(counters.DEFAULT_EVENTS) <= set(events.GENERIC)
+    assert set(backends.DEFAULT_EVENTS) <= set(events.GENERIC)
 
 
 def test_other_spellings_open_one_event(kernel):
     kernel.counts = {Event(0, 0): (0, 0, 0)}
-    assert counters.open_counters(["CPU-Cycles", "PAPI_TOT_CYC", "cyc"]).events == ("cycles",)
+    assert backends.open_counters(["CPU-Cycles", "PAPI_TOT_CYC", "cyc"]).events == ("cycles",)
 
 
 def test_context_switches_are_not_a_false_zero_in_user_mode(kernel):
     kernel.counts = dict.fromkeys(events.SOFTWARE_EVENTS.values(), (0, 0, 0))
     names = ("task_clock", "context_switches")
-    assert counters.open_counters(names, counting="user+kernel").events == names
-    assert counters.open_counters(names, counting="user").events == ("task_clock",)
+    assert backends.open_counters(names, counting="user+kernel").events == names
+    assert backends.open_counters(names, counting="user").events == ("task_clock",)
 
 
 def test_a_thread_that_ends_while_counters_open_is_passed_over(kernel):
     kernel.counts, kernel.failures = {Event(0, 0): (5, 1, 1)}, {11: errno.ESRCH}
-    assert counters.open_counters(["cycles"]).read() == (((5, 1, 1),),)
+    assert backends.open_counters(["cycles"]).read() == (((5, 1, 1),),)
 
 
 @pytest.mark.parametrize(
@@ -167,18 +168,18 @@ def test_a_thread_that_ends_while_counters_open_is_passed_over(kernel):
 def test_a_failure_half_way_is_explained_and_leaves_nothing_open(kernel, code, words):
     kernel.counts, kernel.failures = {Event(0, 0): (0, 0, 0)}, {12: code}
     with pytest.raises(SensorError, match=words):
-        counters.open_counters(["cycles"])
+        backends.open_counters(["cycles"])
     assert kernel.files
     assert all(file.closed for file in kernel.files)
 
 
 def test_with_no_pmu_nothing_is_offered(kernel):
     with pytest.raises(SensorError, match="no PMU"):
-        counters.open_counters(counters.DEFAULT_EVENTS)
-    assert counters.available_events() == ()
-    assert counters.counters_at_once() is None
+        backends.open_counters(backends.DEFAULT_EVENTS)
+    assert backends.available_events() == ()
+    assert backends.counters_at_once() is None
 
 
 def test_an_unknown_back_end_lists_the_known():
     with pytest.raises(InputError, match="auto, perf, papi"):
-        counters.open_counters(["cycles"], backend="likwid")
+        backends.open_counters(["cycles"], backend="likwid")

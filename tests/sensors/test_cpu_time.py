@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.work import burn
 from wattprint_core.errors import SensorError
-from wattprint_sensors import cpu_time
+from wattprint_sensors.usage import cpu_time
 
 # Burns 0.2 s, waits for one child that does the same, and keeps another running.
 BURN = "import sys, time\nwhile time.process_time() < 0.2: pass\n"

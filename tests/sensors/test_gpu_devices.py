@@ -1,6 +1,6 @@
 import pytest
 
-from wattprint_sensors.gpu_devices import visible_boards
+from wattprint_sensors.meters.cuda_devices import visible_boards
 
 UUIDS = ["GPU-aa11", "GPU-ab22", "GPU-cc33"]
 

@@ -2,7 +2,7 @@ import pytest
 
 from tests.support import sysfs
 from wattprint_core.errors import SensorError
-from wattprint_sensors.meters import open_meter
+from wattprint_sensors.meters.backends import open_meter
 
 SECOND_GRACE_AND_MODULE = {
     "hwmon3/name": "power_meter",

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import needs, sysfs
 from wattprint_core.errors import SensorError
-from wattprint_sensors.meters import open_meter
+from wattprint_sensors.meters.backends import open_meter
 
 TWO_CPUS_ON_TWO_SOCKETS = {
     "present": "0-1",
@@ -90,7 +90,7 @@ def test_a_missing_papi_names_the_install():
     needs.require(sys.platform == "linux", "needs Linux")
     code = (
         "import json, sys; sys.modules['pypapi'] = None\n"
-        "from wattprint_sensors.counters import *\n"
+        "from wattprint_sensors.counters.backends import *\n"
         "print(json.dumps([probe_counters()[1].fix, available_events('papi')]))"
     )
     assert job(sys.executable, "-c", code) == ["pip install python-papi cffi", []]

@@ -6,8 +6,8 @@ import struct
 import pytest
 
 from tests.support import sysfs
-from wattprint_sensors.meters import open_meter
-from wattprint_sensors.perf import syscall
+from wattprint_sensors.counters.perf import syscall
+from wattprint_sensors.meters.backends import open_meter
 
 SOCKET_OF_CPU = {0: 0, 8: 0, 16: 1, 24: 1}
 

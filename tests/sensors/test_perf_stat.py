@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.support import needs
 from wattprint_core.errors import InputError
-from wattprint_sensors.perf_stat import LIMIT_BYTES, read_perf_stat
+from wattprint_sensors.logs.perf_stat.reader import LIMIT_BYTES, read_perf_stat
 
 TEXT = """
  Performance counter stats for 'python train.py':

@@ -2,8 +2,8 @@
 
 from tests.support import needs
 from tests.support.commands import cli
-from wattprint_core.bundle import Bundle
-from wattprint_core.envelope import write_bundle
+from wattprint_core.formats.bundle import Bundle
+from wattprint_core.formats.envelope import write_bundle
 from wattprint_core.machine import Machine
 
 

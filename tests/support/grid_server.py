@@ -9,8 +9,8 @@ from datetime import datetime, timezone
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-from wattprint_carbon.accounting import Accountant
-from wattprint_carbon.live import services
+from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.intensity.live import services
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.estimate import DomainEstimate, total
 
@@ -73,7 +73,7 @@ def serving(monkeypatch):
     monkeypatch.setenv("WATTPRINT_WATTTIME_PASSWORD", PASSWORD)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     # On a busy machine a good answer can take longer than a user would wait.
-    monkeypatch.setattr("wattprint_carbon.live.feed.WAIT_S", 30.0)
+    monkeypatch.setattr("wattprint_carbon.intensity.live.feed.WAIT_S", 30.0)
     threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
     try:
         yield server

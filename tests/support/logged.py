@@ -6,9 +6,9 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from wattprint.result import TrackedResult
-from wattprint.runlog.writing import append
+from wattprint.runlog.writer import append
 from wattprint_core.estimate import J_PER_KWH, DomainEstimate, Intensity, total
+from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.machine import Machine
 
 NOON = 1_772_366_400.0

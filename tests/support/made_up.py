@@ -6,7 +6,7 @@ import numpy as np
 
 from wattprint_core.machine import Machine
 from wattprint_core.run import Run
-from wattprint_modeller.loading import Calibration
+from wattprint_modeller.prepare.load_bundles import Calibration
 
 LAW = {"wall_s": 10.0, "instructions": 2e-9, "cycles": 3e-9}
 

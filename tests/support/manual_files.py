@@ -12,10 +12,10 @@ from tests.support import logged, needs
 from tests.support.commands import cli
 from tests.support.grid_server import neso_body, stamp
 from tests.support.synthetic import synthetic_runs
-from wattprint.result import Job
-from wattprint.runlog.writing import default_path
-from wattprint_core.bundle import Bundle
-from wattprint_core.envelope import write_bundle
+from wattprint.runlog.writer import default_path
+from wattprint_core.formats.bundle import Bundle
+from wattprint_core.formats.envelope import write_bundle
+from wattprint_core.formats.tracked_result import Job
 from wattprint_core.run import Run
 from wattprint_sensors.identity import this_machine
 

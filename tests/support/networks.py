@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import onnx.parser
 
-from wattprint_graphs.network.counting import count_model
+from wattprint_models.onnx.count_graph import count_model
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 

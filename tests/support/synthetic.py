@@ -3,11 +3,11 @@
 import random
 from dataclasses import replace
 
-from wattprint_core.bundle import Sensors
+from wattprint_core.formats.bundle import Sensors
 from wattprint_core.machine import Machine
 from wattprint_core.run import Run
-from wattprint_modeller.building import build
-from wattprint_modeller.loading import Calibration
+from wattprint_modeller.build_profile import build
+from wattprint_modeller.prepare.load_bundles import Calibration
 
 IDLE_W, CORE_W = 10.0, 15.0
 

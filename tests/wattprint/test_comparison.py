@@ -10,7 +10,7 @@ from scipy import stats
 from tests.support.commands import cli
 from tests.support.logged import logged, result
 from wattprint.comparison import compare, difference, order, student_t
-from wattprint.runlog.writing import default_path
+from wattprint.runlog.writer import default_path
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs sh")
 

@@ -1,8 +1,8 @@
 import pytest
 
-from wattprint.hardware.choice import choose, machine_named
-from wattprint.hardware.generations import GENERATIONS, generation_of
 from wattprint_core.machine import Machine
+from wattprint_models.catalogue.generations import GENERATIONS, generation_of
+from wattprint_models.choose_profile import choose, machine_named
 
 
 @pytest.mark.parametrize(

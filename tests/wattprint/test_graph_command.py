@@ -5,9 +5,9 @@ import pytest
 
 from tests.support.commands import cli
 from tests.support.networks import network
-from wattprint_core.catalogue import find_profile
-from wattprint_core.profile import Domain, Model
-from wattprint_modeller.writing import write_profile
+from wattprint_modeller.write_profile import write_profile
+from wattprint_models.profiles.profile import Domain, Model
+from wattprint_models.profiles.registry import find_profile
 
 NODES = "h = MatMul(x, w) r = Relu(h) y = MatMul(r, w)"
 ELEMENTS = 4096 * 1024

@@ -6,10 +6,10 @@ import pytest
 
 from tests.support.commands import cli
 from tests.support.logged import result, write_log
-from wattprint.result import HostUse, Job, Mark
 from wattprint.runlog.totals import own_results
-from wattprint.tracking.job import find_job
+from wattprint.tracking.launchers import find_job
 from wattprint_core.estimate import DomainEstimate, Footprint
+from wattprint_core.formats.tracked_result import HostUse, Job, Mark
 
 SRUN = {"SLURM_JOB_ID": "7", "SLURM_PROCID": "1", "SLURM_STEP_NUM_TASKS": "2"}
 TORCH = {"MASTER_ADDR": "gpu-7", "MASTER_PORT": "29500", "RANK": "5", "WORLD_SIZE": "8"}

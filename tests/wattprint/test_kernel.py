@@ -11,11 +11,11 @@ from sklearn.neighbors import KNeighborsRegressor
 from scripts import kernel_profile
 from tests.support import needs
 from tests.support.commands import cli
-from wattprint_core.catalogue import shipped_folder
-from wattprint_core.kernel_model import Device, KernelModel, Level, Member
-from wattprint_core.kernel_profile import find_kernel_profile
-from wattprint_modeller.kernels.search import Points, neighbour_means
-from wattprint_modeller.kernels.writing import write_kernel_profile
+from wattprint_modeller.methods.knn.search import Points, neighbour_means
+from wattprint_modeller.methods.knn.write_profile import write_kernel_profile
+from wattprint_models.profiles.registry import shipped_folder
+from wattprint_models.ptx.kernel_profile import find_kernel_profile
+from wattprint_models.ptx.knn import Device, KernelModel, Level, Member
 
 SAMPLE = needs.ROOT / "tests/graphs/kernels/sample.ptx"
 TITAN = kernel_profile.NAME

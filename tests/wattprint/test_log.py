@@ -5,7 +5,7 @@ import pytest
 
 from tests.support import needs
 from tests.support.commands import cli
-from wattprint_sensors.power_logs import reading
+from wattprint_sensors.logs.power import reader
 
 HEADER = "timestamp, power.draw [W]\n"
 TEGRA = "RAM 500/7000MB (lfb 6x4MB) SWAP 0/3000MB (cached 0MB) CPU [1%@1190,off] GPU@32C "
@@ -205,5 +205,5 @@ def test_bad_logs_are_refused(log, text, words):
 
 def test_a_log_past_the_limit_is_refused(tmp_path):
     with (tmp_path / "big").open("wb") as file:
-        file.truncate(reading.LIMIT_BYTES + 1)
+        file.truncate(reader.LIMIT_BYTES + 1)
     assert "256 MiB" in cli("estimate", "log", tmp_path / "big").err

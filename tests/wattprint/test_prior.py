@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scripts import build_prior
 from scripts.prior import codecarbon, specpower
 from tests.support import needs
-from wattprint.hardware import tables
-from wattprint.hardware.choice import choose, machine_named
-from wattprint_core.apply import apply_profile
 from wattprint_core.machine import Machine
+from wattprint_models.catalogue import tables
+from wattprint_models.choose_profile import choose, machine_named
+from wattprint_models.profiles.apply import apply_profile
 
 GIB = 1 << 30
 METAL = Machine("x", "AMD EPYC 7742 64-Core Processor", "AuthenticAMD", 23, 49, 0, "x86_64")

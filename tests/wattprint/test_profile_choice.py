@@ -3,11 +3,11 @@ from dataclasses import replace
 import pytest
 import tomli_w
 
-from wattprint.hardware.choice import choose, machine_named
-from wattprint_core.apply import apply_profile
-from wattprint_core.catalogue import find_profile, profile_paths, user_folder
 from wattprint_core.machine import Machine
-from wattprint_core.profile import Domain, Model, Profile, profile_data
+from wattprint_models.choose_profile import choose, machine_named
+from wattprint_models.profiles.apply import apply_profile
+from wattprint_models.profiles.profile import Domain, Model, Profile, profile_data
+from wattprint_models.profiles.registry import find_profile, profile_paths, user_folder
 
 METAL = Machine("x", "AMD EPYC 7763 64-Core Processor", "AuthenticAMD", 25, 1, 1, None, 2, 128, 256)
 METAL = replace(METAL, virtual=False)

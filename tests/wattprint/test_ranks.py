@@ -15,9 +15,9 @@ from tests.support.meter import simulated_meter
 from tests.support.nvml import Board, stand_in
 from tests.support.profiles import model, write_profile
 from tests.support.ranks import run_ranks
-from wattprint.runlog.writing import default_path
-from wattprint_sensors.allowance import allowed_cpus
+from wattprint.runlog.writer import default_path
 from wattprint_sensors.identity import this_machine
+from wattprint_sensors.usage.cpu_limits import allowed_cpus
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux" or allowed_cpus().limited_by != "machine",

@@ -11,9 +11,9 @@ import pytest
 from tests.support import pages
 from tests.support.commands import cli, executable
 from tests.support.logged import MACHINE, NOON, result, write_log
-from wattprint.runlog.writing import checkpoint, default_path
-from wattprint_core import run_log
+from wattprint.runlog.writer import checkpoint, default_path
 from wattprint_core.estimate import Footprint
+from wattprint_core.formats import run_log
 
 DAY = 86400
 

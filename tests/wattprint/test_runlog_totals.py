@@ -11,8 +11,8 @@ from tests.support.commands import cli, executable
 from tests.support.logged import result
 from wattprint.runlog import totals
 from wattprint.runlog.entries import entry
-from wattprint.runlog.reading import read_results
-from wattprint.runlog.writing import default_path
+from wattprint.runlog.reader import read_results
+from wattprint.runlog.writer import default_path
 
 
 def total(*results):

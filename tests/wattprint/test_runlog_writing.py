@@ -8,9 +8,9 @@ from dataclasses import replace
 import pytest
 
 from tests.support.logged import logged, result, write_log
-from wattprint.result import Step, TrackedResult
-from wattprint.runlog import writing
-from wattprint_core.run_log import read_checkpoints, read_log
+from wattprint.runlog import writer as writing
+from wattprint_core.formats.run_log import read_checkpoints, read_log
+from wattprint_core.formats.tracked_result import Step, TrackedResult
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and flock")
 WRITERS, LINES = 50, 8

@@ -17,10 +17,10 @@ from tests.support.commands import cli
 from tests.support.grid_server import finish_fetches, neso_body, serving
 from tests.support.profiles import model, write_profile
 from tests.support.service import TOKEN, in_process
-from wattprint.service.jobs import LIMIT_BYTES, LIMIT_JOBS, Job, parse_body
+from wattprint.service.request_schema import LIMIT_BYTES, LIMIT_JOBS, Job, parse_body
 from wattprint_carbon.options import CarbonOptions
-from wattprint_core.catalogue import shipped_folder
-from wattprint_core.profile import read_profile
+from wattprint_models.profiles.profile import read_profile
+from wattprint_models.profiles.registry import shipped_folder
 
 JOB = {"profile": "obelix96", "wall_s": 60, "cpu_s": 200}
 JOBS = [

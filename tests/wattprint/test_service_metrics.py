@@ -7,16 +7,16 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.profiles import model, write_profile
-from wattprint.hardware.choice import choose
 from wattprint.service.metrics import exposition
 from wattprint.service.monitor import Monitor
 from wattprint.tracking import probe
-from wattprint.tracking.idle import IdleMemory
-from wattprint.tracking.setup import Setup
-from wattprint_carbon.accounting import Accountant
+from wattprint.tracking.context import Setup
+from wattprint.tracking.idle_power import IdleMemory
+from wattprint_carbon.calculator import Accountant
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.machine import Machine
-from wattprint_core.profile import read_profile
+from wattprint_models.choose_profile import choose
+from wattprint_models.profiles.profile import read_profile
 
 HOST = Machine("host", "Intel Xeon Gold 6130", logical_cpus=8, virtual=False)
 GUEST = replace(HOST, logical_cpus=2, virtual=True)

@@ -16,10 +16,10 @@ from tests.support.commands import cli, executable
 from tests.support.meter import simulated_meter
 from tests.support.nvml import Board, stand_in
 from tests.support.service import TOKEN, as_command
-from wattprint_core.catalogue import install_profile
 from wattprint_core.machine import Machine
-from wattprint_core.profile import Domain, Profile, profile_data
-from wattprint_core.thesis import ThesisModel
+from wattprint_models.profiles.profile import Domain, Profile, profile_data
+from wattprint_models.profiles.registry import install_profile
+from wattprint_models.profiles.thesis import ThesisModel
 
 pytestmark = pytest.mark.heavy
 

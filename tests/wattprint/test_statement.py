@@ -6,8 +6,8 @@ import pytest
 from tests.support.commands import cli
 from tests.support.grid_server import KWH
 from tests.support.logged import result, write_log
-from wattprint.statement import model_card_block, paper_statement
-from wattprint_carbon.accounting import Accountant
+from wattprint.export.publication import model_card_block, paper_statement
+from wattprint_carbon.calculator import Accountant
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.machine import Machine

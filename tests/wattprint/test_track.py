@@ -14,10 +14,10 @@ from tests.support.logged import logged
 from tests.support.profiles import model, write_profile
 from tests.support.work import burn
 from wattprint.tracking import sampler, window
-from wattprint.tracking.cpu_clock import CpuClock
 from wattprint.tracking.probe import Probe
-from wattprint_sensors import cpu_time
-from wattprint_sensors.allowance import allowed_cpus
+from wattprint_sensors.usage import cpu_time
+from wattprint_sensors.usage.cpu_clock import CpuClock
+from wattprint_sensors.usage.cpu_limits import allowed_cpus
 
 BURN = "import time\nwhile time.process_time() < {}: pass"
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")

@@ -156,7 +156,7 @@ def test_terminating_a_child_at_its_birth_spares_the_parent(job):
 def test_sigterm_during_the_last_stop_still_kills(job):
     process = job("""
         from wattprint.runlog import writing
-        from wattprint.tracking.termination import Termination
+        from wattprint.tracking.sigterm import Termination
         Termination.sleep = lambda self, seconds: time.sleep(seconds)  # the sampler wakes too late
         append = writing.append
         writing.append = lambda *args: (os.kill(os.getpid(), signal.SIGTERM), append(*args))

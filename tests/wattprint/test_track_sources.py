@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 import wattprint
 from tests.support.meter import simulated_meter
 from tests.support.profiles import model, write_profile
-from wattprint.tracking import probe, setup, tracker
-from wattprint.tracking.attribution import Idle, jobs_part
+from wattprint.tracking import context, probe, tracker
+from wattprint_models.meter_share import Idle, jobs_part
 from wattprint_sensors.identity import this_machine
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -34,7 +34,7 @@ def meter(tmp_path, monkeypatch):
     with simulated_meter(tmp_path / "sys") as simulated:
         monkeypatch.setenv("WATTPRINT_SYSFS", str(simulated.root))
         # The simulated meter is this process's child, but no part of the job.
-        monkeypatch.setattr(setup, "CpuClock", lambda **_: lambda thorough: time.process_time())
+        monkeypatch.setattr(context, "CpuClock", lambda **_: lambda thorough: time.process_time())
         yield SimpleNamespace(law=simulated, neighbours=neighbours)
 
 
@@ -102,13 +102,13 @@ class Scripted:
         self.wall_s = self.cpu_s = self.package_j = self.cycles = 0.0
         monkeypatch.setattr(probe, "time", SimpleNamespace(perf_counter=lambda: self.wall_s))
         monkeypatch.setattr(probe, "machine_busy_s", lambda: self.cpu_s)
-        monkeypatch.setattr(setup, "CpuClock", lambda **_: lambda thorough: self.cpu_s)
-        monkeypatch.setattr(setup, "has_running_children", lambda: False)
-        monkeypatch.setattr(setup, "_open_counters", lambda *_: self if counters else None)
+        monkeypatch.setattr(context, "CpuClock", lambda **_: lambda thorough: self.cpu_s)
+        monkeypatch.setattr(context, "has_running_children", lambda: False)
+        monkeypatch.setattr(context, "_open_counters", lambda *_: self if counters else None)
         monkeypatch.setattr(tracker, "_allowed_cpus", os.cpu_count)
         monkeypatch.setattr(tracker.SAMPLER, "_tick", lambda: True)
         if meter:
-            monkeypatch.setattr(setup, "open_meter", lambda: self)
+            monkeypatch.setattr(context, "open_meter", lambda: self)
 
     def work(self, run, seconds, *, watts=0, hertz=0):
         self.wall_s, self.cpu_s = self.wall_s + seconds, self.cpu_s + seconds

@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from wattprint_collector.cli.ops_options import ops_request
-from wattprint_collector.settings import MeterLog, Request
+from wattprint_collector.plan.settings import MeterLog, Request
 from wattprint_core.errors import InputError, SensorError
-from wattprint_core.quantities import parse_quantity
+from wattprint_core.parsing.numbers import parse_quantity
 from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark, output_option, pairs
 from wattprint_report.terminal import note, print_json, say, warn
 
 if TYPE_CHECKING:
     from wattprint_collector.calibration import Outcome
-    from wattprint_collector.schedule import Schedule
+    from wattprint_collector.plan.schedule import Schedule
 
 _WORK, _OPS, _SENSORS, _PROTOCOL = "Workloads", "Energy per operation", "Sensors", "Protocol"
 _DAY_S = 86400

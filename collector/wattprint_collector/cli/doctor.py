@@ -3,21 +3,21 @@
 import textwrap
 from collections.abc import Sequence
 
-from wattprint_core import records
+from wattprint_core.formats import serialization
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, say
-from wattprint_sensors.finding import Finding
+from wattprint_sensors.availability import Finding
 
 _INDENT = " " * 16
 
 
 def command(as_json: JsonFlag = False) -> None:
     """Say what this machine can measure, why not the rest, and the fix. Changes nothing."""
-    from wattprint_collector.diagnosis import diagnose
+    from wattprint_collector.doctor import diagnose
 
     diagnosis = diagnose()
     if as_json:
-        print_json(records.dump(diagnosis, keep_none=True))
+        print_json(serialization.dump(diagnosis, keep_none=True))
         return
     machine = diagnosis.machine
     say(textwrap.fill(diagnosis.verdict, 79), style="bold")

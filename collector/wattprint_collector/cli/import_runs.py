@@ -8,11 +8,11 @@ from typing import Annotated, Any
 
 import typer
 
-from wattprint_collector.importing import Imported, import_csv
-from wattprint_collector.importing_log import ImportedLog, import_log, is_run_log
-from wattprint_core.bundle import Bundle, Sensors
+from wattprint_collector.importers.run_log import ImportedLog, import_log, is_run_log
+from wattprint_collector.importers.runs_csv import Imported, import_csv
 from wattprint_core.errors import InputError
 from wattprint_core.files import refuse_overwrite
+from wattprint_core.formats.bundle import Bundle, Sensors
 from wattprint_core.machine import Machine
 from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark, output_option, pairs
 from wattprint_report.terminal import print_json, print_table, say, warn
@@ -82,7 +82,7 @@ def command(
 
     A run log knows its machines: --cpu, --sockets and --logical-cpus choose among them.
     """
-    from wattprint_core.envelope import write_bundle
+    from wattprint_core.formats.envelope import write_bundle
 
     refuse_overwrite(out, runs)
     from_log = is_run_log(runs)

@@ -6,7 +6,7 @@ from wattprint_report.terminal import note, print_json, say
 
 def command(as_json: JsonFlag = False) -> None:
     """Show the public key that signs this account's bundles."""
-    from wattprint_core.keys import own_public_key
+    from wattprint_core.formats.keys import own_public_key
 
     key = own_public_key()
     if as_json:

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Column
 
-from wattprint_collector.journal import Entry
-from wattprint_collector.schedule import Schedule
+from wattprint_collector.plan.schedule import Schedule
+from wattprint_collector.run.journal import Entry
 from wattprint_collector.workloads.variant import Variant
 from wattprint_core.domains import boundary
 from wattprint_core.run import FLAG, IDLE

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
 from wattprint_collector.ops.operations import OPERATIONS
-from wattprint_graphs.network.counting import graph_features
+from wattprint_models.onnx.count_graph import graph_features
 
 Array = NDArray[np.float64]
 START, RESULT = "start", "result"

@@ -4,7 +4,7 @@ import shlex
 import subprocess
 from typing import Any
 
-from wattprint_collector.processes import THREAD_VARIABLES, kill_own_descendants
+from wattprint_collector.run.processes import THREAD_VARIABLES, kill_own_descendants
 from wattprint_collector.workloads.variant import Step
 
 

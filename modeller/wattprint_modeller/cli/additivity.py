@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from wattprint_core.errors import InputError
-from wattprint_core.quantities import DecimalMark, parse_quantity
+from wattprint_core.parsing.numbers import DecimalMark, parse_quantity
 from wattprint_core.run import Run
 from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark
 from wattprint_report.terminal import print_json, print_table, say, warn
 
 if TYPE_CHECKING:
-    from wattprint_modeller.additivity import Additivity
+    from wattprint_modeller.additivity.verdicts import Additivity
 
 
 def command(
@@ -31,7 +31,7 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Test whether counters and energy repeat, and add up over two programs."""
-    from wattprint_modeller.additivity import LOOSER_TOLERANCES, examine
+    from wattprint_modeller.additivity.verdicts import LOOSER_TOLERANCES, examine
 
     limit = parse_quantity(tolerance, "--tolerance", "%") / 100
     if limit <= 0:
@@ -50,8 +50,8 @@ def command(
 
 def _read(files: list[Path], decimal: DecimalMark | None) -> tuple[list[Run], tuple[str, ...]]:
     """The runs, and the warnings that loading them printed."""
-    from wattprint_modeller.loading import load_bundles
-    from wattprint_modeller.triples import read_triples
+    from wattprint_modeller.additivity.counts_csv import read_triples
+    from wattprint_modeller.prepare.load_bundles import load_bundles
 
     if not any(path.suffix.lower() in (".csv", ".tsv", ".txt") for path in files):
         calibration = load_bundles(files)

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from wattprint_core.catalogue import install_profile
 from wattprint_core.errors import InputError
 from wattprint_core.files import refuse_overwrite, write_atomic
 from wattprint_modeller.cli.options import MaxErrorOption, fraction
+from wattprint_models.profiles.registry import install_profile
 from wattprint_report.command import JsonFlag, output_option
 from wattprint_report.terminal import print_json, say, warn
 
@@ -52,15 +52,15 @@ def command(
 ) -> None:
     """Fit a profile to measured runs, and measure its error on workloads that it never saw."""
     from wattprint_modeller.cli.build_methods import by_default, by_thesis
-    from wattprint_modeller.loading import load_bundles
-    from wattprint_modeller.writing import write_profile
+    from wattprint_modeller.prepare.load_bundles import load_bundles
+    from wattprint_modeller.write_profile import write_profile
 
     _refuse_clashes(bundles, out, report)
     if name is not None and not any(character.isalnum() for character in name):
         raise InputError("--name needs a letter or digit, as in i7-8565U.")
     name, threshold = name and name.strip(), fraction("--max-error", max_error)
     if method is Method.KNN:
-        from wattprint_modeller.cli.build_kernels import build_kernels
+        from wattprint_modeller.cli.build_knn import build_kernels
 
         if report or remove_outliers:
             raise InputError("--method knn has no --report and no --remove-outliers. Drop them.")

@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from wattprint_core import records
-from wattprint_core.profile import Profile
-from wattprint_modeller.loading import Calibration
+from wattprint_core.formats import serialization
+from wattprint_modeller.prepare.load_bundles import Calibration
+from wattprint_models.profiles.profile import Profile
 
 
 @dataclass(frozen=True)
@@ -22,17 +22,17 @@ class Outcome:
 
 
 def by_default(calibration: Calibration, name: str | None, max_error: float | None) -> Outcome:
-    from wattprint_modeller.building import build
+    from wattprint_modeller.build_profile import build
     from wattprint_modeller.cli.build_output import build_json, print_build
     from wattprint_modeller.diagnostics.review import review
-    from wattprint_modeller.ops.profiling import for_profile, with_pointer
+    from wattprint_modeller.ops.build_hooks import for_profile, with_pointer
 
     built = build(for_profile(calibration), name=name, max_error=max_error)
     built = with_pointer(built, calibration)
     reviewed = review(calibration, built)
 
     def data(out: Path, installed: Path | None) -> dict[str, Any]:
-        diagnostics = records.dump(reviewed.diagnoses, keep_none=True)
+        diagnostics = serialization.dump(reviewed.diagnoses, keep_none=True)
         return {**build_json(built, out, installed), "diagnostics": diagnostics}
 
     def page() -> str:
@@ -46,7 +46,7 @@ def by_default(calibration: Calibration, name: str | None, max_error: float | No
 
 def by_thesis(calibration: Calibration, name: str | None, remove_outliers: bool) -> Outcome:
     from wattprint_modeller.cli.thesis_output import print_thesis, thesis_json
-    from wattprint_modeller.thesis import build_thesis
+    from wattprint_modeller.methods.thesis import build_thesis
 
     thesis = build_thesis(calibration, name=name, remove_outliers=remove_outliers)
 

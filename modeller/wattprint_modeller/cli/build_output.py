@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from wattprint_core import records
 from wattprint_core.domains import boundary
-from wattprint_core.profile import ROUGH_ERROR
-from wattprint_modeller.results import Baselines, Build, Exclusion
+from wattprint_core.formats import serialization
+from wattprint_modeller.fit.results import Baselines, Build, Exclusion
+from wattprint_models.profiles.profile import ROUGH_ERROR
 from wattprint_report.terminal import note, print_table, say, warn
 from wattprint_report.units import percent, significant
 
@@ -24,7 +24,7 @@ def build_json(built: Build, out: Path, installed: Path | None) -> dict[str, Any
                 "best": built.best_rung(domain),
                 "models": {
                     rung: {
-                        **records.dump(fit.model),
+                        **serialization.dump(fit.model),
                         "inputs": sorted(fit.model.inputs),
                         "coverage": fit.coverage,
                         "runs": len(fit.runs),
@@ -36,10 +36,10 @@ def build_json(built: Build, out: Path, installed: Path | None) -> dict[str, Any
             for domain, fits in built.fits.items()
         },
         "totals": {
-            rung: {**records.dump(total), **records.dump(built.profile.totals[rung])}
+            rung: {**serialization.dump(total), **serialization.dump(built.profile.totals[rung])}
             for rung, total in built.totals.items()
         },
-        "baselines": records.dump(built.baselines, keep_none=True),
+        "baselines": serialization.dump(built.baselines, keep_none=True),
         "dropped": [exclusion_json(each) for each in built.dropped],
         "outliers": [exclusion_json(each) for each in built.outliers],
         "left_out": built.left_out,

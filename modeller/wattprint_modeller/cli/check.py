@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wattprint_core import records
-from wattprint_core.catalogue import KERNELS, find_profile, shipped_folder
 from wattprint_core.errors import InputError
-from wattprint_core.kernel_profile import kernel_profile_path
-from wattprint_core.profile import Profile, read_profile
+from wattprint_core.formats import serialization
 from wattprint_modeller.cli.options import MaxErrorOption, fraction
+from wattprint_models.profiles.profile import Profile, read_profile
+from wattprint_models.profiles.registry import KERNELS, find_profile, shipped_folder
+from wattprint_models.ptx.kernel_profile import kernel_profile_path
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, print_table, say, warn
 from wattprint_report.units import percent
 
 if TYPE_CHECKING:
-    from wattprint_modeller.gate import Verdict
+    from wattprint_modeller.validate.gate import Verdict
 
 
 def command(
@@ -32,10 +32,10 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Predict measurements with each profile. Exit 1 if an error passes its threshold."""
-    from wattprint_modeller.gate import check, check_domains, sparing_rough
-    from wattprint_modeller.kernels.gate import check_kernels
-    from wattprint_modeller.loading import load_bundles
-    from wattprint_modeller.reference import mismatch, profile_of, reference_runs
+    from wattprint_modeller.methods.knn.gate import check_kernels
+    from wattprint_modeller.prepare.load_bundles import load_bundles
+    from wattprint_modeller.validate.gate import check, check_domains, sparing_rough
+    from wattprint_modeller.validate.reference_runs import mismatch, profile_of, reference_runs
 
     threshold = fraction("--max-error", max_error)
     calibration = load_bundles([against]) if against else None
@@ -88,7 +88,7 @@ def _json(name: str, verdicts: "list[Verdict]") -> dict[str, object]:
     return {
         "name": name,
         "passed": all(each.passed for each in verdicts),
-        "models": [{**records.dump(v, keep_none=True), "passed": v.passed} for v in verdicts],
+        "models": [{**serialization.dump(v, keep_none=True), "passed": v.passed} for v in verdicts],
     }
 
 
@@ -99,7 +99,7 @@ def _outcome(verdict: "Verdict") -> str:
 
 
 def _print(results: "list[tuple[str, list[Verdict]]]") -> None:
-    from wattprint_modeller.kernels.gate import KernelVerdict
+    from wattprint_modeller.methods.knn.gate import KernelVerdict
 
     failed = [name for name, verdicts in results if not all(each.passed for each in verdicts)]
     if failed:

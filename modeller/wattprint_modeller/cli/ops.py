@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from wattprint_core import records
 from wattprint_core.files import refuse_overwrite, write_atomic
+from wattprint_core.formats import serialization
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, print_table, say, warn
 
@@ -33,9 +33,9 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Joules per ONNX operation, with standard errors, and the steps in a sweep of sizes."""
-    from wattprint_modeller.loading import load_bundles
     from wattprint_modeller.ops.slopes import fit_slopes
     from wattprint_modeller.ops.tiling import find_sweeps
+    from wattprint_modeller.prepare.load_bundles import load_bundles
 
     if report:
         refuse_overwrite(report, *bundles)
@@ -49,7 +49,11 @@ def command(
 
         write_atomic(report, ops_page(machine, whole, sweeps))
     if as_json:
-        data = {"machine": machine, "basis": "measured", **records.dump(whole, keep_none=True)}
+        data = {
+            "machine": machine,
+            "basis": "measured",
+            **serialization.dump(whole, keep_none=True),
+        }
         print_json({**data, "sweeps": list(map(_sweep_data, sweeps))})
     else:
         _print(machine, slopes, sweeps)
@@ -64,8 +68,8 @@ def _sweep_data(sweep: "Sweep") -> dict[str, Any]:
         "operation": sweep.slopes[0].operation,
         "runtime": sweep.slopes[0].runtime,
         "sizes": [slope.size for slope in sweep.slopes],
-        "steps": records.dump(sweep.steps),
-        "dips": records.dump(sweep.dips),
+        "steps": serialization.dump(sweep.steps),
+        "dips": serialization.dump(sweep.dips),
         "resolution": sweep.resolution,
     }
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from wattprint_core import records
 from wattprint_core.errors import InputError
+from wattprint_core.formats import serialization
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, print_table, say, warn
 
@@ -16,11 +16,11 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Rank counters by Spearman's ρ with each domain's energy."""
-    from wattprint_modeller.cleaning import clean
-    from wattprint_modeller.dataset import tabulate
-    from wattprint_modeller.leakage import refuse_restated_energy
-    from wattprint_modeller.loading import load_bundles
-    from wattprint_modeller.ranking import MIN_RUNS, rank, rho_text
+    from wattprint_modeller.diagnostics.correlation import MIN_RUNS, rank, rho_text
+    from wattprint_modeller.prepare.dataset import tabulate
+    from wattprint_modeller.prepare.implausible_runs import clean
+    from wattprint_modeller.prepare.leakage import refuse_restated_energy
+    from wattprint_modeller.prepare.load_bundles import load_bundles
 
     calibration = load_bundles(bundles)
     cleaned = clean(calibration.runs, calibration.machine)
@@ -53,7 +53,7 @@ def command(
         )
     if as_json:
         warnings = [*calibration.warnings, *warnings]
-        print_json({"domains": records.dump(ranking, keep_none=True), "warnings": warnings})
+        print_json({"domains": serialization.dump(ranking, keep_none=True), "warnings": warnings})
         return
     for domain, items in ranking.items():
         leader = items[0].feature

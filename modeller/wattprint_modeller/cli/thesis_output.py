@@ -4,10 +4,10 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from wattprint_core import records
+from wattprint_core.formats import serialization
 from wattprint_modeller.cli.build_output import exclusion_json, list_exclusions
-from wattprint_modeller.thesis import Part, Thesis
-from wattprint_modeller.thesis_tables import coefficient_table, split_table
+from wattprint_modeller.methods.thesis import Part, Thesis
+from wattprint_modeller.report.thesis_tables import coefficient_table, split_table
 from wattprint_report.terminal import print_table, say
 
 
@@ -18,8 +18,8 @@ def thesis_json(thesis: Thesis, out: Path, installed: Path | None) -> dict[str, 
         "installed": installed and str(installed),
         "domains": {
             domain: {
-                "scaled": records.dump(fit.scaled),
-                "joules": records.dump(fit.joules),
+                "scaled": serialization.dump(fit.scaled),
+                "joules": serialization.dump(fit.joules),
                 "spearman": fit.spearman,
                 "random_split": {
                     "training": {"runs": fit.training_runs},

@@ -24,7 +24,7 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Accept bundles signed with someone else's key. With no key, list the trusted ones."""
-    from wattprint_core import keys
+    from wattprint_core.formats import keys
 
     if key is not None:
         is_file = os.path.exists(key)  # noqa: PTH110 (never raises)

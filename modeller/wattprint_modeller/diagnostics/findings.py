@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from wattprint_core.domains import boundary
-from wattprint_core.profile import ROUGH_ERROR
-from wattprint_modeller.additivity import TOLERANCE, Additivity
+from wattprint_modeller.additivity.verdicts import TOLERANCE, Additivity
 from wattprint_modeller.diagnostics.diagnosis import Diagnoses, Diagnosis
-from wattprint_modeller.results import Build, Fit
+from wattprint_modeller.fit.results import Build, Fit
+from wattprint_models.profiles.profile import ROUGH_ERROR
 from wattprint_report.units import percent
 
 SIGNIFICANT = 0.01

@@ -9,7 +9,7 @@ from statsmodels.stats.stattools import jarque_bera
 
 from wattprint_core.run import IDLE, VARIANT
 from wattprint_modeller.diagnostics.sample import Sample
-from wattprint_modeller.results import Floats, Integers
+from wattprint_modeller.fit.results import Floats, Integers
 
 MIN_RUNS = 12
 _EXACT = 1e-6

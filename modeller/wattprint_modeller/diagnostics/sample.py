@@ -8,9 +8,9 @@ import numpy as np
 from statsmodels.regression.linear_model import OLS
 
 from wattprint_core.run import IDLE, Run
-from wattprint_core.terms import Term
-from wattprint_modeller.results import Fit, Floats, Integers
-from wattprint_modeller.solver import non_negative
+from wattprint_modeller.fit.results import Fit, Floats, Integers
+from wattprint_modeller.fit.solver import non_negative
+from wattprint_models.profiles.terms import Term
 
 
 @dataclass(frozen=True, eq=False)

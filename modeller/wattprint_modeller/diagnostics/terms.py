@@ -9,7 +9,7 @@ from statsmodels.regression.linear_model import OLS
 
 from wattprint_core.run import IDLE
 from wattprint_modeller.diagnostics.sample import Sample
-from wattprint_modeller.results import Floats
+from wattprint_modeller.fit.results import Floats
 
 LIMIT = 1e9
 """Stands for an infinite VIF or condition number, which JSON cannot hold."""

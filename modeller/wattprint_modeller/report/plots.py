@@ -7,7 +7,7 @@ from scipy import stats
 
 from wattprint_modeller.diagnostics.residuals import repeats
 from wattprint_modeller.diagnostics.sample import sample_of
-from wattprint_modeller.results import Build, Fit, Floats, Mask
+from wattprint_modeller.fit.results import Build, Fit, Floats, Mask
 from wattprint_report.charts import Axis, Bar, Series, bar_chart, xy_chart
 from wattprint_report.page import Block, Chart, Columns, Details, Table, Text
 from wattprint_report.units import percent

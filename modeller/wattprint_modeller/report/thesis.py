@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from wattprint_modeller.additivity import examine
-from wattprint_modeller.loading import Calibration
+from wattprint_modeller.additivity.verdicts import examine
+from wattprint_modeller.methods.thesis import NOT_HELD_OUT, Thesis
+from wattprint_modeller.prepare.load_bundles import Calibration
 from wattprint_modeller.report import evidence
 from wattprint_modeller.report.plots import agreement
-from wattprint_modeller.thesis import NOT_HELD_OUT, Thesis
-from wattprint_modeller.thesis_tables import coefficient_table, split_table
+from wattprint_modeller.report.thesis_tables import coefficient_table, split_table
 from wattprint_report.page import Block, Columns, Notice, Section, Table, render_page
 
 

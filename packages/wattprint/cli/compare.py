@@ -13,15 +13,15 @@ from typing import Annotated
 import typer
 
 from wattprint import settings
-from wattprint.carbon_wording import intensity_text
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.cli.tracking_options import HostCpusOption, ProfileOption
 from wattprint.comparison import MIN_PAIRS, Comparison, Difference, compare, order
-from wattprint.result import TrackedResult
-from wattprint.runlog.wording import duration
-from wattprint.runlog.writing import default_path
+from wattprint.export.table import duration
+from wattprint.runlog.writer import default_path
+from wattprint.text.carbon import intensity_text
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
+from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_report import units
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import note, print_json, print_table, say, warn
@@ -56,7 +56,7 @@ def command(
 
     Their standard output is discarded. No shell is involved.
     """
-    from wattprint.tracking.launch import run_command
+    from wattprint.tracking.run_command import run_command
 
     if log and no_log:
         raise InputError("--log and --no-log disagree. Give one of them.")

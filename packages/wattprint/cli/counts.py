@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
-from wattprint import counts
+from wattprint import from_counters
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.cli.output import show
-from wattprint_carbon.accounting import Accountant
+from wattprint_carbon.calculator import Accountant
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
-from wattprint_core.profile import Profile
 from wattprint_core.run import feature_name
+from wattprint_models.profiles.profile import Profile
 from wattprint_report.command import DecimalOption, JsonFlag, VersionFlag, decimal_mark, pairs
 
 _FILES = "Counts from a file"
@@ -68,17 +68,19 @@ def command(
         raise InputError("--csv takes all its counts from the file. Drop the other counts.")
     if not csv and (column or ignore or decimal):
         raise InputError("--column, --ignore and --decimal describe a CSV. Add --csv RUNS.csv.")
-    machine, accountant = counts.named_profile(profile), Accountant(carbon)
+    machine, accountant = from_counters.named_profile(profile), Accountant(carbon)
     if csv:
         mapping = pairs("--column", column, "OURS=THEIRS, as in wall_s=Duration")
         options = {"columns": mapping, "ignore": ignore or (), "decimal": decimal_mark(decimal)}
-        _print_rows(machine, csv, options, counts.parse_share(share), accountant, as_json)
+        _print_rows(machine, csv, options, from_counters.parse_share(share), accountant, as_json)
         return
     if perf_stat:
         extra = typed | {feature_name(name): value for name, value in counters.items()}
-        result = counts.from_perf_stat(machine, perf_stat, extra, counts.parse_share(share))
+        result = from_counters.from_perf_stat(
+            machine, perf_stat, extra, from_counters.parse_share(share)
+        )
     else:
-        result = counts.from_typed(machine, typed, counters, share)
+        result = from_counters.from_typed(machine, typed, counters, share)
     show(accountant.apply(result), as_json=as_json)
 
 
@@ -93,13 +95,15 @@ def _print_rows(
     import csv
     import sys
 
-    from wattprint_core.runs_csv import open_runs
+    from wattprint_core.formats.runs_csv import open_runs
     from wattprint_report.spreadsheet import as_text
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
     figures = ("energy_j", "low_j", "high_j", "co2e_g")
     with open_runs(path, **options) as file:
-        for index, (row, workload, result) in enumerate(counts.from_rows(profile, file, share)):
+        for index, (row, workload, result) in enumerate(
+            from_counters.from_rows(profile, file, share)
+        ):
             result = accountant.apply(result)
             if as_json:
                 print(json.dumps({"row": row, "workload": workload, **result.to_dict()}))

@@ -6,14 +6,15 @@ from typing import Annotated
 
 import typer
 
-from wattprint import graphs, settings
+from wattprint import settings
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.cli.graph_output import show_graph
-from wattprint_carbon.accounting import Accountant
+from wattprint_carbon.calculator import Accountant
 from wattprint_carbon.options import CarbonOptions
-from wattprint_core.catalogue import find_profile
 from wattprint_core.errors import InputError
-from wattprint_graphs.network.precision import float_format
+from wattprint_models.onnx import graph_energy
+from wattprint_models.onnx.number_formats import float_format
+from wattprint_models.profiles.registry import find_profile
 from wattprint_report.command import JsonFlag, pairs
 from wattprint_report.terminal import print_json
 
@@ -43,21 +44,21 @@ def command(
     carbon: CarbonOptions,
 ) -> None:
     """The energy of one inference of an ONNX model, without running it."""
-    from wattprint_graphs.network.counting import count_model
-    from wattprint_graphs.network.inputs import parse_shape
-    from wattprint_graphs.network.reading import read_model
+    from wattprint_models.onnx.count_graph import count_model
+    from wattprint_models.onnx.input_shapes import parse_shape
+    from wattprint_models.onnx.reader import read_model
 
     names = profile or list(filter(None, [settings.default_profile()]))
     if not names:
         raise InputError("Name the device: --profile A100, --profile H100, or both to compare.")
     devices = [find_profile(name) for name in names]
     for device in devices:
-        graphs.require_graph_model(device)
+        graph_energy.require_graph_model(device)
     given = pairs("--shape", shape, "NAME=SIZE, as in image=1x3x224x224 or sequence=128")
     shapes = {name: parse_shape(name, text) for name, text in given.items()}
     float_name, accountant = float_format(precision) if precision else None, Accountant(carbon)
     count = count_model(read_model(model), shapes, batch, float_name)
-    estimates = [graphs.estimate_graph(count, device) for device in devices]
+    estimates = [graph_energy.estimate_graph(count, device) for device in devices]
     estimates = [replace(each, result=accountant.apply(each.result)) for each in estimates]
     if as_json:
         results = [each.to_dict() for each in estimates]

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from wattprint.carbon_wording import carbon_lines, wrapped
-from wattprint.graphs import GraphEstimate, by_operation
-from wattprint.wording import result_lines
-from wattprint_graphs.network.layers import Count, Layer, summed
+from wattprint.text.carbon import carbon_lines, wrapped
+from wattprint.text.energy import result_lines
+from wattprint_models.onnx.graph_energy import GraphEstimate, by_operation
+from wattprint_models.onnx.layers import Count, Layer, summed
 from wattprint_report import units
 from wattprint_report.terminal import print_table, say, warn
 

@@ -4,15 +4,15 @@ from typing import Annotated
 
 import typer
 
-from wattprint.carbon_wording import g_per_kwh, place_text, scope_text, source_text, wrapped
 from wattprint.cli.carbon_options import with_carbon_options
-from wattprint_carbon import mix
-from wattprint_carbon.accounting import Accountant
+from wattprint.text.carbon import g_per_kwh, place_text, scope_text, source_text, wrapped
+from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.intensity import mix
 from wattprint_carbon.options import CarbonOptions
-from wattprint_carbon.places import WORLD, every_place, resolve
-from wattprint_core import records
+from wattprint_carbon.places.lookup import WORLD, every_place, resolve
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Intensity
+from wattprint_core.formats import serialization
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, print_table, say, warn
 from wattprint_report.units import percent
@@ -41,7 +41,7 @@ def command(
     accountant = Accountant(carbon)
     figure = accountant.figure([(*accountant.span(0), 1)])
     if as_json:
-        print_json(records.dump(figure.intensity, keep_none=True))
+        print_json(serialization.dump(figure.intensity, keep_none=True))
     else:
         _show(figure.intensity, accountant)
     for warning in figure.warnings:
@@ -82,7 +82,7 @@ def _list(containing: str | None, as_json: bool) -> None:
         raise InputError(f"No region's code or name holds {containing!r}. Leave it out to see all.")
     figures = [Accountant(CarbonOptions(region=p.code)).static.intensity for p in places]
     if as_json:
-        print_json(records.dump(figures, keep_none=True))
+        print_json(serialization.dump(figures, keep_none=True))
         return
     print_table(
         ("region", "place", "year", "g/kWh", "scope", "PUE"),

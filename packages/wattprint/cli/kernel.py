@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from wattprint.cli.carbon_options import with_carbon_options
-from wattprint_carbon.accounting import Accountant
+from wattprint_carbon.calculator import Accountant
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
-from wattprint_core.quantities import parse_quantity
+from wattprint_core.parsing.numbers import parse_quantity
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, warn
 
 if TYPE_CHECKING:
-    from wattprint_graphs.ptx.parsing import Counts
+    from wattprint_models.ptx.parser import Counts
 
 _LARGEST = 1e15
 
@@ -50,10 +50,10 @@ def command(
     carbon: CarbonOptions,
 ) -> None:
     """The power of CUDA kernels from their PTX, without running them."""
-    from wattprint import kernels
     from wattprint.cli.kernel_output import kernel_json, show_kernel
-    from wattprint_core.kernel_profile import find_kernel_profile
-    from wattprint_graphs.ptx.parsing import count_file
+    from wattprint_models.ptx import power
+    from wattprint_models.ptx.kernel_profile import find_kernel_profile
+    from wattprint_models.ptx.parser import count_file
 
     if only_counts:
         _print_counts(count_file(file, kernel or ()), as_json)
@@ -68,7 +68,7 @@ def command(
     }
     counts = count_file(file, kernel or ())
     inputs: Mapping[str, float] = {**counts.classes, **{k: v for k, v in given.items() if v}}
-    powers, warnings = kernels.predict(
+    powers, warnings = power.predict(
         known,
         inputs,
         device=device,
@@ -78,7 +78,7 @@ def command(
     warnings += _unseen(counts)
     result = None
     if "wall_s" in inputs:
-        result = kernels.energy(known, powers[0], inputs)
+        result = power.energy(known, powers[0], inputs)
         result = accountant.apply(replace(result, warnings=tuple(warnings)))
         warnings = list(result.warnings)
     if as_json:
@@ -107,7 +107,7 @@ def _unseen(counts: "Counts") -> list[str]:
 
 
 def _print_counts(counts: "Counts", as_json: bool) -> None:
-    from wattprint_core.kernel_features import CLASSES
+    from wattprint_models.ptx.features import CLASSES
 
     classes = dict.fromkeys((*CLASSES, "ret"), 0) | counts.classes
     if as_json:

@@ -3,21 +3,22 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from wattprint.carbon_wording import carbon_lines
-from wattprint.kernels import Power
-from wattprint.wording import result_lines
-from wattprint_core import catalogue, records
+from wattprint.text.carbon import carbon_lines
+from wattprint.text.energy import result_lines
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate
-from wattprint_core.kernel_features import CLASSES, kernel_features
-from wattprint_core.kernel_profile import KernelProfile, read_kernel_profile
+from wattprint_core.formats import serialization
 from wattprint_core.machine import Machine
-from wattprint_core.profile import ROUGH_ERROR
+from wattprint_models.profiles import registry
+from wattprint_models.profiles.profile import ROUGH_ERROR
+from wattprint_models.ptx.features import CLASSES, kernel_features
+from wattprint_models.ptx.kernel_profile import KernelProfile, read_kernel_profile
+from wattprint_models.ptx.power import Power
 from wattprint_report import units
 from wattprint_report.terminal import print_json, print_table, say, warn
 
 if TYPE_CHECKING:
-    from wattprint_graphs.ptx.parsing import Counts
+    from wattprint_models.ptx.parser import Counts
 
 
 def kernel_json(
@@ -30,7 +31,7 @@ def kernel_json(
 ) -> dict[str, Any]:
     """A result, of the device that draws least. Without a duration its joules are null."""
     return {
-        **records.dump(powers[0], keep_none=True),
+        **serialization.dump(powers[0], keep_none=True),
         **(result.to_dict() if result else dict.fromkeys(Estimate.__dataclass_fields__)),
         "basis": "calibrated",
         "boundary": ["gpu"],
@@ -39,9 +40,9 @@ def kernel_json(
         "held_out_error": profile.held_out_error,
         "mean_error": profile.mean_error,
         "kernels": counts.kernels,
-        "devices": records.dump(powers, keep_none=True),
+        "devices": serialization.dump(powers, keep_none=True),
         "warnings": warnings,
-        **records.versioned("estimate", 1),
+        **serialization.versioned("estimate", 1),
     }
 
 
@@ -95,9 +96,9 @@ def errors_text(profile: KernelProfile) -> str:
 def known_profiles() -> list[tuple[KernelProfile, bool]]:
     """Each kernel profile, and whether it ships with wattprint."""
     found = []
-    for path in catalogue.profile_paths(catalogue.KERNELS).values():
+    for path in registry.profile_paths(registry.KERNELS).values():
         try:
-            found.append((read_kernel_profile(path), catalogue.shipped_folder() in path.parents))
+            found.append((read_kernel_profile(path), registry.shipped_folder() in path.parents))
         except InputError as error:
             warn(str(error))
     return found
@@ -139,7 +140,7 @@ def profile_summary(profile: KernelProfile) -> dict[str, Any]:
     }
     return {
         "name": profile.name,
-        "machine": records.dump(Machine(profile.name), keep_none=True),
+        "machine": serialization.dump(Machine(profile.name), keep_none=True),
         "boundary": ["gpu"],
         "held_out_error": {"knn": profile.held_out_error},
         "source": profile.source,

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from wattprint.cli.carbon_options import with_carbon_options
-from wattprint.wording import result_lines
-from wattprint_carbon.accounting import Accountant
+from wattprint.text.energy import result_lines
+from wattprint_carbon.calculator import Accountant
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
-from wattprint_core.quantities import parse_quantity
+from wattprint_core.parsing.numbers import parse_quantity
 from wattprint_report import units
 from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark
 from wattprint_report.terminal import print_json, print_table, say, warn
 
 if TYPE_CHECKING:
-    from wattprint_sensors.power_logs.energy import LogResult
+    from wattprint_sensors.logs.power.result import LogResult
 
 _OPEN = "What the log leaves open"
 
@@ -47,9 +47,10 @@ def command(
     carbon: CarbonOptions,
 ) -> None:
     """The energy and carbon in a power log of nvidia-smi or tegrastats."""
-    from wattprint_carbon.times import instants, read_stamp
-    from wattprint_sensors.power_logs import energy, integrating
-    from wattprint_sensors.power_logs.reading import read_log
+    from wattprint_core.parsing.times import instants, read_stamp
+    from wattprint_sensors.logs.power import integrate
+    from wattprint_sensors.logs.power import result as energy
+    from wattprint_sensors.logs.power.reader import read_log
 
     accountant, interval_s = Accountant(carbon), _interval_s(interval)
 
@@ -60,12 +61,12 @@ def command(
     mark = decimal_mark(decimal)
     log = read_log(file, read_time, interval_s=interval_s, columns=columns, gpus=gpus, decimal=mark)
     log = energy.select(log, device or (), field)
-    first_s = integrating.span_s(log.summed)[0]
+    first_s = integrate.span_s(log.summed)[0]
     log, trimmed = energy.trim(log) if trim else (log, None)
     timeline = []
     if accountant.grid and (log.dated or accountant.start_s is not None):
         shift_s = 0 if accountant.start_s is None else accountant.start_s - first_s
-        timeline = integrating.timeline(log.summed, shift_s)
+        timeline = integrate.timeline(log.summed, shift_s)
     result = accountant.apply(energy.log_result(log, interval_s, trimmed), timeline)
     if as_json:
         print_json(result.to_dict())

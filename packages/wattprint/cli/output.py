@@ -1,6 +1,6 @@
 """A result on the terminal."""
 
-from wattprint.wording import result_lines
+from wattprint.text.energy import result_lines
 from wattprint_core.estimate import Estimate
 from wattprint_report.terminal import print_json, say, warn
 

@@ -9,11 +9,11 @@ from typing import Annotated
 import typer
 
 from wattprint_carbon.options import number
-from wattprint_carbon.times import MAX_DURATION_S, parse_duration
-from wattprint_core import records
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import FORMAT_MAJOR, Estimate
 from wattprint_core.files import MIB, read_text
+from wattprint_core.formats import serialization
+from wattprint_core.parsing.times import MAX_DURATION_S, parse_duration
 
 DurationOption = Annotated[
     str | None, typer.Option(metavar="TIME", help="How long the job runs: 90m, 4h, 2d.")
@@ -70,8 +70,8 @@ def _like(path: Path, wall_s: float | None) -> PlannedJob:
     text = read_text(path, "a result", 64 * MIB)
     try:
         data = json.loads(text)
-        records.check_version(data, "estimate", FORMAT_MAJOR)
-        result = records.load(Estimate, data)
+        serialization.check_version(data, "estimate", FORMAT_MAJOR)
+        result = serialization.load(Estimate, data)
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"{path} is not a result: {error}. Write one with `estimate run --output {path.name}`."

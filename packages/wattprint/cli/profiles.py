@@ -5,13 +5,14 @@ from typing import Annotated
 
 import typer
 
-from wattprint.carbon_wording import wrapped
 from wattprint.cli import kernel_output
-from wattprint.profile_summary import summary, total_errors
-from wattprint_core import catalogue, kernel_profile
+from wattprint.text.carbon import wrapped
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
-from wattprint_core.profile import ROUGH_ERROR, Profile, read_profile
+from wattprint_models.profiles import registry
+from wattprint_models.profiles.profile import ROUGH_ERROR, Profile, read_profile
+from wattprint_models.profiles.summary import summary, total_errors
+from wattprint_models.ptx import kernel_profile
 from wattprint_report import units
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, print_table, say, warn
@@ -39,7 +40,7 @@ def command(
     elif name and kernel_profile.kernel_profile_path(name):
         kernel_output.show_profile(kernel_profile.find_kernel_profile(name), as_json)
     elif name:
-        _show(catalogue.find_profile(name), as_json)
+        _show(registry.find_profile(name), as_json)
     else:
         _list(as_json)
 
@@ -49,7 +50,7 @@ def _add(file: Path, as_json: bool) -> None:
         path = kernel_profile.install_kernel_profile(file)
         name = kernel_profile.read_kernel_profile(path).name
     else:
-        path = catalogue.install_profile(file)
+        path = registry.install_profile(file)
         name = read_profile(path).name
     if as_json:
         print_json({"name": name, "path": str(path)})
@@ -58,7 +59,7 @@ def _add(file: Path, as_json: bool) -> None:
 
 
 def _look_up(cpu: str, as_json: bool) -> None:
-    from wattprint.hardware.choice import choose, machine_named
+    from wattprint_models.choose_profile import choose, machine_named
 
     if not cpu.strip():
         raise InputError("--cpu needs a model name, as /proc/cpuinfo spells it.")
@@ -79,9 +80,9 @@ def _look_up(cpu: str, as_json: bool) -> None:
 
 def _list(as_json: bool) -> None:
     found = []
-    for path in catalogue.profile_paths().values():
+    for path in registry.profile_paths().values():
         try:
-            found.append((read_profile(path), path.parent == catalogue.shipped_folder()))
+            found.append((read_profile(path), path.parent == registry.shipped_folder()))
         except InputError as error:
             warn(str(error))
     found.sort(key=lambda entry: entry[0].name.casefold())

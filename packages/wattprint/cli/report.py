@@ -11,17 +11,18 @@ from typing import Annotated, Any, TextIO
 import typer
 
 from wattprint.cli.carbon_options import with_carbon_options
-from wattprint.result import TrackedResult
-from wattprint.runlog import selection, totals, wording
+from wattprint.export import table
+from wattprint.runlog import selection, totals
 from wattprint.runlog.entries import entry
-from wattprint.runlog.reading import is_unused, once, read_results
-from wattprint.runlog.repricing import Repricer
+from wattprint.runlog.reader import is_unused, once, read_results
+from wattprint.runlog.recompute_carbon import Repricer
 from wattprint.runlog.summary import Summary, runs_text, summarise
-from wattprint.runlog.writing import default_path
+from wattprint.runlog.writer import default_path
 from wattprint_carbon.options import CarbonOptions
-from wattprint_carbon.times import find_zone
 from wattprint_core.errors import InputError
 from wattprint_core.files import refuse_overwrite, write_atomic
+from wattprint_core.formats.tracked_result import TrackedResult
+from wattprint_core.parsing.times import find_zone
 from wattprint_report.command import JsonFlag, output_option
 from wattprint_report.terminal import note, print_table, say, warn
 
@@ -141,16 +142,16 @@ def _write(form: str, summary: Summary, results: list[TrackedResult], file: Text
     elif form == "json":
         print(json.dumps(summary.to_dict(), indent=2, allow_nan=False), file=file)
     elif form == "html":
-        from wattprint.runlog.page import report_page
+        from wattprint.export.html import report_page
 
         print(report_page(summary), file=file)
     elif form in _STATEMENTS:
-        from wattprint.statement import model_card_block, paper_statement
+        from wattprint.export.publication import model_card_block, paper_statement
 
         statement = paper_statement if form == "paper" else model_card_block
         say(statement(totals.own_results(results)), file=file)
     else:
-        from wattprint.runlog.sheets import codecarbon_rows, group_rows
+        from wattprint.export.csv import codecarbon_rows, group_rows
 
         rows = group_rows(summary) if form == "csv" else codecarbon_rows(summary)
         csv.writer(file, lineterminator="\n").writerows(rows)
@@ -158,16 +159,16 @@ def _write(form: str, summary: Summary, results: list[TrackedResult], file: Text
 
 def _write_table(summary: Summary, file: TextIO) -> None:
     total = summary.total
-    headline = [wording.energy(total)]
-    headline += [f"({wording.interval(total)})"] * (total.high_j > total.low_j)
-    headline += [f"{wording.carbon(total)} CO2e"] * (total.co2e_g is not None)
+    headline = [table.energy(total)]
+    headline += [f"({table.interval(total)})"] * (total.high_j > total.low_j)
+    headline += [f"{table.carbon(total)} CO2e"] * (total.co2e_g is not None)
     say("   ".join(headline), style="bold", file=file)
     say(
-        f"{wording.kilowatt_hours(total)} in {runs_text(total.runs)}, "
-        f"{wording.duration(total.wall_s)}, {wording.period(summary)}",
+        f"{table.kilowatt_hours(total)} in {runs_text(total.runs)}, "
+        f"{table.duration(total.wall_s)}, {table.period(summary)}",
         file=file,
     )
-    say("\n".join(wording.facts(summary)) + "\n", file=file)
-    print_table(*wording.table(summary, summary.shown(_TABLE_ROWS)), file=file)
+    say("\n".join(table.facts(summary)) + "\n", file=file)
+    print_table(*table.table(summary, summary.shown(_TABLE_ROWS)), file=file)
     if left_out := summary.left_out(_TABLE_ROWS):
         say(left_out, file=file)

@@ -10,7 +10,7 @@ import typer
 from wattprint import settings
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.cli.tracking_options import HostCpusOption, ProfileOption
-from wattprint.wording import result_lines
+from wattprint.text.energy import result_lines
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.files import is_stream, write_atomic
@@ -18,7 +18,7 @@ from wattprint_report.command import output_option
 from wattprint_report.terminal import note, warn
 
 if TYPE_CHECKING:
-    from wattprint.result import TrackedResult
+    from wattprint_core.formats.tracked_result import TrackedResult
 
 SETTINGS = {"allow_interspersed_args": False}
 
@@ -51,10 +51,10 @@ def command(
 ) -> None:
     """Run a command, and print its energy and carbon to standard error."""
     from wattprint.budget import parse_budget
-    from wattprint.runlog.writing import default_path
-    from wattprint.tracking.child import exit_like
-    from wattprint.tracking.job import JOB_VARIABLE
-    from wattprint.tracking.launch import run_command
+    from wattprint.runlog.writer import default_path
+    from wattprint.tracking.child_process import exit_like
+    from wattprint.tracking.launchers import JOB_VARIABLE
+    from wattprint.tracking.run_command import run_command
 
     limit = None if budget is None else parse_budget(budget)
     if log and not no_log:

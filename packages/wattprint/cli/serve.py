@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from wattprint import settings
-from wattprint.carbon_wording import intensity_text
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.cli.tracking_options import HostCpusOption
+from wattprint.text.carbon import intensity_text
 from wattprint_carbon.options import CarbonOptions
-from wattprint_core.catalogue import find_profile
 from wattprint_core.errors import InputError
+from wattprint_models.profiles.registry import find_profile
 from wattprint_report import units
 from wattprint_report.terminal import note, warn
 

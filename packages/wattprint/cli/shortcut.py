@@ -29,7 +29,7 @@ def answer(arguments: Sequence[str]) -> bool:
     if not flags or len(flags) != len(values) or not _KEYWORDS.keys() >= set(flags):
         return False
     from wattprint.cli.output import show
-    from wattprint.counts import estimate
+    from wattprint.from_counters import estimate
     from wattprint_report.terminal import abandon, stop_for
 
     keywords: dict[str, Any] = {_KEYWORDS[f]: v for f, v in zip(flags, values, strict=True)}

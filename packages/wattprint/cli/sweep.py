@@ -102,8 +102,8 @@ def command(
         importlib.import_module("wattprint.sweeps.page")  # a missing extra shows before the trials
     if table:
         from wattprint.sweeps.analysis import make_goal
-        from wattprint.sweeps.existing import answer_for_file
-        from wattprint.sweeps.tables import Columns
+        from wattprint.sweeps.csv_trials import Columns
+        from wattprint.sweeps.from_file import answer_for_file
 
         _refuse(
             given,

@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from wattprint.sweeps import wording
-from wattprint.sweeps.answer import Answer
+from wattprint.sweeps.result import Answer
 from wattprint.sweeps.space import describe
 from wattprint.sweeps.trial import Trial
 from wattprint_core.errors import InputError

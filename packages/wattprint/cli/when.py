@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from wattprint.carbon_wording import footprint_lines, g_per_kwh, intensity_text
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.cli.planned_job import (
     DurationOption,
@@ -14,12 +13,13 @@ from wattprint.cli.planned_job import (
     PowerOption,
     planned_job,
 )
-from wattprint_carbon import times
-from wattprint_carbon.accounting import Accountant
+from wattprint.text.carbon import footprint_lines, g_per_kwh, intensity_text
+from wattprint_carbon.calculator import Accountant
 from wattprint_carbon.options import CarbonOptions
-from wattprint_carbon.schedule import Plan, plan
-from wattprint_core import records
+from wattprint_carbon.scheduling.start_time import Plan, plan
 from wattprint_core.errors import InputError
+from wattprint_core.formats import serialization
+from wattprint_core.parsing import times
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, say, warn
 from wattprint_report.units import grams, percent
@@ -74,7 +74,7 @@ def command(
             "at_once": {"co2e_g": at_once_g, "intensity": found.at_once.intensity},
             "warnings": found.warnings,
         }
-        print_json(records.dump(result, keep_none=True) | records.versioned("when", 1))
+        print_json(serialization.dump(result, keep_none=True) | serialization.versioned("when", 1))
         return
     _show(found, accountant, earliest_s, job.wall_s)
     if co2e_g is not None:

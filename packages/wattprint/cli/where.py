@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from wattprint.carbon_wording import footprint_lines, scope_text, source_text
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.cli.planned_job import (
     DurationOption,
@@ -14,12 +13,13 @@ from wattprint.cli.planned_job import (
     PowerOption,
     planned_job,
 )
+from wattprint.text.carbon import footprint_lines, scope_text, source_text
 from wattprint_carbon.options import CarbonOptions
-from wattprint_carbon.places import CLOUDS, every_place, resolve
-from wattprint_carbon.ranking import Choice, Job, rank, unlike
-from wattprint_core import records
+from wattprint_carbon.places.lookup import CLOUDS, every_place, resolve
+from wattprint_carbon.scheduling.rank_regions import Choice, Job, rank, unlike
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import J_PER_KWH, Intensity
+from wattprint_core.formats import serialization
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, print_table, say, warn
 from wattprint_report.units import grams, percent, significant
@@ -62,7 +62,7 @@ def command(
             {"region": c.intensity.region, **vars(c), "saving": _saving(c, current)} for c in shown
         ]
         result = {"energy_j": job.energy_j, "regions": rows, "warnings": warnings}
-        print_json(records.dump(result, keep_none=True) | records.versioned("where", 1))
+        print_json(serialization.dump(result, keep_none=True) | serialization.versioned("where", 1))
         return
     _show(shown, current, job)
     if hidden := len(ranking.choices) - len(shown):

@@ -9,9 +9,9 @@ from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_exp
 from IPython.core.magic_arguments import MagicArgumentParser
 
 from wattprint import settings
+from wattprint.text.energy import result_lines
 from wattprint.tracking.tracker import Tracker, track
-from wattprint.wording import result_lines
-from wattprint_carbon.accounting import Accountant
+from wattprint_carbon.calculator import Accountant
 from wattprint_carbon.options import CarbonKeywords
 from wattprint_core.errors import WattprintError
 from wattprint_report.terminal import say, warn

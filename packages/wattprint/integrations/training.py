@@ -5,9 +5,9 @@ import threading
 import weakref
 from typing import Any
 
-from wattprint.result import TrackedResult
 from wattprint.tracking.tracker import Tracker, track
 from wattprint_core.estimate import Estimate
+from wattprint_core.formats.tracked_result import TrackedResult
 
 
 class TrainingCallback:

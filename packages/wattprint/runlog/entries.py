@@ -7,8 +7,8 @@ from functools import lru_cache
 from types import MappingProxyType
 from typing import TypeVar
 
-from wattprint.result import HostUse, Job, TrackedResult
 from wattprint_core.estimate import Basis, DomainEstimate
+from wattprint_core.formats.tracked_result import HostUse, Job, TrackedResult
 from wattprint_core.machine import Machine
 
 T = TypeVar("T")

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta, tzinfo
 from fnmatch import fnmatchcase
 
-from wattprint.result import TrackedResult
 from wattprint.runlog.entries import Entry
-from wattprint_carbon.times import parse_time, read_duration, read_stamp
 from wattprint_core.errors import InputError
+from wattprint_core.formats.tracked_result import TrackedResult
+from wattprint_core.parsing.times import parse_time, read_duration, read_stamp
 
 _DATES = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "started": "%Y-%m-%d %H:%M:%S"}
 _FACTS: dict[str, Callable[[Entry], str]] = {

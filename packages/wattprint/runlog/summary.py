@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Any
 
-from wattprint.runlog.jobs import Counted, missing_ranks
+from wattprint.runlog.ranks.merge import Counted, missing_ranks
 from wattprint.runlog.selection import group_key, in_time_order
 from wattprint.runlog.totals import Total, add_up, add_up_by, idle_overcharge_j
-from wattprint_core import records
+from wattprint_core.formats import serialization
 from wattprint_report import units
 
 FORMAT_MAJOR = 1
@@ -41,13 +41,14 @@ class Summary:
     def to_dict(self) -> dict[str, Any]:
         unit, per_unit_g = self.per_unit or (None, None)
         return {
-            **records.versioned("report", FORMAT_MAJOR),
-            **records.dump(self.total, keep_none=True),
+            **serialization.versioned("report", FORMAT_MAJOR),
+            **serialization.dump(self.total, keep_none=True),
             "functional_unit": unit,
             "per_unit_g": per_unit_g,
             "by": self.columns,
             "groups": [
-                dict(zip(self.columns, key, strict=True)) | records.dump(total, keep_none=True)
+                dict(zip(self.columns, key, strict=True))
+                | serialization.dump(total, keep_none=True)
                 for key, total in self.groups
             ],
             "warnings": self.warnings,

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from math import fsum
 from typing import TypeVar
 
-from wattprint.result import TrackedResult
 from wattprint.runlog.entries import Entry
 from wattprint.runlog.entries import entry as make_entry
-from wattprint.runlog.jobs import Counted, merge, time_fractions
 from wattprint.runlog.overlap import Span, own_parts
+from wattprint.runlog.ranks.merge import Counted, merge, time_fractions
 from wattprint_core.estimate import Basis, total, weakest
+from wattprint_core.formats.tracked_result import TrackedResult
 
 T = TypeVar("T")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from wattprint.service.refusal import Refusal
+from wattprint.service.errors import Refusal
 from wattprint_core.errors import InputError
 from wattprint_core.files import read_text
 

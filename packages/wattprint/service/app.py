@@ -11,11 +11,11 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from wattprint.service.access import Guard
-from wattprint.service.estimates import estimates_router
+from wattprint.service.errors import Refusal
+from wattprint.service.estimate_route import estimates_router
 from wattprint.service.estimator import Estimator
-from wattprint.service.lookups import lookups_router
+from wattprint.service.lookup_routes import lookups_router
 from wattprint.service.monitor import Monitor
-from wattprint.service.refusal import Refusal
 
 _OWN_ONLY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; form-action 'none'"
 _INLINE_TOO = "; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"

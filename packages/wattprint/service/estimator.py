@@ -7,17 +7,17 @@ from typing import Any
 
 import orjson
 
-from wattprint.counts import from_typed
-from wattprint.service.refusal import Refusal
+from wattprint.from_counters import from_typed
+from wattprint.service.errors import Refusal
 from wattprint.service.shelf import Shelf
 from wattprint.settings import layered
-from wattprint_carbon.accounting import Accountant
+from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.intensity.annual import Figure
 from wattprint_carbon.options import CarbonOptions, text
-from wattprint_carbon.places import resolve
-from wattprint_carbon.static import Figure
+from wattprint_carbon.places.lookup import resolve
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate
-from wattprint_core.profile import Profile
+from wattprint_models.profiles.profile import Profile
 
 Fields = Mapping[str, Any]
 _CARBON = frozenset(CarbonOptions.__dataclass_fields__)

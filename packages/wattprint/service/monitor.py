@@ -8,16 +8,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from wattprint.tracking.charge import Charge
-from wattprint.tracking.pricing import price
+from wattprint.tracking.attribution import price
+from wattprint.tracking.context import Setup, open_setup
+from wattprint.tracking.interval import Charge
 from wattprint.tracking.probe import Probe
 from wattprint.tracking.sampler import CHECKPOINT_S, INTERVAL_S
-from wattprint.tracking.setup import Setup, open_setup
 from wattprint.tracking.window import MIN_INTERVAL_S
-from wattprint_carbon.accounting import Accountant
+from wattprint_carbon.calculator import Accountant
 from wattprint_core.domains import boundary
 from wattprint_core.estimate import Intensity
-from wattprint_sensors.cpu_time import machine_busy_s
+from wattprint_sensors.usage.cpu_time import machine_busy_s
 
 _FIRST_INTERVAL_S = 0.1
 _log = logging.getLogger("wattprint")

@@ -2,23 +2,23 @@
 
 import difflib
 
-from wattprint.service.refusal import Refusal
-from wattprint_core import catalogue
+from wattprint.service.errors import Refusal
 from wattprint_core.errors import InputError
-from wattprint_core.profile import Profile, read_profile
+from wattprint_models.profiles import registry
+from wattprint_models.profiles.profile import Profile, read_profile
 
 
 class Shelf:
     def __init__(self, default: Profile | None) -> None:
         self.default, self.warnings = default, list[str]()
         self._by_key: dict[str, Profile] = {}
-        for key, path in catalogue.profile_paths().items():
+        for key, path in registry.profile_paths().items():
             try:
                 self._by_key[key] = read_profile(path)
             except InputError as error:
                 self.warnings.append(str(error))
         if default:
-            self._by_key[catalogue.lookup_key(default.name)] = default
+            self._by_key[registry.lookup_key(default.name)] = default
         found = (*self._by_key.values(), *filter(None, [default]))
         self._by_name = {profile.name: profile for profile in found}
 
@@ -33,7 +33,7 @@ class Shelf:
             problem = "Counts need a profile of the machine that they come from."
         elif "/" in name or "\\" in name or name.lower().endswith(".toml"):
             problem = "A request can name a profile, but not a path or a URL."
-        elif profile := self._by_key.get(catalogue.lookup_key(name)):
+        elif profile := self._by_key.get(registry.lookup_key(name)):
             return profile
         else:
             nearest = difflib.get_close_matches(name[:100], self._by_name, cutoff=0)

@@ -10,7 +10,7 @@ from wattprint.comparison import student_t
 from wattprint.sweeps.observations import Observation
 from wattprint.sweeps.space import Params, Value, describe, key
 from wattprint_core.errors import InputError
-from wattprint_core.quantities import parse_quantity
+from wattprint_core.parsing.numbers import parse_quantity
 
 _MANY_DEGREES = 1000
 

@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 from wattprint import settings
 from wattprint.budget import parse_budget
-from wattprint.runlog.repricing import Repricer
-from wattprint.runlog.writing import default_path
+from wattprint.runlog.recompute_carbon import Repricer
+from wattprint.runlog.writer import default_path
 from wattprint.sweeps.analysis import find, group, make_goal
-from wattprint.sweeps.answer import Answer, answer
-from wattprint.sweeps.attempt import Work
-from wattprint.sweeps.jobs import make_job
-from wattprint.sweeps.journal import open_journal, repriced
 from wattprint.sweeps.observations import observe
+from wattprint.sweeps.result import Answer, answer
+from wattprint.sweeps.run_trial import Work
 from wattprint.sweeps.space import make_space, size
+from wattprint.sweeps.targets import make_job
 from wattprint.sweeps.trial import Trial
-from wattprint_carbon.accounting import Accountant
+from wattprint.sweeps.trials_file import open_journal, repriced
+from wattprint_carbon.calculator import Accountant
 from wattprint_carbon.options import CarbonKeywords
 from wattprint_core.errors import InputError
 
@@ -96,7 +96,7 @@ def sweep(
     )
     opened: AbstractContextManager[Pool]
     if ray:
-        from wattprint.sweeps.cluster import open_cluster
+        from wattprint.sweeps.ray_cluster import open_cluster
 
         opened = open_cluster(work, accountant, ray_cpus, ray_gpus, warnings.append)
     else:

@@ -6,7 +6,7 @@ from statistics import fmean
 
 from wattprint.sweeps import wording
 from wattprint.sweeps.analysis import Configuration
-from wattprint.sweeps.answer import Answer
+from wattprint.sweeps.result import Answer
 from wattprint.sweeps.space import describe
 from wattprint_report import units
 from wattprint_report.charts import Axis, Bar, Colour, Series, bar_chart, xy_chart

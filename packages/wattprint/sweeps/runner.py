@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from itertools import takewhile
 from typing import Protocol
 
-from wattprint.sweeps.attempt import Attempt, Work
-from wattprint.sweeps.jobs import Command
-from wattprint.sweeps.journal import Journal
 from wattprint.sweeps.plan import Plan
+from wattprint.sweeps.run_trial import Attempt, Work
+from wattprint.sweeps.targets import Command
 from wattprint.sweeps.trial import Task, Trial
-from wattprint_carbon.accounting import Accountant
+from wattprint.sweeps.trials_file import Journal
+from wattprint_carbon.calculator import Accountant
 from wattprint_core.errors import InputError
 
 

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from wattprint.result import TrackedResult
 from wattprint.sweeps.space import Params, key
+from wattprint_core.formats.tracked_result import TrackedResult
 
 _LOST = "This trial was lost. Its figures end at its last report, shortly before."
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from wattprint.carbon_wording import intensity_text
 from wattprint.sweeps.analysis import Configuration, Difference
-from wattprint.sweeps.answer import Answer
+from wattprint.sweeps.result import Answer
 from wattprint.sweeps.space import describe
+from wattprint.text.carbon import intensity_text
 from wattprint_report import units
 
 _BASES = {

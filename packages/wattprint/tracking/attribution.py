@@ -1,63 +1,126 @@
-"""A job's part of what a meter read for the whole machine. Pure arithmetic."""
+"""One interval's usage becomes joules, from the best source for each domain."""
 
-from typing import NamedTuple
+from dataclasses import replace
 
+from wattprint.tracking.context import Setup, conditions, is_usable
+from wattprint.tracking.gpu_attribution import gpu_figure
+from wattprint.tracking.idle_power import IdleMemory
+from wattprint.tracking.interval import Charge, Domains, scaled
+from wattprint.tracking.probe import Usage
+from wattprint_core.domains import boundary
 from wattprint_core.estimate import DomainEstimate
+from wattprint_core.formats import serialization
+from wattprint_core.plausibility import impossibility
+from wattprint_models.choose_profile import Choice
+from wattprint_models.meter_share import is_quiet, jobs_part
+from wattprint_models.profiles.apply import apply_profile
+from wattprint_models.reconcile import best_of
 
-NEIGHBOUR_SPREAD = 2.0
-"""A neighbour's CPU second is taken to cost between half and twice the job's."""
-_TICKS_S = 0.03
-"""The kernel reports the machine's CPU time in ticks, so this much of it is noise."""
-
-
-class Idle(NamedTuple):
-    """The machine's idle power in one domain."""
-
-    watts: float
-    low_w: float
-    high_w: float
+GAP_WIDENING = 2.0
+_MIN_CLOCK_HZ = 1e7
+"""Fewer cycles than this in a CPU second mean that the counters missed the job."""
 
 
-def is_quiet(other_cpu_s: float, wall_s: float, logical_cpus: int, job_cpu_s: float = 0) -> bool:
-    """Whether other processes did no more than the housekeeping of an idle machine."""
-    return other_cpu_s <= _TICKS_S + wall_s * max(0.05, 0.005 * logical_cpus) + 0.02 * job_cpu_s
+def price(setup: Setup, usage: Usage, allowed_cpus: float, before: Charge | None) -> Charge:
+    """`before` is the window's charge so far, which bridges a gap in a sensor's readings."""
+    choice, inputs = _model_and_inputs(setup, usage.inputs, before)
+    # Threads and children may each be pinned elsewhere: a job holds at least what it used.
+    cpus = allowed_cpus
+    if inputs["wall_s"] > 0.2:
+        cpus = max(cpus, inputs["cpu_s"] / inputs["wall_s"] / 1.05)
+    share = min(cpus / choice.host_cpus, 1.0)
+    estimate = apply_profile(choice.profile, inputs, share)
+    modelled = {name: _as_chosen(part, choice) for name, part in estimate.domains.items()}
+    warnings: dict[str, str] = {}
+    measured: dict[str, DomainEstimate] = {}
+    if setup.idle:
+        metered_share = min(cpus / (setup.machine.logical_cpus or choice.host_cpus), 1.0)
+        measured = _measured(setup, setup.idle, usage, metered_share)
+        share = metered_share if measured else share
+    if setup.gpu:
+        # A model of the CPU's load knows nothing of the GPUs' work, so they come on top of it.
+        if "system" in modelled and "system" not in measured:
+            modelled["host"] = modelled.pop("system")
+        if "gpu" in usage.meter_j:
+            measured["gpu"], about_gpu = gpu_figure(setup.gpu, usage.meter_j["gpu"])
+            warnings |= about_gpu
+    if before and (bridged := _bridged(before, modelled, measured)):
+        measured |= bridged
+        warnings["gap"] = (
+            "The meter stopped for part of this job. That part is scaled from the rest, "
+            "with a wider interval."
+        )
+    domains = best_of(measured, modelled) if measured else modelled
+    if estimate.warnings and any(part is domains.get(name) for name, part in modelled.items()):
+        warnings |= {text.partition(" is ")[0]: text for text in estimate.warnings}
+    return Charge(usage, domains, modelled, choice, share, warnings)
 
 
-def jobs_part(
-    reading_j: float, wall_s: float, cpu_s: float, other_cpu_s: float, share: float, idle: Idle
-) -> DomainEstimate:
-    """The job's share of idle, plus its CPU time's part of the rest.
+def _model_and_inputs(
+    setup: Setup, read: dict[str, float], before: Charge | None
+) -> tuple[Choice, dict[str, float]]:
+    """A window keeps to one profile, since two may differ in their boundaries."""
+    inputs = dict(read)
+    if len(inputs) > 2 and not _counts_are_credible(inputs):
+        inputs = {name: inputs[name] for name in ("wall_s", "cpu_s")}
+    if counted := setup.counted:
+        inputs |= conditions(counted.profile)
+        if before is None and is_usable(counted.profile, inputs):
+            return counted, inputs
+        if before and before.choice is counted:  # counts that are missing now go by CPU time
+            earlier = before.usage.inputs
+            ratio = inputs["cpu_s"] / (earlier["cpu_s"] or 1.0)
+            return counted, {name: count * ratio for name, count in earlier.items()} | inputs
+    return setup.choice, inputs | conditions(setup.choice.profile)
 
-    Jobs whose shares and CPU times fill the machine add up to the reading. A job with a share of
-    1 and no neighbour gets the reading itself.
-    """
 
-    def parts_j(idle_w: float, neighbour_cost: float) -> tuple[float, float]:
-        idle_j = min(idle_w * wall_s, reading_j)
-        if not other_cpu_s:
-            # Above idle with nothing running is noise, and is shared like idle.
-            fraction = 1.0 if cpu_s > 0.01 * wall_s else share
-        else:
-            fraction = cpu_s / (cpu_s + neighbour_cost * other_cpu_s)
-        return share * idle_j, fraction * (reading_j - idle_j)
+def _as_chosen(part: DomainEstimate, choice: Choice) -> DomainEstimate:
+    changes = {
+        "low_j": part.low_j / choice.interval_widening,
+        "high_j": part.high_j * choice.interval_widening,
+        "basis": choice.basis,
+        "held_out_error": part.held_out_error if choice.error_measured else None,
+    }
+    return serialization.assembled(DomainEstimate, vars(part) | changes)
 
-    static_j, dynamic_j = parts_j(idle.watts, 1)
-    if share == 1 and not other_cpu_s:
-        energy_j, bounds = reading_j, [reading_j]
-    else:
-        energy_j = static_j + dynamic_j
-        bounds = [
-            sum(parts_j(watts, cost))
-            for watts in (idle.low_w, idle.high_w)
-            for cost in (1 / NEIGHBOUR_SPREAD, NEIGHBOUR_SPREAD)
-        ]
-    return DomainEstimate(
-        energy_j=energy_j,
-        low_j=min(energy_j, *bounds),
-        high_j=max(energy_j, *bounds),
-        basis="measured",
-        model="meter",
-        static_j=static_j,
-        dynamic_j=dynamic_j,
-        parts_j={"wall_s": static_j, "cpu_s": dynamic_j},
+
+def _counts_are_credible(inputs: dict[str, float]) -> bool:
+    too_few = inputs.get("cycles", float("inf")) < _MIN_CLOCK_HZ * (inputs["cpu_s"] - 0.02)
+    return not too_few and not impossibility(inputs)
+
+
+def _measured(
+    setup: Setup, memory: IdleMemory, usage: Usage, share: float
+) -> dict[str, DomainEstimate]:
+    wall_s, cpu_s = usage.inputs["wall_s"], usage.inputs["cpu_s"]
+    logical_cpus = setup.machine.logical_cpus or setup.choice.host_cpus
+    other_s = usage.busy_s - cpu_s
+    if is_quiet(other_s, wall_s, logical_cpus, cpu_s):
+        other_s = 0.0
+    load = min(max(usage.busy_s, cpu_s) / wall_s / logical_cpus, 1.0)
+    return {
+        name: jobs_part(
+            reading_j,
+            wall_s,
+            cpu_s,
+            other_s,
+            share,
+            memory.idle(name, load, reading_j / wall_s, wall_s),
+        )
+        for name, reading_j in usage.meter_j.items()
+        if name != "gpu"
+    }
+
+
+def _bridged(before: Charge, modelled: Domains, measured: Domains) -> Domains:
+    """Domains that the meter read earlier but not now, in the model's proportion."""
+    now_j, then_j = (
+        sum(parts[name].energy_j for name in boundary(parts))
+        for parts in (modelled, before.modelled)
     )
+    basis = next(iter(modelled.values())).basis
+    return {
+        name: replace(scaled(before.domains[name], now_j / then_j, GAP_WIDENING), basis=basis)
+        for name in before.usage.meter_j.keys() - measured.keys()
+        if then_j
+    }

@@ -3,10 +3,10 @@
 import math
 from dataclasses import replace
 
-from wattprint.result import TrackedResult
-from wattprint.tracking.charge import scaled
+from wattprint.tracking.interval import scaled
 from wattprint.tracking.steps import Pace
 from wattprint_core.estimate import Estimate, total
+from wattprint_core.formats.tracked_result import TrackedResult
 
 MIN_STEPS = 3
 """One to warm up, and two to show how steps vary."""

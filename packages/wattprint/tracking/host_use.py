@@ -7,13 +7,13 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from wattprint.result import HostUse, Job, Mark
-from wattprint.tracking.charge import Charge
-from wattprint.tracking.lineage import digest, host_digest, lineage
-from wattprint.tracking.setup import Setup, conditions
-from wattprint_core.apply import charged_inputs
+from wattprint.tracking.context import Setup, conditions
+from wattprint.tracking.interval import Charge
+from wattprint.tracking.process_identity import digest, host_digest, lineage
 from wattprint_core.domains import boundary
-from wattprint_sensors.allowance import quota_cpus, slurm_cpus
+from wattprint_core.formats.tracked_result import HostUse, Job, Mark
+from wattprint_models.profiles.apply import charged_inputs
+from wattprint_sensors.usage.cpu_limits import quota_cpus, slurm_cpus
 
 MAX_MARKS = 64
 

@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from wattprint_sensors.counters import Counters
-from wattprint_sensors.cpu_time import machine_busy_s
-from wattprint_sensors.meters import Meter
+from wattprint_sensors.counters.backends import Counters
+from wattprint_sensors.meters.backends import Meter
+from wattprint_sensors.usage.cpu_time import machine_busy_s
 
 
 class Snapshot(NamedTuple):

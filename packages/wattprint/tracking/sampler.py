@@ -11,12 +11,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from wattprint.result import TrackedResult
-from wattprint.runlog import writing
-from wattprint.tracking.setup import Setup, open_setup, setup_key
-from wattprint.tracking.termination import Termination
+from wattprint.runlog import writer
+from wattprint.tracking.context import Setup, open_setup, setup_key
+from wattprint.tracking.sigterm import Termination
 from wattprint.tracking.window import Window
 from wattprint_core.errors import WattprintError
+from wattprint_core.formats.tracked_result import TrackedResult
 
 T = TypeVar("T")
 INTERVAL_S = 3.0
@@ -98,7 +98,7 @@ class Sampler:
             window.final = _logged(_with_carbon(window, result, wait), window.log)
             if window.checkpointed and window.log:
                 with suppress(OSError):
-                    writing.discard_checkpoint(window.id, window.log)
+                    writer.discard_checkpoint(window.id, window.log)
         finally:
             if not self._windows and status != "terminated":
                 self._termination.remove()
@@ -190,9 +190,9 @@ class Sampler:
         result = self.guarded(lambda: self.peek(window) if self.is_open(window) else None)
         if result and window.log:
             window.checkpointed = True
-            writing.checkpoint(_with_carbon(window, result, wait=False), window.log)
+            writer.checkpoint(_with_carbon(window, result, wait=False), window.log)
             if not self.guarded(lambda: self.is_open(window)):
-                writing.discard_checkpoint(window.id, window.log)
+                writer.discard_checkpoint(window.id, window.log)
 
     def _close_sensors(self) -> None:
         for setup in self._setups.values():
@@ -223,7 +223,7 @@ def _with_carbon(window: Window, result: TrackedResult, wait: bool) -> TrackedRe
 def _logged(result: TrackedResult, log: Path | None) -> TrackedResult:
     try:
         if log:
-            writing.append(result, log)
+            writer.append(result, log)
     except OSError as error:
         warning = f"This result is not in the run log. Cannot write {log}: {error.strerror}."
         return replace(result, warnings=(*result.warnings, warning))

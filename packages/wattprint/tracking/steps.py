@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from wattprint.result import Step
-from wattprint.tracking.charge import Charge
+from wattprint.tracking.interval import Charge
 from wattprint.tracking.probe import Probe, Snapshot, Usage
+from wattprint_core.formats.tracked_result import Step
 
 MAX_SINGLE_STEPS = 500
 """Later steps are added up by name."""

@@ -6,16 +6,16 @@ from functools import partial
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from wattprint.result import TrackedResult
 from wattprint.tracking.host_use import Rank
-from wattprint.tracking.request import PathLike, Request, Resolved, resolve
+from wattprint.tracking.options import PathLike, Request, Resolved, resolve
 from wattprint.tracking.sampler import SAMPLER
 from wattprint.tracking.steps import OpenStep
 from wattprint.tracking.window import Window
 from wattprint_carbon.options import CarbonKeywords
 from wattprint_core.errors import WattprintError
 from wattprint_core.estimate import Estimate
-from wattprint_sensors.allowance import allowed_cpus
+from wattprint_core.formats.tracked_result import TrackedResult
+from wattprint_sensors.usage.cpu_limits import allowed_cpus
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -118,7 +118,7 @@ class Tracker:
 
     def __call__(self, function: F) -> F:
         """Track each call in a window of its own. `result` is that of the latest."""
-        from wattprint.tracking.decorating import wrapped
+        from wattprint.tracking.decorator import wrapped
 
         label = self._request.label or getattr(function, "__qualname__", "")
         return wrapped(function, partial(self._tracker_for_call, label))

@@ -6,19 +6,19 @@ from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 
-from wattprint.result import TrackedResult
-from wattprint.sources import disagreement, disagreement_warnings
-from wattprint.tracking.charge import Charge
+from wattprint.tracking.attribution import price
+from wattprint.tracking.context import Setup
 from wattprint.tracking.host_use import Rank
-from wattprint.tracking.lineage import host_digest, lineage
-from wattprint.tracking.pricing import price
+from wattprint.tracking.interval import Charge
 from wattprint.tracking.probe import Snapshot
-from wattprint.tracking.setup import Setup
+from wattprint.tracking.process_identity import host_digest, lineage
 from wattprint.tracking.steps import Steps
-from wattprint_carbon.accounting import Accountant
-from wattprint_core import records
+from wattprint_carbon.calculator import Accountant
 from wattprint_core.domains import boundary
 from wattprint_core.estimate import total
+from wattprint_core.formats import serialization
+from wattprint_core.formats.tracked_result import TrackedResult
+from wattprint_models.reconcile import disagreement, disagreement_warnings
 
 MIN_INTERVAL_S = 1.0
 GRID_PERIOD_S = 300
@@ -114,7 +114,7 @@ class Window:
             "disagreement": gaps,
             "steps": self.steps.so_far(interval, now),
         }
-        return records.assembled(TrackedResult, fields)
+        return serialization.assembled(TrackedResult, fields)
 
     def with_carbon(self, result: TrackedResult, *, wait: bool) -> TrackedResult:
         if self.accountant is None:

@@ -1,0 +1,107 @@
+"""A grid whose intensity varies, and a job's mean over it: Σ energy × intensity, by interval."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from wattprint_carbon.intensity.annual import Figure
+from wattprint_carbon.intensity.series import Series
+from wattprint_carbon.tables import Source
+from wattprint_core.estimate import Intensity
+from wattprint_core.parsing.times import clock_text, utc_text
+
+Timeline = Sequence[tuple[float, float, float]]
+"""Each interval's start and end in Unix seconds, and its joules."""
+
+_INSTANT_S = 1e-3
+
+
+@dataclass(frozen=True)
+class Label:
+    source: Source
+    method: Literal["series", "live"]
+    region: str
+    name: str | None
+
+
+@dataclass(frozen=True)
+class Reading:
+    series: Series
+    warnings: tuple[str, ...] = ()
+    why_gaps: str = ""
+    """Said only if a job falls into a gap."""
+
+
+class Grid(Protocol):
+    @property
+    def label(self) -> Label: ...
+
+    def prefetch(self, span: tuple[float, float] | None = None) -> None:
+        """Start getting the figures for a span, or for the present, and return at once."""
+
+    def read(self, start_s: float, end_s: float, *, wait: bool = True) -> Reading:
+        """What happened, and the forecast where that is not known."""
+
+    def forecast(self, start_s: float, end_s: float) -> Reading:
+        """What someone choosing a start would go by."""
+
+
+def weighted_figure(label: Label, reading: Reading, timeline: Timeline, static: Figure) -> Figure:
+    """Energy is spread evenly within an interval. `static` fills the gaps."""
+    by_energy = any(energy_j > 0 for *_, energy_j in timeline)
+    whole = covered = forecast = weighted = 0.0
+    for start_s, end_s, energy_j in timeline:
+        end_s = max(end_s, start_s + _INSTANT_S)
+        weight = max(energy_j, 0.0) if by_energy else end_s - start_s
+        sums, rate = reading.series.sums(start_s, end_s), weight / (end_s - start_s)
+        whole += weight
+        covered += rate * sums.covered_s
+        forecast += rate * sums.forecast_s
+        weighted += rate * sums.g_per_kwh_s
+    coverage = round(covered / whole, 9)
+    start_s, end_s = min(t[0] for t in timeline), max(t[1] for t in timeline)
+    source, filler, warnings = label.source, static.intensity, reading.warnings
+    if coverage < 1:
+        warnings += (_gap_warning(source, filler, coverage, start_s, reading), *static.warnings)
+        source = _blend(source, filler)
+    if not coverage:
+        return Figure(filler, warnings)
+    intensity = Intensity(
+        round(weighted / whole + (1 - coverage) * filler.g_per_kwh, 6),
+        label.region,
+        None,
+        source.name,
+        label.name,
+        scope=source.scope,
+        marginal=source.marginal,
+        method=label.method,
+        credit=source.credit,
+        start=utc_text(start_s),
+        end=utc_text(end_s),
+        coverage=coverage,
+        forecast_share=round(forecast / whole, 9),
+    )
+    return Figure(intensity, warnings)
+
+
+def _blend(source: Source, filler: Intensity) -> Source:
+    scopes = {source.scope, filler.scope}
+    return Source(
+        " and ".join(dict.fromkeys((source.name, filler.source))),
+        "unstated" if "unstated" in scopes else "mixed" if len(scopes) > 1 else source.scope,
+        "; ".join(filter(None, (source.credit, filler.credit))) or None,
+        source.marginal,
+    )
+
+
+def _gap_warning(
+    source: Source, filler: Intensity, coverage: float, start_s: float, reading: Reading
+) -> str:
+    used = f"The {filler.year} figure for {filler.name}" if filler.year else "Your own figure"
+    used += f", {filler.g_per_kwh:,.0f} g/kWh, is used"
+    missing = clock_text(start_s)
+    if coverage:
+        missing, used = f"{min(100 * (1 - coverage), 99):.2g}% of the energy", f"{used} there"
+    if source.marginal:
+        used += ": an average, not marginal"
+    return f"No figure from {source.name} for {missing}. {used}. {reading.why_gaps}".strip()

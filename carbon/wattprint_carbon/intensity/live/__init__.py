@@ -1,0 +1,1 @@
+"""Clients for the web services that publish a grid's current carbon intensity."""

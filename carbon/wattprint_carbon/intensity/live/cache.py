@@ -1,0 +1,111 @@
+"""What a service has said, on disk for other processes and later days.
+
+A cache that cannot be read is empty, and one that cannot be written is skipped.
+"""
+
+import hashlib
+import json
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from wattprint_carbon.intensity.series import Point, Series
+from wattprint_core.errors import InputError
+from wattprint_core.files import MIB, read_text, write_atomic
+from wattprint_core.formats import serialization
+from wattprint_core.parsing.times import DAY_S
+
+FRESH_S = 15 * 60.0
+SETTLED_S = 2 * DAY_S
+"""Services revise their figures for about this long."""
+LIMIT_POINTS = 30_000
+
+_FORMAT = "grid-cache"
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Fetch:
+    start_s: float
+    end_s: float
+    at_s: float
+    refusal: str | None = None
+    """Of one of its requests."""
+
+    def holds(self, now_s: float) -> bool:
+        settled = self.end_s < self.at_s - SETTLED_S and self.refusal is None
+        return settled or 0 <= now_s - self.at_s < FRESH_S
+
+
+@dataclass(frozen=True)
+class Known:
+    series: Series = field(default_factory=Series)
+    fetches: tuple[Fetch, ...] = ()
+
+    def answer(self, start_s: float, end_s: float, now_s: float) -> Fetch | None:
+        """The fetch that makes another for this span needless."""
+        for fetch in reversed(self.fetches):
+            if fetch.start_s <= start_s and end_s <= fetch.end_s and fetch.holds(now_s):
+                return fetch
+        return None
+
+
+@dataclass(frozen=True)
+class _Figures:
+    actual: tuple[tuple[float, float, float], ...]
+    forecast: tuple[tuple[float, float, float], ...]
+    fetches: tuple[Fetch, ...]
+
+
+@dataclass(frozen=True)
+class _Pause:
+    until_s: float
+
+
+class Cache:
+    def __init__(self, folder: Path, service: str, base_url: str, zone: str) -> None:
+        """A pause holds for all of a service's zones."""
+        stem = f"{service.lower().replace(' ', '-')}-{_digest(base_url)}"
+        self._figures = folder / f"{stem}-{_digest(zone)}.json"
+        self._pause = folder / f"{stem}-pause.json"
+
+    def load(self) -> Known:
+        stored = _load(self._figures, _Figures) or _Figures((), (), ())
+        points = [Point(*row, True) for row in stored.forecast] + [Point(*r) for r in stored.actual]
+        return Known(Series(points), stored.fetches)
+
+    def save(self, known: Known, now_s: float) -> None:
+        points = known.series.points[-LIMIT_POINTS:]
+        cut_s = points[0].start_s if len(known.series.points) > LIMIT_POINTS else 0
+        fetches = [
+            fetch for fetch in known.fetches if fetch.holds(now_s) and fetch.start_s >= cut_s
+        ]
+        actual = tuple(point[:3] for point in points if not point.forecast)
+        forecast = tuple(point[:3] for point in points if point.forecast)
+        _save(self._figures, _Figures(actual, forecast, tuple(fetches[-100:])))
+
+    def paused_until_s(self) -> float:
+        return (_load(self._pause, _Pause) or _Pause(0)).until_s
+
+    def pause(self, until_s: float) -> None:
+        _save(self._pause, _Pause(until_s))
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:12]
+
+
+def _load(path: Path, record: type[T]) -> T | None:
+    with suppress(ValueError, RecursionError):
+        data = json.loads(read_text(path, "a cache", 16 * MIB))
+        serialization.check_version(data, _FORMAT, 1)
+        return serialization.load(record, data)
+    return None
+
+
+def _save(path: Path, record: object) -> None:
+    with suppress(InputError):
+        write_atomic(
+            path, json.dumps(serialization.versioned(_FORMAT, 1) | serialization.dump(record))
+        )

@@ -1,0 +1,105 @@
+"""Electricity Maps: life-cycle g/kWh by the hour, with imports traced."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from wattprint_carbon.intensity.live import provider
+from wattprint_carbon.intensity.live.provider import Get, Request, ServiceError
+from wattprint_carbon.intensity.series import Point
+from wattprint_carbon.places.lookup import WORLD, Place
+from wattprint_carbon.places.zones import place_of_zone
+from wattprint_carbon.tables import Source
+from wattprint_core.errors import InputError
+from wattprint_core.parsing.times import DAY_S, HOUR_S, utc_text
+
+# Not a cloud region that the tables lack: sa-east-9 is no zone of Saudi Arabia.
+ZONE_PATTERN = r"(?i)[A-Z]{2}(-([A-Z]{1,6}|[A-Z]{1,2}[0-9])){1,3}"
+
+_ZONES = {
+    "CAMX": "US-CAL-CISO",
+    "US-CA": "US-CAL-CISO",
+    "ERCT": "US-TEX-ERCO",
+    "US-TX": "US-TEX-ERCO",
+    "NEWE": "US-NE-ISNE",
+    **dict.fromkeys(("US-NY", "NYCW", "NYLI", "NYUP"), "US-NY-NYIS"),
+}
+_SOURCE = Source("Electricity Maps", "life-cycle", "Electricity Maps")
+_STEPS_S = {"hourly": HOUR_S, "15_minutes": 900.0, "5_minutes": 300.0}
+
+
+@dataclass(frozen=True)
+class ElectricityMaps:
+    base_url: str
+    zone: str
+    """The service's own, or a cloud region for it to look up."""
+    country: str
+    token: str = field(repr=False)
+    source: Source = _SOURCE
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        return (self.token,)
+
+    def requests(self, start_s: float, end_s: float, now_s: float, get: Get) -> Iterator[Request]:
+        history_from_s = now_s // HOUR_S * HOUR_S - 23 * HOUR_S
+        if start_s <= now_s <= end_s:
+            yield self._request("latest")
+        if start_s <= now_s and end_s > history_from_s:
+            yield self._request("history")
+        if end_s > now_s:
+            yield self._request("forecast")
+        if end_s > now_s + DAY_S + HOUR_S:  # a plan may allow the default horizon and no more
+            yield self._request("forecast", horizonHours=48 if end_s < now_s + 2 * DAY_S else 72)
+        for first_s, last_s in provider.chunks(start_s, min(end_s, history_from_s), 10 * DAY_S):
+            yield self._request("past-range", start=utc_text(first_s), end=utc_text(last_s))
+
+    def parse(self, body: Any, request: Request) -> list[Point]:
+        answered = body["zone"]
+        if self.zone != answered and not (":" in self.zone and answered[:2] == self.country):
+            raise ServiceError("answered for another zone")
+        rows = next((body[key] for key in ("history", "forecast", "data") if key in body), [body])
+        step_s = _STEPS_S[body.get("temporalGranularity", "hourly")]
+        found = []
+        for row in rows:
+            if row.get("emissionFactorType", "lifecycle") != "lifecycle":
+                raise ServiceError("did not answer with life-cycle figures")
+            start_s = provider.unix_s(row["datetime"])
+            figure = row["carbonIntensity"] or None  # no life-cycle figure is 0
+            found += provider.points(start_s, start_s + step_s, figure, forecast=request.forecast)
+        return found
+
+    def _request(self, endpoint: str, **query: str | int) -> Request:
+        cloud, _, region = self.zone.rpartition(":")
+        place = {"dataCenterProvider": cloud, "dataCenterRegion": region}
+        return Request(
+            f"/carbon-intensity/{endpoint}",
+            # Without the last, an unknown place is silently replaced by the caller's own.
+            {**(place if cloud else {"zone": self.zone}), **query, "disableCallerLookup": "true"},
+            {"auth-token": self.token},
+            forecast=endpoint == "forecast",
+        )
+
+
+def connect(place: Place | None, zone: str | None) -> tuple[ElectricityMaps, Place | None]:
+    if zone and not re.fullmatch(r"[A-Z]{2}(-[A-Z0-9]+)*", zone.upper()):
+        raise InputError(f"{zone!r} is no Electricity Maps zone. Give one like DE or US-CAL-CISO.")
+    zone = zone.upper() if zone else _zone(place)
+    url = provider.base_url("WATTPRINT_ELECTRICITYMAPS_URL", "https://api.electricitymaps.com/v4")
+    token = provider.secret("WATTPRINT_ELECTRICITYMAPS_TOKEN", "Electricity Maps", in_header=True)
+    place = place or place_of_zone(zone)
+    return ElectricityMaps(url, zone, place.country if place else "", token), place
+
+
+def _zone(place: Place | None) -> str:
+    if place is None or place.code == WORLD:
+        raise InputError("Electricity Maps needs a place. Give --region DE or --zone DK-DK2.")
+    if place.kind in ("country", "cloud") or place.country == "CA":
+        return place.code
+    if place.code not in _ZONES:
+        raise InputError(
+            f"No one Electricity Maps zone is known for {place.name}. "
+            "Name yours, as in --zone US-MIDA-PJM."
+        )
+    return _ZONES[place.code]

@@ -1,0 +1,192 @@
+"""One service's figures for one zone, fetched on a thread that nobody waits long for."""
+
+import math
+import threading
+import time
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from wattprint_carbon.intensity.grid import Reading
+from wattprint_carbon.intensity.live.cache import Cache, Fetch, Known
+from wattprint_carbon.intensity.live.provider import (
+    NONSENSE,
+    Provider,
+    Refused,
+    ServiceError,
+    Throttled,
+)
+from wattprint_carbon.intensity.series import Point, Series
+from wattprint_core.parsing.times import DAY_S, HOUR_S, MAX_DURATION_S, clock_text
+
+WAIT_S = 4.0
+"""The longest that a caller waits. Only this bounds a slow name lookup or a dripping body."""
+RETRY_S = 60.0
+"""After a failure, or a fetch that never ends."""
+HOLD_S = 3 * HOUR_S
+"""Services publish late, so their newest figure stands for the present this long."""
+
+_HOLD_QUIETLY_S = 1800.0
+
+
+@dataclass
+class _Attempt:
+    started_s: float
+    """On the monotonic clock."""
+    thread: threading.Thread | None = None
+    failure: str | None = None
+
+    def is_running(self) -> bool:
+        return self.thread is not None and self.thread.is_alive()
+
+
+class Feed:
+    """Threads share it without a lock, which a fork could leave held: state is swapped whole."""
+
+    def __init__(self, provider: Provider, folder: Path) -> None:
+        self._provider = provider
+        self._cache = Cache(folder, provider.source.name, provider.base_url, provider.zone)
+        self._known: Known | None = None
+        self._attempt = _Attempt(-math.inf)
+        self._paused_until_s = 0.0
+        self._caught_up_s = math.inf
+        self._held: tuple[Series, int, Series] | None = None
+
+    def prefetch(self, span: tuple[float, float] | None = None) -> None:
+        """With no span, reach back over an outage to the last fetch that worked."""
+        now_s, attempt = time.time(), self._attempt
+        start_s, end_s = span or (max(min(now_s, self._caught_up_s), now_s - DAY_S), now_s)
+        if self._known and self._known.answer(start_s, end_s, now_s):
+            return
+        recent = time.monotonic() - attempt.started_s < RETRY_S
+        if recent and (attempt.is_running() or attempt.failure):
+            return
+        self._attempt = attempt = _Attempt(time.monotonic())
+        thread = threading.Thread(
+            target=self._run, args=(attempt, start_s, end_s), name="wattprint-grid", daemon=True
+        )
+        try:
+            thread.start()
+            attempt.thread = thread
+        except RuntimeError:  # the interpreter is shutting down, or has no thread to spare
+            attempt.failure = "could not be asked"
+
+    def read(self, start_s: float, end_s: float, *, wait: bool = True) -> Reading:
+        if wait:
+            self._wait_for(start_s, end_s)
+        now_s, name, attempt = time.time(), self._provider.source.name, self._attempt
+        known = self._known or self._cache.load()
+        fetch = known.answer(start_s, end_s, now_s)
+        series, notes = self._with_present(known.series, start_s, end_s, now_s)
+        failure = attempt.failure
+        if wait and attempt.is_running():
+            failure = f"did not answer in {WAIT_S:g} s"
+        if failure and not fetch:
+            cached = series.sums(start_s, end_s + 1e-3).covered_s > 0
+            return Reading(
+                series, (f"{name} {failure}.{' Its cached figures are used.' * cached}", *notes)
+            )
+        if fetch and fetch.refusal:
+            return Reading(series, notes, f"It {fetch.refusal}.")
+        if attempt.is_running():
+            return Reading(series, notes, "It had not answered yet.")
+        newest = known.series.last_before(math.inf)
+        if newest and newest.end_s < end_s:
+            ends = (
+                f"Its figures end at {clock_text(newest.end_s)}, on {newest.g_per_kwh:.0f} g/kWh."
+            )
+            return Reading(series, notes, ends)
+        return Reading(series, notes)
+
+    def _wait_for(self, start_s: float, end_s: float) -> None:
+        deadline_s = time.monotonic() + WAIT_S
+        for _ in range(2):  # a fetch that is under way may be for another span
+            if self._known and self._known.answer(start_s, end_s, time.time()):
+                return
+            self.prefetch((start_s, end_s))
+            attempt = self._attempt
+            if attempt.thread:
+                until_s = min(deadline_s, attempt.started_s + WAIT_S)
+                attempt.thread.join(max(until_s - time.monotonic(), 0))
+
+    def _with_present(
+        self, series: Series, start_s: float, end_s: float, now_s: float
+    ) -> tuple[Series, tuple[str, ...]]:
+        minute = int(now_s // 60)
+        last, until_s = series.last_before(now_s), 60.0 * (minute + 2)
+        if (
+            not last
+            or not now_s - HOLD_S < last.end_s < min(end_s + 1, until_s)
+            or start_s > until_s
+        ):
+            return series, ()
+        held = self._held
+        if not held or held[:2] != (series, minute):
+            present = Point(last.end_s, until_s, last.g_per_kwh, forecast=True)
+            held = self._held = series, minute, Series([present, *series.points])
+        if now_s - last.end_s < _HOLD_QUIETLY_S:
+            return held[2], ()
+        name, ended = self._provider.source.name, clock_text(last.end_s)
+        return held[2], (f"{name} has no figure since {ended}. Its last one is carried forward.",)
+
+    def _run(self, attempt: _Attempt, start_s: float, end_s: float) -> None:
+        now_s, stored = time.time(), self._cache.load()
+        own = self._known or Known()
+        # Of this process's figures and another's on disk, the later fetch's are the newer.
+        older, newer = sorted(
+            (stored, own), key=lambda k: max((f.at_s for f in k.fetches), default=0)
+        )
+        fetches = (f for f in dict.fromkeys(older.fetches + newer.fetches) if f.holds(now_s))
+        self._known = known = Known(older.series.updated(newer.series.points), tuple(fetches))
+        try:
+            if not known.answer(start_s, end_s, now_s):
+                self._fetch(known, Fetch(*_window(start_s, end_s, now_s), now_s))
+            if end_s > now_s - HOUR_S:
+                self._caught_up_s = now_s
+        except Throttled as error:
+            attempt.failure = f"{error}, until {clock_text(error.until_s)}"
+        except ServiceError as error:
+            attempt.failure = str(error)
+        except NONSENSE:
+            attempt.failure = "sent an answer that makes no sense"
+
+    def _fetch(self, known: Known, fetch: Fetch) -> None:
+        if fetch.at_s < (until_s := max(self._paused_until_s, self._cache.paused_until_s())):
+            raise Throttled(until_s)
+        from wattprint_carbon.intensity.live.http_client import Client
+
+        provider, points, refusal = self._provider, list[Point](), None
+        try:
+            with closing(Client(provider.base_url, provider.secrets)) as client:
+                for request in provider.requests(
+                    fetch.start_s, fetch.end_s, fetch.at_s, client.get
+                ):
+                    try:
+                        points += provider.parse(client.get(request), request)
+                    except Refused as error:
+                        refusal = refusal or str(error)
+                        continue
+                    # Kept at once, since the next request may hang.
+                    self._known = replace(known, series=known.series.updated(points))
+            if not points:
+                raise ServiceError(refusal or "answered with no figures")
+            self._known = Known(
+                known.series.updated(points), (*known.fetches, replace(fetch, refusal=refusal))
+            )
+        except Throttled as error:
+            self._paused_until_s = error.until_s
+            self._cache.pause(error.until_s)
+            raise
+        finally:
+            if points and self._known:
+                self._cache.save(self._known, fetch.at_s)
+
+
+def _window(start_s: float, end_s: float, now_s: float) -> tuple[float, float]:
+    """More than was asked for, so that the next job seldom needs a request of its own."""
+    start_s, step_s = max(start_s, end_s - MAX_DURATION_S), HOUR_S
+    if end_s > now_s - HOLD_S:  # for a late publisher, and a job that goes on
+        start_s, end_s = min(start_s, now_s - HOLD_S), max(end_s, now_s + HOLD_S)
+    elif end_s < now_s - 2 * DAY_S:
+        step_s = DAY_S
+    return start_s // step_s * step_s, (end_s // step_s + 1) * step_s

@@ -1,0 +1,101 @@
+"""JSON over HTTP. Whatever goes wrong becomes a `ServiceError` that holds no secret."""
+
+import json
+import time
+from collections.abc import Iterable
+from typing import Any
+
+import requests
+from requests.adapters import HTTPAdapter
+from urllib3.exceptions import HTTPError, InvalidHeader
+from urllib3.util import Retry
+
+from wattprint_carbon.intensity.live.provider import Refused, Request, ServiceError, Throttled
+from wattprint_core.files import MIB
+from wattprint_core.parsing.times import DAY_S
+
+TIMEOUT_S = 10.0
+LIMIT_BYTES = 16 * MIB
+DEFAULT_PAUSE_S = 60.0
+
+# A Retry-After is never slept through: it becomes a pause that every process keeps.
+_RETRY = Retry(
+    total=1,
+    read=False,
+    status_forcelist=(500, 502, 504),
+    respect_retry_after_header=False,
+    raise_on_status=False,
+)
+
+
+class Client:
+    def __init__(self, base_url: str, secrets: Iterable[str]) -> None:
+        self._base_url, self._secrets = base_url, set(secrets)
+        self._session = requests.Session()
+        self._session.headers["User-Agent"] = "wattprint"
+        self._session.mount(base_url, HTTPAdapter(max_retries=_RETRY))
+
+    def close(self) -> None:
+        self._session.close()
+
+    def get(self, request: Request) -> Any:
+        self._secrets.update(value.split()[-1] for value in request.headers.values())
+        try:
+            with self._session.get(
+                self._base_url + request.path,
+                params=request.query,
+                headers=dict(request.headers),
+                auth=lambda prepared: prepared,  # or a ~/.netrc would replace the token
+                timeout=TIMEOUT_S,
+                allow_redirects=False,  # a token would follow to the other host
+                stream=True,
+            ) as response:
+                return self._answer(response)
+        except requests.Timeout:
+            raise ServiceError(f"did not answer in {TIMEOUT_S:g} s") from None
+        except (requests.RequestException, HTTPError, OSError) as error:
+            raise ServiceError(f"could not be reached ({type(error).__name__})") from None
+
+    def _answer(self, response: requests.Response) -> Any:
+        status, pause = response.status_code, response.headers.get("Retry-After")
+        if status == 429 or (status >= 400 and pause):
+            raise Throttled(time.time() + _pause_s(pause))
+        if status >= 500:
+            raise ServiceError(f"failed with HTTP {status}")
+        body = _json(response)
+        if status != 200 or (isinstance(body, dict) and body.get("error")):
+            raise Refused(f"refused the request (HTTP {status}{self._reason(body)})")
+        if body is None:
+            raise ServiceError("did not answer with JSON")
+        return body
+
+    def _reason(self, body: object) -> str:
+        if not isinstance(body, dict):
+            return ""
+        error = body.get("error")
+        parts = (error.get("message"),) if isinstance(error, dict) else (error, body.get("message"))
+        reason = " ".join(part for part in parts if isinstance(part, str))
+        for secret in sorted(self._secrets, key=len, reverse=True):
+            reason = reason.replace(secret, "[hidden]")
+        printable = "".join(c if c.isprintable() else " " for c in reason[:160])
+        return f": {printable}" if printable else ""
+
+
+def _json(response: requests.Response) -> Any:
+    """None if the body is not JSON."""
+    content = bytearray()
+    for chunk in response.iter_content(64 * 1024):
+        content += chunk
+        if len(content) > LIMIT_BYTES:
+            raise ServiceError(f"sent more than {LIMIT_BYTES // MIB} MiB")
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _pause_s(retry_after: str | None) -> float:
+    try:
+        return min(_RETRY.parse_retry_after(retry_after or ""), DAY_S)
+    except (InvalidHeader, ValueError, OverflowError):
+        return DEFAULT_PAUSE_S

@@ -1,0 +1,88 @@
+"""Great Britain's National Energy System Operator: direct g CO2/kWh by the half hour."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from wattprint_carbon.intensity.live import provider
+from wattprint_carbon.intensity.live.provider import Get, Request
+from wattprint_carbon.intensity.series import Point
+from wattprint_carbon.places.lookup import Place, resolve
+from wattprint_carbon.tables import Source
+from wattprint_core.errors import InputError
+from wattprint_core.parsing.times import DAY_S, utc_text
+
+_NAMED = {"LONDON": "13", "ENGLAND": "15", "SCOTLAND": "16", "WALES": "17"}
+_POSTCODE = r"([A-Z]{1,2}[0-9][A-Z0-9]?)(?: ?[0-9][A-Z]{2})?"
+ZONE_PATTERN = "(?i)" + "|".join((*_NAMED, _POSTCODE))
+
+_NATIONAL = "GB"
+_STEP_S = 1800
+_SOURCE = Source(
+    "NESO", "direct", "National Energy System Operator, Carbon Intensity API; CC BY 4.0"
+)
+
+
+@dataclass(frozen=True)
+class Neso:
+    base_url: str
+    zone: str
+    """GB, a region's number, or the outward part of a postcode."""
+    source: Source = _SOURCE
+    secrets: tuple[str, ...] = ()
+
+    def requests(self, start_s: float, end_s: float, now_s: float, get: Get) -> Iterator[Request]:
+        period_s = now_s // _STEP_S * _STEP_S
+        if end_s > period_s:
+            yield self._request(period_s, "fw48h")
+        # The national limit is 14 days, and the regional one just under.
+        for first_s, last_s in provider.chunks(start_s, min(end_s, period_s), 13 * DAY_S):
+            yield self._request(first_s, _minute(last_s))
+
+    def parse(self, body: Any, request: Request) -> list[Point]:
+        rows = body["data"] or []
+        if isinstance(rows, dict):
+            rows = [rows]
+        if rows and "data" in rows[0]:  # a region's periods lie one level down
+            rows = rows[0]["data"]
+        found = []
+        for row in rows:
+            actual, forecast = row["intensity"].get("actual"), row["intensity"]["forecast"]
+            if self.zone == _NATIONAL:  # a region can run on wind alone, but this 0 is a fault
+                actual, forecast = actual or None, forecast or None
+            span = provider.unix_s(row["from"]), provider.unix_s(row["to"])
+            settled = provider.points(*span, actual, forecast=False)
+            found += settled or provider.points(*span, forecast, forecast=True)
+        return found
+
+    def _request(self, start_s: float, until: str) -> Request:
+        path = f"/intensity/{_minute(start_s)}/{until}"
+        if self.zone == _NATIONAL:
+            return Request(path)
+        kind = "regionid" if self.zone.isdecimal() else "postcode"
+        return Request(f"/regional{path}/{kind}/{self.zone}")
+
+
+def connect(place: Place | None, zone: str | None) -> tuple[Neso, Place | None]:
+    if place and place.country != "GB":
+        raise InputError(
+            f"NESO covers Great Britain, not {place.name}. Choose another provider, or --live off."
+        )
+    zone = (zone or _NATIONAL).upper()
+    zone = _NAMED.get(zone, zone)
+    if postcode := re.fullmatch(_POSTCODE, zone):
+        zone = postcode[1]
+        if zone.startswith("BT"):
+            raise InputError("NESO does not cover Northern Ireland. Choose another provider.")
+    elif zone not in (_NATIONAL, *map(str, range(1, 18))):
+        raise InputError(
+            f"{zone!r} is no NESO zone. Give a postcode such as RG10, a region from 1 to 17, "
+            "England, Scotland, Wales or London."
+        )
+    url = provider.base_url("WATTPRINT_NESO_URL", "https://api.carbonintensity.org.uk")
+    return Neso(url, zone), place or resolve("GB")
+
+
+def _minute(unix_s: float) -> str:
+    return utc_text(unix_s)[:16] + "Z"

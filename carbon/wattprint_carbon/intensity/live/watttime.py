@@ -1,0 +1,82 @@
+"""WattTime: the marginal rate, which is what one more kWh would emit, every five minutes."""
+
+import base64
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from wattprint_carbon.intensity.live import provider
+from wattprint_carbon.intensity.live.provider import Get, Request, ServiceError
+from wattprint_carbon.intensity.series import Point
+from wattprint_carbon.intensity.series_columns import G_PER_KWH_IN_LB_PER_MWH
+from wattprint_carbon.places.lookup import Place
+from wattprint_carbon.places.zones import place_of_zone
+from wattprint_carbon.tables import Source
+from wattprint_core.errors import InputError
+from wattprint_core.parsing.times import DAY_S, HOUR_S, utc_text
+
+# Capitals or an underscore, so that a misspelt country is not taken for one.
+ZONE_PATTERN = r"[A-Z][A-Z0-9]+|[A-Za-z]+(_[A-Za-z0-9]+)+"
+
+_SIGNAL = "co2_moer"
+_SOURCE = Source("WattTime", "direct", "WattTime", marginal=True)
+
+
+@dataclass(frozen=True)
+class WattTime:
+    base_url: str
+    zone: str
+    user: str = field(repr=False)
+    password: str = field(repr=False)
+    source: Source = _SOURCE
+
+    @property
+    def secrets(self) -> tuple[str, ...]:
+        return self.user, self.password
+
+    def requests(self, start_s: float, end_s: float, now_s: float, get: Get) -> Iterator[Request]:
+        """Logs in each time, so that a token is never stored and never old."""
+        basic = base64.b64encode(f"{self.user}:{self.password}".encode()).decode()
+        token = get(Request("/login", headers={"Authorization": f"Basic {basic}"}))["token"]
+        if not provider.is_token(token):
+            raise ValueError("not a token")
+        headers = {"Authorization": f"Bearer {token}"}
+        signal = {"region": self.zone, "signal_type": _SIGNAL}
+        if end_s > now_s:
+            hours = min(math.ceil((end_s - now_s) / HOUR_S), 72)
+            yield Request("/v3/forecast", {**signal, "horizon_hours": hours}, headers, True)
+        for first_s, last_s in provider.chunks(start_s, min(end_s, now_s), 30 * DAY_S):
+            span = {"start": utc_text(first_s), "end": utc_text(last_s)}
+            yield Request("/v3/historical", {**signal, **span}, headers)
+
+    def parse(self, body: Any, request: Request) -> list[Point]:
+        meta = body["meta"]
+        if (meta["units"], meta["signal_type"]) != ("lbs_co2_per_mwh", _SIGNAL):
+            raise ServiceError("did not answer with marginal pounds of CO2 per MWh")
+        if meta["region"] != self.zone:
+            raise ServiceError("answered for another zone")
+        found = []
+        for row in body["data"]:
+            start_s = provider.unix_s(row["point_time"])
+            found += provider.points(
+                start_s,
+                start_s + meta["data_point_period_seconds"],
+                row["value"],
+                forecast=request.forecast,
+                scale=G_PER_KWH_IN_LB_PER_MWH,
+            )
+        return found
+
+
+def connect(place: Place | None, zone: str | None) -> tuple[WattTime, Place | None]:
+    zone = (zone or "").upper()
+    if not re.fullmatch(ZONE_PATTERN, zone):
+        raise InputError("WattTime has its own regions. Name yours, as in --zone CAISO_NORTH.")
+    url = provider.base_url("WATTPRINT_WATTTIME_URL", "https://api.watttime.org")
+    user = provider.secret("WATTPRINT_WATTTIME_USER", "WattTime")
+    password = provider.secret("WATTPRINT_WATTTIME_PASSWORD", "WattTime")
+    # Its two-letter names are not all countries: SC is a utility in South Carolina.
+    known = place_of_zone(zone) if "_" in zone else None
+    return WattTime(url, zone, user, password), place or known

@@ -1,0 +1,57 @@
+"""Intensity from an energy mix: the sum of each source's share times its life-cycle factor."""
+
+from collections.abc import Mapping
+from functools import cache
+
+from wattprint_carbon import tables
+from wattprint_carbon.named_amounts import parse_amounts
+from wattprint_core.errors import InputError
+from wattprint_core.estimate import MixPart
+
+Mix = Mapping[str, MixPart]
+
+_ALIASES = {
+    "biomass": "bioenergy",
+    "geothermal": "other_renewables",
+    "hydropower": "hydro",
+    "naturalgas": "gas",
+    "pv": "solar",
+}
+_ROUNDING = 0.02
+
+
+@cache
+def factors() -> dict[str, float]:
+    """In g CO2e/kWh, by source."""
+    return {source: float(factor) for source, factor in tables.rows("factors")}
+
+
+def g_per_kwh(mix: Mix) -> float:
+    return sum(part.share * part.factor_g_per_kwh for part in mix.values())
+
+
+def own_mix(given: str | Mapping[str, float]) -> Mix:
+    """Shares in percent, or as fractions of 1. Any other sum hides a missing source or a slip."""
+    example = "coal=30,wind=70, or `region` for the region's own mix"
+    amounts = parse_amounts(given, "mix", factors(), example, aliases=_ALIASES)
+    total = sum(amounts.values())
+    if not any(abs(total / whole - 1) <= _ROUNDING + 1e-9 for whole in (1, 100)):
+        raise InputError(f"The mix adds up to {total:g}. Give shares that add up to 100, or to 1.")
+    return _normalised(amounts)
+
+
+def published_mix(code: str, year: int) -> Mix | None:
+    percents = _published().get((code, str(year)), ())
+    amounts = {source: float(p) for source, p in zip(factors(), percents, strict=False) if p}
+    return _normalised(amounts) if amounts else None
+
+
+@cache
+def _published() -> dict[tuple[str, str], list[str]]:
+    return {(row[0], row[1]): row[2:] for row in tables.rows("mixes")}
+
+
+def _normalised(amounts: Mapping[str, float]) -> Mix:
+    total = sum(amounts.values())
+    largest_first = sorted(amounts.items(), key=lambda item: -item[1])
+    return {name: MixPart(n / total, factors()[name]) for name, n in largest_first if n}

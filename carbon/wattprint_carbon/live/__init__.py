@@ -1,1 +1,0 @@
-"""Grid services, asked only when a user names one."""

@@ -1,0 +1,1 @@
+"""Choosing the start time or the region in which a job emits least."""

@@ -1,0 +1,126 @@
+"""Where to run a job: regions in order of its carbon there."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from wattprint_carbon.calculator import Accountant, is_live
+from wattprint_carbon.options import CarbonOptions, is_regions_mix
+from wattprint_carbon.places.lookup import CLOUDS, WORLD, every_place
+from wattprint_core.errors import InputError
+from wattprint_core.estimate import Footprint, Intensity
+from wattprint_core.parsing.times import HOUR_S
+
+LIVE_LIMIT = 10
+"""Services throttle their callers, and each region takes a few requests."""
+
+
+@dataclass(frozen=True)
+class Job:
+    energy_j: float
+    wall_s: float | None
+    share: float = 1.0
+
+
+@dataclass(frozen=True)
+class Choice:
+    co2e_g: float
+    intensity: Intensity
+    footprint: Footprint | None
+    current: bool
+    """Whether it is where the job runs now, by the options' own region or figure."""
+
+
+@dataclass(frozen=True)
+class Ranking:
+    choices: tuple[Choice, ...]
+    warnings: tuple[str, ...]
+
+
+def rank(regions: Sequence[str], options: CarbonOptions, job: Job) -> Ranking:
+    """`regions` may name groups: aws, gcp, azure, countries.
+
+    Options that describe one site (a figure, series, zone or PUE) apply to the current place, and
+    the PUE also to places that have none of their own.
+    """
+    own = options.region or options.intensity is not None or options.series or options.zone
+    own_mix = options.mix is not None and not is_regions_mix(options.mix)
+    current = Accountant(options) if own or own_mix else None
+    others, warnings = _candidates(regions, options)
+    if current:
+        others = [other for other in others if _site(other) != _site(current)]
+    accountants = [current, *others] if current else others
+    if is_live(options) and len(accountants) > LIVE_LIMIT:
+        raise InputError(
+            f"--live ranks up to {LIVE_LIMIT} regions, not {len(accountants)}. "
+            "Rank them without it first, then name the best."
+        )
+    start_s = accountants[0].start_s or time.time()
+    span = start_s, start_s + (job.wall_s or HOUR_S)
+    for accountant in accountants:  # all at once, so that slow answers are waited for together
+        if accountant.grid:
+            accountant.grid.prefetch(span)
+    choices = []
+    for accountant in accountants:
+        figure = accountant.figure([(*span, 1.0)])
+        co2e_g, footprint = accountant.emissions(job.energy_j, figure, job.wall_s, job.share)
+        choices.append(Choice(co2e_g, figure.intensity, footprint, accountant is current))
+        warnings += figure.warnings
+    choices.sort(key=lambda choice: (choice.co2e_g, choice.intensity.region))
+    return Ranking(tuple(choices), tuple(dict.fromkeys(warnings)))
+
+
+def unlike(choices: Sequence[Choice]) -> Iterator[str]:
+    """The ways in which these figures do not compare like with like."""
+    scopes = {choice.intensity.scope for choice in choices}
+    if "direct" in scopes and len(scopes) > 1:
+        yield (
+            "Direct figures leave out fuel supply and construction, so they look cleaner than "
+            "life-cycle ones."
+        )
+    if len({choice.intensity.marginal for choice in choices}) > 1:
+        yield "Marginal and average figures answer different questions, and do not compare."
+    if len({bool(choice.footprint and choice.footprint.pue) for choice in choices}) > 1:
+        yield "Only some of these include a PUE. Give the others one with --pue."
+
+
+def _candidates(
+    regions: Sequence[str], options: CarbonOptions
+) -> tuple[list[Accountant], list[str]]:
+    mix = options.mix if is_regions_mix(options.mix) else None
+    shared = replace(options, intensity=None, series=None, zone=None, mix=mix)
+    found: dict[object, Accountant] = {}
+    left_out = []
+    for name in regions:
+        group = _group(name.strip().lower())
+        for region in group or [name]:
+            try:
+                accountant = Accountant(replace(shared, region=region))
+            except InputError as error:
+                if not group:
+                    raise
+                left_out.append(error)
+                continue
+            if accountant.place and accountant.place.pue and options.pue is not None:
+                accountant = Accountant(replace(shared, region=region, pue=None))
+            found[_site(accountant)] = accountant
+    if not found:
+        raise left_out[0]
+    warnings = (
+        [f"{len(left_out)} regions are left out. The first: {left_out[0]}"] if left_out else []
+    )
+    return list(found.values()), warnings
+
+
+def _site(accountant: Accountant) -> object:
+    """Equal for two spellings of one place. A live service's zones may share a country."""
+    grid = accountant.grid
+    return grid.label if grid and grid.label.method == "live" else accountant.place
+
+
+def _group(name: str) -> list[str]:
+    if name == "countries":
+        return [p.code for p in every_place() if p.kind == "country" and p.code != WORLD]
+    return (
+        [p.code for p in every_place() if p.code.startswith(f"{name}:")] if name in CLOUDS else []
+    )

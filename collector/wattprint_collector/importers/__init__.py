@@ -1,0 +1,1 @@
+"""Importers that turn measurements made elsewhere into calibration runs."""

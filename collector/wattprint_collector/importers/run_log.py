@@ -1,0 +1,171 @@
+"""Tracked jobs as calibration runs: those that a meter read while they had the machine alone."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from wattprint_collector.importers.runs_csv import MAX_RUNS
+from wattprint_core.errors import InputError
+from wattprint_core.files import open_text
+from wattprint_core.formats.bundle import Counting
+from wattprint_core.formats.run_log import LIMIT_BYTES, read_log
+from wattprint_core.machine import Machine
+from wattprint_core.plausibility import impossibility
+from wattprint_core.run import CONDITIONS, IDLE, Run, feature_name
+
+_SUFFIXES = (".jsonl", ".ndjson", ".json")
+
+
+@dataclass(frozen=True)
+class _Domain:
+    energy_j: float
+    basis: str
+
+
+@dataclass(frozen=True)
+class _Logged:
+    """The part of a tracked result that calibration needs."""
+
+    id: str
+    label: str
+    status: str
+    started_unix_s: float
+    ended_unix_s: float
+    node: str
+    machine: Machine
+    inputs: Mapping[str, float]
+    domains: Mapping[str, _Domain]
+    counting: Counting | None = None
+    alone: bool | None = None
+
+    @property
+    def measured_j(self) -> dict[str, float]:
+        return {name: d.energy_j for name, d in self.domains.items() if d.basis == "measured"}
+
+
+@dataclass(frozen=True)
+class ImportedLog:
+    runs: tuple[Run, ...]
+    machine: Machine
+    counting: Counting | None
+    left_out: Mapping[str, int]
+    """How many results, by reason."""
+    warnings: tuple[str, ...]
+
+
+def is_run_log(path: Path) -> bool:
+    if path.suffix.lower() in _SUFFIXES:
+        return True
+    if not path.is_file() or path.suffix.lower() == ".csv":  # a pipe can be read only once
+        return False
+    with open_text(path, "a runs CSV or a run log", 2 * LIMIT_BYTES) as file:
+        return file.read(100).lstrip().startswith("{")
+
+
+def import_log(path: Path, wanted: Mapping[str, object], ignore: Collection[str]) -> ImportedLog:
+    """`wanted` holds fields of `Machine`, to pick one from a log of several."""
+    warnings: list[str] = []
+    left_out: Counter[str] = Counter()
+    usable = []
+    for result in read_log(path, _Logged, warnings.append):
+        if reason := _objection(result, wanted):
+            left_out[reason] += 1
+            continue
+        usable.append(result)
+        if len(usable) > MAX_RUNS:
+            raise InputError(f"{path} has over {MAX_RUNS:,} usable runs, the limit. Split it.")
+    if not usable:
+        reasons = "".join(f"\n  {count:,}: {why}" for why, count in left_out.most_common())
+        raise InputError(
+            f"{path} has no result that can calibrate a profile.{reasons}\nTrack labelled jobs "
+            "one at a time on a machine with a meter. `collector doctor` says if this has one."
+        )
+    _require_one_machine(path, usable)
+    kinds = Counter(result.counting for result in usable if result.counting)
+    counting = kinds.most_common(1)[0][0] if kinds else None
+    alike = [result for result in usable if result.counting in (None, counting)]
+    left_out[f"its counters cover other code than most ({counting})"] = len(usable) - len(alike)
+    kept = _disjoint(alike)
+    left_out["it repeats or overlaps another, whose joules it shares"] = len(alike) - len(kept)
+    runs = _runs(kept, _ignored(path, kept, ignore))
+    if any(separator in run.workload for run in runs for separator in "/\\"):
+        warnings.append("Some labels look like paths. They are in the bundle, as workload names.")
+    reasons_by_count = dict((+left_out).most_common())
+    return ImportedLog(runs, kept[-1].machine, counting, reasons_by_count, tuple(warnings))
+
+
+def _objection(result: _Logged, wanted: Mapping[str, object]) -> str | None:
+    measured_j = result.measured_j
+    objections = {
+        "it ran on another machine": any(
+            _spelling(getattr(result.machine, field)) != _spelling(value)
+            for field, value in wanted.items()
+        ),
+        "it is unfinished": result.status == "running",
+        "other work shared the machine, so the reading is not its own": result.alone is False,
+        "no meter read it": not (result.alone and measured_j),
+        "it has no label to name its workload": not result.label.strip(),
+        "its figures cannot be real": not result.inputs
+        or impossibility(result.inputs)
+        or impossibility(measured_j),
+    }
+    return next((reason for reason, holds in objections.items() if holds), None)
+
+
+def _spelling(value: object) -> list[str]:
+    return str(value).casefold().split()
+
+
+def _require_one_machine(path: Path, results: Iterable[_Logged]) -> None:
+    machines = Counter(
+        (r.machine.cpu_model, r.machine.sockets, r.machine.logical_cpus) for r in results
+    )
+    if len(machines) == 1:
+        return
+    lines = []
+    for identity, count in machines.most_common(20):
+        given = zip(("--cpu", "--sockets", "--logical-cpus"), identity, strict=True)
+        flags = " ".join(f"{flag} {value!r}" for flag, value in given if value)
+        lines.append(f"  {flags}   ({count:,} usable)")
+    raise InputError(
+        f"{path} holds runs from {len(machines)} kinds of machine, and a bundle describes one. "
+        "Choose with:\n" + "\n".join(lines)
+    )
+
+
+def _disjoint(results: Iterable[_Logged]) -> list[_Logged]:
+    """Of windows that overlap on one machine, the one that began first."""
+    kept, seen = [], set()
+    busy_until: dict[str, float] = {}
+    for result in sorted(results, key=lambda r: (r.started_unix_s, -r.ended_unix_s)):
+        if result.id not in seen and result.started_unix_s >= busy_until.get(result.node, -1e308):
+            kept.append(result)
+            seen.add(result.id)
+            busy_until[result.node] = result.ended_unix_s
+    return kept
+
+
+def _ignored(path: Path, results: Sequence[_Logged], ignore: Collection[str]) -> set[str]:
+    inputs = {name for result in results for name in result.inputs}
+    names = set(map(feature_name, ignore))
+    if unknown := names - inputs:
+        raise InputError(
+            f"--ignore names {min(unknown)}, but the inputs in {path} are "
+            f"{', '.join(sorted(inputs))}."
+        )
+    if names >= inputs:
+        raise InputError("--ignore names every input. Keep at least one, such as wall_s.")
+    return names
+
+
+def _runs(results: Iterable[_Logged], ignored: Collection[str]) -> tuple[Run, ...]:
+    spellings = {IDLE: IDLE}  # "SVM" and "svm" on both sides of a split would flatter the error
+    runs = []
+    for result in results:
+        label = " ".join(result.label.encode(errors="replace").decode().split())
+        inputs = {name: value for name, value in result.inputs.items() if name not in ignored}
+        conditions = {name: inputs.pop(name) for name in CONDITIONS if name in inputs}
+        workload = spellings.setdefault(label.casefold(), label)
+        runs.append(Run(workload, inputs, result.measured_j, conditions))
+    return tuple(runs)

@@ -1,0 +1,74 @@
+"""Runs that were measured elsewhere, checked for what a profile needs."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from wattprint_core.errors import InputError
+from wattprint_core.formats.runs_csv import Column, open_runs
+from wattprint_core.parsing.numbers import DecimalMark
+from wattprint_core.run import Run
+
+MAX_RUNS = 500_000
+UNLABELLED = "unlabelled"
+"""The one workload of a file that names none."""
+
+
+@dataclass(frozen=True)
+class Imported:
+    runs: tuple[Run, ...]
+    columns: tuple[Column, ...]
+    warnings: tuple[str, ...]
+
+
+def import_csv(
+    path: Path, columns: Mapping[str, str], ignore: Collection[str], decimal: DecimalMark | None
+) -> Imported:
+    runs, unmeasured = [], []
+    with open_runs(path, columns=columns, ignore=ignore, decimal=decimal) as file:
+        _require_roles(path, file.columns)
+        labelled = any(column.role == "workload" for column in file.columns)
+        for line, run in file:
+            if labelled and not run.workload:
+                raise InputError(
+                    f"{path}, row {line}: the workload is empty. "
+                    "Name the program that ran, or delete the row if it is a sum or a note."
+                )
+            if not run.energy_j or not run.features:
+                unmeasured.append(line)
+                continue
+            runs.append(
+                Run(
+                    run.workload or UNLABELLED, run.features, run.energy_j, run.conditions, run.tags
+                )
+            )
+            if len(runs) > MAX_RUNS:
+                raise InputError(f"{path} has over {MAX_RUNS:,} runs, the limit. Split it.")
+    if not runs:
+        raise InputError(f"{path} has no row with both a feature and an energy. Add the runs.")
+    warnings = []
+    if unmeasured:
+        rows = ", ".join(map(str, unmeasured[:10])) + ", ..." * (len(unmeasured) > 10)
+        warnings.append(f"Left out for having no energy or no feature: row {rows}.")
+    if not labelled:
+        warnings.append(
+            "There is no workload column, so no error can be measured on held-out workloads and "
+            "only `modeller build --method thesis` takes this bundle. "
+            "If a column names the programs, pass --column workload=HEADER."
+        )
+    return Imported(tuple(runs), file.columns, tuple(warnings))
+
+
+def _require_roles(path: Path, columns: tuple[Column, ...]) -> None:
+    roles = {column.role for column in columns}
+    found = ", ".join(column.header for column in columns if column.header)
+    if "energy" not in roles:
+        raise InputError(
+            f"{path} has no energy column (package_j, dram_j, system_j or gpu_j). "
+            f"It has: {found}.\nName the one that holds joules, as in --column package_j=HEADER."
+        )
+    if "feature" not in roles:
+        raise InputError(
+            f"{path} has no feature (wall_s, cpu_s, instructions, cycles or another count). "
+            f"It has: {found}.\nAdd one, or name it as in --column wall_s=HEADER."
+        )

@@ -1,0 +1,1 @@
+"""Planning a calibration: its settings, its counters and the order of its runs."""

@@ -1,0 +1,82 @@
+"""The CPUs and counters that a calibration uses."""
+
+import difflib
+import os
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+import psutil
+
+from wattprint_collector.workloads.catalogue import Host
+from wattprint_core.errors import InputError, SensorError
+from wattprint_core.files import MIB
+from wattprint_core.formats.bundle import Counting
+from wattprint_core.run import feature_name
+from wattprint_sensors import conditions, sysfs
+from wattprint_sensors.counters import backends
+from wattprint_sensors.counters.perf.events import SOFTWARE_EVENTS
+
+IN_EVERY_RUN = ("instructions", "cycles")
+
+
+@dataclass(frozen=True)
+class Counted:
+    backend: str | None = None
+    counting: Counting | None = None
+    at_once: int | None = None
+    groups: tuple[tuple[str, ...], ...] = ((),)
+
+
+def usable_cpus() -> list[int]:
+    """A thread of every core before any second thread, as the kernel's scheduler fills them."""
+
+    def sibling_rank(cpu: int) -> int:
+        listed = sysfs.text(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
+        return sum(sibling < cpu for sibling in sysfs.numbers(listed))
+
+    return sorted(sorted(os.sched_getaffinity(0)), key=sibling_rank)
+
+
+def this_host() -> Host:
+    sizes = conditions.cache_sizes_bytes() or {1: 32 << 10, 2: MIB, 3: 32 * MIB}
+    first = sizes[min(sizes)]
+    caches = (first, sizes.get(2, 16 * first), max(sizes[max(sizes)], 16 * first))
+    return Host(len(usable_cpus()), caches, psutil.virtual_memory().available)
+
+
+def event_groups(events: Sequence[str], at_once: int | None) -> tuple[tuple[str, ...], ...]:
+    """Sets that each run without multiplexing. Software events need no counter, so are in all."""
+    basic = [name for name in events if name in IN_EVERY_RUN]
+    always = basic + [name for name in events if name in SOFTWARE_EVENTS]
+    others = [name for name in events if name not in always]
+    room = max((at_once or len(events)) - len(basic), 1)
+    groups = [(*always, *others[start : start + room]) for start in range(0, len(others), room)]
+    return tuple(groups or [tuple(always)])
+
+
+def choose_counters(backend: str, asked: Sequence[str], user_only: bool) -> Counted:
+    """What to count. `asked` may be empty or hold "all". A `SensorError` says why nothing can."""
+    available = backends.available_events(backend)
+    counting: Counting | None = "user" if user_only else None
+    named = [name for name in dict.fromkeys(map(feature_name, asked)) if name != "all"]
+    implied = (*IN_EVERY_RUN, *(() if named else backends.DEFAULT_EVENTS))
+    if "all" in map(feature_name, asked):
+        implied = (*backends.DEFAULT_EVENTS, *available)
+    with closing(
+        backends.open_counters((*implied, *named), backend=backend, counting=counting)
+    ) as trial:
+        backend, counting = trial.name, trial.counting
+    for name in named:
+        try:
+            backends.open_counters([name], backend=backend, counting=counting).close()
+        except SensorError:
+            close = difflib.get_close_matches(name, (*available, *SOFTWARE_EVENTS), 1)
+            guess = f"Did you mean {close[0]}? " if close else ""
+            raise InputError(
+                f"This machine cannot count {name!r}. {guess}"
+                "`collector doctor --json` lists its events."
+            ) from None
+    events = list(dict.fromkeys([*(name for name in implied if name in available), *named]))
+    at_once = backends.counters_at_once(backend)
+    return Counted(backend, counting, at_once, event_groups(events, at_once))

@@ -1,0 +1,222 @@
+"""What to run next: the most informative run that still fits the time. No I/O, and no clock."""
+
+import math
+import random
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from wattprint_collector.plan.settings import Settings
+from wattprint_collector.run.journal import Entry
+from wattprint_collector.workloads.catalogue import IDLE_VARIANT
+from wattprint_collector.workloads.variant import Variant
+from wattprint_core.run import FLAG, IDLE, Run
+
+REPEATS = 3
+MAX_PAIR_REPEATS = 10
+TIGHT = 0.025
+"""A mean is tight when its 95% interval is within this fraction of it."""
+
+_ESSENTIAL = 6
+"""How many workloads, from the top of the list, run before the others."""
+_STUDENT_T = (4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26)
+"""Two-sided 95%, for 3 to 10 values."""
+_BACKGROUND_PER_S = 1e5
+"""An event that is rarer than this is the system's noise, and never settles."""
+
+Pair = tuple[Variant, Variant, Variant]
+
+
+@dataclass(frozen=True)
+class Slot:
+    variant: Variant
+    repeat: int
+    """Counted from 0. It picks the group of events."""
+    until_tight: str | None = None
+    """The compound for whose sake this runs, if only its pair's precision calls for it."""
+
+
+def order_slots(
+    workloads: Sequence[Sequence[Variant]], pairs: Sequence[Pair], groups: int, seed: int
+) -> list[Slot]:
+    """Every run of a full calibration, in blocks by falling worth, each block shuffled."""
+    shuffle = random.Random(seed).shuffle
+    slots, seen = [], set()
+    for block in _blocks(workloads, pairs, groups):
+        shuffle(block)
+        for slot in block:
+            if (slot.variant.name, slot.repeat) not in seen:
+                slots.append(slot)
+                if slot.until_tight is None:
+                    seen.add((slot.variant.name, slot.repeat))
+    return slots
+
+
+def _blocks(
+    workloads: Sequence[Sequence[Variant]], pairs: Sequence[Pair], groups: int
+) -> Iterator[list[Slot]]:
+    def tier(rank: int, repeats: Iterable[int]) -> Iterator[list[Slot]]:
+        for repeat in repeats:
+            yield [Slot(variants[rank], repeat) for variants in workloads if rank < len(variants)]
+
+    def rounds(which: Sequence[Pair], repeats: Iterable[int]) -> Iterator[list[Slot]]:
+        for repeat in repeats:
+            extra = repeat >= REPEATS * groups
+            yield [Slot(v, repeat, pair[2].name if extra else None) for pair in which for v in pair]
+
+    repeats, pair_repeats = max(REPEATS, groups), REPEATS * groups
+    yield [Slot(variants[0], 0) for variants in workloads[:_ESSENTIAL]]
+    yield from tier(0, range(groups))  # every workload, with every event
+    yield from tier(1, [0])  # at another size and load
+    yield from rounds(pairs[:1], range(pair_repeats))
+    yield from tier(0, range(max(2, groups)))
+    yield from rounds(pairs[1:], range(groups))
+    yield from tier(1, range(max(2, groups)))
+    yield from rounds(pairs[1:], range(pair_repeats))
+    later_ranks = range(2, max(map(len, workloads), default=0))
+    later = [
+        *tier(0, [repeats - 1]),
+        *tier(1, [repeats - 1]),
+        *(block for rank in later_ranks for block in tier(rank, range(groups))),
+        *(block for rank in later_ranks for block in tier(rank, range(groups, repeats))),
+    ]
+    tightening = list(rounds(pairs, range(pair_repeats, MAX_PAIR_REPEATS * groups)))
+    for index in range(max(len(later), len(tightening))):  # in turns, so that neither starves
+        yield from tightening[index : index + 1] + later[index : index + 1]
+
+
+def is_tight(runs: Sequence[Run]) -> bool:
+    """Whether repeats of one variant pin down the mean of each feature and energy."""
+    samples = defaultdict(list)
+    for run in runs:
+        if FLAG not in run.tags:
+            for name, value in (*run.features.items(), *run.energy_j.items()):
+                samples[name].append(value)
+    if not samples:
+        return False
+    noise = _BACKGROUND_PER_S * statistics.fmean(samples["wall_s"])
+    counts = {name for run in runs for name in run.features} - {"wall_s", "cpu_s"}
+    for name, values in samples.items():
+        if len(values) < REPEATS:
+            return False
+        mean, t = statistics.fmean(values), _STUDENT_T[min(len(values), 10) - 3]
+        loose = t * statistics.stdev(values) / math.sqrt(len(values)) > TIGHT * mean
+        if loose and not (name in counts and mean < noise):
+            return False
+    return True
+
+
+class Schedule:
+    """A function of the settings and the entries so far, so a journal's replay restores it."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        workloads: Sequence[Sequence[Variant]],
+        pairs: Sequence[Pair],
+        slots: Sequence[Slot] = (),
+    ) -> None:
+        self.settings = settings
+        self.pairs = pairs
+        self.variants = [variant for each in (*workloads, *pairs) for variant in each]
+        self.entries: list[Entry] = []
+        self.spent_s = 0.0
+        self.steps = dict(settings.earlier.steps)
+        self.tight = set(settings.earlier.tight)
+        self.failed: dict[str, str] = {}
+        self.repeats = Counter(settings.earlier.repeats)
+        self._slots = slots or order_slots(
+            workloads, pairs, len(settings.event_groups), settings.seed
+        )
+        self._costs_s: dict[str, float] = {}
+        self._overheads_s: dict[str, float] = {}
+        self._slowness = 1.0
+
+    def record(self, entry: Entry) -> None:
+        self.entries.append(entry)
+        self.spent_s += entry.cost_s
+        if entry.run is None:
+            self.failed[entry.workload] = "hung" if entry.hung else "crashed"
+            return
+        self.repeats[entry.variant] += 1
+        self.steps |= entry.steps
+        self._costs_s[entry.variant] = entry.cost_s / entry.takes
+        # With the real window, so that a command which outlasts the planned one counts in full.
+        planned_s = sum(map(self.settings.window_s, entry.steps))
+        self._overheads_s[entry.workload] = max(entry.cost_s / entry.takes - planned_s, 0)
+        ratios = [
+            self._overheads_s[variant.workload] / self._guess_s(variant)
+            for variant in {v.workload: v for v in self.variants}.values()
+            if variant.workload in self._overheads_s and not variant.tasks[0].external
+        ]
+        self._slowness = statistics.median(ratios) if len(ratios) >= REPEATS else 1.0
+        for pair in self.pairs:
+            if all(is_tight(self.runs_of(variant.name)) for variant in pair):
+                self.tight.add(pair[2].name)
+
+    def runs_of(self, variant: str) -> list[Run]:
+        return [entry.run for entry in self.entries if entry.run and entry.variant == variant]
+
+    def has_work(self) -> bool:
+        return any(entry.run and entry.workload != IDLE for entry in self.entries)
+
+    def cost_s(self, variant: Variant) -> float:
+        if variant.name in self._costs_s:
+            return self._costs_s[variant.name]
+        windows_s = sum(self.settings.window_s(task.name) for task in variant.tasks)
+        guess_s = self._guess_s(variant) * self._slowness
+        return windows_s + self._overheads_s.get(variant.workload, guess_s)
+
+    def wanted(self) -> list[Slot]:
+        """The runs that are still worth making, time aside."""
+        pending: dict[tuple[str, int], Slot] = {}
+        for slot in self._slots:
+            variant = slot.variant
+            broken = not self.failed.keys().isdisjoint(
+                (variant.workload, *variant.workload.split(" then "))
+            )
+            done = slot.repeat < self.repeats[variant.name] or slot.until_tight in self.tight
+            if not broken and not done:
+                pending.setdefault((variant.name, slot.repeat), slot)
+        return list(pending.values())
+
+    def forecast(self) -> list[Variant]:
+        """The runs that are expected to fit, in order, idle ones included."""
+        idle_s, idles = self.cost_s(IDLE_VARIANT), self._idle_runs()
+        idles_done = len(self.runs_of(IDLE))
+        left_s = self.settings.budget_s - self.spent_s - idle_s * max(idles - idles_done, 1)
+        work, wanted = [], self.wanted()
+        for slot in wanted:
+            if self.cost_s(slot.variant) <= left_s:
+                left_s -= self.cost_s(slot.variant)
+                work.append(slot.variant)
+        if not work and self.entries and not self.has_work():  # late is better than empty
+            work = [slot.variant for slot in wanted[:1]]
+        if idles_done >= idles and self.entries[-1].workload == IDLE and not work:
+            return []
+        at_s = self.spent_s
+        end_s = at_s + sum(map(self.cost_s, work)) + idle_s * (idles - idles_done - 1)
+        runs = []
+        for variant in work:
+            middle_s = at_s + self.cost_s(variant) / 2
+            if idles_done < idles - 1 and middle_s >= end_s * idles_done / (idles - 1):
+                runs.append(IDLE_VARIANT)
+                idles_done, at_s = idles_done + 1, at_s + idle_s
+            runs.append(variant)
+            at_s += self.cost_s(variant)
+        return runs + [IDLE_VARIANT] * max(idles - idles_done, 1)
+
+    def left_out(self, planned: Iterable[Variant] = ()) -> dict[str, int]:
+        """By variant: how many of its runs are neither made nor `planned`."""
+        wanted = Counter(slot.variant.name for slot in self.wanted() if not slot.until_tight)
+        return dict(wanted - Counter(variant.name for variant in planned))
+
+    def _guess_s(self, variant: Variant) -> float:
+        """The time outside the window, for a workload that has not run yet."""
+        return variant.set_up_s + self.settings.warm_s * len(variant.tasks)
+
+    def _idle_runs(self) -> int:
+        """Start, middle and end; more, evenly spaced, to cover many groups of events."""
+        affordable = int(self.settings.budget_s / 20 / self.settings.run_s)
+        return max(3, min(len(self.settings.event_groups), affordable) | 1)

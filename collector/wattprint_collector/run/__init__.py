@@ -1,0 +1,1 @@
+"""Running a calibration: its worker processes, measurements, journal and final bundle."""

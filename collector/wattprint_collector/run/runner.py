@@ -1,0 +1,99 @@
+"""Works through a schedule: measures, repeats what was disturbed, and journals each outcome."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Protocol
+
+from wattprint_collector.plan.schedule import Schedule
+from wattprint_collector.plan.settings import Settings
+from wattprint_collector.run.journal import Entry
+from wattprint_collector.run.measure import Measurement
+from wattprint_collector.run.worker_pool import WorkloadError
+from wattprint_collector.workloads.variant import Variant
+from wattprint_core.errors import SensorError
+from wattprint_core.run import FLAG, IDLE, Run
+
+MAX_TAKES = 3
+DISTURBED, SHARED_GPU = "disturbed", "shared GPU"
+_HOPELESS = 3
+"""After this many flagged runs in a row, retakes wait until the machine has been quiet again."""
+_TICKS_S = 0.03
+"""The machine's busy time is counted in ticks, the workload's exactly."""
+
+Measure = Callable[[Variant, Sequence[str], Mapping[str, int]], Measurement]
+
+
+class Observer(Protocol):
+    def starting(self, variant: Variant, done: int, planned: int, left_s: float) -> None: ...
+
+    def finished(self, entry: Entry) -> None: ...
+
+    def warn(self, text: str) -> None: ...
+
+
+def is_disturbed(run: Run, max_other_load: float) -> bool:
+    """Whether other processes did enough to show on a meter that sees the whole machine."""
+    allowed_s = max_other_load * run.features["wall_s"] + 0.03 * run.features["cpu_s"] + _TICKS_S
+    return run.conditions["other_cpu_s"] > allowed_s
+
+
+def run_schedule(
+    schedule: Schedule, measure: Measure, keep: Callable[[Entry], None], observer: Observer
+) -> None:
+    while planned := schedule.forecast():
+        variant, done = planned[0], len(schedule.entries)
+        observer.starting(variant, done, done + len(planned), sum(map(schedule.cost_s, planned)))
+        began_s = time.monotonic()
+        try:
+            entry = _take(variant, schedule, measure)
+        except WorkloadError as error:
+            report = "\n  ".join([f"{variant.name} {error}.", *error.output.splitlines()])
+            if variant.workload == IDLE:  # it only sleeps, so nothing else would work either
+                raise SensorError(f"Cannot measure here: {report}") from None
+            observer.warn(f"Skipping {variant.workload}: {report}")
+            entry = Entry(variant.workload, variant.name, 0, hung=error.hung)
+        entry = replace(entry, cost_s=time.monotonic() - began_s)
+        keep(entry)
+        schedule.record(entry)
+        observer.finished(entry)
+
+
+def _take(variant: Variant, schedule: Schedule, measure: Measure) -> Entry:
+    settings = schedule.settings
+    groups = settings.event_groups
+    events = groups[schedule.repeats[variant.name] % len(groups)]
+    recent = [entry.run for entry in schedule.entries if entry.run][-_HOPELESS:]
+    hopeless = len(recent) == _HOPELESS and all(FLAG in run.tags for run in recent)
+    steps, takes = schedule.steps, 0
+    usable: list[Measurement] = []
+    while len(usable) < (1 if hopeless else MAX_TAKES):
+        taken, takes = measure(variant, events, steps), takes + 1
+        if taken.paused and takes < 2 * MAX_TAKES:
+            continue
+        if takes == 1 and (better := _resized(taken, steps, settings)):
+            steps = {**steps, **better}
+            continue
+        steps = {**steps, **taken.steps}
+        usable.append(taken)
+        if not _doubtful(taken, settings):
+            break
+    best = min(usable, key=lambda m: (_doubtful(m, settings), m.run.conditions["other_cpu_s"]))
+    run = best.run
+    if _doubtful(best, settings):
+        run = replace(run, tags={**run.tags, FLAG: SHARED_GPU if best.gpu_shared else DISTURBED})
+    return Entry(variant.workload, variant.name, 0, takes, run, best.steps, best.started_unix_s)
+
+
+def _doubtful(taken: Measurement, settings: Settings) -> bool:
+    return taken.paused or taken.gpu_shared or is_disturbed(taken.run, settings.max_other_load)
+
+
+def _resized(taken: Measurement, fixed: Mapping[str, int], settings: Settings) -> dict[str, int]:
+    """New step counts, if a slow warm-up (on cold caches, say) made a first run far too short."""
+    if not fixed.keys().isdisjoint(taken.steps):
+        return {}
+    short = sum(map(settings.window_s, taken.steps)) / taken.run.features["wall_s"]
+    return (
+        {task: round(count * short) for task, count in taken.steps.items()} if short > 2.5 else {}
+    )

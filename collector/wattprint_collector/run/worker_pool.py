@@ -1,0 +1,133 @@
+"""The worker processes of one run: starting them, talking to them, and ending them all."""
+
+import contextlib
+import json
+import os
+import selectors
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import psutil
+
+from wattprint_collector.bytecode import python_module
+from wattprint_collector.run.processes import THREAD_VARIABLES, kill_descendants
+
+_KEPT_BYTES = 2000
+_KEPT_LINES = 5
+
+
+class WorkloadError(Exception):
+    """A workload crashed or hung. The message completes "The workload ..."."""
+
+    def __init__(self, problem: str, output: str = "", *, hung: bool = False) -> None:
+        super().__init__(problem)
+        self.output = output
+        self.hung = hung
+
+
+class Crew:
+    def __init__(self) -> None:
+        self._workers: dict[socket.socket, subprocess.Popen[bytes]] = {}
+        self._output, self._output_sink = os.pipe()
+        self._tail = b""
+        self._selector = selectors.DefaultSelector()
+        self._selector.register(self._output, selectors.EVENT_READ)
+
+    def add(self, order: Mapping[str, Any], threads: int) -> None:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self._workers[ours] = subprocess.Popen(
+                python_module("wattprint_collector.run.worker"),
+                stdin=theirs.fileno(),
+                stdout=subprocess.DEVNULL,
+                stderr=self._output_sink,
+                cwd="/",  # so that a user's random.py or torch.py is not imported
+                env={**os.environ, **dict.fromkeys(THREAD_VARIABLES, str(threads))},
+                start_new_session=True,
+            )
+        self._selector.register(ours, selectors.EVENT_READ, ours)
+        _send(ours, {**order, "parent": os.getpid()})
+
+    def tell(self, message: Mapping[str, Any]) -> None:
+        for channel in self._workers:
+            _send(channel, message)
+
+    def answers(
+        self, timeout_s: float, every_s: float, meanwhile: Callable[[], None]
+    ) -> list[dict[str, Any]]:
+        """One answer from each worker. `meanwhile` is called every so often until then."""
+        lines = dict.fromkeys(self._workers, b"")
+        answers: list[dict[str, Any]] = []
+        due_s, waited_s = time.monotonic() + every_s, 0.0
+        while len(answers) < len(lines):
+            for key, _ in self._selector.select(max(due_s - time.monotonic(), 0)):
+                if key.data is None:
+                    self._keep_output()
+                    continue
+                lines[key.data] += self._receive(key.data)
+                if lines[key.data].endswith(b"\n"):
+                    answers.append(json.loads(lines[key.data]))
+                    if "error" in answers[-1]:
+                        raise WorkloadError(answers[-1]["error"], self._last_output())
+            if time.monotonic() >= due_s:
+                meanwhile()
+                # Counted in turns, so that time spent suspended by Ctrl-Z is not a hang.
+                due_s, waited_s = time.monotonic() + every_s, waited_s + every_s
+                if waited_s > timeout_s and len(answers) < len(lines):
+                    problem = f"did not finish in {timeout_s:.0f} s (--timeout allows more)"
+                    raise WorkloadError(problem, self._last_output(), hung=True)
+        return answers
+
+    def close(self, *, search: bool) -> None:
+        """`search` also finds descendants that left their worker's process group."""
+        for channel, process in self._workers.items():
+            if search:
+                with contextlib.suppress(psutil.Error):
+                    kill_descendants(process.pid)
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            channel.close()
+        for process in self._workers.values():
+            process.wait()
+        self._selector.close()
+        os.close(self._output)
+        os.close(self._output_sink)
+
+    def _receive(self, channel: socket.socket) -> bytes:
+        with contextlib.suppress(ConnectionError):
+            if data := channel.recv(1 << 16):
+                return data
+        # Not reaped yet, so that its id cannot pass to another process before `close`.
+        end = os.waitid(os.P_PID, self._workers[channel].pid, os.WEXITED | os.WNOWAIT)
+        assert end is not None
+        how = "exited with status" if end.si_code == os.CLD_EXITED else "was killed by signal"
+        raise WorkloadError(f"{how} {end.si_status}", self._last_output())
+
+    def _keep_output(self) -> None:
+        self._tail = (self._tail + os.read(self._output, 1 << 16))[-_KEPT_BYTES:]
+
+    def _last_output(self) -> str:
+        os.set_blocking(self._output, False)
+        with contextlib.suppress(BlockingIOError):
+            self._keep_output()
+        return "\n".join(self._tail.decode(errors="replace").strip().splitlines()[-_KEPT_LINES:])
+
+
+def _send(channel: socket.socket, message: Mapping[str, Any]) -> None:
+    with contextlib.suppress(ConnectionError):  # a dead worker is reported when it fails to answer
+        channel.sendall(json.dumps(message).encode() + b"\n")
+
+
+@contextlib.contextmanager
+def start_crew(orders: Sequence[Mapping[str, Any]], threads: int) -> Iterator[Crew]:
+    crew = Crew()
+    try:
+        for order in orders:
+            crew.add(order, threads)
+        yield crew
+    finally:
+        crew.close(search=any(task["external"] for task in orders[0]["tasks"]))

@@ -1,0 +1,79 @@
+"""A CSV of counts for the additivity test: an event a row, with its count in A, B and A then B."""
+
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from wattprint_core.errors import InputError
+from wattprint_core.files import MIB
+from wattprint_core.parsing.numbers import DecimalMark
+from wattprint_core.parsing.tables import Row, Table, open_table
+from wattprint_core.run import FIRST, SECOND, VARIANT, Run, feature_name
+
+MAX_ROWS = 5000
+_COUNTS = ("a", "b", "a_then_b")
+_REQUIRED = ("event", *_COUNTS)
+_HEADERS = (*_REQUIRED, "pair")
+
+
+def read_triples(path: Path, decimal: DecimalMark | None = None) -> list[Run]:
+    """The runs that the file describes. An event that comes again in a pair is a repeat."""
+    counts: dict[tuple[str, int, str], dict[str, float]] = defaultdict(dict)
+    repeats: Counter[tuple[str, str]] = Counter()
+    spellings: dict[str, str] = {}
+    with open_table(
+        path, "a CSV of counts", _is_header, decimal=decimal, limit_bytes=4 * MIB
+    ) as table:
+        columns = _columns(table)
+        for number, row in enumerate(table, 1):
+            if number > MAX_ROWS:
+                raise InputError(f"{path} has over {MAX_ROWS:,} rows, the limit. Split it.")
+            event = _event(table, row, columns["event"])
+            event = spellings.setdefault(event.casefold(), event)
+            pair = row.cells[columns["pair"]] if "pair" in columns else ""
+            pair = spellings.setdefault(pair.casefold(), pair)
+            repeats[pair, event] += 1
+            for part in _COUNTS:
+                if (count := _count(table, row, columns[part])) is not None:
+                    counts[pair, repeats[pair, event], part][event] = count
+    if not counts:
+        raise InputError(f"{path} has no counts. Add a row for each event.")
+    return [_run(pair, part, features) for (pair, _, part), features in counts.items()]
+
+
+def _is_header(header: str) -> bool:
+    return feature_name(header) in _HEADERS
+
+
+def _columns(table: Table) -> dict[str, int]:
+    names = [feature_name(header) for header in table.header]
+    if missing := [name for name in _REQUIRED if name not in names]:
+        raise InputError(
+            f"{table.path} has no column {', '.join(missing)}. A CSV of counts has the columns "
+            f"{', '.join(_REQUIRED)}.\nIf it holds one run a row, make a bundle of it with "
+            "`collector import`."
+        )
+    if twins := [name for name in _HEADERS if names.count(name) > 1]:
+        raise InputError(f"{table.path} has two columns named {twins[0]}. Delete or rename one.")
+    return {name: names.index(name) for name in _HEADERS if name in names}
+
+
+def _event(table: Table, row: Row, column: int) -> str:
+    event = row.cells[column]
+    if feature_name(event) in ("", "total", "totals", "grand_total", "subtotal"):
+        problem = f"{event!r} names no event. Name it, or delete the row if it is a sum or a note."
+        raise table.error(row, column, problem)
+    return event
+
+
+def _count(table: Table, row: Row, column: int) -> float | None:
+    count = table.number(row, column)
+    if count is not None and count < 0:
+        problem = f"{row.cells[column]} is negative. Correct it, or leave it empty."
+        raise table.error(row, column, problem)
+    return count
+
+
+def _run(pair: str, part: str, features: dict[str, float]) -> Run:
+    a, b = f"{pair}: A" if pair else "A", f"{pair}: B" if pair else "B"
+    tags = {"a": {VARIANT: a}, "b": {VARIANT: b}, "a_then_b": {FIRST: a, SECOND: b}}
+    return Run(f"pair {pair}", features, {}, tags=tags[part])

@@ -1,0 +1,1 @@
+"""Fitting linear energy models, and choosing their terms and counters."""

@@ -1,0 +1,155 @@
+"""The rungs that a set of runs allows, and the terms that each feature brings to a model."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+import numpy as np
+
+from wattprint_core.run import Run
+from wattprint_modeller.fit.results import Floats
+from wattprint_modeller.prepare.dataset import Dataset
+from wattprint_modeller.prepare.implausible_runs import TIME
+from wattprint_models.profiles.terms import Term
+
+MIN_WORKLOADS = 3
+BASIC = ("instructions", "cycles")
+GRAPH = ("macs", "elements", "matrix_bytes", "ops")
+"""Arithmetic, activations, the operands of products, and launches. Known before a graph runs."""
+CONDITIONS = ("frequency_hz", "voltage_v")
+MAX_VOLTAGES = 64
+_BENDS = (0.1, 0.3, 0.5, 0.7, 0.9)
+"""A counter's curve may bend at these quantiles of its rate."""
+_COMMON = 0.9
+"""A counter is a candidate if this share of the runs has it, along with the other candidates."""
+
+
+@dataclass(frozen=True)
+class Rung:
+    name: str
+    features: tuple[str, ...]
+    candidates: tuple[str, ...] = ()
+    """Features to select from."""
+    with_voltage: bool = False
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return (*self.features, *self.candidates, *CONDITIONS * self.with_voltage)
+
+
+def ladder(data: Dataset, left_out: Collection[str]) -> list[Rung]:
+    """Every rung that has enough workloads, from the most inputs to the fewest."""
+
+    def enough(names: Sequence[str]) -> bool:
+        rows = data.has(names)
+        return len(np.unique(data.groups[rows & ~data.idle])) >= MIN_WORKLOADS
+
+    time = _recorded(data, [name for name in TIME if enough([name])])
+    basic = _recorded(data, [n for n in BASIC if n not in left_out and enough([*time, n])])
+    graph = enough(GRAPH)
+    others = sorted(
+        data.inputs.keys() - {*TIME, *BASIC, *CONDITIONS, *left_out, *(*GRAPH, "bytes") * graph}
+    )
+    candidates = _common(data, (*time, *basic), others)
+    rungs = [Rung("counters", (*time, *basic), candidates)] if candidates else []
+    if graph:
+        rungs.append(Rung("graph", GRAPH))
+    if time and basic:
+        rungs.append(Rung("basic", (*time, *basic)))
+    if time == TIME and basic:
+        rungs.append(Rung("ins-cyc-wall", ("wall_s", *basic)))
+    rungs += [Rung(name, names) for name, names in (("time", time), ("ins-cyc", basic)) if names]
+    if enough(CONDITIONS):
+        # The plain rungs stay, for jobs whose frequency is not known.
+        rungs = [
+            replace(rung, name=rung.name + "+frequency" * (not rung.candidates), with_voltage=True)
+            for rung in rungs
+        ] + [rung for rung in rungs if not rung.candidates]
+    return [rung for rung in rungs if enough(rung.needs)]
+
+
+def feature_terms(feature: str, rung: Rung, data: Dataset) -> list[Term]:
+    """The terms of one feature. Where they bend depends on `data`, the training runs."""
+    terms = [Term(feature)]
+    if "wall_s" in rung.features:
+        terms += [Term(feature, cap) for cap in _caps(feature, rung, data)]
+    if feature == "instructions" and "cycles" in rung.features:
+        terms.append(Term(feature, mean_with="cycles"))
+    return _with_voltage(feature, terms) if rung.with_voltage else terms
+
+
+def voltage_table(runs: Sequence[Run]) -> tuple[tuple[float, float], ...]:
+    """The mean voltage of each frequency, if the runs have both and the frequency varies."""
+    points = sorted(
+        (run.conditions["frequency_hz"], run.conditions["voltage_v"])
+        for run in runs
+        if all(run.conditions.get(name) for name in CONDITIONS)
+    )
+    if 2 * len(points) < len(runs) or not points or points[-1][0] < 1.1 * points[0][0]:
+        return ()
+    # Measured frequencies all differ, so they are gathered into steps.
+    measured = len({hertz for hertz, _ in points}) > MAX_VOLTAGES
+    step_hz = (points[-1][0] - points[0][0]) / (MAX_VOLTAGES / 4) if measured else 1
+    steps = defaultdict(list)
+    for point in points:
+        steps[round(point[0] / step_hz)].append(point)
+    return tuple(
+        (float(round(fmean(hz for hz, _ in step))), round(fmean(v for _, v in step), 5))
+        for step in steps.values()
+    )
+
+
+def _recorded(data: Dataset, names: Sequence[str]) -> tuple[str, ...]:
+    """Of two features that go together, both, unless that would cost half of the runs."""
+    names = [name for name in names if (data.inputs[name] > 0).any()]
+    fullest = max(names, key=lambda name: data.has([name]).sum(), default=None)
+    if fullest and 2 * data.has(names).sum() < data.has([fullest]).sum():
+        return (fullest,)
+    return tuple(names)
+
+
+def _common(data: Dataset, features: Sequence[str], others: Sequence[str]) -> tuple[str, ...]:
+    rows = data.has(features) & ~data.idle
+    present = {name: data.has([name]) for name in others if (data.inputs[name] > 0).any()}
+    most = max(((rows & has).sum() for has in present.values()), default=0)
+    kept = []
+    for name in sorted(present, key=lambda name: -present[name].sum()):
+        if (rows & present[name]).sum() >= _COMMON * most:
+            rows = rows & present[name]
+            kept.append(name)
+    return tuple(sorted(kept))
+
+
+def _caps(feature: str, rung: Rung, data: Dataset) -> list[float]:
+    """A cap below every run's rate would only repeat `wall_s`, and take over the idle watts."""
+    if feature == "wall_s":
+        return []
+    rate = data.rate(feature)
+    if feature == "cpu_s":
+        caps = [2.0**power for power in range(13)]
+    elif feature in rung.candidates or (feature == "cycles" and "cpu_s" not in rung.features):
+        caps = [float(f"{cap:.2g}") for cap in _quantiles(rate, data.workload_weights, _BENDS)]
+    else:
+        return []
+    low, high = rate.min(), np.quantile(rate, 0.99)
+    if rung.candidates and not data.idle.any():
+        # Among so many terms, one quiet workload is too little to tell a bend from idle watts.
+        low = rate[data.groups != data.groups[rate.argmin()]].min()
+    return sorted({cap for cap in caps if 1.2 * low < cap < high / 1.05})
+
+
+def _quantiles(values: Floats, weights: Floats, shares: Sequence[float]) -> Floats:
+    order = np.argsort(values, kind="stable")
+    below = np.cumsum(weights[order])
+    places = np.searchsorted(below, np.array(shares) * below[-1] * (1 - 1e-9))
+    return np.asarray(values[order][places])
+
+
+def _with_voltage(feature: str, terms: Sequence[Term]) -> list[Term]:
+    """Switching costs V² an event, a clock that ticks V²f a second, and leakage about V⁸."""
+    switching = [replace(term, voltage_power=2) for term in terms]
+    if feature not in TIME:
+        return [*switching, Term(feature, voltage_power=4)]
+    clock = [replace(term, times_frequency=True) for term in switching]
+    return [Term(feature), *switching, *clock, Term(feature, voltage_power=8)]

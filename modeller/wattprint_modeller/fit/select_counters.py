@@ -1,0 +1,154 @@
+"""Forward selection of counters, by the error on held-out workloads."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from wattprint_modeller.fit.model_specs import Rung, feature_terms
+from wattprint_modeller.fit.results import Floats
+from wattprint_modeller.fit.solver import NEARLY_SQUARED, non_negative, solve
+from wattprint_modeller.prepare.dataset import Dataset
+from wattprint_modeller.validate.held_out import folds
+from wattprint_models.profiles.terms import Term
+
+MAX_SELECTED = 4
+MAX_VIF = 50
+MIN_GAIN = 0.02
+"""The share of the error that a counter must remove."""
+BEND_GAIN = 0.05
+"""The further share that its bends must remove."""
+_NO_ERROR = 1e-5
+_INNER_FOLDS = 10
+_SHORTLIST = 15
+"""At each step, only this many candidates, the closest fits, go on to the inner folds."""
+_ROWS = 2000
+"""Selection looks at about this many runs, drawn evenly from each workload."""
+# The kernel counts these itself, so they take up no hardware counter.
+_SOFTWARE_EVENTS = {"context_switches", "cpu_migrations", "page_faults"}
+_SOFTWARE_EVENTS |= {"minor_faults", "major_faults"}
+
+
+@dataclass(frozen=True)
+class Budget:
+    """What the PMU can count besides instructions and cycles. All domains share it."""
+
+    free: int
+    taken: frozenset[str] = frozenset()
+
+    def allows(self, counter: str) -> bool:
+        return self.free > 0 or counter in self.taken or counter in _SOFTWARE_EVENTS
+
+    def spend(self, counters: Collection[str]) -> "Budget":
+        new = set(counters) - self.taken - _SOFTWARE_EVENTS
+        return Budget(self.free - len(new), self.taken | new)
+
+
+def select(
+    data: Dataset, domain: str, rung: Rung, own: Sequence[Term], budget: Budget
+) -> list[Term]:
+    """The terms of the candidates that are worth adding to the rung's `own`, best first."""
+    if not rung.candidates:
+        return []
+    offers = {name: _forms(feature_terms(name, rung, data)) for name in rung.candidates}
+    data = data.thinned(_ROWS)
+    measured_j = data.energy_j[domain]
+    chosen: dict[str, list[Term]] = {}
+    terms = list(own)
+    while len(chosen) < MAX_SELECTED:
+        start = terms or [Term(name) for name in rung.candidates]
+        weights = solve(data.design(start), measured_j, data, NEARLY_SQUARED).weights
+        judge = _Judge(data, measured_j, weights, terms)
+        left = budget.spend(chosen)
+        names = [name for name in offers if name not in chosen and left.allows(name)]
+        if len(names) > _SHORTLIST:
+            names.sort(key=lambda name: judge.fitted_error(offers[name][-1]))
+        trials = {name: judge.best_form(offers[name]) for name in names[:_SHORTLIST]}
+        needed = judge.errors([]).mean() * (1 - MIN_GAIN) - _NO_ERROR if terms else np.inf
+        for name in sorted(trials, key=lambda name: trials[name][0]):
+            error, form = trials[name]
+            others = [*rung.features, *chosen]
+            if error < needed and variance_inflation(data, domain, name, others) <= MAX_VIF:
+                chosen[name] = form
+                terms += form
+                break
+        else:
+            break
+    return terms[len(own) :]
+
+
+def variance_inflation(data: Dataset, domain: str, name: str, others: Sequence[str]) -> float:
+    """How well the other features predict this one. On rates: all totals grow with time."""
+    timed = "wall_s" in others
+    scale = data.inputs["wall_s"] if timed else data.energy_j[domain]
+    weights = np.sqrt(data.workload_weights) / np.where(scale > 0, scale, np.inf)
+    target = data.inputs[name] * weights
+
+    def unexplained(names: Sequence[str]) -> float:
+        if not names:
+            return float(target @ target)
+        columns = np.column_stack([data.inputs[each] * weights for each in names])
+        columns /= np.maximum(columns.max(axis=0), 1e-300)
+        rest = target - columns @ np.linalg.lstsq(columns, target, rcond=None)[0]
+        return float(rest @ rest)
+
+    left = unexplained(others)
+    return unexplained(["wall_s"] * timed) / left if left > 1e-12 * unexplained([]) else np.inf
+
+
+def _forms(terms: list[Term]) -> list[list[Term]]:
+    """A counter as a straight line, and with its bends if it has any."""
+    straight = [term for term in terms if term.cap_per_s is None]
+    return [straight] if straight == terms else [straight, terms]
+
+
+class _Judge:
+    """Scores additions to a model on inner folds, all with the same weights."""
+
+    def __init__(
+        self, data: Dataset, measured_j: Floats, weights: Floats, terms: Sequence[Term]
+    ) -> None:
+        held = folds(data.groups, data.idle, _INNER_FOLDS)
+        parts = [np.flatnonzero(rows) for rows in (*held, data.idle)]
+        ends = np.cumsum([len(part) for part in parts])
+        self._data, self._order = data, np.concatenate(parts)
+        self._folds = [slice(end - len(part), end) for part, end in zip(parts, ends, strict=True)]
+        self._known = np.column_stack([measured_j, data.design(terms)])[self._order]
+        self._weights = weights[self._order, None]
+        workload_j = np.bincount(data.groups, measured_j)[data.groups]
+        self._per_j = 1 / np.where(workload_j > 0, workload_j, np.inf)[self._order]
+
+    def best_form(self, forms: Sequence[list[Term]]) -> tuple[float, list[Term]]:
+        """Bends follow noise easily, so they must win by a margin beyond their standard error."""
+        straight = self.errors(forms[0])
+        for form in forms[1:]:
+            gains = straight - (bent := self.errors(form))
+            if gains.mean() - gains.std(ddof=1) / len(gains) ** 0.5 > BEND_GAIN * straight.mean():
+                return float(bent.mean()), form
+        return float(straight.mean()), forms[0]
+
+    def fitted_error(self, added: Sequence[Term]) -> float:
+        """With nothing held out."""
+        table = self._table(added)
+        gram = (table * self._weights).T @ table
+        coefficients = non_negative(gram[1:, 1:], gram[1:, 0])
+        return float(np.abs(table[:, 1:] @ coefficients - table[:, 0]) @ self._per_j)
+
+    def errors(self, added: Sequence[Term]) -> Floats:
+        """For each fold, the sum of its workloads' errors."""
+        table = self._table(added)
+        weighted = table * self._weights
+        grams = np.array([weighted[rows].T @ table[rows] for rows in self._folds])
+        # Summed afresh for each fold: subtracting from the total would cancel digits.
+        training = np.tensordot(1 - np.eye(len(grams))[:-1], grams, axes=1)
+        fits = non_negative(training[:, 1:, 1:], training[:, 1:, 0])
+        return np.array(
+            [
+                np.abs(table[rows, 1:] @ coefficients - table[rows, 0]) @ self._per_j[rows]
+                for rows, coefficients in zip(self._folds[:-1], fits, strict=True)
+            ]
+        )
+
+    def _table(self, added: Sequence[Term]) -> Floats:
+        """The measured joules, then a column for each term."""
+        return np.hstack([self._known, self._data.design(added)[self._order]])

@@ -1,1 +1,0 @@
-"""GPU power from PTX instruction counts, by K nearest neighbours."""

@@ -1,0 +1,1 @@
+"""The fitting methods other than the default: the thesis regression and K nearest neighbours."""

@@ -1,0 +1,1 @@
+"""Fitting GPU power to PTX instruction counts by K nearest neighbours."""

@@ -1,0 +1,74 @@
+"""Runs as the K-NN model sees them: a kernel's features, a device, its clocks and watts."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from wattprint_core.errors import InputError
+from wattprint_core.run import CLOCK, IDLE, Run
+from wattprint_models.ptx.features import (
+    CLASSES,
+    CORE_CLOCK,
+    MEMORY_CLOCK,
+    SIZES,
+    kernel_features,
+)
+
+MAX_WATTS = 1e4
+_SPELLINGS = {"trainable_parameters": "parameters", "memory_clock_mhz": MEMORY_CLOCK}
+_KNOWN = {*CLASSES, *SIZES, CORE_CLOCK, MEMORY_CLOCK, "wall_s", "instructions"}
+
+
+@dataclass(frozen=True)
+class Sample:
+    workload: str
+    device: str
+    clocks_mhz: tuple[float, float]
+    """Memory, then core. 0 where it was not recorded."""
+    default_clocks: bool
+    kernel: Mapping[str, float]
+    others: Mapping[str, float]
+    """The remaining columns. Some may be the device's specifications."""
+    power_w: float
+
+
+def samples(runs: Sequence[Run], machine: str) -> tuple[list[Sample], list[str]]:
+    """The usable runs, and a note on the rest. A run that names no device is the machine's."""
+    found, busy = [], [run for run in runs if run.workload != IDLE]
+    for run in busy:
+        values = {_SPELLINGS.get(name, name): value for name, value in run.features.items()}
+        wall_s, energy_j = values.get("wall_s", 0), run.energy_j.get("gpu", 0)
+        if 0 < energy_j <= MAX_WATTS * wall_s and any(values.get(name) for name in CLASSES):
+            found.append(
+                Sample(
+                    run.workload,
+                    run.tags.get("device") or run.tags.get("gpu") or machine,
+                    (values.get(MEMORY_CLOCK, 0), values.get(CORE_CLOCK, 0)),
+                    run.tags.get(CLOCK, "").casefold() == "default",
+                    kernel_features(values),
+                    {name: value for name, value in values.items() if name not in _KNOWN},
+                    energy_j / wall_s,
+                )
+            )
+    needs = f"gpu_j and wall_s that give up to {MAX_WATTS:,.0f} W, and counts of PTX instructions"
+    if not found:
+        raise InputError(
+            f"No run of {machine} has {needs} in columns such as {', '.join(CLASSES[:3])}.\n"
+            "`estimate kernel FILE.ptx --counts` prints those columns."
+        )
+    lost = len(busy) - len(found)
+    return found, [f"Left out {lost:,} runs of {machine} that lack {needs}."] * bool(lost)
+
+
+def specifications(found: Sequence[Sample]) -> dict[str, dict[str, float]]:
+    """By device: the columns that never change on one device, and so describe it."""
+    values: defaultdict[tuple[str, str], set[float | None]] = defaultdict(set)
+    names = sorted({name for sample in found for name in sample.others})
+    for sample in found:
+        for name in names:
+            values[sample.device, name].add(sample.others.get(name))
+    varying = {name for (_, name), seen in values.items() if len(seen) > 1 or None in seen}
+    return {
+        sample.device: {name: sample.others[name] for name in names if name not in varying}
+        for sample in found
+    }

@@ -1,0 +1,90 @@
+"""From samples to a model: the devices' levels, the points, and the search among them."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from statistics import fmean
+
+import numpy as np
+
+from wattprint_core.errors import InputError
+from wattprint_modeller.methods.knn.samples import Sample
+from wattprint_modeller.methods.knn.search import Points, search
+from wattprint_modeller.validate.held_out import rounded
+from wattprint_models.ptx.features import MEMORY_CLOCK, coordinate
+from wattprint_models.ptx.knn import Device, KernelModel, Level
+
+MAX_POINTS = 1500
+Specifications = Mapping[str, Mapping[str, float]]
+
+
+def fit(samples: Sequence[Sample], specifications: Specifications) -> KernelModel:
+    devices = _devices(samples, specifications)
+    pools = _pools(samples)
+    described = [
+        {**first.kernel, MEMORY_CLOCK: first.clocks_mhz[0], **specifications[first.device]}
+        for first, *_ in pools
+    ]
+    ranges = {
+        name: (rounded(min(values), 4), rounded(max(values), 4))
+        for name in described[0]
+        if len(values := [each[name] for each in described if name in each]) == len(pools)
+    }
+    levels_w = {
+        (name, (level.mem_clock_mhz, level.core_clock_mhz)): level.by_workload_w
+        for name, device in devices.items()
+        for level in device.levels
+    }
+    sum_w = np.array([sum(sample.power_w for sample in pool) for pool in pools])
+    sum_level_w = [sum(levels_w[each.device, each.clocks_mhz] for each in pool) for pool in pools]
+    workloads = np.unique([pool[0].workload for pool in pools], return_inverse=True)[1]
+    points = Points(
+        coordinates={
+            name: np.array([coordinate(name, each[name], seen) for each in described])
+            for name, seen in ranges.items()
+            if seen[0] < seen[1]
+        },
+        log_ratios=np.round(np.log(sum_w / sum_level_w), 3),
+        sum_w=sum_w,
+        weights=np.array([rounded(1 / n, 3) for n in np.bincount(workloads)[workloads]]),
+        workloads=workloads,
+    )
+    members = tuple(search(points))
+    features = tuple(dict.fromkeys(name for member in members for name in member.features))
+    columns = [*(points.coordinates[n] for n in features), points.log_ratios, points.weights]
+    rows = sorted(map(tuple, (np.column_stack(columns) + 0.0).tolist()))
+    return KernelModel(members, features, ranges, devices, tuple(rows))
+
+
+def _pools(samples: Sequence[Sample]) -> list[list[Sample]]:
+    pools = defaultdict(list)
+    for each in samples:
+        pools[each.workload, each.device, each.clocks_mhz[0], tuple(each.kernel.items())].append(
+            each
+        )
+    if len(pools) > MAX_POINTS:
+        raise InputError(
+            f"The runs hold {len(pools):,} combinations of kernel, device and memory clock, and "
+            f"the limit is {MAX_POINTS:,}. Leave out near-identical kernels."
+        )
+    return [pools[key] for key in sorted(pools)]
+
+
+def _devices(samples: Sequence[Sample], specifications: Specifications) -> dict[str, Device]:
+    devices = {}
+    for name in sorted({sample.device for sample in samples}):
+        own = [sample for sample in samples if sample.device == name]
+        watts: defaultdict[tuple[float, float], defaultdict[str, list[float]]]
+        watts = defaultdict(lambda: defaultdict(list))
+        for sample in own:
+            watts[sample.clocks_mhz][sample.workload].append(sample.power_w)
+        levels = tuple(_level(clocks, watts[clocks]) for clocks in sorted(watts))
+        tagged = Counter(sample.clocks_mhz for sample in own if sample.default_clocks)
+        default = max(watts, key=lambda clocks: (tagged[clocks], clocks))
+        devices[name] = Device(levels, default, specifications[name])
+    return devices
+
+
+def _level(clocks_mhz: tuple[float, float], watts: Mapping[str, Sequence[float]]) -> Level:
+    by_run_w = math.fsum(map(math.fsum, watts.values())) / sum(map(len, watts.values()))
+    return Level(*clocks_mhz, rounded(fmean(map(fmean, watts.values())), 4), rounded(by_run_w, 4))

@@ -1,0 +1,106 @@
+"""Runs as arrays."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from wattprint_core.run import FLAG, IDLE, Run
+from wattprint_modeller.fit.results import Floats, Integers, Mask
+from wattprint_modeller.prepare.pool_short_runs import Numbered
+from wattprint_models.profiles.terms import Term
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Every array has a row for each run. What a run lacks is NaN."""
+
+    runs: tuple[Run, ...]
+    numbers: Integers
+    inputs: Mapping[str, Floats]
+    """Features, with `frequency_hz` and `voltage_v` where a profile keeps voltages."""
+    energy_j: Mapping[str, Floats]
+
+    @cached_property
+    def workloads(self) -> tuple[str, ...]:
+        return tuple(sorted({run.workload for run in self.runs}))
+
+    @cached_property
+    def groups(self) -> Integers:
+        """Each run's workload, as an index into `workloads`."""
+        index = {name: i for i, name in enumerate(self.workloads)}
+        return np.array([index[run.workload] for run in self.runs], dtype=np.intp)
+
+    @cached_property
+    def idle(self) -> Mask:
+        return np.array([run.workload == IDLE for run in self.runs], dtype=bool)
+
+    @cached_property
+    def doubted(self) -> Mask:
+        """Flagged by the collector, in a workload that has enough runs without a flag."""
+        flagged = np.array([FLAG in run.tags for run in self.runs], dtype=bool)
+        share = np.bincount(self.groups, flagged) / np.bincount(self.groups)
+        return np.asarray(flagged & (share[self.groups] <= 0.5))
+
+    @cached_property
+    def workload_weights(self) -> Floats:
+        """Those of each workload add up to 1."""
+        return 1 / np.bincount(self.groups)[self.groups]
+
+    @property
+    def scored_workloads(self) -> int:
+        return len(set(self.workloads) - {IDLE})
+
+    def has(self, names: Iterable[str]) -> Mask:
+        rows = np.ones(len(self.runs), dtype=bool)
+        for name in names:
+            rows &= ~np.isnan(self.inputs[name]) if name in self.inputs else False
+        return rows
+
+    def where(self, rows: Mask) -> "Dataset":
+        if rows.all():
+            return self
+        return Dataset(
+            tuple(self.runs[i] for i in np.flatnonzero(rows)),
+            self.numbers[rows],
+            {name: values[rows] for name, values in self.inputs.items()},
+            {name: values[rows] for name, values in self.energy_j.items()},
+        )
+
+    def thinned(self, rows: int) -> "Dataset":
+        """About `rows` runs or fewer, evenly spaced within each workload."""
+        each = max(rows // len(self.workloads), 10)
+        kept = np.zeros(len(self.runs), dtype=bool)
+        for group in range(len(self.workloads)):
+            members = np.flatnonzero(self.groups == group)
+            kept[members[np.linspace(0, len(members) - 1, each).round().astype(int)]] = True
+        return self.where(kept) if len(self.runs) > rows else self
+
+    def rate(self, name: str) -> Floats:
+        return self.inputs[name] / np.maximum(self.inputs["wall_s"], 1e-9)
+
+    def design(self, terms: Sequence[Term]) -> Floats:
+        """A column for each term: `Term.value`, for all runs at once."""
+        matrix = np.empty((len(self.runs), len(terms)), order="F")
+        for index, term in enumerate(terms):
+            matrix[:, index] = term.evaluate(self.inputs, np.minimum)
+        return matrix
+
+
+def tabulate(runs: Sequence[Numbered], voltages: Sequence[tuple[float, float]] = ()) -> Dataset:
+    """The voltage comes from the profile's table, as it will for an estimate."""
+    plain = tuple(run for _, run in runs)
+    inputs = _columns([run.features for run in plain])
+    if voltages:
+        frequency_hz = np.array([run.conditions.get("frequency_hz", np.nan) for run in plain])
+        inputs["frequency_hz"] = frequency_hz
+        table = np.array(voltages, dtype=float)
+        inputs["voltage_v"] = np.interp(frequency_hz, table[:, 0], table[:, 1])
+    numbers = np.array([number for number, _ in runs], dtype=np.intp)
+    return Dataset(plain, numbers, inputs, _columns([run.energy_j for run in plain]))
+
+
+def _columns(rows: Sequence[Mapping[str, float]]) -> dict[str, Floats]:
+    names = sorted(set().union(*rows))
+    return {name: np.array([row.get(name, np.nan) for row in rows], dtype=float) for name in names}

@@ -1,0 +1,124 @@
+"""Runs and readings that cannot be real. Outliers are found later, inside each fold."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from wattprint_core.machine import Machine
+from wattprint_core.plausibility import impossibility
+from wattprint_core.run import FIRST, Run
+from wattprint_modeller.fit.results import Exclusion
+from wattprint_modeller.prepare.incomplete_runs import aborted
+from wattprint_modeller.prepare.pool_short_runs import Numbered, too_short
+
+TIME = ("wall_s", "cpu_s")
+MAX_POWER_W = 20_000
+"""More than any one machine draws: a meter that wrapped round, or microjoules taken as joules."""
+MAX_VOLTAGE_V = 10_000
+"""Millivolts pass: a profile looks voltages up in its own table, so their unit cancels."""
+MIN_CLOCK_HZ = 10e6
+"""Fewer cycles than this for each CPU second, and the counters missed the program."""
+_JUDGED_CPU_S = 0.1
+
+
+@dataclass(frozen=True)
+class Cleaned:
+    runs: tuple[Numbered, ...]
+    dropped: tuple[Exclusion, ...]
+    notes: tuple[str, ...]
+
+
+def clean(runs: Sequence[Run], machine: Machine) -> Cleaned:
+    """Drop what is impossible, and no more: a run with one bad reading keeps the others.
+
+    Compound runs serve the additivity test alone. Each repeats two other workloads, which
+    would put those on both sides of a split.
+    """
+    numbered = [(number, run) for number, run in enumerate(runs, 1) if FIRST not in run.tags]
+    notes, dropped, kept = [], [], []
+    if fault := _counter_fault([run for _, run in numbered]):
+        notes.append(fault)
+        numbered = [(number, _time_only(run)) for number, run in numbered]
+    silent = _silent_domains(runs)
+    notes += [f"Every {name} reading is 0 J, so {name} has no model." for name in sorted(silent)]
+    for number, run in numbered:
+        if reason := _impossibility(run, machine):
+            dropped.append(Exclusion(number, run, reason))
+            continue
+        bad = {name: why for name in run.energy_j if (why := _bad_reading(run, name))}
+        dropped += [Exclusion(number, run, bad[name], name) for name in bad if name not in silent]
+        if unusable := silent | bad.keys():
+            run = replace(
+                run, energy_j={n: j for n, j in run.energy_j.items() if n not in unusable}
+            )
+        kept.append((number, run))
+    cut_short = aborted(kept)
+    dropped += [
+        Exclusion(number, run, cut_short[number]) for number, run in kept if number in cut_short
+    ]
+    kept = [(number, run) for number, run in kept if number not in cut_short]
+    return Cleaned(tuple(kept), tuple(dropped), tuple(notes))
+
+
+def _silent_domains(runs: Sequence[Run]) -> set[str]:
+    named = {name for run in runs for name in run.energy_j}
+    return {name for name in named if not any(run.energy_j.get(name) for run in runs)}
+
+
+def _bad_reading(run: Run, domain: str) -> str | None:
+    energy_j, wall_s = run.energy_j[domain], run.features.get("wall_s")
+    if too_short(run):
+        return None
+    if wall_s is None:
+        return None if energy_j else "0 J: the meter read nothing"
+    if energy_j == 0:
+        return f"0 J in {wall_s:g} s: the meter read nothing"
+    if energy_j > MAX_POWER_W * wall_s:
+        return f"{energy_j:g} J in {wall_s:g} s is {energy_j / wall_s:.3g} W: no machine draws that"
+    return None
+
+
+def _impossibility(run: Run, machine: Machine) -> str | None:
+    wall_s, cpu_s, cpus = (
+        run.features.get("wall_s"),
+        run.features.get("cpu_s"),
+        machine.logical_cpus,
+    )
+    if wall_s is not None and cpu_s and cpus and cpu_s > cpus * (1.1 * wall_s + 0.05):
+        return f"{cpu_s:g} CPU seconds do not fit into {wall_s:g} s on {cpus} CPUs"
+    if _missed(run):
+        return f"{_clock(run)}: no clock is that slow"
+    values = {**run.features, **{f"{name}_j": j for name, j in run.energy_j.items()}}
+    if voltage_v := run.conditions.get("voltage_v"):
+        if not 0 < voltage_v < MAX_VOLTAGE_V:
+            return f"no CPU runs at {voltage_v:g} V"
+        if frequency_hz := run.conditions.get("frequency_hz"):
+            values["frequency_hz"] = frequency_hz
+    return impossibility(values)
+
+
+def _judged(run: Run) -> bool:
+    return "cycles" in run.features and run.features.get("cpu_s", 0) >= _JUDGED_CPU_S
+
+
+def _missed(run: Run) -> bool:
+    return _judged(run) and run.features["cycles"] < MIN_CLOCK_HZ * run.features["cpu_s"]
+
+
+def _clock(run: Run) -> str:
+    return f"{run.features['cycles']:,.0f} cycles in {run.features['cpu_s']:.4g} CPU seconds"
+
+
+def _counter_fault(runs: Sequence[Run]) -> str | None:
+    missed, judged = list(filter(_missed, runs)), sum(map(_judged, runs))
+    if 2 * len(missed) <= judged:
+        return None
+    longest = max(missed, key=lambda run: run.features["cpu_s"])
+    return (
+        f"No model uses counters: in {len(missed):,} of {judged:,} runs they missed the program "
+        f"(as with {_clock(longest)}, which no real clock gives). "
+        "Count child processes and threads too, and measure again."
+    )
+
+
+def _time_only(run: Run) -> Run:
+    return replace(run, features={n: v for n, v in run.features.items() if n in TIME})

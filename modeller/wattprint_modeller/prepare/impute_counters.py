@@ -1,0 +1,47 @@
+"""Counters that took turns on the PMU, joined over the repeats of a run."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+
+from wattprint_core.run import VARIANT, Run
+from wattprint_modeller.prepare.implausible_runs import TIME
+from wattprint_modeller.prepare.pool_short_runs import Numbered, set_frequency_hz
+
+_YARDSTICKS = ("instructions", "cycles")
+
+
+def join_repeats(runs: Sequence[Numbered]) -> list[Numbered]:
+    """Give each run the counters that only its repeats counted, at their rate per instruction."""
+    repeats: defaultdict[tuple[str, str, float | None], list[Run]] = defaultdict(list)
+    for _, run in runs:
+        if VARIANT in run.tags:
+            repeats[_key(run)].append(run)
+    rates = {key: _rates(members) for key, members in repeats.items()}
+    return [
+        (number, _filled(run, *rates[_key(run)]) if VARIANT in run.tags else run)
+        for number, run in runs
+    ]
+
+
+def _key(run: Run) -> tuple[str, str, float | None]:
+    return run.workload, run.tags[VARIANT], set_frequency_hz(run)
+
+
+def _rates(repeats: Sequence[Run]) -> tuple[str, dict[str, float]]:
+    """The feature that measures these repeats' work, and each partial counter per unit of it."""
+    yardstick = next((n for n in _YARDSTICKS if any(r.features.get(n) for r in repeats)), "")
+    counted = [run.features for run in repeats if run.features.get(yardstick)]
+    rates = {}
+    for name in sorted({name for features in counted for name in features} - {*TIME}):
+        having = [features for features in counted if name in features]
+        if len(having) < len(repeats):
+            rates[name] = sum(f[name] for f in having) / sum(f[yardstick] for f in having)
+    return yardstick, rates
+
+
+def _filled(run: Run, yardstick: str, rates: dict[str, float]) -> Run:
+    if not rates or yardstick not in run.features:
+        return run
+    borrowed = {name: rate * run.features[yardstick] for name, rate in rates.items()}
+    return replace(run, features={**borrowed, **run.features})

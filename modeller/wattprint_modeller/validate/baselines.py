@@ -1,0 +1,43 @@
+"""What the simple alternatives achieve, on the same runs and folds."""
+
+import numpy as np
+
+from wattprint_modeller.fit.model_specs import MIN_WORKLOADS
+from wattprint_modeller.fit.results import Baselines, Floats, Mask
+from wattprint_modeller.fit.solver import least_squares, solve
+from wattprint_modeller.prepare.dataset import Dataset
+from wattprint_modeller.validate.held_out import folds, mean_error
+
+
+def baselines(data: Dataset, domains: tuple[str, ...]) -> Baselines:
+    """For the sum of `domains`."""
+    return Baselines(
+        constant_power=_held_out_error(data, domains, ("wall_s",)),
+        ols=_held_out_error(data, domains, ("instructions", "cycles")),
+    )
+
+
+def _held_out_error(
+    data: Dataset, domains: tuple[str, ...], inputs: tuple[str, ...]
+) -> float | None:
+    measured_j = np.sum([data.energy_j[name] for name in domains], axis=0)
+    rows = data.has(inputs) & ~np.isnan(measured_j)
+    data, measured_j = data.where(rows), measured_j[rows]
+    if data.scored_workloads < MIN_WORKLOADS:
+        return None
+    predict = _constant_power if inputs == ("wall_s",) else _plain_ols
+    design = np.column_stack([data.inputs[name] for name in inputs])
+    predicted_j = np.full(len(measured_j), np.nan)
+    for held in folds(data.groups, data.idle):
+        predicted_j[held] = predict(design, measured_j, data, held)
+    return mean_error(predicted_j, measured_j, data.groups)
+
+
+def _constant_power(design: Floats, measured_j: Floats, data: Dataset, held: Mask) -> Floats:
+    """Fitted as carefully as the models are, so that it is a fair rival."""
+    return design[held] @ solve(design[~held], measured_j[~held], data.where(~held)).coefficients
+
+
+def _plain_ols(design: Floats, measured_j: Floats, data: Dataset, held: Mask) -> Floats:
+    design = np.column_stack([np.ones(len(design)), design])
+    return design[held] @ least_squares(design[~held], measured_j[~held], 1.0)

@@ -1,0 +1,84 @@
+"""Held-out error, and the interval that follows from it."""
+
+import math
+
+import numpy as np
+from scipy import stats
+
+from wattprint_modeller.fit.results import Floats, Integers, Mask
+
+MAX_FOLDS = 20
+CONFIDENCE = 0.9
+_MAX_RATIO = 100
+"""A prediction of 0 J counts as a hundred times too low, not as infinitely so."""
+
+
+def folds(groups: Integers, idle: Mask, limit: int = MAX_FOLDS) -> list[Mask]:
+    """The rows that each fold holds out: whole workloads, and never the idle runs."""
+    scored = np.unique(groups[~idle])
+    count = min(limit, len(scored))
+    return [np.isin(groups, scored[start::count]) for start in range(count)]
+
+
+def workload_errors(predicted_j: Floats, measured_j: Floats, groups: Integers) -> dict[int, float]:
+    """Σ|predicted − measured| / Σ measured for each workload. Rows predicted as NaN are skipped."""
+    rows = ~np.isnan(predicted_j)
+    missed_j = np.bincount(groups[rows], np.abs(predicted_j - measured_j)[rows])
+    total_j = np.bincount(groups[rows], measured_j[rows])
+    return {int(group): missed_j[group] / total_j[group] for group in np.flatnonzero(total_j)}
+
+
+def mean_error(predicted_j: Floats, measured_j: Floats, groups: Integers) -> float:
+    return float(np.mean(list(workload_errors(predicted_j, measured_j, groups).values())))
+
+
+def interval(predicted_j: Floats, measured_j: Floats, groups: Integers) -> tuple[float, float]:
+    """The factor of the 90% interval, and the share of runs that such an interval covers."""
+    squares = _mean_squares(predicted_j, measured_j, groups)
+    [factor] = _factor(np.nansum(squares, keepdims=True), _count(squares))
+    others = left_out_factors(predicted_j, measured_j, groups)
+    return float(factor), coverage(predicted_j / others, predicted_j * others, measured_j, groups)
+
+
+def left_out_factors(predicted_j: Floats, measured_j: Floats, groups: Integers) -> Floats:
+    """For each run, the factor of an interval made from the other workloads alone."""
+    squares = _mean_squares(predicted_j, measured_j, groups)
+    others = np.maximum(np.nansum(squares) - np.nan_to_num(squares), 0)
+    return _factor(others, _count(squares) - 1)[groups]
+
+
+def coverage(low_j: Floats, high_j: Floats, measured_j: Floats, groups: Integers) -> float:
+    """The share of runs within their bounds, averaged by workload. NaN bounds are skipped."""
+    rows = ~np.isnan(low_j)
+    inside = np.bincount(groups[rows], ((low_j <= measured_j) & (measured_j <= high_j))[rows])
+    sizes = np.bincount(groups[rows])
+    return float(np.mean(inside[sizes > 0] / sizes[sizes > 0]))
+
+
+def threshold(error: float) -> float:
+    """Just above an error: a tenth or a point more, rounded up to half a point."""
+    return math.ceil(200 * max(1.1 * error, error + 0.01)) / 200
+
+
+def rounded(value: float, digits: int) -> float:
+    """To significant digits, so that a profile does not change with a processor's last bits."""
+    return float(f"{value:.{digits}g}")
+
+
+def _mean_squares(predicted_j: Floats, measured_j: Floats, groups: Integers) -> Floats:
+    """Of each workload's log(predicted / measured). NaN for one that was not scored."""
+    rows = ~np.isnan(predicted_j) & (measured_j > 0)
+    ratios = np.clip(predicted_j[rows] / measured_j[rows], 1 / _MAX_RATIO, _MAX_RATIO)
+    sizes = np.bincount(groups, rows)
+    sums = np.bincount(groups[rows], np.log(ratios) ** 2, minlength=len(sizes))
+    return sums / np.where(sizes > 0, sizes, np.nan)
+
+
+def _count(squares: Floats) -> int:
+    return int(np.count_nonzero(~np.isnan(squares)))
+
+
+def _factor(sum_of_squares: Floats, workloads: int) -> Floats:
+    workloads = max(workloads, 1)
+    t: float = stats.t.ppf((1 + CONFIDENCE) / 2, workloads)
+    return np.exp(t * np.sqrt(sum_of_squares / workloads))

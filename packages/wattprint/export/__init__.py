@@ -1,0 +1,1 @@
+"""The output formats of a run-log report: a table, CSV, HTML and statements for publication."""

@@ -1,0 +1,96 @@
+"""A report as CSV: in our columns, or in those of CodeCarbon's emissions.csv."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime, tzinfo
+from functools import cache
+
+from wattprint.runlog.entries import Entry
+from wattprint.runlog.overlap import Own
+from wattprint.runlog.summary import Summary
+from wattprint.runlog.totals import Total
+from wattprint_carbon import tables
+from wattprint_carbon.places.lookup import WORLD, resolve
+from wattprint_core.errors import InputError
+from wattprint_core.estimate import J_PER_KWH
+from wattprint_report.spreadsheet import as_text
+from wattprint_report.terminal import plain
+
+Value = str | float | None
+
+# As CodeCarbon 3.3.3 writes them.
+CODECARBON_COLUMNS = (
+    *("timestamp", "project_name", "run_id", "experiment_id", "duration", "emissions"),
+    *("emissions_rate", "cpu_power", "gpu_power", "ram_power", "cpu_energy", "gpu_energy"),
+    *("ram_energy", "energy_consumed", "water_consumed", "country_name", "country_iso_code"),
+    *("region", "cloud_provider", "cloud_region", "os", "python_version", "codecarbon_version"),
+    *("cpu_count", "cpu_model", "gpu_count", "gpu_model", "longitude", "latitude"),
+    *("ram_total_size", "tracking_mode", "cpu_utilization_percent", "gpu_utilization_percent"),
+    *("ram_utilization_percent", "ram_used_gb", "on_cloud", "pue", "wue"),
+)
+_PREFIXES = {"package": "cpu", "gpu": "gpu", "dram": "ram"}
+
+
+def group_rows(summary: Summary) -> Iterator[Sequence[str]]:
+    """A header, then one row a group. There is no row for the total, so columns can be summed."""
+    figures = [name for name in Total.__dataclass_fields__ if name not in summary.columns]
+    yield (*summary.columns, *figures)
+    for key, total in summary.groups:
+        values = {name: getattr(total, name) for name in figures}
+        values["boundaries"] = " ".join(total.boundaries)
+        yield [_cell(value) for value in (*key, *values.values())]
+
+
+def codecarbon_rows(summary: Summary) -> Iterator[Sequence[str]]:
+    """A header, then one row a run. What wattprint does not know is empty, never zero."""
+    yield CODECARBON_COLUMNS
+    for entry, own in summary.counted:
+        values = _codecarbon_values(entry, own, summary.zone)
+        yield [_cell(values.get(column)) for column in CODECARBON_COLUMNS]
+
+
+def _cell(value: Value) -> str:
+    if isinstance(value, str):
+        return plain(as_text(value))  # a bare carriage return would start a row
+    return "" if value is None else f"{value:.12g}"
+
+
+def _codecarbon_values(entry: Entry, own: Own, zone: tzinfo | None) -> dict[str, Value]:
+    """CodeCarbon's energies and powers include the PUE, and its emissions nothing embodied."""
+    machine, pue, wall_s = entry.machine, entry.pue or 1.0, entry.wall_s
+    values: dict[str, Value] = {
+        "timestamp": f"{datetime.fromtimestamp(entry.ended_unix_s, zone):%Y-%m-%dT%H:%M:%S}",
+        "project_name": entry.label,
+        "run_id": entry.id,
+        "duration": wall_s * own.time,
+        "energy_consumed": entry.energy_j * own.energy * pue / J_PER_KWH,
+        "cpu_count": machine.logical_cpus,
+        "cpu_model": machine.cpu_model,
+        "ram_total_size": machine.memory_bytes and machine.memory_bytes / 2**30,
+        "tracking_mode": "process",
+        "pue": pue,
+        **_place(entry.region),
+    }
+    if entry.co2e_g is not None:
+        kg = (entry.co2e_g - (entry.embodied_g or 0)) / 1000
+        values |= {"emissions": kg * own.energy, "emissions_rate": kg / wall_s if wall_s else None}
+    for domain, energy_j in zip(entry.boundary, entry.domains_j, strict=True):
+        if prefix := _PREFIXES.get(domain):
+            values[f"{prefix}_energy"] = energy_j * own.energy * pue / J_PER_KWH
+            values[f"{prefix}_power"] = energy_j * pue / wall_s if wall_s else None
+    return values
+
+
+@cache
+def _place(region: str | None) -> dict[str, Value]:
+    if region in (None, WORLD):
+        return {}
+    try:
+        place = resolve(region or "")
+        _, iso3, country, *_ = tables.by_first_column("places")[place.country]
+    except (InputError, KeyError):  # a live provider's own zone
+        return {"region": region}
+    values: dict[str, Value] = {"country_name": country, "country_iso_code": iso3}
+    if place.kind == "cloud":
+        provider, _, cloud_region = place.code.partition(":")
+        return values | {"cloud_provider": provider, "cloud_region": cloud_region, "on_cloud": "Y"}
+    return values if place.kind == "country" else values | {"region": place.name.lower()}

@@ -1,1 +1,0 @@
-"""From a machine to the profile that describes it: a calibrated one, or else the prior."""

@@ -1,0 +1,213 @@
+"""Trials from a CSV that another tool wrote: one run a row."""
+
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+
+from wattprint.sweeps.analysis import matches
+from wattprint.sweeps.observations import GIVEN, Observation
+from wattprint.sweeps.space import Value, tidy
+from wattprint_carbon.calculator import Accountant
+from wattprint_core.domains import DOMAINS, boundary
+from wattprint_core.errors import InputError
+from wattprint_core.files import MIB
+from wattprint_core.parsing.numbers import DecimalMark, readings
+from wattprint_core.parsing.tables import Row, Table, open_table
+from wattprint_core.plausibility import MAX_VALUE
+from wattprint_core.run import folded
+
+LIMIT_BYTES = 128 * MIB
+MAX_ROWS = 200_000
+_JOULES = {"j": 1.0, "joules": 1.0, "kj": 1e3, "wh": 3.6e3, "kwh": 3.6e6}
+_PARAMETER_PREFIXES = ("params_", "param_", "config_")
+"""Of Optuna's, scikit-learn's and Ray Tune's tables, as `folded` spells them."""
+_NOT_FINITE = re.compile(r"[-+]?(nan|inf(inity)?)", re.IGNORECASE)
+_STATUSES = {
+    **dict.fromkeys(("fail", "failed", "error", "crashed"), "failed"),
+    **dict.fromkeys(("pruned", "running", "waiting", "killed"), "unfinished"),
+}
+
+
+@dataclass(frozen=True)
+class Columns:
+    params: Sequence[str]
+    metric: str | None
+    energies: Sequence[str]
+    """Each NAME, or NAME:UNIT where the name does not end in its unit. They are added up."""
+    where: Mapping[str, str]
+
+
+def read_table(
+    path: Path, columns: Columns, accountant: Accountant, decimal: DecimalMark | None = None
+) -> list[Observation]:
+    names = (*columns.params, columns.metric or "", *columns.energies, *columns.where, "energy_j")
+    expected = {folded(name) for name in (*names, *(f"{domain}_j" for domain in DOMAINS))}
+    with open_table(
+        path,
+        "a trials table",
+        lambda header: folded(header) in expected,
+        decimal=decimal,
+        limit_bytes=LIMIT_BYTES,
+    ) as table:
+        observations = list(_Reader(table, columns).observations(accountant))
+    if not observations:
+        raise InputError(
+            f"No row of {path} fits --where. Check the values against the file."
+            if columns.where
+            else f"{path} has no row below its header. Give a table with one trial a row."
+        )
+    return observations
+
+
+def doubts(observations: Sequence[Observation]) -> Iterator[str]:
+    """Cells that may be slips, each of which has become a configuration of its own."""
+    for name in observations[0].params:
+        values = dict.fromkeys(each.params[name] for each in observations)
+        texts = [value for value in values if isinstance(value, str)]
+        # Such words are settings of their own, as in max_depth=None.
+        odd = [text for text in texts if text.lower() not in ("none", "auto")]
+        if odd and len(values) - len(texts) > len(odd):
+            yield f"{name} holds numbers, but also {odd[0]!r:.40}, taken as another value."
+        spellings: dict[str, str] = {}
+        for text in texts:
+            if (first := spellings.setdefault(text.casefold().rstrip("."), text)) != text:
+                yield f"{name} holds {first!r:.40} and {text!r:.40}, taken as different values."
+                break
+
+
+class _Reader:
+    def __init__(self, table: Table, columns: Columns) -> None:
+        self._table = table
+        self._headers = [folded(header) for header in table.header]
+        self._energies = self._energy_columns(columns.energies)
+        self._metric = self._column(columns.metric, "--metric") if columns.metric else None
+        marked = [name for name in table.header if folded(name).startswith(_PARAMETER_PREFIXES)]
+        if not (names := columns.params or marked):
+            raise self._missing("Name each column that makes up a configuration with --param.")
+        self._params = {name: self._column(name, "--param") for name in names}
+        self._where = columns.where
+        self._filters = {name: self._column(name, "--where") for name in columns.where}
+        self._status = next(
+            (i for i, h in enumerate(self._headers) if h in ("status", "state")), -1
+        )
+        figures = "".join(row.cells[index] for row in table.sample for index in self._energies)
+        self._has_point = "." in figures and "," not in figures
+
+    def observations(self, accountant: Accountant) -> Iterator[Observation]:
+        figure = accountant.figure([(*accountant.span(0), 1)])
+        summed, kept = "+".join(self._table.header[index] for index in self._energies), 0
+        warnings = figure.warnings
+        if accountant.terms and accountant.terms.hardware:
+            warnings += ("Embodied carbon is left out: it is shared by time, which is not read.",)
+        for row in self._table:
+            if not self._is_wanted(row):
+                continue
+            if (kept := kept + 1) > MAX_ROWS:
+                raise InputError(f"{self._table.path} has over {MAX_ROWS:,} trials. Use --where.")
+            energy_j = self._energy_j(row)
+            metric = None if self._metric is None else self._number(row, self._metric)
+            status, error = self._outcome(row, energy_j, metric)
+            energy_j = energy_j or 0.0
+            yield Observation(
+                {name: self._value(row, index) for name, index in self._params.items()},
+                status,
+                metric,
+                energy_j,
+                low_j=energy_j,
+                high_j=energy_j,
+                co2e_g=accountant.emissions(energy_j, figure, None, 1.0)[0],
+                basis=GIVEN,
+                boundary=summed,
+                intensity=figure.intensity,
+                error=error,
+                warnings=warnings,
+            )
+
+    def _is_wanted(self, row: Row) -> bool:
+        return all(
+            row.cells[index] == self._where[name]
+            or matches({name: self._value(row, index)}, {name: self._where[name]})
+            for name, index in self._filters.items()
+        )
+
+    def _outcome(
+        self, row: Row, energy_j: float | None, metric: float | None
+    ) -> tuple[str, str | None]:
+        if self._status >= 0 and (status := _STATUSES.get(row.cells[self._status].lower())):
+            return status, f"the table says {row.cells[self._status]}"
+        if not energy_j:  # no run is free, so a zero is a reading that is missing
+            return "failed", "the row has no energy, and adds none to the total"
+        if self._metric is not None and metric is None:
+            return "failed", f"the row has no {self._table.header[self._metric]}"
+        return "completed", None
+
+    def _energy_j(self, row: Row) -> float | None:
+        total_j = 0.0
+        for index, scale in self._energies.items():
+            if (value := self._number(row, index)) is None:
+                return None
+            if not 0 <= value * scale <= MAX_VALUE:
+                raise self._table.error(row, index, f"{value:g} cannot be an energy. Correct it.")
+            total_j += value * scale
+        return total_j
+
+    def _number(self, row: Row, index: int) -> float | None:
+        cell = row.cells[index]
+        if _NOT_FINITE.fullmatch(cell):
+            return None
+        if index == self._metric and cell.endswith("%"):
+            cells = [each.removesuffix("%").rstrip() for each in row.cells]
+            value = self._table.number(Row(row.line, cells), index)
+            return None if value is None else value / 100
+        if abs((value := self._table.number(row, index)) or 0) >= 1e100:
+            raise self._table.error(row, index, f"{cell[:40]} is too large. Correct it.")
+        return value
+
+    def _value(self, row: Row, index: int) -> Value:
+        """Ids, such as 007 or a hash, and lists, such as 64,64, stay text."""
+        cell = unicodedata.normalize("NFKC", row.cells[index])
+        found = readings(cell)
+        if not found or re.match(r"0\d|\d{16}|\d+[eE]\d{3}", cell):
+            return cell
+        if self._has_point:
+            return tidy(found["."]) if abs(found.get(".", 1e100)) < 1e100 else cell
+        return tidy(self._table.number(Row(row.line, [cell] * len(row.cells)), index))
+
+    def _energy_columns(self, given: Sequence[str]) -> dict[int, float]:
+        if not given:
+            domains = boundary(name for name in DOMAINS if f"{name}_j" in self._headers)
+            given = ["energy_j"] if "energy_j" in self._headers else [f"{d}_j" for d in domains]
+        if not given:
+            raise self._missing("Name the column of energies with --energy.")
+        scales = {}
+        for text in given:
+            name, colon, unit = text.rpartition(":")
+            if not colon or folded(text) in self._headers:
+                name, unit = text, folded(text).rpartition("_")[2]
+            index, unit = self._column(name, "--energy"), unit.strip()
+            scale = {"mJ": 1e-3, "MJ": 1e6}.get(unit) or _JOULES.get(unit.lower())
+            if scale is None:
+                raise InputError(
+                    f"The unit of {name} is not clear. Give it as --energy {name}:J, "
+                    "or with mJ, kJ, MJ, Wh or kWh."
+                )
+            scales[index] = scale
+        return scales
+
+    def _column(self, name: str, flag: str) -> int:
+        found = [index for index, header in enumerate(self._table.header) if header == name]
+        found = found or [i for i, header in enumerate(self._headers) if header == folded(name)]
+        if len(found) > 1:
+            raise InputError(f"{self._table.path} has {len(found)} columns {name!r}. Rename one.")
+        if not found:
+            close = get_close_matches(name, self._table.header, 1)
+            hint = f" Did you mean {close[0]!r}?" if close else ""
+            raise self._missing(f"{flag} {name!r} is not among them.{hint}")
+        return found[0]
+
+    def _missing(self, advice: str) -> InputError:
+        listed = ", ".join(filter(None, self._table.header))
+        return InputError(f"{self._table.path} has the columns {listed[:600]}.\n{advice}")

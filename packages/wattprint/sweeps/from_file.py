@@ -1,0 +1,54 @@
+"""The answer for trials that have already run: a trials file, or another tool's CSV."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from wattprint import settings
+from wattprint.runlog.recompute_carbon import Repricer
+from wattprint.sweeps.analysis import Goal, matches
+from wattprint.sweeps.csv_trials import Columns, doubts, read_table
+from wattprint.sweeps.observations import observe
+from wattprint.sweeps.result import Answer, answer
+from wattprint.sweeps.trials_file import read_trials, repriced
+from wattprint_carbon.calculator import Accountant
+from wattprint_core.errors import InputError
+from wattprint_core.files import open_text
+from wattprint_core.formats.run_log import LIMIT_BYTES
+from wattprint_core.parsing.numbers import DecimalMark
+
+
+def answer_for_file(
+    path: Path,
+    columns: Columns,
+    goal: Goal,
+    baseline: Mapping[str, object],
+    carbon: Mapping[str, object],
+    decimal: DecimalMark | None,
+) -> Answer:
+    """`carbon` holds the options that were typed. They replace a tracked trial's own."""
+    options = settings.carbon_options(**carbon)
+    if not _is_json_lines(path):
+        rows = read_table(path, columns, Accountant(options), decimal)
+        return answer(rows, goal, baseline, doubts(rows))
+    if columns.params or columns.energies:
+        raise InputError(f"{path} names its own parameters and energy. Drop --param and --energy.")
+    warnings: list[str] = []
+    repricer = Repricer(options, carbon)
+    found_trials = read_trials(path, warnings.append)
+    trials = repriced([t for t in found_trials if matches(t.params, columns.where)], repricer)
+    if not trials and columns.where:
+        raise InputError(f"No trial of {path} fits --where. Check the names and values.")
+    if len({trial.sweep for trial in trials if trial.status == "completed"}) > 1:
+        warnings.append(f"{path} mixes the trials of different commands or functions.")
+    if goal.metric is None and (names := {name for trial in trials for name in trial.metrics}):
+        warnings.append(f"Only energy is compared. Add --metric: {', '.join(sorted(names)[:8])}.")
+    found = answer(observe(trials, goal.metric), goal, baseline, (*warnings, *repricer.warnings))
+    return replace(found, trials=tuple(trials))
+
+
+def _is_json_lines(path: Path) -> bool:
+    if path.suffix.lower() in (".jsonl", ".ndjson") or not path.is_file():  # a pipe is read once
+        return path.suffix.lower() in (".jsonl", ".ndjson")
+    with open_text(path, "a trials table", LIMIT_BYTES) as file:
+        return file.read(200).lstrip().startswith("{")

@@ -1,0 +1,192 @@
+"""Trials on a Ray cluster. Each is tracked by the worker that runs it, with its node's profile."""
+
+import logging
+import os
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import ray
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from wattprint.sweeps.run_trial import Attempt, Work
+from wattprint.sweeps.space import describe
+from wattprint.sweeps.trial import Task, Trial
+from wattprint.sweeps.trials_file import Journal
+from wattprint_carbon.calculator import Accountant
+from wattprint_core.errors import InputError, WattprintError
+
+ATTEMPTS = 3
+"""A trial that takes its worker down this often is the cause, and has failed."""
+POLL_S = 0.25
+
+
+@dataclass
+class _Flight:
+    task: Task
+    number: int
+    attempt: int
+    report: Trial | None = None
+
+
+class _Mailbox:
+    """An actor beside the driver: reports must outlive the node that made them."""
+
+    def __init__(self) -> None:
+        self._reports: dict[int, Trial] = {}
+
+    def post(self, number: int, report: Trial) -> None:
+        self._reports[number] = report
+
+    def take(self) -> dict[int, Trial]:
+        reports, self._reports = self._reports, {}
+        return reports
+
+
+def _on_worker(work: Work, task: Task, number: int, cpus: float, mailbox: Any) -> Trial:
+    def report(trial: Trial) -> None:
+        ray.get(mailbox.post.remote(number, trial), timeout=30)
+
+    return Attempt(work, task, report, cpus=cpus).run()
+
+
+class Cluster:
+    def __init__(
+        self,
+        work: Work,
+        accountant: Accountant,
+        cpus: float,
+        gpus: float,
+        warn: Callable[[str], None],
+    ) -> None:
+        self._accountant, self._warn = accountant, warn
+        self._needs = {"CPU": cpus, "GPU": gpus}
+        try:
+            self._work = ray.put(work)
+        except TypeError as error:
+            raise InputError(f"The job cannot be sent to Ray's workers. {error}") from None
+        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
+        actor = ray.remote(num_cpus=0, max_restarts=-1, max_task_retries=-1)(_Mailbox)
+        self._mailbox = actor.options(scheduling_strategy=here).remote()
+        # Ray's own retries would hide what the lost attempt spent.
+        self._remote = ray.remote(num_cpus=cpus, num_gpus=gpus, max_retries=0)(_on_worker)
+        self._flights: dict[Any, _Flight] = {}
+        self._started = 0
+        if not self.width():  # said now, since the answer may never come
+            logging.getLogger("wattprint").warning(
+                "No node has %g CPUs and %g GPUs. Trials wait until one joins.", cpus, gpus
+            )
+
+    def width(self) -> int:
+        return sum(
+            int(min(node["Resources"].get(name, 0) / n for name, n in self._needs.items() if n))
+            for node in ray.nodes()
+            if node["Alive"]
+        )
+
+    def run(self, tasks: Iterator[Task], journal: Journal) -> Iterator[Trial]:
+        retries: deque[_Flight] = deque()
+        while True:
+            while retries:
+                lost = retries.popleft()
+                self._start(lost.task, lost.attempt + 1)
+            # One more than fits, since an autoscaler adds nodes only for tasks that wait.
+            room = self.width() + 1
+            while len(self._flights) < room and (task := next(tasks, None)):
+                self._start(task, 1)
+            if not self._flights:
+                return
+            ready, _ = ray.wait(list(self._flights), timeout=POLL_S)
+            self._take_reports(journal)
+            for reference in ready:
+                if trial := self._land(reference, retries):
+                    yield trial
+
+    def close(self) -> None:
+        with suppress(Exception):  # the cluster may have gone
+            for reference in self._flights:
+                ray.cancel(reference, force=True)
+            ray.kill(self._mailbox)
+
+    def _start(self, task: Task, attempt: int) -> None:
+        self._started += 1
+        reference = self._remote.remote(
+            self._work, task, self._started, self._needs["CPU"], self._mailbox
+        )
+        self._flights[reference] = _Flight(task, self._started, attempt)
+
+    def _take_reports(self, journal: Journal) -> None:
+        self._accountant.prefetch()
+        reports = ray.get(self._mailbox.take.remote())
+        for flight in self._flights.values():
+            if report := reports.get(flight.number):
+                flight.report = self._with_carbon(report, wait=False)
+                journal.report(flight.report)
+
+    def _land(self, reference: Any, retries: deque[_Flight]) -> Trial | None:
+        flight = self._flights.pop(reference)
+        try:
+            return self._with_carbon(ray.get(reference), wait=True)
+        except ray.exceptions.RayTaskError as error:
+            cause = str(error.cause).strip() or type(error.cause).__name__
+            raise InputError(
+                f"A worker could not run a trial: {cause.splitlines()[-1]}\n"
+                "Every node needs this version of wattprint, the job's code and any --profile."
+            ) from None
+        except ray.exceptions.RayError as error:
+            reason = f"its worker was lost ({type(error).__name__})"
+        trial = flight.report.lost(reason) if flight.report else None
+        if flight.attempt < ATTEMPTS:
+            retries.append(flight)
+        elif trial:
+            return replace(trial, status="failed", error=f"{reason}, {ATTEMPTS} times")
+        if trial is None:
+            self._warn(
+                f"{describe(flight.task.params)}, attempt {flight.attempt} of {ATTEMPTS}: {reason} "
+                "before its first report, so up to a second of it is not in the total."
+            )
+        return trial
+
+    def _with_carbon(self, trial: Trial, *, wait: bool) -> Trial:
+        """Here, so that the nodes need neither a grid's key nor a series file."""
+        timeline = [(trial.started_unix_s, trial.ended_unix_s, trial.energy_j)]
+        try:
+            return self._accountant.apply(trial, timeline, wait=wait)
+        except WattprintError as error:
+            return replace(trial, warnings=(*trial.warnings, f"No carbon figure. {error}"))
+
+
+@contextmanager
+def open_cluster(
+    work: Work, accountant: Accountant, cpus: float, gpus: float, warn: Callable[[str], None]
+) -> Iterator[Cluster]:
+    """On the cluster that this process has joined, or that `RAY_ADDRESS` names. None is started."""
+    if not (0 < cpus < 1e6 and 0 <= gpus < 1e6) or any(n > 1 and n % 1 for n in (cpus, gpus)):
+        raise InputError(
+            "--ray-cpus (above 0) and --ray-gpus take a whole number, or a fraction below 1."
+        )
+    joining = not ray.is_initialized()
+    if joining:
+        try:
+            address = os.environ.get("RAY_ADDRESS") or "auto"
+            ray.init(address=address, logging_level=logging.ERROR)
+        except (ConnectionError, ValueError, RuntimeError) as error:
+            raise InputError(
+                f"Cannot join a Ray cluster: {error}\n"
+                "Start one with `ray start --head`, or set RAY_ADDRESS."
+            ) from None
+    cluster = None
+    try:
+        cluster = Cluster(work, accountant, cpus, gpus, warn)
+        yield cluster
+    except ray.exceptions.RayError as error:
+        raise InputError(
+            f"The Ray cluster failed: {error}\nOnce it is back, the same sweep resumes."
+        ) from None
+    finally:
+        if cluster:
+            cluster.close()
+        if joining:
+            ray.shutdown()

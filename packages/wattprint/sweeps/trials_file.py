@@ -1,0 +1,156 @@
+"""The trials file: every trial as it ends, and beside it the last report of those that run."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+from wattprint.runlog import writer
+from wattprint.runlog.reader import once
+from wattprint.runlog.recompute_carbon import Repricer
+from wattprint.sweeps.trial import Trial
+from wattprint_core.errors import InputError
+from wattprint_core.formats.run_log import read_checkpoints, read_log
+from wattprint_core.plausibility import MAX_VALUE
+
+Warn = Callable[[str], None]
+_OPENING = b'{"format":"wattprint-estimate"'
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Checked(Trial):
+    def __post_init__(self) -> None:
+        figures = (self.energy_j, self.low_j, self.high_j, self.co2e_g or 0)
+        if not all(0 <= figure <= MAX_VALUE for figure in figures):
+            raise InputError("a figure is negative or too large")
+        if any(abs(value) >= 1e100 for value in self.metrics.values()):
+            raise InputError("a metric is too large")
+        for value in self.params.values():
+            if not isinstance(value, str | int | None) and not (
+                isinstance(value, float) and abs(value) < float("inf")
+            ):
+                raise InputError("a parameter is neither text nor a finite number")
+
+
+def read_trials(path: Path, warn: Warn) -> list[Trial]:
+    """With those that are running, or were when their sweep was killed."""
+    unfinished = list(read_checkpoints(path, _Checked, warn))
+    return once([*unfinished, *read_log(path, _Checked, warn)])
+
+
+def repriced(trials: Iterable[Trial], repricer: Repricer) -> list[Trial]:
+    return [cast(Trial, repricer.apply(trial)) for trial in trials]
+
+
+class Journal:
+    def __init__(self, path: Path | None, log: Path | None, warn: Warn) -> None:
+        """`log` is the run log, which gets a copy of each line."""
+        self.trials: list[Trial] = []
+        self.spent_j = self.spent_g = 0.0
+        self._path, self._log, self._warn = path, log, warn
+        self._reports: dict[str, Trial] = {}
+
+    def add(self, trial: Trial) -> None:
+        if self._path:
+            try:
+                writer.append(trial, self._path)
+                writer.discard_checkpoint(trial.id, self._path)
+            except OSError as error:
+                raise _unwritable(self._path, error) from None
+        self._count(trial)
+        self._reports.pop(trial.id, None)
+        try:
+            if self._log:
+                writer.append(trial, self._log)
+        except OSError as error:
+            self._warn(f"Trials are not in the run log {self._log}: {error.strerror}.")
+            self._log = None
+
+    def report(self, trial: Trial) -> None:
+        """Keep the figures of a trial that has not ended."""
+        self._reports[trial.id] = trial
+        if self._path:
+            writer.checkpoint(trial, self._path)
+
+    def settle(self, reason: str) -> None:
+        """Record every trial that has only reported."""
+        for trial in list(self._reports.values()):
+            self.add(trial.lost(reason) if trial.status == "running" else trial)
+
+    def load(self) -> None:
+        if self._path is None:
+            return
+        if _holds_more_than_a_torn_line(self._path):
+            try:
+                for trial in once(read_log(self._path, _Checked, self._warn)):
+                    self._count(trial)
+            except InputError as error:
+                raise InputError(f"{error} To start a sweep, choose another --output.") from None
+        ended = {trial.id for trial in self.trials}
+        for trial in list(read_checkpoints(self._path, _Checked, self._warn)):
+            if trial.id in ended:
+                writer.discard_checkpoint(trial.id, self._path)
+            else:
+                self._reports[trial.id] = trial
+        self.settle("the sweep was killed")
+
+    def _count(self, trial: Trial) -> None:
+        self.trials.append(trial)
+        self.spent_j += trial.energy_j
+        self.spent_g += trial.co2e_g or 0
+
+
+@contextmanager
+def open_journal(path: Path | None, log: Path | None, warn: Warn) -> Iterator[Journal]:
+    """With the trials that the file already holds. One sweep at a time may have it."""
+    if path and log and path.resolve() == log.resolve():
+        raise InputError(f"{path} is the run log. Give the sweep an --output of its own.")
+    journal = Journal(path, log, warn)
+    with _exclusive(path):
+        journal.load()
+        try:
+            yield journal
+        finally:
+            journal.settle("interrupted")
+
+
+@contextmanager
+def _exclusive(path: Path | None) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    if path is None:
+        yield
+        return
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a file. Give --output a name such as trials.jsonl.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.open("ab").close()
+        lock = FileLock(path.resolve().with_name(f".{path.resolve().name}.lock"))
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InputError(
+            f"Another sweep is writing {path}. Wait for it, or choose another --output."
+        ) from None
+    except OSError as error:
+        raise _unwritable(path, error) from None
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+        lock.release()
+
+
+def _holds_more_than_a_torn_line(path: Path) -> bool:
+    with path.open("rb") as file:
+        first = file.readline(1 << 20)
+        torn = _OPENING.startswith(first[: len(_OPENING)]) and not first.rstrip().endswith(b"}")
+        return bool(file.read(4096).strip()) or not (torn or first.isspace())
+
+
+def _unwritable(path: Path, error: OSError) -> InputError:
+    return InputError(
+        f"Cannot write {path}: {error.strerror}. Make room there, or choose another --output."
+    )

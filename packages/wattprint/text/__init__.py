@@ -1,0 +1,1 @@
+"""Energy and carbon results written as lines of text for people."""

@@ -1,0 +1,46 @@
+"""A result in words: the answer first, then what it rests on."""
+
+from wattprint.text.carbon import carbon_lines
+from wattprint_core.estimate import DomainEstimate, Estimate
+from wattprint_models.profiles.profile import ROUGH_ERROR
+from wattprint_report import units
+
+_DOMAINS = {"system": "system (wall power)", "host": "host (wall power without GPUs)"}
+_MODELS = {
+    "time": "wall + CPU time",
+    "ins-cyc": "instructions + cycles",
+    "basic": "time + instructions + cycles",
+    "counters": "time + counters",
+    "graph": "operations of the graph",
+}
+
+
+def result_lines(result: Estimate) -> list[str]:
+    digits = units.supported_digits(result.energy_j, result.low_j, result.high_j)
+    headline = [units.joules(result.energy_j, digits)]
+    if result.high_j > result.low_j:
+        headline.append(f"({units.joules_interval(result.energy_j, result.low_j, result.high_j)})")
+    if result.co2e_g is not None:
+        headline.append(f"{units.grams(result.co2e_g, digits)} CO2e")
+    lines = ["   ".join(headline)]
+    lines += [_domain_line(result, name, result.domains[name]) for name in result.boundary]
+    if result.static_j is not None and result.dynamic_j is not None:
+        static, dynamic = (units.joules(j, digits) for j in (result.static_j, result.dynamic_j))
+        share = "" if result.share == 1 else f", for {units.percent(result.share)} of the machine"
+        lines.append(f"static {static} + dynamic {dynamic}{share}")
+    return lines + carbon_lines(result)
+
+
+def _domain_line(result: Estimate, name: str, part: DomainEstimate) -> str:
+    named = part.basis != "measured" and result.profile not in (None, "prior")
+    subject = f"{result.profile} {name}" if named else _DOMAINS.get(name, name)
+    if len(result.boundary) > 1:
+        digits = units.supported_digits(part.energy_j, part.low_j, part.high_j)
+        subject += f" {units.joules(part.energy_j, digits)}"
+    facts = [subject]
+    if part.model and part.basis != "measured":
+        facts.append(_MODELS.get(part.model, part.model))
+    if (error := part.held_out_error) is not None:
+        rough = error > ROUGH_ERROR
+        facts.append(f"{'rough: off by' if rough else 'held-out error'} {units.percent(error)}")
+    return f"{part.basis}: {', '.join(facts)}"

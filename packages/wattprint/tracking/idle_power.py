@@ -1,0 +1,73 @@
+"""This machine's idle power, learnt from its meter and remembered between jobs.
+
+A meter reads idle only when nothing runs. So keep the quietest interval seen, and let the
+profile, or the prior, say how much of that was idle. The quieter it was, the less they matter.
+"""
+
+import json
+import math
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from wattprint_core.domains import boundary
+from wattprint_core.errors import InputError
+from wattprint_core.files import MIB, read_text, write_atomic
+from wattprint_core.formats import serialization
+from wattprint_models.choose_profile import Choice
+from wattprint_models.meter_share import Idle
+from wattprint_models.profiles.apply import charged_inputs, model_parts_j
+
+MIN_WALL_S = 0.5
+LIFETIME_S = 7 * 86400
+
+
+@dataclass(frozen=True)
+class Sighting:
+    load: float
+    """The fraction of the machine's CPUs that were busy."""
+    watts: float
+    unix_s: float
+
+
+class IdleMemory:
+    def __init__(self, path: Path, choice: Choice) -> None:
+        self._path, self._choice = path, choice
+        self._quietest: dict[str, Sighting] = {}
+        with suppress(ValueError, RecursionError):  # only a cache
+            data = json.loads(read_text(path, "a cache", MIB))
+            self._quietest = serialization.load(dict[str, Sighting], data)
+
+    def idle(self, domain: str, load: float, watts: float, wall_s: float) -> Idle:
+        """Idle power, given one more interval."""
+        now, known = Sighting(load, watts, time.time()), self._quietest.get(domain)
+        if known is None or now.unix_s - known.unix_s > LIFETIME_S or load < 0.9 * known.load:
+            if wall_s >= MIN_WALL_S:
+                self._remember(domain, now)
+            elif known is not None:
+                now = known
+            known = now
+        fraction, factor = self._idle_fraction(domain, known.load)
+        idle_w = known.watts * fraction
+        high_w = known.watts if math.isinf(factor) else min(known.watts, idle_w * factor)
+        return Idle(idle_w, idle_w * max(fraction, 1 / factor), high_w)
+
+    def _idle_fraction(self, domain: str, load: float) -> tuple[float, float]:
+        """Of the power at this load, and the factor by which that may be off."""
+        profile = self._choice.profile
+        same = domain in profile.domains and "time" in profile.domains[domain].models
+        model = profile.domains[domain if same else boundary(profile.domains)[0]].models.get("time")
+        if model is None or "frequency_hz" in model.inputs:
+            return 1 / (1 + 2 * load), math.inf  # no curve: a third of full power is idle
+        inputs = {"wall_s": 1.0, "cpu_s": load * self._choice.host_cpus}
+        parts_j = model_parts_j(model, charged_inputs(profile, inputs))
+        busy_j = sum(parts_j.values())
+        fraction = parts_j.get("wall_s", 0.0) / busy_j if busy_j else 1.0
+        trusted = same and self._choice.basis == "calibrated"
+        return fraction, model.interval_factor if trusted else math.inf
+
+    def _remember(self, domain: str, sighting: Sighting) -> None:
+        self._quietest[domain] = sighting
+        with suppress(InputError):
+            write_atomic(self._path, json.dumps(serialization.dump(self._quietest)))

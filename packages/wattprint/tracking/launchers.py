@@ -1,0 +1,87 @@
+"""Which job this process is a rank of, by what its launcher has set."""
+
+import os
+import re
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import PurePath
+
+from wattprint.tracking.process_identity import digest
+from wattprint_core.formats.tracked_result import Job
+
+Environment = Mapping[str, str]
+JOB_VARIABLE = "WATTPRINT_JOB"
+
+_TASK_VARIABLES = (
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),  # a batch script has SLURM_NTASKS, but is no rank
+)
+
+
+def find_job(given: object = None, environment: Environment = os.environ) -> Job | None:
+    name = "" if given is None else str(given).strip()
+    name = name or environment.get(JOB_VARIABLE, "").strip() or _launchers_name(environment)
+    if not name:
+        return None
+    return Job(name.encode(errors="replace").decode(), *_rank(environment))
+
+
+def _launchers_name(environment: Environment) -> str:
+    """The outermost launcher's, since all that it starts may share its machines."""
+    if allocation := environment.get("SLURM_JOB_ID"):
+        return f"slurm-{allocation}"
+    if name := _ray_name():
+        return name
+    if "MASTER_PORT" in environment and (name := _torch_name(environment)):
+        return name
+    if namespace := environment.get("PMIX_NAMESPACE"):  # it can hold a host's name
+        return f"mpi-{digest(namespace)[:8]}"
+    return ""
+
+
+def _ray_name() -> str:
+    """Every cluster numbers its jobs from one."""
+    if ray := sys.modules.get("ray"):
+        with suppress(Exception):
+            if ray.is_initialized():  # asking for the context would start a cluster
+                context = ray.get_runtime_context()
+                return f"ray-{digest(context.get_session_name() + context.get_job_id())[:8]}"
+    return ""
+
+
+def _torch_name(environment: Environment) -> str:
+    run_id = environment.get("TORCHELASTIC_RUN_ID", "none")
+    if run_id not in ("none", ""):
+        is_random = re.fullmatch(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", run_id)
+        return f"torch-{run_id[:8] if is_random else run_id}"
+    if "WORLD_SIZE" not in environment and not _process_group():
+        return ""
+    meeting = f"{environment.get('MASTER_ADDR')}:{environment['MASTER_PORT']}"
+    if environment.get("GROUP_WORLD_SIZE") == "1":
+        # One torchrun started every rank, and keeps RANDOM/attempt_N/RANK/error.json for each.
+        meeting += str(PurePath(environment.get("TORCHELASTIC_ERROR_FILE", "")).parts[:-3])
+    return f"torch-{digest(meeting)[:8]}"
+
+
+def _rank(environment: Environment) -> tuple[int, int] | tuple[None, None]:
+    """The innermost launcher's: under `srun torchrun`, one SLURM task holds many ranks."""
+    tasks = filter(None, (_numbers(environment, names) for names in _TASK_VARIABLES))
+    found = _numbers(environment, ("RANK", "WORLD_SIZE")) or _process_group() or next(tasks, None)
+    return found or (None, None)
+
+
+def _numbers(environment: Environment, names: tuple[str, str]) -> tuple[int, int] | None:
+    rank, ranks = (environment.get(name, "").strip() for name in names)
+    is_valid = all(text.isdecimal() and len(text) < 10 for text in (rank, ranks))
+    return (int(rank), int(ranks)) if is_valid and int(rank) < int(ranks) else None
+
+
+def _process_group() -> tuple[int, int] | None:
+    """Lightning and `torch.multiprocessing.spawn` set no RANK."""
+    if distributed := sys.modules.get("torch.distributed"):
+        with suppress(Exception):
+            if distributed.is_initialized():
+                return distributed.get_rank(), distributed.get_world_size()
+    return None

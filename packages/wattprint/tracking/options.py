@@ -1,0 +1,51 @@
+"""What `track()` was asked for, and what that comes to with the environment's settings."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from wattprint import settings
+from wattprint.runlog.writer import default_path
+from wattprint.tracking.launchers import find_job
+from wattprint_carbon.calculator import Accountant
+from wattprint_core.errors import WattprintError
+from wattprint_core.files import expanded
+from wattprint_core.formats.tracked_result import Job
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Request:
+    label: str
+    profile: PathLike | None
+    log: bool | PathLike
+    host_cpus: int | None
+    carbon: Mapping[str, Any]
+    job: str | None = None
+
+
+@dataclass(frozen=True)
+class Resolved:
+    profile: str | None
+    log: Path | None
+    accountant: Accountant | None
+    warnings: tuple[str, ...]
+    job: Job | None
+
+
+def resolve(request: Request) -> Resolved:
+    """A setting that cannot be used becomes a warning, and never a stand-in figure."""
+    profile = os.fspath(request.profile) if request.profile else None
+    accountant, warnings = None, []
+    try:
+        profile = profile or settings.default_profile()
+        accountant = Accountant(settings.carbon_options(**request.carbon))
+    except WattprintError as error:
+        warnings.append(f"No carbon figure. {error}")
+    log = None
+    if request.log:  # absolute, since the job may change its directory
+        log = (default_path() if request.log is True else expanded(request.log)).absolute()
+    return Resolved(profile, log, accountant, tuple(warnings), find_job(request.job))

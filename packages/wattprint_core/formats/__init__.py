@@ -1,0 +1,1 @@
+"""The files that wattprint writes and reads back: bundles, keys, run logs and runs CSVs."""

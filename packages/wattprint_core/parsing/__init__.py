@@ -1,0 +1,1 @@
+"""Parsers for what people type and save: numbers, units, times and CSV tables."""

@@ -1,1 +1,0 @@
-"""ONNX graphs and PTX kernels, as features."""

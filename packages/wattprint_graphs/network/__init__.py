@@ -1,1 +1,0 @@
-"""An ONNX graph as features: multiply-accumulates, bytes, elements and operations."""

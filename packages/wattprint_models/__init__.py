@@ -1,0 +1,1 @@
+"""The models that turn a job's usage into joules with an interval."""

@@ -1,0 +1,1 @@
+"""Facts about hardware: CPU names, generations, power ratings and server sizes."""

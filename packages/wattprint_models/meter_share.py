@@ -1,0 +1,63 @@
+"""A job's part of what a meter read for the whole machine. Pure arithmetic."""
+
+from typing import NamedTuple
+
+from wattprint_core.estimate import DomainEstimate
+
+NEIGHBOUR_SPREAD = 2.0
+"""A neighbour's CPU second is taken to cost between half and twice the job's."""
+_TICKS_S = 0.03
+"""The kernel reports the machine's CPU time in ticks, so this much of it is noise."""
+
+
+class Idle(NamedTuple):
+    """The machine's idle power in one domain."""
+
+    watts: float
+    low_w: float
+    high_w: float
+
+
+def is_quiet(other_cpu_s: float, wall_s: float, logical_cpus: int, job_cpu_s: float = 0) -> bool:
+    """Whether other processes did no more than the housekeeping of an idle machine."""
+    return other_cpu_s <= _TICKS_S + wall_s * max(0.05, 0.005 * logical_cpus) + 0.02 * job_cpu_s
+
+
+def jobs_part(
+    reading_j: float, wall_s: float, cpu_s: float, other_cpu_s: float, share: float, idle: Idle
+) -> DomainEstimate:
+    """The job's share of idle, plus its CPU time's part of the rest.
+
+    Jobs whose shares and CPU times fill the machine add up to the reading. A job with a share of
+    1 and no neighbour gets the reading itself.
+    """
+
+    def parts_j(idle_w: float, neighbour_cost: float) -> tuple[float, float]:
+        idle_j = min(idle_w * wall_s, reading_j)
+        if not other_cpu_s:
+            # Above idle with nothing running is noise, and is shared like idle.
+            fraction = 1.0 if cpu_s > 0.01 * wall_s else share
+        else:
+            fraction = cpu_s / (cpu_s + neighbour_cost * other_cpu_s)
+        return share * idle_j, fraction * (reading_j - idle_j)
+
+    static_j, dynamic_j = parts_j(idle.watts, 1)
+    if share == 1 and not other_cpu_s:
+        energy_j, bounds = reading_j, [reading_j]
+    else:
+        energy_j = static_j + dynamic_j
+        bounds = [
+            sum(parts_j(watts, cost))
+            for watts in (idle.low_w, idle.high_w)
+            for cost in (1 / NEIGHBOUR_SPREAD, NEIGHBOUR_SPREAD)
+        ]
+    return DomainEstimate(
+        energy_j=energy_j,
+        low_j=min(energy_j, *bounds),
+        high_j=max(energy_j, *bounds),
+        basis="measured",
+        model="meter",
+        static_j=static_j,
+        dynamic_j=dynamic_j,
+        parts_j={"wall_s": static_j, "cpu_s": dynamic_j},
+    )

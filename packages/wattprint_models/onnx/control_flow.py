@@ -1,0 +1,99 @@
+"""If, Loop and Scan: what their subgraphs cost, and how often they run."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from onnx import GraphProto, TensorProto
+
+from wattprint_models.onnx.layers import Layer, summed
+from wattprint_models.onnx.node_call import Call
+from wattprint_models.onnx.tensors import Tensor
+
+Walk = Callable[[GraphProto, Sequence[Tensor]], tuple[list[Layer], list[Tensor]]]
+"""Counts a subgraph on these inputs, and gives its layers and outputs."""
+
+_NO_LIMIT = 2**31 - 1
+"""Exporters write a while loop with the largest integer as its trip count."""
+
+
+@dataclass(frozen=True)
+class Flow:
+    layers: Sequence[Layer]
+    outputs: Sequence[Tensor]
+    assumption: str | None = None
+    gap: str | None = None
+    """Why part of the work is missing."""
+
+
+def _branch(call: Call, walk: Walk) -> Flow:
+    if condition := call.input(0).values:
+        return Flow(*walk(call.attribute("then_branch" if condition[0] else "else_branch"), ()))
+    branches = [walk(call.attribute(name), ()) for name in ("then_branch", "else_branch")]
+    layers, outputs = max(branches, key=lambda branch: summed(each.work for each in branch[0]))
+    other = branches[layers is branches[0][0]][0]
+    doubt = ", though the other cannot all be costed" * any(e.status == "uncosted" for e in other)
+    return Flow(
+        layers,
+        [_varying(tensor) for tensor in outputs],
+        f"chooses its branch from the data. The one with more work is counted{doubt}",
+    )
+
+
+def _loop(call: Call, walk: Walk) -> Flow:
+    limit = call.input(0).values if call.has(0) else None
+    trips = max(limit[0], 0) if limit and limit[0] < _NO_LIMIT else None
+    starts = call.input(1).values if call.has(1) else (True,)
+    if starts == (False,):
+        trips = 0
+    carried = [_varying(tensor) for tensor in call.inputs[2:] if tensor is not None]
+    counters = [Tensor(TensorProto.INT64, ()), Tensor(TensorProto.BOOL, (), (True,))]
+    layers, (goes_on, *outputs) = walk(call.attribute("body"), [*counters, *carried])
+    finals = [_varying(tensor) for tensor in outputs[: len(carried)]]
+    grows = any(start.dims != end.dims for start, end in zip(carried, finals, strict=True))
+    if grows:
+        finals = [Tensor(tensor.element_type, container=tensor.container) for tensor in finals]
+    results = [*finals, *(_stacked(tensor, trips, 0) for tensor in outputs[len(carried) :])]
+    if trips is None:
+        return Flow(layers, results, gap="its trip count is unknown, so one pass is counted")
+    may_stop = call.has(1) and not starts == goes_on.values == (True,) and trips > 0
+    return Flow(
+        _repeated(layers, trips),
+        results,
+        f"may stop early. All {trips:,} passes are counted" if may_stop else None,
+        "its tensors change shape, and each pass is counted like the first" if grows else None,
+    )
+
+
+def _scan(call: Call, walk: Walk) -> Flow:
+    scanned = call.attribute("num_scan_inputs")
+    states = [_varying(tensor) for tensor in call.given[:-scanned]]
+    slices, trips = [], 0
+    for tensor, axis in zip(
+        call.given[-scanned:], call.attribute("scan_input_axes", [0] * scanned), strict=True
+    ):
+        dims = list(tensor.shape)
+        trips = dims.pop(axis)
+        slices.append(Tensor(tensor.element_type, tuple(dims)))
+    layers, outputs = walk(call.attribute("body"), [*states, *slices])
+    rows = outputs[len(states) :]
+    axes = call.attribute("scan_output_axes", [0] * len(rows))
+    stacks = [_stacked(tensor, trips, axis) for tensor, axis in zip(rows, axes, strict=True)]
+    return Flow(_repeated(layers, trips), [*states, *stacks])
+
+
+def _varying(tensor: Tensor) -> Tensor:
+    return tensor._replace(values=None, constant=False)
+
+
+def _stacked(tensor: Tensor, trips: int | None, axis: int) -> Tensor:
+    if tensor.dims is None:
+        return Tensor(tensor.element_type)
+    axis %= len(tensor.dims) + 1
+    return Tensor(tensor.element_type, (*tensor.dims[:axis], trips, *tensor.dims[axis:]))
+
+
+def _repeated(layers: Sequence[Layer], trips: int) -> list[Layer]:
+    return [replace(layer, work=layer.work.times(trips)) for layer in layers]
+
+
+FLOWS = {"If": _branch, "Loop": _loop, "Scan": _scan}

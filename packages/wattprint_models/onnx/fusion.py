@@ -1,0 +1,99 @@
+"""Chains of nodes that an exporter wrote for one kernel.
+
+PyTorch or ONNX Runtime runs each of these as a single operation. Costing their nodes apart
+would make a network's energy depend on the opset that it was exported with.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from wattprint_models.onnx.layers import NO_WORK, Layer, Work
+from wattprint_models.onnx.node_cost import size_bytes
+from wattprint_models.onnx.tensors import Tensor
+
+_VARIANCE = ("ReduceMean", "Add", "Sqrt", "Div")
+_CHAINS = {
+    "ReduceMean": [
+        ("LayerNormalization", ("Sub", square, *_VARIANCE, *affine))
+        for square in ("Pow", "Mul")
+        for affine in (("Mul", "Add"), ("Mul",), ())
+    ],
+    "Div": [("Gelu", ("Erf", "Add", "Mul", "Mul"))],
+    "Mul": [("Gelu", ("Erf", "Add", "Mul", "Mul"))],
+    "Sigmoid": [("Swish", ("Mul",))],
+    "HardSigmoid": [("HardSwish", ("Mul",))],
+    "MatMul": [("MatMul", ("Add",))],
+    "MatMulInteger": [("MatMulInteger", ("Cast", "Mul", *bias)) for bias in (("Add",), ())],
+}
+"""By first operator: the kernel, and the operators that follow, each fed by the one before."""
+
+
+@dataclass
+class Step:
+    """A node of one graph, with the names of its tensors."""
+
+    layer: Layer
+    inputs: Sequence[str]
+    output: str
+
+
+def fuse(
+    steps: Sequence[Step],
+    tensors: Mapping[str, Tensor],
+    kept: Collection[str],
+    float_name: str | None,
+) -> None:
+    """Give each chain's work to its first step. `kept` names the graph's outputs."""
+    readers: defaultdict[str, list[Step]] = defaultdict(list)
+    for step in steps:
+        if step.layer.status != "shape":
+            for name in step.inputs:
+                readers[name].append(step)
+    for first in steps:
+        if first.layer.op not in _CHAINS or first.layer.status != "costed":
+            continue
+        for kernel, chain in _candidates(first, readers):
+            inner = {step.output for step in chain[:-1]}
+            outer = {name: tensors[name] for s in chain for name in s.inputs if name not in inner}
+            members = set(map(id, chain))
+            closed = all(id(reader) in members for name in inner for reader in readers[name])
+            if closed and inner.isdisjoint(kept) and _one_kernel(chain, outer):
+                _merge(kernel, chain, [*outer.values(), tensors[chain[-1].output]], float_name)
+                break
+
+
+def _candidates(first: Step, readers: Mapping[str, list[Step]]) -> Iterator[tuple[str, list[Step]]]:
+    for kernel, ops in _CHAINS[first.layer.op]:
+        chain = [first]
+        for op in ops:
+            following = readers[chain[-1].output]
+            step = next(
+                (s for s in following if (s.layer.op, s.layer.status) == (op, "costed")), None
+            )
+            if step is None:
+                break
+            chain.append(step)
+        else:
+            yield kernel, chain
+
+
+def _one_kernel(chain: Sequence[Step], outer: Mapping[str, Tensor]) -> bool:
+    """A product may gain a scale and a bias. The others are functions of one tensor."""
+    if chain[0].layer.work.macs:
+        gained = [(s.layer.op, outer[n]) for s in chain[1:] for n in s.inputs if n in outer]
+        return bool(gained) and all(
+            len(tensor.shape) <= 1 and (tensor.constant or op == "Mul") for op, tensor in gained
+        )
+    return sum(not tensor.constant for tensor in outer.values()) == 1
+
+
+def _merge(
+    kernel: str, chain: Sequence[Step], touched: Sequence[Tensor], float_name: str | None
+) -> None:
+    first, result = chain[0].layer, touched[-1]
+    moved, macs = size_bytes(touched, float_name), first.work.macs
+    work = Work(macs, moved, 1, result.size, moved if macs else 0)
+    chain[0].layer = replace(first, op=kernel, work=work, shape=result.dims)
+    for step in chain[1:]:
+        step.layer = replace(step.layer, status="fused", work=NO_WORK)

@@ -1,0 +1,116 @@
+"""Multiply-accumulates of the operators that have a matrix product or a convolution.
+
+Biases are not counted, and attention is counted in full even under a causal mask.
+"""
+
+import math
+import string
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from wattprint_models.onnx.node_call import MICROSOFT, Call
+from wattprint_models.onnx.runtime_operators import matmul_operands
+from wattprint_models.onnx.tensors import Tensor
+
+Outputs = Sequence[Tensor]
+Macs = Callable[[Call, Outputs], int]
+
+
+@dataclass(frozen=True)
+class Product:
+    macs: Macs
+    weights: int = 1
+    """The input whose type is the product's precision."""
+
+
+def _matmul(call: Call, outputs: Outputs) -> int:
+    return outputs[0].size * call.shape(0)[-1]
+
+
+def _gemm(call: Call, outputs: Outputs) -> int:
+    return outputs[0].size * call.shape(0)[-2 if call.attribute("transA") else -1]
+
+
+def _convolution(weights: int) -> Product:
+    """A filter's shape holds only its own group's channels."""
+    return Product(lambda call, out: out[0].size * math.prod(call.shape(weights)[1:]), weights)
+
+
+def _transposed_convolution(call: Call, outputs: Outputs) -> int:
+    return call.input(0).size * math.prod(call.shape(1)[1:])
+
+
+def _recurrence(call: Call, outputs: Outputs) -> int:
+    return math.prod(call.shape(0)[:2]) * (call.input(1).size + call.input(2).size)
+
+
+def _attention(call: Call, outputs: Outputs) -> int:
+    """Every query meets every key, and every output every value."""
+    keys = call.shape(1)[-2] + (call.shape(4)[2] if call.has(4) else 0)
+    return keys * (call.input(0).size + outputs[0].size)
+
+
+def _cached_attention(call: Call, outputs: Outputs) -> int:
+    result, keys, values = outputs[:3]
+    return keys.shape[2] * (result.size // values.shape[3] * keys.shape[3] + result.size)
+
+
+def _projected_attention(call: Call, outputs: Outputs) -> int:
+    tokens, projected = math.prod(call.shape(0)[:2]), call.shape(1)[1]
+    query_and_value = (projected + outputs[0].shape[2]) // 2
+    return tokens * (call.input(1).size + outputs[1].shape[3] * query_and_value)
+
+
+def _einsum(call: Call, outputs: Outputs) -> int:
+    """Operands are contracted in pairs from the left, as ONNX Runtime does."""
+    terms, arrow, result = call.attribute("equation").decode().replace(" ", "").partition("->")
+    operands = [_axes(term, call.shape(i)) for i, term in enumerate(terms.split(","))]
+    if not arrow:
+        result = "".join(letter for letter in string.ascii_letters if terms.count(letter) == 1)
+    macs, held = 0, operands[0]
+    for index, operand in enumerate(operands[1:], 2):
+        both = {axis: max(held.get(axis, 1), operand.get(axis, 1)) for axis in held | operand}
+        needed = set(result).union(*operands[index:])
+        held = {axis: size for axis, size in both.items() if axis in needed or axis == "..."}
+        macs += math.prod(both.values()) if len(held) < len(both) else 0
+    return macs
+
+
+def _axes(term: str, shape: Sequence[int]) -> dict[str, int]:
+    before, dots, after = term.partition("...")
+    end = len(shape) - len(after)
+    axes = dict(zip(before + after, (*shape[: len(before)], *shape[end:]), strict=True))
+    return axes | {dots: math.prod(shape[len(before) : end])} if dots else axes
+
+
+_MICROSOFT = {
+    **dict.fromkeys(
+        (
+            "DynamicQuantizeMatMul",
+            "GemmFastGelu",
+            "MatMulBnb4",
+            "MatMulIntegerToFloat",
+            "MatMulNBits",
+        ),
+        Product(_matmul),
+    ),
+    **dict.fromkeys(("FusedConv", "NhwcConv"), _convolution(1)),
+    **dict.fromkeys(("Attention", "QAttention"), Product(_projected_attention)),
+    **dict.fromkeys(("MultiHeadAttention", "GroupQueryAttention"), Product(_cached_attention, 0)),
+    "FusedMatMul": Product(lambda call, out: out[0].size * matmul_operands(call)[0][-1]),
+    "FusedGemm": Product(_gemm),
+    "QGemm": Product(_gemm, 3),
+    "DynamicQuantizeLSTM": Product(_recurrence),
+}
+PRODUCTS = {
+    **dict.fromkeys(("GroupedMatMul", "MatMul", "MatMulInteger"), Product(_matmul)),
+    **dict.fromkeys(("Conv", "ConvInteger", "DeformConv"), _convolution(1)),
+    **dict.fromkeys(("GRU", "LSTM", "RNN"), Product(_recurrence)),
+    "QLinearMatMul": Product(_matmul, 3),
+    "QLinearConv": _convolution(3),
+    "Gemm": Product(_gemm),
+    "ConvTranspose": Product(_transposed_convolution),
+    "Attention": Product(_attention),
+    "Einsum": Product(_einsum, 0),
+    **{f"{MICROSOFT}.{name}": product for name, product in _MICROSOFT.items()},
+}

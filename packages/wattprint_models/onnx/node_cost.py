@@ -1,0 +1,126 @@
+"""One node's outputs and work."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from wattprint_models.onnx import runtime_operators, shape_inference
+from wattprint_models.onnx.layers import NO_WORK, Status, Work
+from wattprint_models.onnx.macs import PRODUCTS
+from wattprint_models.onnx.node_call import MICROSOFT, Call
+from wattprint_models.onnx.number_formats import bits, converted
+from wattprint_models.onnx.operator_kinds import RANDOM, SELECTING, STREAMING, VIEWS
+from wattprint_models.onnx.tensors import UNKNOWN, Tensor, type_name
+
+NO_RULE = "no rule for this operator"
+NO_INPUT_SHAPE = "an earlier node leaves its input's shape unknown"
+NO_OUTPUT_SHAPE = "its output's shape is not known before it runs"
+MALFORMED = "its inputs or attributes are not those of this operator"
+FAULTS = (ValueError, IndexError, TypeError, KeyError, ArithmeticError, AttributeError)
+"""What a rule raises on a node that breaks its operator's specification."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    status: Status
+    work: Work = NO_WORK
+    precision: str | None = None
+    reason: str | None = None
+
+
+def outputs_of(call: Call) -> list[Tensor]:
+    """At least one for each of the node's outputs. Raises `ShapeMismatch`."""
+    op, outputs = call.op, []
+    try:
+        if op in runtime_operators.RULES:
+            outputs = runtime_operators.RULES[op](call)
+        elif "." not in op and UNKNOWN not in call.given:
+            outputs = shape_inference.inferred(call)
+            if op not in RANDOM and op not in PRODUCTS:
+                outputs = shape_inference.with_values(call, outputs)
+        if outputs and (op.endswith("DequantizeLinear") or op in VIEWS or op == "Transpose"):
+            source = call.input(0)
+            stored = source.element_type if "Dequantize" in op else source.stored_type
+            outputs[0] = outputs[0]._replace(stored_type=stored)
+    except FAULTS:
+        pass
+    outputs += [UNKNOWN] * (max(len(call.node.output), 1) - len(outputs))
+    return [each._replace(constant=True) for each in outputs] if _folds(call) else outputs
+
+
+def cost_of(call: Call, outputs: Sequence[Tensor], float_name: str | None) -> Cost:
+    op = call.op
+    if op in ("Shape", "Size"):
+        return Cost("shape")
+    if _folds(call):
+        return Cost("folded")
+    if outputs[0].values is not None:
+        return Cost("shape")
+    if op in VIEWS or (op == "Cast" and _same_format(call.given, outputs[0], float_name)):
+        return Cost("view")
+    if op not in STREAMING and op not in PRODUCTS and op not in runtime_operators.RULES:
+        return Cost("uncosted", reason=NO_RULE)
+    if not all(tensor.known for tensor in call.given):
+        return Cost("uncosted", reason=NO_INPUT_SHAPE)
+    written = [tensor for name, tensor in zip(call.node.output, outputs, strict=False) if name]
+    if not all(tensor.known for tensor in written):
+        return Cost("uncosted", reason=MALFORMED if UNKNOWN in written else NO_OUTPUT_SHAPE)
+    try:
+        cost = _work(call, outputs, written, float_name)
+    except FAULTS:
+        return Cost("uncosted", reason=MALFORMED)
+    return cost if min(cost.work) >= 0 else Cost("uncosted", reason=MALFORMED)
+
+
+def size_bytes(tensors: Iterable[Tensor], float_name: str | None) -> int:
+    return sum(-(-tensor.size * bits(_format(tensor, float_name)) // 8) for tensor in tensors)
+
+
+def _format(tensor: Tensor, float_name: str | None) -> str:
+    """A runtime keeps a quantised weight as it is stored."""
+    stored = tensor.stored_type if tensor.constant else None
+    return converted(type_name(stored or tensor.element_type), float_name)
+
+
+def _same_format(given: Sequence[Tensor], output: Tensor, float_name: str | None) -> bool:
+    names = {converted(type_name(each.element_type), float_name) for each in (*given, output)}
+    return len(names) == 1 and output != UNKNOWN
+
+
+def _folds(call: Call) -> bool:
+    """Whether a runtime computes it once, when it loads the model."""
+    op = call.op
+    foldable = op in STREAMING or op in VIEWS or op == f"{MICROSOFT}.DequantizeLinear"
+    return foldable and op not in RANDOM and all(tensor.constant for tensor in call.given)
+
+
+def _work(
+    call: Call, outputs: Sequence[Tensor], written: Sequence[Tensor], float_name: str | None
+) -> Cost:
+    read = _read(call, outputs[0])
+    moved = size_bytes((*read, *written), float_name)
+    elements = sum(tensor.size for tensor in written)
+    product = PRODUCTS.get(call.op)
+    if product and (macs := product.macs(call, outputs)):
+        weights = call.input(product.weights)
+        precision = converted(type_name(weights.stored_type or weights.element_type), float_name)
+        if call.op.endswith(("NBits", "Bnb4")):
+            precision = f"int{call.attribute('bits', 4)}"
+        return Cost("costed", Work(macs, moved, 1, elements, moved), precision)
+    elements = max([elements, *(tensor.size for tensor in read[:1])])
+    return Cost("costed", Work(0, moved, 1, elements))
+
+
+def _read(call: Call, result: Tensor) -> list[Tensor]:
+    """The inputs, with a table cut to the rows that are looked up."""
+    tables: Sequence[int] = ()
+    if call.op in SELECTING:
+        tables = (0,)
+    elif call.op == f"{MICROSOFT}.EmbedLayerNormalization":
+        tables = (2, 3, 4)
+    elif call.op.endswith("Like"):  # the last input gives only a type or a shape
+        return call.given[:-1]
+    return [
+        tensor._replace(dims=result.dims) if index in tables else tensor
+        for index, tensor in enumerate(call.inputs)
+        if tensor is not None
+    ]

@@ -1,0 +1,109 @@
+"""Pricing a graph whose number format is not the one that its profile was calibrated in.
+
+An element's cost goes with its width, and arithmetic may also gain or lose the tensor cores.
+Bytes are already counted at their real width, and a launch costs the same in any format.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from wattprint_core.estimate import DomainEstimate
+from wattprint_models.onnx.layers import Layer
+from wattprint_models.onnx.number_formats import bits
+from wattprint_models.profiles.profile import Profile
+from wattprint_report.units import percent
+
+TENSOR_CORE_GAIN = 16
+"""An A100's peak rate in 16 bits over that in float32: 312 against 19.5 TFLOP/s."""
+TF32_GAIN = 2
+"""And over that in TF32, in which PyTorch runs a float32 convolution: 312 against 156."""
+_NOTABLE_MACS = 0.01
+
+
+@dataclass(frozen=True)
+class Gains:
+    calibrated: Sequence[str]
+    foreign: Mapping[str, float]
+    """The share of the MACs in each format of a width that the profile has not seen."""
+    float32_share: float = 0.0
+    """The share that is priced as PyTorch runs float32. The rest is priced as calibrated."""
+    macs: float = 1.0
+    """What that does to the mean cost of a MAC."""
+
+    @property
+    def elements(self) -> float:
+        return 1 + self.float32_share
+
+    def priced(self, layer: Layer) -> tuple[float, ...]:
+        """The features of work that would cost as much in the calibrated format."""
+        work, gain = layer.work, _mac_gain(layer) if self.float32_share else 1
+        scaled = {"macs": work.macs * gain, "elements": work.elements * self.elements}
+        return tuple((work._asdict() | scaled).values())
+
+    def applied(self, part: DomainEstimate) -> DomainEstimate:
+        """The interval stretches to the most, and the least, that these formats can cost."""
+        if not self.foreign or not part.energy_j:
+            return part
+        macs_j, elements_j = (part.parts_j.get(name, 0) for name in ("macs", "elements"))
+        more_j = less_j = 0.0
+        for name, share in self.foreign.items():
+            theirs, ours = bits(name), bits(self.calibrated[0])
+            width = arithmetic = theirs / ours
+            if (theirs > 16) != (ours > 16):
+                arithmetic = TENSOR_CORE_GAIN if theirs > ours else 1 / TENSOR_CORE_GAIN
+            change_j = share * (macs_j * (arithmetic - 1) + elements_j * (width - 1))
+            more_j, less_j = more_j + max(change_j, 0), less_j + min(change_j, 0)
+        scales = {"macs": self.macs, "elements": self.elements}
+        return replace(
+            part,
+            energy_j=part.energy_j + macs_j * (self.macs - 1) + elements_j * (self.elements - 1),
+            low_j=part.low_j * (1 + less_j / part.energy_j),
+            high_j=part.high_j * (1 + more_j / part.energy_j),
+            held_out_error=None,  # it was measured in another format
+            parts_j={name: j * scales.get(name, 1) for name, j in part.parts_j.items()},
+        )
+
+
+def gains(layers: Sequence[Layer], profile: Profile) -> Gains:
+    calibrated = (profile.holds_for or {}).get("precision", ())
+    macs: Counter[str] = Counter()
+    for layer in layers:
+        if layer.precision and layer.work.macs:
+            macs[layer.precision] += layer.work.macs
+    widths = set(map(bits, calibrated))
+    foreign = {
+        name: share
+        for name, value in macs.most_common()
+        if widths and bits(name) not in widths and (share := value / macs.total()) >= _NOTABLE_MACS
+    }
+    runtimes = " ".join((profile.holds_for or {}).get("runtime", ()))
+    if "float32" not in foreign or widths != {16} or "PyTorch" not in runtimes:
+        return Gains(calibrated, foreign)
+    mean = sum(layer.work.macs * _mac_gain(layer) for layer in layers) / macs.total()
+    return Gains(calibrated, foreign, foreign["float32"], mean)
+
+
+def warnings(profile: str, gains: Gains) -> Iterator[str]:
+    ours = gains.calibrated
+    for name, share in gains.foreign.items():
+        if name == "float32" and gains.float32_share:
+            pricing = (
+                "Their cost is scaled by the card's peak rates, as PyTorch runs float32. A runtime "
+                "that multiplies in TF32 uses less, so the interval reaches far down."
+            )
+        elif bits(name) > bits(ours[0]):
+            pricing = "They are priced as such but likely cost more, so the interval reaches up."
+        else:
+            pricing = "They are priced as such but likely cost less, so the interval reaches down."
+        advice = f" If it will run converted, pass --precision {ours[0]}."
+        yield (
+            f"{percent(share)} of the MACs are in {name}, but {profile} was calibrated in "
+            f"{' and '.join(ours)}. {pricing}" + advice * ("float" in name and bits(name) >= 16)
+        )
+
+
+def _mac_gain(layer: Layer) -> int:
+    if layer.precision != "float32":
+        return 1
+    return TF32_GAIN if "Conv" in layer.op else TENSOR_CORE_GAIN

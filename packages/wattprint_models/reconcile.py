@@ -1,0 +1,51 @@
+"""Where a meter and a model both speak: which figure to take, and how far apart they are."""
+
+from collections.abc import Mapping
+
+from wattprint_core.domains import boundary
+from wattprint_core.estimate import DomainEstimate
+from wattprint_core.formats.bundle import Counting
+from wattprint_models.profiles.profile import Profile
+
+Domains = Mapping[str, DomainEstimate]
+_PARTS_OF_A_PACKAGE = {"core", "uncore"}
+
+
+def best_of(measured: Domains, modelled: Domains) -> dict[str, DomainEstimate]:
+    """What was measured, and each modelled domain that neither contains it nor lies within it."""
+    summed = set(boundary(measured)) - _PARTS_OF_A_PACKAGE
+    apart = {
+        name: part
+        for name, part in modelled.items()
+        if name not in measured and summed | {name} == set(boundary(summed | {name}))
+    }
+    return {**measured, **apart}
+
+
+def disagreement(measured: Domains, modelled: Domains) -> dict[str, float]:
+    return {
+        name: modelled[name].energy_j / part.energy_j - 1
+        for name, part in measured.items()
+        if name in modelled and part.energy_j > 0
+    }
+
+
+def disagreement_warnings(profile: str, measured: Domains, modelled: Domains) -> list[str]:
+    """One for each domain whose measured and modelled intervals do not meet."""
+    return [
+        f"Profile {profile} puts {name} {abs(gap):.0%} {'above' if gap > 0 else 'below'} the "
+        "meter, outside its interval. It is stale, or was not calibrated on work like this: "
+        "calibrate again, or add metered runs with `collector import` of the run log."
+        for name, gap in disagreement(measured, modelled).items()
+        if modelled[name].low_j > measured[name].high_j
+        or modelled[name].high_j < measured[name].low_j
+    ]
+
+
+def counting_warning(profile: Profile, counting: Counting | None) -> list[str]:
+    if not (profile.counting and counting) or profile.counting == counting:
+        return []
+    return [
+        f"These are {counting} counts, but {profile.name} was calibrated on {profile.counting} "
+        "counts, so its interval may not hold. Count the same way (in perf, :u is user only)."
+    ]

@@ -1,0 +1,1 @@
+"""Hardware counters read through Linux's perf_event interface."""

@@ -1,0 +1,69 @@
+"""What every counter back end shares: the threads to count, and the arithmetic of readings."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+from wattprint_sensors import sysfs
+from wattprint_sensors.availability import Unavailable
+
+Scope = Literal["process", "launched"]
+Tally = tuple[int, int, int]
+"""A count, the nanoseconds that its tasks ran, and those for which it had a hardware counter."""
+Reading = tuple[tuple[Tally, ...] | None, ...]
+"""For each event, a tally for each thread; None if it could not be read."""
+
+
+def threads(scope: Scope, skip: Collection[int]) -> list[int]:
+    """The ids of the threads to open counters on. 0 is the calling thread."""
+    if scope == "launched":
+        return [0]
+    found = [int(task.name) for task in sysfs.entries(Path("/proc/self/task"))]
+    if not found:
+        raise Unavailable("Threads cannot be listed without /proc.", "mount -t proc proc /proc")
+    return [thread for thread in found if thread not in skip]
+
+
+def check_room(descriptors: int) -> None:
+    """Counters may take half of the files that a process can open. The rest are the job's."""
+    import resource
+
+    limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if limit != resource.RLIM_INFINITY and 2 * descriptors > limit:
+        raise Unavailable(
+            f"Counting every thread takes {descriptors} of the {limit} files that may be open.",
+            f"Raise the limit: ulimit -n {4 * descriptors}",
+        )
+
+
+def across_cores(tallies: Iterable[Tally]) -> Tally:
+    """One thread's tally from those of each kind of core.
+
+    Each runs only while the thread is on its kind. Scaled one by one, each would claim the whole.
+    """
+    values, enabled_ns, running_ns = zip(*tallies, strict=True)
+    return sum(values), max(enabled_ns), sum(running_ns)
+
+
+def counts_between(events: Sequence[str], start: Reading, end: Reading) -> dict[str, float]:
+    totals: Mapping[str, float | None] = {
+        event: _scaled(before, after)
+        for event, before, after in zip(events, start, end, strict=True)
+        if before is not None and after is not None
+    }
+    return {event: total for event, total in totals.items() if total is not None}
+
+
+def _scaled(start: Sequence[Tally], end: Sequence[Tally]) -> float | None:
+    """Make up for the time in which other events had the counter. None if this never had it."""
+    total, seen_ns, unseen_ns = 0.0, 0, 0
+    for before, after in zip(start, end, strict=True):
+        value, enabled_ns, running_ns = (new - old for old, new in zip(before, after, strict=True))
+        if running_ns > 0:
+            total += value * max(enabled_ns / running_ns, 1.0)
+            seen_ns += enabled_ns
+        else:
+            unseen_ns += enabled_ns
+    if unseen_ns <= 0:  # also where every thread slept: that zero is true
+        return total
+    return total * (1 + unseen_ns / seen_ns) if seen_ns > 0 else None

@@ -1,1 +1,0 @@
-"""The sources of energy readings. Callers use `wattprint_sensors.meters`."""

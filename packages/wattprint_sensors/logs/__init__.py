@@ -1,0 +1,1 @@
+"""Readers for measurements that other tools have saved."""

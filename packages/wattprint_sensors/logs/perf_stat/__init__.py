@@ -1,0 +1,1 @@
+"""The reader for the output of `perf stat`."""

@@ -1,0 +1,206 @@
+"""Read what `perf stat` printed: a run's times, counts and energies."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from wattprint_core.errors import InputError
+from wattprint_core.files import MIB, read_text
+from wattprint_core.formats.bundle import Counting
+from wattprint_sensors.logs.perf_stat.lines import (
+    Count,
+    is_damaged,
+    json_count,
+    seconds_line,
+    separated_count,
+    text_count,
+)
+from wattprint_sensors.logs.perf_stat.totals import BOTH, USER, Total, at_level, event_parts, totals
+
+LIMIT_BYTES = 16 * MIB
+LONGEST_LINE = 1000
+"""A longer line is the measured program's own output."""
+WELL_COUNTED_PERCENT = 50
+
+_ENERGY = {
+    "power_energy_pkg": "package",
+    "power_energy_ram": "dram",
+    "power_energy_cores": "core",
+    "power_core_energy_core": "core",
+    "power_energy_gpu": "uncore",
+    "power_energy_psys": "psys",
+}
+_CLOCKS = ("task_clock", "cpu_clock", "duration_time", "user_time", "system_time")
+_WITHOUT_LEVELS = {*_CLOCKS, *_ENERGY}
+_MAIN_EVENTS = ("instructions", "cycles")
+_HEADER = re.compile(r"Performance counter stats for (?P<cpus>'(?:system wide'|CPU\(s\) ))?")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m|\ufeff")
+
+
+@dataclass(frozen=True)
+class PerfStat:
+    inputs: dict[str, float]
+    """`wall_s`, `cpu_s` and events, by feature name. What was not counted is absent."""
+    energy_j: dict[str, float]
+    """By domain. An energy counter always covers the whole machine."""
+    counting: Counting | None
+    """None without instructions or cycles."""
+    system_wide: bool
+    """Whether the counts are those of whole CPUs, and not of one job."""
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Output:
+    counts: list[Count]
+    seconds: dict[str, float]
+    header_per_cpu: bool | None
+    """What the text header says. -x, -j and -I print none."""
+
+
+def read_perf_stat(path: Path) -> PerfStat:
+    """Read text, -x or -j output. The measured program's own output may be mixed in."""
+    text = _COLOUR.sub("", read_text(path, "the output of perf stat", LIMIT_BYTES))
+    try:
+        return _summarise(_scan([line.strip() for line in text.splitlines()]))
+    except InputError as error:
+        raise InputError(f"Cannot use {path}: {error}") from None
+
+
+def _scan(lines: Sequence[str]) -> _Output:
+    headers = [(n, found) for n, line in enumerate(lines) if (found := _HEADER.search(line))]
+    if len(headers) > 1 or sum(line.startswith("# started on ") for line in lines) > 1:
+        raise _several_runs()
+    start, header = headers[0] if headers else (-1, None)
+    numbered = {
+        number: line
+        for number, line in enumerate(lines[start + 1 :], start + 2)
+        if 0 < len(line) <= LONGEST_LINE
+    }
+    seconds: dict[str, float] = {}
+    for parse in (text_count,) if header else (json_count, separated_count, text_count):
+        if any(map(parse, numbered.values())):
+            break
+    counts = []
+    for number, line in numbered.items():
+        if footer := seconds_line(line):
+            seconds.setdefault(*footer)
+        elif seconds:
+            continue  # whatever was printed after perf
+        elif count := parse(line):
+            counts.append(count)
+        elif is_damaged(line):
+            raise InputError(
+                f"line {number} is not as perf prints it: {' '.join(line.split())[:80]!r}. "
+                "Give perf's own file, whole and unedited."
+            )
+    return _Output(counts, seconds, bool(header["cpus"]) if header else None)
+
+
+def _summarise(output: _Output) -> PerfStat:
+    counts = _one_run(output.counts)
+    names = {event_parts(count.event)[0] for count in counts}
+    per_cpu = output.header_per_cpu
+    if per_cpu is None:
+        hinted = "task_clock" not in names and not names.isdisjoint(["cpu_clock", *_ENERGY])
+        per_cpu = hinted or any(count.cpus for count in counts)
+    system_wide = per_cpu and not any(count.cgroup or count.thread for count in counts)
+    found = totals(counts, per_cpu=per_cpu)
+    apart = found.keys() & _WITHOUT_LEVELS
+    whole = {name: next(iter(found.pop(name).values())).value for name in apart}
+    level, events = _events(found)
+    inputs = _times(whole, output.seconds, counts, system_wide)
+    energy_j = {domain: whole[name] for name, domain in _ENERGY.items() if name in whole}
+    if not (inputs or energy_j or (events and (level or output.header_per_cpu is not None))):
+        raise InputError(
+            "it holds no time, energy, instructions or cycles from perf stat. perf prints to "
+            "standard error: save it with `perf stat -o FILE -- COMMAND`. Leave out --metric-only, "
+            "and with -x or -j add -e duration_time."
+        )
+    warnings = _warnings(names, events, inputs, system_wide)
+    inputs |= {name: total.value for name, total in events.items() if name not in inputs}
+    counting: Counting | None = "user" if level == USER else "user+kernel" if level else None
+    return PerfStat(inputs, energy_j, counting, system_wide, tuple(warnings))
+
+
+def _one_run(counts: Sequence[Count]) -> Sequence[Count]:
+    """The counts of a single run, without the summary that follows intervals."""
+    if intervals := [count for count in counts if count.time_s is not None]:
+        counts = intervals
+    if len(cgroups := {count.cgroup for count in counts} - {""}) > 1:
+        raise InputError(f"it counts {len(cgroups)} cgroups. Run perf stat with -G for one only.")
+    repeats = Counter((c.event, c.time_s, c.cpus, c.thread) for c in counts)
+    restarted = any((a.time_s or 0) > (b.time_s or 0) for a, b in pairwise(counts))
+    if restarted or min(repeats.values(), default=1) > 1:
+        raise _several_runs()
+    return counts
+
+
+def _events(found: Mapping[str, Mapping[str, Total]]) -> tuple[str | None, dict[str, Total]]:
+    """The widest privilege level that instructions and cycles share, and the events at it."""
+    main = [found[name] for name in _MAIN_EVENTS if name in found]
+    level = next((lv for lv in (BOTH, USER) if main and all(at_level(m, lv) for m in main)), None)
+    if main and not level:
+        raise InputError(
+            "its instructions and cycles are not both counted in user space, or both in user "
+            "space and the kernel. Run perf stat with -e instructions,cycles."
+        )
+    events = {
+        name: at_level(by_level, level or BOTH) or at_level(by_level, BOTH) or by_level.get(USER)
+        for name, by_level in found.items()
+    }
+    return level, {name: total for name, total in events.items() if total}
+
+
+def _times(
+    clocks: Mapping[str, float],
+    seconds: Mapping[str, float],
+    counts: Sequence[Count],
+    system_wide: bool,
+) -> dict[str, float]:
+    last_interval_s = counts[-1].time_s if counts else None
+    wall_s = _first(seconds.get("time elapsed"), last_interval_s, clocks.get("duration_time"))
+    cpu_s = _first(
+        clocks.get("task_clock") or None,  # some kernels count it as zero
+        _both(seconds, "user", "sys"),
+        _both(clocks, "user_time", "system_time"),
+        clocks.get("cpu_clock"),
+    )
+    # The clocks of whole CPUs run while they idle.
+    times = {"wall_s": wall_s, "cpu_s": None if system_wide else cpu_s}
+    return {name: value for name, value in times.items() if value is not None}
+
+
+def _warnings(
+    names: set[str], events: Mapping[str, Total], times: Mapping[str, float], system_wide: bool
+) -> Iterable[str]:
+    if missing := [name for name in _MAIN_EVENTS if name in names and name not in events]:
+        yield f"perf could not count {' or '.join(missing)}, as in most virtual machines."
+    for name in _MAIN_EVENTS:
+        if name in events and events[name].percent < WELL_COUNTED_PERCENT:
+            yield (
+                f"perf counted {name} only {events[name].percent:.0f}% of the time and scaled it "
+                "up. Ask for fewer events to make it exact."
+            )
+    if "wall_s" not in times:
+        yield "perf's output gives no elapsed time. With -x or -j, add -e duration_time."
+    if system_wide:
+        yield "perf counted whole CPUs, so the figure covers everything that ran on them."
+
+
+def _first(*values: float | None) -> float | None:
+    return next((value for value in values if value is not None), None)
+
+
+def _both(values: Mapping[str, float], first: str, second: str) -> float | None:
+    return values[first] + values[second] if first in values and second in values else None
+
+
+def _several_runs() -> InputError:
+    return InputError(
+        "it holds more than one run of perf stat. Save each run in its own file, "
+        "or use `perf stat -r N` for their mean."
+    )

@@ -1,0 +1,87 @@
+"""A log written with `noheader`: its columns are told from how nvidia-smi prints each field."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+from wattprint_core.errors import InputError
+from wattprint_core.parsing.numbers import DecimalMark
+from wattprint_core.parsing.tables import Row, Table
+
+_STAMP = re.compile(r".*\d:\d\d:\d\d.*")
+_WITH_UNIT = re.compile(r"[\d.,]+\s*W")
+_WITH_DECIMALS = re.compile(r"\d{1,4}[.,]\d\d?")
+"""Of the figures that nvidia-smi logs, only power has decimals."""
+_GPU_ID = re.compile(r"GPU-[\da-f-]+|[\dA-F]{4,8}:[\dA-F]{2}:[\dA-F]{2}\.\d")
+
+
+class HeaderlessTable(Table):
+    def __init__(
+        self,
+        path: Path,
+        names: Sequence[str],
+        head: Sequence[str],
+        rest: Iterator[str],
+        decimal: DecimalMark | None,
+    ) -> None:
+        header = _delimiter(head).join(names) + "\n"
+        known = {name.strip() for name in names}
+        super().__init__(path, chain([header], head, rest), known.__contains__, decimal)
+
+    def _read(self, lines: Iterable[str], delimiter: str, offset: int) -> Iterator[Row]:
+        return super()._read(lines, delimiter, offset - 1)  # the header is no line of the file
+
+
+def guess_columns(path: Path, head: Sequence[str]) -> tuple[list[str], list[str]]:
+    """A name for each column, and a warning if the power's column is only inferred."""
+    try:
+        rows = list(csv.reader(head, delimiter=_delimiter(head), skipinitialspace=True))
+    except csv.Error:
+        rows = []
+    rows = [[cell.strip() for cell in row] for row in rows if "".join(row).strip()]
+    width = len(rows[len(rows) // 2]) if rows else 0
+    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
+    with_unit = _matching(columns, _WITH_UNIT)
+    powers = with_unit or _matching(columns, _WITH_DECIMALS)
+    if len(powers) > 1:  # a power limit stays as it is
+        powers = [i for i in powers if len(set(columns[i])) > 1]
+    if len(powers) != 1:
+        raise InputError(
+            f"Cannot tell the power in {path}: it has neither tegrastats' lines, nor a header "
+            "with power.draw, nor exactly one column of watts.\n"
+            "If nvidia-smi wrote it with noheader, pass what followed --query-gpu= as --columns. "
+            "To make a log, run:\n"
+            "nvidia-smi --query-gpu=timestamp,index,power.draw --format=csv -lms 100 > power.csv"
+        )
+    ids = _matching(columns, _GPU_ID)
+    devices = ids or [i for i, cells in enumerate(columns) if _counts_round(cells)]
+    stamps = [i for i in _matching(columns, _STAMP) if i not in ids]
+    names = [f"column {i + 1}" for i in range(width)]
+    for name, found in (("power.draw", powers), ("index", devices), ("timestamp", stamps)):
+        if found:
+            names[found[0]] = name
+    guessed = f"The log has no header. Column {powers[0] + 1} is taken as watts; see --columns."
+    if len(rows) > 1 and len(set(columns[powers[0]])) == 1:
+        return names, [f"{guessed} It never changes, so it may be a limit and not the draw."]
+    return names, [] if with_unit else [guessed]
+
+
+def _delimiter(head: Sequence[str]) -> str:
+    line = head[len(head) // 2] if head else ""
+    return next((mark for mark in ";\t|" if mark in line), ",")
+
+
+def _matching(columns: Sequence[Sequence[str]], pattern: re.Pattern[str]) -> list[int]:
+    return [
+        index
+        for index, cells in enumerate(columns)
+        if 2 * sum(bool(pattern.fullmatch(cell[:80])) for cell in cells) > len(cells)
+    ]
+
+
+def _counts_round(cells: Sequence[str]) -> bool:
+    """0, 1, 2, 0, 1, 2 and so on."""
+    size = len(set(cells))
+    return 1 < size < len(cells) and all(cell == str(i % size) for i, cell in enumerate(cells))

@@ -1,0 +1,208 @@
+"""NVIDIA GPUs as a meter, through NVML."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from wattprint_sensors.availability import Unavailable
+from wattprint_sensors.meters.cuda_devices import visible_boards
+
+UPDATE_S = 0.1
+"""NVML updates about this often, and a query may take milliseconds, so it is asked no oftener."""
+STALE_S = 2.0
+_FIRST_PID_NAMESPACE = "pid:[4026531836]"
+
+
+class NoGpu(Unavailable):
+    """The job has no GPU, so none is missing from its figure."""
+
+
+def open_gpu_meter() -> "GpuMeter":
+    setting = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if setting is not None and setting.strip() in ("", "-1"):
+        raise NoGpu("CUDA_VISIBLE_DEVICES hides every GPU.")
+    if not _has_driver():
+        raise NoGpu("There is no NVIDIA driver.", "In a container, start it with --gpus all.")
+    try:
+        import pynvml
+    except ImportError:
+        raise Unavailable(
+            "Reading an NVIDIA GPU needs wattprint's 'gpu' extra.", "pip install nvidia-ml-py"
+        ) from None
+    try:
+        pynvml.nvmlInit()
+    except pynvml.NVMLError as error:
+        raise Unavailable(f"NVML does not start: {error}.", "See that nvidia-smi works.") from None
+    try:
+        return GpuMeter(pynvml, setting)
+    except BaseException:
+        with suppress(pynvml.NVMLError):
+            pynvml.nvmlShutdown()
+        raise
+
+
+def _has_driver() -> bool:
+    """Spares machines without one the import. WSL and Windows have only the program."""
+    folders = os.environ.get("PATH", "").split(os.pathsep)
+    program = "nvidia-smi.exe" if os.name == "nt" else "nvidia-smi"
+    signs = ("/dev/nvidiactl", *(folder + os.sep + program for folder in folders))
+    return any(map(os.path.exists, signs))
+
+
+class _Board:
+    """One board's joules: its energy counter, or else its power, integrated."""
+
+    def __init__(self, ask: Callable[..., Any]) -> None:
+        self.ask = ask
+        self._origin_mj = ask("nvmlDeviceGetTotalEnergyConsumption")
+        self.has_counter = self._origin_mj is not None
+        self._watts = self._power_w()
+        self.readable = self.has_counter or self._watts is not None
+        self._joules, self._at_s, self._reported_j = 0.0, time.monotonic(), 0.0
+        self._asked_s = self._at_s
+
+    def read_j(self) -> float | None:
+        """Between updates the last power stands, so that a short window is not zero."""
+        now_s = time.monotonic()
+        if now_s - self._asked_s >= UPDATE_S:
+            self._asked_s = now_s
+            self._update(now_s)
+        if now_s - self._at_s > STALE_S:
+            return None
+        so_far_j = self._joules + (self._watts or 0.0) * (now_s - self._at_s)
+        self._reported_j = max(self._reported_j, so_far_j)
+        return self._reported_j
+
+    def _update(self, now_s: float) -> None:
+        watts = self._power_w()
+        if self.has_counter:
+            counter_mj = self.ask("nvmlDeviceGetTotalEnergyConsumption")
+            if (
+                counter_mj is None
+                or (joules := (counter_mj - self._origin_mj) / 1e3) == self._joules
+            ):
+                return
+            if joules < self._joules:  # the driver was reloaded, and counts from zero again
+                self._origin_mj = -self._joules * 1e3
+                joules = self._joules + counter_mj / 1e3
+        elif watts is None or self._watts is None:
+            return
+        else:
+            joules = self._joules + (self._watts + watts) / 2 * (now_s - self._at_s)
+        self._joules, self._at_s, self._watts = joules, now_s, watts
+
+    def _power_w(self) -> float | None:
+        milliwatts = self.ask("nvmlDeviceGetPowerUsage")
+        return None if milliwatts is None else milliwatts / 1e3
+
+
+class GpuMeter:
+    """A `Meter` over the boards that this process can see, summed."""
+
+    name = "nvml"
+    domains: tuple[str, ...] = ("gpu",)
+
+    def __init__(self, nvml: Any, setting: str | None) -> None:
+        # For `sharing`. A fork during a first import on the sampler's thread can hang the child.
+        import psutil  # noqa: F401
+
+        self._nvml, self._lock = nvml, threading.RLock()
+        count = self._ask("nvmlDeviceGetCount") or 0
+        # A board that a cgroup denies has no handle, and CUDA does not number it either.
+        asked = (self._ask("nvmlDeviceGetHandleByIndex", index) for index in range(count))
+        handles = [handle for handle in asked if handle is not None]
+        uuids = [self._ask("nvmlDeviceGetUUID", handle) or "" for handle in handles]
+        names = [self._ask("nvmlDeviceGetName", handle) or "GPU" for handle in handles]
+        chosen = visible_boards(setting, uuids, self._mig_parent)
+        if not chosen and "MIG-" in (setting or ""):
+            raise Unavailable(f"NVML does not know the MIG device {setting}.")
+        if not chosen:
+            raise NoGpu("No GPU is visible to this process.")
+        self._boards = [_Board(partial(self._ask_board, handles[index])) for index in chosen]
+        self.names = tuple(names[index] for index in chosen)
+        self.uuids = tuple(uuids[index] for index in chosen)
+        for board, name in zip(self._boards, self.names, strict=True):
+            if not board.readable:
+                raise Unavailable(f"The {name} reports neither energy nor power.")
+        self.driver: str = self._ask("nvmlSystemGetDriverVersion") or "unknown"
+        self.covers: Mapping[str, str] = {"gpu": f"the whole board of: {', '.join(self.names)}"}
+        self.poll_s = 10.0 if all(board.has_counter for board in self._boards) else UPDATE_S
+        by_index = any(part.strip().isdecimal() for part in (setting or "").split(","))
+        self.order_is_unsure = (
+            by_index
+            and len(chosen) < len(names)
+            and len(set(names)) > 1
+            and os.environ.get("CUDA_DEVICE_ORDER") != "PCI_BUS_ID"
+        )
+        """CUDA numbers unlike boards fastest first, and NVML by their place on the bus."""
+
+    def read_j(self) -> dict[str, float]:
+        with self._lock:
+            readings = [board.read_j() for board in self._boards]
+        known = [joules for joules in readings if joules is not None]
+        return {"gpu": sum(known)} if known and len(known) == len(readings) else {}
+
+    def sharing(self) -> str | None:
+        """Why the reading is not of this process and its descendants alone, if it is not."""
+        pids: set[int] = set()
+        for board, name in zip(self._boards, self.names, strict=False):
+            if (board.ask("nvmlDeviceGetMigMode") or [0])[0]:
+                return f"the {name} is split by MIG, and its energy is known only as a whole"
+            for kind in ("Compute", "Graphics"):
+                pids |= {p.pid for p in board.ask(f"nvmlDeviceGet{kind}RunningProcesses") or ()}
+        return "other processes are using it" if pids and _has_strangers(pids) else None
+
+    def clocks_hz(self) -> dict[str, float]:
+        """Of the first board."""
+        kinds = {"sm": self._nvml.NVML_CLOCK_SM, "memory": self._nvml.NVML_CLOCK_MEM}
+        read = {
+            name: board.ask("nvmlDeviceGetClockInfo", kind)
+            for board in self._boards[:1]
+            for name, kind in kinds.items()
+        }
+        return {name: megahertz * 1e6 for name, megahertz in read.items() if megahertz}
+
+    def close(self) -> None:
+        boards, self._boards = self._boards, []
+        if boards:
+            self._ask("nvmlShutdown")
+
+    def _mig_parent(self, uuid: str) -> str | None:
+        handle = self._ask("nvmlDeviceGetHandleByUUID", uuid)
+        parent = handle and self._ask("nvmlDeviceGetDeviceHandleFromMigDeviceHandle", handle)
+        return str(self._ask("nvmlDeviceGetUUID", parent)) if parent else None
+
+    def _ask_board(self, handle: Any, function: str, *arguments: Any) -> Any:
+        return self._ask(function, handle, *arguments)
+
+    def _ask(self, function: str, *arguments: Any) -> Any:
+        """None for what this board or driver does not support."""
+        try:
+            return getattr(self._nvml, function)(*arguments)
+        except Exception:  # a call that an older driver lacks raises no NVMLError
+            return None
+
+
+def _has_strangers(pids: set[int]) -> bool:
+    import psutil
+
+    ours = {os.getpid(), *(child.pid for child in psutil.Process().children(recursive=True))}
+    with suppress(OSError):
+        if str(Path("/proc/self/ns/pid").readlink()) != _FIRST_PID_NAMESPACE:
+            # In a container NVML may give the host's ids. Then only the counts can be compared.
+            return not pids <= ours and len(pids) > sum(map(_uses_cuda, ours))
+    return not pids <= ours
+
+
+def _uses_cuda(pid: int) -> bool:
+    with suppress(OSError):
+        for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+            with suppress(OSError):
+                if str(descriptor.readlink()) == "/dev/nvidia-uvm":
+                    return True
+    return False

@@ -1,0 +1,75 @@
+"""RAPL through the pyRAPL library.
+
+Its `Measurement` loses every wrap, so the raw counters come from its `Sensor` and are
+unwrapped like any others.
+"""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+from wattprint_sensors import sysfs
+from wattprint_sensors.availability import Unavailable
+from wattprint_sensors.meters import powercap
+from wattprint_sensors.meters.channels import Channel, Source
+
+_USE_POWERCAP = "Use --meter powercap, which reads the same counters."
+
+
+def find(root: Path) -> Source:
+    zones = powercap.find_zones(root)
+    library = _import_quietly()
+    if root != sysfs.SYS and not _is_under_sys(zones[0]):
+        raise Unavailable("pyRAPL reads only /sys, not WATTPRINT_SYSFS.", _USE_POWERCAP)
+    if any("-die-" in zone.name for zone in zones):
+        raise Unavailable("pyRAPL cannot read a CPU with several dies.", _USE_POWERCAP)
+    try:
+        sensor = library.Sensor()
+        readings_uj = sensor.energy()
+    except PermissionError as error:
+        detail = f"Cannot read {error.filename}: only root may."
+        raise Unavailable(detail, powercap.GRANT_ACCESS) from None
+    except library.PyRAPLException:
+        detail = "pyRAPL does not find one RAPL package for each socket."
+        raise Unavailable(detail, _USE_POWERCAP) from None
+    except (OSError, ValueError) as error:  # an offline CPU is enough
+        raise Unavailable(f"pyRAPL cannot read this machine: {error}.", _USE_POWERCAP) from None
+    # The readings alternate package and DRAM, socket by socket, with -1 for what is missing.
+    channels = [_channel(sensor, index, zones) for index, uj in enumerate(readings_uj) if uj >= 0]
+    return Source(channels, powercap.COVERS)
+
+
+def _channel(sensor: Any, index: int, zones: list[powercap.Zone]) -> Channel:
+    socket, is_dram = divmod(index, 2)
+    package = f"package-{socket}"
+    wanted = ("dram", package) if is_dram else (package, None)
+    range_j = next((zone.range_j for zone in zones if (zone.name, zone.parent) == wanted), None)
+    domain = "dram" if is_dram else "package"
+    label = f"pyRAPL's {domain} counter of socket {socket}"
+    return Channel(domain, label, lambda: float(sensor.energy()[index]) / 1e6, range_j)
+
+
+def _is_under_sys(zone: powercap.Zone) -> bool:
+    try:
+        return zone.folder.samefile(sysfs.SYS / "class/powercap/intel-rapl" / zone.folder.name)
+    except OSError:
+        return False
+
+
+def _import_quietly() -> Any:
+    """The import warns on the root logger, which would also configure the user's logging."""
+    root, placeholder = logging.getLogger(), logging.NullHandler()
+
+    def keep(record: logging.LogRecord) -> bool:
+        return "pyRAPL" not in record.pathname
+
+    root.addHandler(placeholder)
+    root.addFilter(keep)
+    try:
+        import pyRAPL
+    except ImportError:
+        raise Unavailable("pyRAPL is not installed.", "pip install pyRAPL") from None
+    finally:
+        root.removeFilter(keep)
+        root.removeHandler(placeholder)
+    return pyRAPL

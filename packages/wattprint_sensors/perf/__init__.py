@@ -1,1 +1,0 @@
-"""Linux's perf_event interface. Callers use `wattprint_sensors.counters`."""

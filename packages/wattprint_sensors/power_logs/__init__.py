@@ -1,1 +1,0 @@
-"""The logs that nvidia-smi and tegrastats write, and the energy in them."""
