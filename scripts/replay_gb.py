@@ -8,7 +8,7 @@ import statistics
 from dataclasses import dataclass
 from pathlib import Path
 
-from wattprint_carbon.intensity.series import Series
+from wattprint_carbon.intensity.series import IntensitySeries
 from wattprint_carbon.intensity.series_file import read_series
 from wattprint_carbon.scheduling.start_time import cleanest_start
 from wattprint_core.parsing.times import DAY_S, parse_duration
@@ -31,7 +31,9 @@ class Replay:
         return 1 - self.chosen_g_per_kwh / self.at_once_g_per_kwh
 
 
-def replay(forecast: Series, actual: Series, duration_s: float, slack_s: float) -> Replay:
+def replay(
+    forecast: IntensitySeries, actual: IntensitySeries, duration_s: float, slack_s: float
+) -> Replay:
     """A job is skipped if any of its window has no actual, whichever start it would choose."""
     scored = []
     for arrival_s, *_ in actual.points:
@@ -45,14 +47,14 @@ def replay(forecast: Series, actual: Series, duration_s: float, slack_s: float) 
     return Replay(len(scored), len(actual.points) - len(scored), *means)
 
 
-def forecasts(path: Path) -> tuple[dict[str, Series], Series]:
+def forecasts(path: Path) -> tuple[dict[str, IntensitySeries], IntensitySeries]:
     """Three things to choose by, and the actuals."""
     file = read_series(path)
-    actual = Series(point for point in file.happened.series.points if not point.forecast)
+    actual = IntensitySeries(point for point in file.happened.series.points if not point.forecast)
     a_day_on = (p._replace(start_s=p.start_s + DAY_S, end_s=p.end_s + DAY_S) for p in actual.points)
     choices = {
         "NESO's forecast": file.expected.series,
-        "the day before's actuals": Series(a_day_on),
+        "the day before's actuals": IntensitySeries(a_day_on),
         "the actuals (hindsight)": actual,
     }
     return choices, actual

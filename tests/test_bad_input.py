@@ -17,7 +17,7 @@ from tests.support.synthetic import synthetic_runs
 from wattprint.sweeps.trial import Trial
 from wattprint_collector.plan.settings import MeterLog, Settings
 from wattprint_collector.run.external_meter import read_power_log
-from wattprint_collector.run.journal import Entry, Journal
+from wattprint_collector.run.journal import CalibrationJournal, JournalEntry
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB
 from wattprint_core.formats.bundle import Sensors
@@ -112,9 +112,9 @@ def samples(tmp_path_factory):
         for i, result in enumerate(results)
     ]
     logged.write_log(folder / "trials.jsonl", *trials)
-    with closing(Journal(folder / "out.journal")) as journal:
+    with closing(CalibrationJournal(folder / "out.journal")) as journal:
         journal.start(Settings(logged.MACHINE, Sensors(), 600, 2.5, 120, 0.2, 1, ("a",)))
-        journal.append(Entry("a", "a", 1.0, run=synthetic_runs()[0]))
+        journal.append(JournalEntry("a", "a", 1.0, run=synthetic_runs()[0]))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("WATTPRINT_HOME", str(folder / "home"))
         bundle_of(synthetic_runs(lambda _: {"package": 9, "dram": 1}, workloads=3, each=2), folder)
@@ -187,7 +187,7 @@ def test_a_damaged_file_gives_a_result_or_a_message(reader, samples):
 
 
 def read_journal(path):
-    with closing(Journal(path)) as journal:
+    with closing(CalibrationJournal(path)) as journal:
         return journal.read()[1]
 
 

@@ -11,9 +11,9 @@ from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.machine import Machine
 from wattprint_modeller.methods.knn.write_profile import write_kernel_profile
 from wattprint_modeller.write_profile import write_profile
-from wattprint_models.profiles.profile import Domain, Model, Profile, Total, read_profile
+from wattprint_models.profiles.profile import Domain, LinearModel, Profile, TotalError, read_profile
 from wattprint_models.ptx.kernel_profile import KernelProfile, read_kernel_profile
-from wattprint_models.ptx.knn import Device, KernelModel, Level, Member
+from wattprint_models.ptx.knn import ClockLevel, GpuDevice, KnnModel, KnnSettings
 
 few = settings(max_examples=20, suppress_health_check=list(HealthCheck))
 # The writers of TOML put lists on one line, which must not touch text that looks like a list.
@@ -31,7 +31,7 @@ def rows(values):
     return st.lists(values, min_size=1, max_size=3).map(tuple)
 
 
-models = st.builds(Model, amounts, factors, amounts, tables(amounts, terms), tables(spans))
+models = st.builds(LinearModel, amounts, factors, amounts, tables(amounts, terms), tables(spans))
 profiles = st.builds(
     Profile,
     texts,
@@ -39,7 +39,7 @@ profiles = st.builds(
     tables(st.builds(Domain, tables(models), st.none() | texts)),
     credit=st.none() | texts,
     voltages=rows(spans),
-    totals=tables(st.builds(Total, amounts, amounts)),
+    totals=tables(st.builds(TotalError, amounts, amounts)),
     holds_for=st.none() | tables(rows(texts)),
 )
 kernel_profiles = st.builds(
@@ -50,11 +50,15 @@ kernel_profiles = st.builds(
     interval_factor=factors,
     **dict.fromkeys(("held_out_error", "mean_error", "max_error"), amounts),
     model=st.builds(
-        KernelModel,
-        rows(st.builds(Member, st.integers(1, 20), st.floats(0, 1), st.just(("a",)))),
+        KnnModel,
+        rows(st.builds(KnnSettings, st.integers(1, 20), st.floats(0, 1), st.just(("a",)))),
         st.just(("a",)),
         st.fixed_dictionaries({"a": spans}),
-        tables(st.builds(Device, rows(st.builds(Level, *[amounts] * 4)), spans, tables(amounts))),
+        tables(
+            st.builds(
+                GpuDevice, rows(st.builds(ClockLevel, *[amounts] * 4)), spans, tables(amounts)
+            )
+        ),
         rows(st.tuples(st.floats(-50, 50), st.floats(-50, 50), st.floats(1e-9, 50))),
     ),
 )

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from wattprint_carbon.footprint import itemise, read_terms, total_g
-from wattprint_carbon.intensity.annual import CUSTOM, Figure, static_figure
+from wattprint_carbon.intensity.annual import CUSTOM, IntensityReading, static_figure
 from wattprint_carbon.options import CarbonOptions, text
 from wattprint_carbon.places.lookup import WORLD, Place, resolve
 from wattprint_core.errors import InputError
@@ -24,7 +24,7 @@ E = TypeVar("E", bound=Estimate)
 _NO_DURATION = "Embodied carbon is left out: it is shared by time, and the job's is not known."
 
 
-class Accountant:
+class CarbonCalculator:
     def __init__(self, options: CarbonOptions) -> None:
         """Checks every option, and touches no network."""
         self.timezone, self.start_s = _clock(options)
@@ -42,7 +42,7 @@ class Accountant:
         start_s = max(time.time() - wall_s, 0) if self.start_s is None else self.start_s
         return start_s, min(start_s + wall_s, 1e10)
 
-    def figure(self, timeline: "Timeline", *, wait: bool = True) -> Figure:
+    def figure(self, timeline: "Timeline", *, wait: bool = True) -> IntensityReading:
         """The mean intensity, weighted by energy."""
         if self.grid is None:
             return self.static
@@ -56,7 +56,7 @@ class Accountant:
         return weighted_figure(label, reading, timeline, self.static)
 
     def emissions(
-        self, energy_j: float, figure: Figure, wall_s: float | None, share: float
+        self, energy_j: float, figure: IntensityReading, wall_s: float | None, share: float
     ) -> tuple[float, Footprint | None]:
         """Grams in all, and their lines if there is more to them than the job's electricity."""
         computing_g = energy_j / J_PER_KWH * figure.intensity.g_per_kwh

@@ -37,14 +37,14 @@ class Hardware:
 
 
 @dataclass(frozen=True)
-class Terms:
+class FootprintSettings:
     facility: Facility | None
     hardware: Hardware | None
     functional_unit: str | None
     unit_count: float
 
 
-def read_terms(options: CarbonOptions, place: Place | None) -> Terms | None:
+def read_terms(options: CarbonOptions, place: Place | None) -> FootprintSettings | None:
     """None where the footprint is the job's electricity alone."""
     facility, hardware = _facility(options.pue, place), None
     if options.embodied is not None:
@@ -56,10 +56,14 @@ def read_terms(options: CarbonOptions, place: Place | None) -> Terms | None:
         unit = text(options.functional_unit, "functional unit")
     if options.unit_count is not None:
         unit, count = unit or "unit", number(options.unit_count, "unit count", 1e-9, 1e30)
-    return Terms(facility, hardware, unit, count) if facility or hardware or unit else None
+    return (
+        FootprintSettings(facility, hardware, unit, count) if facility or hardware or unit else None
+    )
 
 
-def itemise(terms: Terms, computing_g: float, wall_s: float | None, share: float) -> Footprint:
+def itemise(
+    terms: FootprintSettings, computing_g: float, wall_s: float | None, share: float
+) -> Footprint:
     """Without a duration there is no time share, so no embodied line."""
     facility, hardware, assumptions = terms.facility, terms.hardware, {}
     overhead_g = embodied_g = per_unit_g = None

@@ -9,28 +9,28 @@ from wattprint_core.estimate import Scope
 
 
 @dataclass(frozen=True)
-class Source:
+class DataSource:
     name: str
     scope: Scope
     credit: str | None
     marginal: bool = False
 
 
-IPCC = Source(
+IPCC = DataSource(
     "IPCC AR5 factors",
     "life-cycle",
     "IPCC AR5 WGIII Annex III, Table A.III.2 (Schlömer et al., 2014), with 700 g/kWh for oil, "
     "which it does not list",
 )
 SOURCES = {
-    "ember": Source(
+    "ember": DataSource(
         "Ember",
         "life-cycle",
         "Ember, Yearly Electricity Data (2026), with processing by Our World in Data; CC BY 4.0",
     ),
-    "ember-india": Source("Ember", "life-cycle", "Ember, India Electricity Data; CC BY 4.0"),
-    "egrid": Source("EPA eGRID", "direct", "US EPA, eGRID2023 revision 2"),
-    "cer": Source(
+    "ember-india": DataSource("Ember", "life-cycle", "Ember, India Electricity Data; CC BY 4.0"),
+    "egrid": DataSource("EPA eGRID", "direct", "US EPA, eGRID2023 revision 2"),
+    "cer": DataSource(
         "CER mix, IPCC AR5 factors",
         "life-cycle",
         "Canada Energy Regulator, Canada's Energy Future data appendices, "

@@ -13,11 +13,11 @@ from wattprint_collector.meters import Meters, open_meters
 from wattprint_collector.plan import prepare
 from wattprint_collector.plan.pmu_events import usable_cpus
 from wattprint_collector.plan.schedule import Schedule
-from wattprint_collector.plan.settings import Request, Settings
-from wattprint_collector.plan.target import default_name, settled
-from wattprint_collector.run.journal import Entry, Journal, journal_path
+from wattprint_collector.plan.settings import CalibrationRequest, Settings
+from wattprint_collector.plan.target import default_name, resolve_target
+from wattprint_collector.run.journal import CalibrationJournal, JournalEntry, journal_path
 from wattprint_collector.run.make_bundle import assemble
-from wattprint_collector.run.measure import Bench
+from wattprint_collector.run.measure import RunMeasurer
 from wattprint_collector.run.runner import Observer, run_schedule
 from wattprint_collector.sudo import as_invoker, program
 from wattprint_core.errors import InputError, WattprintError
@@ -33,15 +33,15 @@ class Display(Observer, Protocol):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CalibrationResult:
     signed: SignedBundle
     schedule: Schedule
     warnings: tuple[str, ...]
 
 
-def bundle_path(out: Path | None, request: Request, resume: bool) -> Path:
+def bundle_path(out: Path | None, request: CalibrationRequest, resume: bool) -> Path:
     """Where the bundle goes. A finished bundle or an unfinished journal is never written over."""
-    name = "" if out or resume else request.machine or default_name(settled(request))
+    name = "" if out or resume else request.machine or default_name(resolve_target(request))
     with as_invoker():
         try:
             return _interrupted(out) if resume else _unused(out, name)
@@ -85,17 +85,21 @@ def _unused(out: Path | None, machine: str) -> Path:
     return out
 
 
-def preview(request: Request, display: Display) -> Schedule:
+def preview(request: CalibrationRequest, display: Display) -> Schedule:
     """The plan of a new calibration. Nothing is run or written."""
     with ExitStack() as stack:
         return _new(request, stack, display)[0]
 
 
-def calibrate(request: Request, out: Path, resume: bool, display: Display) -> Outcome:
+def calibrate(
+    request: CalibrationRequest, out: Path, resume: bool, display: Display
+) -> CalibrationResult:
     with ExitStack() as stack:
         path = journal_path(out)
         with as_invoker():
-            journal = stack.enter_context(closing(Journal(path))) if path.exists() else None
+            journal = (
+                stack.enter_context(closing(CalibrationJournal(path))) if path.exists() else None
+            )
         settings, entries = journal.read() if journal else (None, [])
         if entries and not resume:
             raise InputError(
@@ -107,11 +111,13 @@ def calibrate(request: Request, out: Path, resume: bool, display: Display) -> Ou
             schedule, meters = _new(request, stack, display)
             with as_invoker():
                 keys.own_signer()  # a key that cannot be made should cost seconds, not minutes
-                journal = journal or stack.enter_context(closing(Journal(path)))
+                journal = journal or stack.enter_context(closing(CalibrationJournal(path)))
             journal.start(schedule.settings)
         display.planned(schedule)
         try:
-            bench = Bench(schedule.settings, meters.whole, usable_cpus(), display.tick, meters.gpu)
+            bench = RunMeasurer(
+                schedule.settings, meters.whole, usable_cpus(), display.tick, meters.gpu
+            )
             run_schedule(schedule, bench.measure, journal.append, display)
             if schedule.has_work():
                 return _finish(schedule, out, path)
@@ -129,8 +135,10 @@ def how_to_resume(out: Path) -> str:
     )
 
 
-def _new(request: Request, stack: ExitStack, display: Display) -> tuple[Schedule, Meters]:
-    request, meters = settled(request), Meters()
+def _new(
+    request: CalibrationRequest, stack: ExitStack, display: Display
+) -> tuple[Schedule, Meters]:
+    request, meters = resolve_target(request), Meters()
     if not request.meter_log:
         meters = open_meters(request.meter or "auto", stack, one_gpu=bool(request.ops))
     settings = prepare.new_settings(request, meters, display.warn)
@@ -141,8 +149,8 @@ def _new(request: Request, stack: ExitStack, display: Display) -> tuple[Schedule
 
 def _resumed(
     settings: Settings,
-    entries: Sequence[Entry],
-    request: Request,
+    entries: Sequence[JournalEntry],
+    request: CalibrationRequest,
     stack: ExitStack,
     display: Display,
 ) -> tuple[Schedule, Meters]:
@@ -160,7 +168,7 @@ def _resumed(
     return schedule, meters
 
 
-def _finish(schedule: Schedule, out: Path, journal: Path) -> Outcome:
+def _finish(schedule: Schedule, out: Path, journal: Path) -> CalibrationResult:
     assembled = assemble(schedule)
     warnings = assembled.warnings
     with as_invoker():
@@ -169,4 +177,4 @@ def _finish(schedule: Schedule, out: Path, journal: Path) -> Outcome:
             warnings += (f"{journal} is kept, so that --resume can join the log again.",)
         else:
             journal.unlink(missing_ok=True)
-    return Outcome(signed, schedule, warnings)
+    return CalibrationResult(signed, schedule, warnings)

@@ -8,25 +8,25 @@ from wattprint_collector.meters import NVML
 from wattprint_collector.ops.libraries import INSTALL_FOR_GPU, library_versions
 from wattprint_core.machine import Machine
 from wattprint_sensors import conditions
-from wattprint_sensors.availability import Finding
+from wattprint_sensors.availability import Availability
 from wattprint_sensors.counters.backends import available_events, probe_counters
 from wattprint_sensors.identity import this_machine
 from wattprint_sensors.meters.backends import probe_meters
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class DoctorReport:
     can_calibrate: bool
     verdict: str
     machine: Machine
-    meters: tuple[Finding, ...]
-    counters: tuple[Finding, ...]
-    others: tuple[Finding, ...]
+    meters: tuple[Availability, ...]
+    counters: tuple[Availability, ...]
+    others: tuple[Availability, ...]
     events: tuple[str, ...]
     """Those that perf offers."""
 
 
-def diagnose() -> Diagnosis:
+def diagnose() -> DoctorReport:
     meters, counters = tuple(probe_meters()), tuple(probe_counters())
     usable = {each.sensor for each in meters if each.available and sys.platform == "linux"}
     if usable == {NVML}:
@@ -47,33 +47,35 @@ def diagnose() -> Diagnosis:
     if NVML in usable and len(usable) > 1:
         verdict += " So can its GPU, with --ops or --meter auto+nvml."
     others = (*_others(), _onnx_runtime(NVML in usable))
-    return Diagnosis(
+    return DoctorReport(
         bool(usable), verdict, this_machine(), meters, counters, others, available_events()
     )
 
 
-def _onnx_runtime(has_gpu: bool) -> Finding:
+def _onnx_runtime(has_gpu: bool) -> Availability:
     if not (find_spec("onnx") and find_spec("onnxruntime")):
         fix = 'In a clone of wattprint: pip install ".[graphs]"'
-        return Finding("onnxruntime", False, "Not installed, so --ops cannot run.", fix)
+        return Availability("onnxruntime", False, "Not installed, so --ops cannot run.", fix)
     if "onnxruntime-gpu" in library_versions():
-        return Finding("onnxruntime", True, "Installed with CUDA, for --ops.")
+        return Availability("onnxruntime", True, "Installed with CUDA, for --ops.")
     detail = "Installed, for --ops on the CPU only."
-    return Finding("onnxruntime", True, detail, INSTALL_FOR_GPU if has_gpu else None)
+    return Availability("onnxruntime", True, detail, INSTALL_FOR_GPU if has_gpu else None)
 
 
-def _others() -> tuple[Finding, ...]:
-    def reading(sensor: str, detail: str | None) -> Finding:
-        return Finding(sensor, bool(detail), detail or "Not reported, so runs will not record it.")
+def _others() -> tuple[Availability, ...]:
+    def reading(sensor: str, detail: str | None) -> Availability:
+        return Availability(
+            sensor, bool(detail), detail or "Not reported, so runs will not record it."
+        )
 
-    def library(name: str, module: str, fix: str) -> Finding:
+    def library(name: str, module: str, fix: str) -> Availability:
         if find_spec(module):
-            return Finding(name, True, "Installed.")
-        return Finding(name, False, "Not installed, so its workloads cannot run.", fix)
+            return Availability(name, True, "Installed.")
+        return Availability(name, False, "Not installed, so its workloads cannot run.", fix)
 
     frequency_hz, temperature_c = conditions.frequency_hz(), conditions.temperature_c()
     return (
-        Finding("CPU time", True, "Needs no permission."),
+        Availability("CPU time", True, "Needs no permission."),
         reading("frequency", f"{frequency_hz / 1e9:.2f} GHz now." if frequency_hz else None),
         reading("governor", conditions.governor()),
         reading("temperature", f"{temperature_c:.0f} C now." if temperature_c else None),

@@ -8,7 +8,7 @@ from wattprint_collector.plan.settings import Gpus
 from wattprint_collector.sudo import invoker
 from wattprint_core.errors import InputError, SensorError
 from wattprint_sensors.meters.backends import Meter, combined, open_meter
-from wattprint_sensors.meters.nvml import GpuMeter, NoGpu, open_gpu_meter
+from wattprint_sensors.meters.nvml import NoGpu, NvmlMeter, open_gpu_meter
 
 NVML = "nvml"
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
@@ -18,7 +18,7 @@ _VISIBLE = "CUDA_VISIBLE_DEVICES"
 class Meters:
     whole: Meter | None = None
     """None when an external meter's log is joined afterwards."""
-    gpu: GpuMeter | None = None
+    gpu: NvmlMeter | None = None
     """The part of `whole` that NVML reads."""
 
     @property
@@ -60,7 +60,7 @@ def open_meters(names: str, stack: ExitStack, *, one_gpu: bool) -> Meters:
     return Meters(combined(other, gpu) if gpu else other, gpu)
 
 
-def _open_gpu(one: bool) -> GpuMeter:
+def _open_gpu(one: bool) -> NvmlMeter:
     """With `one`, the first visible board becomes the only one, for the workers too."""
     _see_the_users_gpus()
     gpu = open_gpu_meter()

@@ -20,7 +20,7 @@ from wattprint_modeller.fit.model_specs import (
     voltage_table,
 )
 from wattprint_modeller.fit.results import Build, Fit, TotalFit
-from wattprint_modeller.fit.select_counters import MAX_SELECTED, Budget
+from wattprint_modeller.fit.select_counters import MAX_SELECTED, PmuSlots
 from wattprint_modeller.fit.train import Budgets, fit_rung
 from wattprint_modeller.prepare.dataset import Dataset, tabulate
 from wattprint_modeller.prepare.implausible_runs import TIME, Cleaned, clean
@@ -31,7 +31,7 @@ from wattprint_modeller.prepare.pool_short_runs import pool, too_short
 from wattprint_modeller.validate.baselines import baselines
 from wattprint_modeller.validate.held_out import rounded, threshold
 from wattprint_modeller.validate.total_error import total_fits
-from wattprint_models.profiles.profile import Domain, Profile, Total
+from wattprint_models.profiles.profile import Domain, Profile, TotalError
 
 FEW_WORKLOADS = 6
 _NUMBERING = 0.9
@@ -149,7 +149,7 @@ def _fit_domains(
     data: Dataset, left_out: Mapping[str, str], counters_at_once: int | None
 ) -> tuple[Fits, list[str]]:
     free = MAX_SELECTED if counters_at_once is None else counters_at_once - len(BASIC)
-    budgets: Budgets = defaultdict(lambda: Budget(free))
+    budgets: Budgets = defaultdict(lambda: PmuSlots(free))
     fits, notes = {}, []
     summed = boundary(data.energy_j)
     # The domains of the total come first, and so have the first pick of the PMU's counters.
@@ -198,10 +198,10 @@ def _without_needless_inputs(rungs: Mapping[str, Fit]) -> dict[str, Fit]:
     return kept
 
 
-def _gated(totals: Mapping[str, TotalFit], max_error: float | None) -> dict[str, Total]:
+def _gated(totals: Mapping[str, TotalFit], max_error: float | None) -> dict[str, TotalError]:
     best = min((total.held_out_error for total in totals.values()), default=None)
     return {
-        rung: Total(
+        rung: TotalError(
             rounded(error := total.held_out_error, 4),
             max_error if max_error is not None and error == best else threshold(error),
         )

@@ -19,7 +19,7 @@ Pair = tuple[Estimate, Estimate]
 
 
 @dataclass(frozen=True)
-class Difference:
+class PairedDifference:
     a: float
     b: float
     """Geometric means, so that b / a − 1 is `change`."""
@@ -35,10 +35,10 @@ class Difference:
 class Comparison:
     pairs: int
     confidence: float
-    energy_j: Difference
-    wall_s: Difference
-    energy_delay_js: Difference
-    co2e_g: Difference | None
+    energy_j: PairedDifference
+    wall_s: PairedDifference
+    energy_delay_js: PairedDifference
+    co2e_g: PairedDifference | None
     basis: Basis
     boundaries: tuple[str, ...]
     warnings: tuple[str, ...]
@@ -61,7 +61,7 @@ def compare(pairs: Sequence[Pair]) -> Comparison:
     if not all(result.energy_j > 0 and _wall_s(result) > 0 for result in results):
         raise InputError("A run was too short to show any energy. Give the commands more work.")
 
-    def of(figure: Callable[[Estimate], float]) -> Difference:
+    def of(figure: Callable[[Estimate], float]) -> PairedDifference:
         return difference([figure(a) for a, _ in pairs], [figure(b) for _, b in pairs])
 
     energy = of(lambda result: result.energy_j)
@@ -78,12 +78,12 @@ def compare(pairs: Sequence[Pair]) -> Comparison:
     )
 
 
-def difference(a: Sequence[float], b: Sequence[float]) -> Difference:
+def difference(a: Sequence[float], b: Sequence[float]) -> PairedDifference:
     """Student's interval on each pair's log ratio, in which what slows both runs cancels."""
     ratios = [math.log(y / x) for x, y in zip(a, b, strict=True)]
     mean = statistics.fmean(ratios)
     margin = student_t(len(ratios) - 1) * statistics.stdev(ratios) / math.sqrt(len(ratios))
-    return Difference(
+    return PairedDifference(
         statistics.geometric_mean(a),
         statistics.geometric_mean(b),
         change=math.expm1(mean),
@@ -117,7 +117,7 @@ def _wall_s(result: Estimate) -> float:
     return result.inputs["wall_s"]
 
 
-def _cautions(results: Sequence[Estimate], energy: Difference) -> Iterator[str]:
+def _cautions(results: Sequence[Estimate], energy: PairedDifference) -> Iterator[str]:
     if len(boundaries := {"+".join(result.boundary) for result in results}) > 1:
         yield (
             f"This comparison mixes boundaries ({', '.join(sorted(boundaries))}), so its runs "

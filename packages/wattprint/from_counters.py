@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wattprint import settings
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonKeywords
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import DomainEstimate, Estimate, total
@@ -45,7 +45,7 @@ def estimate(
     Numbers may be strings such as "420G". `share` is the fraction of the machine that the job
     held. Raises `WattprintError` for inputs that cannot be used.
     """
-    accountant = Accountant(settings.carbon_options(**carbon))
+    calculator = CarbonCalculator(settings.carbon_options(**carbon))
     typed = {
         "instructions": instructions,
         "cycles": cycles,
@@ -53,7 +53,7 @@ def estimate(
         "cpu_s": cpu_s,
         "frequency_hz": frequency_hz,
     }
-    return accountant.apply(from_typed(named_profile(profile), typed, counters or {}, share))
+    return calculator.apply(from_typed(named_profile(profile), typed, counters or {}, share))
 
 
 def named_profile(name: str | os.PathLike[str] | None) -> Profile:

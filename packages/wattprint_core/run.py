@@ -53,12 +53,12 @@ class Run:
                 raise InputError(f"{name} is {value} in a run of {self.workload!r}")
 
 
-def folded(text: str) -> str:
+def normalize_name(text: str) -> str:
     """Whatever its case and punctuation: "Energy (J)" is `energy_j`."""
     return re.sub(r"[\W_]+", "_", text.lower()).strip("_")
 
 
 def feature_name(text: str) -> str:
     """One spelling for a header or event name: "Cache-Misses" is `cache_misses`."""
-    name = folded(text)
+    name = normalize_name(text)
     return _ALIASES.get(name, name)

@@ -10,10 +10,10 @@ from wattprint_core.plausibility import MAX_LOGICAL_CPUS
 from wattprint_models.catalogue.cpu_names import model_key, names_a_model
 from wattprint_models.catalogue.servers import describe_server
 from wattprint_models.catalogue.tables import rated_tdp_w, server_tables
-from wattprint_models.prior.desktop import is_personal, personal_prior
+from wattprint_models.prior.desktop import desktop_prior, is_desktop
 from wattprint_models.prior.server import server_prior
 from wattprint_models.prior.time_profile import Prior
-from wattprint_models.profiles.matching import Kinship, best_match, kinship, time_error
+from wattprint_models.profiles.matching import MatchLevel, best_match, match_level, time_error
 from wattprint_models.profiles.profile import Profile
 from wattprint_models.profiles.resize import resized
 
@@ -25,7 +25,7 @@ FOREIGN_WIDENING = 3.0
 
 
 @dataclass(frozen=True)
-class Choice:
+class ProfileMatch:
     profile: Profile
     """It describes a whole host of `host_cpus`."""
     basis: Basis
@@ -39,7 +39,7 @@ class Choice:
     error_measured: bool
     """False if the `held_out_error` of `profile` was not measured on a machine like this."""
     warnings: tuple[str, ...]
-    counted: "Choice | None" = None
+    counted: "ProfileMatch | None" = None
     """A profile that is better than this prior, but cannot do without counters."""
 
     @property
@@ -49,9 +49,9 @@ class Choice:
         return None if best.is_prior else best.profile
 
 
-def choose(
+def choose_profile(
     machine: Machine, *, profile: Profile | None = None, host_cpus: int | None = None
-) -> Choice:
+) -> ProfileMatch:
     """Always gives an answer. Its warnings say what was assumed."""
     known_cpus, warnings = _known_host_cpus(machine, host_cpus)
     matched = profile
@@ -96,17 +96,17 @@ def _tdp_w(machine: Machine) -> float | None:
 
 def _prior(machine: Machine, known_cpus: int | None) -> Prior:
     tdp_w = _tdp_w(machine)
-    if is_personal(machine, rated=tdp_w is not None):
-        return personal_prior(machine, known_cpus, tdp_w)
+    if is_desktop(machine, rated=tdp_w is not None):
+        return desktop_prior(machine, known_cpus, tdp_w)
     tables = server_tables()
     server = describe_server(machine, known_cpus, tdp_w, tables.threads)
     return server_prior(machine, server, tables.era(server.generation.year))
 
 
-def _with_prior(machine: Machine, known_cpus: int | None, warnings: Sequence[str]) -> Choice:
+def _with_prior(machine: Machine, known_cpus: int | None, warnings: Sequence[str]) -> ProfileMatch:
     prior = _prior(machine, known_cpus)
     guess = [] if known_cpus else [_guess_warning(prior.host_cpus)]
-    return Choice(
+    return ProfileMatch(
         profile=prior.profile,
         basis="prior",
         is_prior=True,
@@ -121,8 +121,8 @@ def _with_prior(machine: Machine, known_cpus: int | None, warnings: Sequence[str
 
 def _with_profile(
     machine: Machine, profile: Profile, known_cpus: int | None, earlier: Sequence[str]
-) -> Choice:
-    related = kinship(profile.machine, machine)
+) -> ProfileMatch:
+    related = match_level(profile.machine, machine)
     widening, warnings = _doubt_about_cpu(profile, machine, related)
     host_cpus, guessed = known_cpus, False
     if host_cpus is None and (calibrated_cpus := profile.machine.logical_cpus):
@@ -135,8 +135,8 @@ def _with_profile(
         profile, differences = _fit_to_host(profile, machine, host_cpus)
         widening *= RESIZED_WIDENING if differences else 1
         warnings += differences
-    basis: Basis = "calibrated" if related is Kinship.MODEL else "prior"
-    return Choice(
+    basis: Basis = "calibrated" if related is MatchLevel.MODEL else "prior"
+    return ProfileMatch(
         profile=profile,
         basis=basis,
         is_prior=False,
@@ -144,7 +144,7 @@ def _with_profile(
         host_cpus=host_cpus,
         host_cpus_guessed=guessed,
         interval_widening=widening,
-        error_measured=related is Kinship.MODEL,
+        error_measured=related is MatchLevel.MODEL,
         warnings=(*earlier, *warnings),
     )
 
@@ -157,13 +157,13 @@ def _guess_warning(host_cpus: int) -> str:
 
 
 def _doubt_about_cpu(
-    profile: Profile, machine: Machine, related: Kinship
+    profile: Profile, machine: Machine, related: MatchLevel
 ) -> tuple[float, list[str]]:
-    if related is Kinship.MODEL:
+    if related is MatchLevel.MODEL:
         return 1.0, []
     theirs, ours = profile.machine.cpu_model, machine.cpu_model or "unknown"
     origin = f"Profile {profile.name} " + (f"is of {theirs!r}" if theirs else "names no CPU")
-    if related is Kinship.GENERATION:
+    if related is MatchLevel.GENERATION:
         return GENERATION_WIDENING, [
             f"{origin}. This CPU, {ours!r}, has the same family and model numbers but may be "
             "another part, so the figure does not count as calibrated and the interval is wider."

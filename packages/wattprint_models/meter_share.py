@@ -23,7 +23,7 @@ def is_quiet(other_cpu_s: float, wall_s: float, logical_cpus: int, job_cpu_s: fl
     return other_cpu_s <= _TICKS_S + wall_s * max(0.05, 0.005 * logical_cpus) + 0.02 * job_cpu_s
 
 
-def jobs_part(
+def job_share_of_reading(
     reading_j: float, wall_s: float, cpu_s: float, other_cpu_s: float, share: float, idle: Idle
 ) -> DomainEstimate:
     """The job's share of idle, plus its CPU time's part of the rest.

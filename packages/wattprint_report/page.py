@@ -1,6 +1,6 @@
 """Self-contained HTML pages: one file, no script and no request. Every string stays text.
 
-A page is a list of blocks. In a `Text` or a `Notice`, `backticks` mark a command.
+A page is a list of blocks. In a `Text` or a `Callout`, `backticks` mark a command.
 """
 
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Notice:
+class Callout:
     """A box that stands out: a verdict or a warning."""
 
     title: str
@@ -80,7 +80,7 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class Columns:
+class SideBySide:
     """Two abreast on a wide screen, one under the other on a narrow one."""
 
     blocks: Sequence["Block"]
@@ -100,7 +100,7 @@ class Section:
     blocks: Sequence["Block"]
 
 
-Block = Text | Notice | Tiles | Table | Chart | Columns | Details | Section
+Block = Text | Callout | Tiles | Table | Chart | SideBySide | Details | Section
 
 
 def render_page(title: str, blocks: Sequence[Block], *, subtitle: str = "") -> str:

@@ -6,7 +6,7 @@ from wattprint_core.errors import SensorError
 
 
 @dataclass(frozen=True)
-class Finding:
+class Availability:
     sensor: str
     available: bool
     detail: str
@@ -15,12 +15,12 @@ class Finding:
 
 
 class Unavailable(SensorError):
-    """A sensor that cannot be opened, with the cause and the fix kept apart for a `Finding`."""
+    """The error for a sensor that cannot be opened. It keeps the cause and the fix apart."""
 
     def __init__(self, detail: str, fix: str | None = None) -> None:
         super().__init__(f"{detail}\n{fix}" if fix else detail)
         self.detail = detail
         self.fix = fix
 
-    def finding(self, sensor: str) -> Finding:
-        return Finding(sensor, False, self.detail, self.fix)
+    def finding(self, sensor: str) -> Availability:
+        return Availability(sensor, False, self.detail, self.fix)

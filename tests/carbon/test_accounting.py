@@ -4,7 +4,7 @@ from dataclasses import fields
 import pytest
 
 from tests.support.grid_server import account, job
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonKeywords, CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate
@@ -88,7 +88,7 @@ def test_the_sci_score():
     options = CarbonOptions(
         intensity=400, embodied="server", functional_unit="request", unit_count="1k"
     )
-    result = Accountant(options).apply(job(wall_s=3600, share=0.25))
+    result = CarbonCalculator(options).apply(job(wall_s=3600, share=0.25))
     assert result.footprint.computing_g == 400
     assert result.footprint.embodied_g == pytest.approx(1e6 / 35040 / 4)
     assert result.footprint.sci_g_per_unit == pytest.approx(0.407, abs=5e-4)
@@ -161,7 +161,7 @@ def test_embodied_carbon_with_no_duration_is_missing_not_zero():
 )
 def test_bad_options_are_refused_before_the_job(options, message):
     with pytest.raises(InputError, match=message):
-        Accountant(CarbonOptions(**options))
+        CarbonCalculator(CarbonOptions(**options))
 
 
 def test_the_keywords_are_the_options():

@@ -17,7 +17,7 @@ from tests.support.grid_server import (
     stamp,
     unix,
 )
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
 
@@ -193,5 +193,5 @@ def test_what_cannot_work_is_refused_offline(server, monkeypatch, options, envir
     for name, value in environment.items():
         monkeypatch.setenv(f"WATTPRINT_{name}", value)
     with pytest.raises(InputError, match=message):
-        Accountant(CarbonOptions(**options))
+        CarbonCalculator(CarbonOptions(**options))
     assert server.seen == []

@@ -21,7 +21,7 @@ from tests.support.grid_server import (
     set_clock,
     unix,
 )
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.intensity.live import cache, feed, http_client
 from wattprint_carbon.options import CarbonOptions
 
@@ -180,26 +180,26 @@ def test_the_jobs_thread_never_waits_or_connects(server, monkeypatch):
 
     monkeypatch.setattr(socket.socket, "connect", noted)
     server.routes = {"": Reply(GOOD, stall="hang")}
-    accountant = Accountant(CarbonOptions(live="neso"))
-    accountant.prefetch()
-    early = accountant.apply(job(60), wait=False)
+    calculator = CarbonCalculator(CarbonOptions(live="neso"))
+    calculator.prefetch()
+    early = calculator.apply(job(60), wait=False)
     assert early.intensity.method == "annual"
     assert "had not answered yet" in early.warnings[0]
     server.released.set()
     finish_fetches()
-    assert accountant.apply(job(60), wait=False).co2e_g == 100
+    assert calculator.apply(job(60), wait=False).co2e_g == 100
     assert [(thread.name, thread.daemon) for thread in threads] == [("wattprint-grid", True)]
 
 
 def test_a_long_job_gathers_its_figures_as_it_goes(server, monkeypatch):
-    accountant = Accountant(CarbonOptions(live="neso"))
+    calculator = CarbonCalculator(CarbonOptions(live="neso"))
     for hour, figure in ((12, 100), (13, 200), (14, 600)):
         set_clock(monkeypatch, f"2025-06-10T{hour}:59")
         server.routes = {"": neso_body(NOON + (hour - 12) * 3600, [figure] * 2 + [(None, 9)] * 4)}
-        accountant.prefetch()
+        calculator.prefetch()
         finish_fetches()
     timeline = [(NOON, NOON + 7200, 1), (NOON + 7200, NOON + 9000, 1)]
-    result = accountant.apply(job(), timeline, wait=False)
+    result = calculator.apply(job(), timeline, wait=False)
     assert (result.co2e_g, result.warnings) == ((150 + 600) / 2, ())
 
 

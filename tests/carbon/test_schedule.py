@@ -6,12 +6,14 @@ from hypothesis import strategies as st
 
 from scripts import replay_gb
 from tests.support import needs
-from wattprint_carbon.intensity.series import Point, Series
+from wattprint_carbon.intensity.series import IntensitySeries, Point
 from wattprint_carbon.scheduling.start_time import cleanest_start
 
 
 def steps(*figures):
-    return Series(Point(10 * i, 10 * i + 10, g) for i, g in enumerate(figures) if g is not None)
+    return IntensitySeries(
+        Point(10 * i, 10 * i + 10, g) for i, g in enumerate(figures) if g is not None
+    )
 
 
 @given(

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tests.support import needs
 from tests.support.grid_server import account, stamp, unix
 from wattprint_carbon.intensity import series_file
-from wattprint_carbon.intensity.series import Point, Series
+from wattprint_carbon.intensity.series import IntensitySeries, Point
 from wattprint_carbon.intensity.series_file import read_series
 from wattprint_core.errors import InputError
 from wattprint_core.parsing import times
@@ -204,14 +204,18 @@ def test_the_newer_export_and_its_fallback():
     st.integers(1, 130),
 )
 def test_sums_agree_with_counting_each_second(figures, start, length):
-    series = Series(Point(10 * i, 10 * i + 10, g) for i, g in enumerate(figures) if g is not None)
+    series = IntensitySeries(
+        Point(10 * i, 10 * i + 10, g) for i, g in enumerate(figures) if g is not None
+    )
     seconds = [t for t in range(start, start + length) if 0 <= t < 10 * len(figures)]
     known = [figures[t // 10] for t in seconds if figures[t // 10] is not None]
     assert series.sums(start, start + length) == (len(known), sum(known), 0)
 
 
 def test_a_forecast_never_replaces_what_happened():
-    old = Series([Point(0, 1, 10), Point(1, 2, 20, True), Point(2, 3, 30, True), Point(3, 4, 40)])
+    old = IntensitySeries(
+        [Point(0, 1, 10), Point(1, 2, 20, True), Point(2, 3, 30, True), Point(3, 4, 40)]
+    )
     new = [Point(0, 1, 11, True), Point(1, 2, 21), Point(2, 3, 31, True), Point(3, 4, 41)]
     assert [point.g_per_kwh for point in old.updated(new).points] == [10, 21, 31, 41]
 

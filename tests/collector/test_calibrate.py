@@ -212,7 +212,7 @@ def test_a_bundle_of_another_machine_is_not_added_to(meter, tmp_path):
 def test_user_only_counts_are_not_added_to_those_that_include_the_kernel(
     meter, tmp_path, monkeypatch
 ):
-    counted = pmu_events.Counted("perf", "user+kernel")
+    counted = pmu_events.CounterConfig("perf", "user+kernel")
     monkeypatch.setattr(prepare, "choose_counters", lambda *_: counted)
     earlier = Bundle(this_machine(), "collected", (), Sensors(counting="user"))
     write_bundle(earlier, tmp_path / "a")

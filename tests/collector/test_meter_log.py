@@ -9,7 +9,7 @@ import pytest
 from tests.collector.calibrations import NAP, QUICK
 from tests.support.commands import cli
 from wattprint_collector.plan.settings import MeterLog
-from wattprint_collector.run.external_meter import PowerLog, read_power_log
+from wattprint_collector.run.external_meter import ExternalPowerLog, read_power_log
 from wattprint_core.errors import InputError
 from wattprint_core.formats.envelope import read_bundle
 
@@ -65,7 +65,7 @@ def test_newest_first_blanks_zeros_and_a_half_written_line_change_nothing():
 
 def test_whole_second_stamps_are_spread_over_their_second():
     log = read("t,w\n1770000000,1\n1770000000,2\n1770000001,3\n", offset_s=10)
-    assert log == PowerLog([1769999990.25, 1769999990.75, 1769999991.5], [1, 2, 3])
+    assert log == ExternalPowerLog([1769999990.25, 1769999990.75, 1769999991.5], [1, 2, 3])
 
 
 @pytest.mark.parametrize(
@@ -91,12 +91,12 @@ def test_a_column_can_be_named():
 
 
 def test_a_window_takes_only_the_samples_inside_it():
-    log = PowerLog([9.5, 10.5, 11.5, 12.5, 13.5], [900, 10, 20, 30, 900])
+    log = ExternalPowerLog([9.5, 10.5, 11.5, 12.5, 13.5], [900, 10, 20, 30, 900])
     assert log.energy_j(10, 3) == pytest.approx(0.5 * 10 + 15 + 25 + 0.5 * 30)
 
 
 def test_a_window_that_the_log_barely_covers_has_no_energy():
-    log = PowerLog([*range(10), *range(18, 30)], [50] * 22)
+    log = ExternalPowerLog([*range(10), *range(18, 30)], [50] * 22)
     assert log.energy_j(0.5, 8) == pytest.approx(400)
     assert [log.energy_j(*window) for window in ((8, 12), (27, 9), (40, 5), (1.5, 1))] == [None] * 4
 

@@ -13,11 +13,11 @@ import pytest
 
 from tests.collector.calibrations import NAP, QUICK, is_alive, schedule, wait_until
 from tests.support.commands import cli, executable
-from wattprint_collector.run.journal import Entry, Journal
-from wattprint_collector.run.measure import Bench
+from wattprint_collector.run.journal import CalibrationJournal, JournalEntry
+from wattprint_collector.run.measure import RunMeasurer
 from wattprint_collector.run.worker_pool import WorkloadError
 from wattprint_collector.workloads.catalogue import IDLE_VARIANT
-from wattprint_collector.workloads.variant import Task, Variant
+from wattprint_collector.workloads.variant import Variant, WorkloadTask
 from wattprint_core.errors import InputError, SensorError
 from wattprint_core.formats.bundle import Sensors
 from wattprint_core.formats.envelope import read_bundle
@@ -125,10 +125,10 @@ def test_idle_runs_alone_make_no_bundle(meter):
     [("os:abort", "killed by signal 6"), ("absent:step", "raised ModuleNotFoundError")],
 )
 def test_a_worker_that_dies_is_named_with_the_cause(factory, message):
-    bench = Bench(schedule().settings, None, sorted(os.sched_getaffinity(0)))
+    bench = RunMeasurer(schedule().settings, None, sorted(os.sched_getaffinity(0)))
     before = psutil.Process().children()
     with pytest.raises(WorkloadError, match=message):
-        bench.measure(Variant("w", "w", (Task("w", factory),), processes=2), (), {})
+        bench.measure(Variant("w", "w", (WorkloadTask("w", factory),), processes=2), (), {})
     assert psutil.Process().children() == before
 
 
@@ -140,7 +140,7 @@ def test_a_meter_that_freezes_midway_gives_no_zero():
             return {"package": 5.0}
 
     with pytest.raises(SensorError, match="stood still"):
-        Bench(schedule(run_s=0.1).settings, Frozen(), []).measure(IDLE_VARIANT, (), {})
+        RunMeasurer(schedule(run_s=0.1).settings, Frozen(), []).measure(IDLE_VARIANT, (), {})
 
 
 @pytest.mark.parametrize(
@@ -153,7 +153,7 @@ def test_a_meter_that_freezes_midway_gives_no_zero():
 def test_a_journal_goes_on_only_with_its_own_machine_and_meter(meter, changes, message):
     sensors = Sensors("powercap", covers={"package": ""})
     same = {"machine": this_machine(), "sensors": sensors, "sysfs_replaced": True}
-    journal = Journal(Path("b.journal"))
+    journal = CalibrationJournal(Path("b.journal"))
     journal.start(schedule(**{**same, **changes}).settings)
     journal.close()
     assert message in cli("collector", "calibrate", "--resume").err
@@ -161,8 +161,8 @@ def test_a_journal_goes_on_only_with_its_own_machine_and_meter(meter, changes, m
 
 def test_a_journal_cut_anywhere_keeps_its_whole_lines_and_takes_more():
     settings, path = schedule().settings, Path("j")
-    entries = [Entry("w", f"w x{count}", 1.5) for count in (1, 2)]
-    journal = Journal(path)
+    entries = [JournalEntry("w", f"w x{count}", 1.5) for count in (1, 2)]
+    journal = CalibrationJournal(path)
     journal.start(settings)
     for entry in entries:
         journal.append(entry)
@@ -182,7 +182,7 @@ def test_a_journal_cut_anywhere_keeps_its_whole_lines_and_takes_more():
 )
 def test_what_is_not_a_journal_is_refused_untouched(text):
     Path("j").write_text(text)
-    journal = Journal(Path("j"))
+    journal = CalibrationJournal(Path("j"))
     with pytest.raises(InputError, match="as a journal"):
         journal.read()
     journal.close()

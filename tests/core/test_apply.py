@@ -5,16 +5,16 @@ import pytest
 from wattprint_core.errors import InputError
 from wattprint_core.machine import Machine
 from wattprint_models.profiles.apply import MAX_WIDENING, apply_profile
-from wattprint_models.profiles.profile import Domain, Model, Profile
+from wattprint_models.profiles.profile import Domain, LinearModel, Profile
 
-TIME = Model(
+TIME = LinearModel(
     0.1,
     1.2,
     0.15,
     {"wall_s": 10, "cpu_s": 5, "min(cpu_s, 1*wall_s)": 20},
     {"cpu_s/wall_s": (0, 8)},
 )
-COUNTERS = Model(
+COUNTERS = LinearModel(
     0.05,
     1.1,
     0.1,
@@ -64,7 +64,7 @@ def test_a_rate_on_which_little_energy_hangs_does_not_warn():
 
 
 def test_the_voltage_is_interpolated_and_flat_beyond_the_table():
-    domain = Domain({"time": Model(0.1, 1.2, 0.2, {"wall_s*V^2": 1})})
+    domain = Domain({"time": LinearModel(0.1, 1.2, 0.2, {"wall_s*V^2": 1})})
     profile = replace(PROFILE, domains={"package": domain}, voltages=((1e9, 1), (2e9, 3)))
     watts = [apply_profile(profile, {"wall_s": 1, "frequency_hz": hz}) for hz in (5e8, 1.5e9, 3e9)]
     assert [each.energy_j for each in watts] == [1, 4, 9]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from wattprint_core.machine import Machine
 from wattprint_core.plausibility import impossibility
 from wattprint_models.profiles.apply import apply_profile
-from wattprint_models.profiles.profile import Domain, Model, Profile, read_profile
+from wattprint_models.profiles.profile import Domain, LinearModel, Profile, read_profile
 from wattprint_models.profiles.registry import shipped_folder
 from wattprint_models.profiles.terms import Term
 
@@ -24,7 +24,7 @@ INVENTED = st.dictionaries(TERMS.map(str), st.floats(1e-12, 1e3), min_size=1, ma
     lambda coefficients: Profile(
         "invented",
         Machine("invented"),
-        {"package": Domain({"counters": Model(0.1, 1.2, 0.2, coefficients)})},
+        {"package": Domain({"counters": LinearModel(0.1, 1.2, 0.2, coefficients)})},
         voltages=((5e8, 0.9), (2e9, 1.2)),
     )
 )

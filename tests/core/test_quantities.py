@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wattprint_core.errors import InputError
-from wattprint_core.parsing.numbers import parse_quantity, readings
+from wattprint_core.parsing.numbers import parse_candidates, parse_quantity
 
 
 @pytest.mark.parametrize(
@@ -48,8 +48,8 @@ def test_a_comma_that_could_be_either_mark_is_not_guessed():
 
 @given(st.floats(allow_nan=False, allow_infinity=False))
 def test_every_float_reads_back_under_both_marks(value):
-    assert readings(repr(value))["."] == value
-    assert readings(repr(value).replace(".", ","))[","] == value
+    assert parse_candidates(repr(value))["."] == value
+    assert parse_candidates(repr(value).replace(".", ","))[","] == value
 
 
 @given(st.text(st.sampled_from("0123456789.,eE+- _'kGx"), max_size=12))

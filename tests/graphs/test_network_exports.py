@@ -10,7 +10,7 @@ from tests.support import needs
 from tests.support.commands import cli
 from wattprint_models.onnx.count_graph import count_model
 from wattprint_models.onnx.graph_energy import estimate_graph
-from wattprint_models.onnx.layers import Count, Layer, Work
+from wattprint_models.onnx.layers import GraphCount, Layer, Work
 from wattprint_models.onnx.reader import read_model
 from wattprint_models.profiles.registry import find_profile
 
@@ -122,7 +122,7 @@ def test_exported_bert_large_gives_its_measured_energy(torch, transformers, tmp_
         one, two = (count_row(model, row) for model in models)
         work = Work(*(a + 23 * (b - a) for a, b in zip(one.work, two.work, strict=True)))
         precision = next(layer.precision for layer in one.layers if layer.precision)
-        return Count((Layer("all", "BERT", "costed", work, precision=precision),), {}, ())
+        return GraphCount((Layer("all", "BERT", "costed", work, precision=precision),), {}, ())
 
     for device in ("A100", "H100"):
         assert scores(device, measured(device, "bert-large", "bf16"), count_of)[0] < 0.08

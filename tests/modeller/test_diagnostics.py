@@ -15,7 +15,7 @@ from wattprint_modeller.diagnostics.findings import check_fit
 from wattprint_modeller.diagnostics.review import review
 from wattprint_modeller.diagnostics.sample import sample_of
 from wattprint_modeller.fit.results import Fit
-from wattprint_models.profiles.profile import Model
+from wattprint_models.profiles.profile import LinearModel
 from wattprint_models.profiles.terms import Term
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -28,7 +28,7 @@ def fit_of(runs, **changes):
     weights, units = measured_j**-2.0, np.array([*LAW.values()])
     values = np.abs(WLS(measured_j, design * units, weights).fit().params) * units
     fit = Fit(
-        model=Model(0.02, 1.05, 0.03, dict(zip(LAW, values.tolist(), strict=True))),
+        model=LinearModel(0.02, 1.05, 0.03, dict(zip(LAW, values.tolist(), strict=True))),
         terms=tuple(map(Term, LAW)),
         runs=tuple(runs),
         numbers=np.arange(len(runs)),

@@ -10,7 +10,7 @@ from wattprint_core.formats.runs_csv import open_runs
 from wattprint_modeller.validate.gate import check, check_domains
 from wattprint_modeller.validate.reference_runs import reference_runs
 from wattprint_modeller.write_profile import write_profile
-from wattprint_models.profiles.profile import ROUGH_ERROR, Total
+from wattprint_models.profiles.profile import ROUGH_ERROR, TotalError
 from wattprint_models.profiles.registry import find_profile, shipped_folder
 
 SHIPPED = [machine.name for machine in MACHINES if machine.shipped]
@@ -76,14 +76,14 @@ def test_on_fresh_runs_a_rough_model_fails_only_if_it_is_the_best(timed, status,
         replace(run, features={n: v for n, v in run.features.items() if timed or n[-2:] != "_s"})
         for run in reference_runs(profile, None)
     ]
-    stricter = replace(profile, totals={**profile.totals, "ins-cyc": Total(0.51, 0.55)})
+    stricter = replace(profile, totals={**profile.totals, "ins-cyc": TotalError(0.51, 0.55)})
     result = checked(stricter, tmp_path, "--against", bundle_of(runs, tmp_path, "obelix96"))
     assert result.status == status
     assert re.search(f"ins-cyc .* {'FAILED' if status else 'rough'}", result.out)
 
 
 def test_a_profile_whose_held_out_error_passes_its_threshold_fails(tmp_path):
-    profile = replace(find_profile("i7-8565U"), totals={"ins-cyc": Total(0.31, 0.3)})
+    profile = replace(find_profile("i7-8565U"), totals={"ins-cyc": TotalError(0.31, 0.3)})
     assert checked(profile, tmp_path).status == 1
     assert checked(profile, tmp_path, "--max-error", "32").status == 0
 

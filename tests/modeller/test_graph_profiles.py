@@ -14,7 +14,7 @@ from wattprint_core.machine import Machine
 from wattprint_core.run import Run
 from wattprint_modeller.prepare.implausible_runs import clean
 from wattprint_models.onnx.graph_energy import estimate_graph
-from wattprint_models.onnx.layers import Count, Layer
+from wattprint_models.onnx.layers import GraphCount, Layer
 from wattprint_models.profiles.profile import read_profile
 from wattprint_models.profiles.registry import find_profile
 
@@ -95,7 +95,7 @@ def test_float32_runs_which_no_fit_has_seen(model, error):
         if work and (row["model"], row["dtype"]) == (model, "fp32"):
             work = work._replace(bytes=2 * work.bytes, matrix_bytes=2 * work.matrix_bytes)
             op = "Conv" if model == "resnet101" else "MatMul"
-            count = Count((Layer("all", op, "costed", work, precision="float32"),), {}, ())
+            count = GraphCount((Layer("all", op, "costed", work, precision="float32"),), {}, ())
             result = estimate_graph(count, find_profile("A100")).result
             pairs.append((result.energy_j, float(row["energy_j"])))
             assert result.low_j < float(row["energy_j"]) < result.high_j

@@ -9,7 +9,7 @@ from tests.support.bundled import bundle_of, imported, thesis_bundle
 from tests.support.commands import cli
 from tests.support.pages import parse
 from wattprint_core.run import Run
-from wattprint_modeller.methods.thesis import Part, split
+from wattprint_modeller.methods.thesis import SplitScore, split
 
 
 def thesis(bundle, *options):
@@ -72,7 +72,9 @@ def test_the_published_errors_follow_from_the_published_predictions(
 ):
     with needs.shared("cpu/verma-i7-8565u/published-predictions.csv").open() as file:
         rows = [row for row in csv.DictReader(file) if row["domain"] == domain]
-    part = Part(*(np.array([float(r[key]) for r in rows]) for key in ("measured_j", "predicted_j")))
+    part = SplitScore(
+        *(np.array([float(r[key]) for r in rows]) for key in ("measured_j", "predicted_j"))
+    )
     assert round(100 * part.error_per_run, 1) == per_run
     assert round(100 * part.error_per_run / len(rows), 3) == headline
     assert round(100 * part.error, 1) == by_energy

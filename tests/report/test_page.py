@@ -1,10 +1,10 @@
 from tests.support.pages import parse
 from wattprint_report.page import (
+    Callout,
     Cell,
-    Columns,
     Details,
-    Notice,
     Section,
+    SideBySide,
     Table,
     Text,
     Tile,
@@ -18,9 +18,11 @@ ODD = '<script>alert("x")</script> & {{ 7*7 }}'
 def test_text_stays_text_in_every_place():
     blocks = [
         Text(ODD),
-        Notice(ODD, f"`{ODD}`"),
+        Callout(ODD, f"`{ODD}`"),
         Tiles([Tile(ODD, ODD, ODD)]),
-        Section(ODD, [Details(ODD, [Columns([Table([ODD], [[ODD], [Cell(ODD, "bad")]], ODD)])])]),
+        Section(
+            ODD, [Details(ODD, [SideBySide([Table([ODD], [[ODD], [Cell(ODD, "bad")]], ODD)])])]
+        ),
     ]
     page = parse(render_page(ODD, blocks, subtitle=ODD))
     assert "script" not in page.tags

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from wattprint_sensors.usage import cpu_limits
-from wattprint_sensors.usage.cpu_limits import Allowance, allowed_cpus, quota_cpus, slurm_cpus
+from wattprint_sensors.usage.cpu_limits import CpuLimit, allowed_cpus, quota_cpus, slurm_cpus
 
 V2 = "30 25 0:26 {top} /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw,nsdelegate\n"
 V1 = (
@@ -79,11 +79,11 @@ def test_slurm_gives_each_task_its_part_of_the_node(variables, cpus):
 @pytest.mark.parametrize(
     ("affinity", "quota", "slurm", "expected"),
     [
-        (64, None, None, Allowance(64, "machine")),
-        (None, 100.0, None, Allowance(64, "machine")),
-        (8, 16.0, 12, Allowance(8, "affinity")),
-        (8, 0.5, 4, Allowance(0.5, "cgroup")),
-        (8, None, 4, Allowance(4, "slurm")),
+        (64, None, None, CpuLimit(64, "machine")),
+        (None, 100.0, None, CpuLimit(64, "machine")),
+        (8, 16.0, 12, CpuLimit(8, "affinity")),
+        (8, 0.5, 4, CpuLimit(0.5, "cgroup")),
+        (8, None, 4, CpuLimit(4, "slurm")),
     ],
 )
 def test_the_tightest_limit_counts(monkeypatch, affinity, quota, slurm, expected):

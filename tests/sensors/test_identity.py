@@ -130,9 +130,9 @@ sys.modules.update(resource=None, fcntl=None) if sys.platform == "win32" else No
 del os.uname, os.sysconf
 for module in pkgutil.walk_packages(sensors.__path__, "wattprint_sensors."):
     importlib.import_module(module.name)
-assert sensors.cpu_time.own_cpu_s() > 0
+assert sensors.usage.cpu_time.own_cpu_s() > 0
 assert not {{"psutil", "numpy", "pypapi", "pyRAPL"}} & set(sys.modules)
-for finding in sensors.meters.probe_meters() + sensors.counters.probe_counters():
+for finding in sensors.meters.backends.probe_meters() + sensors.counters.backends.probe_counters():
     assert finding.sensor == "nvml" or (not finding.available and "Linux only" in finding.detail)
 """
     subprocess.run([sys.executable, "-c", code], check=True)

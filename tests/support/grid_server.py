@@ -9,7 +9,7 @@ from datetime import datetime, timezone
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.intensity.live import services
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.estimate import DomainEstimate, total
@@ -131,4 +131,4 @@ def job(wall_s=None, energy_j=KWH, share=1.0):
 
 def account(wall_s=None, timeline=(), **options):
     """One kWh, so that grams read as g/kWh."""
-    return Accountant(CarbonOptions(**options)).apply(job(wall_s), timeline)
+    return CarbonCalculator(CarbonOptions(**options)).apply(job(wall_s), timeline)

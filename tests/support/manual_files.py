@@ -15,7 +15,7 @@ from tests.support.synthetic import synthetic_runs
 from wattprint.runlog.writer import default_path
 from wattprint_core.formats.bundle import Bundle
 from wattprint_core.formats.envelope import write_bundle
-from wattprint_core.formats.tracked_result import Job
+from wattprint_core.formats.tracked_result import DistributedJob
 from wattprint_core.run import Run
 from wattprint_sensors.identity import this_machine
 
@@ -88,7 +88,7 @@ def _carbon():
 
 def _clusters():
     Path("logs").mkdir()
-    ranks = [logged.result("train", job=Job("slurm-4711", rank, 2)) for rank in range(2)]
+    ranks = [logged.result("train", job=DistributedJob("slurm-4711", rank, 2)) for rank in range(2)]
     logged.write_log(Path("logs/runs.jsonl"), *ranks)
 
 

@@ -3,11 +3,11 @@
 import tomli_w
 
 from wattprint_core.machine import Machine
-from wattprint_models.profiles.profile import Domain, Model, Profile, profile_data
+from wattprint_models.profiles.profile import Domain, LinearModel, Profile, profile_data
 
 
 def model(coefficients, error=0.05, factor=1.2, ranges=None):
-    return Model(
+    return LinearModel(
         held_out_error=error,
         interval_factor=factor,
         max_error=0.15,

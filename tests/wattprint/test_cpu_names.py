@@ -2,7 +2,7 @@ import pytest
 
 from wattprint_core.machine import Machine
 from wattprint_models.catalogue.generations import GENERATIONS, generation_of
-from wattprint_models.choose_profile import choose, machine_named
+from wattprint_models.choose_profile import choose_profile, machine_named
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ from wattprint_models.choose_profile import choose, machine_named
     ],
 )
 def test_a_name_as_the_system_spells_it_finds_its_own_rating(name, tdp_w):
-    assert choose(machine_named(name)).tdp_w == tdp_w
+    assert choose_profile(machine_named(name)).tdp_w == tdp_w
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_a_name_as_the_system_spells_it_finds_its_own_rating(name, tdp_w):
     ],
 )
 def test_a_similar_name_gets_no_rating_and_says_what_was_assumed(name):
-    choice = choose(machine_named(name))
+    choice = choose_profile(machine_named(name))
     assert (choice.tdp_w, choice.matched) == (None, None)
     assert any("No TDP is listed" in text and "assumed" in text for text in choice.warnings)
 
@@ -86,11 +86,11 @@ def test_a_similar_name_gets_no_rating_and_says_what_was_assumed(name):
 def test_a_custom_or_masked_name_falls_back_on_its_generation(name, numbers, generation):
     machine = Machine("x", name, *numbers, logical_cpus=4, virtual=True)
     assert generation_of(machine).name == generation
-    assert any(generation in text for text in choose(machine).warnings)
+    assert any(generation in text for text in choose_profile(machine).warnings)
 
 
 @pytest.mark.parametrize("generation", GENERATIONS[:-1], ids=lambda found: found.name)
 def test_a_typical_part_belongs_to_its_generation_and_has_its_listed_rating(generation):
     machine = machine_named(generation.typical_part)
     assert generation_of(machine) is generation
-    assert choose(machine).tdp_w == generation.tdp_w
+    assert choose_profile(machine).tdp_w == generation.tdp_w

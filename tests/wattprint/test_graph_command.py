@@ -6,7 +6,7 @@ import pytest
 from tests.support.commands import cli
 from tests.support.networks import network
 from wattprint_modeller.write_profile import write_profile
-from wattprint_models.profiles.profile import Domain, Model
+from wattprint_models.profiles.profile import Domain, LinearModel
 from wattprint_models.profiles.registry import find_profile
 
 NODES = "h = MatMul(x, w) r = Relu(h) y = MatMul(r, w)"
@@ -25,7 +25,7 @@ def graph(tmp_path):
 
 
 def test_energy_is_the_profiles_coefficients_times_the_counts(graph, tmp_path):
-    model = Model(0.1, 1.5, 0.15, {"macs": 1e-12, "bytes": 1e-10, "ops": 1e-3})
+    model = LinearModel(0.1, 1.5, 0.15, {"macs": 1e-12, "bytes": 1e-10, "ops": 1e-3})
     profile = replace(find_profile("A100"), domains={"gpu": Domain({"counters": model})}, totals={})
     write_profile(profile, tmp_path / "own.toml")
     result = graph("--profile", tmp_path / "own.toml", "--intensity", 360, "--json").json()

@@ -9,7 +9,7 @@ from tests.support.logged import result, write_log
 from wattprint.runlog.totals import own_results
 from wattprint.tracking.launchers import find_job
 from wattprint_core.estimate import DomainEstimate, Footprint
-from wattprint_core.formats.tracked_result import HostUse, Job, Mark
+from wattprint_core.formats.tracked_result import DistributedJob, HostUse, UsageSample
 
 SRUN = {"SLURM_JOB_ID": "7", "SLURM_PROCID": "1", "SLURM_STEP_NUM_TASKS": "2"}
 TORCH = {"MASTER_ADDR": "gpu-7", "MASTER_PORT": "29500", "RANK": "5", "WORLD_SIZE": "8"}
@@ -20,11 +20,17 @@ TORCH = {"MASTER_ADDR": "gpu-7", "MASTER_PORT": "29500", "RANK": "5", "WORLD_SIZ
     [
         ({}, None),
         ({"MASTER_PORT": "1", "WATTPRINT_JOB": " "}, None),
-        (SRUN, Job("slurm-7", 1, 2)),
-        ({"SLURM_JOB_ID": "7", "SLURM_PROCID": "0", "SLURM_NTASKS": "8"}, Job("slurm-7")),
-        (SRUN | TORCH, Job("slurm-7", 5, 8)),
-        (SRUN | {"WATTPRINT_JOB": "mine", "RANK": "x", "WORLD_SIZE": "2"}, Job("mine", 1, 2)),
-        (TORCH | {"TORCHELASTIC_RUN_ID": "big"}, Job("torch-big", 5, 8)),
+        (SRUN, DistributedJob("slurm-7", 1, 2)),
+        (
+            {"SLURM_JOB_ID": "7", "SLURM_PROCID": "0", "SLURM_NTASKS": "8"},
+            DistributedJob("slurm-7"),
+        ),
+        (SRUN | TORCH, DistributedJob("slurm-7", 5, 8)),
+        (
+            SRUN | {"WATTPRINT_JOB": "mine", "RANK": "x", "WORLD_SIZE": "2"},
+            DistributedJob("mine", 1, 2),
+        ),
+        (TORCH | {"TORCHELASTIC_RUN_ID": "big"}, DistributedJob("torch-big", 5, 8)),
     ],
 )
 def test_the_job_and_rank_come_from_the_launcher(environment, job):
@@ -36,7 +42,7 @@ def test_torchruns_default_id_gives_way_to_a_digest_of_the_meeting_point():
     first, second = (find_job(None, default | {"MASTER_ADDR": a}).id for a in ("gpu-7", "gpu-8"))
     assert first != second
     assert "gpu" not in first
-    assert find_job("given", default | {"WATTPRINT_JOB": "set"}) == Job("given", 5, 8)
+    assert find_job("given", default | {"WATTPRINT_JOB": "set"}) == DistributedJob("given", 5, 8)
 
 
 def rank(number, start=0, *, cpus=32, job="j", host="h", mask="ffffffff", **use):
@@ -44,11 +50,11 @@ def rank(number, start=0, *, cpus=32, job="j", host="h", mask="ffffffff", **use)
     joules, static_j = cpus * 10.0 + 100, cpus * 10.0
     domain = DomainEstimate(joules, joules / 2, joules * 2, "calibrated", static_j=static_j)
     return replace(
-        result("train", joules, start, host=host, node=host, job=Job(job, number, 4)),
+        result("train", joules, start, host=host, node=host, job=DistributedJob(job, number, 4)),
         domains={"package": domain},
         share=cpus / 32,
         static_j=static_j,
-        host_use=HostUse(cpu_mask=mask, marks=(Mark(10.0, 10.0, 0.0, {}),), **use),
+        host_use=HostUse(cpu_mask=mask, marks=(UsageSample(10.0, 10.0, 0.0, {}),), **use),
     )
 
 

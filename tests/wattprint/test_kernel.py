@@ -15,7 +15,7 @@ from wattprint_modeller.methods.knn.search import Points, neighbour_means
 from wattprint_modeller.methods.knn.write_profile import write_kernel_profile
 from wattprint_models.profiles.registry import shipped_folder
 from wattprint_models.ptx.kernel_profile import find_kernel_profile
-from wattprint_models.ptx.knn import Device, KernelModel, Level, Member
+from wattprint_models.ptx.knn import ClockLevel, GpuDevice, KnnModel, KnnSettings
 
 SAMPLE = needs.ROOT / "tests/graphs/kernels/sample.ptx"
 TITAN = kernel_profile.NAME
@@ -150,11 +150,11 @@ def test_the_search_and_the_model_both_agree_with_scikit_learn():
     squares = ((places[:, None] - places) ** 2).sum(axis=2) + 1e6 * np.eye(40)
     names = ("move", "branch")
     rows = tuple(map(tuple, np.column_stack([places, ratios, np.ones(40)])[1:]))
-    devices = {"d": Device((Level(0, 0, 1, 1),), (0, 0))}
+    devices = {"d": GpuDevice((ClockLevel(0, 0, 1, 1),), (0, 0))}
     for k in (1, 5, 20):
         (theirs,) = KNeighborsRegressor(k).fit(places[1:], ratios[1:]).predict(places[:1])
-        model = KernelModel(
-            (Member(k, 1, names),), names, dict.fromkeys(names, (0, 1)), devices, rows
+        model = KnnModel(
+            (KnnSettings(k, 1, names),), names, dict.fromkeys(names, (0, 1)), devices, rows
         )
         assert neighbour_means(points, squares)[0, k - 1] == pytest.approx(theirs)
         assert np.log(model.factor(places[0])) == pytest.approx(theirs)

@@ -9,7 +9,7 @@ from scripts.prior import codecarbon, specpower
 from tests.support import needs
 from wattprint_core.machine import Machine
 from wattprint_models.catalogue import tables
-from wattprint_models.choose_profile import choose, machine_named
+from wattprint_models.choose_profile import choose_profile, machine_named
 from wattprint_models.profiles.apply import apply_profile
 
 GIB = 1 << 30
@@ -32,7 +32,7 @@ def interval(choice):
 
 
 def test_a_rated_server_gets_wall_power_with_a_measured_error():
-    choice = choose(METAL)
+    choice = choose_profile(METAL)
     assert (choice.basis, choice.is_prior, choice.error_measured) == ("prior", True, True)
     assert (list(choice.profile.domains), choice.host_cpus, choice.warnings) == (
         ["system"],
@@ -44,9 +44,9 @@ def test_a_rated_server_gets_wall_power_with_a_measured_error():
 
 
 def test_guests_that_fill_a_host_add_up_to_it():
-    guest = choose(GUEST)
+    guest = choose_profile(GUEST)
     assert (guest.host_cpus, guest.host_cpus_guessed) == (256, True)
-    assert 32 * power_w(guest, 5, 8) == pytest.approx(power_w(choose(METAL), 32 * 5))
+    assert 32 * power_w(guest, 5, 8) == pytest.approx(power_w(choose_profile(METAL), 32 * 5))
 
 
 def test_each_thing_that_is_not_known_widens_the_interval():
@@ -57,22 +57,22 @@ def test_each_thing_that_is_not_known_widens_the_interval():
         replace(GUEST, cpu_model="AMD EPYC", family=26, model=2),
         replace(GUEST, cpu_model="AMD EPYC", family=99),
     ]
-    choices = [choose(machine) for machine in machines]
+    choices = [choose_profile(machine) for machine in machines]
     intervals = [interval(choice) for choice in choices]
     assert intervals == sorted(set(intervals))
     assert [choice.error_measured for choice in choices] == [True, True, True, False, False]
 
 
 def test_a_given_host_size_ends_the_guess():
-    choice = choose(GUEST, host_cpus=128)
+    choice = choose_profile(GUEST, host_cpus=128)
     assert (choice.host_cpus, choice.host_cpus_guessed) == (128, False)
     assert (choice.interval_widening, choice.warnings) == (1, ())
-    assert power_w(choice, 128) == pytest.approx(power_w(choose(METAL), 256) / 2, rel=0.02)
+    assert power_w(choice, 128) == pytest.approx(power_w(choose_profile(METAL), 256) / 2, rel=0.02)
 
 
 @pytest.mark.parametrize(("machine", "given"), [(METAL, 512), (GUEST, 4), (GUEST, 10**9)])
 def test_an_impossible_host_size_is_set_aside_aloud(machine, given):
-    choice = choose(machine, host_cpus=given)
+    choice = choose_profile(machine, host_cpus=given)
     assert choice.host_cpus == 256
     assert f"--host-cpus {given} is not used" in choice.warnings[0]
 
@@ -88,11 +88,13 @@ def test_an_impossible_host_size_is_set_aside_aloud(machine, given):
     ],
 )
 def test_a_guest_takes_its_hosts_size_from_the_model(name, seen, host_cpus):
-    assert choose(Machine("x", name, logical_cpus=seen, virtual=True)).host_cpus == host_cpus
+    assert (
+        choose_profile(Machine("x", name, logical_cpus=seen, virtual=True)).host_cpus == host_cpus
+    )
 
 
 def test_a_laptop_rises_from_a_tenth_of_its_tdp_to_all_of_it_and_claims_no_error():
-    choice = choose(LAPTOP)
+    choice = choose_profile(LAPTOP)
     assert (list(choice.profile.domains), choice.error_measured) == (["package"], False)
     assert [power_w(choice, cpus) for cpus in (0, 2, 8)] == pytest.approx([1.5, 8.25, 15])
 
@@ -114,7 +116,7 @@ def test_a_laptop_rises_from_a_tenth_of_its_tdp_to_all_of_it_and_claims_no_error
     ids=lambda value: getattr(value, "cpu_model", value),
 )
 def test_servers_get_wall_power_and_the_rest_package_power(machine, domain):
-    assert list(choose(machine).profile.domains) == [domain]
+    assert list(choose_profile(machine).profile.domains) == [domain]
 
 
 sizes = st.none() | st.integers(1, 512)
@@ -124,7 +126,7 @@ names = st.sampled_from([None, METAL.cpu_model, LAPTOP.cpu_model, "AMD EPYC", "E
 @given(names | st.text(), sizes, sizes, st.none() | st.booleans(), st.none() | st.integers())
 def test_any_machine_gets_an_answer(name, sockets, cpus, virtual, host_cpus):
     machine = Machine("x", name, sockets=sockets, logical_cpus=cpus, virtual=virtual)
-    choice = choose(machine, host_cpus=host_cpus)
+    choice = choose_profile(machine, host_cpus=host_cpus)
     assert choice.host_cpus >= (cpus or 1)
     assert choice.interval_widening >= 1
     assert 0 < power_w(choice, 0) < power_w(choice, choice.host_cpus)

@@ -4,18 +4,18 @@ import pytest
 import tomli_w
 
 from wattprint_core.machine import Machine
-from wattprint_models.choose_profile import choose, machine_named
+from wattprint_models.choose_profile import choose_profile, machine_named
 from wattprint_models.profiles.apply import apply_profile
-from wattprint_models.profiles.profile import Domain, Model, Profile, profile_data
+from wattprint_models.profiles.profile import Domain, LinearModel, Profile, profile_data
 from wattprint_models.profiles.registry import find_profile, profile_paths, user_folder
 
 METAL = Machine("x", "AMD EPYC 7763 64-Core Processor", "AuthenticAMD", 25, 1, 1, None, 2, 128, 256)
 METAL = replace(METAL, virtual=False)
 GUEST = replace(METAL, sockets=1, cores=2, logical_cpus=4, virtual=True)
 MASKED = replace(GUEST, cpu_model="AMD EPYC")
-TIME = Model(0.05, 1.1, 0.1, {"wall_s": 100, "min(cpu_s, 8*wall_s)": 5, "cpu_s": 1})
+TIME = LinearModel(0.05, 1.1, 0.1, {"wall_s": 100, "min(cpu_s, 8*wall_s)": 5, "cpu_s": 1})
 TIME = replace(TIME, ranges={"cpu_s/wall_s": (0, 256)})
-COUNTERS = Model(0.05, 1.1, 0.1, {"wall_s": 100, "cycles": 1e-9})
+COUNTERS = LinearModel(0.05, 1.1, 0.1, {"wall_s": 100, "cycles": 1e-9})
 
 
 def install(machine, name="mine", model=TIME):
@@ -34,7 +34,7 @@ def test_every_shipped_profile_that_names_its_cpu_is_found_by_that_name():
     named = [profile for profile in profiles if profile.machine.cpu_model]
     assert named
     for profile in named:
-        choice = choose(machine_named(profile.machine.cpu_model))
+        choice = choose_profile(machine_named(profile.machine.cpu_model))
         assert (choice.matched.name, (choice.counted or choice).basis) == (
             profile.name,
             "calibrated",
@@ -52,14 +52,14 @@ def test_every_shipped_profile_that_names_its_cpu_is_found_by_that_name():
     ],
 )
 def test_only_the_same_model_matches(name, profile):
-    matched = choose(machine_named(name)).matched
+    matched = choose_profile(machine_named(name)).matched
     assert (matched and matched.name) == profile
 
 
 @pytest.mark.parametrize("machine", [METAL, GUEST])
 def test_a_metal_profile_serves_its_own_machine_and_its_guests(machine):
     profile = install(METAL)
-    choice = choose(machine)
+    choice = choose_profile(machine)
     assert choice.profile == choice.matched == profile
     assert (choice.basis, choice.host_cpus, choice.host_cpus_guessed) == ("calibrated", 256, False)
     assert (choice.interval_widening, choice.warnings) == (1, ())
@@ -67,14 +67,14 @@ def test_a_metal_profile_serves_its_own_machine_and_its_guests(machine):
 
 def test_a_masked_name_matches_only_with_its_family_and_model():
     install(MASKED)
-    assert (choose(MASKED).basis, choose(MASKED).host_cpus) == ("calibrated", 4)
-    assert choose(replace(MASKED, model=17)).matched is None
-    assert choose(machine_named("AMD EPYC")).matched is None
+    assert (choose_profile(MASKED).basis, choose_profile(MASKED).host_cpus) == ("calibrated", 4)
+    assert choose_profile(replace(MASKED, model=17)).matched is None
+    assert choose_profile(machine_named("AMD EPYC")).matched is None
 
 
 def test_a_masked_guest_uses_a_profile_of_its_generation_without_calling_it_calibrated():
     profile = install(METAL)
-    choice = choose(MASKED)
+    choice = choose_profile(MASKED)
     assert (choice.profile, choice.basis, choice.is_prior) == (profile, "prior", False)
     assert choice.interval_widening > 1
     assert "may be another part" in choice.warnings[0]
@@ -82,17 +82,19 @@ def test_a_masked_guest_uses_a_profile_of_its_generation_without_calling_it_cali
 
 def test_another_part_of_the_same_generation_does_not_match():
     install(METAL)
-    assert choose(replace(METAL, cpu_model="AMD EPYC 7543 32-Core Processor")).matched is None
+    assert (
+        choose_profile(replace(METAL, cpu_model="AMD EPYC 7543 32-Core Processor")).matched is None
+    )
 
 
 def test_a_profile_without_a_cpu_model_never_matches():
     install(replace(MASKED, cpu_model=None))
-    assert choose(MASKED).matched is None
+    assert choose_profile(MASKED).matched is None
 
 
 def test_half_the_sockets_draw_half_the_power_at_the_same_load():
     profile = install(METAL)
-    choice = choose(replace(METAL, sockets=1, cores=64, logical_cpus=128))
+    choice = choose_profile(replace(METAL, sockets=1, cores=64, logical_cpus=128))
     for busy in (0, 3, 6, 128):
         assert energy_j(choice.profile, cpu_s=busy) == energy_j(profile, cpu_s=2 * busy) / 2
     assert choice.profile.domains["package"].models["time"].ranges == {"cpu_s/wall_s": (0, 128)}
@@ -102,7 +104,7 @@ def test_half_the_sockets_draw_half_the_power_at_the_same_load():
 
 def test_switching_smt_off_does_not_halve_the_machine():
     profile = install(METAL)
-    choice = choose(replace(METAL, logical_cpus=128))
+    choice = choose_profile(replace(METAL, logical_cpus=128))
     assert (choice.profile, choice.host_cpus) == (profile, 128)
     assert "SMT" in choice.warnings[0]
 
@@ -110,15 +112,15 @@ def test_switching_smt_off_does_not_halve_the_machine():
 def test_a_profile_of_the_same_size_is_preferred_and_the_users_own_before_a_shipped_one():
     install(replace(METAL, sockets=1, logical_cpus=128), "a-half")
     install(METAL, "b-whole")
-    assert choose(METAL).profile.name == "b-whole"
+    assert choose_profile(METAL).profile.name == "b-whole"
     install(Machine("x", "Intel Xeon X5650"), "own")
-    assert choose(machine_named("Xeon X5650")).profile.name == "own"
+    assert choose_profile(machine_named("Xeon X5650")).profile.name == "own"
 
 
 @pytest.mark.parametrize("forced", [False, True])
 def test_a_profile_that_needs_counters_stands_beside_the_prior(forced):
     profile = install(replace(METAL, sockets=1, logical_cpus=128), model=COUNTERS)
-    choice = choose(GUEST, profile=profile if forced else None)
+    choice = choose_profile(GUEST, profile=profile if forced else None)
     assert (choice.is_prior, choice.basis, (choice.counted or choice).basis) == (
         True,
         "prior",
@@ -133,7 +135,7 @@ def test_a_profile_that_needs_counters_stands_beside_the_prior(forced):
 @pytest.mark.parametrize(("name", "guessed"), [("Xeon-X5650", False), ("obelix96", True)])
 def test_forcing_another_cpus_profile_works_but_is_not_calibrated(name, guessed):
     profile = find_profile(name)
-    choice = choose(GUEST, profile=profile)
+    choice = choose_profile(GUEST, profile=profile)
     assert (choice.profile, choice.basis, choice.error_measured) == (profile, "prior", False)
     assert choice.host_cpus_guessed == guessed
     assert choice.interval_widening > 2
@@ -144,6 +146,6 @@ def test_an_unreadable_profile_is_a_warning():
     profile = install(METAL)
     (user_folder() / "torn.toml").write_bytes(b"name = \xff")
     (user_folder() / "folder.toml").mkdir()
-    choice = choose(METAL)
+    choice = choose_profile(METAL)
     assert choice.profile == profile
     assert ["torn.toml" in text for text in choice.warnings] == [False, True]

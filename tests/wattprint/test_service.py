@@ -17,7 +17,7 @@ from tests.support.commands import cli
 from tests.support.grid_server import finish_fetches, neso_body, serving
 from tests.support.profiles import model, write_profile
 from tests.support.service import TOKEN, in_process
-from wattprint.service.request_schema import LIMIT_BYTES, LIMIT_JOBS, Job, parse_body
+from wattprint.service.request_schema import LIMIT_BYTES, LIMIT_JOBS, EstimateRequest, parse_body
 from wattprint_carbon.options import CarbonOptions
 from wattprint_models.profiles.profile import read_profile
 from wattprint_models.profiles.registry import shipped_folder
@@ -51,7 +51,7 @@ def refused(response, status=422):
 def test_a_job_has_every_keyword_that_reaches_no_file_or_host():
     keywords = {*inspect.signature(wattprint.estimate).parameters} - {"carbon"}
     keywords |= {field.name for field in fields(CarbonOptions)}
-    assert keywords ^ set(Job.__annotations__) == {"series", "zone"}
+    assert keywords ^ set(EstimateRequest.__annotations__) == {"series", "zone"}
 
 
 def test_one_job_and_a_batch_give_what_python_gives(client):
@@ -146,7 +146,7 @@ PLAIN = st.floats(allow_nan=False, allow_infinity=False) | st.integers() | st.te
 @settings(max_examples=100)
 @given(
     st.dictionaries(
-        st.sampled_from(list(Job.__annotations__)),
+        st.sampled_from(list(EstimateRequest.__annotations__)),
         PLAIN | st.dictionaries(st.text() | WORDS, PLAIN, max_size=2),
         max_size=2,
     )

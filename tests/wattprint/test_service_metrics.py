@@ -10,12 +10,12 @@ from tests.support.profiles import model, write_profile
 from wattprint.service.metrics import exposition
 from wattprint.service.monitor import Monitor
 from wattprint.tracking import probe
-from wattprint.tracking.context import Setup
-from wattprint.tracking.idle_power import IdleMemory
-from wattprint_carbon.calculator import Accountant
+from wattprint.tracking.context import TrackingContext
+from wattprint.tracking.idle_power import IdlePowerCache
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.machine import Machine
-from wattprint_models.choose_profile import choose
+from wattprint_models.choose_profile import choose_profile
 from wattprint_models.profiles.profile import read_profile
 
 HOST = Machine("host", "Intel Xeon Gold 6130", logical_cpus=8, virtual=False)
@@ -31,13 +31,15 @@ class Scripted:
         profile = read_profile(
             write_profile(folder / "p.toml", models, machine=HOST, domain=domain)
         )
-        choice = choose(machine, profile=profile, host_cpus=8)
+        choice = choose_profile(machine, profile=profile, host_cpus=8)
         meter = SimpleNamespace(read_j=lambda: dict(self.meter_j)) if metered else None
-        idle = IdleMemory(folder / "idle", choice) if set(metered) - {"gpu"} else None
+        idle = IdlePowerCache(folder / "idle", choice) if set(metered) - {"gpu"} else None
         gpu = SimpleNamespace(sharing=lambda: "others use it", order_is_unsure=False)
         sensors = probe.Probe(lambda _: self.busy_s + 0, None, meter)
-        self.setup = Setup(machine, choice, None, sensors, idle, "gpu" in metered and gpu, ())
-        self.accountant = Accountant(CarbonOptions(**{"intensity": 360, **carbon}))
+        self.setup = TrackingContext(
+            machine, choice, None, sensors, idle, "gpu" in metered and gpu, ()
+        )
+        self.calculator = CarbonCalculator(CarbonOptions(**{"intensity": 360, **carbon}))
 
     def run(self, wall_s, cpu_s, **meter_j):
         self.now_s, self.busy_s = self.now_s + wall_s, self.busy_s + cpu_s
@@ -60,7 +62,7 @@ def machine(tmp_path, monkeypatch):
     def make(kind=HOST, metered=(), domain="package", **carbon):
         made = Scripted(tmp_path, kind, metered, domain, carbon)
         monkeypatch.setattr(probe, "time", SimpleNamespace(perf_counter=lambda: made.now_s))
-        made.monitor = Monitor(made.setup, made.accountant)
+        made.monitor = Monitor(made.setup, made.calculator)
         return made
 
     return make

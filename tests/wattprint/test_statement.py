@@ -7,7 +7,7 @@ from tests.support.commands import cli
 from tests.support.grid_server import KWH
 from tests.support.logged import result, write_log
 from wattprint.export.publication import model_card_block, paper_statement
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.machine import Machine
@@ -15,7 +15,9 @@ from wattprint_core.machine import Machine
 
 def run(kwh=1.0, basis="calibrated", **options):
     joules = kwh if isinstance(kwh, dict) else kwh * KWH
-    return Accountant(CarbonOptions(**options)).apply(result("job", joules, 0, 3600, basis=basis))
+    return CarbonCalculator(CarbonOptions(**options)).apply(
+        result("job", joules, 0, 3600, basis=basis)
+    )
 
 
 def card(*results):

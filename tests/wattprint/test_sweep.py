@@ -17,7 +17,7 @@ from tests.support.meter import simulated_meter
 from tests.support.profiles import model, write_profile
 from wattprint.sweeps.search import propose
 from wattprint.sweeps.space import make_space
-from wattprint.sweeps.trials_file import open_journal
+from wattprint.sweeps.trials_file import open_trials_file
 from wattprint_core.errors import InputError
 from wattprint_sensors.identity import this_machine
 
@@ -282,7 +282,7 @@ def test_another_sweeps_file_is_left_alone(output):
     before = output.read_text()
     assert "another command" in sweep(output, "--param=n=1", command=(*ECHO, "-v")).err
     assert "only: score" in sweep(output, "--param=n=1,2", "--metric=f1").err
-    with open_journal(output, None, print):
+    with open_trials_file(output, None, print):
         assert "Another sweep" in sweep(output, "--param=n=1,2").err
     assert output.read_text() == before
     for text in ("my notes", "a,b\n1,2\n"):

@@ -195,9 +195,9 @@ def test_nested_and_overlapping_windows_are_summed_once(own_profile, tmp_path):
 
 def test_a_stop_prices_two_windows_however_many_are_open(own_profile, monkeypatch):
     runs = [wattprint.track().start() for _ in range(50)]
-    priced, price = [], window.price
+    priced, price = [], window.attribute_energy
     monkeypatch.setattr(sampler.SAMPLER, "_tick", lambda: True)
-    monkeypatch.setattr(window, "price", lambda *args: priced.append(1) or price(*args))
+    monkeypatch.setattr(window, "attribute_energy", lambda *args: priced.append(1) or price(*args))
     results = [run.stop() for run in runs]
     assert len(priced) == 2 * 50 - 1
     assert [list(r.shared_j) for r in results] == [[], *([r.id] for r in results[:-1])]

@@ -155,7 +155,7 @@ def test_terminating_a_child_at_its_birth_spares_the_parent(job):
 
 def test_sigterm_during_the_last_stop_still_kills(job):
     process = job("""
-        from wattprint.runlog import writing
+        from wattprint.runlog import writer as writing
         from wattprint.tracking.sigterm import Termination
         Termination.sleep = lambda self, seconds: time.sleep(seconds)  # the sampler wakes too late
         append = writing.append

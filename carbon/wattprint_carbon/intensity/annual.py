@@ -23,12 +23,12 @@ _IMPORTERS = {"US-VT": "NEWE", "IN-KL": "IN", "IN-GA": "IN", "CA-PE": "CA-NB"}
 
 
 @dataclass(frozen=True)
-class Figure:
+class IntensityReading:
     intensity: Intensity
     warnings: tuple[str, ...] = ()
 
 
-def static_figure(options: CarbonOptions, place: Place | None) -> Figure:
+def static_figure(options: CarbonOptions, place: Place | None) -> IntensityReading:
     if options.mix is not None and options.intensity is not None:
         raise InputError("mix and intensity each set the grid's figure. Give one of them.")
     of_region = is_regions_mix(options.mix)
@@ -42,7 +42,9 @@ def static_figure(options: CarbonOptions, place: Place | None) -> Figure:
         raise InputError("year picks a published figure, which your own replaces. Leave it out.")
     if place is None:
         return own
-    return Figure(replace(own.intensity, region=place.code, name=place.name), own.warnings)
+    return IntensityReading(
+        replace(own.intensity, region=place.code, name=place.name), own.warnings
+    )
 
 
 def published(place: Place) -> dict[int, float]:
@@ -59,20 +61,20 @@ def _year(year: int | str | None) -> int | None:
     return int(year)
 
 
-def _given(intensity: float | str) -> Figure:
+def _given(intensity: float | str) -> IntensityReading:
     if isinstance(intensity, str):  # the k of kg stays, as a prefix
         intensity = re.sub(r"(?i)\s?g(\s?CO[2₂](eq?)?)?(/kWh)?$", "", intensity.strip())
     value = number(intensity, "intensity", 0, MAX_G_PER_KWH, "g/kWh")
     slip = f"An intensity of {value:g} g/kWh is below any grid's. If it is in kg, multiply by 1000."
-    return Figure(
+    return IntensityReading(
         Intensity(value, CUSTOM, None, "user", method="given"),
         (slip,) * (0 < value < MIN_G_PER_KWH),
     )
 
 
-def _own_mix(given: str | Mapping[str, float]) -> Figure:
+def _own_mix(given: str | Mapping[str, float]) -> IntensityReading:
     parts, ipcc = mix.own_mix(given), tables.IPCC
-    return Figure(
+    return IntensityReading(
         Intensity(
             mix.g_per_kwh(parts),
             CUSTOM,
@@ -87,7 +89,7 @@ def _own_mix(given: str | Mapping[str, float]) -> Figure:
 
 
 @lru_cache(maxsize=1024)
-def _from_table(code: str, year: int | None, from_mix: bool) -> Figure:
+def _from_table(code: str, year: int | None, from_mix: bool) -> IntensityReading:
     place = resolve(code)
     figures = published(place)
     _, _, grid_name, grid_kind, source_key, *_ = tables.by_first_column("places")[place.grid]
@@ -119,7 +121,7 @@ def _from_table(code: str, year: int | None, from_mix: bool) -> Figure:
         )
     if from_mix or not annual.g_per_kwh:
         annual = _summed(annual, place.grid, year)
-    return Figure(annual, tuple(warnings))
+    return IntensityReading(annual, tuple(warnings))
 
 
 def _summed(annual: Intensity, grid: str, year: int) -> Intensity:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from wattprint_carbon.intensity.annual import Figure
-from wattprint_carbon.intensity.series import Series
-from wattprint_carbon.tables import Source
+from wattprint_carbon.intensity.annual import IntensityReading
+from wattprint_carbon.intensity.series import IntensitySeries
+from wattprint_carbon.tables import DataSource
 from wattprint_core.estimate import Intensity
 from wattprint_core.parsing.times import clock_text, utc_text
 
@@ -17,16 +17,16 @@ _INSTANT_S = 1e-3
 
 
 @dataclass(frozen=True)
-class Label:
-    source: Source
+class GridLabel:
+    source: DataSource
     method: Literal["series", "live"]
     region: str
     name: str | None
 
 
 @dataclass(frozen=True)
-class Reading:
-    series: Series
+class GridResponse:
+    series: IntensitySeries
     warnings: tuple[str, ...] = ()
     why_gaps: str = ""
     """Said only if a job falls into a gap."""
@@ -34,19 +34,21 @@ class Reading:
 
 class Grid(Protocol):
     @property
-    def label(self) -> Label: ...
+    def label(self) -> GridLabel: ...
 
     def prefetch(self, span: tuple[float, float] | None = None) -> None:
         """Start getting the figures for a span, or for the present, and return at once."""
 
-    def read(self, start_s: float, end_s: float, *, wait: bool = True) -> Reading:
+    def read(self, start_s: float, end_s: float, *, wait: bool = True) -> GridResponse:
         """What happened, and the forecast where that is not known."""
 
-    def forecast(self, start_s: float, end_s: float) -> Reading:
+    def forecast(self, start_s: float, end_s: float) -> GridResponse:
         """What someone choosing a start would go by."""
 
 
-def weighted_figure(label: Label, reading: Reading, timeline: Timeline, static: Figure) -> Figure:
+def weighted_figure(
+    label: GridLabel, reading: GridResponse, timeline: Timeline, static: IntensityReading
+) -> IntensityReading:
     """Energy is spread evenly within an interval. `static` fills the gaps."""
     by_energy = any(energy_j > 0 for *_, energy_j in timeline)
     whole = covered = forecast = weighted = 0.0
@@ -65,7 +67,7 @@ def weighted_figure(label: Label, reading: Reading, timeline: Timeline, static: 
         warnings += (_gap_warning(source, filler, coverage, start_s, reading), *static.warnings)
         source = _blend(source, filler)
     if not coverage:
-        return Figure(filler, warnings)
+        return IntensityReading(filler, warnings)
     intensity = Intensity(
         round(weighted / whole + (1 - coverage) * filler.g_per_kwh, 6),
         label.region,
@@ -81,12 +83,12 @@ def weighted_figure(label: Label, reading: Reading, timeline: Timeline, static: 
         coverage=coverage,
         forecast_share=round(forecast / whole, 9),
     )
-    return Figure(intensity, warnings)
+    return IntensityReading(intensity, warnings)
 
 
-def _blend(source: Source, filler: Intensity) -> Source:
+def _blend(source: DataSource, filler: Intensity) -> DataSource:
     scopes = {source.scope, filler.scope}
-    return Source(
+    return DataSource(
         " and ".join(dict.fromkeys((source.name, filler.source))),
         "unstated" if "unstated" in scopes else "mixed" if len(scopes) > 1 else source.scope,
         "; ".join(filter(None, (source.credit, filler.credit))) or None,
@@ -95,7 +97,7 @@ def _blend(source: Source, filler: Intensity) -> Source:
 
 
 def _gap_warning(
-    source: Source, filler: Intensity, coverage: float, start_s: float, reading: Reading
+    source: DataSource, filler: Intensity, coverage: float, start_s: float, reading: GridResponse
 ) -> str:
     used = f"The {filler.year} figure for {filler.name}" if filler.year else "Your own figure"
     used += f", {filler.g_per_kwh:,.0f} g/kWh, is used"

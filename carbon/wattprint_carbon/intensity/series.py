@@ -21,7 +21,7 @@ class Sums(NamedTuple):
     forecast_s: float
 
 
-class Series:
+class IntensitySeries:
     def __init__(self, points: Iterable[Point] = ()) -> None:
         """Where points overlap, the one that starts later holds."""
         ordered = sorted({point.start_s: point for point in points}.values())
@@ -60,10 +60,10 @@ class Series:
         index = bisect_right(self._starts, unix_s)
         return self.points[index - 1] if index else None
 
-    def updated(self, newer: Iterable[Point]) -> "Series":
+    def updated(self, newer: Iterable[Point]) -> "IntensitySeries":
         """Newer figures replace older ones, but a forecast never replaces what happened."""
         points = list(newer)
-        merged = Series()
+        merged = IntensitySeries()
         for forecast, layer in (
             (False, points),
             (False, self.points),
@@ -73,7 +73,7 @@ class Series:
             free = [
                 p for p in layer if p.forecast == forecast and not merged.sums(*p[:2]).covered_s
             ]
-            merged = Series(merged.points + free) if free else merged
+            merged = IntensitySeries(merged.points + free) if free else merged
         return merged
 
 

@@ -33,7 +33,7 @@ _DOUBTFUL = {"ton", "tons", "mg", "moer", "mw", "kw", "ppm"}
 
 
 @dataclass(frozen=True)
-class Columns:
+class SeriesColumns:
     start: tuple[int, ...]
     """One column, or a date's and a time's."""
     end: int | None
@@ -51,7 +51,7 @@ def is_known(header: str) -> bool:
     return any(re.fullmatch(p, _key(header)) for p in (_START, _END, _DATE, _FIGURE))
 
 
-def find_columns(path: Path, header: Sequence[str]) -> Columns:
+def find_columns(path: Path, header: Sequence[str]) -> SeriesColumns:
     keys = [_key(name) for name in header]
 
     def matching(pattern: str) -> list[int]:
@@ -80,7 +80,7 @@ def find_columns(path: Path, header: Sequence[str]) -> Columns:
             "Name the columns datetime and g_per_kwh."
         )
     direct: Scope = "direct" if re.search("(?<!in)direct", keys[figure]) else "unstated"
-    return Columns(
+    return SeriesColumns(
         start,
         only(matching(_END), "end time"),
         utc=any(keys[index].endswith(("utc", "gmt")) for index in start),

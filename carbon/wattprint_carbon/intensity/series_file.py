@@ -9,20 +9,20 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 from wattprint_carbon.intensity.annual import CUSTOM, MAX_G_PER_KWH, MIN_G_PER_KWH
-from wattprint_carbon.intensity.grid import Label, Reading
-from wattprint_carbon.intensity.series import Point, Series
+from wattprint_carbon.intensity.grid import GridLabel, GridResponse
+from wattprint_carbon.intensity.series import IntensitySeries, Point
 from wattprint_carbon.intensity.series_columns import (
     NAME_THE_UNIT,
-    Columns,
+    SeriesColumns,
     find_columns,
     g_per_kwh_scale,
     is_known,
 )
-from wattprint_carbon.tables import Source
+from wattprint_carbon.tables import DataSource
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB
 from wattprint_core.parsing import times
-from wattprint_core.parsing.tables import Row, Table, open_table
+from wattprint_core.parsing.tables import CsvRow, CsvTable, open_table
 
 LIMIT_BYTES = 32 * MIB
 LIMIT_ROWS = 250_000
@@ -30,17 +30,17 @@ LIMIT_ROWS = 250_000
 
 @dataclass(frozen=True)
 class SeriesFile:
-    label: Label
-    happened: Reading
-    expected: Reading
+    label: GridLabel
+    happened: GridResponse
+    expected: GridResponse
 
     def prefetch(self, span: tuple[float, float] | None = None) -> None:
         """The file has been read."""
 
-    def read(self, start_s: float, end_s: float, *, wait: bool = True) -> Reading:
+    def read(self, start_s: float, end_s: float, *, wait: bool = True) -> GridResponse:
         return self.happened
 
-    def forecast(self, start_s: float, end_s: float) -> Reading:
+    def forecast(self, start_s: float, end_s: float) -> GridResponse:
         return self.expected
 
 
@@ -68,7 +68,7 @@ def _read(path: Path, zone: tzinfo | None, *version: int) -> SeriesFile:
     # NESO's history has zeros for figures that went missing.
     expected_dirty = {point.start_s for point in forecast if point.g_per_kwh > 20}
     actual = [point for point in actual if point.g_per_kwh or point.start_s not in expected_dirty]
-    happened = Series(forecast + actual)
+    happened = IntensitySeries(forecast + actual)
     if not happened.points:
         raise InputError(f"{path} has no figures: its intensity column is empty. Fill it in.")
     first, last = happened.points[0].start_s, happened.points[-1].end_s
@@ -76,26 +76,28 @@ def _read(path: Path, zone: tzinfo | None, *version: int) -> SeriesFile:
         f"{path.name} runs from {times.clock_text(first)} to {times.clock_text(last)}; "
         "--start says when an untracked job ran."
     )
-    expected = Series(forecast) if forecast else happened
-    return SeriesFile(label, Reading(happened, (), extent), Reading(expected, (), extent))
+    expected = IntensitySeries(forecast) if forecast else happened
+    return SeriesFile(label, GridResponse(happened, (), extent), GridResponse(expected, (), extent))
 
 
-def _label(path: Path, rows: Sequence[Row], columns: Columns) -> Label:
+def _label(path: Path, rows: Sequence[CsvRow], columns: SeriesColumns) -> GridLabel:
     if columns.zone is None:
-        return Label(
-            Source(path.name, columns.scope, None, columns.marginal), "series", CUSTOM, None
+        return GridLabel(
+            DataSource(path.name, columns.scope, None, columns.marginal), "series", CUSTOM, None
         )
     zones = sorted({row.cells[columns.zone].upper() for row in rows} - {""}) or [CUSTOM]
     if len(zones) > 1:
         raise InputError(f"{path} holds both {zones[0]} and {zones[1]}. Keep one zone's rows.")
     name = None if columns.zone_name is None else rows[0].cells[columns.zone_name]
     credit = "Electricity Maps, carbon intensity data; ODbL"
-    return Label(Source("Electricity Maps", columns.scope, credit), "series", zones[0], name)
+    return GridLabel(
+        DataSource("Electricity Maps", columns.scope, credit), "series", zones[0], name
+    )
 
 
 def _points(
-    table: Table,
-    rows: Sequence[Row],
+    table: CsvTable,
+    rows: Sequence[CsvRow],
     spans: Sequence[tuple[float, float]],
     column: int | None,
     unit_column: int | None,
@@ -118,7 +120,7 @@ def _points(
     return list(points.values())
 
 
-def _scale(table: Table, rows: Sequence[Row], column: int, unit_column: int | None) -> float:
+def _scale(table: CsvTable, rows: Sequence[CsvRow], column: int, unit_column: int | None) -> float:
     """With no unit named, g/kWh, unless the figures can only be kilograms."""
     header = table.header[column]
     units = set() if unit_column is None else {row.cells[unit_column] for row in rows}
@@ -129,12 +131,12 @@ def _scale(table: Table, rows: Sequence[Row], column: int, unit_column: int | No
 
 
 def _spans(
-    table: Table, rows: Sequence[Row], columns: Columns, zone: tzinfo | None
+    table: CsvTable, rows: Sequence[CsvRow], columns: SeriesColumns, zone: tzinfo | None
 ) -> list[tuple[float, float]]:
     texts = [" ".join(row.cells[index] for index in columns.start) for row in rows]
     day_first = _day_first(table, rows[0], columns.start[0], texts)
 
-    def instants(row: Row, column: int, text: str) -> list[float]:
+    def instants(row: CsvRow, column: int, text: str) -> list[float]:
         stamp = times.read_stamp(text, day_first=day_first)
         if stamp is None:
             problem = "is not a time. Write it like 2024-01-31T13:00Z."
@@ -159,7 +161,7 @@ def _spans(
     return spans
 
 
-def _day_first(table: Table, row: Row, column: int, texts: Sequence[str]) -> bool | None:
+def _day_first(table: CsvTable, row: CsvRow, column: int, texts: Sequence[str]) -> bool | None:
     """How to read 01/02/2024: the one way that gives real dates, or hours that run on."""
     if times.read_stamp(texts[0]):
         return None

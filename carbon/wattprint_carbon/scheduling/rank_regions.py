@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from wattprint_carbon.calculator import Accountant, is_live
+from wattprint_carbon.calculator import CarbonCalculator, is_live
 from wattprint_carbon.options import CarbonOptions, is_regions_mix
 from wattprint_carbon.places.lookup import CLOUDS, WORLD, every_place
 from wattprint_core.errors import InputError
@@ -16,14 +16,14 @@ LIVE_LIMIT = 10
 
 
 @dataclass(frozen=True)
-class Job:
+class JobEnergy:
     energy_j: float
     wall_s: float | None
     share: float = 1.0
 
 
 @dataclass(frozen=True)
-class Choice:
+class RankedRegion:
     co2e_g: float
     intensity: Intensity
     footprint: Footprint | None
@@ -33,11 +33,11 @@ class Choice:
 
 @dataclass(frozen=True)
 class Ranking:
-    choices: tuple[Choice, ...]
+    choices: tuple[RankedRegion, ...]
     warnings: tuple[str, ...]
 
 
-def rank(regions: Sequence[str], options: CarbonOptions, job: Job) -> Ranking:
+def rank(regions: Sequence[str], options: CarbonOptions, job: JobEnergy) -> Ranking:
     """`regions` may name groups: aws, gcp, azure, countries.
 
     Options that describe one site (a figure, series, zone or PUE) apply to the current place, and
@@ -45,7 +45,7 @@ def rank(regions: Sequence[str], options: CarbonOptions, job: Job) -> Ranking:
     """
     own = options.region or options.intensity is not None or options.series or options.zone
     own_mix = options.mix is not None and not is_regions_mix(options.mix)
-    current = Accountant(options) if own or own_mix else None
+    current = CarbonCalculator(options) if own or own_mix else None
     others, warnings = _candidates(regions, options)
     if current:
         others = [other for other in others if _site(other) != _site(current)]
@@ -57,20 +57,20 @@ def rank(regions: Sequence[str], options: CarbonOptions, job: Job) -> Ranking:
         )
     start_s = accountants[0].start_s or time.time()
     span = start_s, start_s + (job.wall_s or HOUR_S)
-    for accountant in accountants:  # all at once, so that slow answers are waited for together
-        if accountant.grid:
-            accountant.grid.prefetch(span)
+    for calculator in accountants:  # all at once, so that slow answers are waited for together
+        if calculator.grid:
+            calculator.grid.prefetch(span)
     choices = []
-    for accountant in accountants:
-        figure = accountant.figure([(*span, 1.0)])
-        co2e_g, footprint = accountant.emissions(job.energy_j, figure, job.wall_s, job.share)
-        choices.append(Choice(co2e_g, figure.intensity, footprint, accountant is current))
+    for calculator in accountants:
+        figure = calculator.figure([(*span, 1.0)])
+        co2e_g, footprint = calculator.emissions(job.energy_j, figure, job.wall_s, job.share)
+        choices.append(RankedRegion(co2e_g, figure.intensity, footprint, calculator is current))
         warnings += figure.warnings
     choices.sort(key=lambda choice: (choice.co2e_g, choice.intensity.region))
     return Ranking(tuple(choices), tuple(dict.fromkeys(warnings)))
 
 
-def unlike(choices: Sequence[Choice]) -> Iterator[str]:
+def unlike(choices: Sequence[RankedRegion]) -> Iterator[str]:
     """The ways in which these figures do not compare like with like."""
     scopes = {choice.intensity.scope for choice in choices}
     if "direct" in scopes and len(scopes) > 1:
@@ -86,24 +86,24 @@ def unlike(choices: Sequence[Choice]) -> Iterator[str]:
 
 def _candidates(
     regions: Sequence[str], options: CarbonOptions
-) -> tuple[list[Accountant], list[str]]:
+) -> tuple[list[CarbonCalculator], list[str]]:
     mix = options.mix if is_regions_mix(options.mix) else None
     shared = replace(options, intensity=None, series=None, zone=None, mix=mix)
-    found: dict[object, Accountant] = {}
+    found: dict[object, CarbonCalculator] = {}
     left_out = []
     for name in regions:
         group = _group(name.strip().lower())
         for region in group or [name]:
             try:
-                accountant = Accountant(replace(shared, region=region))
+                calculator = CarbonCalculator(replace(shared, region=region))
             except InputError as error:
                 if not group:
                     raise
                 left_out.append(error)
                 continue
-            if accountant.place and accountant.place.pue and options.pue is not None:
-                accountant = Accountant(replace(shared, region=region, pue=None))
-            found[_site(accountant)] = accountant
+            if calculator.place and calculator.place.pue and options.pue is not None:
+                calculator = CarbonCalculator(replace(shared, region=region, pue=None))
+            found[_site(calculator)] = calculator
     if not found:
         raise left_out[0]
     warnings = (
@@ -112,10 +112,10 @@ def _candidates(
     return list(found.values()), warnings
 
 
-def _site(accountant: Accountant) -> object:
+def _site(calculator: CarbonCalculator) -> object:
     """Equal for two spellings of one place. A live service's zones may share a country."""
-    grid = accountant.grid
-    return grid.label if grid and grid.label.method == "live" else accountant.place
+    grid = calculator.grid
+    return grid.label if grid and grid.label.method == "live" else calculator.place
 
 
 def _group(name: str) -> list[str]:

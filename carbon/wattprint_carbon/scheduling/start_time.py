@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from wattprint_carbon.calculator import Accountant
-from wattprint_carbon.intensity.annual import Figure
+from wattprint_carbon.calculator import CarbonCalculator
+from wattprint_carbon.intensity.annual import IntensityReading
 from wattprint_carbon.intensity.grid import weighted_figure
-from wattprint_carbon.intensity.series import Series
+from wattprint_carbon.intensity.series import IntensitySeries
 from wattprint_core.errors import InputError
 from wattprint_core.parsing.times import clock_text, duration_text
 
@@ -13,10 +13,10 @@ _TIE_G_PER_KWH = 1e-6
 
 
 @dataclass(frozen=True)
-class Plan:
+class StartPlan:
     start_s: float
-    best: Figure
-    at_once: Figure
+    best: IntensityReading
+    at_once: IntensityReading
     """For the earliest start."""
     saving: float | None
     """As a fraction of `at_once`. None unless the forecast covers both."""
@@ -24,7 +24,7 @@ class Plan:
 
 
 def cleanest_start(
-    forecast: Series, duration_s: float, earliest_s: float, deadline_s: float
+    forecast: IntensitySeries, duration_s: float, earliest_s: float, deadline_s: float
 ) -> float | None:
     """The earliest of the best starts whose whole run has a forecast.
 
@@ -42,9 +42,11 @@ def cleanest_start(
     return best_s
 
 
-def plan(accountant: Accountant, duration_s: float, earliest_s: float, deadline_s: float) -> Plan:
+def plan(
+    calculator: CarbonCalculator, duration_s: float, earliest_s: float, deadline_s: float
+) -> StartPlan:
     """With no forecast to go by, the plan is to start at once, and a warning says so."""
-    grid, zone = accountant.grid, accountant.timezone
+    grid, zone = calculator.grid, calculator.timezone
     if grid is None:
         raise InputError(
             "An annual figure is the same at every hour. Give a forecast with --live PROVIDER "
@@ -57,15 +59,15 @@ def plan(accountant: Accountant, duration_s: float, earliest_s: float, deadline_
         )
     reading = grid.forecast(earliest_s, deadline_s)
 
-    def figure(start_s: float) -> Figure:
+    def figure(start_s: float) -> IntensityReading:
         timeline = [(start_s, start_s + duration_s, 1.0)]
-        return weighted_figure(grid.label, reading, timeline, accountant.static)
+        return weighted_figure(grid.label, reading, timeline, calculator.static)
 
     at_once = figure(earliest_s)
     start_s = cleanest_start(reading.series, duration_s, earliest_s, deadline_s)
     if start_s is None:
         blind = "No forecast covers a whole run, so no start is known to be cleaner."
-        return Plan(earliest_s, at_once, at_once, None, (*at_once.warnings, blind))
+        return StartPlan(earliest_s, at_once, at_once, None, (*at_once.warnings, blind))
     best, warnings, saving = figure(start_s), at_once.warnings, None
     if now := reading.series.mean(earliest_s, earliest_s + duration_s):
         saving = 1 - (reading.series.mean(start_s, start_s + duration_s) or 0) / now
@@ -77,4 +79,4 @@ def plan(accountant: Accountant, duration_s: float, earliest_s: float, deadline_
             f"There is no forecast for {duration_text(missing_s)} of the "
             f"{duration_text(slack_s)} before the deadline. Runs that touch it are left out.",
         )
-    return Plan(start_s, best, at_once, saving, warnings)
+    return StartPlan(start_s, best, at_once, saving, warnings)

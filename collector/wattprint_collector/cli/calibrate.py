@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from wattprint_collector.cli.ops_options import ops_request
-from wattprint_collector.plan.settings import MeterLog, Request
+from wattprint_collector.plan.settings import CalibrationRequest, MeterLog
 from wattprint_core.errors import InputError, SensorError
 from wattprint_core.parsing.numbers import parse_quantity
 from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark, output_option, pairs
 from wattprint_report.terminal import note, print_json, say, warn
 
 if TYPE_CHECKING:
-    from wattprint_collector.calibration import Outcome
+    from wattprint_collector.calibration import CalibrationResult
     from wattprint_collector.plan.schedule import Schedule
 
 _WORK, _OPS, _SENSORS, _PROTOCOL = "Workloads", "Energy per operation", "Sensors", "Protocol"
@@ -102,7 +102,7 @@ def command(
         log = MeterLog(str(meter_log.absolute()), offset_s, decimal_mark(decimal), meter_column)
     elif meter_column or meter_offset or decimal:
         raise InputError("--meter-column, --meter-offset and --decimal need --meter-log.")
-    request = Request(
+    request = CalibrationRequest(
         minutes=_number("--minutes", minutes, "min", 0.001, 1440),
         run_s=_number("--run-seconds", run_seconds, "s", 0.1, 600),
         timeout_s=_number("--timeout", timeout, "s", 0.1, _DAY_S),
@@ -136,7 +136,9 @@ def _names(values: list[str] | None) -> tuple[str, ...]:
     return tuple(name for value in values or () for name in value.replace(",", " ").split())
 
 
-def _run(request: Request, out: Path | None, resume: bool, dry_run: bool, as_json: bool) -> None:
+def _run(
+    request: CalibrationRequest, out: Path | None, resume: bool, dry_run: bool, as_json: bool
+) -> None:
     for library in ("numpy", "sklearn"):  # name a missing extra now, without the cost of an import
         if find_spec(library) is None:
             raise ModuleNotFoundError(name=library)
@@ -175,7 +177,9 @@ def _print_plan(schedule: "Schedule", as_json: bool) -> None:
         say("\n".join(plan_lines(schedule)))
 
 
-def _print_outcome(outcome: "Outcome", out: Path, request: Request, as_json: bool) -> None:
+def _print_outcome(
+    outcome: "CalibrationResult", out: Path, request: CalibrationRequest, as_json: bool
+) -> None:
     from wattprint_collector.cli.progress import duration, left_out_lines
     from wattprint_core.run import FIRST, FLAG, IDLE, VARIANT
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from wattprint_core.formats import serialization
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, say
-from wattprint_sensors.availability import Finding
+from wattprint_sensors.availability import Availability
 
 _INDENT = " " * 16
 
@@ -28,7 +28,7 @@ def command(as_json: JsonFlag = False) -> None:
     _print_findings("Conditions and workloads", diagnosis.others)
 
 
-def _print_findings(title: str, findings: Sequence[Finding]) -> None:
+def _print_findings(title: str, findings: Sequence[Availability]) -> None:
     say(f"\n{title}", style="bold")
     for finding in findings:
         lead = f"{'yes' if finding.available else 'no':<4}{finding.sensor:<12}"

@@ -22,7 +22,7 @@ _WORKLOADS_SHOWN = 40
 
 
 @dataclass(frozen=True)
-class _Source:
+class _ImportSource:
     """What either kind of file gives, and how to tell the user what was made of it."""
 
     bundle: Bundle
@@ -127,9 +127,9 @@ def command(
     print_table(taken.headers, taken.rows)
 
 
-def _csv_source(imported: Imported, machine: Machine) -> _Source:
+def _csv_source(imported: Imported, machine: Machine) -> _ImportSource:
     columns = imported.columns
-    return _Source(
+    return _ImportSource(
         Bundle(machine, "imported", imported.runs),
         imported.warnings,
         {"columns": [{"header": c.header, "name": c.name, "role": c.role} for c in columns]},
@@ -141,12 +141,12 @@ def _csv_source(imported: Imported, machine: Machine) -> _Source:
     )
 
 
-def _log_source(imported: ImportedLog, name: str) -> _Source:
+def _log_source(imported: ImportedLog, name: str) -> _ImportSource:
     machine = replace(imported.machine, name=name or imported.machine.name)
     left_out, counts = imported.left_out, Counter(run.workload for run in imported.runs)
     sensors = Sensors(counting=imported.counting)
     rows = [(workload, f"{n:,}") for workload, n in counts.most_common(_WORKLOADS_SHOWN)]
-    return _Source(
+    return _ImportSource(
         Bundle(machine, "imported", imported.runs, sensors, {"left_out": left_out}),
         [*imported.warnings, *(f"Left out {n:,}: {why}." for why, n in left_out.items())],
         {"left_out": [{"reason": why, "results": n} for why, n in left_out.items()]},

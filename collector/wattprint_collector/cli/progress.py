@@ -9,7 +9,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Column
 
 from wattprint_collector.plan.schedule import Schedule
-from wattprint_collector.run.journal import Entry
+from wattprint_collector.run.journal import JournalEntry
 from wattprint_collector.workloads.variant import Variant
 from wattprint_core.domains import boundary
 from wattprint_core.run import FLAG, IDLE
@@ -116,7 +116,7 @@ class TerminalDisplay:
             self._bar.start()
             self._bar.refresh()
 
-    def finished(self, entry: Entry) -> None:
+    def finished(self, entry: JournalEntry) -> None:
         if self._live or entry.run is None:
             return
         run, wall_s = entry.run, entry.run.features["wall_s"]

@@ -18,7 +18,7 @@ _SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 
 @dataclass(frozen=True)
-class _Domain:
+class _LoggedDomain:
     energy_j: float
     basis: str
 
@@ -35,7 +35,7 @@ class _Logged:
     node: str
     machine: Machine
     inputs: Mapping[str, float]
-    domains: Mapping[str, _Domain]
+    domains: Mapping[str, _LoggedDomain]
     counting: Counting | None = None
     alone: bool | None = None
 

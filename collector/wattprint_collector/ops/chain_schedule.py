@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from wattprint_collector.ops.operations import OPERATIONS
 from wattprint_collector.plan.schedule import REPEATS, Schedule, Slot
-from wattprint_collector.plan.settings import CPU_PROVIDER, Ops, Series, Settings
-from wattprint_collector.workloads.variant import Task, Variant
+from wattprint_collector.plan.settings import CPU_PROVIDER, ChainSeries, Ops, Settings
+from wattprint_collector.workloads.variant import Variant, WorkloadTask
 from wattprint_core.run import NODES, OPERATION, PRECISION, RUNTIME, SIZE
 
 FIFTHS = (5, 1, 3, 2, 4)
@@ -43,14 +43,14 @@ def _blocks(series: Sequence[Sequence[Variant]]) -> Iterator[list[Slot]]:
             yield [Slot(each[rank], repeat) for each in series]
 
 
-def _variant(series: Series, fifths: int, ops: Ops) -> Variant:
+def _variant(series: ChainSeries, fifths: int, ops: Ops) -> Variant:
     operation, size, nodes = series.operation, series.size, series.most_nodes * fifths // 5
     name, on_cpu = f"{operation} {size} n={nodes}", ops.runtime.provider == CPU_PROVIDER
     arguments = {"operation": operation, "size": size, "nodes": nodes, **vars(ops.runtime)}
     return Variant(
         operation,
         name,
-        (Task(name, "wattprint_collector.ops.runtime:chain_step", arguments),),
+        (WorkloadTask(name, "wattprint_collector.ops.runtime:chain_step", arguments),),
         threads=ops.runtime.threads if on_cpu else None,
         set_up_s=1.3 if on_cpu else 3,
         step_features={key: nodes * value for key, value in series.node_features.items()},

@@ -17,11 +17,11 @@ from wattprint_collector.plan.pmu_events import usable_cpus
 from wattprint_collector.plan.settings import (
     CPU_PROVIDER,
     CUDA_PROVIDER,
+    CalibrationRequest,
+    ChainSeries,
     Ops,
     OpsRequest,
-    Request,
     Runtime,
-    Series,
     Settings,
 )
 from wattprint_core.errors import InputError, SensorError
@@ -47,7 +47,7 @@ def choose_runtime(asked: OpsRequest, cores: int | None) -> Runtime:
 
 
 def size_chains(
-    request: Request, runtime: Runtime, settings: Settings, warn: Callable[[str], None]
+    request: CalibrationRequest, runtime: Runtime, settings: Settings, warn: Callable[[str], None]
 ) -> Ops:
     """A series that an earlier bundle has keeps its lengths, so that its runs are repeats."""
     assert request.ops
@@ -63,7 +63,9 @@ def size_chains(
             problems.append(f"{name} {size} {answer['error']}")
         else:
             nodes = longest_chain(name, answer["node_s"], settings.run_s)
-            series.append(Series(name, size, earlier.get((name, size), nodes), answer["features"]))
+            series.append(
+                ChainSeries(name, size, earlier.get((name, size), nodes), answer["features"])
+            )
     if not series:
         raise SensorError(f"No chain runs here: {problems[0]}")
     for problem in problems:

@@ -21,7 +21,7 @@ IN_EVERY_RUN = ("instructions", "cycles")
 
 
 @dataclass(frozen=True)
-class Counted:
+class CounterConfig:
     backend: str | None = None
     counting: Counting | None = None
     at_once: int | None = None
@@ -55,7 +55,7 @@ def event_groups(events: Sequence[str], at_once: int | None) -> tuple[tuple[str,
     return tuple(groups or [tuple(always)])
 
 
-def choose_counters(backend: str, asked: Sequence[str], user_only: bool) -> Counted:
+def choose_counters(backend: str, asked: Sequence[str], user_only: bool) -> CounterConfig:
     """What to count. `asked` may be empty or hold "all". A `SensorError` says why nothing can."""
     available = backends.available_events(backend)
     counting: Counting | None = "user" if user_only else None
@@ -79,4 +79,4 @@ def choose_counters(backend: str, asked: Sequence[str], user_only: bool) -> Coun
             ) from None
     events = list(dict.fromkeys([*(name for name in implied if name in available), *named]))
     at_once = backends.counters_at_once(backend)
-    return Counted(backend, counting, at_once, event_groups(events, at_once))
+    return CounterConfig(backend, counting, at_once, event_groups(events, at_once))

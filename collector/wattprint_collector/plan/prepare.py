@@ -12,10 +12,10 @@ from wattprint_collector.meters import NVML, Meters
 from wattprint_collector.ops.chain_schedule import ops_schedule
 from wattprint_collector.ops.chain_sizes import choose_runtime, size_chains
 from wattprint_collector.ops.libraries import library_versions
-from wattprint_collector.plan.pmu_events import Counted, choose_counters, this_host
+from wattprint_collector.plan.pmu_events import CounterConfig, choose_counters, this_host
 from wattprint_collector.plan.previous_bundles import read_earlier, require_same_machine
 from wattprint_collector.plan.schedule import Schedule
-from wattprint_collector.plan.settings import MeterLog, OpsRequest, Request, Settings
+from wattprint_collector.plan.settings import CalibrationRequest, MeterLog, OpsRequest, Settings
 from wattprint_collector.plan.target import default_name
 from wattprint_collector.run.external_meter import read_power_log
 from wattprint_collector.sudo import as_invoker, launch_keywords
@@ -36,7 +36,7 @@ _GPU_RUN_S = 2.0
 Warn = Callable[[str], None]
 
 
-def new_settings(request: Request, meters: Meters, warn: Warn) -> Settings:
+def new_settings(request: CalibrationRequest, meters: Meters, warn: Warn) -> Settings:
     settings = _settings(request, meters, warn)
     runtime = choose_runtime(request.ops, settings.machine.cores) if request.ops else None
     settings = replace(settings, earlier=read_earlier(request.after, settings, runtime))
@@ -49,7 +49,7 @@ def new_settings(request: Request, meters: Meters, warn: Warn) -> Settings:
     return settings
 
 
-def _settings(request: Request, meters: Meters, warn: Warn) -> Settings:
+def _settings(request: CalibrationRequest, meters: Meters, warn: Warn) -> Settings:
     meter, gpu_only = meters.whole, request.meter == NVML
     workloads = (
         () if request.ops else catalogue.choose(request.only, request.skip, request.commands)
@@ -93,13 +93,16 @@ def _settings(request: Request, meters: Meters, warn: Warn) -> Settings:
     )
 
 
-def resumed(settings: Settings, request: Request, warn: Warn) -> Settings:
+def resumed(settings: Settings, request: CalibrationRequest, warn: Warn) -> Settings:
     """The journal's settings, with any new limits or log."""
     sensors = settings.sensors
     if request.meter_log and not settings.meter_log:
         raise InputError(f"The journal's runs were measured by {sensors.meter}. Drop --meter-log.")
     rest = replace(request, minutes=None, timeout_s=None, max_other_load=None, meter_log=None)
-    if rest not in (Request(), Request(ops=OpsRequest() if settings.ops else None)):
+    if rest not in (
+        CalibrationRequest(),
+        CalibrationRequest(ops=OpsRequest() if settings.ops else None),
+    ):
         warn("With --resume, the workloads, sensors and seed stay those of the journal.")
     load = request.max_other_load
     return replace(
@@ -180,11 +183,11 @@ def _sysfs_replaced(meter: Meter | None) -> bool:
     return meter is not None and meter.name != NVML and bool(os.environ.get("WATTPRINT_SYSFS"))
 
 
-def _counted(request: Request, warn: Warn) -> Counted:
+def _counted(request: CalibrationRequest, warn: Warn) -> CounterConfig:
     if request.counters == "none":
         if request.events:
             raise InputError("--events needs counters. Drop it, or drop --counters none.")
-        return Counted()
+        return CounterConfig()
     backend = request.counters or "auto"
     try:
         return choose_counters(backend, request.events, request.user_only)
@@ -193,7 +196,7 @@ def _counted(request: Request, warn: Warn) -> Counted:
             raise
         cause = str(error).splitlines()[0]
         warn(f"{cause} The profile will use time alone; `collector doctor` has the fix.")
-        return Counted()
+        return CounterConfig()
 
 
 def _log_interval_s(source: MeterLog, warn: Warn) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from wattprint_collector.plan.settings import Earlier, Runtime, Series, Settings
+from wattprint_collector.plan.settings import ChainSeries, PreviousRuns, Runtime, Settings
 from wattprint_collector.plan.target import subject_machine
 from wattprint_collector.sudo import as_invoker
 from wattprint_core.errors import InputError
@@ -24,9 +24,11 @@ def require_same_machine(theirs: Machine, ours: Machine, what: str) -> None:
         )
 
 
-def read_earlier(paths: Sequence[Path], settings: Settings, runtime: Runtime | None) -> Earlier:
+def read_earlier(
+    paths: Sequence[Path], settings: Settings, runtime: Runtime | None
+) -> PreviousRuns:
     sensors, groups = settings.sensors, settings.event_groups
-    series: list[Series] = []
+    series: list[ChainSeries] = []
     digests: list[str] = []
     repeats: Counter[str] = Counter()
     steps: dict[str, int] = {}
@@ -48,7 +50,7 @@ def read_earlier(paths: Sequence[Path], settings: Settings, runtime: Runtime | N
             raise InputError(f"{path} counted {counting} mode, and this {sensors.counting}. {fix}")
         steps |= bundle.plan.get("steps", {})
         series += [
-            serialization.load(Series, s) for s in bundle.plan.get("ops", {}).get("series", ())
+            serialization.load(ChainSeries, s) for s in bundle.plan.get("ops", {}).get("series", ())
         ]
         same_events = bundle.plan.get("event_groups") == [list(group) for group in groups]
         if same_events and set(bundle.sensors.covers) == set(sensors.covers):
@@ -58,7 +60,7 @@ def read_earlier(paths: Sequence[Path], settings: Settings, runtime: Runtime | N
                 for run in bundle.runs
                 if run.workload != IDLE and VARIANT in run.tags and FLAG not in run.tags
             )
-    return Earlier(tuple(digests), dict(repeats), steps, tuple(tight), tuple(series))
+    return PreviousRuns(tuple(digests), dict(repeats), steps, tuple(tight), tuple(series))
 
 
 def _require_same_subject(

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from wattprint_collector.plan.settings import Settings
-from wattprint_collector.run.journal import Entry
+from wattprint_collector.run.journal import JournalEntry
 from wattprint_collector.workloads.catalogue import IDLE_VARIANT
 from wattprint_collector.workloads.variant import Variant
 from wattprint_core.run import FLAG, IDLE, Run
@@ -120,7 +120,7 @@ class Schedule:
         self.settings = settings
         self.pairs = pairs
         self.variants = [variant for each in (*workloads, *pairs) for variant in each]
-        self.entries: list[Entry] = []
+        self.entries: list[JournalEntry] = []
         self.spent_s = 0.0
         self.steps = dict(settings.earlier.steps)
         self.tight = set(settings.earlier.tight)
@@ -133,7 +133,7 @@ class Schedule:
         self._overheads_s: dict[str, float] = {}
         self._slowness = 1.0
 
-    def record(self, entry: Entry) -> None:
+    def record(self, entry: JournalEntry) -> None:
         self.entries.append(entry)
         self.spent_s += entry.cost_s
         if entry.run is None:

@@ -37,7 +37,7 @@ class Runtime:
 
 
 @dataclass(frozen=True)
-class Series:
+class ChainSeries:
     """The chains of one operation at one size, which give one slope."""
 
     operation: str
@@ -49,7 +49,7 @@ class Series:
 @dataclass(frozen=True)
 class Ops:
     runtime: Runtime
-    series: tuple[Series, ...]
+    series: tuple[ChainSeries, ...]
     versions: Mapping[str, str]
     trial_s: float
     """What sizing the chains took of the budget."""
@@ -65,7 +65,7 @@ class OpsRequest:
 
 
 @dataclass(frozen=True)
-class Earlier:
+class PreviousRuns:
     """What the bundles that this one adds to have done."""
 
     sha256: tuple[str, ...] = ()
@@ -75,7 +75,7 @@ class Earlier:
     """By task, so that a repeat does the same work in every bundle."""
     tight: tuple[str, ...] = ()
     """The compounds that need no more repeats."""
-    series: tuple[Series, ...] = ()
+    series: tuple[ChainSeries, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class MeterLog:
 
 
 @dataclass(frozen=True)
-class Request:
+class CalibrationRequest:
     """The options. None, or nothing, leaves the choice to the machine or to the journal."""
 
     minutes: float | None = None
@@ -126,7 +126,7 @@ class Settings:
     event_groups: tuple[tuple[str, ...], ...] = ((),)
     meter_log: MeterLog | None = None
     sysfs_replaced: bool = False
-    earlier: Earlier = field(default_factory=Earlier)
+    earlier: PreviousRuns = field(default_factory=PreviousRuns)
     gpus: Gpus | None = None
     ops: Ops | None = None
 

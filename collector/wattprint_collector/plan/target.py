@@ -4,13 +4,13 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from wattprint_collector.meters import NVML, has_gpu, open_meters
-from wattprint_collector.plan.settings import Gpus, Request, Settings
+from wattprint_collector.plan.settings import CalibrationRequest, Gpus, Settings
 from wattprint_core.errors import InputError
 from wattprint_core.machine import Machine
 from wattprint_sensors.identity import this_machine
 
 
-def settled(request: Request) -> Request:
+def resolve_target(request: CalibrationRequest) -> CalibrationRequest:
     """The request with its device, meter and workloads made to agree."""
     if request.ops is None:
         if request.meter != NVML or request.only:
@@ -39,7 +39,7 @@ def settled(request: Request) -> Request:
     return replace(request, meter=meter, counters="none", ops=replace(request.ops, device=device))
 
 
-def default_name(request: Request, gpus: Gpus | None = None) -> str:
+def default_name(request: CalibrationRequest, gpus: Gpus | None = None) -> str:
     """That of a settled request's bundle and profile."""
     name = this_machine().name
     if request.meter == NVML or (request.ops and NVML in (request.meter or "")):

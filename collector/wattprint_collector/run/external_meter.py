@@ -16,7 +16,7 @@ from dateutil import parser, tz
 from wattprint_collector.plan.settings import MeterLog
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, open_text
-from wattprint_core.parsing.tables import Row, Table, is_missing
+from wattprint_core.parsing.tables import CsvRow, CsvTable, is_missing
 from wattprint_core.run import feature_name
 
 LIMIT_BYTES = 64 * MIB
@@ -34,7 +34,7 @@ _MAX_WATTS = 1e5
 
 
 @dataclass(frozen=True)
-class PowerLog:
+class ExternalPowerLog:
     times_s: Sequence[float]
     """Unix time by this machine's clock, rising."""
     watts: Sequence[float]
@@ -63,7 +63,7 @@ class PowerLog:
         return sum(gap * (a + b) / 2 for gap, (a, b) in zip(gaps_s, pairwise(watts), strict=True))
 
 
-def read_power_log(source: MeterLog, near_s: float) -> PowerLog:
+def read_power_log(source: MeterLog, near_s: float) -> ExternalPowerLog:
     """`near_s`, when the runs were made, settles 01/02/2026 and times without a date."""
     path = Path(source.path)
 
@@ -73,7 +73,7 @@ def read_power_log(source: MeterLog, near_s: float) -> PowerLog:
 
     with open_text(path, "a power log", LIMIT_BYTES) as file:
         # The logger may be in the middle of the last line.
-        table = Table(path, (line for line in file if line[-1] in "\r\n"), knows, source.decimal)
+        table = CsvTable(path, (line for line in file if line[-1] in "\r\n"), knows, source.decimal)
         clock, power = _time_columns(table), _power_column(table, source.column)
         words = feature_name(table.header[power]).split("_")
         scale = next((_SCALES[word] for word in words if word in _SCALES), 1.0)
@@ -84,7 +84,7 @@ def read_power_log(source: MeterLog, near_s: float) -> PowerLog:
         ]
     samples.sort(key=lambda sample: sample[0])
     times_s = _spread([time_s for time_s, _ in samples], -source.offset_s)
-    return PowerLog(times_s, [watts for _, watts in samples])
+    return ExternalPowerLog(times_s, [watts for _, watts in samples])
 
 
 def _spread(times_s: list[float], origin_s: float) -> list[float]:
@@ -98,7 +98,7 @@ def _spread(times_s: list[float], origin_s: float) -> list[float]:
     return placed
 
 
-def _time_columns(table: Table) -> list[int]:
+def _time_columns(table: CsvTable) -> list[int]:
     """One column, or a date and a time of day."""
     found = {
         name: index
@@ -118,7 +118,7 @@ def _time_columns(table: Table) -> list[int]:
     return [found.get("timestamp", min(found.values()))]
 
 
-def _power_column(table: Table, wanted: str | None) -> int:
+def _power_column(table: CsvTable, wanted: str | None) -> int:
     names = [feature_name(header) for header in table.header]
     if wanted is not None:
         found = [index for index, name in enumerate(names) if name == feature_name(wanted)]
@@ -133,12 +133,12 @@ def _power_column(table: Table, wanted: str | None) -> int:
     return found[0]
 
 
-def _watts(table: Table, row: Row, column: int, scale: float) -> float | None:
+def _watts(table: CsvTable, row: CsvRow, column: int, scale: float) -> float | None:
     if row.cells[column].lower() == "nan":
         return None
     if unit := _UNIT.fullmatch(row.cells[column]):
         scale = _SCALES.get(unit[2].lower(), 1.0)
-        row = Row(row.line, [*row.cells[:column], unit[1], *row.cells[column + 1 :]])
+        row = CsvRow(row.line, [*row.cells[:column], unit[1], *row.cells[column + 1 :]])
     value = table.number(row, column)
     if value is not None and not 0 <= value * scale <= _MAX_WATTS:
         problem = (
@@ -148,7 +148,7 @@ def _watts(table: Table, row: Row, column: int, scale: float) -> float | None:
     return value * scale if value else None  # loggers write 0 when they have no reading
 
 
-def _time_s(table: Table, row: Row, columns: Sequence[int], near_s: float) -> float:
+def _time_s(table: CsvTable, row: CsvRow, columns: Sequence[int], near_s: float) -> float:
     text = " ".join(row.cells[column] for column in columns)
     try:
         if is_missing(text) or len(text) > 60:

@@ -19,7 +19,7 @@ _LIMIT_BYTES = 256 * MIB
 
 
 @dataclass(frozen=True)
-class Entry:
+class JournalEntry:
     workload: str
     variant: str
     cost_s: float
@@ -36,7 +36,7 @@ def journal_path(bundle: Path) -> Path:
     return bundle.with_name(f"{bundle.name}.journal")
 
 
-class Journal:
+class CalibrationJournal:
     """Locked while it is open. It holds the user's commands, so only its owner may read it."""
 
     def __init__(self, path: Path) -> None:
@@ -59,7 +59,7 @@ class Journal:
         except OSError:
             pass  # some network file systems have no locks
 
-    def read(self) -> tuple[Settings | None, list[Entry]]:
+    def read(self) -> tuple[Settings | None, list[JournalEntry]]:
         """All that was written whole. A line that a crash or a full disk cut short is removed."""
         self._file.seek(0)
         try:
@@ -74,7 +74,7 @@ class Journal:
             if lines:
                 serialization.check_version(lines[0], "journal", FORMAT_MAJOR)
                 settings = serialization.load(Settings, lines[0])
-            entries = [serialization.load(Entry, line) for line in lines[1:]]
+            entries = [serialization.load(JournalEntry, line) for line in lines[1:]]
         except (ValueError, RecursionError) as error:
             raise InputError(
                 f"Cannot use {self.path} as a journal: {error}. Move it away, and start again."
@@ -88,7 +88,7 @@ class Journal:
             {**serialization.versioned("journal", FORMAT_MAJOR), **serialization.dump(settings)}
         )
 
-    def append(self, entry: Entry) -> None:
+    def append(self, entry: JournalEntry) -> None:
         self._write(serialization.dump(entry))
 
     def close(self) -> None:

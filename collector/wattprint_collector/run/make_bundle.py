@@ -15,8 +15,8 @@ from wattprint_collector.plan.prepare import LOG_DOMAIN
 from wattprint_collector.plan.schedule import Schedule
 from wattprint_collector.plan.settings import MeterLog
 from wattprint_collector.plan.target import subject_machine
-from wattprint_collector.run.external_meter import PowerLog, read_power_log
-from wattprint_collector.run.journal import Entry
+from wattprint_collector.run.external_meter import ExternalPowerLog, read_power_log
+from wattprint_collector.run.journal import JournalEntry
 from wattprint_collector.run.runner import DISTURBED, SHARED_GPU
 from wattprint_collector.sudo import as_invoker
 from wattprint_core.errors import InputError
@@ -119,7 +119,7 @@ def _warnings(schedule: Schedule, runs: Sequence[Run]) -> list[str]:
 
 
 def _join(
-    source: MeterLog, entries: Sequence[Entry], runs: Sequence[Run]
+    source: MeterLog, entries: Sequence[JournalEntry], runs: Sequence[Run]
 ) -> tuple[list[Run], list[str]]:
     start_s = entries[0].started_unix_s
     end_s = entries[-1].started_unix_s + runs[-1].features["wall_s"]
@@ -146,13 +146,13 @@ def _join(
     return joined, doubts
 
 
-def _read(source: MeterLog, near_s: float) -> PowerLog:
+def _read(source: MeterLog, near_s: float) -> ExternalPowerLog:
     with as_invoker():
         return read_power_log(source, near_s)
 
 
 def _coverage(
-    source: MeterLog, log: PowerLog, joined: int, runs: int, span_s: tuple[float, float]
+    source: MeterLog, log: ExternalPowerLog, joined: int, runs: int, span_s: tuple[float, float]
 ) -> str:
     def span(*times_s: float) -> str:
         with suppress(ValueError, OverflowError, OSError):

@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from wattprint_collector.plan.settings import Settings
-from wattprint_collector.run.worker_pool import Crew, start_crew
+from wattprint_collector.run.worker_pool import WorkerPool, start_crew
 from wattprint_collector.workloads.variant import Variant
 from wattprint_core.errors import SensorError
 from wattprint_core.formats import serialization
 from wattprint_core.run import FIRST, PASSES, SECOND, VARIANT, Run
 from wattprint_sensors import conditions
 from wattprint_sensors.meters.backends import Meter
-from wattprint_sensors.meters.nvml import GpuMeter
+from wattprint_sensors.meters.nvml import NvmlMeter
 from wattprint_sensors.usage import cpu_time
 
 _SAMPLE_S = 0.5
@@ -34,7 +34,7 @@ class Measurement:
 
 
 @dataclass(frozen=True)
-class Bench:
+class RunMeasurer:
     settings: Settings
     meter: Meter | None
     """None when an external meter's log is joined afterwards."""
@@ -42,7 +42,7 @@ class Bench:
     """In the order in which they are loaded."""
     between_readings: Callable[[], None] = lambda: None
     """Called while workers get ready, but never inside a window."""
-    gpu: GpuMeter | None = None
+    gpu: NvmlMeter | None = None
 
     def measure(
         self, variant: Variant, events: Sequence[str], steps: Mapping[str, int]
@@ -97,7 +97,7 @@ class Bench:
             "counting": self.settings.sensors.counting,
         }
 
-    def _window(self, crew: Crew, variant: Variant, steps: Mapping[str, int]) -> Measurement:
+    def _window(self, crew: WorkerPool, variant: Variant, steps: Mapping[str, int]) -> Measurement:
         watch = _Watch(self.gpu)
 
         def meanwhile() -> None:
@@ -143,7 +143,7 @@ class Bench:
 class _Watch:
     """The conditions during a window, and whether the collector was awake for all of it."""
 
-    def __init__(self, gpu: GpuMeter | None) -> None:
+    def __init__(self, gpu: NvmlMeter | None) -> None:
         self._gpu = gpu
         self.paused = False
         self._called_s = self._sampled_s = _now_s()

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from wattprint_collector.plan.schedule import Schedule
 from wattprint_collector.plan.settings import Settings
-from wattprint_collector.run.journal import Entry
+from wattprint_collector.run.journal import JournalEntry
 from wattprint_collector.run.measure import Measurement
 from wattprint_collector.run.worker_pool import WorkloadError
 from wattprint_collector.workloads.variant import Variant
@@ -27,7 +27,7 @@ Measure = Callable[[Variant, Sequence[str], Mapping[str, int]], Measurement]
 class Observer(Protocol):
     def starting(self, variant: Variant, done: int, planned: int, left_s: float) -> None: ...
 
-    def finished(self, entry: Entry) -> None: ...
+    def finished(self, entry: JournalEntry) -> None: ...
 
     def warn(self, text: str) -> None: ...
 
@@ -39,7 +39,7 @@ def is_disturbed(run: Run, max_other_load: float) -> bool:
 
 
 def run_schedule(
-    schedule: Schedule, measure: Measure, keep: Callable[[Entry], None], observer: Observer
+    schedule: Schedule, measure: Measure, keep: Callable[[JournalEntry], None], observer: Observer
 ) -> None:
     while planned := schedule.forecast():
         variant, done = planned[0], len(schedule.entries)
@@ -52,14 +52,14 @@ def run_schedule(
             if variant.workload == IDLE:  # it only sleeps, so nothing else would work either
                 raise SensorError(f"Cannot measure here: {report}") from None
             observer.warn(f"Skipping {variant.workload}: {report}")
-            entry = Entry(variant.workload, variant.name, 0, hung=error.hung)
+            entry = JournalEntry(variant.workload, variant.name, 0, hung=error.hung)
         entry = replace(entry, cost_s=time.monotonic() - began_s)
         keep(entry)
         schedule.record(entry)
         observer.finished(entry)
 
 
-def _take(variant: Variant, schedule: Schedule, measure: Measure) -> Entry:
+def _take(variant: Variant, schedule: Schedule, measure: Measure) -> JournalEntry:
     settings = schedule.settings
     groups = settings.event_groups
     events = groups[schedule.repeats[variant.name] % len(groups)]
@@ -82,7 +82,9 @@ def _take(variant: Variant, schedule: Schedule, measure: Measure) -> Entry:
     run = best.run
     if _doubtful(best, settings):
         run = replace(run, tags={**run.tags, FLAG: SHARED_GPU if best.gpu_shared else DISTURBED})
-    return Entry(variant.workload, variant.name, 0, takes, run, best.steps, best.started_unix_s)
+    return JournalEntry(
+        variant.workload, variant.name, 0, takes, run, best.steps, best.started_unix_s
+    )
 
 
 def _doubtful(taken: Measurement, settings: Settings) -> bool:

@@ -29,7 +29,7 @@ class WorkloadError(Exception):
         self.hung = hung
 
 
-class Crew:
+class WorkerPool:
     def __init__(self) -> None:
         self._workers: dict[socket.socket, subprocess.Popen[bytes]] = {}
         self._output, self._output_sink = os.pipe()
@@ -123,8 +123,8 @@ def _send(channel: socket.socket, message: Mapping[str, Any]) -> None:
 
 
 @contextlib.contextmanager
-def start_crew(orders: Sequence[Mapping[str, Any]], threads: int) -> Iterator[Crew]:
-    crew = Crew()
+def start_crew(orders: Sequence[Mapping[str, Any]], threads: int) -> Iterator[WorkerPool]:
+    crew = WorkerPool()
     try:
         for order in orders:
             crew.add(order, threads)

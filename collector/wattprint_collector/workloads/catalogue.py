@@ -8,13 +8,13 @@ from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
-from wattprint_collector.workloads.variant import Task, Variant, compound
+from wattprint_collector.workloads.variant import Variant, WorkloadTask, compound
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB
 from wattprint_core.run import IDLE
 
 _PACKAGE = "wattprint_collector.workloads"
-IDLE_VARIANT = Variant(IDLE, IDLE, (Task(IDLE, f"{_PACKAGE}.micro:idle"),))
+IDLE_VARIANT = Variant(IDLE, IDLE, (WorkloadTask(IDLE, f"{_PACKAGE}.micro:idle"),))
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,9 @@ def _micro(function: str, size: Callable[[Host, int], int] | None = None) -> Mak
         variants = []
         for count in cpu_counts(host.cpus):
             name, size_bytes = f"{workload} x{count}", size(host, count) if size else 0
-            task = Task(name, f"{_PACKAGE}.{function}", {"size_bytes": size_bytes} if size else {})
+            task = WorkloadTask(
+                name, f"{_PACKAGE}.{function}", {"size_bytes": size_bytes} if size else {}
+            )
             memory_bytes = 40 * MIB + size_bytes * 3 // 2
             variants.append(Variant(workload, name, (task,), count, memory_bytes=memory_bytes))
         return variants
@@ -63,7 +65,7 @@ def _duty_cycle(workload: str, host: Host) -> list[Variant]:
     for percent in (50, 25, 75):
         for count in cpu_counts(host.cpus):
             name = f"{workload} {percent}% x{count}"
-            task = Task(name, f"{_PACKAGE}.micro:duty_cycle", {"percent": percent})
+            task = WorkloadTask(name, f"{_PACKAGE}.micro:duty_cycle", {"percent": percent})
             variants.append(Variant(workload, name, (task,), count))
     return variants
 
@@ -84,7 +86,7 @@ def _learning(
             threads = count if threaded else 1
             name = f"{workload} {size} x{count}"
             given = {**arguments, "rows": row_count, "threads": threads}
-            task = Task(name, f"{_PACKAGE}.learning:{function}", given)
+            task = WorkloadTask(name, f"{_PACKAGE}.learning:{function}", given)
             variants.append(
                 Variant(workload, name, (task,), count // threads, threads, set_up_s, 400 * MIB)
             )
@@ -179,7 +181,7 @@ def own_variants(workload: str, line: str, launch: Mapping[str, Any], cpus: int)
     for count in counts:
         name = f"{workload} x{count}" if count else workload
         arguments = {"line": line, "threads": count, "launch": launch}
-        task = Task(name, f"{_PACKAGE}.shell:command", arguments, external=True)
+        task = WorkloadTask(name, f"{_PACKAGE}.shell:command", arguments, external=True)
         variants.append(Variant(workload, name, (task,), threads=count))
     return variants
 

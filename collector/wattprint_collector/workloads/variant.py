@@ -11,7 +11,7 @@ Step = Callable[[], object]
 
 
 @dataclass(frozen=True)
-class Task:
+class WorkloadTask:
     name: str
     """That of the variant which runs this task alone."""
     factory: str
@@ -26,7 +26,7 @@ class Variant:
     workload: str
     """The program. All its sizes and thread counts are held out together."""
     name: str
-    tasks: tuple[Task, ...]
+    tasks: tuple[WorkloadTask, ...]
     """One, or the two that a compound runs one after the other."""
     processes: int = 1
     """How many copies run at once, each on CPUs of its own."""

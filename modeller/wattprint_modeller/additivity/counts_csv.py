@@ -6,7 +6,7 @@ from pathlib import Path
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB
 from wattprint_core.parsing.numbers import DecimalMark
-from wattprint_core.parsing.tables import Row, Table, open_table
+from wattprint_core.parsing.tables import CsvRow, CsvTable, open_table
 from wattprint_core.run import FIRST, SECOND, VARIANT, Run, feature_name
 
 MAX_ROWS = 5000
@@ -44,7 +44,7 @@ def _is_header(header: str) -> bool:
     return feature_name(header) in _HEADERS
 
 
-def _columns(table: Table) -> dict[str, int]:
+def _columns(table: CsvTable) -> dict[str, int]:
     names = [feature_name(header) for header in table.header]
     if missing := [name for name in _REQUIRED if name not in names]:
         raise InputError(
@@ -57,7 +57,7 @@ def _columns(table: Table) -> dict[str, int]:
     return {name: names.index(name) for name in _HEADERS if name in names}
 
 
-def _event(table: Table, row: Row, column: int) -> str:
+def _event(table: CsvTable, row: CsvRow, column: int) -> str:
     event = row.cells[column]
     if feature_name(event) in ("", "total", "totals", "grand_total", "subtotal"):
         problem = f"{event!r} names no event. Name it, or delete the row if it is a sum or a note."
@@ -65,7 +65,7 @@ def _event(table: Table, row: Row, column: int) -> str:
     return event
 
 
-def _count(table: Table, row: Row, column: int) -> float | None:
+def _count(table: CsvTable, row: CsvRow, column: int) -> float | None:
     count = table.number(row, column)
     if count is not None and count < 0:
         problem = f"{row.cells[column]} is negative. Correct it, or leave it empty."

@@ -12,7 +12,7 @@ from wattprint_models.profiles.profile import Profile
 
 
 @dataclass(frozen=True)
-class Outcome:
+class BuildOutput:
     profile: Profile
     warnings: Sequence[str]
     show: Callable[[Path, Path | None], None]
@@ -21,14 +21,14 @@ class Outcome:
     page: Callable[[], str]
 
 
-def by_default(calibration: Calibration, name: str | None, max_error: float | None) -> Outcome:
+def by_default(calibration: Calibration, name: str | None, max_error: float | None) -> BuildOutput:
     from wattprint_modeller.build_profile import build
     from wattprint_modeller.cli.build_output import build_json, print_build
     from wattprint_modeller.diagnostics.review import review
-    from wattprint_modeller.ops.build_hooks import for_profile, with_pointer
+    from wattprint_modeller.ops.build_hooks import add_ops_hint, for_profile
 
     built = build(for_profile(calibration), name=name, max_error=max_error)
-    built = with_pointer(built, calibration)
+    built = add_ops_hint(built, calibration)
     reviewed = review(calibration, built)
 
     def data(out: Path, installed: Path | None) -> dict[str, Any]:
@@ -41,10 +41,10 @@ def by_default(calibration: Calibration, name: str | None, max_error: float | No
         return build_report(calibration, built, reviewed)
 
     warnings = [str(finding) for finding in reviewed.findings]
-    return Outcome(built.profile, warnings, partial(print_build, built), data, page)
+    return BuildOutput(built.profile, warnings, partial(print_build, built), data, page)
 
 
-def by_thesis(calibration: Calibration, name: str | None, remove_outliers: bool) -> Outcome:
+def by_thesis(calibration: Calibration, name: str | None, remove_outliers: bool) -> BuildOutput:
     from wattprint_modeller.cli.thesis_output import print_thesis, thesis_json
     from wattprint_modeller.methods.thesis import build_thesis
 
@@ -56,4 +56,4 @@ def by_thesis(calibration: Calibration, name: str | None, remove_outliers: bool)
         return thesis_report(calibration, thesis)
 
     show, data = partial(print_thesis, thesis), partial(thesis_json, thesis)
-    return Outcome(thesis.profile, thesis.warnings, show, data, page)
+    return BuildOutput(thesis.profile, thesis.warnings, show, data, page)

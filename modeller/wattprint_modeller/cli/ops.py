@@ -15,7 +15,7 @@ from wattprint_report.terminal import print_json, print_table, say, warn
 
 if TYPE_CHECKING:
     from wattprint_modeller.ops.slopes import Slopes
-    from wattprint_modeller.ops.tiling import Sweep
+    from wattprint_modeller.ops.tiling import SizeScan
 
 _BAR_WIDTH = 24
 
@@ -63,7 +63,7 @@ def command(
         warn(warning)
 
 
-def _sweep_data(sweep: "Sweep") -> dict[str, Any]:
+def _sweep_data(sweep: "SizeScan") -> dict[str, Any]:
     return {
         "operation": sweep.slopes[0].operation,
         "runtime": sweep.slopes[0].runtime,
@@ -74,7 +74,7 @@ def _sweep_data(sweep: "Sweep") -> dict[str, Any]:
     }
 
 
-def _print(machine: str, slopes: "Slopes", sweeps: Sequence["Sweep"]) -> None:
+def _print(machine: str, slopes: "Slopes", sweeps: Sequence["SizeScan"]) -> None:
     from wattprint_modeller.ops import figures
 
     say(f"Energy per operation on {machine}", style="bold")
@@ -90,7 +90,7 @@ def _print(machine: str, slopes: "Slopes", sweeps: Sequence["Sweep"]) -> None:
     say(f"\n{figures.LEGEND}")
 
 
-def _print_sweep(sweep: "Sweep") -> None:
+def _print_sweep(sweep: "SizeScan") -> None:
     from wattprint_modeller.ops import figures
     from wattprint_modeller.ops.tiling import unit_j
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from wattprint_core.formats import serialization
 from wattprint_modeller.cli.build_output import exclusion_json, list_exclusions
-from wattprint_modeller.methods.thesis import Part, Thesis
+from wattprint_modeller.methods.thesis import SplitScore, Thesis
 from wattprint_modeller.report.thesis_tables import coefficient_table, split_table
 from wattprint_report.terminal import print_table, say
 
@@ -44,7 +44,7 @@ def print_thesis(thesis: Thesis, out: Path, installed: Path | None) -> None:
         say(f"Installed: estimate --profile {shlex.quote(thesis.profile.name)} ...")
 
 
-def _part_json(part: Part) -> dict[str, float]:
+def _part_json(part: SplitScore) -> dict[str, float]:
     return {
         "runs": len(part.measured_j),
         "r2": part.r2,

@@ -12,7 +12,7 @@ MIN_RUNS = 3
 
 
 @dataclass(frozen=True)
-class Rank:
+class FeatureCorrelation:
     feature: str
     rho_rates: float | None
     """Of the feature per second with watts. None without durations, or if either never varies."""
@@ -21,14 +21,14 @@ class Rank:
     runs: int
 
 
-def rank(data: Dataset) -> dict[str, list[Rank]]:
+def rank(data: Dataset) -> dict[str, list[FeatureCorrelation]]:
     """By domain, the strongest first: by rates where there are any, else by totals."""
     wall_s = data.inputs.get("wall_s", np.full(len(data.runs), np.nan))
     wall_s = np.where(wall_s > 0, wall_s, np.nan)
     ranking = {}
     for domain, energy_j in data.energy_j.items():
         ranks = [
-            Rank(
+            FeatureCorrelation(
                 name,
                 spearman(values / wall_s, energy_j / wall_s),
                 spearman(values, energy_j),
@@ -44,7 +44,7 @@ def rho_text(rho: float | None) -> str:
     return "-" if rho is None else f"{rho:.3f}"
 
 
-def _strength(item: Rank) -> list[float]:
+def _strength(item: FeatureCorrelation) -> list[float]:
     return [-1 if rho is None else abs(rho) for rho in (item.rho_rates, item.rho_totals)]
 
 

@@ -12,9 +12,9 @@ from wattprint_modeller.fit.results import Build, Fit
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class FitDiagnosis:
     coefficients: tuple[terms.Coefficient, ...]
-    parts: tuple[terms.Part, ...]
+    parts: tuple[terms.FeatureShare, ...]
     condition_number: float
     heteroscedasticity: residuals.Heteroscedasticity | None
     normality: residuals.Normality | None
@@ -22,17 +22,17 @@ class Diagnosis:
     drift: residuals.Drift | None
 
 
-Diagnoses = Mapping[str, Mapping[str, Diagnosis]]
+Diagnoses = Mapping[str, Mapping[str, FitDiagnosis]]
 """By domain, then by rung."""
 
 
-def diagnose(fit: Fit) -> Diagnosis:
+def diagnose(fit: Fit) -> FitDiagnosis:
     sample = sample_of(fit)
     # Terms that repeat each other show in the figures, so the libraries need not say it too.
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.filterwarnings("ignore", "The design matrix is rank-deficient")
         covariances = terms.clustered_covariances(sample)
-        return Diagnosis(
+        return FitDiagnosis(
             coefficients=terms.coefficients(sample, covariances),
             parts=terms.parts(sample, covariances),
             condition_number=terms.condition_number(sample),

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from wattprint_core.domains import boundary
 from wattprint_modeller.additivity.verdicts import TOLERANCE, Additivity
-from wattprint_modeller.diagnostics.diagnosis import Diagnoses, Diagnosis
+from wattprint_modeller.diagnostics.diagnosis import Diagnoses, FitDiagnosis
 from wattprint_modeller.fit.results import Build, Fit
 from wattprint_models.profiles.profile import ROUGH_ERROR
 from wattprint_report.units import percent
@@ -52,7 +52,7 @@ def findings(built: Build, diagnoses: Diagnoses, additivity: Additivity) -> list
     return found
 
 
-def check_fit(fit: Fit, diagnosis: Diagnosis) -> Sequence[tuple[str, str, str]]:
+def check_fit(fit: Fit, diagnosis: FitDiagnosis) -> Sequence[tuple[str, str, str]]:
     """Each failed check's name, problem and advice. A rough model needs no finer checks."""
     if fit.model.held_out_error > ROUGH_ERROR:
         timed = "wall_s" in fit.model.inputs
@@ -80,7 +80,7 @@ def _held_out(fit: Fit) -> _Warnings:
         )
 
 
-def _terms(diagnosis: Diagnosis) -> _Warnings:
+def _terms(diagnosis: FitDiagnosis) -> _Warnings:
     parts = [part for part in diagnosis.parts if part.share > NOTICEABLE and part.closest]
     tangled = max(parts, key=lambda part: part.vif, default=None)
     loose = max(parts, key=lambda part: part.margin or 0, default=None)
@@ -113,7 +113,7 @@ def _terms(diagnosis: Diagnosis) -> _Warnings:
         )
 
 
-def _scatter(diagnosis: Diagnosis) -> _Warnings:
+def _scatter(diagnosis: FitDiagnosis) -> _Warnings:
     if (test := diagnosis.heteroscedasticity) and test.p_value < SIGNIFICANT:
         small, large = test.small_runs_error, test.large_runs_error
         if max(small, large) > max(NOTICEABLE, MAX_SCATTER_RATIO * min(small, large)):
@@ -140,7 +140,7 @@ def _scatter(diagnosis: Diagnosis) -> _Warnings:
         )
 
 
-def _stability(diagnosis: Diagnosis) -> _Warnings:
+def _stability(diagnosis: FitDiagnosis) -> _Warnings:
     if (influence := diagnosis.influence) and influence.shift > NOTICEABLE:
         yield (
             "influence",

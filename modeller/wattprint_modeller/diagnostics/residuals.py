@@ -8,7 +8,7 @@ from statsmodels.stats.diagnostic import het_breuschpagan
 from statsmodels.stats.stattools import jarque_bera
 
 from wattprint_core.run import IDLE, VARIANT
-from wattprint_modeller.diagnostics.sample import Sample
+from wattprint_modeller.diagnostics.sample import RegressionSample
 from wattprint_modeller.fit.results import Floats, Integers
 
 MIN_RUNS = 12
@@ -55,7 +55,7 @@ class Drift:
     """How much more energy the same work took at the calibration's end than at its start."""
 
 
-def heteroscedasticity(sample: Sample) -> Heteroscedasticity | None:
+def heteroscedasticity(sample: RegressionSample) -> Heteroscedasticity | None:
     size = np.log(sample.fitted_j)
     if not _testable(sample) or np.ptp(size) < _EXACT:
         return None
@@ -66,7 +66,7 @@ def heteroscedasticity(sample: Sample) -> Heteroscedasticity | None:
     return Heteroscedasticity(float(p_value), _root_mean_square(small), _root_mean_square(large))
 
 
-def normality(sample: Sample) -> Normality | None:
+def normality(sample: RegressionSample) -> Normality | None:
     if not _testable(sample):
         return None
     _, p_value, skew, kurtosis = map(float, jarque_bera(sample.residuals))
@@ -76,7 +76,7 @@ def normality(sample: Sample) -> Normality | None:
     return Normality(p_value, skew, kurtosis, tail, workload)
 
 
-def influence(sample: Sample) -> Influence | None:
+def influence(sample: RegressionSample) -> Influence | None:
     """Idle runs are passed over: they are there to decide the static power."""
     working = [group for group, name in enumerate(sample.names) if name != IDLE]
     if not _testable(sample) or len(working) < 2:
@@ -94,7 +94,7 @@ def influence(sample: Sample) -> Influence | None:
     return Influence(float(distances.max()), run_workload, shifts[workload], workload)
 
 
-def drift(sample: Sample) -> Drift | None:
+def drift(sample: RegressionSample) -> Drift | None:
     """Only repeats are compared, so the order in which workloads ran cannot pass for drift."""
     started_s, residuals, groups = repeats(sample)
     if len(groups) < MIN_RUNS or len(np.unique(groups)) < 3 or residuals.std() < _EXACT:
@@ -109,7 +109,7 @@ def drift(sample: Sample) -> Drift | None:
     return Drift(float(np.nan_to_num(result.pvalues[0], nan=1)), float(change))
 
 
-def repeats(sample: Sample) -> tuple[Floats, Floats, Integers]:
+def repeats(sample: RegressionSample) -> tuple[Floats, Floats, Integers]:
     """For each repeated run: its start, its residual less its repeats' mean, and its group."""
     keys: dict[tuple[str, str | None], int] = {}
     groups = np.array(
@@ -127,7 +127,7 @@ def _centred(values: Floats, groups: Integers) -> Floats:
     return np.asarray(values - (np.bincount(groups, values) / np.bincount(groups))[groups])
 
 
-def _testable(sample: Sample) -> bool:
+def _testable(sample: RegressionSample) -> bool:
     enough = len(sample.runs) >= max(MIN_RUNS, len(sample.terms) + 2)
     return enough and bool(sample.residuals.std() > _EXACT)
 

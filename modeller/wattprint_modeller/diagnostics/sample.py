@@ -14,7 +14,7 @@ from wattprint_models.profiles.terms import Term
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class RegressionSample:
     """Rows are scaled so that OLS minimises relative errors, with every workload counting alike.
 
     The fit's robust weights are not used: they favour the runs that agree with it, which would
@@ -53,7 +53,7 @@ class Sample:
         return OLS(self.target, self.unit_design, hasconst=False).fit(**options)
 
 
-def sample_of(fit: Fit) -> Sample:
+def sample_of(fit: Fit) -> RegressionSample:
     used = (fit.weights > 0) & (fit.measured_j > 0) & (fit.fitted_j > 0)
     if all(term.feature != "wall_s" for term in fit.terms):
         used &= np.array(fit.workloads) != IDLE  # with no static power, it cannot describe idle
@@ -64,7 +64,7 @@ def sample_of(fit: Fit) -> Sample:
     design = fit.design[rows] * roots[:, None]
     lengths = np.linalg.norm(design, axis=0)
     lengths[lengths == 0] = 1
-    return Sample(
+    return RegressionSample(
         terms=fit.terms,
         values=np.array([value for _, value in fit.model.terms]),
         runs=runs,

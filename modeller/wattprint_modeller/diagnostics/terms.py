@@ -8,7 +8,7 @@ from scipy import stats
 from statsmodels.regression.linear_model import OLS
 
 from wattprint_core.run import IDLE
-from wattprint_modeller.diagnostics.sample import Sample
+from wattprint_modeller.diagnostics.sample import RegressionSample
 from wattprint_modeller.fit.results import Floats
 
 LIMIT = 1e9
@@ -26,7 +26,7 @@ class Coefficient:
 
 
 @dataclass(frozen=True)
-class Part:
+class FeatureShare:
     """The terms of one feature, summed. They overlap by design, so only their sum is judged."""
 
     feature: str
@@ -39,7 +39,7 @@ class Part:
     """The feature whose part moves most like this one's."""
 
 
-def clustered_covariances(sample: Sample) -> list[Floats]:
+def clustered_covariances(sample: RegressionSample) -> list[Floats]:
     """Two estimates for the coefficients of `sample.unit_design`, of which the wider stands.
 
     The sandwich sees no doubt in a coefficient that one workload decides, and the jackknife does.
@@ -57,7 +57,7 @@ def clustered_covariances(sample: Sample) -> list[Floats]:
     return [each for each in (sandwich, jackknife) if np.isfinite(each).all()]
 
 
-def coefficients(sample: Sample, covariances: list[Floats]) -> tuple[Coefficient, ...]:
+def coefficients(sample: RegressionSample, covariances: list[Floats]) -> tuple[Coefficient, ...]:
     return tuple(
         Coefficient(
             term=str(term),
@@ -71,7 +71,7 @@ def coefficients(sample: Sample, covariances: list[Floats]) -> tuple[Coefficient
     )
 
 
-def parts(sample: Sample, covariances: list[Floats]) -> tuple[Part, ...]:
+def parts(sample: RegressionSample, covariances: list[Floats]) -> tuple[FeatureShare, ...]:
     features = list(dict.fromkeys(term.feature for term in sample.terms))
     owns = np.array([[term.feature == name for name in features] for term in sample.terms])
     scaled = sample.values * sample.lengths
@@ -86,7 +86,7 @@ def parts(sample: Sample, covariances: list[Floats]) -> tuple[Part, ...]:
         combination = share_per_unit * owns[:, index]
         deviation = _deviation(combination, covariances)
         found.append(
-            Part(
+            FeatureShare(
                 feature=feature,
                 share=float(combination @ scaled),
                 margin=None if deviation is None else t * deviation,
@@ -97,7 +97,7 @@ def parts(sample: Sample, covariances: list[Floats]) -> tuple[Part, ...]:
     return tuple(found)
 
 
-def condition_number(sample: Sample) -> float:
+def condition_number(sample: RegressionSample) -> float:
     """Of the terms scaled to one length, so that their units do not count."""
     return float(np.fmin(sample.regress().condition_number, LIMIT))
 

@@ -26,7 +26,7 @@ _COMMON = 0.9
 
 
 @dataclass(frozen=True)
-class Rung:
+class ModelSpec:
     name: str
     features: tuple[str, ...]
     candidates: tuple[str, ...] = ()
@@ -38,7 +38,7 @@ class Rung:
         return (*self.features, *self.candidates, *CONDITIONS * self.with_voltage)
 
 
-def ladder(data: Dataset, left_out: Collection[str]) -> list[Rung]:
+def ladder(data: Dataset, left_out: Collection[str]) -> list[ModelSpec]:
     """Every rung that has enough workloads, from the most inputs to the fewest."""
 
     def enough(names: Sequence[str]) -> bool:
@@ -52,14 +52,16 @@ def ladder(data: Dataset, left_out: Collection[str]) -> list[Rung]:
         data.inputs.keys() - {*TIME, *BASIC, *CONDITIONS, *left_out, *(*GRAPH, "bytes") * graph}
     )
     candidates = _common(data, (*time, *basic), others)
-    rungs = [Rung("counters", (*time, *basic), candidates)] if candidates else []
+    rungs = [ModelSpec("counters", (*time, *basic), candidates)] if candidates else []
     if graph:
-        rungs.append(Rung("graph", GRAPH))
+        rungs.append(ModelSpec("graph", GRAPH))
     if time and basic:
-        rungs.append(Rung("basic", (*time, *basic)))
+        rungs.append(ModelSpec("basic", (*time, *basic)))
     if time == TIME and basic:
-        rungs.append(Rung("ins-cyc-wall", ("wall_s", *basic)))
-    rungs += [Rung(name, names) for name, names in (("time", time), ("ins-cyc", basic)) if names]
+        rungs.append(ModelSpec("ins-cyc-wall", ("wall_s", *basic)))
+    rungs += [
+        ModelSpec(name, names) for name, names in (("time", time), ("ins-cyc", basic)) if names
+    ]
     if enough(CONDITIONS):
         # The plain rungs stay, for jobs whose frequency is not known.
         rungs = [
@@ -69,7 +71,7 @@ def ladder(data: Dataset, left_out: Collection[str]) -> list[Rung]:
     return [rung for rung in rungs if enough(rung.needs)]
 
 
-def feature_terms(feature: str, rung: Rung, data: Dataset) -> list[Term]:
+def feature_terms(feature: str, rung: ModelSpec, data: Dataset) -> list[Term]:
     """The terms of one feature. Where they bend depends on `data`, the training runs."""
     terms = [Term(feature)]
     if "wall_s" in rung.features:
@@ -121,7 +123,7 @@ def _common(data: Dataset, features: Sequence[str], others: Sequence[str]) -> tu
     return tuple(sorted(kept))
 
 
-def _caps(feature: str, rung: Rung, data: Dataset) -> list[float]:
+def _caps(feature: str, rung: ModelSpec, data: Dataset) -> list[float]:
     """A cap below every run's rate would only repeat `wall_s`, and take over the idle watts."""
     if feature == "wall_s":
         return []

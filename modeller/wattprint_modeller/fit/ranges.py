@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wattprint_modeller.fit.model_specs import BASIC, Rung
+from wattprint_modeller.fit.model_specs import BASIC, ModelSpec
 from wattprint_modeller.fit.results import Floats
 from wattprint_modeller.prepare.dataset import Dataset
 from wattprint_modeller.validate.held_out import rounded
@@ -15,7 +15,7 @@ _IDLE_HZ = 2e8
 
 
 def calibrated_ranges(
-    data: Dataset, rung: Rung, terms: Sequence[Term]
+    data: Dataset, rung: ModelSpec, terms: Sequence[Term]
 ) -> dict[str, tuple[float, float]]:
     """Rates and ratios only: a longer job is not out of range."""
     counts = sorted({*rung.features, *(term.feature for term in terms)})
@@ -36,7 +36,7 @@ def calibrated_ranges(
     }
 
 
-def _lowest(rate: str, seen: Floats, rung: Rung) -> float:
+def _lowest(rate: str, seen: Floats, rung: ModelSpec) -> float:
     """0 where less of something is no surprise.
 
     A model holds below the calibrated rate of an event. It need not hold below the calibrated

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wattprint_core.run import Run
-from wattprint_models.profiles.profile import Model, Profile
+from wattprint_models.profiles.profile import LinearModel, Profile
 from wattprint_models.profiles.terms import Term
 
 Floats = NDArray[np.float64]
@@ -32,7 +32,7 @@ class Exclusion:
 class Fit:
     """One model of one domain. Every array has a row for each of `runs`."""
 
-    model: Model
+    model: LinearModel
     terms: tuple[Term, ...]
     """Those in `model`, in its order. They are the columns of `design`."""
     runs: tuple[Run, ...]

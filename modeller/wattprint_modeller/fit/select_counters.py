@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wattprint_modeller.fit.model_specs import Rung, feature_terms
+from wattprint_modeller.fit.model_specs import ModelSpec, feature_terms
 from wattprint_modeller.fit.results import Floats
 from wattprint_modeller.fit.solver import NEARLY_SQUARED, non_negative, solve
 from wattprint_modeller.prepare.dataset import Dataset
@@ -30,7 +30,7 @@ _SOFTWARE_EVENTS |= {"minor_faults", "major_faults"}
 
 
 @dataclass(frozen=True)
-class Budget:
+class PmuSlots:
     """What the PMU can count besides instructions and cycles. All domains share it."""
 
     free: int
@@ -39,13 +39,13 @@ class Budget:
     def allows(self, counter: str) -> bool:
         return self.free > 0 or counter in self.taken or counter in _SOFTWARE_EVENTS
 
-    def spend(self, counters: Collection[str]) -> "Budget":
+    def spend(self, counters: Collection[str]) -> "PmuSlots":
         new = set(counters) - self.taken - _SOFTWARE_EVENTS
-        return Budget(self.free - len(new), self.taken | new)
+        return PmuSlots(self.free - len(new), self.taken | new)
 
 
 def select(
-    data: Dataset, domain: str, rung: Rung, own: Sequence[Term], budget: Budget
+    data: Dataset, domain: str, rung: ModelSpec, own: Sequence[Term], budget: PmuSlots
 ) -> list[Term]:
     """The terms of the candidates that are worth adding to the rung's `own`, best first."""
     if not rung.candidates:
@@ -58,7 +58,7 @@ def select(
     while len(chosen) < MAX_SELECTED:
         start = terms or [Term(name) for name in rung.candidates]
         weights = solve(data.design(start), measured_j, data, NEARLY_SQUARED).weights
-        judge = _Judge(data, measured_j, weights, terms)
+        judge = _InnerCV(data, measured_j, weights, terms)
         left = budget.spend(chosen)
         names = [name for name in offers if name not in chosen and left.allows(name)]
         if len(names) > _SHORTLIST:
@@ -102,7 +102,7 @@ def _forms(terms: list[Term]) -> list[list[Term]]:
     return [straight] if straight == terms else [straight, terms]
 
 
-class _Judge:
+class _InnerCV:
     """Scores additions to a model on inner folds, all with the same weights."""
 
     def __init__(

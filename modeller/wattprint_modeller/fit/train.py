@@ -8,10 +8,10 @@ import numpy as np
 
 from wattprint_core.domains import boundary
 from wattprint_core.run import FLAG
-from wattprint_modeller.fit.model_specs import Rung, feature_terms
+from wattprint_modeller.fit.model_specs import ModelSpec, feature_terms
 from wattprint_modeller.fit.ranges import calibrated_ranges
 from wattprint_modeller.fit.results import Exclusion, Fit, Floats
-from wattprint_modeller.fit.select_counters import Budget, select
+from wattprint_modeller.fit.select_counters import PmuSlots, select
 from wattprint_modeller.fit.solver import least_squares, solve
 from wattprint_modeller.prepare.dataset import Dataset
 from wattprint_modeller.validate.held_out import (
@@ -21,10 +21,10 @@ from wattprint_modeller.validate.held_out import (
     threshold,
     workload_errors,
 )
-from wattprint_models.profiles.profile import Model
+from wattprint_models.profiles.profile import LinearModel
 from wattprint_models.profiles.terms import Term
 
-Budgets = MutableMapping[frozenset[str], Budget]
+Budgets = MutableMapping[frozenset[str], PmuSlots]
 """By the workloads that a fold holds out: what earlier domains have left of the PMU."""
 
 _NEGLIGIBLE = 1e-4
@@ -41,7 +41,7 @@ class _Trained:
         return data.design(self.terms) @ self.coefficients
 
 
-def fit_rung(data: Dataset, domain: str, rung: Rung, budgets: Budgets) -> Fit | None:
+def fit_rung(data: Dataset, domain: str, rung: ModelSpec, budgets: Budgets) -> Fit | None:
     """None if the rung's features explain nothing, or if no candidate adds to them."""
     data = data.where(data.has(rung.needs) & ~np.isnan(data.energy_j[domain]))
     measured_j = data.energy_j[domain]
@@ -59,7 +59,7 @@ def fit_rung(data: Dataset, domain: str, rung: Rung, budgets: Budgets) -> Fit | 
     factor, coverage = interval(held_out_j, measured_j, data.groups)
     design = data.design(trained.terms)
     coefficients = _final_coefficients(design, measured_j, trained)
-    model = Model(
+    model = LinearModel(
         held_out_error=rounded(error, 4),
         interval_factor=math.ceil(factor * 1e4) / 1e4,
         max_error=threshold(error),
@@ -88,7 +88,7 @@ def fit_rung(data: Dataset, domain: str, rung: Rung, budgets: Budgets) -> Fit | 
 
 
 def _train(
-    data: Dataset, domain: str, rung: Rung, budgets: Budgets, held: frozenset[str]
+    data: Dataset, domain: str, rung: ModelSpec, budgets: Budgets, held: frozenset[str]
 ) -> _Trained:
     """Everything that learns from runs happens here, so that every fold repeats all of it."""
     own = _own_terms(data, domain, rung)
@@ -104,7 +104,7 @@ def _train(
     return _Trained(used, solution.coefficients[kept], solution.weights)
 
 
-def _own_terms(data: Dataset, domain: str, rung: Rung) -> list[Term]:
+def _own_terms(data: Dataset, domain: str, rung: ModelSpec) -> list[Term]:
     """A lesser part of the total, such as DRAM, keeps to the terms that the total supports.
 
     Its readings are the noisiest, and a term that it alone favours spoils the sum.
@@ -133,7 +133,7 @@ def _by_name(errors: Mapping[int, float], data: Dataset) -> dict[str, float]:
     return {data.workloads[group]: float(error) for group, error in errors.items()}
 
 
-def _outlier(data: Dataset, domain: str, rung: Rung, row: int, fitted_j: float) -> Exclusion:
+def _outlier(data: Dataset, domain: str, rung: ModelSpec, row: int, fitted_j: float) -> Exclusion:
     run = data.runs[row]
     if data.doubted[row]:
         reason = f"the collector flagged it: {run.tags[FLAG]}"

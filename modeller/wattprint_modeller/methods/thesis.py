@@ -44,7 +44,7 @@ class Coefficients:
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class SplitScore:
     """The validation or the test rows of the random split."""
 
     measured_j: Floats
@@ -74,8 +74,8 @@ class ThesisFit:
     spearman: Mapping[str, float | None]
     """Of each feature with the energy, over all runs."""
     training_runs: int
-    validation: Part
-    test: Part
+    validation: SplitScore
+    test: SplitScore
 
 
 @dataclass(frozen=True)
@@ -158,8 +158,8 @@ def _fit(table: Floats) -> ThesisFit:
         joules=Coefficients(float(intercept_j), *slopes.tolist()),
         spearman={name: spearman(table[:, i], table[:, -1]) for i, name in enumerate(FEATURES)},
         training_runs=len(training),
-        validation=Part(validation[:, -1], intercept_j + validation[:, :-1] @ slopes),
-        test=Part(test[:, -1], intercept_j + test[:, :-1] @ slopes),
+        validation=SplitScore(validation[:, -1], intercept_j + validation[:, :-1] @ slopes),
+        test=SplitScore(test[:, -1], intercept_j + test[:, :-1] @ slopes),
     )
 
 

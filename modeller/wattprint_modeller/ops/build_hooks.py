@@ -33,7 +33,7 @@ def for_profile(calibration: Calibration) -> Calibration:
     return replace(calibration, runs=tuple(runs))
 
 
-def with_pointer(built: Build, calibration: Calibration) -> Build:
+def add_ops_hint(built: Build, calibration: Calibration) -> Build:
     if not any(map(is_chain, calibration.runs)):
         return built
     note = (

@@ -5,14 +5,23 @@ from itertools import cycle, groupby
 
 from wattprint_modeller.ops import figures
 from wattprint_modeller.ops.slopes import Slope, Slopes
-from wattprint_modeller.ops.tiling import Sweep
+from wattprint_modeller.ops.tiling import SizeScan
 from wattprint_report.charts import Axis, Colour, Series, xy_chart
-from wattprint_report.page import Block, Chart, Columns, Notice, Section, Table, Text, render_page
+from wattprint_report.page import (
+    Block,
+    Callout,
+    Chart,
+    Section,
+    SideBySide,
+    Table,
+    Text,
+    render_page,
+)
 
 _COLOURS: tuple[Colour, ...] = ("blue", "orange", "green", "purple", "grey")
 
 
-def ops_page(machine: str, slopes: Slopes, sweeps: Sequence[Sweep]) -> str:
+def ops_page(machine: str, slopes: Slopes, sweeps: Sequence[SizeScan]) -> str:
     tables: list[Block] = [
         Table(figures.HEADERS, [figures.cells(slope) for slope in members], runtime)
         for runtime, members in groupby(slopes.operations, key=lambda slope: slope.runtime)
@@ -22,15 +31,15 @@ def ops_page(machine: str, slopes: Slopes, sweeps: Sequence[Sweep]) -> str:
         for _, members in groupby(slopes.operations, key=lambda s: (s.runtime, s.operation))
     ]
     blocks: list[Block] = [
-        *(Notice("Warning", warning) for warning in slopes.warnings),
-        Section("Sweeps", [Columns(list(map(_sweep, sweeps)))] if sweeps else []),
+        *(Callout("Warning", warning) for warning in slopes.warnings),
+        Section("Sweeps", [SideBySide(list(map(_sweep, sweeps)))] if sweeps else []),
         Section("Joules per operation", [*tables, Text(figures.LEGEND, muted=True)]),
-        Section("Energy against length", [Columns(lines)]),
+        Section("Energy against length", [SideBySide(lines)]),
     ]
     return render_page(f"Energy per operation on {machine}", blocks, subtitle=figures.basis(slopes))
 
 
-def _sweep(sweep: Sweep) -> Chart:
+def _sweep(sweep: SizeScan) -> Chart:
     sizes, fits = [s.size for s in sweep.slopes], [s.with_idle for s in sweep.slopes]
     energy_mj = [1e3 * fit.energy_j for fit in fits]
     bars = [

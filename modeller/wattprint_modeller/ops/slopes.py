@@ -67,7 +67,7 @@ class Slopes:
 
 
 @dataclass(frozen=True)
-class _Idle:
+class _IdleBaseline:
     power_w: float
     standard_error_w: float
 
@@ -122,17 +122,22 @@ def _energy_j(run: Run, domains: Sequence[str]) -> float:
     return sum(run.energy_j[name] for name in domains)
 
 
-def _idle(runs: Sequence[Run], domains: Sequence[str]) -> _Idle | None:
+def _idle(runs: Sequence[Run], domains: Sequence[str]) -> _IdleBaseline | None:
     idle = [run for run in runs if run.workload == IDLE and run.features.get("wall_s")]
     quiet = [run for run in idle if FLAG not in run.tags] or idle
     watts = [_energy_j(run, domains) / run.features["wall_s"] for run in quiet]
     if not watts:
         return None
-    return _Idle(statistics.fmean(watts), float(stats.sem(watts)) if len(watts) > 1 else 0.0)
+    return _IdleBaseline(
+        statistics.fmean(watts), float(stats.sem(watts)) if len(watts) > 1 else 0.0
+    )
 
 
 def _slope(
-    key: tuple[str, str, int], runs: Sequence[Run], domains: Sequence[str], idle: _Idle | None
+    key: tuple[str, str, int],
+    runs: Sequence[Run],
+    domains: Sequence[str],
+    idle: _IdleBaseline | None,
 ) -> Slope:
     quiet = [run for run in runs if FLAG not in run.tags]
     flagged = _lengths(quiet) < MIN_LENGTHS

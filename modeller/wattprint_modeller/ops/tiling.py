@@ -22,7 +22,7 @@ ALIGNMENTS = (4, 8)
 
 
 @dataclass(frozen=True)
-class Step:
+class EnergyJump:
     after_size: int
     rise: float
     """In the energy for each unit of work, as a fraction."""
@@ -36,9 +36,9 @@ class Dip:
 
 
 @dataclass(frozen=True)
-class Sweep:
+class SizeScan:
     slopes: tuple[Slope, ...]
-    steps: tuple[Step, ...]
+    steps: tuple[EnergyJump, ...]
     dips: tuple[Dip, ...]
     resolution: float
     """A smaller step would be taken for noise."""
@@ -62,7 +62,7 @@ def unit_j(slope: Slope) -> float:
     return slope.with_idle.energy_j / (slope.macs or slope.elements)
 
 
-def find_sweeps(slopes: Sequence[Slope]) -> list[Sweep]:
+def find_sweeps(slopes: Sequence[Slope]) -> list[SizeScan]:
     """`slopes` has each operation's together, by rising size."""
     usable = [s for s in slopes if s.with_idle.energy_j > 0 and (s.macs or s.elements)]
     return [
@@ -83,7 +83,7 @@ def _stretches(slopes: Sequence[Slope]) -> Iterator[Sequence[Slope]]:
             start = end
 
 
-def _sweep(slopes: Sequence[Slope]) -> Sweep:
+def _sweep(slopes: Sequence[Slope]) -> SizeScan:
     sizes, logs = [slope.size for slope in slopes], [math.log(unit_j(slope)) for slope in slopes]
     # A slope's own error rests on a few runs, so those of the whole sweep are pooled.
     noise = math.sqrt(fmean(min(slope.with_idle.relative_error, 1) ** 2 for slope in slopes))
@@ -95,11 +95,13 @@ def _sweep(slopes: Sequence[Slope]) -> Sweep:
         if rise > least and median(after) - median(before) > rise / 2:  # not one stray size
             rises[index] = rise
     steps = [
-        Step(sizes[index - 1], math.expm1(rise))
+        EnergyJump(sizes[index - 1], math.expm1(rise))
         for index, rise in rises.items()
         if all(rise >= other for at, other in rises.items() if abs(at - index) < _SIDE)
     ]
-    return Sweep(tuple(slopes), tuple(steps), tuple(_dips(sizes, logs, noise)), math.expm1(least))
+    return SizeScan(
+        tuple(slopes), tuple(steps), tuple(_dips(sizes, logs, noise)), math.expm1(least)
+    )
 
 
 def _dips(sizes: Sequence[int], logs: Sequence[float], noise: float) -> Iterator[Dip]:

@@ -10,7 +10,17 @@ from wattprint_modeller.prepare.dataset import tabulate
 from wattprint_modeller.prepare.implausible_runs import clean
 from wattprint_modeller.prepare.load_bundles import Calibration
 from wattprint_models.profiles.profile import Profile
-from wattprint_report.page import Block, Cell, Columns, Details, Notice, Section, Table, Text, Tone
+from wattprint_report.page import (
+    Block,
+    Callout,
+    Cell,
+    Details,
+    Section,
+    SideBySide,
+    Table,
+    Text,
+    Tone,
+)
 
 _OPEN_ROWS = 12
 _TONES: dict[Verdict, Tone] = {"passes": "good", "fails": "bad", "untested": "plain"}
@@ -24,7 +34,7 @@ def subtitle(calibration: Calibration) -> str:
 
 def caveats(calibration: Calibration) -> list[Block]:
     """What puts every figure in doubt, and so comes before them."""
-    return [Notice("Warning", warning) for warning in calibration.warnings]
+    return [Callout("Warning", warning) for warning in calibration.warnings]
 
 
 def ranking(calibration: Calibration, profile: Profile) -> list[Block]:
@@ -48,7 +58,7 @@ def ranking(calibration: Calibration, profile: Profile) -> list[Block]:
         text += "Only totals are known, on which duration alone makes everything correlate."
     if any(domain.models for domain in profile.domains.values()):
         text += " Features that a model uses are in bold."
-    return [Text(text), Columns(tables) if len(tables) > 1 else tables[0]] if tables else []
+    return [Text(text), SideBySide(tables) if len(tables) > 1 else tables[0]] if tables else []
 
 
 def additivity(result: Additivity) -> list[Block]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from wattprint_modeller.diagnostics.diagnosis import Diagnoses, Diagnosis
+from wattprint_modeller.diagnostics.diagnosis import Diagnoses, FitDiagnosis
 from wattprint_modeller.diagnostics.findings import check_fit
 from wattprint_modeller.fit.results import Build, Fit
-from wattprint_report.page import Block, Cell, Details, Notice, Section, Table, Text
+from wattprint_report.page import Block, Callout, Cell, Details, Section, Table, Text
 from wattprint_report.units import percent, significant
 
 
@@ -28,7 +28,7 @@ def models(built: Build, diagnoses: Diagnoses) -> list[Block]:
     return blocks
 
 
-def _model(fit: Fit, diagnosis: Diagnosis, untested: frozenset[str]) -> list[Block]:
+def _model(fit: Fit, diagnosis: FitDiagnosis, untested: frozenset[str]) -> list[Block]:
     parts: list[list[str | Cell]] = [
         [
             part.feature + " *" * (part.feature in untested),
@@ -52,11 +52,11 @@ def _model(fit: Fit, diagnosis: Diagnosis, untested: frozenset[str]) -> list[Blo
         Table(("Feature", "Part of the energy", "90% margin", "VIF"), parts, marked),
         Table(("Term", "Coefficient", "Std. error", "VIF"), terms),
         Table(("Check", "Result"), list(_checks(diagnosis))),
-        *(Notice(problem, advice) for _, problem, advice in check_fit(fit, diagnosis)),
+        *(Callout(problem, advice) for _, problem, advice in check_fit(fit, diagnosis)),
     ]
 
 
-def _checks(diagnosis: Diagnosis) -> Iterator[tuple[str, str]]:
+def _checks(diagnosis: FitDiagnosis) -> Iterator[tuple[str, str]]:
     spread, shape = diagnosis.heteroscedasticity, diagnosis.normality
     influence, drift = diagnosis.influence, diagnosis.drift
     results = {

@@ -9,7 +9,7 @@ from wattprint_modeller.diagnostics.residuals import repeats
 from wattprint_modeller.diagnostics.sample import sample_of
 from wattprint_modeller.fit.results import Build, Fit, Floats, Mask
 from wattprint_report.charts import Axis, Bar, Series, bar_chart, xy_chart
-from wattprint_report.page import Block, Chart, Columns, Details, Table, Text
+from wattprint_report.page import Block, Chart, Details, SideBySide, Table, Text
 from wattprint_report.units import percent
 
 MAX_BARS = 15
@@ -32,7 +32,7 @@ def predictions(built: Build) -> list[Block]:
     text = "Each point is a run, predicted by a model that never saw its workload."
     if len(charts) > len(built.fits):
         text += " Energy looks good whenever durations vary, so power is the harder test."
-    return [Text(text), Columns(charts)]
+    return [Text(text), SideBySide(charts)]
 
 
 def agreement(
@@ -74,13 +74,13 @@ def workloads(built: Build) -> list[Block]:
         ]
         table = Table(["Workload", *fits], rows)
         tables.append(Details(f"Every workload and model of {domain}", [table]))
-    return [Columns(charts), *tables]
+    return [SideBySide(charts), *tables]
 
 
 def residuals(built: Build) -> list[Block]:
     charts = [chart for domain, _, fit in _best_fits(built) for chart in _residuals(domain, fit)]
     text = "What the best model leaves unexplained in the runs that it was fitted to."
-    return [Text(text), Columns(charts)]
+    return [Text(text), SideBySide(charts)]
 
 
 def _best_fits(built: Build) -> Iterator[tuple[str, str, Fit]]:

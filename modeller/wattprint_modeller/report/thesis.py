@@ -8,7 +8,7 @@ from wattprint_modeller.prepare.load_bundles import Calibration
 from wattprint_modeller.report import evidence
 from wattprint_modeller.report.plots import agreement
 from wattprint_modeller.report.thesis_tables import coefficient_table, split_table
-from wattprint_report.page import Block, Columns, Notice, Section, Table, render_page
+from wattprint_report.page import Block, Callout, Section, SideBySide, Table, render_page
 
 
 def thesis_report(calibration: Calibration, thesis: Thesis) -> str:
@@ -24,10 +24,10 @@ def thesis_report(calibration: Calibration, thesis: Thesis) -> str:
     )
     blocks: list[Block] = [
         *evidence.caveats(calibration),
-        Notice("The error on unseen workloads is unknown.", NOT_HELD_OUT),
-        *(Notice("", warning) for warning in thesis.warnings if warning != NOT_HELD_OUT),
+        Callout("The error on unseen workloads is unknown.", NOT_HELD_OUT),
+        *(Callout("", warning) for warning in thesis.warnings if warning != NOT_HELD_OUT),
         Section("Coefficients", [Table(*coefficient_table(thesis), scaling)]),
-        Section("Random split", [Table(*split_table(thesis), errors), Columns(charts)]),
+        Section("Random split", [Table(*split_table(thesis), errors), SideBySide(charts)]),
         Section("Ranking", evidence.ranking(calibration, thesis.profile)),
         Section("Additivity", evidence.additivity(examine(calibration.runs))),
         Section("Runs set aside", evidence.exclusions("Removed before the split", thesis.removed)),

@@ -7,7 +7,7 @@ from wattprint_modeller.cli.build_output import bounds
 from wattprint_modeller.diagnostics.findings import Finding
 from wattprint_modeller.fit.results import Build, TotalFit
 from wattprint_models.profiles.profile import ROUGH_ERROR
-from wattprint_report.page import Block, Cell, Columns, Notice, Table, Text, Tile, Tiles, Tone
+from wattprint_report.page import Block, Callout, Cell, SideBySide, Table, Text, Tile, Tiles, Tone
 from wattprint_report.units import percent
 
 GOOD_ERROR = 0.1
@@ -15,11 +15,11 @@ GOOD_ERROR = 0.1
 
 def verdict(built: Build, findings: Sequence[Finding]) -> list[Block]:
     blocks: list[Block] = [_headline(built, len(findings)), Tiles(list(_tiles(built)))]
-    blocks += [Notice(f"{each.domain}: {each.problem}", each.advice) for each in findings]
+    blocks += [Callout(f"{each.domain}: {each.problem}", each.advice) for each in findings]
     if built.left_out:
         names = ", ".join(built.left_out)
-        blocks.append(Notice("", f"Left out for failing the additivity test: {names}.", "plain"))
-    blocks += [Notice("", note, "plain") for note in built.notes]
+        blocks.append(Callout("", f"Left out for failing the additivity test: {names}.", "plain"))
+    blocks += [Callout("", note, "plain") for note in built.notes]
     caption = (
         "The error is held out: leave a workload out, select and fit on the rest, and take "
         "Σ|predicted − measured| / Σ measured over its runs; then average over the workloads. "
@@ -27,18 +27,18 @@ def verdict(built: Build, findings: Sequence[Finding]) -> list[Block]:
         "An estimate takes the best model whose inputs it has."
     )
     ladders = [_ladder(built, domain) for domain in built.fits]
-    return [*blocks, Columns(ladders) if ladders[1:] else ladders[0], Text(caption, muted=True)]
+    return [*blocks, SideBySide(ladders) if ladders[1:] else ladders[0], Text(caption, muted=True)]
 
 
 def _best(built: Build) -> tuple[str, TotalFit] | None:
     return min(built.totals.items(), key=lambda item: item[1].held_out_error, default=None)
 
 
-def _headline(built: Build, warnings: int) -> Notice:
+def _headline(built: Build, warnings: int) -> Callout:
     summed = boundary(built.fits)
     if not (best := _best(built)):
         problem = f"No error could be measured for {' + '.join(summed)} together."
-        return Notice(problem, "Measure every domain in the same runs. Each alone is below.")
+        return Callout(problem, "Measure every domain in the same runs. Each alone is below.")
     rung, error = best[0], best[1].held_out_error
     tone: Tone = "bad" if error > ROUGH_ERROR else "warning" if error > GOOD_ERROR else "good"
     covers = [
@@ -46,7 +46,7 @@ def _headline(built: Build, warnings: int) -> Notice:
         for name in summed
     ]
     checks = {0: "No diagnostic warns.", 1: "One warning follows."}
-    return Notice(
+    return Callout(
         f"{'Rough: estimates' if tone == 'bad' else 'Estimates'} are off by {percent(error)} on "
         "workloads that the fit never saw.",
         f"Model: {rung}. Energy of: {' + '.join(covers)}. "

@@ -14,7 +14,7 @@ from wattprint_modeller.prepare.impute_counters import join_repeats
 from wattprint_modeller.prepare.pool_short_runs import pool
 from wattprint_modeller.validate.held_out import mean_error
 from wattprint_modeller.validate.total_error import rungs_of_total
-from wattprint_models.profiles.profile import ROUGH_ERROR, Model, Profile, Total
+from wattprint_models.profiles.profile import ROUGH_ERROR, LinearModel, Profile, TotalError
 
 
 @dataclass(frozen=True)
@@ -88,17 +88,17 @@ def _tabulated(profile: Profile, runs: Sequence[Run]) -> Dataset:
     return tabulate(pool(join_repeats(clean(runs, profile.machine).runs)), profile.voltages)
 
 
-def _claim(total: Total | None, models: Sequence[Model]) -> Total:
+def _claim(total: TotalError | None, models: Sequence[LinearModel]) -> TotalError:
     """A sum is no worse than its worst part, nor can it be better than its only one."""
     worst = max(models, key=lambda model: model.held_out_error)
     if total is None:
-        return Total(worst.held_out_error, worst.max_error)
+        return TotalError(worst.held_out_error, worst.max_error)
     if len(models) == 1:
         return replace(total, held_out_error=max(total.held_out_error, worst.held_out_error))
     return total
 
 
-def _error(models: Mapping[str, Model], data: Dataset) -> float | None:
+def _error(models: Mapping[str, LinearModel], data: Dataset) -> float | None:
     needs = frozenset[str]().union(*(model.inputs for model in models.values()))
     if not models.keys() <= data.energy_j.keys():
         return None

@@ -15,7 +15,7 @@ import typer
 from wattprint import settings
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.cli.tracking_options import HostCpusOption, ProfileOption
-from wattprint.comparison import MIN_PAIRS, Comparison, Difference, compare, order
+from wattprint.comparison import MIN_PAIRS, Comparison, PairedDifference, compare, order
 from wattprint.export.table import duration
 from wattprint.runlog.writer import default_path
 from wattprint.text.carbon import intensity_text
@@ -157,7 +157,7 @@ def _show(
 
 
 def _show_table(comparison: Comparison, texts: Sequence[str], sample: TrackedResult) -> None:
-    figures: list[tuple[str, Difference | None, Callable[[float], str]]] = [
+    figures: list[tuple[str, PairedDifference | None, Callable[[float], str]]] = [
         ("energy", comparison.energy_j, units.joules),
         ("time", comparison.wall_s, duration),
         ("energy × time", comparison.energy_delay_js, lambda js: f"{units.joules(js)}s"),
@@ -180,7 +180,7 @@ def _show_table(comparison: Comparison, texts: Sequence[str], sample: TrackedRes
         say(f"grid: {intensity_text(sample.intensity)}")
 
 
-def _headline(energy: Difference) -> str:
+def _headline(energy: PairedDifference) -> str:
     if energy.verdict == "unclear":
         return f"No clear difference in energy ({_interval(energy)}). More --runs narrow it."
     low, high = (units.percent(x) for x in sorted((abs(energy.low), abs(energy.high))))
@@ -192,5 +192,5 @@ def _signed(change: float) -> str:
     return "+" * (change >= 0) + units.percent(change)
 
 
-def _interval(difference: Difference) -> str:
+def _interval(difference: PairedDifference) -> str:
     return f"{_signed(difference.low)} to {_signed(difference.high)}"

@@ -9,7 +9,7 @@ import typer
 from wattprint import from_counters
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.cli.output import show
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.run import feature_name
@@ -68,11 +68,11 @@ def command(
         raise InputError("--csv takes all its counts from the file. Drop the other counts.")
     if not csv and (column or ignore or decimal):
         raise InputError("--column, --ignore and --decimal describe a CSV. Add --csv RUNS.csv.")
-    machine, accountant = from_counters.named_profile(profile), Accountant(carbon)
+    machine, calculator = from_counters.named_profile(profile), CarbonCalculator(carbon)
     if csv:
         mapping = pairs("--column", column, "OURS=THEIRS, as in wall_s=Duration")
         options = {"columns": mapping, "ignore": ignore or (), "decimal": decimal_mark(decimal)}
-        _print_rows(machine, csv, options, from_counters.parse_share(share), accountant, as_json)
+        _print_rows(machine, csv, options, from_counters.parse_share(share), calculator, as_json)
         return
     if perf_stat:
         extra = typed | {feature_name(name): value for name, value in counters.items()}
@@ -81,7 +81,7 @@ def command(
         )
     else:
         result = from_counters.from_typed(machine, typed, counters, share)
-    show(accountant.apply(result), as_json=as_json)
+    show(calculator.apply(result), as_json=as_json)
 
 
 def _print_rows(
@@ -89,7 +89,7 @@ def _print_rows(
     path: Path,
     options: dict[str, Any],
     share: float,
-    accountant: Accountant,
+    calculator: CarbonCalculator,
     as_json: bool,
 ) -> None:
     import csv
@@ -104,7 +104,7 @@ def _print_rows(
         for index, (row, workload, result) in enumerate(
             from_counters.from_rows(profile, file, share)
         ):
-            result = accountant.apply(result)
+            result = calculator.apply(result)
             if as_json:
                 print(json.dumps({"row": row, "workload": workload, **result.to_dict()}))
                 continue

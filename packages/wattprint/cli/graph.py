@@ -9,7 +9,7 @@ import typer
 from wattprint import settings
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.cli.graph_output import show_graph
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_models.onnx import graph_energy
@@ -56,10 +56,13 @@ def command(
         graph_energy.require_graph_model(device)
     given = pairs("--shape", shape, "NAME=SIZE, as in image=1x3x224x224 or sequence=128")
     shapes = {name: parse_shape(name, text) for name, text in given.items()}
-    float_name, accountant = float_format(precision) if precision else None, Accountant(carbon)
+    float_name, calculator = (
+        float_format(precision) if precision else None,
+        CarbonCalculator(carbon),
+    )
     count = count_model(read_model(model), shapes, batch, float_name)
     estimates = [graph_energy.estimate_graph(count, device) for device in devices]
-    estimates = [replace(each, result=accountant.apply(each.result)) for each in estimates]
+    estimates = [replace(each, result=calculator.apply(each.result)) for each in estimates]
     if as_json:
         results = [each.to_dict() for each in estimates]
         print_json(results if len(results) > 1 else results[0])

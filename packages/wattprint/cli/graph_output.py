@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from wattprint.text.carbon import carbon_lines, wrapped
 from wattprint.text.energy import result_lines
 from wattprint_models.onnx.graph_energy import GraphEstimate, by_operation
-from wattprint_models.onnx.layers import Count, Layer, summed
+from wattprint_models.onnx.layers import GraphCount, Layer, summed
 from wattprint_report import units
 from wattprint_report.terminal import print_table, say, warn
 
@@ -77,7 +77,7 @@ def _compare(estimates: Sequence[GraphEstimate]) -> None:
         say(f"CO2e includes the overhead: {overhead}")
 
 
-def _pass_text(count: Count) -> str:
+def _pass_text(count: GraphCount) -> str:
     work, shapes = count.work, list(count.shapes.items())
     inputs = [f"{name} {'×'.join(map(str, dims or ())) or 'scalar'}" for name, dims in shapes[:3]]
     more = f" and {len(shapes) - 3} more inputs" if shapes[3:] else ""

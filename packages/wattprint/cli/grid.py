@@ -6,7 +6,7 @@ import typer
 
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.text.carbon import g_per_kwh, place_text, scope_text, source_text, wrapped
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.intensity import mix
 from wattprint_carbon.options import CarbonOptions
 from wattprint_carbon.places.lookup import WORLD, every_place, resolve
@@ -38,28 +38,28 @@ def command(
     if every:
         _list(place, as_json)
         return
-    accountant = Accountant(carbon)
-    figure = accountant.figure([(*accountant.span(0), 1)])
+    calculator = CarbonCalculator(carbon)
+    figure = calculator.figure([(*calculator.span(0), 1)])
     if as_json:
         print_json(serialization.dump(figure.intensity, keep_none=True))
     else:
-        _show(figure.intensity, accountant)
+        _show(figure.intensity, calculator)
     for warning in figure.warnings:
         warn(warning)
 
 
-def _show(intensity: Intensity, accountant: Accountant) -> None:
+def _show(intensity: Intensity, calculator: CarbonCalculator) -> None:
     say(f"{g_per_kwh(intensity.g_per_kwh)}   {place_text(intensity)}".strip(), style="bold")
     how = _METHODS.get(intensity.method) or f"{source_text(intensity)}, at {intensity.start}"
     say(f"{scope_text(intensity)}; {how}")
-    if accountant.terms and (facility := accountant.terms.facility):
+    if calculator.terms and (facility := calculator.terms.facility):
         with_overhead = g_per_kwh(intensity.g_per_kwh * facility.pue)
         say(f"PUE {facility.pue:g}, {facility.origin}: {with_overhead} with overhead")
     if intensity.credit:
         say(wrapped(f"source: {intensity.credit}"))
     parts = intensity.mix
     if intensity.method == "annual" and intensity.year:
-        parts = mix.published_mix((accountant.place or resolve(WORLD)).grid, intensity.year)
+        parts = mix.published_mix((calculator.place or resolve(WORLD)).grid, intensity.year)
     if not parts:
         return
     rows = [
@@ -80,7 +80,7 @@ def _list(containing: str | None, as_json: bool) -> None:
     places = [p for p in every_place() if wanted in f"{p.code} {p.name}".casefold()]
     if not places:
         raise InputError(f"No region's code or name holds {containing!r}. Leave it out to see all.")
-    figures = [Accountant(CarbonOptions(region=p.code)).static.intensity for p in places]
+    figures = [CarbonCalculator(CarbonOptions(region=p.code)).static.intensity for p in places]
     if as_json:
         print_json(serialization.dump(figures, keep_none=True))
         return

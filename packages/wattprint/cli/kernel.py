@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from wattprint.cli.carbon_options import with_carbon_options
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.parsing.numbers import parse_quantity
@@ -18,7 +18,7 @@ from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, warn
 
 if TYPE_CHECKING:
-    from wattprint_models.ptx.parser import Counts
+    from wattprint_models.ptx.parser import InstructionCounts
 
 _LARGEST = 1e15
 
@@ -60,7 +60,7 @@ def command(
         return
     if profile is None:
         raise InputError("Name the GPU with --profile, as in GTX-Titan-X, or pass --counts.")
-    known, accountant = find_kernel_profile(profile), Accountant(carbon)
+    known, calculator = find_kernel_profile(profile), CarbonCalculator(carbon)
     given = {
         "wall_s": _positive(seconds, "--seconds", "s"),
         "threads": _positive(threads, "--threads"),
@@ -79,7 +79,7 @@ def command(
     result = None
     if "wall_s" in inputs:
         result = power.energy(known, powers[0], inputs)
-        result = accountant.apply(replace(result, warnings=tuple(warnings)))
+        result = calculator.apply(replace(result, warnings=tuple(warnings)))
         warnings = list(result.warnings)
     if as_json:
         print_json(kernel_json(known, counts, inputs, powers, result, warnings))
@@ -101,12 +101,12 @@ def _clock_mhz(text: str | None, flag: str) -> float | None:
     return value / 1e6 if value and value >= 1e5 else value
 
 
-def _unseen(counts: "Counts") -> list[str]:
+def _unseen(counts: "InstructionCounts") -> list[str]:
     names = ", ".join(counts.unseen[:10])
     return [f"Not counted, as their code is not in the file: {names}."] if names else []
 
 
-def _print_counts(counts: "Counts", as_json: bool) -> None:
+def _print_counts(counts: "InstructionCounts", as_json: bool) -> None:
     from wattprint_models.ptx.features import CLASSES
 
     classes = dict.fromkeys((*CLASSES, "ret"), 0) | counts.classes

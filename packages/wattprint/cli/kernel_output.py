@@ -13,19 +13,19 @@ from wattprint_models.profiles import registry
 from wattprint_models.profiles.profile import ROUGH_ERROR
 from wattprint_models.ptx.features import CLASSES, kernel_features
 from wattprint_models.ptx.kernel_profile import KernelProfile, read_kernel_profile
-from wattprint_models.ptx.power import Power
+from wattprint_models.ptx.power import KernelPower
 from wattprint_report import units
 from wattprint_report.terminal import print_json, print_table, say, warn
 
 if TYPE_CHECKING:
-    from wattprint_models.ptx.parser import Counts
+    from wattprint_models.ptx.parser import InstructionCounts
 
 
 def kernel_json(
     profile: KernelProfile,
-    counts: "Counts",
+    counts: "InstructionCounts",
     inputs: Mapping[str, float],
-    powers: Sequence[Power],
+    powers: Sequence[KernelPower],
     result: Estimate | None,
     warnings: Sequence[str],
 ) -> dict[str, Any]:
@@ -48,8 +48,8 @@ def kernel_json(
 
 def show_kernel(
     profile: KernelProfile,
-    counts: "Counts",
-    powers: Sequence[Power],
+    counts: "InstructionCounts",
+    powers: Sequence[KernelPower],
     result: Estimate | None,
     warnings: Sequence[str],
 ) -> None:
@@ -149,10 +149,10 @@ def profile_summary(profile: KernelProfile) -> dict[str, Any]:
     }
 
 
-def _watts(value_w: float, power: Power) -> str:
+def _watts(value_w: float, power: KernelPower) -> str:
     digits = units.supported_digits(power.power_w, power.low_w, power.high_w)
     return units.significant(value_w, digits)
 
 
-def _bounds(power: Power) -> str:
+def _bounds(power: KernelPower) -> str:
     return f"{_watts(power.low_w, power)} to {_watts(power.high_w, power)}"

@@ -8,7 +8,7 @@ import typer
 
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.text.energy import result_lines
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.parsing.numbers import parse_quantity
@@ -52,11 +52,11 @@ def command(
     from wattprint_sensors.logs.power import result as energy
     from wattprint_sensors.logs.power.reader import read_log
 
-    accountant, interval_s = Accountant(carbon), _interval_s(interval)
+    calculator, interval_s = CarbonCalculator(carbon), _interval_s(interval)
 
     def read_time(text: str) -> list[float]:
         stamp = read_stamp(text)
-        return instants(stamp, accountant.timezone) if stamp else []
+        return instants(stamp, calculator.timezone) if stamp else []
 
     mark = decimal_mark(decimal)
     log = read_log(file, read_time, interval_s=interval_s, columns=columns, gpus=gpus, decimal=mark)
@@ -64,10 +64,10 @@ def command(
     first_s = integrate.span_s(log.summed)[0]
     log, trimmed = energy.trim(log) if trim else (log, None)
     timeline = []
-    if accountant.grid and (log.dated or accountant.start_s is not None):
-        shift_s = 0 if accountant.start_s is None else accountant.start_s - first_s
+    if calculator.grid and (log.dated or calculator.start_s is not None):
+        shift_s = 0 if calculator.start_s is None else calculator.start_s - first_s
         timeline = integrate.timeline(log.summed, shift_s)
-    result = accountant.apply(energy.log_result(log, interval_s, trimmed), timeline)
+    result = calculator.apply(energy.log_result(log, interval_s, trimmed), timeline)
     if as_json:
         print_json(result.to_dict())
     else:

@@ -59,11 +59,11 @@ def _add(file: Path, as_json: bool) -> None:
 
 
 def _look_up(cpu: str, as_json: bool) -> None:
-    from wattprint_models.choose_profile import choose, machine_named
+    from wattprint_models.choose_profile import choose_profile, machine_named
 
     if not cpu.strip():
         raise InputError("--cpu needs a model name, as /proc/cpuinfo spells it.")
-    choice = choose(machine_named(cpu))
+    choice = choose_profile(machine_named(cpu))
     matched, basis, warnings = choice.matched, (choice.counted or choice).basis, choice.warnings
     if as_json:
         profile = matched.name if matched else None

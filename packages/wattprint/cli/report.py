@@ -14,8 +14,8 @@ from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.export import table
 from wattprint.runlog import selection, totals
 from wattprint.runlog.entries import entry
-from wattprint.runlog.reader import is_unused, once, read_results
-from wattprint.runlog.recompute_carbon import Repricer
+from wattprint.runlog.reader import deduplicate, is_unused, read_results
+from wattprint.runlog.recompute_carbon import CarbonRecomputer
 from wattprint.runlog.summary import Summary, runs_text, summarise
 from wattprint.runlog.writer import default_path
 from wattprint_carbon.options import CarbonOptions
@@ -81,22 +81,25 @@ def command(
         raise InputError(f"--format {chosen} has no groups. Leave out --by.")
     wanted = selection.select(label or (), since, until, zone, job or ())
     typed = [name for name in vars(carbon) if context.params.get(name) is not None]
-    repricer, paths = Repricer(carbon, typed), list(dict.fromkeys(logs or [default_path()]))
+    recomputer, paths = (
+        CarbonRecomputer(carbon, typed),
+        list(dict.fromkeys(logs or [default_path()])),
+    )
     if output:
         refuse_overwrite(output, *paths, default_path())
     if not logs and is_unused(default_path()):
         raise _nothing(paths, filtered=False)
     warnings: list[str] = []
     results: Iterable[TrackedResult] = map(
-        repricer.apply, filter(wanted.takes, read_results(paths, warnings.append))
+        recomputer.apply, filter(wanted.takes, read_results(paths, warnings.append))
     )
     kept: list[TrackedResult] = []
     if chosen in _STATEMENTS:
-        results = kept = once(results)
-    if not (entries := once(map(entry, results))):
+        results = kept = deduplicate(results)
+    if not (entries := deduplicate(map(entry, results))):
         raise _nothing(paths, filtered=bool(label or job or since or until))
-    warnings += repricer.warnings
-    summary = summarise(totals.count(entries), columns, zone, warnings, repricer.delivered)
+    warnings += recomputer.warnings
+    summary = summarise(totals.count(entries), columns, zone, warnings, recomputer.delivered)
     if output:
         text = io.StringIO()
         _write(chosen, summary, kept, text)

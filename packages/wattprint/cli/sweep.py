@@ -102,7 +102,7 @@ def command(
         importlib.import_module("wattprint.sweeps.page")  # a missing extra shows before the trials
     if table:
         from wattprint.sweeps.analysis import make_goal
-        from wattprint.sweeps.csv_trials import Columns
+        from wattprint.sweeps.csv_trials import TrialColumns
         from wattprint.sweeps.from_file import answer_for_file
 
         _refuse(
@@ -114,7 +114,9 @@ def command(
             raise InputError("--table runs nothing. Leave out it or the command.")
         goal = make_goal(metric, minimize, tolerance)
         names = [name.strip() for text in param or () for name in text.split(",") if name.strip()]
-        columns = Columns(names, goal.metric, energy or (), pairs("--where", where, "NAME=VALUE"))
+        columns = TrialColumns(
+            names, goal.metric, energy or (), pairs("--where", where, "NAME=VALUE")
+        )
         answer = answer_for_file(table, columns, goal, against, typed_carbon, decimal_mark(decimal))
     else:
         from wattprint.sweeps.api import sweep

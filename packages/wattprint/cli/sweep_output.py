@@ -9,7 +9,7 @@ from itertools import count
 from pathlib import Path
 
 from wattprint.sweeps import wording
-from wattprint.sweeps.result import Answer
+from wattprint.sweeps.result import SweepResult
 from wattprint.sweeps.space import describe
 from wattprint.sweeps.trial import Trial
 from wattprint_core.errors import InputError
@@ -67,7 +67,7 @@ def progress_printer(metric: str | None) -> Callable[[Trial], None]:
     return show
 
 
-def deliver(answer: Answer, report: Path | None, as_json: bool) -> None:
+def deliver(answer: SweepResult, report: Path | None, as_json: bool) -> None:
     if as_json:
         print_json(answer.to_dict())
     else:
@@ -79,7 +79,7 @@ def deliver(answer: Answer, report: Path | None, as_json: bool) -> None:
         note(f"Wrote {report}")
 
 
-def _show(answer: Answer) -> None:
+def _show(answer: SweepResult) -> None:
     headline, *details = wording.summary(answer)
     say(headline, style="bold")
     say("\n".join(details) + "\n")

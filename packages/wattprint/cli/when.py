@@ -14,9 +14,9 @@ from wattprint.cli.planned_job import (
     planned_job,
 )
 from wattprint.text.carbon import footprint_lines, g_per_kwh, intensity_text
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
-from wattprint_carbon.scheduling.start_time import Plan, plan
+from wattprint_carbon.scheduling.start_time import StartPlan, plan
 from wattprint_core.errors import InputError
 from wattprint_core.formats import serialization
 from wattprint_core.parsing import times
@@ -44,21 +44,21 @@ def command(
     carbon: CarbonOptions,
 ) -> None:
     """The cleanest time to start a job, by a forecast from --live or --series."""
-    job, accountant = planned_job(duration, energy, power, like), Accountant(carbon)
+    job, calculator = planned_job(duration, energy, power, like), CarbonCalculator(carbon)
     if job.wall_s is None:
         raise InputError("Say how long the job runs, as in --duration 4h.")
-    earliest_s = accountant.start_s or float(int(time.time()))
+    earliest_s = calculator.start_s or float(int(time.time()))
     if deadline is None:
         deadline_s = earliest_s + times.DAY_S + job.wall_s
     elif deadline.count(":") == 0 and times.read_duration(deadline) is not None:
         deadline_s = earliest_s + times.parse_duration(deadline, "--deadline")
     else:
-        deadline_s = times.parse_time(deadline, "--deadline", accountant.timezone, earliest_s)
-    found = plan(accountant, job.wall_s, earliest_s, deadline_s)
+        deadline_s = times.parse_time(deadline, "--deadline", calculator.timezone, earliest_s)
+    found = plan(calculator, job.wall_s, earliest_s, deadline_s)
     co2e_g = at_once_g = footprint = None
     if job.energy_j is not None:
-        co2e_g, footprint = accountant.emissions(job.energy_j, found.best, job.wall_s, job.share)
-        at_once_g, _ = accountant.emissions(job.energy_j, found.at_once, job.wall_s, job.share)
+        co2e_g, footprint = calculator.emissions(job.energy_j, found.best, job.wall_s, job.share)
+        at_once_g, _ = calculator.emissions(job.energy_j, found.at_once, job.wall_s, job.share)
     saving_g = None if found.saving is None or co2e_g is None else (at_once_g or 0) - co2e_g
     if as_json:
         result = {
@@ -76,7 +76,7 @@ def command(
         }
         print_json(serialization.dump(result, keep_none=True) | serialization.versioned("when", 1))
         return
-    _show(found, accountant, earliest_s, job.wall_s)
+    _show(found, calculator, earliest_s, job.wall_s)
     if co2e_g is not None:
         say(f"carbon: {grams(co2e_g)} CO2e" + (f", saving {grams(saving_g)}" if saving_g else ""))
     say(
@@ -91,9 +91,9 @@ def command(
         warn(warning)
 
 
-def _show(found: Plan, accountant: Accountant, earliest_s: float, wall_s: float) -> None:
-    start, end = (times.clock_text(found.start_s + s, accountant.timezone) for s in (0, wall_s))
-    at_once, wait_s = "at once" if accountant.start_s else "now", found.start_s - earliest_s
+def _show(found: StartPlan, calculator: CarbonCalculator, earliest_s: float, wall_s: float) -> None:
+    start, end = (times.clock_text(found.start_s + s, calculator.timezone) for s in (0, wall_s))
+    at_once, wait_s = "at once" if calculator.start_s else "now", found.start_s - earliest_s
     if not wait_s:
         reason = "" if found.saving is None else ": no later start is cleaner"
         say(f"Start {at_once}{reason}", style="bold")

@@ -16,7 +16,7 @@ from wattprint.cli.planned_job import (
 from wattprint.text.carbon import footprint_lines, scope_text, source_text
 from wattprint_carbon.options import CarbonOptions
 from wattprint_carbon.places.lookup import CLOUDS, every_place, resolve
-from wattprint_carbon.scheduling.rank_regions import Choice, Job, rank, unlike
+from wattprint_carbon.scheduling.rank_regions import JobEnergy, RankedRegion, rank, unlike
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import J_PER_KWH, Intensity
 from wattprint_core.formats import serialization
@@ -51,7 +51,7 @@ def command(
     planned = planned_job(duration, energy, power, like)
     if carbon.embodied is not None and planned.wall_s is None:
         raise InputError("Embodied carbon is shared by time. Add --duration 4h.")
-    job = Job(planned.energy_j or J_PER_KWH, planned.wall_s, planned.share)
+    job = JobEnergy(planned.energy_j or J_PER_KWH, planned.wall_s, planned.share)
     ranking = rank(regions or list(CLOUDS), carbon, job)
     current = next((choice for choice in ranking.choices if choice.current), None)
     top = top or (len(ranking.choices) if regions or as_json else _DEFAULT_TOP)
@@ -71,11 +71,11 @@ def command(
         warn(warning)
 
 
-def _saving(choice: Choice, current: Choice | None) -> float | None:
+def _saving(choice: RankedRegion, current: RankedRegion | None) -> float | None:
     return 1 - choice.co2e_g / current.co2e_g if current and current.co2e_g else None
 
 
-def _show(choices: Sequence[Choice], current: Choice | None, job: Job) -> None:
+def _show(choices: Sequence[RankedRegion], current: RankedRegion | None, job: JobEnergy) -> None:
     best, kwh = choices[0], significant(job.energy_j / J_PER_KWH, 3)
     saving = _saving(best, current)
     say(f"{_title(best)}: {grams(best.co2e_g, 3)} CO2e for {kwh} kWh", style="bold")
@@ -103,7 +103,7 @@ def _show(choices: Sequence[Choice], current: Choice | None, job: Job) -> None:
         say("\n".join([f"in {_title(best)}:", *footprint_lines(best.footprint)]))
 
 
-def _title(choice: Choice) -> str:
+def _title(choice: RankedRegion) -> str:
     """A live service's zone goes by its name, as its region is only the place that holds it."""
     grid = choice.intensity
     is_zone = grid.method == "live" and all(grid.name != place.name for place in every_place())
@@ -115,6 +115,6 @@ def _place(intensity: Intensity) -> str:
     return resolve(intensity.region).label if is_cloud else intensity.name or ""
 
 
-def _change(choice: Choice, current: Choice | None) -> str:
+def _change(choice: RankedRegion, current: RankedRegion | None) -> str:
     saving = _saving(choice, current)
     return "-" if saving is None or choice.current else f"{-saving:+.0%}"

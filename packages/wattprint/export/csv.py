@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, tzinfo
 from functools import cache
 
-from wattprint.runlog.entries import Entry
-from wattprint.runlog.overlap import Own
+from wattprint.runlog.entries import LogEntry
+from wattprint.runlog.overlap import ExclusivePart
 from wattprint.runlog.summary import Summary
-from wattprint.runlog.totals import Total
+from wattprint.runlog.totals import RunTotals
 from wattprint_carbon import tables
 from wattprint_carbon.places.lookup import WORLD, resolve
 from wattprint_core.errors import InputError
@@ -32,7 +32,7 @@ _PREFIXES = {"package": "cpu", "gpu": "gpu", "dram": "ram"}
 
 def group_rows(summary: Summary) -> Iterator[Sequence[str]]:
     """A header, then one row a group. There is no row for the total, so columns can be summed."""
-    figures = [name for name in Total.__dataclass_fields__ if name not in summary.columns]
+    figures = [name for name in RunTotals.__dataclass_fields__ if name not in summary.columns]
     yield (*summary.columns, *figures)
     for key, total in summary.groups:
         values = {name: getattr(total, name) for name in figures}
@@ -54,7 +54,9 @@ def _cell(value: Value) -> str:
     return "" if value is None else f"{value:.12g}"
 
 
-def _codecarbon_values(entry: Entry, own: Own, zone: tzinfo | None) -> dict[str, Value]:
+def _codecarbon_values(
+    entry: LogEntry, own: ExclusivePart, zone: tzinfo | None
+) -> dict[str, Value]:
     """CodeCarbon's energies and powers include the PUE, and its emissions nothing embodied."""
     machine, pue, wall_s = entry.machine, entry.pue or 1.0, entry.wall_s
     values: dict[str, Value] = {

@@ -11,11 +11,11 @@ from wattprint_report import units
 from wattprint_report.charts import Axis, Bar, Series, bar_chart, xy_chart
 from wattprint_report.page import (
     Block,
+    Callout,
     Cell,
     Chart,
-    Columns,
-    Notice,
     Section,
+    SideBySide,
     Table,
     Text,
     Tile,
@@ -47,15 +47,15 @@ def report_page(summary: Summary) -> str:
         Tiles(tiles),
         *(Text(line, muted=True) for line in table.facts(summary)[1:]),
         *(_notice(warning) for warning in summary.warnings),
-        Section("Where it went", [Columns(list(_charts(summary, by)))]),
+        Section("Where it went", [SideBySide(list(_charts(summary, by)))]),
         Section(f"By {by}", [_table(summary)]),
     ]
     return render_page("Energy and carbon report", blocks, subtitle=table.period(summary))
 
 
-def _notice(warning: str) -> Notice:
+def _notice(warning: str) -> Callout:
     first, stop, rest = warning.partition(". ")
-    return Notice(first + stop.strip(), rest)
+    return Callout(first + stop.strip(), rest)
 
 
 def _named_columns(summary: Summary) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from wattprint.runlog.summary import Summary, runs_text
-from wattprint.runlog.totals import Total
+from wattprint.runlog.totals import RunTotals
 from wattprint_core.estimate import J_PER_KWH
 from wattprint_report import units
 
@@ -16,28 +16,28 @@ def duration(seconds: float) -> str:
     return f"{units.significant(seconds / 3600, 3)} h" if seconds else "0 s"
 
 
-def digits(total: Total) -> int:
+def digits(total: RunTotals) -> int:
     return units.supported_digits(total.energy_j, total.low_j, total.high_j)
 
 
-def energy(total: Total) -> str:
+def energy(total: RunTotals) -> str:
     return units.joules(total.energy_j, digits(total))
 
 
-def kilowatt_hours(total: Total) -> str:
+def kilowatt_hours(total: RunTotals) -> str:
     """Or watt-hours, which spare a small total its exponent."""
     kwh = total.energy_j / J_PER_KWH
     amount, unit = (kwh, "kWh") if kwh >= 1e-3 else (1000 * kwh, "Wh")
     return f"{units.significant(amount, digits(total))} {unit}"
 
 
-def interval(total: Total) -> str:
+def interval(total: RunTotals) -> str:
     if total.high_j <= total.low_j:
         return "-"
     return units.joules_interval(total.energy_j, total.low_j, total.high_j)
 
 
-def carbon(total: Total) -> str:
+def carbon(total: RunTotals) -> str:
     return "-" if total.co2e_g is None else units.grams(total.co2e_g, digits(total))
 
 
@@ -76,7 +76,7 @@ def facts(summary: Summary) -> list[str]:
 
 
 def table(
-    summary: Summary, groups: Iterable[tuple[Sequence[str], Total]]
+    summary: Summary, groups: Iterable[tuple[Sequence[str], RunTotals]]
 ) -> tuple[list[str], list[list[str]]]:
     """Headers and rows. A column that would say the same in every row is left out."""
     totals = [total for _, total in summary.groups]

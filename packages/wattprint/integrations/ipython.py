@@ -11,7 +11,7 @@ from IPython.core.magic_arguments import MagicArgumentParser
 from wattprint import settings
 from wattprint.text.energy import result_lines
 from wattprint.tracking.tracker import Tracker, track
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonKeywords
 from wattprint_core.errors import WattprintError
 from wattprint_report.terminal import say, warn
@@ -68,7 +68,7 @@ def _read_options(line: str) -> tuple[Tracker, str | None]:
         options = vars(parser.parse_args(shlex.split(line, comments=True)))
         # A person is at the keyboard, so a slip is refused before the cell has run.
         carbon = {name: options[name] for name in CarbonKeywords.__optional_keys__}
-        Accountant(settings.carbon_options(**carbon))
+        CarbonCalculator(settings.carbon_options(**carbon))
     except (ValueError, WattprintError) as error:
         raise UsageError(str(error)) from None
     label, variable = " ".join(options.pop("label")) or _LABEL, options.pop("variable")

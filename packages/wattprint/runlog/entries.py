@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import TypeVar
 
 from wattprint_core.estimate import Basis, DomainEstimate
-from wattprint_core.formats.tracked_result import HostUse, Job, TrackedResult
+from wattprint_core.formats.tracked_result import DistributedJob, HostUse, TrackedResult
 from wattprint_core.machine import Machine
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ class Merged:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class LogEntry:
     id: str
     label: str
     status: str
@@ -58,16 +58,16 @@ class Entry:
     warned: bool
     host: str
     host_cpus: int
-    job: Job | None
+    job: DistributedJob | None
     host_use: HostUse | None
     domains: Mapping[str, DomainEstimate]
     """Those of the boundary. Only a job's ranks keep them."""
     merged: Merged | None = None
 
 
-def entry(result: TrackedResult) -> Entry:
+def entry(result: TrackedResult) -> LogEntry:
     intensity, footprint = result.intensity, result.footprint
-    return Entry(
+    return LogEntry(
         id=result.id,
         label=sys.intern(result.label.encode(errors="replace").decode()),  # argv can hold any bytes
         status=sys.intern(result.status),

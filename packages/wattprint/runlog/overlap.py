@@ -10,7 +10,7 @@ from typing import Protocol
 Span = tuple[float, float]
 
 
-class Window(Protocol):
+class TimedResult(Protocol):
     """The fields of a `TrackedResult` that place it."""
 
     @property
@@ -34,7 +34,7 @@ class Window(Protocol):
 
 
 @dataclass(frozen=True, slots=True)
-class Own:
+class ExclusivePart:
     """The fractions of a window that only it counts."""
 
     energy: float
@@ -43,10 +43,10 @@ class Own:
     """When that was. None for the whole window."""
 
 
-_WHOLE = Own(1.0, 1.0)
+_WHOLE = ExclusivePart(1.0, 1.0)
 
 
-def own_parts(windows: Sequence[Window]) -> list[Own]:
+def exclusive_parts(windows: Sequence[TimedResult]) -> list[ExclusivePart]:
     """For each window. What two of them count stays with the older, or the parent process's."""
     by_id = {window.id: window for window in windows}
     spans: dict[tuple[str, int], list[Span]] = defaultdict(list)
@@ -66,11 +66,11 @@ def own_parts(windows: Sequence[Window]) -> list[Own]:
     return parts
 
 
-def _oldest_first(windows: Sequence[Window]) -> list[Window]:
+def _oldest_first(windows: Sequence[TimedResult]) -> list[TimedResult]:
     """On a coarse clock starts can tie. Those that others name as older then go first."""
     named = {older_id for window in windows for older_id in window.shared_j}
 
-    def age(window: Window) -> tuple[float, bool, float, int]:
+    def age(window: TimedResult) -> tuple[float, bool, float, int]:
         older = window.id in named
         end = window.ended_unix_s if older else -window.ended_unix_s
         return window.started_unix_s, not older, end, len(window.shared_j)
@@ -78,7 +78,9 @@ def _oldest_first(windows: Sequence[Window]) -> list[Window]:
     return sorted(windows, key=age)
 
 
-def _own(window: Window, by_id: Mapping[str, Window], covers: Iterable[list[Span]]) -> Own:
+def _own(
+    window: TimedResult, by_id: Mapping[str, TimedResult], covers: Iterable[list[Span]]
+) -> ExclusivePart:
     """By the joules in `shared_j` as far as they go, and from there on by time.
 
     `shared_j` cuts the window's first part into stretches, in order. An older window that was
@@ -100,7 +102,7 @@ def _own(window: Window, by_id: Mapping[str, Window], covers: Iterable[list[Span
     edges = [rest_start, *chain.from_iterable(within), end]
     gaps = tuple(gap for gap in zip(edges[::2], edges[1::2], strict=True) if gap[0] < gap[1])
     rest = (end - rest_start) / (end - start) if end > start else 1 - shared
-    return Own((1 - shared) * free, rest * free, gaps)
+    return ExclusivePart((1 - shared) * free, rest * free, gaps)
 
 
 def _covered(span: Span, within: Sequence[Span]) -> float:

@@ -7,18 +7,18 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import TypeVar
 
-from wattprint.runlog.overlap import Window
+from wattprint.runlog.overlap import TimedResult
 from wattprint_core.errors import InputError
 from wattprint_core.formats.run_log import read_checkpoints, read_log
 from wattprint_core.formats.tracked_result import HostUse, TrackedResult
 from wattprint_core.plausibility import MAX_VALUE
 
-W = TypeVar("W", bound=Window)
+W = TypeVar("W", bound=TimedResult)
 _LAST_UNIX_S = 3e10
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Checked(TrackedResult):
+class _ValidResult(TrackedResult):
     def __post_init__(self) -> None:
         figures = (
             *(self.energy_j, self.low_j, self.high_j, self.static_j or 0, self.co2e_g or 0),
@@ -53,19 +53,19 @@ def _is_possible(use: HostUse, result: TrackedResult) -> bool:
 
 
 def is_unused(log: Path) -> bool:
-    return not log.exists() and not any(read_checkpoints(log, _Checked, lambda warning: None))
+    return not log.exists() and not any(read_checkpoints(log, _ValidResult, lambda warning: None))
 
 
 def read_results(logs: Sequence[Path], warn: Callable[[str], None]) -> Iterator[TrackedResult]:
     """Checkpoints come first, so that a window which ends meanwhile is still found."""
     for log in logs:
-        unfinished = list(read_checkpoints(log, _Checked, warn))
+        unfinished = list(read_checkpoints(log, _ValidResult, warn))
         yield from unfinished
         if log.exists() or not unfinished:
-            yield from read_log(log, _Checked, warn)
+            yield from read_log(log, _ValidResult, warn)
 
 
-def once(windows: Iterable[W]) -> list[W]:
+def deduplicate(windows: Iterable[W]) -> list[W]:
     """In order of their start. Of several records of one window, the last that it made."""
     latest: dict[str, W] = {}
     for window in windows:
@@ -75,5 +75,5 @@ def once(windows: Iterable[W]) -> list[W]:
     return sorted(latest.values(), key=lambda window: window.started_unix_s)
 
 
-def _progress(window: Window) -> tuple[bool, float]:
+def _progress(window: TimedResult) -> tuple[bool, float]:
     return window.status != "running", window.ended_unix_s

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.footprint import read_terms, total_g
 from wattprint_carbon.options import CarbonOptions
 from wattprint_carbon.places.lookup import WORLD, resolve
@@ -16,7 +16,7 @@ _FOOTPRINT = {"pue", "embodied", "lifespan_years"}
 _MAX_WARNINGS = 5
 
 
-class Repricer:
+class CarbonRecomputer:
     """`given` names the options that were typed. The others are settings, which describe the
     next job and not those in the log.
     """
@@ -31,7 +31,7 @@ class Repricer:
         if not self._given & {"embodied", "lifespan_years"}:
             unused |= {"embodied", "lifespan_years"}
         self._options = replace(options, **dict.fromkeys(unused))
-        self._accountants: dict[str | None, Accountant] = {}
+        self._accountants: dict[str | None, CarbonCalculator] = {}
         self.warnings: dict[str, None] = {}
         self.delivered: tuple[str, float] | None = None
         """A functional unit, and how many of them the reported runs gave together."""
@@ -70,13 +70,13 @@ class Repricer:
             footprint=footprint if footprint.assumptions else None,
         )
 
-    def _accountant(self, result: TrackedResult) -> Accountant:
+    def _accountant(self, result: TrackedResult) -> CarbonCalculator:
         region = self._options.region
         if self._new_grid and "region" not in self._given and result.intensity:
             region = result.intensity.region
         if region not in self._accountants:
             known = region if "region" in self._given or _is_place(region) else None
-            self._accountants[region] = Accountant(replace(self._options, region=known))
+            self._accountants[region] = CarbonCalculator(replace(self._options, region=known))
         return self._accountants[region]
 
 

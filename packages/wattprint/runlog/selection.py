@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta, tzinfo
 from fnmatch import fnmatchcase
 
-from wattprint.runlog.entries import Entry
+from wattprint.runlog.entries import LogEntry
 from wattprint_core.errors import InputError
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.parsing.times import parse_time, read_duration, read_stamp
 
 _DATES = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "started": "%Y-%m-%d %H:%M:%S"}
-_FACTS: dict[str, Callable[[Entry], str]] = {
+_FACTS: dict[str, Callable[[LogEntry], str]] = {
     "label": lambda entry: entry.label,
     "machine": lambda entry: entry.machine.name,
     "node": lambda entry: entry.node,
@@ -98,8 +98,8 @@ def in_time_order(columns: Sequence[str]) -> bool:
     return columns[0] in _DATES
 
 
-def group_key(columns: Sequence[str], zone: tzinfo | None) -> Callable[[Entry], tuple[str, ...]]:
-    def cell(entry: Entry, column: str) -> str:
+def group_key(columns: Sequence[str], zone: tzinfo | None) -> Callable[[LogEntry], tuple[str, ...]]:
+    def cell(entry: LogEntry, column: str) -> str:
         if column in _DATES:
             return datetime.fromtimestamp(entry.started_unix_s, zone).strftime(_DATES[column])
         return _FACTS[column](entry)

@@ -7,7 +7,7 @@ from typing import Any
 
 from wattprint.runlog.ranks.merge import Counted, missing_ranks
 from wattprint.runlog.selection import group_key, in_time_order
-from wattprint.runlog.totals import Total, add_up, add_up_by, idle_overcharge_j
+from wattprint.runlog.totals import RunTotals, add_up, add_up_by, idle_overcharge_j
 from wattprint_core.formats import serialization
 from wattprint_report import units
 
@@ -22,13 +22,13 @@ class Summary:
     """In order of their start. Never empty."""
     zone: tzinfo | None
     columns: tuple[str, ...]
-    groups: Sequence[tuple[tuple[str, ...], Total]]
-    total: Total
+    groups: Sequence[tuple[tuple[str, ...], RunTotals]]
+    total: RunTotals
     warnings: tuple[str, ...]
     per_unit: tuple[str, float] | None
     """A functional unit, and the grams that each one cost."""
 
-    def shown(self, limit: int) -> Sequence[tuple[tuple[str, ...], Total]]:
+    def shown(self, limit: int) -> Sequence[tuple[tuple[str, ...], RunTotals]]:
         """The groups that a table of at most `limit` rows has room for."""
         return self.groups[-limit:] if in_time_order(self.columns) else self.groups[:limit]
 
@@ -77,7 +77,7 @@ def runs_text(number: int) -> str:
     return units.counted(number, "run")
 
 
-def _cautions(counted: Sequence[Counted], total: Total) -> Iterator[str]:
+def _cautions(counted: Sequence[Counted], total: RunTotals) -> Iterator[str]:
     def split(column: str) -> str:
         groups = add_up_by(counted, group_key([column], None))
         return ", ".join(

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from math import fsum
 from typing import TypeVar
 
-from wattprint.runlog.entries import Entry
+from wattprint.runlog.entries import LogEntry
 from wattprint.runlog.entries import entry as make_entry
-from wattprint.runlog.overlap import Span, own_parts
+from wattprint.runlog.overlap import Span, exclusive_parts
 from wattprint.runlog.ranks.merge import Counted, merge, time_fractions
 from wattprint_core.estimate import Basis, total, weakest
 from wattprint_core.formats.tracked_result import TrackedResult
@@ -19,7 +19,7 @@ _JOULES = ("energy_j", "low_j", "high_j", "static_j", "dynamic_j")
 
 
 @dataclass(frozen=True, slots=True)
-class Total:
+class RunTotals:
     runs: int
     unfinished: int
     wall_s: float
@@ -38,15 +38,15 @@ class Total:
     boundaries: tuple[str, ...]
 
 
-def count(entries: Sequence[Entry]) -> list[Counted]:
-    return merge(list(zip(entries, own_parts(entries), strict=True)))
+def count(entries: Sequence[LogEntry]) -> list[Counted]:
+    return merge(list(zip(entries, exclusive_parts(entries), strict=True)))
 
 
-def add_up(counted: Sequence[Counted]) -> Total:
+def add_up(counted: Sequence[Counted]) -> RunTotals:
     carbon = [(entry.co2e_g, own) for entry, own in counted if entry.co2e_g is not None]
     merged = [(entry.merged, entry.energy_j) for entry, _ in counted if entry.merged]
     nested_j = fsum(entry.energy_j * (1 - own.energy) for entry, own in counted)
-    return Total(
+    return RunTotals(
         runs=len(counted),
         unfinished=sum(entry.status == "running" for entry, _ in counted),
         wall_s=fsum(_times_s(counted)),
@@ -67,7 +67,7 @@ def _times_s(counted: Sequence[Counted]) -> Iterator[float]:
         yield entry.wall_s * own.time * (fractions.get(entry.job.id, 1) if entry.job else 1)
 
 
-def add_up_by(counted: Iterable[Counted], key: Callable[[Entry], T]) -> dict[T, Total]:
+def add_up_by(counted: Iterable[Counted], key: Callable[[LogEntry], T]) -> dict[T, RunTotals]:
     """In order of first appearance. The groups add up to the total."""
     groups = defaultdict(list)
     for pair in counted:
@@ -121,7 +121,7 @@ def _joint_shares(counted: Iterable[Counted]) -> dict[tuple[str, Span], float]:
     return shares
 
 
-def _as_merged(result: TrackedResult, entry: Entry, share: float) -> TrackedResult:
+def _as_merged(result: TrackedResult, entry: LogEntry, share: float) -> TrackedResult:
     footprint = result.footprint
     if footprint:
         factor = entry.energy_j / (result.energy_j or 1.0)

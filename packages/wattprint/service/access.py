@@ -10,7 +10,7 @@ from pathlib import Path
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from wattprint.service.errors import Refusal
+from wattprint.service.errors import ApiError
 from wattprint_core.errors import InputError
 from wattprint_core.files import read_text
 
@@ -79,10 +79,10 @@ class Guard:
             if self._token is None:
                 if not _names_loopback(headers.get("host", "localhost")):
                     message = "With no token, this server answers only to localhost and 127.0.0.1."
-                    answer = Refusal(message, ("header", "host"), status=403).response()
+                    answer = ApiError(message, ("header", "host"), status=403).response()
             elif not _bears(headers, self._token) and not _PUBLIC.fullmatch(scope["path"]):
                 message = "The token is missing or wrong. Send: Authorization: Bearer TOKEN"
-                refusal = Refusal(message, ("header", "authorization"), status=401)
+                refusal = ApiError(message, ("header", "authorization"), status=401)
                 answer = refusal.response({"WWW-Authenticate": "Bearer"})
         await answer(scope, receive, send)
 

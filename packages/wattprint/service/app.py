@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from wattprint.service.access import Guard
-from wattprint.service.errors import Refusal
+from wattprint.service.errors import ApiError
 from wattprint.service.estimate_route import estimates_router
 from wattprint.service.estimator import Estimator
 from wattprint.service.lookup_routes import lookups_router
@@ -30,7 +30,7 @@ def create_app(estimator: Estimator, monitor: Monitor, token: str | None) -> Fas
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
-        exception_handlers={Refusal: _refused, HTTPException: _not_routed},
+        exception_handlers={ApiError: _refused, HTTPException: _not_routed},
     )
     app.include_router(estimates_router(estimator))
     app.include_router(lookups_router(estimator, monitor))
@@ -80,10 +80,10 @@ def _declare_token(schema: dict[str, Any]) -> None:
             operation["responses"]["401"] = {"description": "The token is missing or wrong"}
 
 
-async def _refused(_: Request, refusal: Refusal) -> Response:
+async def _refused(_: Request, refusal: ApiError) -> Response:
     return refusal.response()
 
 
 async def _not_routed(_: Request, error: HTTPException) -> Response:
     message = f"{error.detail}. /docs lists what this server answers."
-    return Refusal(message, ("path",), status=error.status_code).response(error.headers)
+    return ApiError(message, ("path",), status=error.status_code).response(error.headers)

@@ -19,16 +19,16 @@ class Problems(BaseModel):
     detail: list[Problem]
 
 
-class Refusal(Exception):
+class ApiError(Exception):
     """A request that the client has to mend. A fault between two fields has both locations."""
 
     def __init__(self, message: str, *locations: Location, status: int = 422) -> None:
         super().__init__(message)
         self.locations, self.status = locations or ((),), status
 
-    def under(self, *prefix: str | int) -> "Refusal":
+    def under(self, *prefix: str | int) -> "ApiError":
         locations = ((*prefix, *location) for location in self.locations)
-        return Refusal(str(self), *locations, status=self.status)
+        return ApiError(str(self), *locations, status=self.status)
 
     def response(self, headers: Mapping[str, str] | None = None) -> Response:
         body = Problems(detail=[Problem(loc=each, msg=str(self)) for each in self.locations])
@@ -39,4 +39,4 @@ def check_query(request: Request, advice: str, *known: str) -> None:
     """A parameter that was passed over would give a figure for something else than was asked."""
     for name in request.query_params:
         if name not in known:
-            raise Refusal(f"This path takes no such parameter. {advice}", ("query", name))
+            raise ApiError(f"This path takes no such parameter. {advice}", ("query", name))

@@ -9,7 +9,7 @@ import orjson
 from fastapi import APIRouter, Request, Response
 from starlette.requests import ClientDisconnect
 
-from wattprint.service.errors import Problems, Refusal, check_query
+from wattprint.service.errors import ApiError, Problems, check_query
 from wattprint.service.estimator import Estimator
 from wattprint.service.request_schema import JOB, LIMIT_BYTES, LIMIT_JOBS, checked_job, parse_body
 from wattprint.text.energy import result_lines
@@ -44,7 +44,7 @@ def estimates_router(estimator: Estimator) -> APIRouter:
     def answer(data: object, write: Callable[[Estimate], bytes], *place: int) -> bytes:
         try:
             return write(estimator.estimate(checked_job(data)))
-        except Refusal as refusal:
+        except ApiError as refusal:
             raise refusal.under("body", *place) from None
 
     @router.post(
@@ -92,10 +92,10 @@ async def _read(request: Request) -> bytes:
                     break
                 chunks.append(chunk)
         except ClientDisconnect:
-            raise Refusal("The body was cut short.", ("body",)) from None
+            raise ApiError("The body was cut short.", ("body",)) from None
     if size > LIMIT_BYTES:
         message = f"A body holds up to {LIMIT_BYTES // MIB} MiB. Split the batch."
-        raise Refusal(message, ("body",), status=413)
+        raise ApiError(message, ("body",), status=413)
     return b"".join(chunks)
 
 

@@ -8,11 +8,11 @@ from typing import Any
 import orjson
 
 from wattprint.from_counters import from_typed
-from wattprint.service.errors import Refusal
+from wattprint.service.errors import ApiError
 from wattprint.service.shelf import Shelf
 from wattprint.settings import layered
-from wattprint_carbon.calculator import Accountant
-from wattprint_carbon.intensity.annual import Figure
+from wattprint_carbon.calculator import CarbonCalculator
+from wattprint_carbon.intensity.annual import IntensityReading
 from wattprint_carbon.options import CarbonOptions, text
 from wattprint_carbon.places.lookup import resolve
 from wattprint_core.errors import InputError
@@ -31,11 +31,11 @@ class Estimator:
     """
 
     def __init__(self, shelf: Shelf, options: CarbonOptions) -> None:
-        self.shelf, self.own = shelf, Accountant(options)
+        self.shelf, self.own = shelf, CarbonCalculator(options)
         region = self.own.place.code if self.own.place else None
         static = vars(options) | {"region": region, "series": None, "live": None, "zone": None}
         self._defaults = {name: value for name, value in static.items() if value is not None}
-        self._accountant = lru_cache(maxsize=1024)(self._open_accountant)
+        self._calculator = lru_cache(maxsize=1024)(self._open_calculator)
 
     def estimate(self, job: Fields) -> Estimate:
         counts: dict[str, Any] = {}
@@ -47,26 +47,26 @@ class Estimator:
             energy = _energy(profile, counts)
         except InputError as error:
             raise _blame(error, counts, lambda fewer: _energy(profile, fewer)) from None
-        return self._accountant(orjson.dumps(carbon)).apply(energy, wait=False)
+        return self._calculator(orjson.dumps(carbon)).apply(energy, wait=False)
 
-    def figure(self, carbon: Fields) -> Figure:
+    def figure(self, carbon: Fields) -> IntensityReading:
         """The grid's intensity at present."""
-        accountant = self._accountant(orjson.dumps(carbon))
-        return accountant.figure([(*accountant.span(0), 1)], wait=False)
+        calculator = self._calculator(orjson.dumps(carbon))
+        return calculator.figure([(*calculator.span(0), 1)], wait=False)
 
-    def _open_accountant(self, carbon_json: bytes) -> Accountant:
+    def _open_calculator(self, carbon_json: bytes) -> CarbonCalculator:
         carbon = orjson.loads(carbon_json)
         _check_names(carbon)
         try:
-            accountant = self._layered(carbon)
+            calculator = self._layered(carbon)
         except InputError as error:
             raise _blame(error, carbon, self._layered) from None
-        if accountant.place == self.own.place and _OWN_FIGURE.isdisjoint(carbon):
-            accountant.grid = self.own.grid
-        return accountant
+        if calculator.place == self.own.place and _OWN_FIGURE.isdisjoint(carbon):
+            calculator.grid = self.own.grid
+        return calculator
 
-    def _layered(self, carbon: Fields) -> Accountant:
-        return Accountant(CarbonOptions(**layered(self._defaults, carbon)))
+    def _layered(self, carbon: Fields) -> CarbonCalculator:
+        return CarbonCalculator(CarbonOptions(**layered(self._defaults, carbon)))
 
 
 def _energy(profile: Profile, counts: Fields) -> Estimate:
@@ -78,12 +78,12 @@ def _energy(profile: Profile, counts: Fields) -> Estimate:
 def _check_names(carbon: Fields) -> None:
     """Looking for a near miss is slow, so these two are not left to `_blame`."""
     if "timezone" in carbon and carbon["timezone"].strip().lower() not in _time_zones():
-        raise Refusal("No time zone has this name. Give one like Europe/Berlin.", ("timezone",))
+        raise ApiError("No time zone has this name. Give one like Europe/Berlin.", ("timezone",))
     try:
         if "region" in carbon:
             resolve(text(carbon["region"], "region"))
     except InputError as error:
-        raise Refusal(str(error), ("region",)) from None
+        raise ApiError(str(error), ("region",)) from None
 
 
 @cache
@@ -92,7 +92,7 @@ def _time_zones() -> frozenset[str]:
     return frozenset(map(str.lower, {*zoneinfo.available_timezones(), "UTC", "GMT", "Z"}))
 
 
-def _blame(error: InputError, fields: Fields, attempt: Callable[[Fields], object]) -> Refusal:
+def _blame(error: InputError, fields: Fields, attempt: Callable[[Fields], object]) -> ApiError:
     """The fields at fault are those without which the error would be another, or none."""
 
     def persists_without(left_out: str) -> bool:
@@ -104,4 +104,4 @@ def _blame(error: InputError, fields: Fields, attempt: Callable[[Fields], object
 
     guilty = [name for name in fields if not persists_without(name)]
     named = [name for name in guilty if name.partition("_")[0] in str(error).lower()]
-    return Refusal(str(error), *((name,) for name in named or guilty or ["profile"]))
+    return ApiError(str(error), *((name,) for name in named or guilty or ["profile"]))

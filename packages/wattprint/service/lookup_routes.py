@@ -8,11 +8,11 @@ from fastapi.responses import PlainTextResponse
 from pydantic import BaseModel
 
 from wattprint.service import metrics
-from wattprint.service.errors import Problems, Refusal, check_query
+from wattprint.service.errors import ApiError, Problems, check_query
 from wattprint.service.estimator import Estimator
 from wattprint.service.monitor import Monitor
 from wattprint.service.request_schema import checked_job
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_carbon.places.lookup import every_place
 from wattprint_core.estimate import Intensity
@@ -46,8 +46,8 @@ def lookups_router(estimator: Estimator, monitor: Monitor) -> APIRouter:
     async def profile(name: Annotated[str, Path(examples=["obelix96"])]) -> dict[str, Any]:
         try:
             found = shelf.find(name)
-        except Refusal as refusal:
-            raise Refusal(str(refusal), ("path", "name"), status=404) from None
+        except ApiError as refusal:
+            raise ApiError(str(refusal), ("path", "name"), status=404) from None
         return summary(found) | {"default": found is shelf.default}
 
     @router.get(
@@ -55,7 +55,9 @@ def lookups_router(estimator: Estimator, monitor: Monitor) -> APIRouter:
     )
     def regions(request: Request) -> list[Intensity]:
         check_query(request, "Ask for one region, like /v1/grid/DE?year=2023.")
-        return [Accountant(CarbonOptions(region=p.code)).static.intensity for p in every_place()]
+        return [
+            CarbonCalculator(CarbonOptions(region=p.code)).static.intensity for p in every_place()
+        ]
 
     @router.get(
         "/v1/grid/{region}",
@@ -71,10 +73,10 @@ def lookups_router(estimator: Estimator, monitor: Monitor) -> APIRouter:
         check_query(request, "It takes year and mix.", "year", "mix")
         try:
             figure = estimator.figure(checked_job({"region": region, "year": year, "mix": mix}))
-        except Refusal as refusal:
+        except ApiError as refusal:
             if queries := [("query", *each) for each in refusal.locations if each != ("region",)]:
-                raise Refusal(str(refusal), *queries) from None
-            raise Refusal(str(refusal), ("path", "region"), status=404) from None
+                raise ApiError(str(refusal), *queries) from None
+            raise ApiError(str(refusal), ("path", "region"), status=404) from None
         return GridFigure(**vars(figure.intensity), warnings=figure.warnings)
 
     @router.get("/health", summary="Whether the service works")

@@ -19,11 +19,11 @@ _COUNTERS = {
 
 def exposition(monitor: Monitor) -> bytes:
     registry = CollectorRegistry()
-    registry.register(_Machine(monitor))
+    registry.register(_MachineCollector(monitor))
     return generate_latest(registry)
 
 
-class _Machine(Collector):
+class _MachineCollector(Collector):
     def __init__(self, monitor: Monitor) -> None:
         self._monitor = monitor
 

@@ -8,13 +8,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from wattprint.tracking.attribution import price
-from wattprint.tracking.context import Setup, open_setup
-from wattprint.tracking.interval import Charge
+from wattprint.tracking.attribution import attribute_energy
+from wattprint.tracking.context import TrackingContext, open_context
+from wattprint.tracking.interval import IntervalEnergy
 from wattprint.tracking.probe import Probe
 from wattprint.tracking.sampler import CHECKPOINT_S, INTERVAL_S
 from wattprint.tracking.window import MIN_INTERVAL_S
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.domains import boundary
 from wattprint_core.estimate import Intensity
 from wattprint_sensors.usage.cpu_time import machine_busy_s
@@ -41,9 +41,9 @@ class Totals:
     failing: bool = False
 
 
-def machine_setup(profile: str | None, host_cpus: int | None) -> Setup:
+def machine_setup(profile: str | None, host_cpus: int | None) -> TrackingContext:
     """The tracker's sensors, with the machine's CPU time for the job's, and so no counters."""
-    setup = open_setup(profile, host_cpus, launched=False)
+    setup = open_context(profile, host_cpus, launched=False)
     if setup.probe.counters:
         setup.probe.counters.close()
     probe = Probe(lambda _: machine_busy_s(), None, setup.probe.meter)
@@ -51,18 +51,18 @@ def machine_setup(profile: str | None, host_cpus: int | None) -> Setup:
 
 
 class Monitor:
-    def __init__(self, setup: Setup, accountant: Accountant) -> None:
-        self.setup, self._accountant = setup, accountant
+    def __init__(self, setup: TrackingContext, calculator: CarbonCalculator) -> None:
+        self.setup, self._calculator = setup, calculator
         self.totals = Totals()
         self._cpus = setup.machine.logical_cpus or os.cpu_count() or 1
-        self._so_far: Charge | None = None
+        self._so_far: IntervalEnergy | None = None
         self._lock, self._stopping = threading.Lock(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="wattprint-monitor", daemon=True)
         self._since = setup.probe.snapshot()
 
     def start(self) -> None:
         """Returns once the counters exist. A meter may need a second to move."""
-        self._accountant.prefetch()
+        self._calculator.prefetch()
         time.sleep(MIN_INTERVAL_S if self.setup.probe.meter else _FIRST_INTERVAL_S)
         self.advance(0)
         self._thread.start()
@@ -90,7 +90,7 @@ class Monitor:
             self.advance(INTERVAL_S)  # its snapshot also catches a meter's wraps
             if time.monotonic() - asked_s > CHECKPOINT_S:
                 asked_s = time.monotonic()
-                self._accountant.prefetch()
+                self._calculator.prefetch()
 
     def _advance(self, least_s: float) -> None:
         now = self.setup.probe.snapshot()
@@ -98,26 +98,26 @@ class Monitor:
             return
         usage = self.setup.probe.usage(self._since, now)
         usage = usage._replace(busy_s=usage.inputs["cpu_s"])  # a machine has no neighbours
-        interval = price(self.setup, usage, self._cpus, self._so_far)
+        interval = attribute_energy(self.setup, usage, self._cpus, self._so_far)
         so_far = self._so_far.plus(interval) if self._so_far else interval
-        self.totals = _with(self.totals, interval, self._accountant)
+        self.totals = _with(self.totals, interval, self._calculator)
         self._so_far, self._since = so_far, now
 
 
-def _with(totals: Totals, interval: Charge, accountant: Accountant) -> Totals:
+def _with(totals: Totals, interval: IntervalEnergy, calculator: CarbonCalculator) -> Totals:
     """Each interval is priced at its own hour, so a change in the grid revises nothing."""
     wall_s = interval.usage.inputs["wall_s"]
-    figure = accountant.figure([(*accountant.span(wall_s), 1)], wait=False)
+    figure = calculator.figure([(*calculator.span(wall_s), 1)], wait=False)
     amounts = dict(totals.amounts)
     for name in boundary(interval.domains):
         part = interval.domains[name]
         # The tracker's doubt about a shared GPU is whose joules they are, not how many.
         low_j = part.energy_j if part.basis == "measured" else part.low_j
-        co2e_g, _ = accountant.emissions(part.energy_j, figure, None, interval.share)
+        co2e_g, _ = calculator.emissions(part.energy_j, figure, None, interval.share)
         before = amounts.get((name, part.basis), Amounts(0, 0, 0, 0))
         more = (part.energy_j, low_j, part.high_j, max(co2e_g, 0.0))
         amounts[name, part.basis] = Amounts(*(a + b for a, b in zip(before, more, strict=True)))
     embodied_g = None
-    if accountant.terms and (hardware := accountant.terms.hardware):
+    if calculator.terms and (hardware := calculator.terms.hardware):
         embodied_g = (totals.embodied_g or 0) + hardware.share_g(wall_s, interval.share)
     return Totals(amounts, embodied_g, interval.share, figure.intensity, totals.failures)

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, Validation
 from pydantic_core import from_json
 from typing_extensions import TypedDict
 
-from wattprint.service.errors import Refusal
+from wattprint.service.errors import ApiError
 from wattprint_core.files import MIB
 
 LIMIT_BYTES = 4 * MIB
@@ -44,7 +44,7 @@ Amounts = Annotated[
 @with_config(
     ConfigDict(strict=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
 )
-class Job(TypedDict, total=False):
+class EstimateRequest(TypedDict, total=False):
     """Give whichever counts you have. A number may be text such as "420G". Null means not given."""
 
     profile: Text | None
@@ -85,8 +85,8 @@ class Job(TypedDict, total=False):
     """How many of them the job delivered."""
 
 
-JOB = TypeAdapter(Job)
-_FIELDS = frozenset(Job.__annotations__)
+JOB = TypeAdapter(EstimateRequest)
+_FIELDS = frozenset(EstimateRequest.__annotations__)
 _IN_WORDS = {
     "number": "a finite number",
     "integer": "a year such as 2023",
@@ -100,21 +100,21 @@ def parse_body(body: bytes) -> object:
     # A million empty ones fit in a body, and would take seconds and 150 MiB to build.
     if body.count(b"{") + body.count(b"[") > _LIMIT_BRACKETS:
         message = f"The body holds more than a batch of {LIMIT_JOBS:,} jobs can. Split it."
-        raise Refusal(message, ("body",), status=413)
+        raise ApiError(message, ("body",), status=413)
     try:
         data = from_json(body.removeprefix(codecs.BOM_UTF8))
     except ValueError as error:
-        raise Refusal(f"The body is not JSON in UTF-8: {error}.", ("body",)) from None
+        raise ApiError(f"The body is not JSON in UTF-8: {error}.", ("body",)) from None
     if isinstance(data, list) and len(data) > LIMIT_JOBS:
         message = f"A batch holds up to {LIMIT_JOBS:,} jobs, not {len(data):,}. Split it."
-        raise Refusal(message, ("body",), status=413)
+        raise ApiError(message, ("body",), status=413)
     return data
 
 
 def checked_job(data: object) -> dict[str, Any]:
     """The fields that are given, each of its right type."""
     if not isinstance(data, dict):
-        raise Refusal('A job is an object: {"profile": "obelix96", "wall_s": 60, "cpu_s": 200}.')
+        raise ApiError('A job is an object: {"profile": "obelix96", "wall_s": 60, "cpu_s": 200}.')
     if None in data.values():
         data = {
             name: value
@@ -130,21 +130,25 @@ def checked_job(data: object) -> dict[str, Any]:
     return job
 
 
-def _unknown(name: str) -> Refusal:
+def _unknown(name: str) -> ApiError:
     if name in _SERVERS_OWN:
-        return Refusal(_SERVERS_OWN[name], (name,))
+        return ApiError(_SERVERS_OWN[name], (name,))
     near = _FLAGS.get(name.replace("-", "_")) or "".join(
         difflib.get_close_matches(name.lower(), _FIELDS, n=1, cutoff=0.7)
     )
-    advice = f"Did you mean {near}?" if near else f"It takes {', '.join(Job.__annotations__)}."
-    return Refusal(f"A job has no field {name!r}. {advice}", (name,))
+    advice = (
+        f"Did you mean {near}?"
+        if near
+        else f"It takes {', '.join(EstimateRequest.__annotations__)}."
+    )
+    return ApiError(f"A job has no field {name!r}. {advice}", (name,))
 
 
-def _mistyped(name: str) -> Refusal:
+def _mistyped(name: str) -> ApiError:
     if name in _SERVERS_OWN:
-        return Refusal(_SERVERS_OWN[name], (name,))
+        return ApiError(_SERVERS_OWN[name], (name,))
     kinds = (_IN_WORDS.get(each["type"]) for each in _SCHEMA["properties"][name]["anyOf"])
-    return Refusal(f"{name} should be {', or '.join(filter(None, kinds))}.", (name,))
+    return ApiError(f"{name} should be {', or '.join(filter(None, kinds))}.", (name,))
 
 
 _SCHEMA = JOB.json_schema()

@@ -2,7 +2,7 @@
 
 import difflib
 
-from wattprint.service.errors import Refusal
+from wattprint.service.errors import ApiError
 from wattprint_core.errors import InputError
 from wattprint_models.profiles import registry
 from wattprint_models.profiles.profile import Profile, read_profile
@@ -38,4 +38,4 @@ class Shelf:
         else:
             nearest = difflib.get_close_matches(name[:100], self._by_name, cutoff=0)
             problem = f"No profile is named {name!r:.100}. Nearest: {', '.join(nearest)}."
-        raise Refusal(f"{problem} /v1/profiles lists the names.", ("profile",))
+        raise ApiError(f"{problem} /v1/profiles lists the names.", ("profile",))

@@ -44,7 +44,7 @@ class Goal:
 
 
 @dataclass(frozen=True)
-class Difference:
+class MeanDifference:
     """Between two means, with its 95% interval. The rest is None unless both have repeats."""
 
     value: float
@@ -58,15 +58,15 @@ class Saving:
     """What one run of the recommendation saves against one of `against`."""
 
     against: Configuration
-    energy_j: Difference
+    energy_j: MeanDifference
     fraction: float
     co2e_g: float | None
-    metric_change: Difference | None
+    metric_change: MeanDifference | None
     """The recommendation's metric less that of `against`."""
 
 
 @dataclass(frozen=True)
-class Level:
+class ParameterLevel:
     """One value of a parameter: means over the configurations that have it."""
 
     value: Value
@@ -167,7 +167,7 @@ def saving(chosen: Configuration, against: Configuration) -> Saving:
     return Saving(against, saved_j, fraction, saved_g, change)
 
 
-def effects(configurations: Sequence[Configuration]) -> dict[str, tuple[Level, ...]]:
+def effects(configurations: Sequence[Configuration]) -> dict[str, tuple[ParameterLevel, ...]]:
     """For each parameter that varies. Numbers come first, in order."""
     having: dict[str, dict[Value, list[Configuration]]] = defaultdict(lambda: defaultdict(list))
     for each in configurations:
@@ -180,10 +180,10 @@ def effects(configurations: Sequence[Configuration]) -> dict[str, tuple[Level, .
     }
 
 
-def _level(value: Value, members: Sequence[Configuration]) -> Level:
+def _level(value: Value, members: Sequence[Configuration]) -> ParameterLevel:
     metrics = [each.metric for each in members if each.metric is not None]
     energy_j = fmean(each.energy_j for each in members)
-    return Level(value, len(members), energy_j, _mean(metrics) if metrics else None)
+    return ParameterLevel(value, len(members), energy_j, _mean(metrics) if metrics else None)
 
 
 def _order(value: Value) -> tuple[float, str]:
@@ -199,16 +199,16 @@ def _same(value: Value, wanted: object) -> bool:
     return value == wanted or str(value) == str(wanted)
 
 
-def _difference(value: float, spreads: Sequence[tuple[float | None, int]]) -> Difference:
+def _difference(value: float, spreads: Sequence[tuple[float | None, int]]) -> MeanDifference:
     """Welch's interval, with its degrees of freedom rounded down."""
     parts = [(sd**2 / runs, runs) for sd, runs in spreads if sd is not None]
     if len(parts) < len(spreads):
-        return Difference(value, None, None, None)
+        return MeanDifference(value, None, None, None)
     margin = 0.0
     if variance := sum(part for part, _ in parts):
         degrees = 1 / sum((part / variance) ** 2 / (runs - 1) for part, runs in parts)
         margin = student_t(min(max(int(degrees + 1e-9), 1), _MANY_DEGREES)) * math.sqrt(variance)
-    return Difference(value, value - margin, value + margin, abs(value) > margin)
+    return MeanDifference(value, value - margin, value + margin, abs(value) > margin)
 
 
 def _mean(values: Sequence[float]) -> float:

@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 from wattprint import settings
 from wattprint.budget import parse_budget
-from wattprint.runlog.recompute_carbon import Repricer
+from wattprint.runlog.recompute_carbon import CarbonRecomputer
 from wattprint.runlog.writer import default_path
 from wattprint.sweeps.analysis import find, group, make_goal
 from wattprint.sweeps.observations import observe
-from wattprint.sweeps.result import Answer, answer
-from wattprint.sweeps.run_trial import Work
+from wattprint.sweeps.result import SweepResult, answer
+from wattprint.sweeps.run_trial import TrialSpec
 from wattprint.sweeps.space import make_space, size
-from wattprint.sweeps.targets import make_job
+from wattprint.sweeps.targets import make_target
 from wattprint.sweeps.trial import Trial
-from wattprint.sweeps.trials_file import open_journal, repriced
-from wattprint_carbon.calculator import Accountant
+from wattprint.sweeps.trials_file import open_trials_file, repriced
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonKeywords
 from wattprint_core.errors import InputError
 
@@ -59,7 +59,7 @@ def sweep(
     log: bool | PathLike = True,
     progress: Callable[[Trial], None] | None = None,
     **carbon: "Unpack[CarbonKeywords]",
-) -> Answer:
+) -> SweepResult:
     """Track `job` for each configuration, and find the cheapest that is nearly the best.
 
     `job` is a function that takes the parameters as keywords and returns `metric`, alone or in a
@@ -68,13 +68,13 @@ def sweep(
     a second call resumes. `progress` is called with each trial as it ends. The other keywords
     are the flags of `estimate sweep`.
     """
-    from wattprint.sweeps.plan import Plan
+    from wattprint.sweeps.plan import SweepPlan
     from wattprint.sweeps.runner import Pool, ThisMachine, run_plan
 
     space, goal, runnable = (
         make_space(params),
         make_goal(metric, minimize, tolerance),
-        make_job(job),
+        make_target(job),
     )
     runnable.check(space)
     if unknown := (baseline or {}).keys() - space.keys():
@@ -82,11 +82,13 @@ def sweep(
     if search is None:
         search = "grid" if size(space) < math.inf else "multi-objective" if metric else "random"
     limit = None if budget is None else parse_budget(str(budget))
-    plan = Plan(space, goal, search, repeats, trials, limit, seed, retry_failed)
+    plan = SweepPlan(space, goal, search, repeats, trials, limit, seed, retry_failed)
     options = settings.carbon_options(**carbon)
-    accountant, warnings = Accountant(options), list[str]()
-    repricer = Repricer(options, [name for name, value in carbon.items() if value is not None])
-    work = Work(
+    calculator, warnings = CarbonCalculator(options), list[str]()
+    recomputer = CarbonRecomputer(
+        options, [name for name, value in carbon.items() if value is not None]
+    )
+    work = TrialSpec(
         runnable,
         space,
         goal.metric,
@@ -98,17 +100,20 @@ def sweep(
     if ray:
         from wattprint.sweeps.ray_cluster import open_cluster
 
-        opened = open_cluster(work, accountant, ray_cpus, ray_gpus, warnings.append)
+        opened = open_cluster(work, calculator, ray_cpus, ray_gpus, warnings.append)
     else:
-        opened = nullcontext(ThisMachine(work, accountant))
+        opened = nullcontext(ThisMachine(work, calculator))
     run_log = default_path() if log is True else log or None
-    with open_journal(_path(output), _path(run_log), warnings.append) as journal, opened as pool:
+    with (
+        open_trials_file(_path(output), _path(run_log), warnings.append) as journal,
+        opened as pool,
+    ):
         earlier = len(journal.trials)
         if run_plan(plan, work, pool, journal, progress or (lambda trial: None)):
             warnings.append(_CUT_SHORT)
         elif earlier == len(journal.trials) > 0:
             warnings.append(_NOTHING_RAN)
-    ended = (*repriced(journal.trials[:earlier], repricer), *journal.trials[earlier:])
+    ended = (*repriced(journal.trials[:earlier], recomputer), *journal.trials[earlier:])
     observations = observe(ended, goal.metric)
     if baseline and (configurations := group(observations)):
         try:
@@ -116,7 +121,7 @@ def sweep(
         except InputError as error:  # the trials have been paid for, so they get their answer
             baseline = None
             warnings.append(str(error))
-    found = answer(observations, goal, baseline, (*warnings, *repricer.warnings))
+    found = answer(observations, goal, baseline, (*warnings, *recomputer.warnings))
     return replace(found, trials=ended)
 
 

@@ -10,14 +10,14 @@ from pathlib import Path
 from wattprint.sweeps.analysis import matches
 from wattprint.sweeps.observations import GIVEN, Observation
 from wattprint.sweeps.space import Value, tidy
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.domains import DOMAINS, boundary
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB
-from wattprint_core.parsing.numbers import DecimalMark, readings
-from wattprint_core.parsing.tables import Row, Table, open_table
+from wattprint_core.parsing.numbers import DecimalMark, parse_candidates
+from wattprint_core.parsing.tables import CsvRow, CsvTable, open_table
 from wattprint_core.plausibility import MAX_VALUE
-from wattprint_core.run import folded
+from wattprint_core.run import normalize_name
 
 LIMIT_BYTES = 128 * MIB
 MAX_ROWS = 200_000
@@ -32,7 +32,7 @@ _STATUSES = {
 
 
 @dataclass(frozen=True)
-class Columns:
+class TrialColumns:
     params: Sequence[str]
     metric: str | None
     energies: Sequence[str]
@@ -41,18 +41,21 @@ class Columns:
 
 
 def read_table(
-    path: Path, columns: Columns, accountant: Accountant, decimal: DecimalMark | None = None
+    path: Path,
+    columns: TrialColumns,
+    calculator: CarbonCalculator,
+    decimal: DecimalMark | None = None,
 ) -> list[Observation]:
     names = (*columns.params, columns.metric or "", *columns.energies, *columns.where, "energy_j")
-    expected = {folded(name) for name in (*names, *(f"{domain}_j" for domain in DOMAINS))}
+    expected = {normalize_name(name) for name in (*names, *(f"{domain}_j" for domain in DOMAINS))}
     with open_table(
         path,
         "a trials table",
-        lambda header: folded(header) in expected,
+        lambda header: normalize_name(header) in expected,
         decimal=decimal,
         limit_bytes=LIMIT_BYTES,
     ) as table:
-        observations = list(_Reader(table, columns).observations(accountant))
+        observations = list(_Reader(table, columns).observations(calculator))
     if not observations:
         raise InputError(
             f"No row of {path} fits --where. Check the values against the file."
@@ -79,12 +82,14 @@ def doubts(observations: Sequence[Observation]) -> Iterator[str]:
 
 
 class _Reader:
-    def __init__(self, table: Table, columns: Columns) -> None:
+    def __init__(self, table: CsvTable, columns: TrialColumns) -> None:
         self._table = table
-        self._headers = [folded(header) for header in table.header]
+        self._headers = [normalize_name(header) for header in table.header]
         self._energies = self._energy_columns(columns.energies)
         self._metric = self._column(columns.metric, "--metric") if columns.metric else None
-        marked = [name for name in table.header if folded(name).startswith(_PARAMETER_PREFIXES)]
+        marked = [
+            name for name in table.header if normalize_name(name).startswith(_PARAMETER_PREFIXES)
+        ]
         if not (names := columns.params or marked):
             raise self._missing("Name each column that makes up a configuration with --param.")
         self._params = {name: self._column(name, "--param") for name in names}
@@ -96,11 +101,11 @@ class _Reader:
         figures = "".join(row.cells[index] for row in table.sample for index in self._energies)
         self._has_point = "." in figures and "," not in figures
 
-    def observations(self, accountant: Accountant) -> Iterator[Observation]:
-        figure = accountant.figure([(*accountant.span(0), 1)])
+    def observations(self, calculator: CarbonCalculator) -> Iterator[Observation]:
+        figure = calculator.figure([(*calculator.span(0), 1)])
         summed, kept = "+".join(self._table.header[index] for index in self._energies), 0
         warnings = figure.warnings
-        if accountant.terms and accountant.terms.hardware:
+        if calculator.terms and calculator.terms.hardware:
             warnings += ("Embodied carbon is left out: it is shared by time, which is not read.",)
         for row in self._table:
             if not self._is_wanted(row):
@@ -118,7 +123,7 @@ class _Reader:
                 energy_j,
                 low_j=energy_j,
                 high_j=energy_j,
-                co2e_g=accountant.emissions(energy_j, figure, None, 1.0)[0],
+                co2e_g=calculator.emissions(energy_j, figure, None, 1.0)[0],
                 basis=GIVEN,
                 boundary=summed,
                 intensity=figure.intensity,
@@ -126,7 +131,7 @@ class _Reader:
                 warnings=warnings,
             )
 
-    def _is_wanted(self, row: Row) -> bool:
+    def _is_wanted(self, row: CsvRow) -> bool:
         return all(
             row.cells[index] == self._where[name]
             or matches({name: self._value(row, index)}, {name: self._where[name]})
@@ -134,7 +139,7 @@ class _Reader:
         )
 
     def _outcome(
-        self, row: Row, energy_j: float | None, metric: float | None
+        self, row: CsvRow, energy_j: float | None, metric: float | None
     ) -> tuple[str, str | None]:
         if self._status >= 0 and (status := _STATUSES.get(row.cells[self._status].lower())):
             return status, f"the table says {row.cells[self._status]}"
@@ -144,7 +149,7 @@ class _Reader:
             return "failed", f"the row has no {self._table.header[self._metric]}"
         return "completed", None
 
-    def _energy_j(self, row: Row) -> float | None:
+    def _energy_j(self, row: CsvRow) -> float | None:
         total_j = 0.0
         for index, scale in self._energies.items():
             if (value := self._number(row, index)) is None:
@@ -154,27 +159,27 @@ class _Reader:
             total_j += value * scale
         return total_j
 
-    def _number(self, row: Row, index: int) -> float | None:
+    def _number(self, row: CsvRow, index: int) -> float | None:
         cell = row.cells[index]
         if _NOT_FINITE.fullmatch(cell):
             return None
         if index == self._metric and cell.endswith("%"):
             cells = [each.removesuffix("%").rstrip() for each in row.cells]
-            value = self._table.number(Row(row.line, cells), index)
+            value = self._table.number(CsvRow(row.line, cells), index)
             return None if value is None else value / 100
         if abs((value := self._table.number(row, index)) or 0) >= 1e100:
             raise self._table.error(row, index, f"{cell[:40]} is too large. Correct it.")
         return value
 
-    def _value(self, row: Row, index: int) -> Value:
+    def _value(self, row: CsvRow, index: int) -> Value:
         """Ids, such as 007 or a hash, and lists, such as 64,64, stay text."""
         cell = unicodedata.normalize("NFKC", row.cells[index])
-        found = readings(cell)
+        found = parse_candidates(cell)
         if not found or re.match(r"0\d|\d{16}|\d+[eE]\d{3}", cell):
             return cell
         if self._has_point:
             return tidy(found["."]) if abs(found.get(".", 1e100)) < 1e100 else cell
-        return tidy(self._table.number(Row(row.line, [cell] * len(row.cells)), index))
+        return tidy(self._table.number(CsvRow(row.line, [cell] * len(row.cells)), index))
 
     def _energy_columns(self, given: Sequence[str]) -> dict[int, float]:
         if not given:
@@ -185,8 +190,8 @@ class _Reader:
         scales = {}
         for text in given:
             name, colon, unit = text.rpartition(":")
-            if not colon or folded(text) in self._headers:
-                name, unit = text, folded(text).rpartition("_")[2]
+            if not colon or normalize_name(text) in self._headers:
+                name, unit = text, normalize_name(text).rpartition("_")[2]
             index, unit = self._column(name, "--energy"), unit.strip()
             scale = {"mJ": 1e-3, "MJ": 1e6}.get(unit) or _JOULES.get(unit.lower())
             if scale is None:
@@ -199,7 +204,9 @@ class _Reader:
 
     def _column(self, name: str, flag: str) -> int:
         found = [index for index, header in enumerate(self._table.header) if header == name]
-        found = found or [i for i, header in enumerate(self._headers) if header == folded(name)]
+        found = found or [
+            i for i, header in enumerate(self._headers) if header == normalize_name(name)
+        ]
         if len(found) > 1:
             raise InputError(f"{self._table.path} has {len(found)} columns {name!r}. Rename one.")
         if not found:

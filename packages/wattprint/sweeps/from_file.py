@@ -5,13 +5,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from wattprint import settings
-from wattprint.runlog.recompute_carbon import Repricer
+from wattprint.runlog.recompute_carbon import CarbonRecomputer
 from wattprint.sweeps.analysis import Goal, matches
-from wattprint.sweeps.csv_trials import Columns, doubts, read_table
+from wattprint.sweeps.csv_trials import TrialColumns, doubts, read_table
 from wattprint.sweeps.observations import observe
-from wattprint.sweeps.result import Answer, answer
+from wattprint.sweeps.result import SweepResult, answer
 from wattprint.sweeps.trials_file import read_trials, repriced
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.errors import InputError
 from wattprint_core.files import open_text
 from wattprint_core.formats.run_log import LIMIT_BYTES
@@ -20,30 +20,30 @@ from wattprint_core.parsing.numbers import DecimalMark
 
 def answer_for_file(
     path: Path,
-    columns: Columns,
+    columns: TrialColumns,
     goal: Goal,
     baseline: Mapping[str, object],
     carbon: Mapping[str, object],
     decimal: DecimalMark | None,
-) -> Answer:
+) -> SweepResult:
     """`carbon` holds the options that were typed. They replace a tracked trial's own."""
     options = settings.carbon_options(**carbon)
     if not _is_json_lines(path):
-        rows = read_table(path, columns, Accountant(options), decimal)
+        rows = read_table(path, columns, CarbonCalculator(options), decimal)
         return answer(rows, goal, baseline, doubts(rows))
     if columns.params or columns.energies:
         raise InputError(f"{path} names its own parameters and energy. Drop --param and --energy.")
     warnings: list[str] = []
-    repricer = Repricer(options, carbon)
+    recomputer = CarbonRecomputer(options, carbon)
     found_trials = read_trials(path, warnings.append)
-    trials = repriced([t for t in found_trials if matches(t.params, columns.where)], repricer)
+    trials = repriced([t for t in found_trials if matches(t.params, columns.where)], recomputer)
     if not trials and columns.where:
         raise InputError(f"No trial of {path} fits --where. Check the names and values.")
     if len({trial.sweep for trial in trials if trial.status == "completed"}) > 1:
         warnings.append(f"{path} mixes the trials of different commands or functions.")
     if goal.metric is None and (names := {name for trial in trials for name in trial.metrics}):
         warnings.append(f"Only energy is compared. Add --metric: {', '.join(sorted(names)[:8])}.")
-    found = answer(observe(trials, goal.metric), goal, baseline, (*warnings, *repricer.warnings))
+    found = answer(observe(trials, goal.metric), goal, baseline, (*warnings, *recomputer.warnings))
     return replace(found, trials=tuple(trials))
 
 

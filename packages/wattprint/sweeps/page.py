@@ -6,18 +6,18 @@ from statistics import fmean
 
 from wattprint.sweeps import wording
 from wattprint.sweeps.analysis import Configuration
-from wattprint.sweeps.result import Answer
+from wattprint.sweeps.result import SweepResult
 from wattprint.sweeps.space import describe
 from wattprint_report import units
 from wattprint_report.charts import Axis, Bar, Colour, Series, bar_chart, xy_chart
 from wattprint_report.page import (
     Block,
+    Callout,
     Cell,
     Chart,
-    Columns,
     Details,
-    Notice,
     Section,
+    SideBySide,
     Table,
     Text,
     Tile,
@@ -34,14 +34,14 @@ _EFFECTS = (
 )
 
 
-def sweep_page(answer: Answer) -> str:
+def sweep_page(answer: SweepResult) -> str:
     metric = answer.goal.metric
     listed = answer.configurations[:MAX_ROWS]
     part = "All" if len(listed) == len(answer.configurations) else "The cheapest"
     everything = Details(f"{part} {len(listed):,} configurations", [_table(answer, listed)])
-    front: list[Block] = [Columns(front_charts(answer)), _table(answer, answer.front[:MAX_ROWS])]
+    front: list[Block] = [SideBySide(front_charts(answer)), _table(answer, answer.front[:MAX_ROWS])]
     blocks: list[Block] = [
-        Notice(
+        Callout(
             f"Recommended: {describe(answer.recommendation.params)}",
             wording.verdict(answer),
             "good"
@@ -54,7 +54,7 @@ def sweep_page(answer: Answer) -> str:
         Section("Each parameter's effect", _effects(answer)),
         Section(
             "What the figures rest on",
-            [*map(Text, wording.facts(answer)), *(Notice("Warning", w) for w in answer.warnings)],
+            [*map(Text, wording.facts(answer)), *(Callout("Warning", w) for w in answer.warnings)],
         ),
     ]
     rule = f"The cheapest within {wording.tolerance(answer)}" if metric else "The cheapest"
@@ -66,7 +66,7 @@ def sweep_page(answer: Answer) -> str:
     )
 
 
-def front_charts(answer: Answer) -> list[Chart]:
+def front_charts(answer: SweepResult) -> list[Chart]:
     """The whole, and a closer look if poor configurations squeeze the front."""
     every, goal = answer.configurations, answer.goal
     charts = [_front_chart("Every configuration", answer, every, answer.front)]
@@ -78,7 +78,7 @@ def front_charts(answer: Answer) -> list[Chart]:
     return charts
 
 
-def effect_charts(answer: Answer, name: str) -> list[Chart]:
+def effect_charts(answer: SweepResult, name: str) -> list[Chart]:
     """Of energy and of the metric. None for a parameter of many values that have no order."""
     levels, metric = answer.effects[name], answer.goal.metric
     energies_j, scores = [v.energy_j for v in levels], [v.metric or 0.0 for v in levels]
@@ -104,7 +104,9 @@ def effect_charts(answer: Answer, name: str) -> list[Chart]:
     ]
 
 
-def _bars(answer: Answer, name: str, lengths: Sequence[float], texts: Iterable[str]) -> list[Bar]:
+def _bars(
+    answer: SweepResult, name: str, lengths: Sequence[float], texts: Iterable[str]
+) -> list[Bar]:
     chosen = answer.recommendation.params.get(name)
     return [
         Bar(str(level.value), length, text, "green" if level.value == chosen else "blue")
@@ -112,9 +114,9 @@ def _bars(answer: Answer, name: str, lengths: Sequence[float], texts: Iterable[s
     ]
 
 
-def _effects(answer: Answer) -> list[Block]:
+def _effects(answer: SweepResult) -> list[Block]:
     charts = {name: effect_charts(answer, name) for name in list(answer.effects)[:MAX_PARAMETERS]}
-    blocks: list[Block] = [Columns([chart for pair in charts.values() for chart in pair])]
+    blocks: list[Block] = [SideBySide([chart for pair in charts.values() for chart in pair])]
     if any(charts.values()):
         blocks.insert(0, Text(f"{_EFFECTS} Green marks the recommended value.", muted=True))
     if left_out := [name for name in answer.effects if not charts.get(name)]:
@@ -123,7 +125,7 @@ def _effects(answer: Answer) -> list[Block]:
 
 
 def _front_chart(
-    title: str, answer: Answer, shown: Sequence[Configuration], front: Sequence[Configuration]
+    title: str, answer: SweepResult, shown: Sequence[Configuration], front: Sequence[Configuration]
 ) -> Chart:
     def points(members: Sequence[Configuration]) -> tuple[list[float], list[float]]:
         return [c.energy_j for c in members], [c.metric or 0.0 for c in members]
@@ -151,7 +153,7 @@ def _front_chart(
     return xy_chart(title, series, x, Axis(answer.goal.metric or ""), caption)
 
 
-def _tiles(answer: Answer) -> list[Tile]:
+def _tiles(answer: SweepResult) -> list[Tile]:
     chosen, against = answer.recommendation, answer.saving.against
     other = against is not chosen
     versus = f"{answer.compared_with}: "
@@ -168,7 +170,7 @@ def _tiles(answer: Answer) -> list[Tile]:
     return tiles
 
 
-def _table(answer: Answer, rows: Sequence[Configuration]) -> Table:
+def _table(answer: SweepResult, rows: Sequence[Configuration]) -> Table:
     headers, body = wording.table(answer, rows)
     return Table(
         headers,

@@ -11,7 +11,7 @@ from wattprint.sweeps.analysis import Goal, group
 from wattprint.sweeps.observations import observe
 from wattprint.sweeps.search import MAX_GRID, Scored, propose
 from wattprint.sweeps.space import Params, Space, holds, key, size
-from wattprint.sweeps.trial import Task, Trial
+from wattprint.sweeps.trial import Trial, TrialTask
 from wattprint_core.errors import InputError
 
 SEARCHES = ("grid", "random", "multi-objective")
@@ -21,7 +21,7 @@ BATCH = 4
 
 
 @dataclass(frozen=True)
-class Plan:
+class SweepPlan:
     space: Space
     goal: Goal
     search: str
@@ -57,7 +57,7 @@ class Plan:
     def configurations(self) -> float:
         return min(size(self.space), self.trials // self.repeats if self.trials else math.inf)
 
-    def batches(self, trials: Sequence[Trial], width: int) -> Iterator[list[Task]]:
+    def batches(self, trials: Sequence[Trial], width: int) -> Iterator[list[TrialTask]]:
         """What is still to run. `trials` grows as the caller runs each batch."""
         ended = ("completed",) if self.retry_failed else ("completed", "failed")
         # Until one has completed, a failure may be the job's fault and not its configuration's.
@@ -81,12 +81,12 @@ class Plan:
             yield [task for task in self._rounds(unfinished + new) if task.slot not in done]
             unfinished = []
 
-    def _rounds(self, configurations: list[Params]) -> Iterator[Task]:
+    def _rounds(self, configurations: list[Params]) -> Iterator[TrialTask]:
         """Each round runs every configuration once, in a new order, so drift favours none."""
         chance = random.Random(f"{self.seed} {key(configurations[0])}")
         for repeat in range(1, self.repeats + 1):
             for params in chance.sample(configurations, len(configurations)):
-                yield Task(params, repeat)
+                yield TrialTask(params, repeat)
 
     def _scored(self, known: Sequence[Params], trials: Sequence[Trial]) -> list[Scored]:
         scores = {}

@@ -11,11 +11,11 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from wattprint.sweeps.run_trial import Attempt, Work
+from wattprint.sweeps.run_trial import TrialRun, TrialSpec
 from wattprint.sweeps.space import describe
-from wattprint.sweeps.trial import Task, Trial
-from wattprint.sweeps.trials_file import Journal
-from wattprint_carbon.calculator import Accountant
+from wattprint.sweeps.trial import Trial, TrialTask
+from wattprint.sweeps.trials_file import TrialsFile
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.errors import InputError, WattprintError
 
 ATTEMPTS = 3
@@ -24,8 +24,8 @@ POLL_S = 0.25
 
 
 @dataclass
-class _Flight:
-    task: Task
+class _PendingTrial:
+    task: TrialTask
     number: int
     attempt: int
     report: Trial | None = None
@@ -45,23 +45,23 @@ class _Mailbox:
         return reports
 
 
-def _on_worker(work: Work, task: Task, number: int, cpus: float, mailbox: Any) -> Trial:
+def _on_worker(work: TrialSpec, task: TrialTask, number: int, cpus: float, mailbox: Any) -> Trial:
     def report(trial: Trial) -> None:
         ray.get(mailbox.post.remote(number, trial), timeout=30)
 
-    return Attempt(work, task, report, cpus=cpus).run()
+    return TrialRun(work, task, report, cpus=cpus).run()
 
 
 class Cluster:
     def __init__(
         self,
-        work: Work,
-        accountant: Accountant,
+        work: TrialSpec,
+        calculator: CarbonCalculator,
         cpus: float,
         gpus: float,
         warn: Callable[[str], None],
     ) -> None:
-        self._accountant, self._warn = accountant, warn
+        self._calculator, self._warn = calculator, warn
         self._needs = {"CPU": cpus, "GPU": gpus}
         try:
             self._work = ray.put(work)
@@ -72,7 +72,7 @@ class Cluster:
         self._mailbox = actor.options(scheduling_strategy=here).remote()
         # Ray's own retries would hide what the lost attempt spent.
         self._remote = ray.remote(num_cpus=cpus, num_gpus=gpus, max_retries=0)(_on_worker)
-        self._flights: dict[Any, _Flight] = {}
+        self._flights: dict[Any, _PendingTrial] = {}
         self._started = 0
         if not self.width():  # said now, since the answer may never come
             logging.getLogger("wattprint").warning(
@@ -86,8 +86,8 @@ class Cluster:
             if node["Alive"]
         )
 
-    def run(self, tasks: Iterator[Task], journal: Journal) -> Iterator[Trial]:
-        retries: deque[_Flight] = deque()
+    def run(self, tasks: Iterator[TrialTask], journal: TrialsFile) -> Iterator[Trial]:
+        retries: deque[_PendingTrial] = deque()
         while True:
             while retries:
                 lost = retries.popleft()
@@ -110,22 +110,22 @@ class Cluster:
                 ray.cancel(reference, force=True)
             ray.kill(self._mailbox)
 
-    def _start(self, task: Task, attempt: int) -> None:
+    def _start(self, task: TrialTask, attempt: int) -> None:
         self._started += 1
         reference = self._remote.remote(
             self._work, task, self._started, self._needs["CPU"], self._mailbox
         )
-        self._flights[reference] = _Flight(task, self._started, attempt)
+        self._flights[reference] = _PendingTrial(task, self._started, attempt)
 
-    def _take_reports(self, journal: Journal) -> None:
-        self._accountant.prefetch()
+    def _take_reports(self, journal: TrialsFile) -> None:
+        self._calculator.prefetch()
         reports = ray.get(self._mailbox.take.remote())
         for flight in self._flights.values():
             if report := reports.get(flight.number):
                 flight.report = self._with_carbon(report, wait=False)
                 journal.report(flight.report)
 
-    def _land(self, reference: Any, retries: deque[_Flight]) -> Trial | None:
+    def _land(self, reference: Any, retries: deque[_PendingTrial]) -> Trial | None:
         flight = self._flights.pop(reference)
         try:
             return self._with_carbon(ray.get(reference), wait=True)
@@ -153,14 +153,18 @@ class Cluster:
         """Here, so that the nodes need neither a grid's key nor a series file."""
         timeline = [(trial.started_unix_s, trial.ended_unix_s, trial.energy_j)]
         try:
-            return self._accountant.apply(trial, timeline, wait=wait)
+            return self._calculator.apply(trial, timeline, wait=wait)
         except WattprintError as error:
             return replace(trial, warnings=(*trial.warnings, f"No carbon figure. {error}"))
 
 
 @contextmanager
 def open_cluster(
-    work: Work, accountant: Accountant, cpus: float, gpus: float, warn: Callable[[str], None]
+    work: TrialSpec,
+    calculator: CarbonCalculator,
+    cpus: float,
+    gpus: float,
+    warn: Callable[[str], None],
 ) -> Iterator[Cluster]:
     """On the cluster that this process has joined, or that `RAY_ADDRESS` names. None is started."""
     if not (0 < cpus < 1e6 and 0 <= gpus < 1e6) or any(n > 1 and n % 1 for n in (cpus, gpus)):
@@ -179,7 +183,7 @@ def open_cluster(
             ) from None
     cluster = None
     try:
-        cluster = Cluster(work, accountant, cpus, gpus, warn)
+        cluster = Cluster(work, calculator, cpus, gpus, warn)
         yield cluster
     except ray.exceptions.RayError as error:
         raise InputError(

@@ -11,7 +11,7 @@ from typing import Any
 
 from wattprint.comparison import SHORT_S
 from wattprint.sweeps import analysis
-from wattprint.sweeps.analysis import Configuration, Goal, Level, Saving
+from wattprint.sweeps.analysis import Configuration, Goal, ParameterLevel, Saving
 from wattprint.sweeps.observations import GIVEN, Observation
 from wattprint.sweeps.trial import Trial
 from wattprint_core.errors import InputError
@@ -39,7 +39,7 @@ class Spent:
 
 
 @dataclass(frozen=True)
-class Answer:
+class SweepResult:
     goal: Goal
     recommendation: Configuration
     best: Configuration
@@ -49,7 +49,7 @@ class Answer:
     """What `saving.against` is: the best, the baseline or, with no metric, the costliest."""
     front: tuple[Configuration, ...]
     configurations: tuple[Configuration, ...] = field(repr=False)
-    effects: Mapping[str, tuple[Level, ...]] = field(repr=False)
+    effects: Mapping[str, tuple[ParameterLevel, ...]] = field(repr=False)
     spent: Spent
     basis: str
     boundaries: tuple[str, ...]
@@ -80,7 +80,7 @@ def answer(
     goal: Goal,
     baseline: Mapping[str, object] | None = None,
     warnings: Iterable[str] = (),
-) -> Answer:
+) -> SweepResult:
     configurations = analysis.group(observations)
     if not configurations:
         raise InputError("\n".join((_nothing_completed(observations, goal), *islice(warnings, 3))))
@@ -93,7 +93,7 @@ def answer(
     completed = [each for each in observations if each.status == "completed"]
     grids = {_grid(each.intensity): each.intensity for each in completed}
     cautions = (*_about_failures(observations, configurations), *_about_figures(completed, goal))
-    return Answer(
+    return SweepResult(
         goal=goal,
         recommendation=chosen,
         best=front[-1],

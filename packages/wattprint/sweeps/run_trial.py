@@ -9,16 +9,15 @@ from dataclasses import dataclass, replace
 from wattprint import settings
 from wattprint.sweeps import metrics
 from wattprint.sweeps.space import REPEAT, Space
-from wattprint.sweeps.targets import Command, Job, Outcome
-from wattprint.sweeps.trial import Task, Trial
-from wattprint.tracking.context import open_setup
-from wattprint.tracking.host_use import Rank
+from wattprint.sweeps.targets import CommandTarget, TrialOutcome, TrialTarget
+from wattprint.sweeps.trial import Trial, TrialTask
+from wattprint.tracking.context import open_context
+from wattprint.tracking.host_use import RankRecorder
 from wattprint.tracking.sampler import SAMPLER
 from wattprint.tracking.window import Window
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.errors import SensorError
-from wattprint_core.formats.tracked_result import Job as JobId
-from wattprint_core.formats.tracked_result import TrackedResult
+from wattprint_core.formats.tracked_result import DistributedJob, TrackedResult
 from wattprint_sensors.usage.cpu_limits import allowed_cpus
 
 REPORT_S = (1.0, 60.0)
@@ -29,10 +28,10 @@ Report = Callable[[Trial], None]
 
 
 @dataclass(frozen=True)
-class Work:
+class TrialSpec:
     """What every trial of a sweep shares. It travels to a cluster's workers."""
 
-    job: Job
+    job: TrialTarget
     space: Space
     metric: str | None
     label: str
@@ -40,18 +39,18 @@ class Work:
     host_cpus: int | None
 
 
-class Attempt:
+class TrialRun:
     def __init__(
         self,
-        work: Work,
-        task: Task,
+        work: TrialSpec,
+        task: TrialTask,
         report: Report,
-        accountant: Accountant | None = None,
+        calculator: CarbonCalculator | None = None,
         cpus: float | None = None,
     ) -> None:
         """`report` gets the figures so far. `cpus` is what a scheduler has set aside."""
         self._work, self._task, self._report = work, task, report
-        self._accountant, self._reserved_cpus = accountant, cpus
+        self._calculator, self._reserved_cpus = calculator, cpus
         self._result: TrackedResult | None = None
 
     def run(self) -> Trial:
@@ -62,7 +61,9 @@ class Attempt:
             outcome = work.job.run(arguments | {REPEAT: task.repeat}, work.metric, self._tracking())
         except BaseException:
             if self._result:
-                self._report(self._trial(self._result, "terminated", Outcome(error="interrupted")))
+                self._report(
+                    self._trial(self._result, "terminated", TrialOutcome(error="interrupted"))
+                )
             raise
         if self._result is None:
             raise SensorError("A trial ran, but its window was lost. Run the sweep again.")
@@ -74,19 +75,19 @@ class Attempt:
     def _tracking(self) -> Iterator[None]:
         work = self._work
         profile = work.profile or settings.default_profile()
-        if self._accountant:
-            self._accountant.prefetch()
+        if self._calculator:
+            self._calculator.prefetch()
         with ExitStack() as stack:
             own = None
-            if isinstance(work.job, Command):
-                own = open_setup(profile, work.host_cpus, launched=True)
+            if isinstance(work.job, CommandTarget):
+                own = open_context(profile, work.host_cpus, launched=True)
                 stack.callback(own.probe.close)
 
             def open_window() -> Window:
                 setup = own or SAMPLER.setup(profile, work.host_cpus)
-                job = JobId(f"sweep-{work.job.digest[:8]}")
-                rank = Rank(job, reserved_cpus=self._reserved_cpus)
-                window = Window(setup, work.label, self._accountant, None, self._cpus, rank)
+                job = DistributedJob(f"sweep-{work.job.digest[:8]}")
+                rank = RankRecorder(job, reserved_cpus=self._reserved_cpus)
+                window = Window(setup, work.label, self._calculator, None, self._cpus, rank)
                 return SAMPLER.add(window, catch_sigterm=False)
 
             window, ended = SAMPLER.guarded(open_window), threading.Event()
@@ -112,13 +113,13 @@ class Attempt:
                 )
                 if result:
                     result = window.with_carbon(result, wait=False)
-                    self._report(self._trial(result, "running", Outcome()))
+                    self._report(self._trial(result, "running", TrialOutcome()))
 
     def _cpus(self) -> float:
         allowed = allowed_cpus().cpus
         return min(allowed, self._reserved_cpus or allowed)
 
-    def _trial(self, result: TrackedResult, status: str, outcome: Outcome) -> Trial:
+    def _trial(self, result: TrackedResult, status: str, outcome: TrialOutcome) -> Trial:
         return Trial(
             **{**vars(result), "status": status, "exit_status": outcome.exit_status},
             sweep=self._work.job.digest,

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from itertools import takewhile
 from typing import Protocol
 
-from wattprint.sweeps.plan import Plan
-from wattprint.sweeps.run_trial import Attempt, Work
-from wattprint.sweeps.targets import Command
-from wattprint.sweeps.trial import Task, Trial
-from wattprint.sweeps.trials_file import Journal
-from wattprint_carbon.calculator import Accountant
+from wattprint.sweeps.plan import SweepPlan
+from wattprint.sweeps.run_trial import TrialRun, TrialSpec
+from wattprint.sweeps.targets import CommandTarget
+from wattprint.sweeps.trial import Trial, TrialTask
+from wattprint.sweeps.trials_file import TrialsFile
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.errors import InputError
 
 
@@ -18,38 +18,42 @@ class Pool(Protocol):
     def width(self) -> int:
         """How many trials can run at once."""
 
-    def run(self, tasks: Iterator[Task], journal: Journal) -> Iterator[Trial]:
+    def run(self, tasks: Iterator[TrialTask], journal: TrialsFile) -> Iterator[Trial]:
         """Each attempt as it ends. A task is taken only when there is room for it."""
 
 
 class ThisMachine:
     """One trial at a time, so that none disturbs another."""
 
-    def __init__(self, work: Work, accountant: Accountant) -> None:
-        program = work.job.argv[0] if isinstance(work.job, Command) else None
+    def __init__(self, work: TrialSpec, calculator: CarbonCalculator) -> None:
+        program = work.job.argv[0] if isinstance(work.job, CommandTarget) else None
         if program is not None and "{" not in program and not shutil.which(program):
             raise InputError(
                 f"Cannot run {program!r}. Give a program and its arguments after --. "
                 "For a script, name its interpreter."
             )
-        self._work, self._accountant = work, accountant
+        self._work, self._calculator = work, calculator
 
     def width(self) -> int:
         return 1
 
-    def run(self, tasks: Iterator[Task], journal: Journal) -> Iterator[Trial]:
+    def run(self, tasks: Iterator[TrialTask], journal: TrialsFile) -> Iterator[Trial]:
         for task in tasks:
-            yield Attempt(self._work, task, journal.report, self._accountant).run()
+            yield TrialRun(self._work, task, journal.report, self._calculator).run()
 
 
 def run_plan(
-    plan: Plan, work: Work, pool: Pool, journal: Journal, progress: Callable[[Trial], None]
+    plan: SweepPlan,
+    work: TrialSpec,
+    pool: Pool,
+    journal: TrialsFile,
+    progress: Callable[[Trial], None],
 ) -> bool:
     """Whether the budget cut the plan short. Earlier trials in the journal count towards it."""
     _check_resumable(work, journal)
     cut_short = False
 
-    def affordable(task: Task) -> bool:
+    def affordable(task: TrialTask) -> bool:
         nonlocal cut_short
         if budget := plan.budget:
             cut_short = (journal.spent_g if budget.is_carbon else journal.spent_j) >= budget.limit
@@ -64,7 +68,7 @@ def run_plan(
     return cut_short
 
 
-def _check_resumable(work: Work, journal: Journal) -> None:
+def _check_resumable(work: TrialSpec, journal: TrialsFile) -> None:
     for trial in journal.trials:
         if trial.status != "completed":
             continue

@@ -29,13 +29,13 @@ Tracking = AbstractContextManager[object]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrialOutcome:
     metrics: Mapping[str, float] = field(default_factory=dict)
     error: str | None = None
     exit_status: int | None = None
 
 
-class Job(Protocol):
+class TrialTarget(Protocol):
     @property
     def name(self) -> str: ...
     @property
@@ -43,22 +43,24 @@ class Job(Protocol):
     def check(self, names: Collection[str]) -> None:
         """Refuse parameters that the job would not get."""
 
-    def run(self, arguments: Mapping[str, Any], metric: str | None, tracking: Tracking) -> Outcome:
+    def run(
+        self, arguments: Mapping[str, Any], metric: str | None, tracking: Tracking
+    ) -> TrialOutcome:
         """Do the work, and nothing else, within `tracking`."""
 
 
-def make_job(job: Callable[..., object] | Sequence[Any]) -> Job:
+def make_target(job: Callable[..., object] | Sequence[Any]) -> TrialTarget:
     if callable(job):
-        return Function(job)
+        return FunctionTarget(job)
     if isinstance(job, str | bytes) or not isinstance(job, Sequence) or not job:
         raise InputError(
             "Give a function, or a command as a list: ['python', 'train.py', '--lr', '{lr}']."
         )
-    return Command(tuple(map(str, job)))
+    return CommandTarget(tuple(map(str, job)))
 
 
 @dataclass(frozen=True)
-class Command:
+class CommandTarget:
     argv: tuple[str, ...]
 
     @property
@@ -84,7 +86,9 @@ class Command:
             if whole and whole[1] not in (*names, REPEAT):
                 raise InputError(f"The command uses {word}. Add --param {whole[1]}=V1,V2.")
 
-    def run(self, arguments: Mapping[str, Any], metric: str | None, tracking: Tracking) -> Outcome:
+    def run(
+        self, arguments: Mapping[str, Any], metric: str | None, tracking: Tracking
+    ) -> TrialOutcome:
         argv = [
             _PLACEHOLDER.sub(lambda match: str(arguments.get(match[1], match[0])), word)
             for word in self.argv
@@ -96,15 +100,17 @@ class Command:
             except InputError:  # the tracker's, about the sweep's settings
                 raise
             except (OSError, ValueError) as error:
-                return Outcome(error=f"cannot run {argv[0]!r}: {getattr(error, 'strerror', error)}")
+                return TrialOutcome(
+                    error=f"cannot run {argv[0]!r}: {getattr(error, 'strerror', error)}"
+                )
             output.seek(0)
             found = metrics.from_output(iter(partial(output.readline, MIB), ""), metric)
         ending = f"exit status {status}" if status > 0 else f"killed by signal {-status}"
-        return Outcome(found, ending if status else None, status)
+        return TrialOutcome(found, ending if status else None, status)
 
 
 @dataclass(frozen=True)
-class Function:
+class FunctionTarget:
     function: Callable[..., object]
 
     @property
@@ -128,14 +134,16 @@ class Function:
                 "It gets each parameter as a keyword."
             ) from None
 
-    def run(self, arguments: Mapping[str, Any], metric: str | None, tracking: Tracking) -> Outcome:
+    def run(
+        self, arguments: Mapping[str, Any], metric: str | None, tracking: Tracking
+    ) -> TrialOutcome:
         keywords = self._keywords(arguments)
         with tracking:
             try:
                 returned = self.function(**keywords)
             except (Exception, SystemExit) as error:
-                return Outcome(error=f"{type(error).__name__}: {error!s:.500}")
-        return Outcome(metrics.from_return(returned, metric))
+                return TrialOutcome(error=f"{type(error).__name__}: {error!s:.500}")
+        return TrialOutcome(metrics.from_return(returned, metric))
 
     def _keywords(self, arguments: Mapping[str, Any]) -> dict[str, Any]:
         signature = self._signature()

@@ -32,7 +32,7 @@ class Trial(TrackedResult):
 
 
 @dataclass(frozen=True)
-class Task:
+class TrialTask:
     params: Params
     repeat: int
 

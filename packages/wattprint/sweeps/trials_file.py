@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import cast
 
 from wattprint.runlog import writer
-from wattprint.runlog.reader import once
-from wattprint.runlog.recompute_carbon import Repricer
+from wattprint.runlog.reader import deduplicate
+from wattprint.runlog.recompute_carbon import CarbonRecomputer
 from wattprint.sweeps.trial import Trial
 from wattprint_core.errors import InputError
 from wattprint_core.formats.run_log import read_checkpoints, read_log
@@ -19,7 +19,7 @@ _OPENING = b'{"format":"wattprint-estimate"'
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Checked(Trial):
+class _ValidTrial(Trial):
     def __post_init__(self) -> None:
         figures = (self.energy_j, self.low_j, self.high_j, self.co2e_g or 0)
         if not all(0 <= figure <= MAX_VALUE for figure in figures):
@@ -35,15 +35,15 @@ class _Checked(Trial):
 
 def read_trials(path: Path, warn: Warn) -> list[Trial]:
     """With those that are running, or were when their sweep was killed."""
-    unfinished = list(read_checkpoints(path, _Checked, warn))
-    return once([*unfinished, *read_log(path, _Checked, warn)])
+    unfinished = list(read_checkpoints(path, _ValidTrial, warn))
+    return deduplicate([*unfinished, *read_log(path, _ValidTrial, warn)])
 
 
-def repriced(trials: Iterable[Trial], repricer: Repricer) -> list[Trial]:
-    return [cast(Trial, repricer.apply(trial)) for trial in trials]
+def repriced(trials: Iterable[Trial], recomputer: CarbonRecomputer) -> list[Trial]:
+    return [cast(Trial, recomputer.apply(trial)) for trial in trials]
 
 
-class Journal:
+class TrialsFile:
     def __init__(self, path: Path | None, log: Path | None, warn: Warn) -> None:
         """`log` is the run log, which gets a copy of each line."""
         self.trials: list[Trial] = []
@@ -83,12 +83,12 @@ class Journal:
             return
         if _holds_more_than_a_torn_line(self._path):
             try:
-                for trial in once(read_log(self._path, _Checked, self._warn)):
+                for trial in deduplicate(read_log(self._path, _ValidTrial, self._warn)):
                     self._count(trial)
             except InputError as error:
                 raise InputError(f"{error} To start a sweep, choose another --output.") from None
         ended = {trial.id for trial in self.trials}
-        for trial in list(read_checkpoints(self._path, _Checked, self._warn)):
+        for trial in list(read_checkpoints(self._path, _ValidTrial, self._warn)):
             if trial.id in ended:
                 writer.discard_checkpoint(trial.id, self._path)
             else:
@@ -102,11 +102,11 @@ class Journal:
 
 
 @contextmanager
-def open_journal(path: Path | None, log: Path | None, warn: Warn) -> Iterator[Journal]:
+def open_trials_file(path: Path | None, log: Path | None, warn: Warn) -> Iterator[TrialsFile]:
     """With the trials that the file already holds. One sweep at a time may have it."""
     if path and log and path.resolve() == log.resolve():
         raise InputError(f"{path} is the run log. Give the sweep an --output of its own.")
-    journal = Journal(path, log, warn)
+    journal = TrialsFile(path, log, warn)
     with _exclusive(path):
         journal.load()
         try:

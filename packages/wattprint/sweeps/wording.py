@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from wattprint.sweeps.analysis import Configuration, Difference
-from wattprint.sweeps.result import Answer
+from wattprint.sweeps.analysis import Configuration, MeanDifference
+from wattprint.sweeps.result import SweepResult
 from wattprint.sweeps.space import describe
 from wattprint.text.carbon import intensity_text
 from wattprint_report import units
@@ -16,7 +16,7 @@ _BASES = {
 }
 
 
-def summary(answer: Answer) -> list[str]:
+def summary(answer: SweepResult) -> list[str]:
     lines = [f"Recommended: {describe(answer.recommendation.params)}"]
     lines.append(f"  {figures(answer, answer.recommendation)}")
     against = answer.saving.against
@@ -26,7 +26,7 @@ def summary(answer: Answer) -> list[str]:
     return [*lines, verdict(answer), *(f"  {line}" for line in noise(answer))]
 
 
-def figures(answer: Answer, each: Configuration) -> str:
+def figures(answer: SweepResult, each: Configuration) -> str:
     parts = [" ".join(filter(None, (energy(each), interval(each) and f"({interval(each)})")))]
     if each.co2e_g is not None:
         parts.append(f"{units.grams(each.co2e_g)} CO2e")
@@ -35,7 +35,7 @@ def figures(answer: Answer, each: Configuration) -> str:
     return "   ".join(parts)
 
 
-def verdict(answer: Answer) -> str:
+def verdict(answer: SweepResult) -> str:
     saving = answer.saving
     if len(answer.configurations) == 1:
         return "Only one configuration completed, so there is nothing to compare."
@@ -52,7 +52,7 @@ def verdict(answer: Answer) -> str:
     return f"Saves {text} a run, {against}." if saved_j >= 0 else f"Costs {text} more, {against}."
 
 
-def noise(answer: Answer) -> list[str]:
+def noise(answer: SweepResult) -> list[str]:
     saving = answer.saving
     if saving.against is answer.recommendation:
         return []
@@ -69,13 +69,13 @@ def noise(answer: Answer) -> list[str]:
     return lines
 
 
-def tolerance(answer: Answer) -> str:
+def tolerance(answer: SweepResult) -> str:
     goal = answer.goal
     amount = f"{100 * goal.tolerance:g}%" if goal.relative else f"{goal.tolerance:g}"
     return f"{amount} of the {'lowest' if goal.minimize else 'highest'} {goal.metric}"
 
 
-def facts(answer: Answer) -> list[str]:
+def facts(answer: SweepResult) -> list[str]:
     spent = answer.spent
     digits = units.supported_digits(spent.energy_j, spent.low_j, spent.high_j)
     cost = units.joules(spent.energy_j, digits)
@@ -92,7 +92,7 @@ def facts(answer: Answer) -> list[str]:
     ]
 
 
-def table(answer: Answer, rows: Sequence[Configuration]) -> tuple[list[str], list[list[str]]]:
+def table(answer: SweepResult, rows: Sequence[Configuration]) -> tuple[list[str], list[list[str]]]:
     names = list(dict.fromkeys(name for each in rows for name in each.params))
     metric = answer.goal.metric
     repeated = any(each.runs > 1 or each.failed for each in rows)
@@ -109,7 +109,7 @@ def table(answer: Answer, rows: Sequence[Configuration]) -> tuple[list[str], lis
     return headers, body
 
 
-def role(answer: Answer, each: Configuration) -> str:
+def role(answer: SweepResult, each: Configuration) -> str:
     if each is answer.recommendation:
         return "pick"
     if each is answer.best:
@@ -138,5 +138,5 @@ def _signed(value: float) -> str:
     return "+" * (value > 0) + units.significant(value, 2)
 
 
-def _judged(difference: Difference) -> str:
+def _judged(difference: MeanDifference) -> str:
     return "larger than the noise" if difference.beyond_noise else "within the noise"

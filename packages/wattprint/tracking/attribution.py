@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 
-from wattprint.tracking.context import Setup, conditions, is_usable
+from wattprint.tracking.context import TrackingContext, conditions, is_usable
 from wattprint.tracking.gpu_attribution import gpu_figure
-from wattprint.tracking.idle_power import IdleMemory
-from wattprint.tracking.interval import Charge, Domains, scaled
+from wattprint.tracking.idle_power import IdlePowerCache
+from wattprint.tracking.interval import Domains, IntervalEnergy, scaled
 from wattprint.tracking.probe import Usage
 from wattprint_core.domains import boundary
 from wattprint_core.estimate import DomainEstimate
 from wattprint_core.formats import serialization
 from wattprint_core.plausibility import impossibility
-from wattprint_models.choose_profile import Choice
-from wattprint_models.meter_share import is_quiet, jobs_part
+from wattprint_models.choose_profile import ProfileMatch
+from wattprint_models.meter_share import is_quiet, job_share_of_reading
 from wattprint_models.profiles.apply import apply_profile
 from wattprint_models.reconcile import best_of
 
@@ -21,7 +21,9 @@ _MIN_CLOCK_HZ = 1e7
 """Fewer cycles than this in a CPU second mean that the counters missed the job."""
 
 
-def price(setup: Setup, usage: Usage, allowed_cpus: float, before: Charge | None) -> Charge:
+def attribute_energy(
+    setup: TrackingContext, usage: Usage, allowed_cpus: float, before: IntervalEnergy | None
+) -> IntervalEnergy:
     """`before` is the window's charge so far, which bridges a gap in a sensor's readings."""
     choice, inputs = _model_and_inputs(setup, usage.inputs, before)
     # Threads and children may each be pinned elsewhere: a job holds at least what it used.
@@ -53,12 +55,12 @@ def price(setup: Setup, usage: Usage, allowed_cpus: float, before: Charge | None
     domains = best_of(measured, modelled) if measured else modelled
     if estimate.warnings and any(part is domains.get(name) for name, part in modelled.items()):
         warnings |= {text.partition(" is ")[0]: text for text in estimate.warnings}
-    return Charge(usage, domains, modelled, choice, share, warnings)
+    return IntervalEnergy(usage, domains, modelled, choice, share, warnings)
 
 
 def _model_and_inputs(
-    setup: Setup, read: dict[str, float], before: Charge | None
-) -> tuple[Choice, dict[str, float]]:
+    setup: TrackingContext, read: dict[str, float], before: IntervalEnergy | None
+) -> tuple[ProfileMatch, dict[str, float]]:
     """A window keeps to one profile, since two may differ in their boundaries."""
     inputs = dict(read)
     if len(inputs) > 2 and not _counts_are_credible(inputs):
@@ -74,7 +76,7 @@ def _model_and_inputs(
     return setup.choice, inputs | conditions(setup.choice.profile)
 
 
-def _as_chosen(part: DomainEstimate, choice: Choice) -> DomainEstimate:
+def _as_chosen(part: DomainEstimate, choice: ProfileMatch) -> DomainEstimate:
     changes = {
         "low_j": part.low_j / choice.interval_widening,
         "high_j": part.high_j * choice.interval_widening,
@@ -90,7 +92,7 @@ def _counts_are_credible(inputs: dict[str, float]) -> bool:
 
 
 def _measured(
-    setup: Setup, memory: IdleMemory, usage: Usage, share: float
+    setup: TrackingContext, memory: IdlePowerCache, usage: Usage, share: float
 ) -> dict[str, DomainEstimate]:
     wall_s, cpu_s = usage.inputs["wall_s"], usage.inputs["cpu_s"]
     logical_cpus = setup.machine.logical_cpus or setup.choice.host_cpus
@@ -99,7 +101,7 @@ def _measured(
         other_s = 0.0
     load = min(max(usage.busy_s, cpu_s) / wall_s / logical_cpus, 1.0)
     return {
-        name: jobs_part(
+        name: job_share_of_reading(
             reading_j,
             wall_s,
             cpu_s,
@@ -112,7 +114,7 @@ def _measured(
     }
 
 
-def _bridged(before: Charge, modelled: Domains, measured: Domains) -> Domains:
+def _bridged(before: IntervalEnergy, modelled: Domains, measured: Domains) -> Domains:
     """Domains that the meter read earlier but not now, in the model's proportion."""
     now_j, then_j = (
         sum(parts[name].energy_j for name in boundary(parts))

@@ -6,21 +6,21 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
-from wattprint.tracking.idle_power import IdleMemory
+from wattprint.tracking.idle_power import IdlePowerCache
 from wattprint.tracking.probe import Probe
 from wattprint.tracking.process_identity import host_digest
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError, SensorError
 from wattprint_core.files import home
 from wattprint_core.machine import Machine
-from wattprint_models.choose_profile import Choice, choose
+from wattprint_models.choose_profile import ProfileMatch, choose_profile
 from wattprint_models.profiles.apply import best_model
 from wattprint_models.profiles.profile import Profile
 from wattprint_models.profiles.registry import find_profile
 from wattprint_sensors.counters.backends import Counters, open_counters
 from wattprint_sensors.identity import this_machine
 from wattprint_sensors.meters.backends import Meter, combined, open_meter
-from wattprint_sensors.meters.nvml import GpuMeter, NoGpu, open_gpu_meter
+from wattprint_sensors.meters.nvml import NoGpu, NvmlMeter, open_gpu_meter
 from wattprint_sensors.usage.cpu_clock import CpuClock, has_running_children
 
 _TIMES = {"wall_s": 1.0, "cpu_s": 1.0}
@@ -28,31 +28,31 @@ _machine = cache(this_machine)
 
 
 @dataclass(frozen=True)
-class Setup:
+class TrackingContext:
     machine: Machine
-    choice: Choice
+    choice: ProfileMatch
     """What needs only wall and CPU time. It uses counters too, if it can."""
-    counted: Choice | None
+    counted: ProfileMatch | None
     """A better one that cannot do without counters."""
     probe: Probe
-    idle: IdleMemory | None
+    idle: IdlePowerCache | None
     """Beside a meter of the processor or the machine."""
-    gpu: GpuMeter | None
+    gpu: NvmlMeter | None
     warnings: tuple[str, ...]
 
 
-def open_setup(
+def open_context(
     profile: str | None,
     host_cpus: int | None,
     *,
     launched: bool,
     skip_threads: Collection[int] = (),
-) -> Setup:
+) -> TrackingContext:
     """`launched`: the job is the commands that this thread starts, and not this process."""
     if host_cpus is not None and (not isinstance(host_cpus, int) or host_cpus < 1):
         raise InputError(f"host_cpus is {host_cpus!r}. Give the host's count of logical CPUs.")
     machine, forced = _machine(), find_profile(profile) if profile else None
-    choice = choose(machine, profile=forced, host_cpus=host_cpus)
+    choice = choose_profile(machine, profile=forced, host_cpus=host_cpus)
     wanted, counted = choice.matched, choice.counted
     meter: Meter | None = None
     with suppress(SensorError):
@@ -61,17 +61,19 @@ def open_setup(
     # Counters reach only the children that start after them.
     if (meter or wanted) and (launched or not has_running_children()):
         counters = _open_counters(wanted, bool(meter), launched, skip_threads)
-    idle = IdleMemory(home() / "cache" / f"idle-{host_digest()}.json", choice) if meter else None
+    idle = (
+        IdlePowerCache(home() / "cache" / f"idle-{host_digest()}.json", choice) if meter else None
+    )
     gpu, warnings = _open_gpu()
     meter = combined(meter, gpu) if meter and gpu else meter or gpu
     probe = Probe(CpuClock(children_only=launched), counters, meter)
     at_hand = _TIMES | dict.fromkeys(counters.events if counters else (), 1.0)
     if counted and not is_usable(counted.profile, at_hand | conditions(counted.profile)):
         counted = None
-    return Setup(machine, choice, counted, probe, idle, gpu, warnings)
+    return TrackingContext(machine, choice, counted, probe, idle, gpu, warnings)
 
 
-def _open_gpu() -> tuple[GpuMeter | None, tuple[str, ...]]:
+def _open_gpu() -> tuple[NvmlMeter | None, tuple[str, ...]]:
     try:
         return open_gpu_meter(), ()
     except NoGpu:
@@ -93,7 +95,7 @@ def conditions(profile: Profile) -> dict[str, float]:
     return {"frequency_hz": hertz} if (hertz := frequency_hz()) else {}
 
 
-def setup_key(profile: str | None, host_cpus: int | None) -> tuple[object, ...]:
+def context_key(profile: str | None, host_cpus: int | None) -> tuple[object, ...]:
     """Windows with the same key share their sensors."""
     variables = ("WATTPRINT_SYSFS", "WATTPRINT_HOME", "CUDA_VISIBLE_DEVICES")
     return profile, host_cpus, *map(os.environ.get, variables)

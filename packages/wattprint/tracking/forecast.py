@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 
 from wattprint.tracking.interval import scaled
-from wattprint.tracking.steps import Pace
+from wattprint.tracking.steps import StepTiming
 from wattprint_core.estimate import Estimate, total
 from wattprint_core.formats.tracked_result import TrackedResult
 
@@ -15,7 +15,7 @@ _T_90 = (6.314, 2.920, 2.353, 2.132, 2.015, 1.943, 1.895, 1.860, 1.833, 1.812)
 
 
 def forecast(
-    so_far: TrackedResult, warm_up_j: float, pace: Pace, started_s: float, total_steps: int
+    so_far: TrackedResult, warm_up_j: float, pace: StepTiming, started_s: float, total_steps: int
 ) -> Estimate:
     """What has been spent, plus the time that is left at the power since the first step."""
     elapsed_s, timed = so_far.inputs["wall_s"], pace.count - 1

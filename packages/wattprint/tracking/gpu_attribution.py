@@ -1,10 +1,10 @@
 """A GPU's reading becomes the job's figure."""
 
 from wattprint_core.estimate import DomainEstimate
-from wattprint_sensors.meters.nvml import GpuMeter
+from wattprint_sensors.meters.nvml import NvmlMeter
 
 
-def gpu_figure(gpu: GpuMeter, reading_j: float) -> tuple[DomainEstimate, dict[str, str]]:
+def gpu_figure(gpu: NvmlMeter, reading_j: float) -> tuple[DomainEstimate, dict[str, str]]:
     """The boards that the job can see are the job's. Of a shared one, it may have used any part."""
     warnings = {}
     if reason := gpu.sharing():

@@ -7,11 +7,11 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from wattprint.tracking.context import Setup, conditions
-from wattprint.tracking.interval import Charge
+from wattprint.tracking.context import TrackingContext, conditions
+from wattprint.tracking.interval import IntervalEnergy
 from wattprint.tracking.process_identity import digest, host_digest, lineage
 from wattprint_core.domains import boundary
-from wattprint_core.formats.tracked_result import HostUse, Job, Mark
+from wattprint_core.formats.tracked_result import DistributedJob, HostUse, UsageSample
 from wattprint_models.profiles.apply import charged_inputs
 from wattprint_sensors.usage.cpu_limits import quota_cpus, slurm_cpus
 
@@ -23,21 +23,21 @@ def own_cpu_ids() -> Collection[int]:
     return os.sched_getaffinity(os.getpid()) if hasattr(os, "sched_getaffinity") else ()
 
 
-class Rank:
+class RankRecorder:
     """One window's part in a job."""
 
     def __init__(
         self,
-        job: Job,
+        job: DistributedJob,
         cpu_ids: Callable[[], Collection[int]] = own_cpu_ids,
         reserved_cpus: float | None = None,
     ) -> None:
         """`reserved_cpus` is what a scheduler has set aside for this process alone."""
         self.job, self._cpu_ids, self._reserved_cpus = job, cpu_ids, reserved_cpus
-        self._marks: list[Mark] = []
+        self._marks: list[UsageSample] = []
         self._intervals, self._stride = 0, 1
 
-    def note(self, so_far: Charge) -> None:
+    def note(self, so_far: IntervalEnergy) -> None:
         """A long window keeps every second mark, then every fourth, and so on."""
         self._intervals += 1
         if not self._intervals % self._stride:
@@ -45,7 +45,7 @@ class Rank:
         if len(self._marks) == MAX_MARKS:
             self._marks, self._stride = self._marks[1::2], 2 * self._stride
 
-    def host_use(self, setup: Setup, whole: Charge) -> HostUse:
+    def host_use(self, setup: TrackingContext, whole: IntervalEnergy) -> HostUse:
         cpu_ids = self._cpu_ids() or own_cpu_ids() or range(os.cpu_count() or 1)
         quota, group = _quota(os.getpid(), self._reserved_cpus)
         uuids = setup.gpu.uuids if setup.gpu else ()
@@ -61,10 +61,12 @@ class Rank:
         )
 
 
-def _mark(charge: Charge) -> Mark:
+def _mark(charge: IntervalEnergy) -> UsageSample:
     inputs, meter_j, busy_s = charge.usage
     read_j = {name: round(meter_j[name], 6) for name in boundary(charge.domains) if name in meter_j}
-    return Mark(round(inputs["wall_s"], 6), round(inputs["cpu_s"], 6), round(busy_s, 6), read_j)
+    return UsageSample(
+        round(inputs["wall_s"], 6), round(inputs["cpu_s"], 6), round(busy_s, 6), read_j
+    )
 
 
 @cache
@@ -84,7 +86,7 @@ def _quota(pid: int, reserved_cpus: float | None) -> tuple[float | None, str | N
 
 
 def _idle_w(
-    setup: Setup, whole: Charge, summed: Collection[str]
+    setup: TrackingContext, whole: IntervalEnergy, summed: Collection[str]
 ) -> dict[str, tuple[float, float, float]]:
     if setup.idle is None:
         return {}
@@ -99,7 +101,7 @@ def _idle_w(
     }
 
 
-def _bends(whole: Charge, name: str) -> tuple[tuple[float, float], ...]:
+def _bends(whole: IntervalEnergy, name: str) -> tuple[tuple[float, float], ...]:
     profile = whole.choice.profile
     domain = profile.domains.get(name) or profile.domains.get("system" if name == "host" else name)
     model = domain.models.get(whole.domains[name].model or "") if domain else None

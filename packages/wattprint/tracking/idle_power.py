@@ -15,7 +15,7 @@ from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text, write_atomic
 from wattprint_core.formats import serialization
-from wattprint_models.choose_profile import Choice
+from wattprint_models.choose_profile import ProfileMatch
 from wattprint_models.meter_share import Idle
 from wattprint_models.profiles.apply import charged_inputs, model_parts_j
 
@@ -24,24 +24,24 @@ LIFETIME_S = 7 * 86400
 
 
 @dataclass(frozen=True)
-class Sighting:
+class IdleSample:
     load: float
     """The fraction of the machine's CPUs that were busy."""
     watts: float
     unix_s: float
 
 
-class IdleMemory:
-    def __init__(self, path: Path, choice: Choice) -> None:
+class IdlePowerCache:
+    def __init__(self, path: Path, choice: ProfileMatch) -> None:
         self._path, self._choice = path, choice
-        self._quietest: dict[str, Sighting] = {}
+        self._quietest: dict[str, IdleSample] = {}
         with suppress(ValueError, RecursionError):  # only a cache
             data = json.loads(read_text(path, "a cache", MIB))
-            self._quietest = serialization.load(dict[str, Sighting], data)
+            self._quietest = serialization.load(dict[str, IdleSample], data)
 
     def idle(self, domain: str, load: float, watts: float, wall_s: float) -> Idle:
         """Idle power, given one more interval."""
-        now, known = Sighting(load, watts, time.time()), self._quietest.get(domain)
+        now, known = IdleSample(load, watts, time.time()), self._quietest.get(domain)
         if known is None or now.unix_s - known.unix_s > LIFETIME_S or load < 0.9 * known.load:
             if wall_s >= MIN_WALL_S:
                 self._remember(domain, now)
@@ -67,7 +67,7 @@ class IdleMemory:
         trusted = same and self._choice.basis == "calibrated"
         return fraction, model.interval_factor if trusted else math.inf
 
-    def _remember(self, domain: str, sighting: Sighting) -> None:
+    def _remember(self, domain: str, sighting: IdleSample) -> None:
         self._quietest[domain] = sighting
         with suppress(InputError):
             write_atomic(self._path, json.dumps(serialization.dump(self._quietest)))

@@ -7,20 +7,20 @@ from typing import NamedTuple
 from wattprint.tracking.probe import Usage, added
 from wattprint_core.domains import boundary
 from wattprint_core.estimate import DomainEstimate, weakest
-from wattprint_models.choose_profile import Choice
+from wattprint_models.choose_profile import ProfileMatch
 
 Domains = Mapping[str, DomainEstimate]
 NEGLIGIBLE = 0.01
 """A part this small, such as a window's last instant, does not set its basis or warn."""
 
 
-class Charge(NamedTuple):
+class IntervalEnergy(NamedTuple):
     usage: Usage
     domains: Domains
     """The best figure for each."""
     modelled: Domains
     """The profile's or the prior's figure, also where there is a meter."""
-    choice: Choice
+    choice: ProfileMatch
     share: float
     warnings: Mapping[str, str]
     """By subject, so that a million intervals leave one of each."""
@@ -29,11 +29,11 @@ class Charge(NamedTuple):
     def energy_j(self) -> float:
         return sum(self.domains[name].energy_j for name in boundary(self.domains))
 
-    def plus(self, later: "Charge") -> "Charge":
+    def plus(self, later: "IntervalEnergy") -> "IntervalEnergy":
         usage = self.usage.plus(later.usage)
         weight = later.usage.inputs["wall_s"] / usage.inputs["wall_s"]
         matters = later.energy_j > NEGLIGIBLE * self.energy_j
-        return Charge(
+        return IntervalEnergy(
             usage,
             _summed(self.domains, later.domains),
             _summed(self.modelled, later.modelled),

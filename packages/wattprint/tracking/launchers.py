@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import PurePath
 
 from wattprint.tracking.process_identity import digest
-from wattprint_core.formats.tracked_result import Job
+from wattprint_core.formats.tracked_result import DistributedJob
 
 Environment = Mapping[str, str]
 JOB_VARIABLE = "WATTPRINT_JOB"
@@ -20,12 +20,12 @@ _TASK_VARIABLES = (
 )
 
 
-def find_job(given: object = None, environment: Environment = os.environ) -> Job | None:
+def find_job(given: object = None, environment: Environment = os.environ) -> DistributedJob | None:
     name = "" if given is None else str(given).strip()
     name = name or environment.get(JOB_VARIABLE, "").strip() or _launchers_name(environment)
     if not name:
         return None
-    return Job(name.encode(errors="replace").decode(), *_rank(environment))
+    return DistributedJob(name.encode(errors="replace").decode(), *_rank(environment))
 
 
 def _launchers_name(environment: Environment) -> str:

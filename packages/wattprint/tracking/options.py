@@ -9,16 +9,16 @@ from typing import Any
 from wattprint import settings
 from wattprint.runlog.writer import default_path
 from wattprint.tracking.launchers import find_job
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.errors import WattprintError
 from wattprint_core.files import expanded
-from wattprint_core.formats.tracked_result import Job
+from wattprint_core.formats.tracked_result import DistributedJob
 
 PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
-class Request:
+class TrackOptions:
     label: str
     profile: PathLike | None
     log: bool | PathLike
@@ -28,24 +28,24 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Resolved:
+class ResolvedOptions:
     profile: str | None
     log: Path | None
-    accountant: Accountant | None
+    calculator: CarbonCalculator | None
     warnings: tuple[str, ...]
-    job: Job | None
+    job: DistributedJob | None
 
 
-def resolve(request: Request) -> Resolved:
+def resolve(request: TrackOptions) -> ResolvedOptions:
     """A setting that cannot be used becomes a warning, and never a stand-in figure."""
     profile = os.fspath(request.profile) if request.profile else None
-    accountant, warnings = None, []
+    calculator, warnings = None, []
     try:
         profile = profile or settings.default_profile()
-        accountant = Accountant(settings.carbon_options(**request.carbon))
+        calculator = CarbonCalculator(settings.carbon_options(**request.carbon))
     except WattprintError as error:
         warnings.append(f"No carbon figure. {error}")
     log = None
     if request.log:  # absolute, since the job may change its directory
         log = (default_path() if request.log is True else expanded(request.log)).absolute()
-    return Resolved(profile, log, accountant, tuple(warnings), find_job(request.job))
+    return ResolvedOptions(profile, log, calculator, tuple(warnings), find_job(request.job))

@@ -5,12 +5,12 @@ from contextlib import closing
 from pathlib import Path
 
 from wattprint.tracking.child_process import Child
-from wattprint.tracking.context import open_setup
-from wattprint.tracking.host_use import Rank
+from wattprint.tracking.context import open_context
+from wattprint.tracking.host_use import RankRecorder
 from wattprint.tracking.launchers import find_job
 from wattprint.tracking.sampler import SAMPLER
 from wattprint.tracking.window import Window
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError, SensorError
 from wattprint_core.formats.tracked_result import TrackedResult
@@ -28,9 +28,9 @@ def run_command(
     quiet: bool = False,
 ) -> TrackedResult:
     """Run a command, with no shell, and return its result. Bad settings fail before it starts."""
-    accountant, child = Accountant(carbon), Child(argv, quiet=quiet)
-    setup = open_setup(profile, host_cpus, launched=True)
-    rank = Rank(job, lambda: child.cpu_ids) if (job := find_job()) else None
+    calculator, child = CarbonCalculator(carbon), Child(argv, quiet=quiet)
+    setup = open_context(profile, host_cpus, launched=True)
+    rank = RankRecorder(job, lambda: child.cpu_ids) if (job := find_job()) else None
     opened: list[Window] = []
 
     def cpus() -> float:
@@ -38,8 +38,8 @@ def run_command(
         return min(allowed, child.affinity_cpus() or allowed)
 
     def open_window() -> None:
-        accountant.prefetch()
-        opened.append(Window(setup, label, accountant, log, cpus, rank))
+        calculator.prefetch()
+        opened.append(Window(setup, label, calculator, log, cpus, rank))
         SAMPLER.guarded(lambda: SAMPLER.add(opened[0], catch_sigterm=False))
 
     with closing(setup.probe):

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from wattprint.runlog import writer
-from wattprint.tracking.context import Setup, open_setup, setup_key
+from wattprint.tracking.context import TrackingContext, context_key, open_context
 from wattprint.tracking.sigterm import Termination
 from wattprint.tracking.window import Window
 from wattprint_core.errors import WattprintError
@@ -35,7 +35,7 @@ class Sampler:
         self._lock = threading.RLock()
         self._depth = 0
         self._windows: list[Window] = []
-        self._setups: dict[tuple[object, ...], Setup] = {}
+        self._setups: dict[tuple[object, ...], TrackingContext] = {}
         self._thread: threading.Thread | None = None
         self._last_active_s = 0.0
 
@@ -50,13 +50,13 @@ class Sampler:
                 if self._termination.pending:
                     self._termination.finish()
 
-    def setup(self, profile: str | None, host_cpus: int | None) -> Setup:
+    def setup(self, profile: str | None, host_cpus: int | None) -> TrackingContext:
         """For a window in this process. Call it guarded, together with `add`."""
-        key = setup_key(profile, host_cpus)
+        key = context_key(profile, host_cpus)
         if key not in self._setups:
             self._termination.install()
             own = self._ensure_thread().native_id or 0
-            self._setups[key] = open_setup(profile, host_cpus, launched=False, skip_threads=[own])
+            self._setups[key] = open_context(profile, host_cpus, launched=False, skip_threads=[own])
         return self._setups[key]
 
     def add(self, window: Window, *, catch_sigterm: bool = True) -> Window:
@@ -162,7 +162,7 @@ class Sampler:
             meter.read_j()
         return min((meter.poll_s for meter in hasty), default=INTERVAL_S)
 
-    def _all_setups(self) -> list[Setup]:
+    def _all_setups(self) -> list[TrackingContext]:
         return [*self._setups.values(), *(window.setup for window in self._windows)]
 
     def _tick(self) -> bool:
@@ -185,8 +185,8 @@ class Sampler:
 
     def _checkpoint(self, window: Window) -> None:
         """The disk and the grid may be slow, so the job's threads never wait for them here."""
-        if window.accountant:
-            window.accountant.prefetch()
+        if window.calculator:
+            window.calculator.prefetch()
         result = self.guarded(lambda: self.peek(window) if self.is_open(window) else None)
         if result and window.log:
             window.checkpointed = True

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from wattprint.tracking.interval import Charge
+from wattprint.tracking.interval import IntervalEnergy
 from wattprint.tracking.probe import Probe, Snapshot, Usage
 from wattprint_core.formats.tracked_result import Step
 
@@ -14,7 +14,7 @@ OTHER_STEPS = "(other steps)"
 
 
 @dataclass(eq=False)
-class Account:
+class StepTotals:
     """One step, or many of one name."""
 
     name: str
@@ -25,14 +25,14 @@ class Account:
 
 @dataclass(eq=False)
 class OpenStep:
-    account: Account
+    account: StepTotals
     since: Snapshot
     outermost: bool
     held: bool = False
     """Inside its `with` block, a new step nests in it rather than ending it."""
 
 
-class Pace:
+class StepTiming:
     """How long the outermost steps take. The first is apart, as it warms up."""
 
     def __init__(self) -> None:
@@ -60,11 +60,11 @@ class Pace:
 class Steps:
     def __init__(self, probe: Probe) -> None:
         self._probe = probe
-        self._single: list[Account] = []
-        self._by_name: dict[str, Account] = {}
+        self._single: list[StepTotals] = []
+        self._by_name: dict[str, StepTotals] = {}
         self._open: list[OpenStep] = []
-        self._unpriced: dict[Account, Usage] = {}
-        self.pace = Pace()
+        self._unpriced: dict[StepTotals, Usage] = {}
+        self.pace = StepTiming()
 
     def begin(self, name: str, now: Snapshot) -> OpenStep:
         if self._open and not self._open[-1].held:
@@ -85,7 +85,7 @@ class Steps:
             if ending.outermost:
                 self.pace.add(now.monotonic_s)
 
-    def price(self, interval: Charge, now: Snapshot) -> None:
+    def price(self, interval: IntervalEnergy, now: Snapshot) -> None:
         """Charge the steps for their parts of an interval that has ended."""
         for account, step in self._with(interval, now).items():
             account.wall_s, account.joules = step.wall_s, (step.energy_j, step.low_j, step.high_j)
@@ -93,7 +93,7 @@ class Steps:
         for open_step in self._open:
             open_step.since = now
 
-    def so_far(self, interval: Charge, now: Snapshot) -> tuple[Step, ...]:
+    def so_far(self, interval: IntervalEnergy, now: Snapshot) -> tuple[Step, ...]:
         """Every step, with its part of the interval that is still open."""
         if not self._single:
             return ()
@@ -104,7 +104,7 @@ class Steps:
             for account in (*self._single, *self._by_name.values())
         )
 
-    def _with(self, interval: Charge, now: Snapshot) -> dict[Account, Step]:
+    def _with(self, interval: IntervalEnergy, now: Snapshot) -> dict[StepTotals, Step]:
         usages = dict(self._unpriced)
         for step in self._open:
             self._note(usages, step, now)
@@ -118,16 +118,16 @@ class Steps:
             steps[account] = Step(account.name, account.count, wall_s, *joules)
         return steps
 
-    def _note(self, usages: dict[Account, Usage], step: OpenStep, now: Snapshot) -> None:
+    def _note(self, usages: dict[StepTotals, Usage], step: OpenStep, now: Snapshot) -> None:
         usage, before = self._probe.usage(step.since, now), usages.get(step.account)
         usages[step.account] = before.plus(usage) if before else usage
 
-    def _account(self, name: str) -> Account:
+    def _account(self, name: str) -> StepTotals:
         if len(self._single) < MAX_SINGLE_STEPS:
-            self._single.append(Account(name))
+            self._single.append(StepTotals(name))
             return self._single[-1]
         if name not in self._by_name and len(self._by_name) >= MAX_NAMES:
             name = OTHER_STEPS
         if name not in self._by_name:
-            self._by_name[name] = Account(name)
+            self._by_name[name] = StepTotals(name)
         return self._by_name[name]

@@ -6,8 +6,8 @@ from functools import partial
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from wattprint.tracking.host_use import Rank
-from wattprint.tracking.options import PathLike, Request, Resolved, resolve
+from wattprint.tracking.host_use import RankRecorder
+from wattprint.tracking.options import PathLike, ResolvedOptions, TrackOptions, resolve
 from wattprint.tracking.sampler import SAMPLER
 from wattprint.tracking.steps import OpenStep
 from wattprint.tracking.window import Window
@@ -56,14 +56,14 @@ def track(
     if unknown := carbon.keys() - CarbonKeywords.__optional_keys__:
         raise TypeError(f"track() got an unexpected keyword argument {min(unknown)!r}")
     name = "" if label is None or callable(label) else str(label)
-    tracker = Tracker(Request(name, profile, log, host_cpus, carbon, job))
+    tracker = Tracker(TrackOptions(name, profile, log, host_cpus, carbon, job))
     return tracker(label) if callable(label) else tracker
 
 
 class Tracker:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: TrackOptions) -> None:
         self._request = request
-        self._resolved: Resolved | None = None
+        self._resolved: ResolvedOptions | None = None
         self._window: Window | None = None
         self._warm_up_j: float | None = None
         self._entered = 0
@@ -147,15 +147,15 @@ class Tracker:
         self._window = self._warm_up_j = None
         resolved = self._resolved = self._resolved or resolve(self._request)
         warnings = list(resolved.warnings)
-        if resolved.accountant:
-            resolved.accountant.prefetch()
+        if resolved.calculator:
+            resolved.calculator.prefetch()
         try:
             setup = SAMPLER.setup(resolved.profile, self._request.host_cpus)
         except WattprintError as error:
             setup = SAMPLER.setup(None, None)
             warnings.append(f"This machine's defaults were used. {error}")
-        label, rank = self._request.label, Rank(resolved.job) if resolved.job else None
-        window = Window(setup, label, resolved.accountant, resolved.log, _allowed_cpus, rank)
+        label, rank = self._request.label, RankRecorder(resolved.job) if resolved.job else None
+        window = Window(setup, label, resolved.calculator, resolved.log, _allowed_cpus, rank)
         window.warnings += warnings
         self._window = SAMPLER.add(window)
 
@@ -198,7 +198,7 @@ class Tracker:
             window.started.monotonic_s,
             total_steps,
         )
-        return window.accountant.apply(whole, wait=False) if window.accountant else whole
+        return window.calculator.apply(whole, wait=False) if window.calculator else whole
 
 
 class RunningStep:

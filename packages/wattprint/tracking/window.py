@@ -6,14 +6,14 @@ from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 
-from wattprint.tracking.attribution import price
-from wattprint.tracking.context import Setup
-from wattprint.tracking.host_use import Rank
-from wattprint.tracking.interval import Charge
+from wattprint.tracking.attribution import attribute_energy
+from wattprint.tracking.context import TrackingContext
+from wattprint.tracking.host_use import RankRecorder
+from wattprint.tracking.interval import IntervalEnergy
 from wattprint.tracking.probe import Snapshot
 from wattprint.tracking.process_identity import host_digest, lineage
 from wattprint.tracking.steps import Steps
-from wattprint_carbon.calculator import Accountant
+from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.domains import boundary
 from wattprint_core.estimate import total
 from wattprint_core.formats import serialization
@@ -30,22 +30,22 @@ ALONE = 0.98
 class Window:
     def __init__(
         self,
-        setup: Setup,
+        setup: TrackingContext,
         label: str,
-        accountant: Accountant | None,
+        calculator: CarbonCalculator | None,
         log: Path | None,
         allowed_cpus: Callable[[], float],
-        rank: Rank | None = None,
+        rank: RankRecorder | None = None,
     ) -> None:
         self.id = os.urandom(8).hex()
-        self.setup, self.label, self.accountant, self.log = setup, label, accountant, log
+        self.setup, self.label, self.calculator, self.log = setup, label, calculator, log
         self.steps = Steps(setup.probe)
         self.warnings = list(setup.warnings)
         self.sample_error: str | None = None
         self.final: TrackedResult | None = None
         self.checkpointed = False
         self._allowed_cpus, self._rank = allowed_cpus, rank
-        self._closed: Charge | None = None
+        self._closed: IntervalEnergy | None = None
         self._shared_j: dict[str, float] = {}
         self._started_unix_s = time.time()
         self._marks = [(self._started_unix_s, 0.0)]
@@ -117,22 +117,22 @@ class Window:
         return serialization.assembled(TrackedResult, fields)
 
     def with_carbon(self, result: TrackedResult, *, wait: bool) -> TrackedResult:
-        if self.accountant is None:
+        if self.calculator is None:
             return result
         marks = [*self._marks, (result.ended_unix_s, result.energy_j)]
         timeline = [
             (start_s, end_s, max(after_j - before_j, 0.0))
             for (start_s, before_j), (end_s, after_j) in pairwise(marks)
         ]
-        return self.accountant.apply(result, timeline, wait=wait)
+        return self.calculator.apply(result, timeline, wait=wait)
 
-    def _charges(self, now: Snapshot) -> tuple[Charge, Charge]:
+    def _charges(self, now: Snapshot) -> tuple[IntervalEnergy, IntervalEnergy]:
         """Of the current interval, and of the whole window."""
         usage = self.setup.probe.usage(self._since, now)
-        interval = price(self.setup, usage, self._allowed_cpus(), self._closed)
+        interval = attribute_energy(self.setup, usage, self._allowed_cpus(), self._closed)
         return interval, self._closed.plus(interval) if self._closed else interval
 
-    def _findings(self, whole: Charge, is_part: bool) -> tuple[dict[str, float], list[str]]:
+    def _findings(self, whole: IntervalEnergy, is_part: bool) -> tuple[dict[str, float], list[str]]:
         """How far the profile is from the meter, and the warnings."""
         choice, warnings = whole.choice, [*self.warnings, *filter(None, [self.sample_error])]
         measured = {name: whole.domains[name] for name in whole.usage.meter_j}

@@ -9,8 +9,8 @@ from typing import Literal
 
 from wattprint_core.domains import DOMAINS
 from wattprint_core.errors import InputError
-from wattprint_core.parsing.numbers import DecimalMark, readings
-from wattprint_core.parsing.tables import Row, Table, is_missing, open_table
+from wattprint_core.parsing.numbers import DecimalMark, parse_candidates
+from wattprint_core.parsing.tables import CsvRow, CsvTable, is_missing, open_table
 from wattprint_core.run import CONDITIONS, FIRST, FLAG, IDLE, SECOND, VARIANT, Run, feature_name
 
 Role = Literal["workload", "feature", "energy", "condition", "tag", "ignored"]
@@ -35,7 +35,7 @@ class Column:
 
 @dataclass(frozen=True)
 class RunsFile:
-    table: Table
+    table: CsvTable
     columns: tuple[Column, ...]
 
     def __iter__(self) -> Iterator[tuple[int, Run]]:
@@ -45,7 +45,7 @@ class RunsFile:
         for row in self.table:
             yield row.line, self._run(row, used, spellings)
 
-    def _run(self, row: Row, columns: list[Column], spellings: dict[str, str]) -> Run:
+    def _run(self, row: CsvRow, columns: list[Column], spellings: dict[str, str]) -> Run:
         numbers: dict[Role, dict[str, float]] = {"feature": {}, "energy": {}, "condition": {}}
         workload, tags = "", {}
         for column in columns:
@@ -97,11 +97,11 @@ def open_runs(
         yield RunsFile(table, taken)
 
 
-def _headers(table: Table) -> str:
+def _headers(table: CsvTable) -> str:
     return ", ".join(filter(None, table.header))
 
 
-def _column(table: Table, index: int, ours: Mapping[str, str], ignored: set[str]) -> Column:
+def _column(table: CsvTable, index: int, ours: Mapping[str, str], ignored: set[str]) -> Column:
     header = table.header[index]
     name = feature_name(header)
     # A column without a header is the row number that pandas and R write.
@@ -112,7 +112,7 @@ def _column(table: Table, index: int, ours: Mapping[str, str], ignored: set[str]
         return Column(index, header, name, _ROLES[name])
     cells = [row.cells[index] for row in table.sample if not is_missing(row.cells[index])]
     # Mostly numbers is a feature, so that a stray word in it is reported, not hidden in a tag.
-    numeric = 2 * sum(bool(readings(cell)) for cell in cells) >= len(cells)
+    numeric = 2 * sum(bool(parse_candidates(cell)) for cell in cells) >= len(cells)
     return Column(index, header, name, "feature" if numeric else "tag")
 
 

@@ -20,7 +20,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Job:
+class DistributedJob:
     """What a process shares with the other ranks that were launched with it."""
 
     id: str
@@ -29,7 +29,7 @@ class Job:
 
 
 @dataclass(frozen=True)
-class Mark:
+class UsageSample:
     """A window's running totals at one moment. `busy_s` and `meter_j` are the whole host's."""
 
     wall_s: float
@@ -53,7 +53,7 @@ class HostUse:
     """By metered domain: the host's idle power, and its low and high."""
     bends: Mapping[str, tuple[tuple[float, float], ...]] = field(default_factory=dict)
     """By modelled domain: k and the coefficient of each term min(cpu_s, k × wall_s)."""
-    marks: tuple[Mark, ...]
+    marks: tuple[UsageSample, ...]
     """In order. The last is at the window's end."""
 
 
@@ -81,7 +81,7 @@ class TrackedResult(Estimate):
 
     The stretches are disjoint and in order, each under a window that was open throughout it.
     """
-    job: Job | None = None
+    job: DistributedJob | None = None
     host_use: HostUse | None = None
     """In a job."""
     exit_status: int | None = None

@@ -26,7 +26,7 @@ _PATTERNS: dict[DecimalMark, re.Pattern[str]] = {
 }
 
 
-def readings(text: str) -> dict[DecimalMark, float]:
+def parse_candidates(text: str) -> dict[DecimalMark, float]:
     """What `text` means under each decimal mark that it fits. Empty if it is no number."""
     text = text.strip().replace("\u2212", "-")
     found = {}
@@ -51,7 +51,7 @@ def parse_quantity(value: str | float, name: str, unit: str = "") -> float:
     if unit and text.lower().endswith(unit.lower()):
         text = text[: -len(unit)].rstrip()
     scale = _PREFIXES.get(text[-1:])
-    found = readings(text[:-1] if scale else text)
+    found = parse_candidates(text[:-1] if scale else text)
     if not found or not math.isfinite(max(found.values())):
         raise InputError(
             f"{name} is {value!r}, which is not a number. "

@@ -13,7 +13,7 @@ from typing import TextIO
 
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, open_text
-from wattprint_core.parsing.numbers import DecimalMark, readings
+from wattprint_core.parsing.numbers import DecimalMark, parse_candidates
 
 LIMIT_BYTES = 1024 * MIB
 LINE_LIMIT = MIB
@@ -27,7 +27,7 @@ _MISSING |= {"<not supported>"}
 
 
 @dataclass(frozen=True)
-class Row:
+class CsvRow:
     line: int
     """As an editor or a spreadsheet numbers it."""
     cells: Sequence[str]
@@ -38,7 +38,7 @@ def is_missing(cell: str) -> bool:
     return cell.lower() in _MISSING
 
 
-class Table:
+class CsvTable:
     """A header, and rows that can be read once."""
 
     def __init__(
@@ -57,10 +57,10 @@ class Table:
         """The first rows, to judge columns by. Iterating gives them again."""
         self._marks = [decimal] * len(self.header) if decimal else self._find_marks(delimiter)
 
-    def __iter__(self) -> Iterator[Row]:
+    def __iter__(self) -> Iterator[CsvRow]:
         return chain(self.sample, self._rows)
 
-    def number(self, row: Row, column: int) -> float | None:
+    def number(self, row: CsvRow, column: int) -> float | None:
         """A cell's finite value, or None if it is empty."""
         cell, mark = row.cells[column], self._marks[column]
         if mark == "." or "." not in cell:
@@ -71,7 +71,7 @@ class Table:
                 pass
         if is_missing(cell):
             return None
-        found = readings(cell)
+        found = parse_candidates(cell)
         values = {found[mark]} if mark in found else set(found.values())
         if len(values) > 1:
             raise self.error(
@@ -86,10 +86,10 @@ class Table:
             )
         return value
 
-    def error(self, row: Row, column: int, problem: str) -> InputError:
+    def error(self, row: CsvRow, column: int, problem: str) -> InputError:
         return InputError(f"{self.path}, row {row.line}, column {self.header[column]!r}: {problem}")
 
-    def _read(self, lines: Iterable[str], delimiter: str, offset: int) -> Iterator[Row]:
+    def _read(self, lines: Iterable[str], delimiter: str, offset: int) -> Iterator[CsvRow]:
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         width, end = len(self.header), offset
         needed = max(i + 1 for i, name in enumerate(self.header) if name)
@@ -109,7 +109,7 @@ class Table:
                         f"Delete the row if it is a note, complete it if it was cut short, "
                         f"and put quotes around any cell that holds {delimiter!r}."
                     )
-                yield Row(line, cells if len(cells) == width else (cells + [""] * width)[:width])
+                yield CsvRow(line, cells if len(cells) == width else (cells + [""] * width)[:width])
         except csv.Error as error:
             raise InputError(
                 f"{self.path}, row {end + 1}: {error}. Look there for a quote that is not closed."
@@ -120,7 +120,11 @@ class Table:
         proven: list[set[DecimalMark]] = [set() for _ in self.header]
         for row in self.sample:
             for marks, cell in zip(proven, row.cells, strict=True):
-                if not marks and ("," in cell or "." in cell) and len(found := readings(cell)) == 1:
+                if (
+                    not marks
+                    and ("," in cell or "." in cell)
+                    and len(found := parse_candidates(cell)) == 1
+                ):
                     marks.update(found)
         in_file: set[DecimalMark] = set().union(*proven)
         if (
@@ -140,10 +144,10 @@ def open_table(
     *,
     decimal: DecimalMark | None = None,
     limit_bytes: int = LIMIT_BYTES,
-) -> Iterator[Table]:
+) -> Iterator[CsvTable]:
     """Open a CSV. `knows` says whether a header is one that the caller expects."""
     with open_text(path, what, limit_bytes) as file:
-        yield Table(path, _lines(path, file), knows, decimal)
+        yield CsvTable(path, _lines(path, file), knows, decimal)
 
 
 def _lines(path: Path, file: TextIO) -> Iterator[str]:
@@ -159,7 +163,7 @@ def _lines(path: Path, file: TextIO) -> Iterator[str]:
 def _holds_rows(cells: Sequence[str], delimiter: str, width: int) -> bool:
     """Whether a cell's later lines look like rows, as after a stray quote, and not like a note."""
     later = (line.split(delimiter) for cell in cells for line in cell.splitlines()[1:])
-    return any(len(parts) >= width and any(map(readings, parts)) for parts in later)
+    return any(len(parts) >= width and any(map(parse_candidates, parts)) for parts in later)
 
 
 def _split(line: str, delimiter: str) -> list[str]:

@@ -8,7 +8,7 @@ import onnx.inliner
 from wattprint_core.errors import InputError
 from wattprint_models.onnx.graph_walker import Walker
 from wattprint_models.onnx.input_shapes import bind_inputs
-from wattprint_models.onnx.layers import Count
+from wattprint_models.onnx.layers import GraphCount
 from wattprint_models.onnx.node_cost import FAULTS
 
 MAX_NODES = 1_000_000
@@ -20,7 +20,7 @@ def count_model(
     shapes: Mapping[str, Sequence[int]] | None = None,
     batch: int | None = None,
     float_name: str | None = None,
-) -> Count:
+) -> GraphCount:
     """The work of each node in one pass.
 
     `shapes` sizes inputs or named dimensions. `float_name` counts the model as if its
@@ -40,7 +40,7 @@ def count_model(
             "Test it with onnx.checker, and export or download it again."
         ) from None
     dims = {str(name): tensor.dims for name, tensor in inputs.items()}
-    return Count(tuple(layers), dims, tuple(walker.warnings))
+    return GraphCount(tuple(layers), dims, tuple(walker.warnings))
 
 
 def graph_features(model: onnx.ModelProto) -> dict[str, float]:

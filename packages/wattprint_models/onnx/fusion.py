@@ -30,7 +30,7 @@ _CHAINS = {
 
 
 @dataclass
-class Step:
+class FusionNode:
     """A node of one graph, with the names of its tensors."""
 
     layer: Layer
@@ -39,13 +39,13 @@ class Step:
 
 
 def fuse(
-    steps: Sequence[Step],
+    steps: Sequence[FusionNode],
     tensors: Mapping[str, Tensor],
     kept: Collection[str],
     float_name: str | None,
 ) -> None:
     """Give each chain's work to its first step. `kept` names the graph's outputs."""
-    readers: defaultdict[str, list[Step]] = defaultdict(list)
+    readers: defaultdict[str, list[FusionNode]] = defaultdict(list)
     for step in steps:
         if step.layer.status != "shape":
             for name in step.inputs:
@@ -63,7 +63,9 @@ def fuse(
                 break
 
 
-def _candidates(first: Step, readers: Mapping[str, list[Step]]) -> Iterator[tuple[str, list[Step]]]:
+def _candidates(
+    first: FusionNode, readers: Mapping[str, list[FusionNode]]
+) -> Iterator[tuple[str, list[FusionNode]]]:
     for kernel, ops in _CHAINS[first.layer.op]:
         chain = [first]
         for op in ops:
@@ -78,7 +80,7 @@ def _candidates(first: Step, readers: Mapping[str, list[Step]]) -> Iterator[tupl
             yield kernel, chain
 
 
-def _one_kernel(chain: Sequence[Step], outer: Mapping[str, Tensor]) -> bool:
+def _one_kernel(chain: Sequence[FusionNode], outer: Mapping[str, Tensor]) -> bool:
     """A product may gain a scale and a bias. The others are functions of one tensor."""
     if chain[0].layer.work.macs:
         gained = [(s.layer.op, outer[n]) for s in chain[1:] for n in s.inputs if n in outer]
@@ -89,7 +91,7 @@ def _one_kernel(chain: Sequence[Step], outer: Mapping[str, Tensor]) -> bool:
 
 
 def _merge(
-    kernel: str, chain: Sequence[Step], touched: Sequence[Tensor], float_name: str | None
+    kernel: str, chain: Sequence[FusionNode], touched: Sequence[Tensor], float_name: str | None
 ) -> None:
     first, result = chain[0].layer, touched[-1]
     moved, macs = size_bytes(touched, float_name), first.work.macs

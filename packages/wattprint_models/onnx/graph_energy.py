@@ -9,7 +9,7 @@ from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate, total
 from wattprint_models.onnx import precision_scaling
-from wattprint_models.onnx.layers import Count, Layer, Work, summed
+from wattprint_models.onnx.layers import GraphCount, Layer, Work, summed
 from wattprint_models.profiles.apply import apply_profile, best_model
 from wattprint_models.profiles.profile import Profile
 from wattprint_report.units import percent
@@ -22,7 +22,7 @@ _NAMED = 5
 class GraphEstimate:
     result: Estimate
     profile: Profile
-    count: Count
+    count: GraphCount
     unit_j: tuple[float, ...]
     """Joules for one of each of `Work`'s features, in the profile's own precision."""
     gains: precision_scaling.Gains
@@ -80,7 +80,7 @@ def require_graph_model(profile: Profile) -> None:
         )
 
 
-def estimate_graph(count: Count, profile: Profile) -> GraphEstimate:
+def estimate_graph(count: GraphCount, profile: Profile) -> GraphEstimate:
     work = count.work
     if not work.ops:
         problems = list(_uncosted_warnings(count.uncosted)) or ["No node computes anything."]

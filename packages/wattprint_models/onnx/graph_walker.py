@@ -8,7 +8,7 @@ from onnx import GraphProto, NodeProto
 from wattprint_core.errors import InputError
 from wattprint_models.onnx import shape_inference
 from wattprint_models.onnx.control_flow import FLOWS, Flow
-from wattprint_models.onnx.fusion import Step, fuse
+from wattprint_models.onnx.fusion import FusionNode, fuse
 from wattprint_models.onnx.layers import Layer
 from wattprint_models.onnx.node_call import Call, operator
 from wattprint_models.onnx.node_cost import FAULTS, NO_INPUT_SHAPE, Cost, cost_of, outputs_of
@@ -34,7 +34,7 @@ class Walker:
             dims = tuple(sparse.dims)
             scope[sparse.values.name] = Tensor(sparse.values.data_type, dims, constant=True)
         declared = {each.name: each.type for each in (*graph.output, *graph.value_info)}
-        steps: list[Step] = []
+        steps: list[FusionNode] = []
         inner: dict[int, Sequence[Layer]] = {}
         for index, node in enumerate(graph.node):
             op, inputs, names = operator(node), node.input[:], node.output[:]
@@ -55,7 +55,7 @@ class Walker:
             scope.update(zip(names, outputs, strict=False))
             shape = outputs[0].dims if outputs else None
             layer = Layer(name, op, cost.status, cost.work, shape, cost.precision, cost.reason)
-            steps.append(Step(layer, inputs, names[0] if names else ""))
+            steps.append(FusionNode(layer, inputs, names[0] if names else ""))
         fuse(steps, scope, {each.name for each in graph.output}, self._float_name)
         return [each for i, step in enumerate(steps) for each in (step.layer, *inner.get(i, ()))]
 

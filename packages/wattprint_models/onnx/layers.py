@@ -47,7 +47,7 @@ class Layer:
 
 
 @dataclass(frozen=True)
-class Count:
+class GraphCount:
     layers: tuple[Layer, ...]
     shapes: dict[str, tuple[int | None, ...] | None]
     """Of the graph's inputs."""

@@ -41,7 +41,7 @@ _KINDS = (
 )
 
 
-def is_personal(machine: Machine, *, rated: bool) -> bool:
+def is_desktop(machine: Machine, *, rated: bool) -> bool:
     """Whether the CPU is a laptop's, a desktop's or a board's, and not a server's."""
     name = machine.cpu_model or ""
     key = model_key(name)
@@ -57,14 +57,14 @@ def is_personal(machine: Machine, *, rated: bool) -> bool:
     return not machine.virtual and (machine.logical_cpus or 0) < FEWEST_SERVER_CPUS
 
 
-def personal_cpus(machine: Machine) -> int:
+def desktop_cpus(machine: Machine) -> int:
     """WSL and Docker Desktop give a guest every CPU unless told otherwise."""
     in_name = 2 * (cores_in_name(machine.cpu_model or "") or 0)
     return max(machine.logical_cpus or 0, in_name) or USUAL_CPUS
 
 
-def personal_prior(machine: Machine, host_cpus: int | None, tdp_w: float | None) -> Prior:
-    cpus = host_cpus or personal_cpus(machine)
+def desktop_prior(machine: Machine, host_cpus: int | None, tdp_w: float | None) -> Prior:
+    cpus = host_cpus or desktop_cpus(machine)
     warnings = ["The figure is for the CPU package, from its TDP, and its error is not measured."]
     power_w = tdp_w
     if power_w is None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from wattprint_core.machine import Machine
-from wattprint_models.profiles.profile import Domain, Model, Profile
+from wattprint_models.profiles.profile import Domain, LinearModel, Profile
 
 NAME = "prior"
 
@@ -29,5 +29,5 @@ def time_profile(
     interval_factor: float,
     credit: str,
 ) -> Profile:
-    model = Model(held_out_error, interval_factor, held_out_error, coefficients)
+    model = LinearModel(held_out_error, interval_factor, held_out_error, coefficients)
     return Profile(NAME, machine, {domain: Domain({"time": model}, covers)}, credit=credit)

@@ -10,7 +10,7 @@ from wattprint_core.estimate import DomainEstimate, Estimate, total
 from wattprint_core.formats.serialization import assembled
 from wattprint_core.plausibility import impossibility
 from wattprint_models.profiles import thesis
-from wattprint_models.profiles.profile import Model, Profile
+from wattprint_models.profiles.profile import LinearModel, Profile
 
 RANGE_SLACK = 1.05
 """A rate this close to the calibrated range is within it."""
@@ -44,7 +44,7 @@ def apply_profile(profile: Profile, inputs: Mapping[str, float], share: float = 
     return total(domains, inputs=inputs, share=share, profile=profile.name, warnings=warnings)
 
 
-def best_model(models: Mapping[str, Model], inputs: Mapping[str, float]) -> str | None:
+def best_model(models: Mapping[str, LinearModel], inputs: Mapping[str, float]) -> str | None:
     best, least, given = None, math.inf, frozenset(inputs)
     for name, model in models.items():
         if model.inputs <= given and (best is None or model.held_out_error < least):
@@ -68,7 +68,7 @@ def charged_inputs(
     return charged
 
 
-def model_parts_j(model: Model, charged: Mapping[str, float]) -> dict[str, float]:
+def model_parts_j(model: LinearModel, charged: Mapping[str, float]) -> dict[str, float]:
     """Joules by feature. Their sum is the model's estimate."""
     parts: dict[str, float] = {}
     for term, coefficient in model.terms:
@@ -82,7 +82,7 @@ def model_parts_j(model: Model, charged: Mapping[str, float]) -> dict[str, float
     return parts
 
 
-def widening(model: Model, charged: Mapping[str, float]) -> tuple[float, list[str]]:
+def widening(model: LinearModel, charged: Mapping[str, float]) -> tuple[float, list[str]]:
     """The factor by which rates outside the calibrated range widen the interval, and warnings.
 
     A rate that is x times outside widens it by √x, up to `MAX_WIDENING`. The worst rate counts.
@@ -109,7 +109,7 @@ def widening(model: Model, charged: Mapping[str, float]) -> tuple[float, list[st
 
 
 def _apply_model(
-    rung: str, model: Model, charged: Mapping[str, float]
+    rung: str, model: LinearModel, charged: Mapping[str, float]
 ) -> tuple[DomainEstimate, list[str]]:
     parts_j = model_parts_j(model, charged)
     energy_j, static_j = sum(parts_j.values()), parts_j.get("wall_s")

@@ -15,25 +15,25 @@ from wattprint_models.profiles.registry import profile_paths, shipped_folder
 _TIME_INPUTS = {"wall_s", "cpu_s"}
 
 
-class Kinship(IntEnum):
+class MatchLevel(IntEnum):
     NONE = 0
     GENERATION = 1
     """The same family and model numbers, on a machine that hides which part it has."""
     MODEL = 2
 
 
-def kinship(calibrated: Machine, machine: Machine) -> Kinship:
+def match_level(calibrated: Machine, machine: Machine) -> MatchLevel:
     """How a profile's machine is related to this one."""
     theirs, ours = calibrated.cpu_model, machine.cpu_model or ""
     if not theirs:
-        return Kinship.NONE
+        return MatchLevel.NONE
     if names_a_model(ours):
-        return Kinship.MODEL if model_key(theirs) == model_key(ours) else Kinship.NONE
+        return MatchLevel.MODEL if model_key(theirs) == model_key(ours) else MatchLevel.NONE
     if machine.model is None or _numbers(calibrated) != _numbers(machine):
-        return Kinship.NONE
+        return MatchLevel.NONE
     # A masked name often keeps the clock, which tells one cloud's parts apart.
     same_name = theirs.casefold().split() == ours.casefold().split()
-    return Kinship.MODEL if same_name else Kinship.GENERATION
+    return MatchLevel.MODEL if same_name else MatchLevel.GENERATION
 
 
 def time_error(profile: Profile) -> float | None:
@@ -59,7 +59,7 @@ def best_match(machine: Machine) -> tuple[Profile | None, list[str]]:
         except (InputError, OSError) as error:
             warnings.append(f"A profile was passed over. {error}")
             continue
-        if related := kinship(profile.machine, machine):
+        if related := match_level(profile.machine, machine):
             error_with_time = time_error(profile)
             other_size = profile.machine.logical_cpus != machine.logical_cpus
             rank = (-related, error_with_time is None, shipped, other_size, error_with_time or 0)

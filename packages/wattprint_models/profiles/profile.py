@@ -23,7 +23,7 @@ ROUGH_ERROR = 0.5
 
 
 @dataclass(frozen=True)
-class Model:
+class LinearModel:
     held_out_error: float
     """A fraction: 0.05 is 5%."""
     interval_factor: float
@@ -60,14 +60,14 @@ class Model:
 
 @dataclass(frozen=True)
 class Domain:
-    models: Mapping[str, Model]
+    models: Mapping[str, LinearModel]
     covers: str | None = None
     thesis: ThesisModel | None = None
     """In place of `models`, in a profile of the thesis method."""
 
 
 @dataclass(frozen=True)
-class Total:
+class TotalError:
     """One rung of the ladder, summed over the profile's boundary."""
 
     held_out_error: float
@@ -94,7 +94,7 @@ class Profile:
     counting: Counting | None = None
     voltages: tuple[tuple[float, float], ...] = ()
     """[hertz, volts] for each calibrated frequency, rising."""
-    totals: Mapping[str, Total] = field(default_factory=dict)
+    totals: Mapping[str, TotalError] = field(default_factory=dict)
     bundles: tuple[BundleRecord, ...] = ()
     untested: tuple[str, ...] = ()
     """Counters that a model uses, but whose additivity no run tested."""

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from wattprint_models.profiles.profile import Model, Profile
+from wattprint_models.profiles.profile import LinearModel, Profile
 
 
 def resized(profile: Profile, ratio: float) -> Profile:
@@ -16,7 +16,7 @@ def resized(profile: Profile, ratio: float) -> Profile:
     return replace(profile, domains=domains)
 
 
-def _resized(model: Model, ratio: float) -> Model:
+def _resized(model: LinearModel, ratio: float) -> LinearModel:
     coefficients = {}
     for term, coefficient in model.terms:
         cap_per_s = None if term.cap_per_s is None else term.cap_per_s * ratio

@@ -10,7 +10,7 @@ from wattprint_core.files import expanded, read_text
 from wattprint_core.formats import serialization
 from wattprint_models.profiles.profile import LIMIT_BYTES, BundleRecord
 from wattprint_models.profiles.registry import KERNELS, install_as, lookup_key, profile_paths
-from wattprint_models.ptx.knn import KernelModel
+from wattprint_models.ptx.knn import KnnModel
 
 FORMAT, FORMAT_MAJOR = "kernel-profile", 1
 
@@ -28,7 +28,7 @@ class KernelProfile:
     interval_factor: float
     max_error: float
     bundles: tuple[BundleRecord, ...] = ()
-    model: KernelModel
+    model: KnnModel
 
     def __post_init__(self) -> None:
         if not 1 <= self.interval_factor <= 1e6 or min(self.held_out_error, self.mean_error) < 0:

@@ -17,7 +17,7 @@ TIE = 1e-9
 
 
 @dataclass(frozen=True)
-class Level:
+class ClockLevel:
     """The mean power at one pair of clocks. A clock that was not recorded is 0."""
 
     mem_clock_mhz: float
@@ -32,8 +32,8 @@ class Level:
 
 
 @dataclass(frozen=True)
-class Device:
-    levels: tuple[Level, ...]
+class GpuDevice:
+    levels: tuple[ClockLevel, ...]
     default_clocks_mhz: tuple[float, float]
     """Memory, then core."""
     specifications: Mapping[str, float] = field(default_factory=dict)
@@ -42,7 +42,7 @@ class Device:
         if not self.levels or min(self.specifications.values(), default=0) < 0:
             raise InputError("a device needs levels, and no negative specification")
 
-    def level(self, mem_clock_mhz: float, core_clock_mhz: float) -> Level:
+    def level(self, mem_clock_mhz: float, core_clock_mhz: float) -> ClockLevel:
         """At the nearest memory clock. Between core clocks it is interpolated, and beyond, flat."""
         memory = min((x.mem_clock_mhz for x in self.levels), key=lambda x: abs(x - mem_clock_mhz))
         levels = [level for level in self.levels if level.mem_clock_mhz == memory]
@@ -52,7 +52,7 @@ class Device:
             return levels[min(index, len(levels) - 1)]
         low, high = levels[index - 1 : index + 1]
         part = (core_clock_mhz - low.core_clock_mhz) / (high.core_clock_mhz - low.core_clock_mhz)
-        return Level(
+        return ClockLevel(
             memory,
             core_clock_mhz,
             low.by_workload_w + part * (high.by_workload_w - low.by_workload_w),
@@ -61,7 +61,7 @@ class Device:
 
 
 @dataclass(frozen=True)
-class Member:
+class KnnSettings:
     """One K-NN model."""
 
     k: int
@@ -75,14 +75,14 @@ class Member:
 
 
 @dataclass(frozen=True)
-class KernelModel:
-    members: tuple[Member, ...]
+class KnnModel:
+    members: tuple[KnnSettings, ...]
     """Their predictions are averaged. The first did best in the search."""
     features: tuple[str, ...]
     """Those of all members."""
     ranges: Mapping[str, tuple[float, float]]
     """The lowest and highest value that calibration saw, of unused features too."""
-    devices: Mapping[str, Device]
+    devices: Mapping[str, GpuDevice]
     points: tuple[tuple[float, ...], ...]
     """Each has a coordinate for each feature, log(watts / level), and a weight."""
 
@@ -99,7 +99,9 @@ class KernelModel:
             if len(point) != len(self.features) + 2 or point[-1] <= 0 or max(map(abs, point)) > 50:
                 raise InputError("a point needs its coordinates, a log ratio and a weight above 0")
 
-    def place(self, kernel: Mapping[str, float], device: str, level: Level) -> tuple[float, ...]:
+    def place(
+        self, kernel: Mapping[str, float], device: str, level: ClockLevel
+    ) -> tuple[float, ...]:
         """The coordinates of a kernel's features on a device."""
         known = {**self.devices[device].specifications, MEMORY_CLOCK: level.mem_clock_mhz, **kernel}
         if missing := [name for name in self.features if name not in known]:
@@ -114,7 +116,7 @@ class KernelModel:
         }
         return math.exp(fmean(each.blend * self._near(each, along) for each in self.members))
 
-    def _near(self, member: Member, along: Mapping[str, Sequence[float]]) -> float:
+    def _near(self, member: KnnSettings, along: Mapping[str, Sequence[float]]) -> float:
         """The mean log ratio of a member's neighbours, given the squared distances by feature."""
         squares = [0.0] * len(self.points)
         for name in member.features:

@@ -30,14 +30,14 @@ _ADVICE = "Make PTX with `nvcc -ptx kernel.cu`, or `cuobjdump -ptx PROGRAM`."
 
 
 @dataclass(frozen=True)
-class Function:
+class PtxFunction:
     is_kernel: bool
     instructions: Counter[str]
     calls: frozenset[str]
 
 
 @dataclass(frozen=True)
-class Counts:
+class InstructionCounts:
     kernels: Mapping[str, int]
     """Each kernel's instructions, with those of the functions that it calls."""
     instructions: Counter[str]
@@ -53,7 +53,7 @@ class Counts:
         return dict(found.most_common())
 
 
-def count_file(path: Path, kernels: Collection[str] = ()) -> Counts:
+def count_file(path: Path, kernels: Collection[str] = ()) -> InstructionCounts:
     """Sum over the kernels with these names, or parts of names, or else over all."""
     text = read_text(path, "PTX (from `nvcc -ptx`)", LIMIT_BYTES)
     try:
@@ -71,10 +71,10 @@ def count_file(path: Path, kernels: Collection[str] = ()) -> Counts:
             total.update(instructions)
         sizes[name] = sum(instructions.total() for instructions in own)
         unseen |= reached - functions.keys()
-    return Counts(sizes, total, tuple(sorted(unseen)))
+    return InstructionCounts(sizes, total, tuple(sorted(unseen)))
 
 
-def parse(text: str) -> dict[str, Function]:
+def parse(text: str) -> dict[str, PtxFunction]:
     """Where a name is defined again, as for another architecture, the last one stands."""
     return {name: _function(name, *rest) for name, *rest in _bodies(_NOISE.sub(" ", text))}
 
@@ -99,7 +99,7 @@ def _bodies(text: str) -> Iterator[tuple[str, str, str]]:
             raise cut_short
 
 
-def _function(name: str, kind: str, body: str) -> Function:
+def _function(name: str, kind: str, body: str) -> PtxFunction:
     instructions, calls = Counter[str](), set()
     for statement in body.split(";"):
         statement = statement.lstrip()[:4096]
@@ -110,10 +110,10 @@ def _function(name: str, kind: str, body: str) -> Function:
         instructions[found[1]] += 1
         if found[1].partition(".")[0] == "call" and (to := _CALLEE.match(statement, found.end())):
             calls.add("a function pointer" if to[1].startswith("%") else to[1])
-    return Function(kind == "entry", instructions, frozenset(calls))
+    return PtxFunction(kind == "entry", instructions, frozenset(calls))
 
 
-def _reached(functions: Mapping[str, Function], start: str) -> set[str]:
+def _reached(functions: Mapping[str, PtxFunction], start: str) -> set[str]:
     reached, waiting = {start}, [start]
     while waiting:
         if function := functions.get(waiting.pop()):

@@ -9,7 +9,7 @@ from wattprint_core.estimate import DomainEstimate, Estimate, total
 from wattprint_models.profiles.apply import RANGE_SLACK
 from wattprint_models.ptx.features import CLASSES, SHARES, WORK, kernel_features
 from wattprint_models.ptx.kernel_profile import KernelProfile
-from wattprint_models.ptx.knn import Level
+from wattprint_models.ptx.knn import ClockLevel
 
 SHARE_SLACK = 0.01
 WIDENING = 1.5
@@ -18,7 +18,7 @@ _FLAGS = {"threads": "--threads", WORK: "--threads", "parameters": "--parameters
 
 
 @dataclass(frozen=True)
-class Power:
+class KernelPower:
     device: str
     power_w: float
     low_w: float
@@ -36,7 +36,7 @@ def predict(
     device: str | None = None,
     mem_clock_mhz: float | None = None,
     core_clock_mhz: float | None = None,
-) -> tuple[list[Power], list[str]]:
+) -> tuple[list[KernelPower], list[str]]:
     """The power on each device, the lowest first, and warnings.
 
     `counts` holds instructions by class, and any of `threads` and `parameters`.
@@ -56,7 +56,7 @@ def predict(
         power_w = level.by_workload_w * model.factor(model.place(kernel, name, level))
         bounds_w = power_w / spread, power_w * spread
         clocks = level.mem_clock_mhz or None, level.core_clock_mhz or None
-        powers.append(Power(name, power_w, *bounds_w, level.by_workload_w, *clocks))
+        powers.append(KernelPower(name, power_w, *bounds_w, level.by_workload_w, *clocks))
     used = {_FLAGS.get(name) for name in model.features}
     warnings += [
         f"The model of {profile.name} has no use for {_FLAGS[name]}."
@@ -68,7 +68,7 @@ def predict(
     return sorted(powers, key=lambda power: power.power_w), warnings
 
 
-def energy(profile: KernelProfile, power: Power, inputs: Mapping[str, float]) -> Estimate:
+def energy(profile: KernelProfile, power: KernelPower, inputs: Mapping[str, float]) -> Estimate:
     """Of holding that power for `wall_s`."""
     energy_j, low_j, high_j = (
         watts * inputs["wall_s"] for watts in (power.power_w, power.low_w, power.high_w)
@@ -86,7 +86,9 @@ def _devices(profile: KernelProfile, wanted: str | None) -> list[str]:
     raise InputError(f"{profile.name} has no device {wanted!r}. It has: {', '.join(known)}.")
 
 
-def _level(profile: KernelProfile, name: str, memory: float | None, core: float | None) -> Level:
+def _level(
+    profile: KernelProfile, name: str, memory: float | None, core: float | None
+) -> ClockLevel:
     """Clocks that were not measured are refused: power goes with a voltage that is not known."""
     device = profile.model.devices[name]
     usual_memory, usual_core = device.default_clocks_mhz

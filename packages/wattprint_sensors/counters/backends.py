@@ -8,7 +8,7 @@ from typing import Protocol, cast
 from wattprint_core.errors import InputError
 from wattprint_core.formats.bundle import Counting
 from wattprint_core.run import feature_name
-from wattprint_sensors.availability import Finding, Unavailable
+from wattprint_sensors.availability import Availability, Unavailable
 from wattprint_sensors.counters.snapshot import Reading as Reading
 from wattprint_sensors.counters.snapshot import Scope
 
@@ -94,12 +94,12 @@ def counters_at_once(backend: str = "auto") -> int | None:
         return None
 
 
-def probe_counters() -> list[Finding]:
+def probe_counters() -> list[Availability]:
     """One finding for each back end. Nothing is changed."""
     return [_probe("perf"), _probe("papi")]
 
 
-def _probe(backend: str) -> Finding:
+def _probe(backend: str) -> Availability:
     try:
         counters = open_counters(DEFAULT_EVENTS, backend=backend, scope="launched")
     except Unavailable as error:
@@ -110,8 +110,8 @@ def _probe(backend: str) -> Finding:
         detail += f", {at_once} at once"
     if counters.counting == "user":
         fix = "To count the kernel's work too: sudo sysctl kernel.perf_event_paranoid=1"
-        return Finding(backend, True, f"{detail}, in user mode only.", fix)
-    return Finding(backend, True, f"{detail}, in user and kernel mode.")
+        return Availability(backend, True, f"{detail}, in user mode only.", fix)
+    return Availability(backend, True, f"{detail}, in user and kernel mode.")
 
 
 def _backend(name: str) -> _Backend:

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from wattprint_core.errors import InputError, SensorError
 from wattprint_sensors import sysfs
-from wattprint_sensors.availability import Finding, Unavailable
+from wattprint_sensors.availability import Availability, Unavailable
 from wattprint_sensors.meters.channels import ChannelMeter
 from wattprint_sensors.meters.nvml import open_gpu_meter
 
@@ -52,7 +52,7 @@ def open_meter(backend: str = "auto") -> Meter:
     raise SensorError("\n".join(["No energy meter can be read on this machine.", *reasons]))
 
 
-def probe_meters() -> list[Finding]:
+def probe_meters() -> list[Availability]:
     """One finding for each back end. Nothing is changed."""
     return [*map(_probe, _BACKENDS), _probe_gpu()]
 
@@ -78,17 +78,17 @@ class _Combined:
         self._second.close()
 
 
-def _probe_gpu() -> Finding:
+def _probe_gpu() -> Availability:
     try:
         meter = open_gpu_meter()
     except Unavailable as error:
         return error.finding("nvml")
     shared = f" It is shared: {reason}." if (reason := meter.sharing()) else ""
     meter.close()
-    return Finding("nvml", True, f"Measures gpu, {meter.covers['gpu']}.{shared}")
+    return Availability("nvml", True, f"Measures gpu, {meter.covers['gpu']}.{shared}")
 
 
-def _probe(name: str) -> Finding:
+def _probe(name: str) -> Availability:
     try:
         meter = _open(name)
     except Unavailable as error:
@@ -96,7 +96,9 @@ def _probe(name: str) -> Finding:
     meter.close()
     notes = [f"No {domain}: {error.detail}" for domain, error in meter.left_out.items()]
     fix = next((error.fix for error in meter.left_out.values()), None)
-    return Finding(name, True, " ".join([f"Measures {', '.join(meter.domains)}.", *notes]), fix)
+    return Availability(
+        name, True, " ".join([f"Measures {', '.join(meter.domains)}.", *notes]), fix
+    )
 
 
 def _open(name: str) -> ChannelMeter:

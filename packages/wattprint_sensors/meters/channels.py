@@ -27,7 +27,7 @@ class Channel:
 
 
 @dataclass(frozen=True)
-class Source:
+class ChannelSet:
     """What a back end found."""
 
     channels: Sequence[Channel]
@@ -49,7 +49,7 @@ def advance_j(old_j: float, new_j: float, range_j: float | None, gap_s: float) -
     return wrapped_j if 0 <= wrapped_j <= MAX_WATTS * (gap_s + 1) else new_j
 
 
-class _Total:
+class _ChannelTotal:
     """A channel's joules since its first reading."""
 
     def __init__(self, channel: Channel) -> None:
@@ -80,8 +80,8 @@ class _Total:
 class ChannelMeter:
     """A `Meter` over a source. A domain counts only while every one of its channels does."""
 
-    def __init__(self, name: str, source: Source, patience_s: float) -> None:
-        totals = [_Total(channel) for channel in source.channels]
+    def __init__(self, name: str, source: ChannelSet, patience_s: float) -> None:
+        totals = [_ChannelTotal(channel) for channel in source.channels]
         self.left_out = {**_frozen(totals, patience_s), **source.left_out}
         self._totals = [total for total in totals if total.channel.domain not in self.left_out]
         found = {total.channel.domain for total in self._totals}
@@ -130,7 +130,7 @@ class ChannelMeter:
             self._close()
 
 
-def _frozen(totals: Sequence[_Total], patience_s: float) -> dict[str, Unavailable]:
+def _frozen(totals: Sequence[_ChannelTotal], patience_s: float) -> dict[str, Unavailable]:
     """The domains with a channel that does not advance. Returns as soon as all have."""
     deadline_s = time.monotonic() + patience_s
     while True:

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from wattprint_sensors import sysfs
 from wattprint_sensors.availability import Unavailable
-from wattprint_sensors.meters.channels import Channel, Source
+from wattprint_sensors.meters.channels import Channel, ChannelSet
 from wattprint_sensors.meters.powercap import file_channel
 
 _GAUGE_POLL_S = 0.2
@@ -25,7 +25,7 @@ _JETSON_INPUTS = (
 )
 
 
-def find(root: Path) -> Source:
+def find(root: Path) -> ChannelSet:
     chips: dict[str, list[Path]] = {}
     for entry in sysfs.entries(root / "class/hwmon"):
         for folder in (entry, entry / "device"):  # older drivers keep their files in device/
@@ -47,7 +47,7 @@ def find(root: Path) -> Source:
     return source
 
 
-def _amd(chips: Sequence[Path]) -> Source | None:
+def _amd(chips: Sequence[Path]) -> ChannelSet | None:
     channels = []
     for label, file in sorted(_labels(chips, "energy").items()):
         if label.startswith("Esocket"):
@@ -55,10 +55,10 @@ def _amd(chips: Sequence[Path]) -> Source | None:
             fix = f"Run under sudo, or until the next boot: sudo chmod a+r {counter}"
             channels.append(file_channel("package", counter, None, fix))
     covers = {"package": "amd_energy: cores, caches and I/O die of every socket"}
-    return Source(channels, covers) if channels else None
+    return ChannelSet(channels, covers) if channels else None
 
 
-def _grace(meters: Sequence[Path]) -> Source | None:
+def _grace(meters: Sequence[Path]) -> ChannelSet | None:
     """The Grace rail holds the CPU and SysIO rails. The Module rail would take in a GPU too."""
     channels = [
         _gauge("package", 1e-6, folder / "power1_average")
@@ -66,10 +66,10 @@ def _grace(meters: Sequence[Path]) -> Source | None:
         if _oem_info(folder).startswith("Grace Power Socket")
     ]
     covers = {"package": "Grace: the CPU and system I/O rails of every socket"}
-    return Source(channels, covers, _GAUGE_POLL_S) if channels else None
+    return ChannelSet(channels, covers, _GAUGE_POLL_S) if channels else None
 
 
-def _jetson(chips: Sequence[Path]) -> Source | None:
+def _jetson(chips: Sequence[Path]) -> ChannelSet | None:
     labels = _labels(chips, "in")
     rails = next((rails for rails in _JETSON_INPUTS if rails <= labels.keys()), None)
     if rails is None:
@@ -80,10 +80,10 @@ def _jetson(chips: Sequence[Path]) -> Source | None:
         millivolts, milliamps = folder / f"in{number}_input", folder / f"curr{number}_input"
         channels.append(_gauge("system", 1e-6, millivolts, milliamps))
     covers = {"system": "Jetson: the module's input, GPU and memory included"}
-    return Source(channels, covers, _GAUGE_POLL_S)
+    return ChannelSet(channels, covers, _GAUGE_POLL_S)
 
 
-def _acpi(meters: Sequence[Path]) -> Source | None:
+def _acpi(meters: Sequence[Path]) -> ChannelSet | None:
     """A server's own meter. Where there are several, nothing says which covers what."""
     if len(meters) != 1 or "Power Socket" in _oem_info(meters[0]):
         return None
@@ -95,7 +95,7 @@ def _acpi(meters: Sequence[Path]) -> Source | None:
             f"If the firmware allows it: echo 1000 | sudo tee {interval}",
         )
     channel = _gauge("system", 1e-6, meters[0] / "power1_average")
-    return Source([channel], {"system": "ACPI power meter: the whole machine"}, poll_s=1.0)
+    return ChannelSet([channel], {"system": "ACPI power meter: the whole machine"}, poll_s=1.0)
 
 
 def _oem_info(folder: Path) -> str:

@@ -22,7 +22,7 @@ class NoGpu(Unavailable):
     """The job has no GPU, so none is missing from its figure."""
 
 
-def open_gpu_meter() -> "GpuMeter":
+def open_gpu_meter() -> "NvmlMeter":
     setting = os.environ.get("CUDA_VISIBLE_DEVICES")
     if setting is not None and setting.strip() in ("", "-1"):
         raise NoGpu("CUDA_VISIBLE_DEVICES hides every GPU.")
@@ -39,7 +39,7 @@ def open_gpu_meter() -> "GpuMeter":
     except pynvml.NVMLError as error:
         raise Unavailable(f"NVML does not start: {error}.", "See that nvidia-smi works.") from None
     try:
-        return GpuMeter(pynvml, setting)
+        return NvmlMeter(pynvml, setting)
     except BaseException:
         with suppress(pynvml.NVMLError):
             pynvml.nvmlShutdown()
@@ -101,7 +101,7 @@ class _Board:
         return None if milliwatts is None else milliwatts / 1e3
 
 
-class GpuMeter:
+class NvmlMeter:
     """A `Meter` over the boards that this process can see, summed."""
 
     name = "nvml"

@@ -6,13 +6,13 @@ from pathlib import Path
 from wattprint_sensors import sysfs
 from wattprint_sensors.availability import Unavailable
 from wattprint_sensors.counters.perf import pmu, syscall
-from wattprint_sensors.meters.channels import Channel, Source
+from wattprint_sensors.meters.channels import Channel, ChannelSet
 from wattprint_sensors.meters.powercap import COVERS
 
 _EVENTS = {"package": "energy-pkg", "dram": "energy-ram", "psys": "energy-psys"}
 
 
-def find(root: Path) -> Source:
+def find(root: Path) -> ChannelSet:
     folder = root / pmu.DEVICES / "power"
     cpus = sysfs.numbers(sysfs.text(folder / "cpumask"))
     if not cpus:
@@ -44,7 +44,7 @@ def find(root: Path) -> Source:
         for file in files:
             file.close()
 
-    return Source(channels, COVERS, close=close, left_out=left_out)
+    return ChannelSet(channels, COVERS, close=close, left_out=left_out)
 
 
 def _one_per_socket(root: Path, cpus: list[int]) -> list[int]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from wattprint_sensors import sysfs
 from wattprint_sensors.availability import Unavailable
-from wattprint_sensors.meters.channels import Channel, Source
+from wattprint_sensors.meters.channels import Channel, ChannelSet
 
 COVERS = {
     "package": "RAPL: cores, caches and on-chip graphics of every socket",
@@ -45,7 +45,7 @@ class Zone:
         return range_uj / 1e6 if range_uj else None
 
 
-def find(root: Path) -> Source:
+def find(root: Path) -> ChannelSet:
     zones = find_zones(root)
     channels: list[Channel] = []
     left_out: dict[str, Unavailable] = {}
@@ -54,7 +54,7 @@ def find(root: Path) -> Source:
             channels.append(file_channel(domain, zone.folder / "energy_uj", zone.range_j))
         except Unavailable as error:
             left_out.setdefault(domain, error)
-    return Source(channels, COVERS, left_out=left_out)
+    return ChannelSet(channels, COVERS, left_out=left_out)
 
 
 def file_channel(

@@ -11,12 +11,12 @@ from typing import Any
 from wattprint_sensors import sysfs
 from wattprint_sensors.availability import Unavailable
 from wattprint_sensors.meters import powercap
-from wattprint_sensors.meters.channels import Channel, Source
+from wattprint_sensors.meters.channels import Channel, ChannelSet
 
 _USE_POWERCAP = "Use --meter powercap, which reads the same counters."
 
 
-def find(root: Path) -> Source:
+def find(root: Path) -> ChannelSet:
     zones = powercap.find_zones(root)
     library = _import_quietly()
     if root != sysfs.SYS and not _is_under_sys(zones[0]):
@@ -36,7 +36,7 @@ def find(root: Path) -> Source:
         raise Unavailable(f"pyRAPL cannot read this machine: {error}.", _USE_POWERCAP) from None
     # The readings alternate package and DRAM, socket by socket, with -1 for what is missing.
     channels = [_channel(sensor, index, zones) for index, uj in enumerate(readings_uj) if uj >= 0]
-    return Source(channels, powercap.COVERS)
+    return ChannelSet(channels, powercap.COVERS)
 
 
 def _channel(sensor: Any, index: int, zones: list[powercap.Zone]) -> Channel:

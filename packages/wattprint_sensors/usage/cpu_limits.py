@@ -14,14 +14,14 @@ QUOTA_LIFETIME_S = 5
 
 
 @dataclass(frozen=True)
-class Allowance:
+class CpuLimit:
     cpus: float
     """Logical CPUs. A quota may be a fraction of one."""
     limited_by: str
     """One of "machine", "affinity", "cgroup" and "slurm"."""
 
 
-def allowed_cpus() -> Allowance:
+def allowed_cpus() -> CpuLimit:
     """The tightest limit. Of equal ones, the first in `limited_by`'s list is named."""
     limits = {
         "machine": _machine_cpus(),
@@ -31,7 +31,7 @@ def allowed_cpus() -> Allowance:
     }
     known = {name: cpus for name, cpus in limits.items() if cpus}
     tightest = min(known, key=known.__getitem__)
-    return Allowance(float(known[tightest]), tightest)
+    return CpuLimit(float(known[tightest]), tightest)
 
 
 def slurm_cpus(environment: Mapping[str, str]) -> float | None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from wattprint_carbon.intensity.series import Point, Series
+from wattprint_carbon.intensity.series import IntensitySeries, Point
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text, write_atomic
 from wattprint_core.formats import serialization
@@ -40,7 +40,7 @@ class Fetch:
 
 @dataclass(frozen=True)
 class Known:
-    series: Series = field(default_factory=Series)
+    series: IntensitySeries = field(default_factory=IntensitySeries)
     fetches: tuple[Fetch, ...] = ()
 
     def answer(self, start_s: float, end_s: float, now_s: float) -> Fetch | None:
@@ -73,7 +73,7 @@ class Cache:
     def load(self) -> Known:
         stored = _load(self._figures, _Figures) or _Figures((), (), ())
         points = [Point(*row, True) for row in stored.forecast] + [Point(*r) for r in stored.actual]
-        return Known(Series(points), stored.fetches)
+        return Known(IntensitySeries(points), stored.fetches)
 
     def save(self, known: Known, now_s: float) -> None:
         points = known.series.points[-LIMIT_POINTS:]

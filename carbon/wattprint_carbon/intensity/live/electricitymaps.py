@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from wattprint_carbon.intensity.live import provider
-from wattprint_carbon.intensity.live.provider import Get, Request, ServiceError
+from wattprint_carbon.intensity.live.provider import Get, HttpRequest, ServiceError
 from wattprint_carbon.intensity.series import Point
 from wattprint_carbon.places.lookup import WORLD, Place
 from wattprint_carbon.places.zones import place_of_zone
-from wattprint_carbon.tables import Source
+from wattprint_carbon.tables import DataSource
 from wattprint_core.errors import InputError
 from wattprint_core.parsing.times import DAY_S, HOUR_S, utc_text
 
@@ -25,7 +25,7 @@ _ZONES = {
     "NEWE": "US-NE-ISNE",
     **dict.fromkeys(("US-NY", "NYCW", "NYLI", "NYUP"), "US-NY-NYIS"),
 }
-_SOURCE = Source("Electricity Maps", "life-cycle", "Electricity Maps")
+_SOURCE = DataSource("Electricity Maps", "life-cycle", "Electricity Maps")
 _STEPS_S = {"hourly": HOUR_S, "15_minutes": 900.0, "5_minutes": 300.0}
 
 
@@ -36,13 +36,15 @@ class ElectricityMaps:
     """The service's own, or a cloud region for it to look up."""
     country: str
     token: str = field(repr=False)
-    source: Source = _SOURCE
+    source: DataSource = _SOURCE
 
     @property
     def secrets(self) -> tuple[str, ...]:
         return (self.token,)
 
-    def requests(self, start_s: float, end_s: float, now_s: float, get: Get) -> Iterator[Request]:
+    def requests(
+        self, start_s: float, end_s: float, now_s: float, get: Get
+    ) -> Iterator[HttpRequest]:
         history_from_s = now_s // HOUR_S * HOUR_S - 23 * HOUR_S
         if start_s <= now_s <= end_s:
             yield self._request("latest")
@@ -55,7 +57,7 @@ class ElectricityMaps:
         for first_s, last_s in provider.chunks(start_s, min(end_s, history_from_s), 10 * DAY_S):
             yield self._request("past-range", start=utc_text(first_s), end=utc_text(last_s))
 
-    def parse(self, body: Any, request: Request) -> list[Point]:
+    def parse(self, body: Any, request: HttpRequest) -> list[Point]:
         answered = body["zone"]
         if self.zone != answered and not (":" in self.zone and answered[:2] == self.country):
             raise ServiceError("answered for another zone")
@@ -70,10 +72,10 @@ class ElectricityMaps:
             found += provider.points(start_s, start_s + step_s, figure, forecast=request.forecast)
         return found
 
-    def _request(self, endpoint: str, **query: str | int) -> Request:
+    def _request(self, endpoint: str, **query: str | int) -> HttpRequest:
         cloud, _, region = self.zone.rpartition(":")
         place = {"dataCenterProvider": cloud, "dataCenterRegion": region}
-        return Request(
+        return HttpRequest(
             f"/carbon-intensity/{endpoint}",
             # Without the last, an unknown place is silently replaced by the caller's own.
             {**(place if cloud else {"zone": self.zone}), **query, "disableCallerLookup": "true"},

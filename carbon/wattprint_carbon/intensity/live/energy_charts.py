@@ -7,33 +7,37 @@ from itertools import pairwise
 from typing import Any
 
 from wattprint_carbon.intensity.live import provider
-from wattprint_carbon.intensity.live.provider import Get, Request
+from wattprint_carbon.intensity.live.provider import Get, HttpRequest
 from wattprint_carbon.intensity.series import Point
 from wattprint_carbon.places.lookup import Place
 from wattprint_carbon.places.zones import place_of_zone
-from wattprint_carbon.tables import Source
+from wattprint_carbon.tables import DataSource
 from wattprint_core.errors import InputError
 from wattprint_core.parsing.times import DAY_S, HOUR_S
 
 ZONE_PATTERN = None
 
-_SOURCE = Source("Energy-Charts", "unstated", "Energy-Charts.info; CC BY 4.0")
+_SOURCE = DataSource("Energy-Charts", "unstated", "Energy-Charts.info; CC BY 4.0")
 
 
 @dataclass(frozen=True)
 class EnergyCharts:
     base_url: str
     zone: str
-    source: Source = _SOURCE
+    source: DataSource = _SOURCE
     secrets: tuple[str, ...] = ()
 
-    def requests(self, start_s: float, end_s: float, now_s: float, get: Get) -> Iterator[Request]:
+    def requests(
+        self, start_s: float, end_s: float, now_s: float, get: Get
+    ) -> Iterator[HttpRequest]:
         """Few and long, as it allows two a minute. Unix seconds, as a date means a local day."""
         country = "uk" if self.zone == "GB" else self.zone.lower()
         for first_s, last_s in provider.chunks(start_s, end_s, 180 * DAY_S):
-            yield Request("/co2eq", {"country": country, "start": int(first_s), "end": int(last_s)})
+            yield HttpRequest(
+                "/co2eq", {"country": country, "start": int(first_s), "end": int(last_s)}
+            )
 
-    def parse(self, body: Any, request: Request) -> list[Point]:
+    def parse(self, body: Any, request: HttpRequest) -> list[Point]:
         starts = body["unix_seconds"] or []
         nulls = [None] * len(starts)
         steps = [after - before for before, after in pairwise(starts)] or [900]

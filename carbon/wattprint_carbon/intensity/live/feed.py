@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from wattprint_carbon.intensity.grid import Reading
+from wattprint_carbon.intensity.grid import GridResponse
 from wattprint_carbon.intensity.live.cache import Cache, Fetch, Known
 from wattprint_carbon.intensity.live.provider import (
     NONSENSE,
@@ -16,7 +16,7 @@ from wattprint_carbon.intensity.live.provider import (
     ServiceError,
     Throttled,
 )
-from wattprint_carbon.intensity.series import Point, Series
+from wattprint_carbon.intensity.series import IntensitySeries, Point
 from wattprint_core.parsing.times import DAY_S, HOUR_S, MAX_DURATION_S, clock_text
 
 WAIT_S = 4.0
@@ -30,7 +30,7 @@ _HOLD_QUIETLY_S = 1800.0
 
 
 @dataclass
-class _Attempt:
+class _FetchAttempt:
     started_s: float
     """On the monotonic clock."""
     thread: threading.Thread | None = None
@@ -47,10 +47,10 @@ class Feed:
         self._provider = provider
         self._cache = Cache(folder, provider.source.name, provider.base_url, provider.zone)
         self._known: Known | None = None
-        self._attempt = _Attempt(-math.inf)
+        self._attempt = _FetchAttempt(-math.inf)
         self._paused_until_s = 0.0
         self._caught_up_s = math.inf
-        self._held: tuple[Series, int, Series] | None = None
+        self._held: tuple[IntensitySeries, int, IntensitySeries] | None = None
 
     def prefetch(self, span: tuple[float, float] | None = None) -> None:
         """With no span, reach back over an outage to the last fetch that worked."""
@@ -61,7 +61,7 @@ class Feed:
         recent = time.monotonic() - attempt.started_s < RETRY_S
         if recent and (attempt.is_running() or attempt.failure):
             return
-        self._attempt = attempt = _Attempt(time.monotonic())
+        self._attempt = attempt = _FetchAttempt(time.monotonic())
         thread = threading.Thread(
             target=self._run, args=(attempt, start_s, end_s), name="wattprint-grid", daemon=True
         )
@@ -71,7 +71,7 @@ class Feed:
         except RuntimeError:  # the interpreter is shutting down, or has no thread to spare
             attempt.failure = "could not be asked"
 
-    def read(self, start_s: float, end_s: float, *, wait: bool = True) -> Reading:
+    def read(self, start_s: float, end_s: float, *, wait: bool = True) -> GridResponse:
         if wait:
             self._wait_for(start_s, end_s)
         now_s, name, attempt = time.time(), self._provider.source.name, self._attempt
@@ -83,20 +83,20 @@ class Feed:
             failure = f"did not answer in {WAIT_S:g} s"
         if failure and not fetch:
             cached = series.sums(start_s, end_s + 1e-3).covered_s > 0
-            return Reading(
+            return GridResponse(
                 series, (f"{name} {failure}.{' Its cached figures are used.' * cached}", *notes)
             )
         if fetch and fetch.refusal:
-            return Reading(series, notes, f"It {fetch.refusal}.")
+            return GridResponse(series, notes, f"It {fetch.refusal}.")
         if attempt.is_running():
-            return Reading(series, notes, "It had not answered yet.")
+            return GridResponse(series, notes, "It had not answered yet.")
         newest = known.series.last_before(math.inf)
         if newest and newest.end_s < end_s:
             ends = (
                 f"Its figures end at {clock_text(newest.end_s)}, on {newest.g_per_kwh:.0f} g/kWh."
             )
-            return Reading(series, notes, ends)
-        return Reading(series, notes)
+            return GridResponse(series, notes, ends)
+        return GridResponse(series, notes)
 
     def _wait_for(self, start_s: float, end_s: float) -> None:
         deadline_s = time.monotonic() + WAIT_S
@@ -110,8 +110,8 @@ class Feed:
                 attempt.thread.join(max(until_s - time.monotonic(), 0))
 
     def _with_present(
-        self, series: Series, start_s: float, end_s: float, now_s: float
-    ) -> tuple[Series, tuple[str, ...]]:
+        self, series: IntensitySeries, start_s: float, end_s: float, now_s: float
+    ) -> tuple[IntensitySeries, tuple[str, ...]]:
         minute = int(now_s // 60)
         last, until_s = series.last_before(now_s), 60.0 * (minute + 2)
         if (
@@ -123,13 +123,13 @@ class Feed:
         held = self._held
         if not held or held[:2] != (series, minute):
             present = Point(last.end_s, until_s, last.g_per_kwh, forecast=True)
-            held = self._held = series, minute, Series([present, *series.points])
+            held = self._held = series, minute, IntensitySeries([present, *series.points])
         if now_s - last.end_s < _HOLD_QUIETLY_S:
             return held[2], ()
         name, ended = self._provider.source.name, clock_text(last.end_s)
         return held[2], (f"{name} has no figure since {ended}. Its last one is carried forward.",)
 
-    def _run(self, attempt: _Attempt, start_s: float, end_s: float) -> None:
+    def _run(self, attempt: _FetchAttempt, start_s: float, end_s: float) -> None:
         now_s, stored = time.time(), self._cache.load()
         own = self._known or Known()
         # Of this process's figures and another's on disk, the later fetch's are the newer.

@@ -10,7 +10,7 @@ from requests.adapters import HTTPAdapter
 from urllib3.exceptions import HTTPError, InvalidHeader
 from urllib3.util import Retry
 
-from wattprint_carbon.intensity.live.provider import Refused, Request, ServiceError, Throttled
+from wattprint_carbon.intensity.live.provider import HttpRequest, Refused, ServiceError, Throttled
 from wattprint_core.files import MIB
 from wattprint_core.parsing.times import DAY_S
 
@@ -38,7 +38,7 @@ class Client:
     def close(self) -> None:
         self._session.close()
 
-    def get(self, request: Request) -> Any:
+    def get(self, request: HttpRequest) -> Any:
         self._secrets.update(value.split()[-1] for value in request.headers.values())
         try:
             with self._session.get(

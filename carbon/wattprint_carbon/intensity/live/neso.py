@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from wattprint_carbon.intensity.live import provider
-from wattprint_carbon.intensity.live.provider import Get, Request
+from wattprint_carbon.intensity.live.provider import Get, HttpRequest
 from wattprint_carbon.intensity.series import Point
 from wattprint_carbon.places.lookup import Place, resolve
-from wattprint_carbon.tables import Source
+from wattprint_carbon.tables import DataSource
 from wattprint_core.errors import InputError
 from wattprint_core.parsing.times import DAY_S, utc_text
 
@@ -19,7 +19,7 @@ ZONE_PATTERN = "(?i)" + "|".join((*_NAMED, _POSTCODE))
 
 _NATIONAL = "GB"
 _STEP_S = 1800
-_SOURCE = Source(
+_SOURCE = DataSource(
     "NESO", "direct", "National Energy System Operator, Carbon Intensity API; CC BY 4.0"
 )
 
@@ -29,10 +29,12 @@ class Neso:
     base_url: str
     zone: str
     """GB, a region's number, or the outward part of a postcode."""
-    source: Source = _SOURCE
+    source: DataSource = _SOURCE
     secrets: tuple[str, ...] = ()
 
-    def requests(self, start_s: float, end_s: float, now_s: float, get: Get) -> Iterator[Request]:
+    def requests(
+        self, start_s: float, end_s: float, now_s: float, get: Get
+    ) -> Iterator[HttpRequest]:
         period_s = now_s // _STEP_S * _STEP_S
         if end_s > period_s:
             yield self._request(period_s, "fw48h")
@@ -40,7 +42,7 @@ class Neso:
         for first_s, last_s in provider.chunks(start_s, min(end_s, period_s), 13 * DAY_S):
             yield self._request(first_s, _minute(last_s))
 
-    def parse(self, body: Any, request: Request) -> list[Point]:
+    def parse(self, body: Any, request: HttpRequest) -> list[Point]:
         rows = body["data"] or []
         if isinstance(rows, dict):
             rows = [rows]
@@ -56,12 +58,12 @@ class Neso:
             found += settled or provider.points(*span, forecast, forecast=True)
         return found
 
-    def _request(self, start_s: float, until: str) -> Request:
+    def _request(self, start_s: float, until: str) -> HttpRequest:
         path = f"/intensity/{_minute(start_s)}/{until}"
         if self.zone == _NATIONAL:
-            return Request(path)
+            return HttpRequest(path)
         kind = "regionid" if self.zone.isdecimal() else "postcode"
-        return Request(f"/regional{path}/{kind}/{self.zone}")
+        return HttpRequest(f"/regional{path}/{kind}/{self.zone}")
 
 
 def connect(place: Place | None, zone: str | None) -> tuple[Neso, Place | None]:

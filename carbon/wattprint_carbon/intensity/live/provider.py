@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from wattprint_carbon.intensity.annual import MAX_G_PER_KWH
 from wattprint_carbon.intensity.series import Point
-from wattprint_carbon.tables import Source
+from wattprint_carbon.tables import DataSource
 from wattprint_core.errors import InputError
 from wattprint_core.parsing.times import read_stamp
 
@@ -33,21 +33,21 @@ class Throttled(ServiceError):
 
 
 @dataclass(frozen=True)
-class Request:
+class HttpRequest:
     path: str
     query: Mapping[str, str | int] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     forecast: bool = False
 
 
-Get = Callable[[Request], Any]
+Get = Callable[[HttpRequest], Any]
 
 
 class Provider(Protocol):
     """One service, for one zone. Frozen, so that equal ones can share what they fetch."""
 
     @property
-    def source(self) -> Source: ...
+    def source(self) -> DataSource: ...
     @property
     def base_url(self) -> str: ...
     @property
@@ -57,10 +57,12 @@ class Provider(Protocol):
 
     def __hash__(self) -> int: ...
 
-    def requests(self, start_s: float, end_s: float, now_s: float, get: Get) -> Iterator[Request]:
+    def requests(
+        self, start_s: float, end_s: float, now_s: float, get: Get
+    ) -> Iterator[HttpRequest]:
         """Those that cover a span, the most useful first. `get` is for logging in."""
 
-    def parse(self, body: Any, request: Request) -> list[Point]:
+    def parse(self, body: Any, request: HttpRequest) -> list[Point]:
         """A body of the wrong shape may raise any of `NONSENSE`."""
 
 

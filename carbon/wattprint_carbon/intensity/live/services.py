@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
-from wattprint_carbon.intensity.grid import Label, Reading
+from wattprint_carbon.intensity.grid import GridLabel, GridResponse
 from wattprint_carbon.intensity.live import electricitymaps, energy_charts, neso, watttime
 from wattprint_carbon.intensity.live.feed import Feed
 from wattprint_carbon.intensity.live.provider import Provider
@@ -25,16 +25,16 @@ _SERVICES: dict[str, tuple[_Connect, str | None]] = {
 
 @dataclass(frozen=True)
 class LiveGrid:
-    label: Label
+    label: GridLabel
     feed: Feed
 
     def prefetch(self, span: tuple[float, float] | None = None) -> None:
         self.feed.prefetch(span)
 
-    def read(self, start_s: float, end_s: float, *, wait: bool = True) -> Reading:
+    def read(self, start_s: float, end_s: float, *, wait: bool = True) -> GridResponse:
         return self.feed.read(start_s, end_s, wait=wait)
 
-    def forecast(self, start_s: float, end_s: float) -> Reading:
+    def forecast(self, start_s: float, end_s: float) -> GridResponse:
         return self.feed.read(start_s, end_s)
 
 
@@ -57,10 +57,10 @@ def live_grid(name: str, region: str | None, zone: str | None) -> tuple[LiveGrid
         raise InputError(f"The zone {zone} is not in {place.name}. Correct one, or leave it out.")
     provider, place = connect(place, zone)
     if place and not zone:
-        label = Label(provider.source, "live", place.code, place.name)
+        label = GridLabel(provider.source, "live", place.code, place.name)
     else:
         named = provider.zone if provider.source.name != "NESO" else f"Great Britain, {zone}"
-        label = Label(provider.source, "live", place.code if place else provider.zone, named)
+        label = GridLabel(provider.source, "live", place.code if place else provider.zone, named)
     return LiveGrid(label, _feed(provider, home() / "cache" / "grid")), place
 
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from wattprint_carbon.intensity.live import provider
-from wattprint_carbon.intensity.live.provider import Get, Request, ServiceError
+from wattprint_carbon.intensity.live.provider import Get, HttpRequest, ServiceError
 from wattprint_carbon.intensity.series import Point
 from wattprint_carbon.intensity.series_columns import G_PER_KWH_IN_LB_PER_MWH
 from wattprint_carbon.places.lookup import Place
 from wattprint_carbon.places.zones import place_of_zone
-from wattprint_carbon.tables import Source
+from wattprint_carbon.tables import DataSource
 from wattprint_core.errors import InputError
 from wattprint_core.parsing.times import DAY_S, HOUR_S, utc_text
 
@@ -21,7 +21,7 @@ from wattprint_core.parsing.times import DAY_S, HOUR_S, utc_text
 ZONE_PATTERN = r"[A-Z][A-Z0-9]+|[A-Za-z]+(_[A-Za-z0-9]+)+"
 
 _SIGNAL = "co2_moer"
-_SOURCE = Source("WattTime", "direct", "WattTime", marginal=True)
+_SOURCE = DataSource("WattTime", "direct", "WattTime", marginal=True)
 
 
 @dataclass(frozen=True)
@@ -30,28 +30,30 @@ class WattTime:
     zone: str
     user: str = field(repr=False)
     password: str = field(repr=False)
-    source: Source = _SOURCE
+    source: DataSource = _SOURCE
 
     @property
     def secrets(self) -> tuple[str, ...]:
         return self.user, self.password
 
-    def requests(self, start_s: float, end_s: float, now_s: float, get: Get) -> Iterator[Request]:
+    def requests(
+        self, start_s: float, end_s: float, now_s: float, get: Get
+    ) -> Iterator[HttpRequest]:
         """Logs in each time, so that a token is never stored and never old."""
         basic = base64.b64encode(f"{self.user}:{self.password}".encode()).decode()
-        token = get(Request("/login", headers={"Authorization": f"Basic {basic}"}))["token"]
+        token = get(HttpRequest("/login", headers={"Authorization": f"Basic {basic}"}))["token"]
         if not provider.is_token(token):
             raise ValueError("not a token")
         headers = {"Authorization": f"Bearer {token}"}
         signal = {"region": self.zone, "signal_type": _SIGNAL}
         if end_s > now_s:
             hours = min(math.ceil((end_s - now_s) / HOUR_S), 72)
-            yield Request("/v3/forecast", {**signal, "horizon_hours": hours}, headers, True)
+            yield HttpRequest("/v3/forecast", {**signal, "horizon_hours": hours}, headers, True)
         for first_s, last_s in provider.chunks(start_s, min(end_s, now_s), 30 * DAY_S):
             span = {"start": utc_text(first_s), "end": utc_text(last_s)}
-            yield Request("/v3/historical", {**signal, **span}, headers)
+            yield HttpRequest("/v3/historical", {**signal, **span}, headers)
 
-    def parse(self, body: Any, request: Request) -> list[Point]:
+    def parse(self, body: Any, request: HttpRequest) -> list[Point]:
         meta = body["meta"]
         if (meta["units"], meta["signal_type"]) != ("lbs_co2_per_mwh", _SIGNAL):
             raise ServiceError("did not answer with marginal pounds of CO2 per MWh")

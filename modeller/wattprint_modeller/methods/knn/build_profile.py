@@ -9,7 +9,7 @@ import numpy as np
 
 from wattprint_core.errors import InputError
 from wattprint_modeller.fit.results import Floats
-from wattprint_modeller.methods.knn.samples import Sample, samples, specifications
+from wattprint_modeller.methods.knn.samples import KernelSample, samples, specifications
 from wattprint_modeller.methods.knn.score import errors, measured, predict
 from wattprint_modeller.methods.knn.train import Specifications, fit
 from wattprint_modeller.prepare.load_bundles import Calibration, distinct_text
@@ -32,7 +32,7 @@ def build(
     calibrations: Sequence[Calibration], *, name: str | None = None, max_error: float | None = None
 ) -> KernelBuild:
     """The calibrations may be of different GPUs."""
-    found: list[Sample] = []
+    found: list[KernelSample] = []
     notes: list[str] = []
     for calibration in calibrations:
         own, remarks = samples(calibration.runs, calibration.machine.name)
@@ -60,7 +60,7 @@ def build(
     return KernelBuild(profile, coverage, (*notes, *partial, *_unused(found, described)))
 
 
-def held_out(found: Sequence[Sample], described: Specifications) -> Floats:
+def held_out(found: Sequence[KernelSample], described: Specifications) -> Floats:
     """Each sample's watts by a model that never saw its workload, in levels or search."""
     _, workloads = measured(found)
     predicted_w = np.full((len(found), 3), np.nan)
@@ -70,7 +70,7 @@ def held_out(found: Sequence[Sample], described: Specifications) -> Floats:
     return predicted_w
 
 
-def _require_workloads(found: Sequence[Sample]) -> None:
+def _require_workloads(found: Sequence[KernelSample]) -> None:
     workloads = defaultdict(set)
     for sample in found:
         workloads[sample.device, sample.clocks_mhz].add(sample.workload)
@@ -84,7 +84,7 @@ def _require_workloads(found: Sequence[Sample]) -> None:
         )
 
 
-def _unused(found: Sequence[Sample], described: Specifications) -> list[str]:
+def _unused(found: Sequence[KernelSample], described: Specifications) -> list[str]:
     varying = {name for each in found for name in each.others if name not in described[each.device]}
     if not varying:
         return []
@@ -94,7 +94,7 @@ def _unused(found: Sequence[Sample], described: Specifications) -> list[str]:
     ]
 
 
-def _common_sizes(found: Sequence[Sample]) -> tuple[list[Sample], list[str]]:
+def _common_sizes(found: Sequence[KernelSample]) -> tuple[list[KernelSample], list[str]]:
     """Keep only the features that every run has, so that every fold has the same."""
     common = set.intersection(*(set(sample.kernel) for sample in found))
     partial = {name for sample in found for name in SIZES if name in sample.kernel} - common

@@ -20,7 +20,7 @@ _KNOWN = {*CLASSES, *SIZES, CORE_CLOCK, MEMORY_CLOCK, "wall_s", "instructions"}
 
 
 @dataclass(frozen=True)
-class Sample:
+class KernelSample:
     workload: str
     device: str
     clocks_mhz: tuple[float, float]
@@ -32,7 +32,7 @@ class Sample:
     power_w: float
 
 
-def samples(runs: Sequence[Run], machine: str) -> tuple[list[Sample], list[str]]:
+def samples(runs: Sequence[Run], machine: str) -> tuple[list[KernelSample], list[str]]:
     """The usable runs, and a note on the rest. A run that names no device is the machine's."""
     found, busy = [], [run for run in runs if run.workload != IDLE]
     for run in busy:
@@ -40,7 +40,7 @@ def samples(runs: Sequence[Run], machine: str) -> tuple[list[Sample], list[str]]
         wall_s, energy_j = values.get("wall_s", 0), run.energy_j.get("gpu", 0)
         if 0 < energy_j <= MAX_WATTS * wall_s and any(values.get(name) for name in CLASSES):
             found.append(
-                Sample(
+                KernelSample(
                     run.workload,
                     run.tags.get("device") or run.tags.get("gpu") or machine,
                     (values.get(MEMORY_CLOCK, 0), values.get(CORE_CLOCK, 0)),
@@ -60,7 +60,7 @@ def samples(runs: Sequence[Run], machine: str) -> tuple[list[Sample], list[str]]
     return found, [f"Left out {lost:,} runs of {machine} that lack {needs}."] * bool(lost)
 
 
-def specifications(found: Sequence[Sample]) -> dict[str, dict[str, float]]:
+def specifications(found: Sequence[KernelSample]) -> dict[str, dict[str, float]]:
     """By device: the columns that never change on one device, and so describe it."""
     values: defaultdict[tuple[str, str], set[float | None]] = defaultdict(set)
     names = sorted({name for sample in found for name in sample.others})

@@ -6,12 +6,12 @@ from functools import cache
 import numpy as np
 
 from wattprint_modeller.fit.results import Floats, Integers
-from wattprint_modeller.methods.knn.samples import Sample
+from wattprint_modeller.methods.knn.samples import KernelSample
 from wattprint_modeller.validate.held_out import mean_error
-from wattprint_models.ptx.knn import KernelModel
+from wattprint_models.ptx.knn import KnnModel
 
 
-def predict(model: KernelModel, samples: Sequence[Sample]) -> Floats:
+def predict(model: KnnModel, samples: Sequence[KernelSample]) -> Floats:
     """For each sample, the watts of the model and of both means. NaN on an unknown device."""
     factor = cache(model.factor)
     predicted_w = np.full((len(samples), 3), np.nan)
@@ -25,13 +25,13 @@ def predict(model: KernelModel, samples: Sequence[Sample]) -> Floats:
     return predicted_w
 
 
-def measured(samples: Sequence[Sample]) -> tuple[Floats, Integers]:
+def measured(samples: Sequence[KernelSample]) -> tuple[Floats, Integers]:
     """Watts, and the number of each sample's workload."""
     workloads = np.unique([sample.workload for sample in samples], return_inverse=True)[1]
     return np.array([sample.power_w for sample in samples]), workloads
 
 
-def errors(predicted_w: Floats, samples: Sequence[Sample]) -> tuple[float, float]:
+def errors(predicted_w: Floats, samples: Sequence[KernelSample]) -> tuple[float, float]:
     """The model's error, and that of whichever mean does better."""
     model, *means = (mean_error(column, *measured(samples)) for column in predicted_w.T)
     return model, min(means)

@@ -9,7 +9,7 @@ from sklearn import config_context
 from sklearn.neighbors import NearestNeighbors
 
 from wattprint_modeller.fit.results import Floats, Integers
-from wattprint_models.ptx.knn import MAX_K, TIE, Member
+from wattprint_models.ptx.knn import MAX_K, TIE, KnnSettings
 
 BLENDS = (0.25, 0.5, 0.75, 1.0)
 MIN_GAIN = 0.03
@@ -32,7 +32,7 @@ class Points:
     workloads: Integers
 
 
-def search(points: Points) -> list[Member]:
+def search(points: Points) -> list[KnnSettings]:
     """Add the feature that helps most, for as long as one helps, and keep the best trials.
 
     Among few workloads the one best trial owes much to luck, and an average of several less.
@@ -50,7 +50,7 @@ def search(points: Points) -> list[Member]:
             squares = squares + _squares(points, chosen[-1])
     ranked = sorted(trials, key=itemgetter(0))[:MAX_MEMBERS]
     members = [member for own, member in ranked if own <= MEMBER_SLACK * ranked[0][0]]
-    return members or [Member(1, 0.0, ())]
+    return members or [KnnSettings(1, 0.0, ())]
 
 
 def neighbour_means(points: Points, squares: Floats) -> Floats:
@@ -75,11 +75,13 @@ def _squares(points: Points, name: str) -> Floats:
     return np.square(points.coordinates[name][:, None] - points.coordinates[name])
 
 
-def _best_k(points: Points, squares: Floats, features: tuple[str, ...]) -> tuple[float, Member]:
+def _best_k(
+    points: Points, squares: Floats, features: tuple[str, ...]
+) -> tuple[float, KnnSettings]:
     predicted = np.multiply.outer(BLENDS, neighbour_means(points, squares))
     missed = np.abs(np.expm1(predicted - points.log_ratios[:, None]))
     totals_w = np.bincount(points.workloads, points.sum_w)
     parts = points.sum_w / totals_w[points.workloads] / len(totals_w)
     errors = np.round(np.einsum("bpk,p->bk", missed, parts), 9)
     blend, k = np.unravel_index(errors.argmin(), errors.shape)
-    return float(errors[blend, k]), Member(int(k) + 1, BLENDS[blend], features)
+    return float(errors[blend, k]), KnnSettings(int(k) + 1, BLENDS[blend], features)

@@ -8,17 +8,17 @@ from statistics import fmean
 import numpy as np
 
 from wattprint_core.errors import InputError
-from wattprint_modeller.methods.knn.samples import Sample
+from wattprint_modeller.methods.knn.samples import KernelSample
 from wattprint_modeller.methods.knn.search import Points, search
 from wattprint_modeller.validate.held_out import rounded
 from wattprint_models.ptx.features import MEMORY_CLOCK, coordinate
-from wattprint_models.ptx.knn import Device, KernelModel, Level
+from wattprint_models.ptx.knn import ClockLevel, GpuDevice, KnnModel
 
 MAX_POINTS = 1500
 Specifications = Mapping[str, Mapping[str, float]]
 
 
-def fit(samples: Sequence[Sample], specifications: Specifications) -> KernelModel:
+def fit(samples: Sequence[KernelSample], specifications: Specifications) -> KnnModel:
     devices = _devices(samples, specifications)
     pools = _pools(samples)
     described = [
@@ -53,10 +53,10 @@ def fit(samples: Sequence[Sample], specifications: Specifications) -> KernelMode
     features = tuple(dict.fromkeys(name for member in members for name in member.features))
     columns = [*(points.coordinates[n] for n in features), points.log_ratios, points.weights]
     rows = sorted(map(tuple, (np.column_stack(columns) + 0.0).tolist()))
-    return KernelModel(members, features, ranges, devices, tuple(rows))
+    return KnnModel(members, features, ranges, devices, tuple(rows))
 
 
-def _pools(samples: Sequence[Sample]) -> list[list[Sample]]:
+def _pools(samples: Sequence[KernelSample]) -> list[list[KernelSample]]:
     pools = defaultdict(list)
     for each in samples:
         pools[each.workload, each.device, each.clocks_mhz[0], tuple(each.kernel.items())].append(
@@ -70,7 +70,9 @@ def _pools(samples: Sequence[Sample]) -> list[list[Sample]]:
     return [pools[key] for key in sorted(pools)]
 
 
-def _devices(samples: Sequence[Sample], specifications: Specifications) -> dict[str, Device]:
+def _devices(
+    samples: Sequence[KernelSample], specifications: Specifications
+) -> dict[str, GpuDevice]:
     devices = {}
     for name in sorted({sample.device for sample in samples}):
         own = [sample for sample in samples if sample.device == name]
@@ -81,10 +83,12 @@ def _devices(samples: Sequence[Sample], specifications: Specifications) -> dict[
         levels = tuple(_level(clocks, watts[clocks]) for clocks in sorted(watts))
         tagged = Counter(sample.clocks_mhz for sample in own if sample.default_clocks)
         default = max(watts, key=lambda clocks: (tagged[clocks], clocks))
-        devices[name] = Device(levels, default, specifications[name])
+        devices[name] = GpuDevice(levels, default, specifications[name])
     return devices
 
 
-def _level(clocks_mhz: tuple[float, float], watts: Mapping[str, Sequence[float]]) -> Level:
+def _level(clocks_mhz: tuple[float, float], watts: Mapping[str, Sequence[float]]) -> ClockLevel:
     by_run_w = math.fsum(map(math.fsum, watts.values())) / sum(map(len, watts.values()))
-    return Level(*clocks_mhz, rounded(fmean(map(fmean, watts.values())), 4), rounded(by_run_w, 4))
+    return ClockLevel(
+        *clocks_mhz, rounded(fmean(map(fmean, watts.values())), 4), rounded(by_run_w, 4)
+    )

@@ -5,27 +5,27 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from math import fsum
 
-from wattprint.runlog.entries import Entry, Merged
-from wattprint.runlog.overlap import Own, Span, union
+from wattprint.runlog.entries import LogEntry, Merged
+from wattprint.runlog.overlap import ExclusivePart, Span, union
 from wattprint.runlog.ranks import shared_host
-from wattprint.runlog.ranks.shared_host import Held, Parts
-from wattprint.runlog.ranks.timeline import Rank, last_reading_s, side_by_side, slices
+from wattprint.runlog.ranks.shared_host import CpuSeconds, Parts
+from wattprint.runlog.ranks.timeline import RankActivity, last_reading_s, side_by_side, slices
 from wattprint.tracking.interval import scaled
 from wattprint_core.estimate import DomainEstimate
 
-Counted = tuple[Entry, Own]
+Counted = tuple[LogEntry, ExclusivePart]
 
 
 def merge(counted: Sequence[Counted]) -> list[Counted]:
     """In the same order. A rank that ran beside another becomes its part of their joint figure."""
-    hosts: dict[tuple[str, str], list[Rank]] = defaultdict(list)
+    hosts: dict[tuple[str, str], list[RankActivity]] = defaultdict(list)
     owns = {}
     for entry, own in counted:
         if not (entry.job and entry.host_use):
             continue
         last_s = last_reading_s(entry, entry.host_use)
         if spans := [(at, min(end, last_s)) for at, end in own_spans(entry, own) if at < last_s]:
-            rank = Rank(entry, entry.host_use, spans)
+            rank = RankActivity(entry, entry.host_use, spans)
             hosts[entry.job.id, entry.host].append(rank)
             owns[rank] = own
     merged = {
@@ -38,7 +38,7 @@ def merge(counted: Sequence[Counted]) -> list[Counted]:
     return [merged.get(pair[0].id, pair) for pair in counted]
 
 
-def own_spans(entry: Entry, own: Own) -> list[Span]:
+def own_spans(entry: LogEntry, own: ExclusivePart) -> list[Span]:
     spans = [(entry.started_unix_s, entry.ended_unix_s)] if own.spans is None else own.spans
     return [(start, end) for start, end in spans if end > start]
 
@@ -52,7 +52,7 @@ def time_fractions(counted: Iterable[Counted]) -> dict[str, float]:
     return {job: _length_s(union(all_)) / _length_s(all_) for job, all_ in spans.items() if all_}
 
 
-def missing_ranks(entries: Iterable[Entry]) -> Iterator[tuple[str, int, list[range]]]:
+def missing_ranks(entries: Iterable[LogEntry]) -> Iterator[tuple[str, int, list[range]]]:
     """A job, its size, and the ranks that have no result."""
     seen: dict[tuple[str, int], set[int]] = defaultdict(set)
     for job in (entry.job for entry in entries):
@@ -68,7 +68,7 @@ def _length_s(spans: Iterable[Span]) -> float:
     return fsum(end - start for start, end in spans)
 
 
-def _merged(owns: dict[Rank, Own]) -> Iterator[Counted]:
+def _merged(owns: dict[RankActivity, ExclusivePart]) -> Iterator[Counted]:
     cut = slices(list(owns))
     if all(len(part.intervals) == 1 for part in cut):
         return
@@ -77,7 +77,7 @@ def _merged(owns: dict[Rank, Own]) -> Iterator[Counted]:
     for rank, own in owns.items():
         for name, domain in rank.entry.domains.items():
             sources[name, _source(rank, name)][rank] = scaled(domain, own.energy)
-    domains: dict[Rank, dict[str, DomainEstimate]] = defaultdict(dict)
+    domains: dict[RankActivity, dict[str, DomainEstimate]] = defaultdict(dict)
     for (name, source), alone in sources.items():
         if source == "boards":
             parts = shared_host.boards(alone, cut)
@@ -89,10 +89,13 @@ def _merged(owns: dict[Rank, Own]) -> Iterator[Counted]:
             domains[rank][name] = part
     span = cut[0].start_s, cut[-1].end_s
     for rank, own in owns.items():
-        yield _part(rank.entry, own, domains[rank], held[rank], span), Own(1.0, 1.0, own.spans)
+        yield (
+            _part(rank.entry, own, domains[rank], held[rank], span),
+            ExclusivePart(1.0, 1.0, own.spans),
+        )
 
 
-def _source(rank: Rank, name: str) -> str:
+def _source(rank: RankActivity, name: str) -> str:
     if name not in rank.use.marks[-1].meter_j:
         return "model"
     if name == "gpu" and rank.use.gpus:
@@ -101,8 +104,12 @@ def _source(rank: Rank, name: str) -> str:
 
 
 def _part(
-    entry: Entry, own: Own, domains: dict[str, DomainEstimate], held: Held, span: Span
-) -> Entry:
+    entry: LogEntry,
+    own: ExclusivePart,
+    domains: dict[str, DomainEstimate],
+    held: CpuSeconds,
+    span: Span,
+) -> LogEntry:
     """Carbon follows the energy, and embodied carbon the CPUs held."""
     parts = [domains[name] for name in entry.boundary]
     energy_j, of_cpus = fsum(part.energy_j for part in parts), held.merged_s / held.alone_s

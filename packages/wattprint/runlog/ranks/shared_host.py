@@ -8,15 +8,15 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from wattprint.runlog.ranks.timeline import Interval, JobLoad, Rank, Slice
+from wattprint.runlog.ranks.timeline import Interval, JobLoad, RankActivity, Slice
 from wattprint_core.estimate import DomainEstimate
-from wattprint_models.meter_share import Idle, is_quiet, jobs_part
+from wattprint_models.meter_share import Idle, is_quiet, job_share_of_reading
 
-Parts = dict[Rank, DomainEstimate]
+Parts = dict[RankActivity, DomainEstimate]
 
 
 @dataclass
-class Held:
+class CpuSeconds:
     """A rank's seconds of CPUs."""
 
     used_s: float = 0.0
@@ -26,8 +26,8 @@ class Held:
     """Its part of those that the ranks held between them."""
 
 
-def held_by_rank(cut: Sequence[Slice]) -> dict[Rank, Held]:
-    held: dict[Rank, Held] = defaultdict(Held)
+def held_by_rank(cut: Sequence[Slice]) -> dict[RankActivity, CpuSeconds]:
+    held: dict[RankActivity, CpuSeconds] = defaultdict(CpuSeconds)
     for part in cut:
         fraction = part.cpus / sum(part.alone_cpus)
         for interval, cpus in zip(part.intervals, part.alone_cpus, strict=True):
@@ -38,7 +38,9 @@ def held_by_rank(cut: Sequence[Slice]) -> dict[Rank, Held]:
     return held
 
 
-def metered(name: str, own: Parts, cut: Sequence[Slice], held: Mapping[Rank, Held]) -> Parts:
+def metered(
+    name: str, own: Parts, cut: Sequence[Slice], held: Mapping[RankActivity, CpuSeconds]
+) -> Parts:
     """One rank at a time speaks for the meter, and the job takes its part of that reading."""
     idle = Idle(*map(fmean, zip(*(rank.use.idle_w[name] for rank in own), strict=True)))
     job_load = JobLoad(cut)
@@ -61,7 +63,7 @@ def metered(name: str, own: Parts, cut: Sequence[Slice], held: Mapping[Rank, Hel
     cpus = entry.machine.logical_cpus or entry.host_cpus
     other_s = 0.0 if is_quiet(busy_s - cpu_s, wall_s, cpus, cpu_s) else busy_s - cpu_s
     share = min(round(held_s / wall_s / cpus, 9), 1.0)
-    job = jobs_part(reading_j, wall_s, cpu_s, other_s, share, idle)
+    job = job_share_of_reading(reading_j, wall_s, cpu_s, other_s, share, idle)
     if reading_j:  # the two extremes of that interpolation
         low, high = (pick(by_time_j, by_load_j, reading_j) / reading_j for pick in (min, max))
         job = replace(job, low_j=job.low_j * low, high_j=job.high_j * high)
@@ -74,10 +76,12 @@ def metered(name: str, own: Parts, cut: Sequence[Slice], held: Mapping[Rank, Hel
     return parts
 
 
-def modelled(name: str, own: Parts, cut: Sequence[Slice], held: Mapping[Rank, Held]) -> Parts:
+def modelled(
+    name: str, own: Parts, cut: Sequence[Slice], held: Mapping[RankActivity, CpuSeconds]
+) -> Parts:
     """Idle power follows the CPUs held, and the bends the joint load. Other terms simply add."""
-    alone_j: dict[Rank, float] = defaultdict(float)
-    merged_j: dict[Rank, float] = defaultdict(float)
+    alone_j: dict[RankActivity, float] = defaultdict(float)
+    merged_j: dict[RankActivity, float] = defaultdict(float)
     for part in cut:
         for interval, cpus in zip(part.intervals, part.alone_cpus, strict=True):
             rank, load = interval.rank, interval.load
@@ -121,14 +125,14 @@ def boards(own: Parts, cut: Sequence[Slice]) -> Parts:
 
 
 def _running(
-    cut: Sequence[Slice], ranks: Collection[Rank]
+    cut: Sequence[Slice], ranks: Collection[RankActivity]
 ) -> Iterator[tuple[Slice, list[Interval]]]:
     for part in cut:
         if intervals := [interval for interval in part.intervals if interval.rank in ranks]:
             yield part, intervals
 
 
-def _bent_w(rank: Rank, name: str, load: float, cpus: float) -> float:
+def _bent_w(rank: RankActivity, name: str, load: float, cpus: float) -> float:
     share = cpus / rank.entry.host_cpus
     return sum(joules * min(load, cap * share) for cap, joules in rank.use.bends.get(name, ()))
 

@@ -8,17 +8,17 @@ from functools import reduce
 from itertools import pairwise
 from operator import or_
 
-from wattprint.runlog.entries import Entry
+from wattprint.runlog.entries import LogEntry
 from wattprint.runlog.overlap import Span
-from wattprint_core.formats.tracked_result import HostUse, Mark
+from wattprint_core.formats.tracked_result import HostUse, UsageSample
 
-_START = Mark(0.0, 0.0, 0.0, {})
+_START = UsageSample(0.0, 0.0, 0.0, {})
 _LAG_S = 2.0
 
 
 @dataclass(frozen=True, eq=False)
-class Rank:
-    entry: Entry
+class RankActivity:
+    entry: LogEntry
     use: HostUse
     spans: Sequence[Span]
     """In order: the time in which no window around it counts its work. Never empty."""
@@ -28,11 +28,11 @@ class Rank:
 class Interval:
     """What a rank saw between two of its marks."""
 
-    rank: Rank
+    rank: RankActivity
     start_s: float
     end_s: float
-    before: Mark
-    after: Mark
+    before: UsageSample
+    after: UsageSample
 
     @property
     def load(self) -> float:
@@ -67,7 +67,7 @@ class Slice:
         return self.end_s - self.start_s
 
 
-def last_reading_s(entry: Entry, use: HostUse) -> float:
+def last_reading_s(entry: LogEntry, use: HostUse) -> float:
     """A window's end is stamped after its last reading, and well after it on a busy machine.
 
     A longer gap is a suspend or a change of the clock, over which the marks are stretched.
@@ -76,9 +76,9 @@ def last_reading_s(entry: Entry, use: HostUse) -> float:
     return read_s if 0 < entry.ended_unix_s - read_s < _LAG_S else entry.ended_unix_s
 
 
-def side_by_side(ranks: Iterable[Rank]) -> list[list[Rank]]:
+def side_by_side(ranks: Iterable[RankActivity]) -> list[list[RankActivity]]:
     """Groups in which each rank begins before an earlier one has ended."""
-    groups: list[list[Rank]] = []
+    groups: list[list[RankActivity]] = []
     until_s = float("-inf")
     for rank in sorted(ranks, key=lambda rank: rank.spans[0][0]):
         if rank.spans[0][0] >= until_s:
@@ -88,7 +88,7 @@ def side_by_side(ranks: Iterable[Rank]) -> list[list[Rank]]:
     return groups
 
 
-def slices(ranks: Sequence[Rank]) -> list[Slice]:
+def slices(ranks: Sequence[RankActivity]) -> list[Slice]:
     """In order. `ranks` is one group of `side_by_side`."""
     order = {rank: index for index, rank in enumerate(ranks)}
     masks = {rank: int(rank.use.cpu_mask, 16) for rank in ranks}
@@ -128,7 +128,7 @@ class JobLoad:
         return self._before_s[index] + part.load * min(max(moment_s - part.start_s, 0), part.wall_s)
 
 
-def _own_intervals(rank: Rank) -> Iterator[tuple[float, float, Interval]]:
+def _own_intervals(rank: RankActivity) -> Iterator[tuple[float, float, Interval]]:
     first_s, last_s = rank.entry.started_unix_s, last_reading_s(rank.entry, rank.use)
     marks = (_START, *rank.use.marks)
     whole_s = marks[-1].wall_s or 1.0
@@ -140,7 +140,7 @@ def _own_intervals(rank: Rank) -> Iterator[tuple[float, float, Interval]]:
                 yield max(low_s, start_s), min(high_s, end_s), interval
 
 
-def _held_cpus(intervals: Sequence[Interval], masks: dict[Rank, int]) -> float:
+def _held_cpus(intervals: Sequence[Interval], masks: dict[RankActivity, int]) -> float:
     """The CPUs that any may use, within their quotas. As in tracking, at least what they used."""
     groups: dict[tuple[str | None, float | None], int] = defaultdict(int)
     for rank in (one.rank for one in intervals):

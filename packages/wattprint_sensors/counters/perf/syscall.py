@@ -42,7 +42,7 @@ class Event(NamedTuple):
     config2: int = 0
 
 
-class Count(NamedTuple):
+class CounterValue(NamedTuple):
     value: int
     enabled_ns: int
     """How long the counted tasks were on a CPU."""
@@ -56,11 +56,11 @@ def open_event(event: Event, *, pid: int = 0, cpu: int = -1, flags: int = 0) -> 
     return io.FileIO(_system_call()(attributes, pid, cpu))
 
 
-def read_count(file: io.FileIO) -> Count:
+def read_count(file: io.FileIO) -> CounterValue:
     data = file.read(_COUNT.size)
     if len(data) != _COUNT.size:
         raise OSError(errno.EIO, "The counter is in an error state")
-    return Count._make(_COUNT.unpack(data))
+    return CounterValue._make(_COUNT.unpack(data))
 
 
 @functools.cache

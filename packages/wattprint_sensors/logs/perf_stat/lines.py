@@ -8,7 +8,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from wattprint_core.parsing.numbers import readings
+from wattprint_core.parsing.numbers import parse_candidates
 
 WHOLE_UNITS = ("", "ns")
 
@@ -45,7 +45,7 @@ _JSON_CPUS = ("cpu", "core", "cache", "cluster", "die", "socket", "node")
 
 
 @dataclass(frozen=True)
-class Count:
+class CountLine:
     event: str
     """As perf spells it: "cpu_core/cycles/u"."""
     value: float | None
@@ -67,7 +67,7 @@ def seconds_line(line: str) -> tuple[str, float] | None:
     return (match["kind"], _decimal(match["value"])) if match else None
 
 
-def text_count(line: str) -> Count | None:
+def text_count(line: str) -> CountLine | None:
     match = _TEXT.fullmatch(line)
     if not match:
         return None
@@ -79,7 +79,7 @@ def text_count(line: str) -> Count | None:
     return _count({**fields, "percent": percent[1] if percent else ""})
 
 
-def separated_count(line: str) -> Count | None:
+def separated_count(line: str) -> CountLine | None:
     """A line of -x, whatever its separator."""
     line = _unquoted(line)
     separator = _SEPARATOR.search(line)
@@ -87,7 +87,7 @@ def separated_count(line: str) -> Count | None:
     return _count(match.groupdict("")) if match else None
 
 
-def json_count(line: str) -> Count | None:
+def json_count(line: str) -> CountLine | None:
     pairs = {key: text or number for key, text, number in _JSON_PAIR.findall(line)}
     if "event" not in pairs or "counter-value" not in pairs:
         return None
@@ -127,14 +127,14 @@ def _separated(separator: str) -> re.Pattern[str]:
     )
 
 
-def _count(fields: dict[str, str]) -> Count | None:
+def _count(fields: dict[str, str]) -> CountLine | None:
     text, unit, event = fields["value"], fields.get("unit", ""), fields["event"]
     value = _value(text, unit)
     if value is None and not re.fullmatch(_UNCOUNTED, text):
         return None
     if value and not unit and _CLOCK.search(event):  # old versions mean milliseconds, new ones not
         unit = "msec" if value % 1 or _OLD_MILLISECONDS.fullmatch(text) else "ns"
-    return Count(
+    return CountLine(
         event=event,
         value=value,
         unit=unit,
@@ -150,7 +150,7 @@ def _value(text: str, unit: str) -> float | None:
     """2.036 is a grouped count: perf gives a fraction two, six or nine digits, never three."""
     if text.isdecimal() and len(text) < 30:
         return float(text)
-    found = readings(text).values()
+    found = parse_candidates(text).values()
     return max(found, default=None) if unit in WHOLE_UNITS else min(found, default=None)
 
 

@@ -11,14 +11,21 @@ from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text
 from wattprint_core.formats.bundle import Counting
 from wattprint_sensors.logs.perf_stat.lines import (
-    Count,
+    CountLine,
     is_damaged,
     json_count,
     seconds_line,
     separated_count,
     text_count,
 )
-from wattprint_sensors.logs.perf_stat.totals import BOTH, USER, Total, at_level, event_parts, totals
+from wattprint_sensors.logs.perf_stat.totals import (
+    BOTH,
+    USER,
+    EventTotal,
+    at_level,
+    event_parts,
+    totals,
+)
 
 LIMIT_BYTES = 16 * MIB
 LONGEST_LINE = 1000
@@ -55,7 +62,7 @@ class PerfStat:
 
 @dataclass(frozen=True)
 class _Output:
-    counts: list[Count]
+    counts: list[CountLine]
     seconds: dict[str, float]
     header_per_cpu: bool | None
     """What the text header says. -x, -j and -I print none."""
@@ -126,7 +133,7 @@ def _summarise(output: _Output) -> PerfStat:
     return PerfStat(inputs, energy_j, counting, system_wide, tuple(warnings))
 
 
-def _one_run(counts: Sequence[Count]) -> Sequence[Count]:
+def _one_run(counts: Sequence[CountLine]) -> Sequence[CountLine]:
     """The counts of a single run, without the summary that follows intervals."""
     if intervals := [count for count in counts if count.time_s is not None]:
         counts = intervals
@@ -139,7 +146,9 @@ def _one_run(counts: Sequence[Count]) -> Sequence[Count]:
     return counts
 
 
-def _events(found: Mapping[str, Mapping[str, Total]]) -> tuple[str | None, dict[str, Total]]:
+def _events(
+    found: Mapping[str, Mapping[str, EventTotal]],
+) -> tuple[str | None, dict[str, EventTotal]]:
     """The widest privilege level that instructions and cycles share, and the events at it."""
     main = [found[name] for name in _MAIN_EVENTS if name in found]
     level = next((lv for lv in (BOTH, USER) if main and all(at_level(m, lv) for m in main)), None)
@@ -158,7 +167,7 @@ def _events(found: Mapping[str, Mapping[str, Total]]) -> tuple[str | None, dict[
 def _times(
     clocks: Mapping[str, float],
     seconds: Mapping[str, float],
-    counts: Sequence[Count],
+    counts: Sequence[CountLine],
     system_wide: bool,
 ) -> dict[str, float]:
     last_interval_s = counts[-1].time_s if counts else None
@@ -175,7 +184,7 @@ def _times(
 
 
 def _warnings(
-    names: set[str], events: Mapping[str, Total], times: Mapping[str, float], system_wide: bool
+    names: set[str], events: Mapping[str, EventTotal], times: Mapping[str, float], system_wide: bool
 ) -> Iterable[str]:
     if missing := [name for name in _MAIN_EVENTS if name in names and name not in events]:
         yield f"perf could not count {' or '.join(missing)}, as in most virtual machines."

@@ -8,7 +8,7 @@ from functools import lru_cache
 from statistics import fmean
 
 from wattprint_core.run import feature_name
-from wattprint_sensors.logs.perf_stat.lines import Count
+from wattprint_sensors.logs.perf_stat.lines import CountLine
 
 USER, KERNEL, BOTH = "u", "k", "uk"
 _TO_SI = {"msec": 1e-3, "ns": 1e-9, "KiB": 2.0**10, "MiB": 2.0**20, "GiB": 2.0**30}
@@ -20,16 +20,16 @@ _MOST_PERCENT = 105
 
 
 @dataclass(frozen=True)
-class Total:
+class EventTotal:
     value: float
     """In SI units."""
     percent: float
     """How much of the time it was being counted. perf has scaled the value up for the rest."""
 
 
-def totals(counts: Iterable[Count], *, per_cpu: bool) -> dict[str, dict[str, Total]]:
+def totals(counts: Iterable[CountLine], *, per_cpu: bool) -> dict[str, dict[str, EventTotal]]:
     """By feature name, then by privilege level. `per_cpu` says that counters stayed on CPUs."""
-    places: defaultdict[tuple[str, str], defaultdict[object, list[Count]]]
+    places: defaultdict[tuple[str, str], defaultdict[object, list[CountLine]]]
     places = defaultdict(lambda: defaultdict(list))
     for count in counts:
         if count.value is not None:
@@ -37,18 +37,20 @@ def totals(counts: Iterable[Count], *, per_cpu: bool) -> dict[str, dict[str, Tot
             # Elapsed time is the same on every CPU and in every thread.
             where = () if name == "duration_time" else (count.cpus, count.thread)
             places[name, level][count.time_s, where].append(count)
-    found: defaultdict[str, dict[str, Total]] = defaultdict(dict)
+    found: defaultdict[str, dict[str, EventTotal]] = defaultdict(dict)
     for (name, level), by_place in places.items():
         parts = [_across_pmus(same_place, per_cpu) for same_place in by_place.values()]
-        found[name][level] = Total(sum(p.value for p in parts), fmean(p.percent for p in parts))
+        found[name][level] = EventTotal(
+            sum(p.value for p in parts), fmean(p.percent for p in parts)
+        )
     return dict(found)
 
 
-def at_level(by_level: Mapping[str, Total], level: str) -> Total | None:
+def at_level(by_level: Mapping[str, EventTotal], level: str) -> EventTotal | None:
     """`cycles:u` and `cycles:k` together are `cycles`."""
     if level == BOTH and BOTH not in by_level and {USER, KERNEL} <= by_level.keys():
         user, kernel = by_level[USER], by_level[KERNEL]
-        return Total(user.value + kernel.value, min(user.percent, kernel.percent))
+        return EventTotal(user.value + kernel.value, min(user.percent, kernel.percent))
     return by_level.get(level)
 
 
@@ -65,7 +67,7 @@ def event_parts(event: str) -> tuple[str, str, str]:
     return feature_name(bare), level, ""
 
 
-def _across_pmus(counts: Sequence[Count], per_cpu: bool) -> Total:
+def _across_pmus(counts: Sequence[CountLine], per_cpu: bool) -> EventTotal:
     """Join a hybrid CPU's kinds of core.
 
     For a process, perf scales each kind's count up as if the whole run had been spent on that
@@ -79,6 +81,6 @@ def _across_pmus(counts: Sequence[Count], per_cpu: bool) -> Total:
     values = [(count.value or 0) * _TO_SI.get(count.unit, 1) for count in kinds]
     percents = [count.percent for count in kinds]
     if per_cpu or len(kinds) == 1 or not 0 < sum(percents) <= _MOST_PERCENT:
-        return Total(sum(values), fmean(percents))
+        return EventTotal(sum(values), fmean(percents))
     weighted = sum(value * percent for value, percent in zip(values, percents, strict=True))
-    return Total(weighted / sum(percents), sum(percents))
+    return EventTotal(weighted / sum(percents), sum(percents))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wattprint_core.errors import InputError
 from wattprint_core.parsing.numbers import DecimalMark
-from wattprint_core.parsing.tables import Row, Table
+from wattprint_core.parsing.tables import CsvRow, CsvTable
 
 _STAMP = re.compile(r".*\d:\d\d:\d\d.*")
 _WITH_UNIT = re.compile(r"[\d.,]+\s*W")
@@ -17,7 +17,7 @@ _WITH_DECIMALS = re.compile(r"\d{1,4}[.,]\d\d?")
 _GPU_ID = re.compile(r"GPU-[\da-f-]+|[\dA-F]{4,8}:[\dA-F]{2}:[\dA-F]{2}\.\d")
 
 
-class HeaderlessTable(Table):
+class HeaderlessTable(CsvTable):
     def __init__(
         self,
         path: Path,
@@ -30,7 +30,7 @@ class HeaderlessTable(Table):
         known = {name.strip() for name in names}
         super().__init__(path, chain([header], head, rest), known.__contains__, decimal)
 
-    def _read(self, lines: Iterable[str], delimiter: str, offset: int) -> Iterator[Row]:
+    def _read(self, lines: Iterable[str], delimiter: str, offset: int) -> Iterator[CsvRow]:
         return super()._read(lines, delimiter, offset - 1)  # the header is no line of the file
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from wattprint_sensors.logs.power.samples import Series
+from wattprint_sensors.logs.power.samples import PowerSeries
 
 ACTIVE_FRACTION = 0.1
 """A device is active once its power is this far up from its lowest to its highest."""
@@ -29,7 +29,7 @@ class Integral:
     max_gap_s: float | None
 
 
-def integrate(series: Series) -> Integral:
+def integrate(series: PowerSeries) -> Integral:
     watts, duration_s = series.watts, series.times_s[-1] - series.times_s[0]
     energy_j = math.fsum(joules for *_, joules in _steps(series))
     return Integral(
@@ -47,11 +47,11 @@ def integrate(series: Series) -> Integral:
     )
 
 
-def span_s(series: Sequence[Series]) -> tuple[float, float]:
+def span_s(series: Sequence[PowerSeries]) -> tuple[float, float]:
     return min(each.times_s[0] for each in series), max(each.times_s[-1] for each in series)
 
 
-def active_span_s(series: Sequence[Series]) -> tuple[float, float] | None:
+def active_span_s(series: Sequence[PowerSeries]) -> tuple[float, float] | None:
     """From just before any device's first rise to just after the last fall. None without load."""
     spans = []
     for each in series:
@@ -65,14 +65,14 @@ def active_span_s(series: Sequence[Series]) -> tuple[float, float] | None:
     return (min(spans), max(spans)) if spans else None
 
 
-def cut(series: Series, start_s: float, end_s: float) -> Series:
+def cut(series: PowerSeries, start_s: float, end_s: float) -> PowerSeries:
     """The samples that span a window: those in it, and the nearest outside where none is on it."""
     first = max(bisect_right(series.times_s, start_s) - 1, 0)
     last = bisect_left(series.times_s, end_s) + 1
     return replace(series, times_s=series.times_s[first:last], watts=series.watts[first:last])
 
 
-def bridged(series: Series) -> tuple[float, float]:
+def bridged(series: PowerSeries) -> tuple[float, float]:
     """The seconds and joules in pauses of over ten times the usual step, and over 5 s."""
     gaps_s = [later - earlier for earlier, later in pairwise(series.times_s[:10_000])]
     limit_s = max(10 * statistics.median_low(gaps_s or [0]), 5)
@@ -80,7 +80,7 @@ def bridged(series: Series) -> tuple[float, float]:
     return sum(seconds for seconds, _ in pauses), sum(joules for _, joules in pauses)
 
 
-def timeline(series: Sequence[Series], shift_s: float = 0) -> list[tuple[float, float, float]]:
+def timeline(series: Sequence[PowerSeries], shift_s: float = 0) -> list[tuple[float, float, float]]:
     """Start, end and joules, about a minute at a time."""
     steps: defaultdict[float, list[float]] = defaultdict(lambda: [math.inf, -math.inf, 0.0])
     for each in series:
@@ -90,7 +90,7 @@ def timeline(series: Sequence[Series], shift_s: float = 0) -> list[tuple[float, 
     return [(start + shift_s, end + shift_s, j) for start, end, j in sorted(steps.values())]
 
 
-def _steps(series: Series) -> Iterator[tuple[float, float, float]]:
+def _steps(series: PowerSeries) -> Iterator[tuple[float, float, float]]:
     for (start_s, end_s), (a, b) in zip(
         pairwise(series.times_s), pairwise(series.watts), strict=True
     ):

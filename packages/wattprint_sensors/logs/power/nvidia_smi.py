@@ -8,10 +8,10 @@ from pathlib import Path
 
 from wattprint_core.errors import InputError
 from wattprint_core.parsing.numbers import DecimalMark
-from wattprint_core.parsing.tables import Row, Table
+from wattprint_core.parsing.tables import CsvRow, CsvTable
 from wattprint_core.run import feature_name
 from wattprint_sensors.logs.power.headerless import HeaderlessTable, guess_columns
-from wattprint_sensors.logs.power.samples import PowerLog, Recorder, Series
+from wattprint_sensors.logs.power.samples import PowerLog, PowerSeries, Recorder
 
 _TIME = re.compile(r"time_?stamp|date_?time|time|ts")
 _POWER = re.compile(
@@ -78,12 +78,12 @@ def _knows(header: str) -> bool:
 
 def _table(
     path: Path, lines: Iterator[str], columns: str | None, decimal: DecimalMark | None
-) -> tuple[Table, list[str]]:
+) -> tuple[CsvTable, list[str]]:
     head = list(islice(lines, _HEAD_LINES))
     if any(_knows(cell) for line in head[:50] for cell in re.split(r"[,;\t|]", line)):
         if columns:
             raise InputError(f"{path} has a header row of its own. Drop --columns.")
-        return Table(path, chain(head, lines), _knows, decimal), []
+        return CsvTable(path, chain(head, lines), _knows, decimal), []
     names, warnings = (columns.split(","), []) if columns else guess_columns(path, head)
     return HeaderlessTable(path, names, head, lines, decimal), warnings
 
@@ -92,7 +92,7 @@ def _first(names: Sequence[str], wanted: Iterable[str]) -> list[int]:
     return [names.index(name) for name in wanted if name in names][:1]
 
 
-def _power_columns(table: Table, names: Sequence[str]) -> dict[str, tuple[int, float]]:
+def _power_columns(table: CsvTable, names: Sequence[str]) -> dict[str, tuple[int, float]]:
     """By field, as the header spells it without its unit: the column, and watts per unit."""
     found: dict[str, tuple[int, float]] = {}
     for index, name in enumerate(names):
@@ -111,20 +111,20 @@ def _power_columns(table: Table, names: Sequence[str]) -> dict[str, tuple[int, f
     return found
 
 
-def _watts(table: Table, row: Row, column: int, scale: float) -> float | None:
+def _watts(table: CsvTable, row: CsvRow, column: int, scale: float) -> float | None:
     if _NO_VALUE.fullmatch(cell := row.cells[column]):
         return None
     if unit := _UNIT.fullmatch(cell):
         scale = 1e-3 if unit[2] else 1.0
-        row = Row(row.line, [*row.cells[:column], unit[1]])
+        row = CsvRow(row.line, [*row.cells[:column], unit[1]])
     value = table.number(row, column)
     return None if value is None else value * scale
 
 
-def _preferred(series: Sequence[Series]) -> tuple[Series, ...]:
+def _preferred(series: Sequence[PowerSeries]) -> tuple[PowerSeries, ...]:
     """One field for each GPU: the plain draw if it was logged. Boards and modules do not mix."""
     boards = [each for each in series if not is_module(each.field)]
-    chosen: dict[str, Series] = {}
+    chosen: dict[str, PowerSeries] = {}
     for each in sorted(boards or series, key=lambda each: len(each.field)):
         chosen.setdefault(each.device, each)
     return tuple(each for each in series if chosen.get(each.device) is each)

@@ -14,14 +14,14 @@ from wattprint_sensors.logs.power.integrate import (
     span_s,
 )
 from wattprint_sensors.logs.power.nvidia_smi import is_module
-from wattprint_sensors.logs.power.samples import PowerLog, Series
+from wattprint_sensors.logs.power.samples import PowerLog, PowerSeries
 from wattprint_sensors.logs.power.tegrastats import refuse_overlap
 
 _STUCK_SAMPLES, _STUCK_S = 20, 10
 
 
 @dataclass(frozen=True, kw_only=True)
-class Row(Integral):
+class SeriesTotal(Integral):
     in_total: bool
 
 
@@ -38,7 +38,7 @@ class LogResult(Estimate):
     tool: str
     time_basis: str
     power_w: float
-    series: tuple[Row, ...]
+    series: tuple[SeriesTotal, ...]
     trimmed: Trimmed | None
 
 
@@ -86,7 +86,7 @@ def trim(log: PowerLog) -> tuple[PowerLog, Trimmed | None]:
 def log_result(log: PowerLog, interval_s: float | None, trimmed: Trimmed | None) -> LogResult:
     keys = {(each.device, each.field) for each in log.summed}
     rows = [
-        Row(**vars(integrate(each)), in_total=(each.device, each.field) in keys)
+        SeriesTotal(**vars(integrate(each)), in_total=(each.device, each.field) in keys)
         for each in log.series
     ]
     summed = [row for row in rows if row.in_total]
@@ -117,7 +117,7 @@ def _require_known(option: str, wanted: Collection[str], known: Sequence[str]) -
         )
 
 
-def _doubts(series: Sequence[Series], rows: Sequence[Row], wall_s: float) -> list[str]:
+def _doubts(series: Sequence[PowerSeries], rows: Sequence[SeriesTotal], wall_s: float) -> list[str]:
     if not wall_s:
         return ["The log covers one instant, so it shows power but no energy. Log for longer."]
     doubts = [

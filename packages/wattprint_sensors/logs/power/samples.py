@@ -21,7 +21,7 @@ ReadTime = Callable[[str], Sequence[float]]
 
 
 @dataclass(frozen=True)
-class Series:
+class PowerSeries:
     device: str
     """A GPU's index or other identifier, or a rail's name."""
     field: str
@@ -33,8 +33,8 @@ class Series:
 class PowerLog:
     tool: str
     domain: str
-    series: tuple[Series, ...]
-    summed: tuple[Series, ...]
+    series: tuple[PowerSeries, ...]
+    summed: tuple[PowerSeries, ...]
     """Those that make up the total. None of them contains another."""
     dated: bool
     """Whether the times are Unix times, or only count from the first sample."""
@@ -71,13 +71,13 @@ class Recorder:
             times_s.append(time_s)
             values.append(value)
 
-    def series(self) -> tuple[Series, ...]:
+    def series(self) -> tuple[PowerSeries, ...]:
         if not self._series:
             raise InputError(
                 f"{self._path} holds no power reading. "
                 "If every value is [N/A], this device does not report its power."
             )
-        return tuple(Series(*key, *columns) for key, columns in self._series.items())
+        return tuple(PowerSeries(*key, *columns) for key, columns in self._series.items())
 
     def warnings(self) -> list[str]:
         found = []
