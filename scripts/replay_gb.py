@@ -11,7 +11,7 @@ from pathlib import Path
 from wattprint_carbon.intensity.series import IntensitySeries
 from wattprint_carbon.intensity.series_file import read_series
 from wattprint_carbon.scheduling.start_time import cleanest_start
-from wattprint_core.parsing.times import DAY_S, parse_duration
+from wattprint_core.parsing.units import DAY_S, parse_duration_s
 
 ROOT = Path(__file__).parents[1]
 
@@ -70,8 +70,8 @@ def main() -> None:
     if not path.is_file():
         parser.error(f"{path} is missing. Name the source data's folder with --data.")
     duration_s, slack_s = (
-        parse_duration(given.duration, "--duration"),
-        parse_duration(given.slack, "--slack"),
+        parse_duration_s(given.duration, "duration"),
+        parse_duration_s(given.slack, "slack"),
     )
     choices, actual = forecasts(path)
     for name, forecast in choices.items():

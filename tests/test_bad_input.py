@@ -26,7 +26,7 @@ from wattprint_models.profiles.registry import KERNELS, shipped_folder
 from wattprint_models.ptx.kernel_profile import read_kernel_profile
 
 ROUNDS = 12
-PTX = Path(__file__).parent / "graphs" / "kernels" / "sample.ptx"
+PTX = Path(__file__).parent / "models" / "kernels" / "sample.ptx"
 STAMPS = [f"2026-03-14T09:26:0{second}Z" for second in range(4)]
 TEXTS = {
     "runs.csv": "workload,wall_s,cpu_s,cycles,package_j\na,1.5,1.4,4e9,41.2\nb,2,4,9e9,70\n",

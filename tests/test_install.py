@@ -27,7 +27,7 @@ BASE_COMMANDS = (
     "where FR PL --energy 1kWh",
     "when --series grid.csv --start 2026-01-01T00:00Z --duration 1h --deadline 3h",
     "log power.csv",
-    f"kernel {needs.ROOT}/tests/graphs/kernels/sample.ptx --profile GTX-Titan-X",
+    f"kernel {needs.ROOT}/tests/models/kernels/sample.ptx --profile GTX-Titan-X",
 )
 POWER_LOG = "timestamp, power.draw [W]\n" + "".join(
     f"2026/01/01 00:00:0{second}.000, 90 W\n" for second in range(5)

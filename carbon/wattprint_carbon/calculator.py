@@ -5,15 +5,16 @@ import time
 from dataclasses import replace
 from datetime import tzinfo
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from wattprint_carbon.footprint import itemise, read_terms, total_g
 from wattprint_carbon.intensity.annual import CUSTOM, IntensityReading, static_figure
 from wattprint_carbon.options import CarbonOptions, text
 from wattprint_carbon.places.lookup import WORLD, Place, resolve
+from wattprint_core.energy import J_PER_KWH
 from wattprint_core.errors import InputError
-from wattprint_core.estimate import J_PER_KWH, Estimate, Footprint
-from wattprint_core.formats.serialization import assembled
+from wattprint_core.estimate import Estimate, Footprint
+from wattprint_core.notice import Notice, warning_fields
 
 # Whatever has to do with time is imported where it is used: most estimates need none of it.
 if TYPE_CHECKING:
@@ -21,7 +22,10 @@ if TYPE_CHECKING:
 
 E = TypeVar("E", bound=Estimate)
 
-_NO_DURATION = "Embodied carbon is left out: it is shared by time, and the job's is not known."
+_NO_DURATION = Notice(
+    "embodied_left_out",
+    "Embodied carbon is left out: it is shared by time, and the job's is not known.",
+)
 
 
 class CarbonCalculator:
@@ -72,17 +76,13 @@ class CarbonCalculator:
         if self.grid:
             figure = self.figure(timeline or [(*self.span(wall_s or 0), 1)], wait=wait)
         co2e_g, footprint = self.emissions(estimate.energy_j, figure, wall_s, estimate.share)
-        warnings = figure.warnings
+        notices = figure.notices
         if self.terms and self.terms.hardware and wall_s is None:
-            warnings += (_NO_DURATION,)
-        warnings = estimate.warnings + warnings
-        carbon = {
-            "co2e_g": co2e_g,
-            "intensity": figure.intensity,
-            "footprint": footprint,
-            "warnings": tuple(dict.fromkeys(warnings)) if warnings else (),
-        }
-        return assembled(type(estimate), vars(estimate) | carbon)
+            notices += (_NO_DURATION,)
+        changes: dict[str, Any] = {"co2e_g": co2e_g, "intensity": figure.intensity}
+        if notices:
+            changes |= warning_fields(estimate.notices + notices)
+        return replace(estimate, footprint=footprint, **changes)
 
 
 def is_live(options: CarbonOptions) -> bool:

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 
 from wattprint_carbon import tables
 from wattprint_carbon.named_amounts import parse_amounts
-from wattprint_carbon.options import CarbonOptions, number, text
+from wattprint_carbon.options import CarbonOptions, text
 from wattprint_carbon.places.lookup import CLOUDS, Place
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Footprint
+from wattprint_core.parsing.numbers import parse_bounded
 
 YEAR_S = 365 * 86400
 DEFAULT_LIFESPAN_YEARS = 4.0
@@ -55,7 +56,7 @@ def read_terms(options: CarbonOptions, place: Place | None) -> FootprintSettings
     if options.functional_unit is not None:
         unit = text(options.functional_unit, "functional unit")
     if options.unit_count is not None:
-        unit, count = unit or "unit", number(options.unit_count, "unit count", 1e-9, 1e30)
+        unit, count = unit or "unit", parse_bounded(options.unit_count, "unit_count", 1e-9, 1e30)
     return (
         FootprintSettings(facility, hardware, unit, count) if facility or hardware or unit else None
     )
@@ -105,7 +106,7 @@ def _facility(pue: float | str | None, place: Place | None) -> Facility | None:
         provider = CLOUDS[place.code.partition(":")[0]]
         return Facility(place.pue, f"published by {provider} for {_PUE_SCOPES[place.pue_scope]}")
     if not (isinstance(pue, str) and pue.strip()[:1].isalpha()):
-        return Facility(number(pue, "PUE", 1, 5), "as given")
+        return Facility(parse_bounded(pue, "pue", 1, 5), "as given")
     sites, site = tables.by_first_column("pue"), pue.strip().lower()
     if site not in sites:
         raise InputError(f"PUE is {pue!r}. Give a number such as 1.2, or {', '.join(sites)}.")
@@ -127,7 +128,7 @@ def _hardware(given: float | str | Mapping[str, float], lifespan: float | str | 
         sources = dict.fromkeys(source for *_, source in rows)
         origin = f"{listed}, by {' and '.join(sources)}"
     else:
-        kg, origin = number(given, "embodied", 0, 1e9, "kg"), "as given"
+        kg, origin = parse_bounded(given, "embodied", 0, 1e9, "kg"), "as given"
     if lifespan is not None:
-        years = number(lifespan, "lifespan", 0.1, 50, "years")
+        years = parse_bounded(lifespan, "lifespan_years", 0.1, 50, "years")
     return Hardware(kg, years, origin)

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Collection, Mapping
 
-from wattprint_carbon.options import number, text
+from wattprint_carbon.options import text
 from wattprint_core.errors import InputError
+from wattprint_core.parsing.numbers import parse_bounded
 
 
 def parse_amounts(
@@ -31,7 +32,7 @@ def parse_amounts(
         value = default if amount == "" else amount
         if value is None:
             raise InputError(f"{option} gives no amount for {found}. Write it like {example}.")
-        amounts[found] = number(value, f"{option} {found}", 0, 1e9, "%" * (default is None))
+        amounts[found] = parse_bounded(value, f"{option}.{found}", 0, 1e9, "%" * (default is None))
     return amounts
 
 

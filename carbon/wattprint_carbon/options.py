@@ -7,7 +7,6 @@ from datetime import datetime
 from typing import TypedDict
 
 from wattprint_core.errors import InputError
-from wattprint_core.parsing.numbers import parse_quantity
 
 
 @dataclass(frozen=True)
@@ -56,16 +55,6 @@ class CarbonKeywords(TypedDict, total=False):
 
 def is_regions_mix(mix: object) -> bool:
     return isinstance(mix, str) and mix.strip().lower() == "region"
-
-
-def number(value: float | str, name: str, low: float, high: float, unit: str = "") -> float:
-    """An option's value, which must lie between `low` and `high`."""
-    parsed = None if isinstance(value, bool) else parse_quantity(value, name, unit)
-    if parsed is None or not low <= parsed <= high:
-        raise InputError(
-            f"{name} is {value!r}. Give a number from {low:g} to {high:g} {unit}".strip() + "."
-        )
-    return parsed
 
 
 def text(value: object, name: str) -> str:

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from wattprint_collector.plan.settings import Gpus
 from wattprint_collector.sudo import invoker
 from wattprint_core.errors import InputError, SensorError
-from wattprint_sensors.meters.backends import Meter, combined, open_meter
-from wattprint_sensors.meters.nvml import NoGpu, NvmlMeter, open_gpu_meter
+from wattprint_sensors.availability import NoGpu
+from wattprint_sensors.meters.backends import combined, open_gpu_meter, open_meter
+from wattprint_sensors.meters.meter import GpuMeter, Meter
 
 NVML = "nvml"
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
@@ -18,7 +19,7 @@ _VISIBLE = "CUDA_VISIBLE_DEVICES"
 class Meters:
     whole: Meter | None = None
     """None when an external meter's log is joined afterwards."""
-    gpu: NvmlMeter | None = None
+    gpu: GpuMeter | None = None
     """The part of `whole` that NVML reads."""
 
     @property
@@ -60,11 +61,11 @@ def open_meters(names: str, stack: ExitStack, *, one_gpu: bool) -> Meters:
     return Meters(combined(other, gpu) if gpu else other, gpu)
 
 
-def _open_gpu(one: bool) -> NvmlMeter:
+def _open_gpu(one: bool) -> GpuMeter:
     """With `one`, the first visible board becomes the only one, for the workers too."""
     _see_the_users_gpus()
     gpu = open_gpu_meter()
-    if one and (len(gpu.names) > 1 or gpu.order_is_unsure):
+    if one and (len(gpu.names) > 1 or gpu.notices):
         first = os.environ.get(_VISIBLE, "").partition(",")[0].strip()
         os.environ[_VISIBLE] = first if first.startswith("MIG-") else gpu.uuids[0]
         gpu.close()

@@ -3,14 +3,12 @@
 import re
 from dataclasses import dataclass
 
-from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate
-from wattprint_core.parsing.numbers import parse_quantity
+from wattprint_core.option_names import bad_option
+from wattprint_core.parsing.units import GRAMS, JOULES, read_amount
 from wattprint_report import units
 
-_JOULES = {"mJ": 1e-3, "J": 1, "kJ": 1e3, "MJ": 1e6, "GJ": 1e9, "": 1, "k": 1e3, "M": 1e6}
-_JOULES |= {"mWh": 3.6, "Wh": 3.6e3, "kWh": 3.6e6, "MWh": 3.6e9}
-_GRAMS = {"mg": 1e-3, "g": 1, "kg": 1e3, "t": 1e6}
+_ENERGY = JOULES | {"k": 1e3, "M": 1e6}
 
 
 @dataclass(frozen=True)
@@ -30,18 +28,15 @@ class Budget:
 
 
 def parse_budget(text: str) -> Budget:
-    """Such as 500, 5kJ, 0.2 kWh or 10g. Case matters only where it tells milli from mega."""
-    match = re.fullmatch(r"(.*?[\d.])\s*([a-zA-Z]*?)\s*((?i:CO2(?:e|eq)?))?", text.strip())
-    if match:
-        number, unit = match[1], match[2]
-        known = {**_JOULES, **_GRAMS}
-        if unit not in known and unit[0] not in "mMG":
-            unit = {name.lower(): name for name in known}.get(unit.lower(), unit)
-        if unit in (_GRAMS if match[3] else known):
-            limit = parse_quantity(number, "--budget", unit or "J") * known[unit]
-            if limit >= 0:
-                return Budget(limit, unit in _GRAMS)
-    raise InputError(
-        f"--budget is {text!r}. Give an energy (500J, 5kJ, 2MJ, 0.2kWh) "
-        "or a mass of CO2e (10g, 2kg)."
-    )
+    """Parse a limit such as 5kJ, 0.2 kWh or 10 g CO2e. A bare number is in joules."""
+    amount = re.sub(r"(?i)\s*CO2(e|eq)?$", "", text.strip())
+    grams = read_amount(amount, "budget", GRAMS)
+    limit = grams
+    if grams is None and amount == text.strip():
+        limit = read_amount(
+            f"{amount} J" if amount[-1:] in "0123456789." else amount, "budget", _ENERGY
+        )
+    if limit is None or limit < 0:
+        advice = "Give an energy (500J, 5kJ, 2MJ, 0.2kWh) or a mass of CO2e (10g, 2kg)."
+        raise bad_option("budget", text, advice)
+    return Budget(limit, is_carbon=grams is not None)

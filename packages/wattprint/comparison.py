@@ -9,6 +9,8 @@ from typing import Any, Literal
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Basis, Estimate, weakest
 from wattprint_core.formats import serialization
+from wattprint_core.notice import Notice, warning_fields
+from wattprint_core.statistics import student_t
 
 FORMAT_MAJOR = 1
 CONFIDENCE = 0.95
@@ -42,6 +44,7 @@ class Comparison:
     basis: Basis
     boundaries: tuple[str, ...]
     warnings: tuple[str, ...]
+    warning_codes: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
         return serialization.versioned("comparison", FORMAT_MAJOR) | dict(
@@ -74,7 +77,7 @@ def compare(pairs: Sequence[Pair]) -> Comparison:
         co2e_g=of(lambda r: r.co2e_g or 0) if all(r.co2e_g for r in results) else None,
         basis=weakest(result.basis for result in results),
         boundaries=tuple(sorted({"+".join(result.boundary) for result in results})),
-        warnings=tuple(_cautions(results, energy)),
+        **warning_fields(_cautions(results, energy)),
     )
 
 
@@ -82,7 +85,9 @@ def difference(a: Sequence[float], b: Sequence[float]) -> PairedDifference:
     """Student's interval on each pair's log ratio, in which what slows both runs cancels."""
     ratios = [math.log(y / x) for x, y in zip(a, b, strict=True)]
     mean = statistics.fmean(ratios)
-    margin = student_t(len(ratios) - 1) * statistics.stdev(ratios) / math.sqrt(len(ratios))
+    margin = (
+        student_t(len(ratios) - 1, CONFIDENCE) * statistics.stdev(ratios) / math.sqrt(len(ratios))
+    )
     return PairedDifference(
         statistics.geometric_mean(a),
         statistics.geometric_mean(b),
@@ -93,51 +98,43 @@ def difference(a: Sequence[float], b: Sequence[float]) -> PairedDifference:
     )
 
 
-def student_t(degrees: int) -> float:
-    """The t that holds `CONFIDENCE` between −t and t. The base install has no scipy."""
-    low, high = 0.0, math.pi / 2
-    for _ in range(50):
-        angle = (low + high) / 2
-        low, high = (angle, high) if _within(angle, degrees) < CONFIDENCE else (low, angle)
-    return math.sqrt(degrees) * math.tan(low)
-
-
-def _within(angle: float, degrees: int) -> float:
-    """P(|T| < √degrees × tan(angle)): Abramowitz and Stegun, 26.7.3 and 26.7.4."""
-    odd, cosine = degrees % 2, math.cos(angle)
-    term, series = cosine if odd else 1.0, 0.0
-    for power in range(odd, degrees - 1, 2):
-        series += term
-        term *= cosine**2 * (power + 1) / (power + 2)
-    series *= math.sin(angle)
-    return 2 / math.pi * (angle + series) if odd else series
-
-
 def _wall_s(result: Estimate) -> float:
     return result.inputs["wall_s"]
 
 
-def _cautions(results: Sequence[Estimate], energy: PairedDifference) -> Iterator[str]:
+def _cautions(results: Sequence[Estimate], energy: PairedDifference) -> Iterator[Notice]:
     if len(boundaries := {"+".join(result.boundary) for result in results}) > 1:
         yield (
-            f"This comparison mixes boundaries ({', '.join(sorted(boundaries))}), so its runs "
-            "cover different parts of the machine. Run it again, or choose one with --profile."
+            Notice(
+                "mixed_boundaries",
+                f"This comparison mixes boundaries ({', '.join(sorted(boundaries))}), so its runs "
+                "cover different parts of the machine. Run it again, or choose one with --profile.",
+            )
         )
     if len(bases := {result.basis for result in results}) > 1:
         yield (
-            f"This comparison mixes bases ({', '.join(sorted(bases))}), which can differ by more "
-            "than the commands do. Run it again on a quiet machine."
+            Notice(
+                "mixed_bases",
+                f"This comparison mixes bases ({', '.join(sorted(bases))}), which can differ by "
+                "more than the commands do. Run it again on a quiet machine.",
+            )
         )
     error = statistics.median(result.high_j / result.energy_j for result in results)
     if energy.verdict != "unclear" and abs(math.log1p(energy.change)) < math.log(max(error, 1)):
         yield (
-            "The difference in energy is repeatable, but within the error of each estimate. It "
-            "holds as far as both commands do the same kind of work, so that their errors cancel. "
-            "A meter, on a machine that does nothing else, would settle it."
+            Notice(
+                "within_model_error",
+                "The difference in energy is repeatable, but within the error of each estimate. "
+                "It holds as far as both commands do the same kind of work, so that their errors "
+                "cancel. A meter, on a machine that does nothing else, would settle it.",
+            )
         )
     if min(statistics.median(map(_wall_s, results[side::2])) for side in (0, 1)) < SHORT_S:
         yield (
-            f"A command takes under {SHORT_S:g} s, so starting it is much of what was compared. "
-            "Give it more work."
+            Notice(
+                "runs_too_short",
+                f"A command takes under {SHORT_S:g} s, so starting it is much of what was "
+                "compared. Give it more work.",
+            )
         )
-    yield from dict.fromkeys(warning for result in results[:2] for warning in result.warnings)
+    yield from dict.fromkeys(notice for result in results[:2] for notice in result.notices)

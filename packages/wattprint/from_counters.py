@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,12 +10,14 @@ from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonKeywords
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import DomainEstimate, Estimate, total
+from wattprint_core.notice import Notice
 from wattprint_core.parsing.numbers import parse_quantity
+from wattprint_core.parsing.units import parse_share
 from wattprint_core.run import feature_name
 from wattprint_models.profiles.apply import apply_profile
 from wattprint_models.profiles.profile import Profile
 from wattprint_models.profiles.registry import find_profile
-from wattprint_models.reconcile import best_of, counting_warning, disagreement_warnings
+from wattprint_models.reconcile import best_of, counting_notice, disagreement_notices
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -65,12 +66,6 @@ def named_profile(name: str | os.PathLike[str] | None) -> Profile:
     )
 
 
-def parse_share(share: Quantity) -> float:
-    if isinstance(share, str) and share.strip().endswith("%"):
-        return parse_quantity(share, "share", "%") / 100
-    return parse_quantity(share, "share")
-
-
 def from_typed(
     profile: Profile,
     typed: Mapping[str, Quantity | None],
@@ -86,16 +81,17 @@ def from_typed(
         if (name := feature_name(text)) in inputs:
             raise InputError(f"{name} is given twice. Give it once.")
         inputs[name] = parse_quantity(value, name, _UNITS.get(name, ""))
-    result = apply_profile(profile, inputs, parse_share(share))
+    result = apply_profile(profile, inputs, parse_share(share, "share"))
     if not counters:
         return result
     known = {name for d in profile.domains.values() for m in d.models.values() for name in m.inputs}
     if unused := sorted(set(map(feature_name, counters)) - known):
-        warning = (
+        notice = Notice(
+            "input_unused",
             f"{profile.name} has no use for {', '.join(unused)}. "
-            f"Its models take: {', '.join(sorted(known))}."
+            f"Its models take: {', '.join(sorted(known))}.",
         )
-        return replace(result, warnings=(*result.warnings, warning))
+        return result.with_notices(notice)
     return result
 
 
@@ -133,17 +129,17 @@ def from_perf_stat(
         name: DomainEstimate(energy_j, energy_j, energy_j, "measured", "meter")
         for name, energy_j in stat.energy_j.items()
     }
-    warnings = list(stat.warnings)
+    notices = list(stat.notices)
     try:
         modelled = apply_profile(profile, inputs, share)
     except InputError:
         if not measured:
             raise
-        return total(measured, inputs=inputs, warnings=warnings)
+        return total(measured, inputs=inputs, notices=notices)
     domains = best_of(measured, modelled.domains)
-    warnings += disagreement_warnings(profile.name, measured, modelled.domains)
+    notices += disagreement_notices(profile.name, measured, modelled.domains)
     if any(part.basis != "measured" for part in domains.values()):
-        warnings += modelled.warnings
+        notices += modelled.notices
         if any(part.model != "time" for part in modelled.domains.values()):
-            warnings += counting_warning(profile, stat.counting)
-    return total(domains, inputs=inputs, share=share, profile=profile.name, warnings=warnings)
+            notices += counting_notice(profile, stat.counting)
+    return total(domains, inputs=inputs, share=share, profile=profile.name, notices=notices)

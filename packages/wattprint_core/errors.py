@@ -6,7 +6,11 @@ class WattprintError(Exception):
 
 
 class InputError(WattprintError, ValueError):
-    """A file, number or name that cannot be used."""
+    """A file, number or name that cannot be used. `fields` holds the keywords at fault."""
+
+    def __init__(self, *message: object, fields: tuple[str, ...] = ()) -> None:
+        super().__init__(*message)
+        self.fields = fields
 
 
 class TrustError(WattprintError):

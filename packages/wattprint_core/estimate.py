@@ -1,15 +1,17 @@
 """An estimate: joules with an interval, a basis and a boundary, and their carbon."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeVar
 
 from wattprint_core.domains import boundary
+from wattprint_core.energy import Energy
 from wattprint_core.formats import serialization
+from wattprint_core.notice import Notice, notices_of, warning_fields
 
 FORMAT_MAJOR = 1
-J_PER_KWH = 3.6e6
 
+E = TypeVar("E", bound="Estimate")
 Basis = Literal["measured", "calibrated", "prior"]
 _STRONGEST_FIRST: tuple[Basis, ...] = ("measured", "calibrated", "prior")
 Scope = Literal["life-cycle", "direct", "mixed", "unstated"]
@@ -60,10 +62,9 @@ class Footprint:
 
 
 @dataclass(frozen=True)
-class DomainEstimate:
-    energy_j: float
-    low_j: float
-    high_j: float
+class DomainEstimate(Energy):
+    """The energy of one domain, such as the CPU package, and the model or meter behind it."""
+
     basis: Basis
     model: str | None = None
     held_out_error: float | None = None
@@ -71,14 +72,29 @@ class DomainEstimate:
     """What the job's share of the machine would have drawn idle. None if the model cannot tell."""
     dynamic_j: float | None = None
     parts_j: Mapping[str, float] = field(default_factory=dict)
-    """By feature. `wall_s` is the static part."""
+    """The energy by feature, in which `wall_s` is the static part."""
+
+    def with_energy(self, energy: Energy) -> "DomainEstimate":
+        """Return a copy with another figure and bounds, and everything else as it is."""
+        return replace(self, energy_j=energy.energy_j, low_j=energy.low_j, high_j=energy.high_j)
+
+    def scaled(self, factor: float, widening: float = 1.0) -> "DomainEstimate":
+        """Return a copy with all its joules multiplied by `factor`, and its interval widened."""
+        return DomainEstimate(
+            *(self * factor).widened(widening).joules,
+            self.basis,
+            self.model,
+            self.held_out_error,
+            None if self.static_j is None else self.static_j * factor,
+            None if self.dynamic_j is None else self.dynamic_j * factor,
+            {feature: energy_j * factor for feature, energy_j in self.parts_j.items()},
+        )
 
 
 @dataclass(frozen=True)
-class Estimate:
-    energy_j: float
-    low_j: float
-    high_j: float
+class Estimate(Energy):
+    """A job's energy with its interval, what that figure rests on and covers, and its carbon."""
+
     basis: Basis
     boundary: tuple[str, ...]
     share: float
@@ -91,6 +107,16 @@ class Estimate:
     intensity: Intensity | None = None
     warnings: tuple[str, ...] = ()
     footprint: Footprint | None = None
+    warning_codes: tuple[str, ...] = ()
+    """A code for each of `warnings`. The codes stay the same when the texts are reworded."""
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        return notices_of(self.warnings, self.warning_codes)
+
+    def with_notices(self: E, *notices: Notice) -> E:
+        """Return a copy with these warnings added."""
+        return replace(self, **warning_fields((*self.notices, *notices)))
 
     def to_dict(self) -> dict[str, Any]:
         """The result as `--json` prints it."""
@@ -110,40 +136,26 @@ def total(
     inputs: Mapping[str, float],
     share: float = 1.0,
     profile: str | None = None,
-    warnings: Iterable[str] = (),
+    notices: Iterable[Notice] = (),
 ) -> Estimate:
     """Sum the domains that do not overlap.
 
     Bounds add too: a job that surprises one domain's model tends to surprise the others'.
     """
     summed = boundary(domains)
-    energy_j = low_j = high_j = 0.0
-    static_j: float | None = 0.0
-    bases = set()
-    for name in summed:
-        part = domains[name]
-        energy_j += part.energy_j
-        low_j += part.low_j
-        high_j += part.high_j
-        static_j = None if static_j is None or part.static_j is None else static_j + part.static_j
-        bases.add(part.basis)
-    return serialization.assembled(
-        Estimate,
-        {
-            "energy_j": energy_j,
-            "low_j": low_j,
-            "high_j": high_j,
-            "basis": bases.pop() if len(bases) == 1 else weakest(bases),
-            "boundary": summed,
-            "share": share,
-            "static_j": static_j,
-            "dynamic_j": None if static_j is None else max(energy_j - static_j, 0.0),
-            "profile": profile,
-            "inputs": inputs,
-            "domains": domains,
-            "co2e_g": None,
-            "intensity": None,
-            "warnings": tuple(dict.fromkeys(warnings)) if warnings else (),
-            "footprint": None,
-        },
+    parts = [domains[name] for name in summed]
+    energy = sum(parts[1:], Energy(*parts[0].joules))
+    statics_j = [part.static_j for part in parts if part.static_j is not None]
+    static_j = sum(statics_j) if len(statics_j) == len(parts) else None
+    return Estimate(
+        *energy.joules,
+        basis=weakest(part.basis for part in parts),
+        boundary=summed,
+        share=share,
+        static_j=static_j,
+        dynamic_j=None if static_j is None else max(energy.energy_j - static_j, 0.0),
+        profile=profile,
+        inputs=inputs,
+        domains=domains,
+        **warning_fields(notices),
     )

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Mapping
 
+from wattprint_core.errors import InputError
+
 # Each limit lies well above what any CPU does, so that only a mistake meets it.
 MAX_INSTRUCTIONS_PER_CYCLE = 16
 MAX_CLOCK_HZ = 10e9
@@ -13,20 +15,39 @@ _CPU_TICK_S = 0.02
 
 
 def impossibility(inputs: Mapping[str, float]) -> str | None:
-    """Why these inputs cannot be real, or None."""
+    """Say why these inputs cannot be real, or return None if they can."""
+    found = _find_problem(inputs)
+    return found[0] if found else None
+
+
+def check_possible(inputs: Mapping[str, float]) -> None:
+    """Raise an error that names the inputs at fault, if they cannot be real."""
+    if found := _find_problem(inputs):
+        problem, *names = found
+        message = f"These inputs cannot be real: {problem}. Check their units and order."
+        raise InputError(message, fields=tuple(names))
+
+
+def _find_problem(inputs: Mapping[str, float]) -> tuple[str, ...] | None:
+    """Return the first problem in words, followed by the names of the inputs that make it."""
     for name, value in inputs.items():
         if not 0 <= value <= MAX_VALUE:
             limit = "cannot be negative" if value < 0 else f"must be a number up to {MAX_VALUE:g}"
-            return f"{name} is {value:g}, but {limit}"
+            return f"{name} is {value:g}, but {limit}", name
     instructions, cycles = inputs.get("instructions", 0), inputs.get("cycles", math.inf)
     if instructions > MAX_INSTRUCTIONS_PER_CYCLE * cycles:
         ratio = f"{instructions / cycles:.3g} a cycle" if cycles else "work in no time"
         return (
             f"{instructions:.3g} instructions in {cycles:.3g} cycles is {ratio}, "
-            f"and no CPU passes {MAX_INSTRUCTIONS_PER_CYCLE} a cycle"
+            f"and no CPU passes {MAX_INSTRUCTIONS_PER_CYCLE} a cycle",
+            "instructions",
+            "cycles",
         )
     if inputs.get("frequency_hz", 0) > MAX_CLOCK_HZ or inputs.get("frequency_hz", math.inf) < 1e6:
-        return f"no CPU runs at {inputs['frequency_hz']:g} Hz (write 1.8 GHz as 1.8G)"
+        return (
+            f"no CPU runs at {inputs['frequency_hz']:g} Hz (write 1.8 GHz as 1.8G)",
+            "frequency_hz",
+        )
     wall_s = inputs.get("wall_s", math.inf)
     capacity_s = wall_s * MAX_LOGICAL_CPUS + _CPU_TICK_S * (MAX_LOGICAL_CPUS if wall_s else 1)
     for name, per_s in (
@@ -35,5 +56,9 @@ def impossibility(inputs: Mapping[str, float]) -> str | None:
         ("instructions", MAX_CLOCK_HZ * MAX_INSTRUCTIONS_PER_CYCLE),
     ):
         if inputs.get(name, 0) > capacity_s * per_s:
-            return f"no machine fits {inputs[name]:.3g} {name} into {inputs['wall_s']:g} s"
+            return (
+                f"no machine fits {inputs[name]:.3g} {name} into {inputs['wall_s']:g} s",
+                name,
+                "wall_s",
+            )
     return None

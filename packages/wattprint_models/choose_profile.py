@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from wattprint_core.estimate import Basis
 from wattprint_core.machine import Machine
+from wattprint_core.notice import Notice
 from wattprint_core.plausibility import MAX_LOGICAL_CPUS
 from wattprint_models.catalogue.cpu_names import model_key, names_a_model
 from wattprint_models.catalogue.servers import describe_server
@@ -38,7 +39,7 @@ class ProfileMatch:
     """Multiplies the interval factors of `profile`."""
     error_measured: bool
     """False if the `held_out_error` of `profile` was not measured on a machine like this."""
-    warnings: tuple[str, ...]
+    notices: tuple[Notice, ...]
     counted: "ProfileMatch | None" = None
     """A profile that is better than this prior, but cannot do without counters."""
 
@@ -53,18 +54,23 @@ def choose_profile(
     machine: Machine, *, profile: Profile | None = None, host_cpus: int | None = None
 ) -> ProfileMatch:
     """Always gives an answer. Its warnings say what was assumed."""
-    known_cpus, warnings = _known_host_cpus(machine, host_cpus)
+    known_cpus, notices = _known_host_cpus(machine, host_cpus)
     matched = profile
     if matched is None:
         matched, unreadable = best_match(machine)
-        warnings += unreadable
+        notices += unreadable
     if matched is None:
-        return _with_prior(machine, known_cpus, warnings)
-    calibrated = _with_profile(machine, matched, known_cpus, warnings)
+        return _with_prior(machine, known_cpus, notices)
+    calibrated = _with_profile(machine, matched, known_cpus, notices)
     if time_error(matched) is not None:
         return calibrated
-    warnings.append(f"Profile {matched.name} needs counters. Without them, the prior is used.")
-    return replace(_with_prior(machine, known_cpus, warnings), counted=calibrated)
+    notices.append(
+        Notice(
+            "profile_needs_counters",
+            f"Profile {matched.name} needs counters. Without them, the prior is used.",
+        )
+    )
+    return replace(_with_prior(machine, known_cpus, notices), counted=calibrated)
 
 
 def machine_named(cpu_model: str) -> Machine:
@@ -73,18 +79,26 @@ def machine_named(cpu_model: str) -> Machine:
     return Machine(name=name, cpu_model=name)
 
 
-def _known_host_cpus(machine: Machine, given: int | None) -> tuple[int | None, list[str]]:
+def _known_host_cpus(machine: Machine, given: int | None) -> tuple[int | None, list[Notice]]:
     """The host's logical CPUs if they need no guess, and why `given` was not used."""
     seen = machine.logical_cpus
     own = None if machine.virtual else seen
     if given is None or given == own:
         return own, []
     if machine.virtual is False and own:
-        return own, [f"--host-cpus {given} is not used: this is no guest, and it has {own} CPUs."]
+        return own, [
+            Notice(
+                "host_cpus_ignored",
+                f"--host-cpus {given} is not used: this is no guest, and it has {own} CPUs.",
+            )
+        ]
     if not (seen or 1) <= given <= MAX_LOGICAL_CPUS:
         return own, [
-            f"--host-cpus {given} is not used: it must lie between this machine's own "
-            f"{seen or 1} and {MAX_LOGICAL_CPUS}."
+            Notice(
+                "host_cpus_ignored",
+                f"--host-cpus {given} is not used: it must lie between this machine's own "
+                f"{seen or 1} and {MAX_LOGICAL_CPUS}.",
+            )
         ]
     return given, []
 
@@ -103,9 +117,11 @@ def _prior(machine: Machine, known_cpus: int | None) -> Prior:
     return server_prior(machine, server, tables.era(server.generation.year))
 
 
-def _with_prior(machine: Machine, known_cpus: int | None, warnings: Sequence[str]) -> ProfileMatch:
+def _with_prior(
+    machine: Machine, known_cpus: int | None, notices: Sequence[Notice]
+) -> ProfileMatch:
     prior = _prior(machine, known_cpus)
-    guess = [] if known_cpus else [_guess_warning(prior.host_cpus)]
+    guess = [] if known_cpus else [_guess_notice(prior.host_cpus)]
     return ProfileMatch(
         profile=prior.profile,
         basis="prior",
@@ -115,26 +131,26 @@ def _with_prior(machine: Machine, known_cpus: int | None, warnings: Sequence[str
         host_cpus_guessed=known_cpus is None,
         interval_widening=prior.host_widening,
         error_measured=prior.error_measured,
-        warnings=(*warnings, *prior.warnings, *guess),
+        notices=(*notices, *prior.notices, *guess),
     )
 
 
 def _with_profile(
-    machine: Machine, profile: Profile, known_cpus: int | None, earlier: Sequence[str]
+    machine: Machine, profile: Profile, known_cpus: int | None, earlier: Sequence[Notice]
 ) -> ProfileMatch:
     related = match_level(profile.machine, machine)
-    widening, warnings = _doubt_about_cpu(profile, machine, related)
+    widening, notices = _doubt_about_cpu(profile, machine, related)
     host_cpus, guessed = known_cpus, False
     if host_cpus is None and (calibrated_cpus := profile.machine.logical_cpus):
         host_cpus = calibrated_cpus * math.ceil((machine.logical_cpus or 1) / calibrated_cpus)
     if host_cpus is None:
         host_cpus, guessed = _prior(machine, None).host_cpus, True
         widening *= GUESSED_HOST_WIDENING
-        warnings.append(_guess_warning(host_cpus))
+        notices.append(_guess_notice(host_cpus))
     if related:
         profile, differences = _fit_to_host(profile, machine, host_cpus)
         widening *= RESIZED_WIDENING if differences else 1
-        warnings += differences
+        notices += differences
     basis: Basis = "calibrated" if related is MatchLevel.MODEL else "prior"
     return ProfileMatch(
         profile=profile,
@@ -145,36 +161,47 @@ def _with_profile(
         host_cpus_guessed=guessed,
         interval_widening=widening,
         error_measured=related is MatchLevel.MODEL,
-        warnings=(*earlier, *warnings),
+        notices=(*earlier, *notices),
     )
 
 
-def _guess_warning(host_cpus: int) -> str:
-    return (
+def _guess_notice(host_cpus: int) -> Notice:
+    return Notice(
+        "host_size_guessed",
         f"The host's size cannot be seen from here. {host_cpus} logical CPUs are assumed, "
-        "so the interval is wider. Give the real number with --host-cpus."
+        "so the interval is wider. Give the real number with --host-cpus.",
     )
 
 
 def _doubt_about_cpu(
     profile: Profile, machine: Machine, related: MatchLevel
-) -> tuple[float, list[str]]:
+) -> tuple[float, list[Notice]]:
     if related is MatchLevel.MODEL:
         return 1.0, []
     theirs, ours = profile.machine.cpu_model, machine.cpu_model or "unknown"
     origin = f"Profile {profile.name} " + (f"is of {theirs!r}" if theirs else "names no CPU")
     if related is MatchLevel.GENERATION:
         return GENERATION_WIDENING, [
-            f"{origin}. This CPU, {ours!r}, has the same family and model numbers but may be "
-            "another part, so the figure does not count as calibrated and the interval is wider."
+            Notice(
+                "profile_of_similar_cpu",
+                f"{origin}. This CPU, {ours!r}, has the same family and model numbers but may be "
+                "another part, so the figure does not count as calibrated and the interval is "
+                "wider.",
+            )
         ]
     return FOREIGN_WIDENING, [
-        f"{origin}, and this CPU is {ours!r}, so the figure does not count as calibrated and the "
-        "interval is wider. `collector calibrate` on a machine of this type makes one that fits."
+        Notice(
+            "profile_of_other_cpu",
+            f"{origin}, and this CPU is {ours!r}, so the figure does not count as calibrated and "
+            "the interval is wider. `collector calibrate` on a machine of this type makes one "
+            "that fits.",
+        )
     ]
 
 
-def _fit_to_host(profile: Profile, machine: Machine, host_cpus: int) -> tuple[Profile, list[str]]:
+def _fit_to_host(
+    profile: Profile, machine: Machine, host_cpus: int
+) -> tuple[Profile, list[Notice]]:
     """Resize a profile of this CPU to the host, and say how the two differ."""
     calibrated = profile.machine
     own = not machine.virtual and host_cpus == machine.logical_cpus
@@ -184,12 +211,19 @@ def _fit_to_host(profile: Profile, machine: Machine, host_cpus: int) -> tuple[Pr
         return profile, []
     elif own and machine.sockets and machine.sockets == calibrated.sockets:
         return profile, [
-            f"Profile {profile.name} was calibrated with {calibrated.logical_cpus} logical CPUs, "
-            f"and this machine has {host_cpus} (is SMT set otherwise?), so the interval is wider."
+            Notice(
+                "profile_threads_differ",
+                f"Profile {profile.name} was calibrated with {calibrated.logical_cpus} logical "
+                f"CPUs, and this machine has {host_cpus} (is SMT set otherwise?), so the interval "
+                "is wider.",
+            )
         ]
     else:
         ours, theirs, unit = host_cpus, calibrated.logical_cpus or host_cpus, "logical CPUs"
     return resized(profile, ours / theirs), [
-        f"Profile {profile.name} was calibrated with {theirs} {unit}, and this host has {ours}. "
-        "It is scaled to match, and the interval is wider."
+        Notice(
+            "profile_resized",
+            f"Profile {profile.name} was calibrated with {theirs} {unit}, and this host has "
+            f"{ours}. It is scaled to match, and the interval is wider.",
+        )
     ]

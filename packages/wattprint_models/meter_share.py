@@ -1,7 +1,6 @@
 """A job's part of what a meter read for the whole machine. Pure arithmetic."""
 
-from typing import NamedTuple
-
+from wattprint_core.energy import Power
 from wattprint_core.estimate import DomainEstimate
 
 NEIGHBOUR_SPREAD = 2.0
@@ -10,21 +9,13 @@ _TICKS_S = 0.03
 """The kernel reports the machine's CPU time in ticks, so this much of it is noise."""
 
 
-class Idle(NamedTuple):
-    """The machine's idle power in one domain."""
-
-    watts: float
-    low_w: float
-    high_w: float
-
-
 def is_quiet(other_cpu_s: float, wall_s: float, logical_cpus: int, job_cpu_s: float = 0) -> bool:
     """Whether other processes did no more than the housekeeping of an idle machine."""
     return other_cpu_s <= _TICKS_S + wall_s * max(0.05, 0.005 * logical_cpus) + 0.02 * job_cpu_s
 
 
 def job_share_of_reading(
-    reading_j: float, wall_s: float, cpu_s: float, other_cpu_s: float, share: float, idle: Idle
+    reading_j: float, wall_s: float, cpu_s: float, other_cpu_s: float, share: float, idle: Power
 ) -> DomainEstimate:
     """The job's share of idle, plus its CPU time's part of the rest.
 
@@ -41,7 +32,7 @@ def job_share_of_reading(
             fraction = cpu_s / (cpu_s + neighbour_cost * other_cpu_s)
         return share * idle_j, fraction * (reading_j - idle_j)
 
-    static_j, dynamic_j = parts_j(idle.watts, 1)
+    static_j, dynamic_j = parts_j(idle.power_w, 1)
     if share == 1 and not other_cpu_s:
         energy_j, bounds = reading_j, [reading_j]
     else:

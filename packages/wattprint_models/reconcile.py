@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from wattprint_core.domains import boundary
 from wattprint_core.estimate import DomainEstimate
 from wattprint_core.formats.bundle import Counting
+from wattprint_core.notice import Notice
 from wattprint_models.profiles.profile import Profile
 
 Domains = Mapping[str, DomainEstimate]
@@ -30,22 +31,28 @@ def disagreement(measured: Domains, modelled: Domains) -> dict[str, float]:
     }
 
 
-def disagreement_warnings(profile: str, measured: Domains, modelled: Domains) -> list[str]:
+def disagreement_notices(profile: str, measured: Domains, modelled: Domains) -> list[Notice]:
     """One for each domain whose measured and modelled intervals do not meet."""
     return [
-        f"Profile {profile} puts {name} {abs(gap):.0%} {'above' if gap > 0 else 'below'} the "
-        "meter, outside its interval. It is stale, or was not calibrated on work like this: "
-        "calibrate again, or add metered runs with `collector import` of the run log."
+        Notice(
+            "profile_disagrees_with_meter",
+            f"Profile {profile} puts {name} {abs(gap):.0%} {'above' if gap > 0 else 'below'} the "
+            "meter, outside its interval. It is stale, or was not calibrated on work like this: "
+            "calibrate again, or add metered runs with `collector import` of the run log.",
+        )
         for name, gap in disagreement(measured, modelled).items()
         if modelled[name].low_j > measured[name].high_j
         or modelled[name].high_j < measured[name].low_j
     ]
 
 
-def counting_warning(profile: Profile, counting: Counting | None) -> list[str]:
+def counting_notice(profile: Profile, counting: Counting | None) -> list[Notice]:
     if not (profile.counting and counting) or profile.counting == counting:
         return []
     return [
-        f"These are {counting} counts, but {profile.name} was calibrated on {profile.counting} "
-        "counts, so its interval may not hold. Count the same way (in perf, :u is user only)."
+        Notice(
+            "counting_differs",
+            f"These are {counting} counts, but {profile.name} was calibrated on {profile.counting} "
+            "counts, so its interval may not hold. Count the same way (in perf, :u is user only).",
+        )
     ]

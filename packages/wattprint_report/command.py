@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from wattprint_core.errors import InputError, WattprintError
+from wattprint_core.option_names import spelled_as_flags
 from wattprint_core.parsing.numbers import DecimalMark
 from wattprint_report.terminal import abandon, note, stop_for
 from wattprint_report.usage import Command, Program
@@ -52,7 +53,8 @@ def run_program(name: str, commands: Mapping[str, str], default: str) -> None:
     """Run a command line.
 
     `default` and each value of `commands` name a module with a typer function `command`, and
-    optionally `SETTINGS`, its context settings. Only the modules that the line needs are loaded.
+    optionally `SETTINGS`, its context settings, and `FLAGS`, the flags that differ from their
+    keywords. Only the modules that the line needs are loaded.
     """
     arguments = sys.argv[1:] or ["--help"]
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -78,7 +80,9 @@ def run_program(name: str, commands: Mapping[str, str], default: str) -> None:
             module = importlib.import_module(commands[command])
             settings = getattr(module, "SETTINGS", None)
             app.command(command, cls=Command, context_settings=settings)(module.command)
-        app(arguments, prog_name=name)
+        running = importlib.import_module(commands.get(arguments[0], default))
+        with spelled_as_flags(getattr(running, "FLAGS", {})):
+            app(arguments, prog_name=name)
     except WattprintError as error:
         note(str(error), style="red")
         sys.exit(2)

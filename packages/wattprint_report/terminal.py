@@ -10,6 +10,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NoReturn, TextIO
 
+from wattprint_core.notice import Notice
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -83,7 +85,8 @@ def stop_for(error: OSError) -> NoReturn:
     sys.exit(2)
 
 
-def warn(text: str) -> None:
+def warn(notice: Notice | str) -> None:
+    text = notice if isinstance(notice, str) else notice.text
     note(f"warning: {text}", style="yellow")
 
 

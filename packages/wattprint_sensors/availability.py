@@ -24,3 +24,7 @@ class Unavailable(SensorError):
 
     def finding(self, sensor: str) -> Availability:
         return Availability(sensor, False, self.detail, self.fix)
+
+
+class NoGpu(Unavailable):
+    """The error for a job that has no GPU, so that none is missing from its figure."""

@@ -148,7 +148,7 @@ def test_embodied_carbon_with_no_duration_is_missing_not_zero():
         ({"embodied": "toaster"}, "none of server"),
         ({"embodied": {}}, "no item"),
         ({"lifespan_years": 4}, "--embodied"),
-        ({"unit_count": 0}, "unit count"),
+        ({"unit_count": 0}, "unit_count"),
         ({"zone": "DK-DK2"}, "--live"),
         ({"live": "neso", "series": "a.csv"}, "one of them"),
         ({"live": "nesso"}, "electricitymaps, neso"),

@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tests.support import needs
+from tests.support.notices import codes
 from wattprint_core.errors import InputError
 from wattprint_sensors.logs.perf_stat.reader import LIMIT_BYTES, read_perf_stat
 
@@ -94,17 +95,17 @@ FORMS = {
 def test_every_form_of_one_run_reads_the_same(read, form):
     stat = read(FORMS[form])
     assert stat.inputs == pytest.approx(INPUTS)
-    assert (stat.counting, stat.system_wide, stat.warnings) == ("user+kernel", False, ())
+    assert (stat.counting, stat.system_wide, stat.notices) == ("user+kernel", False, ())
 
 
 def test_what_was_not_counted_is_absent(read):
     stat = read(TEXT.replace("7,000,000,000", "<not supported>"))
     assert "cycles" not in stat.inputs
-    assert "could not count cycles" in stat.warnings[0]
+    assert codes(stat.notices)[0] == "counters_missing"
 
 
 def test_a_count_scaled_up_from_little_is_flagged(read):
-    assert "cycles only 9%" in read(TEXT.replace("75.00%", " 9.00%")).warnings[0]
+    assert codes(read(TEXT.replace("75.00%", " 9.00%")).notices) == ["counters_multiplexed"]
 
 
 def test_intervals_and_cpus_add_up_and_a_summary_is_not_counted_again(read):

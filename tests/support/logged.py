@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from wattprint.runlog.writer import append
-from wattprint_core.estimate import J_PER_KWH, DomainEstimate, Intensity, total
+from wattprint_core.energy import J_PER_KWH
+from wattprint_core.estimate import DomainEstimate, Intensity, total
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.machine import Machine
 

@@ -98,7 +98,7 @@ def _diagnostics():
 
 
 def _kernels():
-    shutil.copy(needs.ROOT / "tests/graphs/kernels/sample.ptx", "kernel.ptx")
+    shutil.copy(needs.ROOT / "tests/models/kernels/sample.ptx", "kernel.ptx")
     mixes = [(f"w{number}", loads) for number in range(6) for loads in (0, 50, 100)]
     rows = [
         {"workload": name, "ld_global": n, "fp32_arith": 100 - n, "wall_s": 2, "gpu_j": 200 + n}

@@ -5,19 +5,13 @@ import shlex
 import sys
 
 import pytest
-from scipy import stats
 
 from tests.support.commands import cli
 from tests.support.logged import logged, result
-from wattprint.comparison import compare, difference, order, student_t
+from wattprint.comparison import compare, difference, order
 from wattprint.runlog.writer import default_path
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs sh")
-
-
-@pytest.mark.parametrize("degrees", [1, 2, 3, 4, 9, 30, 999])
-def test_student_t_agrees_with_scipy(degrees):
-    assert student_t(degrees) == pytest.approx(stats.t.ppf(0.975, degrees))
 
 
 def test_the_interval_covers_the_true_change_as_often_as_it_says():

@@ -17,7 +17,7 @@ from wattprint_models.profiles.registry import shipped_folder
 from wattprint_models.ptx.kernel_profile import find_kernel_profile
 from wattprint_models.ptx.knn import ClockLevel, GpuDevice, KnnModel, KnnSettings
 
-SAMPLE = needs.ROOT / "tests/graphs/kernels/sample.ptx"
+SAMPLE = needs.ROOT / "tests/models/kernels/sample.ptx"
 TITAN = kernel_profile.NAME
 
 

@@ -175,5 +175,5 @@ def test_budgets(text, budget):
 
 @pytest.mark.parametrize("text", ["-1J", "5kW", "2mj", "J", "5 J CO2e", "1,500J"])
 def test_unclear_budgets(text):
-    with pytest.raises(InputError, match="--budget"):
+    with pytest.raises(InputError, match="budget"):
         parse_budget(text)

@@ -8,13 +8,15 @@ from dataclasses import replace
 import pytest
 
 from tests.support.logged import logged, result, write_log
+from tests.support.notices import codes
 from wattprint.runlog import writer as writing
+from wattprint_core.formats import jsonl
 from wattprint_core.formats.run_log import read_checkpoints, read_log
 from wattprint_core.formats.tracked_result import Step, TrackedResult
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and flock")
 WRITERS, LINES = 50, 8
-STEPS = tuple(Step(f"epoch {n}", 1, 1.0, 2.0, 1.0, 4.0) for n in range(150))
+STEPS = tuple(Step(2.0, 1.0, 4.0, f"epoch {n}", 1, 1.0) for n in range(150))
 """They make a line longer than a page, and than what a pipe writes atomically."""
 
 
@@ -57,8 +59,8 @@ def test_the_lock_protects_a_file_system_whose_append_is_a_seek_and_a_write(tmp_
         time.sleep(1e-4)
         return real_write(descriptor, data)
 
-    monkeypatch.setattr(writing, "_FLAGS", writing._FLAGS & ~os.O_APPEND)
-    monkeypatch.setattr(writing, "LOCK_PATIENCE_S", 120)
+    monkeypatch.setattr(jsonl, "_FLAGS", jsonl._FLAGS & ~os.O_APPEND)
+    monkeypatch.setattr(jsonl, "LOCK_PATIENCE_S", 120)
     monkeypatch.setattr(os, "write", write_as_nfs_does)
     log, barrier = tmp_path / "runs.jsonl", multiprocessing.Barrier(WRITERS)
     with ThreadPoolExecutor(WRITERS) as pool:
@@ -70,7 +72,7 @@ def test_the_lock_protects_a_file_system_whose_append_is_a_seek_and_a_write(tmp_
 def test_a_lock_that_is_never_released_does_not_hold_up_a_job(tmp_path, monkeypatch):
     import fcntl
 
-    monkeypatch.setattr(writing, "LOCK_PATIENCE_S", 0.05)
+    monkeypatch.setattr(jsonl, "LOCK_PATIENCE_S", 0.05)
     log = write_log(tmp_path / "runs.jsonl", result("first"))
     with log.open("a") as suspended:
         fcntl.flock(suspended, fcntl.LOCK_EX)
@@ -94,7 +96,8 @@ def test_a_torn_last_line_costs_only_itself(tmp_path, kept):
     writing.append(result("after"), log)
     warnings = []
     assert [r.label for r in read_log(log, TrackedResult, warnings.append)] == ["before", "after"]
-    assert warnings == [f"Skipped 1 line of {log}: line 2 is cut short or damaged."]
+    assert codes(warnings) == ["log_lines_skipped"]
+    assert "line 2" in warnings[0].text
 
 
 def test_a_checkpoint_is_replaced_and_discarded_beside_its_own_log(tmp_path):

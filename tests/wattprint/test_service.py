@@ -198,7 +198,10 @@ def test_profiles_grids_and_health_match_the_commands(client):
     assert client.get("/v1/profiles/osmium").json() == shown
     assert shown in client.get("/v1/profiles").json()
     grid = cli("estimate", "grid", "DE", "--year", 2022, "--mix", "region", "--json").json()
-    assert client.get("/v1/grid/de?year=2022&mix=region").json() == grid | {"warnings": []}
+    assert client.get("/v1/grid/de?year=2022&mix=region").json() == grid | {
+        "warnings": [],
+        "warning_codes": [],
+    }
     assert client.get("/v1/grid").json() == cli("estimate", "grid", "--list", "--json").json()
     assert "imports much" in client.get("/v1/grid/US-VT").json()["warnings"][0]
     assert refused(client.get("/v1/grid/Atlantis"), 404)[0] == ["path.region"]

@@ -34,7 +34,7 @@ class Scripted:
         choice = choose_profile(machine, profile=profile, host_cpus=8)
         meter = SimpleNamespace(read_j=lambda: dict(self.meter_j)) if metered else None
         idle = IdlePowerCache(folder / "idle", choice) if set(metered) - {"gpu"} else None
-        gpu = SimpleNamespace(sharing=lambda: "others use it", order_is_unsure=False)
+        gpu = SimpleNamespace(sharing=lambda: "others use it", notices=())
         sensors = probe.Probe(lambda _: self.busy_s + 0, None, meter)
         self.setup = TrackingContext(
             machine, choice, None, sensors, idle, "gpu" in metered and gpu, ()

@@ -271,7 +271,8 @@ def test_a_trials_file_gives_the_same_answer_again(output):
     first = sweep(output, "--param=n=1,2", "--repeats=2", "--json").json()
     table = ("estimate", "sweep", "--table", output, "--metric=score", "--json")
     again = sweep(output, "--param=n=1,2", "--json").json()
-    assert again["warnings"].pop(0).startswith("Nothing ran")
+    del again["warnings"][0]
+    assert again["warning_codes"].pop(0) == "nothing_ran"
     assert cli(*table).json() == first == again
     spent = cli(*table, "--intensity=360").json()["spent"]
     assert spent["co2e_g"] == pytest.approx(spent["energy_j"] / 10_000)

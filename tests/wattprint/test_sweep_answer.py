@@ -112,7 +112,8 @@ def test_effects_are_means_over_the_other_parameters(analyse):
         ("size,used,accuracy\n0.5,0.001,0.95\n.50,1e-3,0.95\n", ["--energy=used:kWh"]),
         ("size,package_j,core_j,dram_j,accuracy\n0.5,3000,2000,600,0.95\n", []),
         (
-            "size,energy_j,accuracy,state\n0.5,3600,0.95,COMPLETE\n2,1,1,PRUNED\n3,0,1,\n4,1,nan,\n",
+            "size,energy_j,accuracy,state\n0.5,3600,0.95,COMPLETE\n2,1,1,PRUNED\n3,0,1,\n4,1,nan,\n"
+            "",
             [],
         ),
     ],

@@ -15,7 +15,8 @@ import wattprint
 from tests.support.meter import simulated_meter
 from tests.support.profiles import model, write_profile
 from wattprint.tracking import context, probe, tracker
-from wattprint_models.meter_share import Idle, job_share_of_reading
+from wattprint_core.energy import Power
+from wattprint_models.meter_share import job_share_of_reading
 from wattprint_sensors.identity import this_machine
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -86,7 +87,7 @@ def test_a_stale_profile_shows(meter, own_profile):
 )
 def test_parts_of_a_reading_add_up_to_it(jobs, reading_j, idle_w):
     cpus, busy_s = (sum(column) for column in zip(*jobs, strict=True))
-    idle = Idle(idle_w, idle_w / 2, idle_w * 2)
+    idle = Power(idle_w, idle_w / 2, idle_w * 2)
     parts = [
         job_share_of_reading(reading_j, 10, cpu, busy_s - cpu, n / cpus, idle) for n, cpu in jobs
     ]

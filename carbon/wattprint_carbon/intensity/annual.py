@@ -7,10 +7,12 @@ from functools import lru_cache
 
 from wattprint_carbon import tables
 from wattprint_carbon.intensity import mix
-from wattprint_carbon.options import CarbonOptions, is_regions_mix, number
+from wattprint_carbon.options import CarbonOptions, is_regions_mix
 from wattprint_carbon.places.lookup import WORLD, Place, resolve
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Intensity
+from wattprint_core.notice import Notice
+from wattprint_core.parsing.numbers import parse_bounded
 
 MAX_G_PER_KWH = 3000.0
 """About twice the dirtiest power station."""
@@ -25,7 +27,7 @@ _IMPORTERS = {"US-VT": "NEWE", "IN-KL": "IN", "IN-GA": "IN", "CA-PE": "CA-NB"}
 @dataclass(frozen=True)
 class IntensityReading:
     intensity: Intensity
-    warnings: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
 
 
 def static_figure(options: CarbonOptions, place: Place | None) -> IntensityReading:
@@ -42,9 +44,7 @@ def static_figure(options: CarbonOptions, place: Place | None) -> IntensityReadi
         raise InputError("year picks a published figure, which your own replaces. Leave it out.")
     if place is None:
         return own
-    return IntensityReading(
-        replace(own.intensity, region=place.code, name=place.name), own.warnings
-    )
+    return IntensityReading(replace(own.intensity, region=place.code, name=place.name), own.notices)
 
 
 def published(place: Place) -> dict[int, float]:
@@ -64,11 +64,11 @@ def _year(year: int | str | None) -> int | None:
 def _given(intensity: float | str) -> IntensityReading:
     if isinstance(intensity, str):  # the k of kg stays, as a prefix
         intensity = re.sub(r"(?i)\s?g(\s?CO[2₂](eq?)?)?(/kWh)?$", "", intensity.strip())
-    value = number(intensity, "intensity", 0, MAX_G_PER_KWH, "g/kWh")
+    value = parse_bounded(intensity, "intensity", 0, MAX_G_PER_KWH, "g/kWh")
     slip = f"An intensity of {value:g} g/kWh is below any grid's. If it is in kg, multiply by 1000."
     return IntensityReading(
         Intensity(value, CUSTOM, None, "user", method="given"),
-        (slip,) * (0 < value < MIN_G_PER_KWH),
+        (Notice("intensity_implausible", slip),) if 0 < value < MIN_G_PER_KWH else (),
     )
 
 
@@ -108,20 +108,26 @@ def _from_table(code: str, year: int | None, from_mix: bool) -> IntensityReading
     annual = Intensity(
         figures[year], code, year, source.name, name, scope=source.scope, credit=source.credit
     )
-    warnings = []
+    notices = []
     if supplier := _IMPORTERS.get(place.grid):
-        warnings.append(
-            f"{grid_name} imports much of its power, and this figure counts only its own "
-            f"generation. The region {supplier} is closer to what it uses."
+        notices.append(
+            Notice(
+                "grid_imports_power",
+                f"{grid_name} imports much of its power, and this figure counts only its own "
+                f"generation. The region {supplier} is closer to what it uses.",
+            )
         )
     if not annual.g_per_kwh:
-        warnings.append(
-            f"{source.name} gives 0 g/kWh for {grid_name} in {year}, which no life-cycle figure "
-            "can be. The sum over its mix is used."
+        notices.append(
+            Notice(
+                "grid_figure_zero",
+                f"{source.name} gives 0 g/kWh for {grid_name} in {year}, which no life-cycle "
+                "figure can be. The sum over its mix is used.",
+            )
         )
     if from_mix or not annual.g_per_kwh:
         annual = _summed(annual, place.grid, year)
-    return IntensityReading(annual, tuple(warnings))
+    return IntensityReading(annual, tuple(notices))
 
 
 def _summed(annual: Intensity, grid: str, year: int) -> Intensity:

@@ -8,6 +8,7 @@ from wattprint_carbon.intensity.annual import IntensityReading
 from wattprint_carbon.intensity.series import IntensitySeries
 from wattprint_carbon.tables import DataSource
 from wattprint_core.estimate import Intensity
+from wattprint_core.notice import Notice
 from wattprint_core.parsing.times import clock_text, utc_text
 
 Timeline = Sequence[tuple[float, float, float]]
@@ -27,7 +28,7 @@ class GridLabel:
 @dataclass(frozen=True)
 class GridResponse:
     series: IntensitySeries
-    warnings: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
     why_gaps: str = ""
     """Said only if a job falls into a gap."""
 
@@ -62,12 +63,12 @@ def weighted_figure(
         weighted += rate * sums.g_per_kwh_s
     coverage = round(covered / whole, 9)
     start_s, end_s = min(t[0] for t in timeline), max(t[1] for t in timeline)
-    source, filler, warnings = label.source, static.intensity, reading.warnings
+    source, filler, notices = label.source, static.intensity, reading.notices
     if coverage < 1:
-        warnings += (_gap_warning(source, filler, coverage, start_s, reading), *static.warnings)
+        notices += (_gap_notice(source, filler, coverage, start_s, reading), *static.notices)
         source = _blend(source, filler)
     if not coverage:
-        return IntensityReading(filler, warnings)
+        return IntensityReading(filler, notices)
     intensity = Intensity(
         round(weighted / whole + (1 - coverage) * filler.g_per_kwh, 6),
         label.region,
@@ -83,7 +84,7 @@ def weighted_figure(
         coverage=coverage,
         forecast_share=round(forecast / whole, 9),
     )
-    return IntensityReading(intensity, warnings)
+    return IntensityReading(intensity, notices)
 
 
 def _blend(source: DataSource, filler: Intensity) -> DataSource:
@@ -96,9 +97,9 @@ def _blend(source: DataSource, filler: Intensity) -> DataSource:
     )
 
 
-def _gap_warning(
+def _gap_notice(
     source: DataSource, filler: Intensity, coverage: float, start_s: float, reading: GridResponse
-) -> str:
+) -> Notice:
     used = f"The {filler.year} figure for {filler.name}" if filler.year else "Your own figure"
     used += f", {filler.g_per_kwh:,.0f} g/kWh, is used"
     missing = clock_text(start_s)
@@ -106,4 +107,7 @@ def _gap_warning(
         missing, used = f"{min(100 * (1 - coverage), 99):.2g}% of the energy", f"{used} there"
     if source.marginal:
         used += ": an average, not marginal"
-    return f"No figure from {source.name} for {missing}. {used}. {reading.why_gaps}".strip()
+    return Notice(
+        "grid_gap",
+        f"No figure from {source.name} for {missing}. {used}. {reading.why_gaps}".strip(),
+    )

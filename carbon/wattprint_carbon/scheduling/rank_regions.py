@@ -9,7 +9,8 @@ from wattprint_carbon.options import CarbonOptions, is_regions_mix
 from wattprint_carbon.places.lookup import CLOUDS, WORLD, every_place
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Footprint, Intensity
-from wattprint_core.parsing.times import HOUR_S
+from wattprint_core.notice import Notice
+from wattprint_core.parsing.units import HOUR_S
 
 LIVE_LIMIT = 10
 """Services throttle their callers, and each region takes a few requests."""
@@ -34,7 +35,7 @@ class RankedRegion:
 @dataclass(frozen=True)
 class Ranking:
     choices: tuple[RankedRegion, ...]
-    warnings: tuple[str, ...]
+    notices: tuple[Notice, ...]
 
 
 def rank(regions: Sequence[str], options: CarbonOptions, job: JobEnergy) -> Ranking:
@@ -46,7 +47,7 @@ def rank(regions: Sequence[str], options: CarbonOptions, job: JobEnergy) -> Rank
     own = options.region or options.intensity is not None or options.series or options.zone
     own_mix = options.mix is not None and not is_regions_mix(options.mix)
     current = CarbonCalculator(options) if own or own_mix else None
-    others, warnings = _candidates(regions, options)
+    others, notices = _candidates(regions, options)
     if current:
         others = [other for other in others if _site(other) != _site(current)]
     accountants = [current, *others] if current else others
@@ -65,28 +66,36 @@ def rank(regions: Sequence[str], options: CarbonOptions, job: JobEnergy) -> Rank
         figure = calculator.figure([(*span, 1.0)])
         co2e_g, footprint = calculator.emissions(job.energy_j, figure, job.wall_s, job.share)
         choices.append(RankedRegion(co2e_g, figure.intensity, footprint, calculator is current))
-        warnings += figure.warnings
+        notices += figure.notices
     choices.sort(key=lambda choice: (choice.co2e_g, choice.intensity.region))
-    return Ranking(tuple(choices), tuple(dict.fromkeys(warnings)))
+    return Ranking(tuple(choices), tuple(dict.fromkeys(notices)))
 
 
-def unlike(choices: Sequence[RankedRegion]) -> Iterator[str]:
+def unlike(choices: Sequence[RankedRegion]) -> Iterator[Notice]:
     """The ways in which these figures do not compare like with like."""
     scopes = {choice.intensity.scope for choice in choices}
     if "direct" in scopes and len(scopes) > 1:
         yield (
-            "Direct figures leave out fuel supply and construction, so they look cleaner than "
-            "life-cycle ones."
+            Notice(
+                "mixed_scopes",
+                "Direct figures leave out fuel supply and construction, so they look cleaner than "
+                "life-cycle ones.",
+            )
         )
     if len({choice.intensity.marginal for choice in choices}) > 1:
-        yield "Marginal and average figures answer different questions, and do not compare."
+        yield Notice(
+            "mixed_marginal",
+            "Marginal and average figures answer different questions, and do not compare.",
+        )
     if len({bool(choice.footprint and choice.footprint.pue) for choice in choices}) > 1:
-        yield "Only some of these include a PUE. Give the others one with --pue."
+        yield Notice(
+            "mixed_pue", "Only some of these include a PUE. Give the others one with --pue."
+        )
 
 
 def _candidates(
     regions: Sequence[str], options: CarbonOptions
-) -> tuple[list[CarbonCalculator], list[str]]:
+) -> tuple[list[CarbonCalculator], list[Notice]]:
     mix = options.mix if is_regions_mix(options.mix) else None
     shared = replace(options, intensity=None, series=None, zone=None, mix=mix)
     found: dict[object, CarbonCalculator] = {}
@@ -106,10 +115,17 @@ def _candidates(
             found[_site(calculator)] = calculator
     if not found:
         raise left_out[0]
-    warnings = (
-        [f"{len(left_out)} regions are left out. The first: {left_out[0]}"] if left_out else []
+    notices = (
+        [
+            Notice(
+                "regions_left_out",
+                f"{len(left_out)} regions are left out. The first: {left_out[0]}",
+            )
+        ]
+        if left_out
+        else []
     )
-    return list(found.values()), warnings
+    return list(found.values()), notices
 
 
 def _site(calculator: CarbonCalculator) -> object:

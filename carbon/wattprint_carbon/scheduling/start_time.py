@@ -7,6 +7,7 @@ from wattprint_carbon.intensity.annual import IntensityReading
 from wattprint_carbon.intensity.grid import weighted_figure
 from wattprint_carbon.intensity.series import IntensitySeries
 from wattprint_core.errors import InputError
+from wattprint_core.notice import Notice
 from wattprint_core.parsing.times import clock_text, duration_text
 
 _TIE_G_PER_KWH = 1e-6
@@ -20,7 +21,7 @@ class StartPlan:
     """For the earliest start."""
     saving: float | None
     """As a fraction of `at_once`. None unless the forecast covers both."""
-    warnings: tuple[str, ...]
+    notices: tuple[Notice, ...]
 
 
 def cleanest_start(
@@ -66,17 +67,23 @@ def plan(
     at_once = figure(earliest_s)
     start_s = cleanest_start(reading.series, duration_s, earliest_s, deadline_s)
     if start_s is None:
-        blind = "No forecast covers a whole run, so no start is known to be cleaner."
-        return StartPlan(earliest_s, at_once, at_once, None, (*at_once.warnings, blind))
-    best, warnings, saving = figure(start_s), at_once.warnings, None
+        blind = Notice(
+            "forecast_missing",
+            "No forecast covers a whole run, so no start is known to be cleaner.",
+        )
+        return StartPlan(earliest_s, at_once, at_once, None, (*at_once.notices, blind))
+    best, notices, saving = figure(start_s), at_once.notices, None
     if now := reading.series.mean(earliest_s, earliest_s + duration_s):
         saving = 1 - (reading.series.mean(start_s, start_s + duration_s) or 0) / now
     elif now == 0:
         saving = 0.0
     slack_s = deadline_s - earliest_s
     if (missing_s := slack_s - reading.series.sums(earliest_s, deadline_s).covered_s) > 60:
-        warnings += (
-            f"There is no forecast for {duration_text(missing_s)} of the "
-            f"{duration_text(slack_s)} before the deadline. Runs that touch it are left out.",
+        notices += (
+            Notice(
+                "forecast_gap",
+                f"There is no forecast for {duration_text(missing_s)} of the "
+                f"{duration_text(slack_s)} before the deadline. Runs that touch it are left out.",
+            ),
         )
-    return StartPlan(start_s, best, at_once, saving, warnings)
+    return StartPlan(start_s, best, at_once, saving, notices)

@@ -126,7 +126,7 @@ def command(
 def _number(option: str, text: str | None, unit: str, low: float, high: float) -> float | None:
     if text is None:
         return None
-    value = parse_quantity(text, option, unit)
+    value = parse_quantity(text, option[2:], unit)
     if not low <= value <= high:
         raise InputError(f"{option} is {text}. Give it a number from {low:g} to {high:,.0f}.")
     return value

@@ -68,7 +68,7 @@ def import_log(path: Path, wanted: Mapping[str, object], ignore: Collection[str]
     warnings: list[str] = []
     left_out: Counter[str] = Counter()
     usable = []
-    for result in read_log(path, _Logged, warnings.append):
+    for result in read_log(path, _Logged, lambda notice: warnings.append(notice.text)):
         if reason := _objection(result, wanted):
             left_out[reason] += 1
             continue

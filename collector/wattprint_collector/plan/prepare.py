@@ -25,7 +25,7 @@ from wattprint_core.formats.bundle import Sensors
 from wattprint_core.run import IDLE
 from wattprint_sensors.counters.backends import open_counters
 from wattprint_sensors.identity import this_machine
-from wattprint_sensors.meters.backends import Meter
+from wattprint_sensors.meters.meter import Meter
 from wattprint_sensors.usage.cpu_limits import allowed_cpus
 
 LOG_METER, LOG_DOMAIN = "log", "system"
@@ -42,8 +42,8 @@ def new_settings(request: CalibrationRequest, meters: Meters, warn: Warn) -> Set
     settings = replace(settings, earlier=read_earlier(request.after, settings, runtime))
     if meters.gpu and (reason := meters.gpu.sharing()):
         warn(f"The GPU is shared: {reason}. Runs are flagged for as long as it is.")
-    if meters.gpu and meters.gpu.order_is_unsure:
-        warn("CUDA may number these GPUs otherwise. Set CUDA_VISIBLE_DEVICES to their UUIDs.")
+    for notice in meters.gpu.notices if meters.gpu else ():
+        warn(notice.text)
     if runtime:
         return replace(settings, ops=size_chains(request, runtime, settings, warn))
     return settings

@@ -13,8 +13,7 @@ from wattprint_core.errors import SensorError
 from wattprint_core.formats import serialization
 from wattprint_core.run import FIRST, PASSES, SECOND, VARIANT, Run
 from wattprint_sensors import conditions
-from wattprint_sensors.meters.backends import Meter
-from wattprint_sensors.meters.nvml import NvmlMeter
+from wattprint_sensors.meters.meter import GpuMeter, Meter
 from wattprint_sensors.usage import cpu_time
 
 _SAMPLE_S = 0.5
@@ -42,7 +41,7 @@ class RunMeasurer:
     """In the order in which they are loaded."""
     between_readings: Callable[[], None] = lambda: None
     """Called while workers get ready, but never inside a window."""
-    gpu: NvmlMeter | None = None
+    gpu: GpuMeter | None = None
 
     def measure(
         self, variant: Variant, events: Sequence[str], steps: Mapping[str, int]
@@ -143,7 +142,7 @@ class RunMeasurer:
 class _Watch:
     """The conditions during a window, and whether the collector was awake for all of it."""
 
-    def __init__(self, gpu: NvmlMeter | None) -> None:
+    def __init__(self, gpu: GpuMeter | None) -> None:
         self._gpu = gpu
         self.paused = False
         self._called_s = self._sampled_s = _now_s()

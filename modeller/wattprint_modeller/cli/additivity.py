@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from wattprint_core.errors import InputError
-from wattprint_core.parsing.numbers import DecimalMark, parse_quantity
+from wattprint_core.parsing.numbers import DecimalMark
+from wattprint_core.parsing.units import parse_percent
 from wattprint_core.run import Run
 from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark
 from wattprint_report.terminal import print_json, print_table, say, warn
@@ -33,7 +34,7 @@ def command(
     """Test whether counters and energy repeat, and add up over two programs."""
     from wattprint_modeller.additivity.verdicts import LOOSER_TOLERANCES, examine
 
-    limit = parse_quantity(tolerance, "--tolerance", "%") / 100
+    limit = parse_percent(tolerance, "tolerance")
     if limit <= 0:
         raise InputError(f"--tolerance is a percentage above 0, such as 5, not {tolerance!r}.")
     runs, told = _read(files, decimal_mark(decimal))

@@ -22,6 +22,7 @@ from wattprint.text.carbon import intensity_text
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.formats.tracked_result import TrackedResult
+from wattprint_core.notice import notices_of
 from wattprint_report import units
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import note, print_json, print_table, say, warn
@@ -152,8 +153,8 @@ def _show(
         print_json(comparison.to_dict() | sides)
     else:
         _show_table(comparison, texts, pairs[0][0])
-    for warning in comparison.warnings:
-        warn(warning)
+    for notice in notices_of(comparison.warnings, comparison.warning_codes):
+        warn(notice)
 
 
 def _show_table(comparison: Comparison, texts: Sequence[str], sample: TrackedResult) -> None:

@@ -12,10 +12,19 @@ from wattprint.cli.output import show
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
+from wattprint_core.parsing.units import parse_share
 from wattprint_core.run import feature_name
 from wattprint_models.profiles.profile import Profile
 from wattprint_report.command import DecimalOption, JsonFlag, VersionFlag, decimal_mark, pairs
 
+FLAGS = {
+    "instructions": "--ins",
+    "cycles": "--cyc",
+    "wall_s": "--seconds",
+    "cpu_s": "--cpu-seconds",
+    "frequency_hz": "--frequency",
+    "counters": "--counter",
+}
 _FILES = "Counts from a file"
 
 
@@ -72,12 +81,12 @@ def command(
     if csv:
         mapping = pairs("--column", column, "OURS=THEIRS, as in wall_s=Duration")
         options = {"columns": mapping, "ignore": ignore or (), "decimal": decimal_mark(decimal)}
-        _print_rows(machine, csv, options, from_counters.parse_share(share), calculator, as_json)
+        _print_rows(machine, csv, options, parse_share(share, "share"), calculator, as_json)
         return
     if perf_stat:
         extra = typed | {feature_name(name): value for name, value in counters.items()}
         result = from_counters.from_perf_stat(
-            machine, perf_stat, extra, from_counters.parse_share(share)
+            machine, perf_stat, extra, parse_share(share, "share")
         )
     else:
         result = from_counters.from_typed(machine, typed, counters, share)

@@ -41,8 +41,8 @@ def show_graph(estimates: Sequence[GraphEstimate], every_layer: bool) -> None:
     say()
     for each in estimates:
         _wrapped(_validity_text(each))
-    for warning in dict.fromkeys(w for each in estimates for w in each.result.warnings):
-        warn(warning)
+    for notice in dict.fromkeys(w for each in estimates for w in each.result.notices):
+        warn(notice)
 
 
 def _compare(estimates: Sequence[GraphEstimate]) -> None:

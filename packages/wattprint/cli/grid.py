@@ -44,8 +44,8 @@ def command(
         print_json(serialization.dump(figure.intensity, keep_none=True))
     else:
         _show(figure.intensity, calculator)
-    for warning in figure.warnings:
-        warn(warning)
+    for notice in figure.notices:
+        warn(notice)
 
 
 def _show(intensity: Intensity, calculator: CarbonCalculator) -> None:

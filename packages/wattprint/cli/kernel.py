@@ -3,7 +3,6 @@
 import csv
 import sys
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,6 +12,7 @@ from wattprint.cli.carbon_options import with_carbon_options
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
+from wattprint_core.notice import Notice
 from wattprint_core.parsing.numbers import parse_quantity
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, warn
@@ -68,29 +68,29 @@ def command(
     }
     counts = count_file(file, kernel or ())
     inputs: Mapping[str, float] = {**counts.classes, **{k: v for k, v in given.items() if v}}
-    powers, warnings = power.predict(
+    powers, notices = power.predict(
         known,
         inputs,
         device=device,
         mem_clock_mhz=_clock_mhz(memory_clock, "--memory-clock"),
         core_clock_mhz=_clock_mhz(core_clock, "--core-clock"),
     )
-    warnings += _unseen(counts)
+    notices += _unseen(counts)
     result = None
     if "wall_s" in inputs:
         result = power.energy(known, powers[0], inputs)
-        result = calculator.apply(replace(result, warnings=tuple(warnings)))
-        warnings = list(result.warnings)
+        result = calculator.apply(result.with_notices(*notices))
+        notices = list(result.notices)
     if as_json:
-        print_json(kernel_json(known, counts, inputs, powers, result, warnings))
+        print_json(kernel_json(known, counts, inputs, powers, result, notices))
     else:
-        show_kernel(known, counts, powers, result, warnings)
+        show_kernel(known, counts, powers, result, notices)
 
 
 def _positive(text: str | None, flag: str, unit: str = "") -> float | None:
     if text is None:
         return None
-    if not 0 < (value := parse_quantity(text, flag, unit)) <= _LARGEST:
+    if not 0 < (value := parse_quantity(text, flag[2:], unit)) <= _LARGEST:
         raise InputError(f"{flag} is {text}. Give a number above 0, up to {_LARGEST:g}.")
     return value
 
@@ -101,9 +101,13 @@ def _clock_mhz(text: str | None, flag: str) -> float | None:
     return value / 1e6 if value and value >= 1e5 else value
 
 
-def _unseen(counts: "InstructionCounts") -> list[str]:
+def _unseen(counts: "InstructionCounts") -> list[Notice]:
     names = ", ".join(counts.unseen[:10])
-    return [f"Not counted, as their code is not in the file: {names}."] if names else []
+    return (
+        [Notice("functions_left_out", f"Not counted, as their code is not in the file: {names}.")]
+        if names
+        else []
+    )
 
 
 def _print_counts(counts: "InstructionCounts", as_json: bool) -> None:
@@ -115,5 +119,5 @@ def _print_counts(counts: "InstructionCounts", as_json: bool) -> None:
         print_json({"classes": classes, "kernels": counts.kernels, "instructions": opcodes})
     else:
         csv.writer(sys.stdout, lineterminator="\n").writerows((classes, classes.values()))
-    for warning in _unseen(counts):
-        warn(warning)
+    for notice in _unseen(counts):
+        warn(notice)

@@ -9,6 +9,7 @@ from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate
 from wattprint_core.formats import serialization
 from wattprint_core.machine import Machine
+from wattprint_core.notice import Notice, warning_fields
 from wattprint_models.profiles import registry
 from wattprint_models.profiles.profile import ROUGH_ERROR
 from wattprint_models.ptx.features import CLASSES, kernel_features
@@ -27,7 +28,7 @@ def kernel_json(
     inputs: Mapping[str, float],
     powers: Sequence[KernelPower],
     result: Estimate | None,
-    warnings: Sequence[str],
+    notices: Sequence[Notice],
 ) -> dict[str, Any]:
     """A result, of the device that draws least. Without a duration its joules are null."""
     return {
@@ -41,7 +42,7 @@ def kernel_json(
         "mean_error": profile.mean_error,
         "kernels": counts.kernels,
         "devices": serialization.dump(powers, keep_none=True),
-        "warnings": warnings,
+        **warning_fields(notices),
         **serialization.versioned("estimate", 1),
     }
 
@@ -51,7 +52,7 @@ def show_kernel(
     counts: "InstructionCounts",
     powers: Sequence[KernelPower],
     result: Estimate | None,
-    warnings: Sequence[str],
+    notices: Sequence[Notice],
 ) -> None:
     best, classes = powers[0], counts.classes
     shares = kernel_features(classes)
@@ -84,8 +85,8 @@ def show_kernel(
             for name, count in classes.items()
         ),
     )
-    for warning in warnings:
-        warn(warning)
+    for notice in notices:
+        warn(notice)
 
 
 def errors_text(profile: KernelProfile) -> str:

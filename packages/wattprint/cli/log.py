@@ -1,6 +1,5 @@
 """`estimate log`."""
 
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,7 +10,7 @@ from wattprint.text.energy import result_lines
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
-from wattprint_core.parsing.numbers import parse_quantity
+from wattprint_core.parsing.units import parse_duration_s
 from wattprint_report import units
 from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark
 from wattprint_report.terminal import print_json, print_table, say, warn
@@ -77,9 +76,7 @@ def command(
 def _interval_s(text: str | None) -> float | None:
     if text is None:
         return None
-    in_seconds = re.search(r"[\d\s]s$", text.strip().lower())
-    value = parse_quantity(text, "--interval", "s" if in_seconds else "ms")
-    seconds = value if in_seconds else value / 1000
+    seconds = parse_duration_s(text, "interval", bare_unit="ms")
     if not 0.001 <= seconds <= 86400:
         raise InputError(f"--interval is {text}. Give 1 ms up to a day, as in 100ms or 5s.")
     return seconds
@@ -113,8 +110,8 @@ def _show(result: "LogResult") -> None:
             for row in result.series
         ),
     )
-    for warning in result.warnings:
-        warn(warning)
+    for notice in result.notices:
+        warn(notice)
 
 
 def _seconds(seconds: float) -> str:

@@ -12,5 +12,5 @@ def show(result: Estimate, *, as_json: bool = False) -> None:
     headline, *details = result_lines(result)
     say(headline, style="bold")
     say("\n".join(details))
-    for warning in result.warnings:
-        warn(warning)
+    for notice in result.notices:
+        warn(notice)

@@ -9,6 +9,7 @@ from wattprint.cli import kernel_output
 from wattprint.text.carbon import wrapped
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
+from wattprint_core.notice import warning_fields
 from wattprint_models.profiles import registry
 from wattprint_models.profiles.profile import ROUGH_ERROR, Profile, read_profile
 from wattprint_models.profiles.summary import summary, total_errors
@@ -64,18 +65,18 @@ def _look_up(cpu: str, as_json: bool) -> None:
     if not cpu.strip():
         raise InputError("--cpu needs a model name, as /proc/cpuinfo spells it.")
     choice = choose_profile(machine_named(cpu))
-    matched, basis, warnings = choice.matched, (choice.counted or choice).basis, choice.warnings
+    matched, basis, notices = choice.matched, (choice.counted or choice).basis, choice.notices
     if as_json:
         profile = matched.name if matched else None
         print_json(
-            {"basis": basis, "profile": profile, "tdp_w": choice.tdp_w, "warnings": warnings}
+            {"basis": basis, "profile": profile, "tdp_w": choice.tdp_w, **warning_fields(notices)}
         )
         return
     used = matched or choice.profile
     say(f"{basis}: {used.name}, {' + '.join(boundary(used.domains))}", style="bold")
     say(f"TDP: {choice.tdp_w:g} W" if choice.tdp_w else "TDP: this model is not listed")
-    for warning in warnings:
-        warn(warning)
+    for notice in notices:
+        warn(notice)
 
 
 def _list(as_json: bool) -> None:

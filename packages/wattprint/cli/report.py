@@ -22,6 +22,7 @@ from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.files import refuse_overwrite, write_atomic
 from wattprint_core.formats.tracked_result import TrackedResult
+from wattprint_core.notice import Notice
 from wattprint_core.parsing.times import find_zone
 from wattprint_report.command import JsonFlag, output_option
 from wattprint_report.terminal import note, print_table, say, warn
@@ -89,17 +90,17 @@ def command(
         refuse_overwrite(output, *paths, default_path())
     if not logs and is_unused(default_path()):
         raise _nothing(paths, filtered=False)
-    warnings: list[str] = []
+    notices: list[Notice] = []
     results: Iterable[TrackedResult] = map(
-        recomputer.apply, filter(wanted.takes, read_results(paths, warnings.append))
+        recomputer.apply, filter(wanted.takes, read_results(paths, notices.append))
     )
     kept: list[TrackedResult] = []
     if chosen in _STATEMENTS:
         results = kept = deduplicate(results)
     if not (entries := deduplicate(map(entry, results))):
         raise _nothing(paths, filtered=bool(label or job or since or until))
-    warnings += recomputer.warnings
-    summary = summarise(totals.count(entries), columns, zone, warnings, recomputer.delivered)
+    notices += recomputer.notices
+    summary = summarise(totals.count(entries), columns, zone, notices, recomputer.delivered)
     if output:
         text = io.StringIO()
         _write(chosen, summary, kept, text)
@@ -111,8 +112,8 @@ def command(
                 encoding=None if chosen == "table" else "utf-8", errors="replace"
             )
         _write(chosen, summary, kept, sys.stdout)
-    for warning in summary.warnings:
-        warn(warning)
+    for notice in summary.notices:
+        warn(notice)
 
 
 def _format(form: str | None, as_json: bool, output: Path | None) -> str:

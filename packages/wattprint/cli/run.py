@@ -14,6 +14,7 @@ from wattprint.text.energy import result_lines
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.files import is_stream, write_atomic
+from wattprint_core.notice import Notice
 from wattprint_report.command import output_option
 from wattprint_report.terminal import note, warn
 
@@ -86,9 +87,7 @@ def command(
 def _deliver(
     result: "TrackedResult", output: Path | None, excess: str | None, as_json: bool
 ) -> None:
-    data = result.to_dict()
-    if excess:
-        data["warnings"].append(excess)
+    data = (result.with_notices(Notice("over_budget", excess)) if excess else result).to_dict()
     try:
         if output:
             write_atomic(output, json.dumps(data, indent=2) + "\n")
@@ -99,8 +98,8 @@ def _deliver(
             headline, *details = result_lines(result)
             note(headline, style="bold")
             note("\n".join(details))
-            for warning in result.warnings:
-                warn(warning)
+            for notice in result.notices:
+                warn(notice)
             if excess:
                 note(excess, style="red")
 

@@ -64,8 +64,8 @@ def command(
         note(f"Serving {server.url_of(listener)}{' with a token' * bool(token)}", style="bold")
         note("Try it at /, read the API at /docs, and scrape /metrics. Ctrl-C stops it.")
         _describe(monitor)
-        for warning in (*estimator.shelf.warnings, *estimator.own.static.warnings):
-            warn(warning)
+        for notice in (*estimator.shelf.notices, *estimator.own.static.notices):
+            warn(notice)
         server.serve(app, listener)
 
 
@@ -78,5 +78,5 @@ def _describe(monitor: "Monitor") -> None:
     if totals.intensity:
         note(f"grid: {intensity_text(totals.intensity)}")
     modelled = any(basis != "measured" for _, basis in totals.amounts)
-    for warning in (*setup.warnings, *(setup.choice.warnings if modelled else ())):
-        warn(warning)
+    for notice in (*setup.notices, *(setup.choice.notices if modelled else ())):
+        warn(notice)

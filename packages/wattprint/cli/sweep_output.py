@@ -14,6 +14,7 @@ from wattprint.sweeps.space import describe
 from wattprint.sweeps.trial import Trial
 from wattprint_core.errors import InputError
 from wattprint_core.files import refuse_overwrite, write_atomic
+from wattprint_core.notice import notices_of
 from wattprint_report import units
 from wattprint_report.terminal import note, print_json, print_table, say, warn
 
@@ -72,8 +73,8 @@ def deliver(answer: SweepResult, report: Path | None, as_json: bool) -> None:
         print_json(answer.to_dict())
     else:
         _show(answer)
-    for warning in answer.warnings:
-        warn(warning)
+    for notice in notices_of(answer.warnings, answer.warning_codes):
+        warn(notice)
     if report:
         write_atomic(report, answer.to_html())
         note(f"Wrote {report}")

@@ -19,7 +19,9 @@ from wattprint_carbon.options import CarbonOptions
 from wattprint_carbon.scheduling.start_time import StartPlan, plan
 from wattprint_core.errors import InputError
 from wattprint_core.formats import serialization
+from wattprint_core.notice import warning_fields
 from wattprint_core.parsing import times
+from wattprint_core.parsing.units import DAY_S, parse_duration_s, read_duration_s
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, say, warn
 from wattprint_report.units import grams, percent
@@ -49,11 +51,11 @@ def command(
         raise InputError("Say how long the job runs, as in --duration 4h.")
     earliest_s = calculator.start_s or float(int(time.time()))
     if deadline is None:
-        deadline_s = earliest_s + times.DAY_S + job.wall_s
-    elif deadline.count(":") == 0 and times.read_duration(deadline) is not None:
-        deadline_s = earliest_s + times.parse_duration(deadline, "--deadline")
+        deadline_s = earliest_s + DAY_S + job.wall_s
+    elif deadline.count(":") == 0 and read_duration_s(deadline) is not None:
+        deadline_s = earliest_s + parse_duration_s(deadline, "deadline")
     else:
-        deadline_s = times.parse_time(deadline, "--deadline", calculator.timezone, earliest_s)
+        deadline_s = times.parse_time(deadline, "deadline", calculator.timezone, earliest_s)
     found = plan(calculator, job.wall_s, earliest_s, deadline_s)
     co2e_g = at_once_g = footprint = None
     if job.energy_j is not None:
@@ -72,7 +74,7 @@ def command(
             "intensity": found.best.intensity,
             "footprint": footprint,
             "at_once": {"co2e_g": at_once_g, "intensity": found.at_once.intensity},
-            "warnings": found.warnings,
+            **warning_fields(found.notices),
         }
         print_json(serialization.dump(result, keep_none=True) | serialization.versioned("when", 1))
         return
@@ -87,8 +89,8 @@ def command(
             ]
         )
     )
-    for warning in found.warnings:
-        warn(warning)
+    for notice in found.notices:
+        warn(notice)
 
 
 def _show(found: StartPlan, calculator: CarbonCalculator, earliest_s: float, wall_s: float) -> None:

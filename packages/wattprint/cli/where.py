@@ -17,9 +17,11 @@ from wattprint.text.carbon import footprint_lines, scope_text, source_text
 from wattprint_carbon.options import CarbonOptions
 from wattprint_carbon.places.lookup import CLOUDS, every_place, resolve
 from wattprint_carbon.scheduling.rank_regions import JobEnergy, RankedRegion, rank, unlike
+from wattprint_core.energy import J_PER_KWH
 from wattprint_core.errors import InputError
-from wattprint_core.estimate import J_PER_KWH, Intensity
+from wattprint_core.estimate import Intensity
 from wattprint_core.formats import serialization
+from wattprint_core.notice import warning_fields
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, print_table, say, warn
 from wattprint_report.units import grams, percent, significant
@@ -56,19 +58,19 @@ def command(
     current = next((choice for choice in ranking.choices if choice.current), None)
     top = top or (len(ranking.choices) if regions or as_json else _DEFAULT_TOP)
     shown = [c for index, c in enumerate(ranking.choices) if index < top or c.current]
-    warnings = (*ranking.warnings, *unlike(shown))
+    notices = (*ranking.notices, *unlike(shown))
     if as_json:
         rows = [
             {"region": c.intensity.region, **vars(c), "saving": _saving(c, current)} for c in shown
         ]
-        result = {"energy_j": job.energy_j, "regions": rows, "warnings": warnings}
+        result = {"energy_j": job.energy_j, "regions": rows, **warning_fields(notices)}
         print_json(serialization.dump(result, keep_none=True) | serialization.versioned("where", 1))
         return
     _show(shown, current, job)
     if hidden := len(ranking.choices) - len(shown):
         say(f"{hidden} more are not shown: raise --top.")
-    for warning in warnings:
-        warn(warning)
+    for notice in notices:
+        warn(notice)
 
 
 def _saving(choice: RankedRegion, current: RankedRegion | None) -> float | None:

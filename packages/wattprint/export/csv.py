@@ -10,8 +10,8 @@ from wattprint.runlog.summary import Summary
 from wattprint.runlog.totals import RunTotals
 from wattprint_carbon import tables
 from wattprint_carbon.places.lookup import WORLD, resolve
+from wattprint_core.energy import J_PER_KWH
 from wattprint_core.errors import InputError
-from wattprint_core.estimate import J_PER_KWH
 from wattprint_report.spreadsheet import as_text
 from wattprint_report.terminal import plain
 

@@ -7,6 +7,7 @@ from itertools import accumulate
 from wattprint.export import table
 from wattprint.runlog.summary import Summary, runs_text
 from wattprint.runlog.totals import add_up_by
+from wattprint_core.notice import Notice
 from wattprint_report import units
 from wattprint_report.charts import Axis, Bar, Series, bar_chart, xy_chart
 from wattprint_report.page import (
@@ -46,15 +47,15 @@ def report_page(summary: Summary) -> str:
     blocks: list[Block] = [
         Tiles(tiles),
         *(Text(line, muted=True) for line in table.facts(summary)[1:]),
-        *(_notice(warning) for warning in summary.warnings),
+        *(_callout(notice) for notice in summary.notices),
         Section("Where it went", [SideBySide(list(_charts(summary, by)))]),
         Section(f"By {by}", [_table(summary)]),
     ]
     return render_page("Energy and carbon report", blocks, subtitle=table.period(summary))
 
 
-def _notice(warning: str) -> Callout:
-    first, stop, rest = warning.partition(". ")
+def _callout(notice: Notice) -> Callout:
+    first, stop, rest = notice.text.partition(". ")
     return Callout(first + stop.strip(), rest)
 
 

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from wattprint.text.carbon import g_per_kwh, scope_text
+from wattprint_core.energy import J_PER_KWH
 from wattprint_core.errors import InputError
-from wattprint_core.estimate import J_PER_KWH, Intensity
+from wattprint_core.estimate import Intensity
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_report import units
 

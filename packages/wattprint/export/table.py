@@ -5,7 +5,7 @@ from datetime import datetime
 
 from wattprint.runlog.summary import Summary, runs_text
 from wattprint.runlog.totals import RunTotals
-from wattprint_core.estimate import J_PER_KWH
+from wattprint_core.energy import J_PER_KWH
 from wattprint_report import units
 
 

@@ -50,8 +50,8 @@ class _Magics(Magics):  # type: ignore[misc]
                 self.shell.user_ns[variable] = tracker.result
             if result := tracker.result:
                 say("\n".join(result_lines(result)))
-                for warning in result.warnings:
-                    warn(warning)
+                for notice in result.notices:
+                    warn(notice)
 
 
 def _read_options(line: str) -> tuple[Tracker, str | None]:

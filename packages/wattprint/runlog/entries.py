@@ -94,7 +94,7 @@ def entry(result: TrackedResult) -> LogEntry:
         region=_shared(intensity.region) if intensity else None,
         source=_shared(intensity.source) if intensity else None,
         scope=_shared("marginal " * intensity.marginal + intensity.scope) if intensity else None,
-        warned=bool(result.warnings),
+        warned=bool(result.notices),
         host=sys.intern(result.host or result.node),
         host_cpus=_shared(result.host_cpus),
         job=_shared(result.job),

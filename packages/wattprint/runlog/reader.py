@@ -1,7 +1,7 @@
 """The results in some run logs, each once."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from pathlib import Path
@@ -11,6 +11,7 @@ from wattprint.runlog.overlap import TimedResult
 from wattprint_core.errors import InputError
 from wattprint_core.formats.run_log import read_checkpoints, read_log
 from wattprint_core.formats.tracked_result import HostUse, TrackedResult
+from wattprint_core.notice import Notify
 from wattprint_core.plausibility import MAX_VALUE
 
 W = TypeVar("W", bound=TimedResult)
@@ -53,10 +54,10 @@ def _is_possible(use: HostUse, result: TrackedResult) -> bool:
 
 
 def is_unused(log: Path) -> bool:
-    return not log.exists() and not any(read_checkpoints(log, _ValidResult, lambda warning: None))
+    return not log.exists() and not any(read_checkpoints(log, _ValidResult, lambda notice: None))
 
 
-def read_results(logs: Sequence[Path], warn: Callable[[str], None]) -> Iterator[TrackedResult]:
+def read_results(logs: Sequence[Path], warn: Notify) -> Iterator[TrackedResult]:
     """Checkpoints come first, so that a window which ends meanwhile is still found."""
     for log in logs:
         unfinished = list(read_checkpoints(log, _ValidResult, warn))

@@ -7,9 +7,11 @@ from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.footprint import read_terms, total_g
 from wattprint_carbon.options import CarbonOptions
 from wattprint_carbon.places.lookup import WORLD, resolve
+from wattprint_core.energy import J_PER_KWH
 from wattprint_core.errors import InputError
-from wattprint_core.estimate import J_PER_KWH, Footprint
+from wattprint_core.estimate import Footprint
 from wattprint_core.formats.tracked_result import TrackedResult
+from wattprint_core.notice import Notice, warning_fields
 
 _GRID = {"region", "year", "mix", "intensity", "series", "live", "zone"}
 _FOOTPRINT = {"pue", "embodied", "lifespan_years"}
@@ -32,7 +34,7 @@ class CarbonRecomputer:
             unused |= {"embodied", "lifespan_years"}
         self._options = replace(options, **dict.fromkeys(unused))
         self._accountants: dict[str | None, CarbonCalculator] = {}
-        self.warnings: dict[str, None] = {}
+        self.notices: dict[Notice, None] = {}
         self.delivered: tuple[str, float] | None = None
         """A functional unit, and how many of them the reported runs gave together."""
         if self._given & {"functional_unit", "unit_count"}:
@@ -44,9 +46,9 @@ class CarbonRecomputer:
         if not self._given & (_GRID | _FOOTPRINT):
             return result
         timeline = [(result.started_unix_s, result.ended_unix_s, result.energy_j)]
-        fresh = self._accountant(result).apply(replace(result, warnings=()), timeline)
-        if self._new_grid and len(self.warnings) < _MAX_WARNINGS:
-            self.warnings |= dict.fromkeys(fresh.warnings)
+        fresh = self._accountant(result).apply(replace(result, **warning_fields(())), timeline)
+        if self._new_grid and len(self.notices) < _MAX_WARNINGS:
+            self.notices |= dict.fromkeys(fresh.notices)
         intensity = fresh.intensity if self._new_grid else result.intensity
         if intensity is None:
             return result

@@ -1,7 +1,6 @@
 """Which results a report covers, and what it can group them by."""
 
 import math
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta, tzinfo
@@ -10,7 +9,8 @@ from fnmatch import fnmatchcase
 from wattprint.runlog.entries import LogEntry
 from wattprint_core.errors import InputError
 from wattprint_core.formats.tracked_result import TrackedResult
-from wattprint_core.parsing.times import parse_time, read_duration, read_stamp
+from wattprint_core.parsing.times import parse_time, read_stamp
+from wattprint_core.parsing.units import read_duration_s
 
 _DATES = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "started": "%Y-%m-%d %H:%M:%S"}
 _FACTS: dict[str, Callable[[LogEntry], str]] = {
@@ -69,9 +69,7 @@ def select(
 
 def _moment(option: str, given: str, zone: tzinfo | None, days_on: int) -> float:
     text, now = given.strip().lower(), datetime.now(zone)
-    if weeks := re.fullmatch(r"([0-9]{1,4}) ?w(eeks?)?", text):
-        text = f"{7 * int(weeks[1])}d"
-    if ":" not in text and (ago_s := read_duration(text)) is not None:
+    if ":" not in text and (ago_s := read_duration_s(text)) is not None:
         return now.timestamp() - ago_s
     stamp = {"today": now, "yesterday": now - timedelta(1)}.get(text) or read_stamp(text)
     if stamp is None:
@@ -80,7 +78,7 @@ def _moment(option: str, given: str, zone: tzinfo | None, days_on: int) -> float
             "or '2026-03-31 14:00', or as today, yesterday, 12h, 7d or 4w."
         )
     if ":" in text or text[:10].isdecimal():  # it has a time of day, or is Unix time
-        return parse_time(stamp, option, zone)
+        return parse_time(stamp, option[2:], zone)
     return datetime.combine(stamp.date() + timedelta(days_on), time(), zone).timestamp()
 
 

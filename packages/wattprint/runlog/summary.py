@@ -9,6 +9,7 @@ from wattprint.runlog.ranks.merge import Counted, missing_ranks
 from wattprint.runlog.selection import group_key, in_time_order
 from wattprint.runlog.totals import RunTotals, add_up, add_up_by, idle_overcharge_j
 from wattprint_core.formats import serialization
+from wattprint_core.notice import Notice, warning_fields
 from wattprint_report import units
 
 FORMAT_MAJOR = 1
@@ -24,7 +25,7 @@ class Summary:
     columns: tuple[str, ...]
     groups: Sequence[tuple[tuple[str, ...], RunTotals]]
     total: RunTotals
-    warnings: tuple[str, ...]
+    notices: tuple[Notice, ...]
     per_unit: tuple[str, float] | None
     """A functional unit, and the grams that each one cost."""
 
@@ -51,7 +52,7 @@ class Summary:
                 | serialization.dump(total, keep_none=True)
                 for key, total in self.groups
             ],
-            "warnings": self.warnings,
+            **warning_fields(self.notices),
         }
 
 
@@ -59,7 +60,7 @@ def summarise(
     counted: Sequence[Counted],
     columns: tuple[str, ...],
     zone: tzinfo | None,
-    warnings: Sequence[str] = (),
+    notices: Sequence[Notice] = (),
     delivered: tuple[str, float] | None = None,
 ) -> Summary:
     """`delivered` is a functional unit, and how many of them all the runs gave together."""
@@ -69,7 +70,7 @@ def summarise(
     total, per_unit = add_up(counted), None
     if delivered and total.co2e_g is not None:
         per_unit = (delivered[0], total.co2e_g / delivered[1])
-    cautions = (*warnings, *_cautions(counted, total))
+    cautions = (*notices, *_cautions(counted, total))
     return Summary(counted, zone, columns, groups, total, cautions, per_unit)
 
 
@@ -77,7 +78,7 @@ def runs_text(number: int) -> str:
     return units.counted(number, "run")
 
 
-def _cautions(counted: Sequence[Counted], total: RunTotals) -> Iterator[str]:
+def _cautions(counted: Sequence[Counted], total: RunTotals) -> Iterator[Notice]:
     def split(column: str) -> str:
         groups = add_up_by(counted, group_key([column], None))
         return ", ".join(
@@ -86,44 +87,68 @@ def _cautions(counted: Sequence[Counted], total: RunTotals) -> Iterator[str]:
 
     if len(total.boundaries) > 1:
         yield (
-            f"This report mixes boundaries ({split('boundary')}), so its runs cover different "
-            "parts of their machines. `--by boundary` keeps them apart."
+            Notice(
+                "mixed_boundaries",
+                f"This report mixes boundaries ({split('boundary')}), so its runs cover different "
+                "parts of their machines. `--by boundary` keeps them apart.",
+            )
         )
     if len({entry.basis for entry, _ in counted}) > 1:
         yield (
-            f"This report mixes bases ({split('basis')}), and its total has the weakest. "
-            "`--by basis` keeps them apart."
+            Notice(
+                "mixed_bases",
+                f"This report mixes bases ({split('basis')}), and its total has the weakest. "
+                "`--by basis` keeps them apart.",
+            )
         )
     if len(scopes := {entry.scope for entry, _ in counted if entry.scope}) > 1:
         yield (
-            f"The carbon mixes grid figures of different scopes ({', '.join(sorted(scopes))}). "
-            "`--region` works it all out from one."
+            Notice(
+                "mixed_scopes",
+                f"The carbon mixes grid figures of different scopes ({', '.join(sorted(scopes))}). "
+                "`--region` works it all out from one.",
+            )
         )
     if total.co2e_g is None:
-        yield "Some runs were logged without carbon, so it has no total. `--region` adds it."
+        yield Notice(
+            "carbon_missing",
+            "Some runs were logged without carbon, so it has no total. `--region` adds it.",
+        )
     if total.unfinished:
         yield (
-            f"Unfinished: {runs_text(total.unfinished)}, still running or killed, counted up to "
-            "the last checkpoint."
+            Notice(
+                "runs_unfinished",
+                f"Unfinished: {runs_text(total.unfinished)}, still running or killed, counted up "
+                "to the last checkpoint.",
+            )
         )
     yield from _missing(counted)
     if (excess_j := idle_overcharge_j(counted)) > _WORTH_SAYING * total.energy_j:
         yield (
-            "Separate jobs ran side by side on the same CPUs, and each paid for their idle power. "
-            f"That puts the total about {units.joules(excess_j, 2)} too high. Give each job CPUs "
-            "of its own, or make them one job with WATTPRINT_JOB."
+            Notice(
+                "idle_counted_twice",
+                "Separate jobs ran side by side on the same CPUs, and each paid for their idle "
+                f"power. That puts the total about {units.joules(excess_j, 2)} too high. Give "
+                "each job CPUs of its own, or make them one job with WATTPRINT_JOB.",
+            )
         )
 
 
-def _missing(counted: Sequence[Counted]) -> Iterator[str]:
+def _missing(counted: Sequence[Counted]) -> Iterator[Notice]:
     jobs = list(missing_ranks(entry for entry, _ in counted))
     for name, size, gaps in jobs[:_MAX_NAMED]:
         named = [f"{gap[0]}-{gap[-1]}" if gap[1:] else str(gap[0]) for gap in gaps[:_MAX_NAMED]]
         named += ["..."] * (len(gaps) > _MAX_NAMED)
         absent = sum(gap.stop - gap.start for gap in gaps)
         yield (
-            f"Job {name} lacks {absent:,} of its {size:,} ranks ({', '.join(named)}), so its "
-            "total may be too low. Track every rank, and give every node's log."
+            Notice(
+                "ranks_missing",
+                f"Job {name} lacks {absent:,} of its {size:,} ranks ({', '.join(named)}), so its "
+                "total may be too low. Track every rank, and give every node's log.",
+            )
         )
     if len(jobs) > _MAX_NAMED:
-        yield f"{len(jobs) - _MAX_NAMED:,} more jobs lack ranks. `--job` shows one at a time."
+        yield Notice(
+            "ranks_missing",
+            f"{len(jobs) - _MAX_NAMED:,} more jobs lack ranks. `--job` shows one at a time.",
+        )

@@ -16,6 +16,7 @@ from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_carbon.places.lookup import every_place
 from wattprint_core.estimate import Intensity
+from wattprint_core.notice import warning_fields
 from wattprint_models.profiles.summary import summary
 
 _BAD_INPUT = {"model": Problems, "description": "Bad input; `loc` names the parameter"}
@@ -27,6 +28,7 @@ class GridFigure(Intensity):
     """As `estimate grid --json` prints it, with its warnings."""
 
     warnings: tuple[str, ...]
+    warning_codes: tuple[str, ...]
 
 
 class Health(BaseModel):
@@ -77,7 +79,7 @@ def lookups_router(estimator: Estimator, monitor: Monitor) -> APIRouter:
             if queries := [("query", *each) for each in refusal.locations if each != ("region",)]:
                 raise ApiError(str(refusal), *queries) from None
             raise ApiError(str(refusal), ("path", "region"), status=404) from None
-        return GridFigure(**vars(figure.intensity), warnings=figure.warnings)
+        return GridFigure(**vars(figure.intensity), **warning_fields(figure.notices))
 
     @router.get("/health", summary="Whether the service works")
     async def health() -> Health:

@@ -4,19 +4,20 @@ import difflib
 
 from wattprint.service.errors import ApiError
 from wattprint_core.errors import InputError
+from wattprint_core.notice import Notice
 from wattprint_models.profiles import registry
 from wattprint_models.profiles.profile import Profile, read_profile
 
 
 class Shelf:
     def __init__(self, default: Profile | None) -> None:
-        self.default, self.warnings = default, list[str]()
+        self.default, self.notices = default, list[Notice]()
         self._by_key: dict[str, Profile] = {}
         for key, path in registry.profile_paths().items():
             try:
                 self._by_key[key] = read_profile(path)
             except InputError as error:
-                self.warnings.append(str(error))
+                self.notices.append(Notice("profile_unreadable", str(error)))
         if default:
             self._by_key[registry.lookup_key(default.name)] = default
         found = (*self._by_key.values(), *filter(None, [default]))

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from wattprint.comparison import student_t
+from wattprint.comparison import CONFIDENCE
 from wattprint.sweeps.observations import Observation
 from wattprint.sweeps.space import Params, Value, describe, key
 from wattprint_core.errors import InputError
 from wattprint_core.parsing.numbers import parse_quantity
+from wattprint_core.statistics import student_t
 
 _MANY_DEGREES = 1000
 
@@ -80,7 +81,7 @@ def make_goal(metric: str | None, minimize: bool, tolerance: float | str) -> Goa
         raise InputError(f"--metric is {metric!r}. Give one name; the trials keep the others too.")
     text = tolerance.strip() if isinstance(tolerance, str) else None
     relative = text is not None and text.endswith("%")
-    amount = parse_quantity(text.removesuffix("%") if text else tolerance, "--tolerance")
+    amount = parse_quantity(text.removesuffix("%") if text else tolerance, "tolerance")
     if not 0 <= amount < math.inf:
         raise InputError(
             f"--tolerance is {tolerance!r}. Give a part of the best value, such as 1%, "
@@ -207,7 +208,8 @@ def _difference(value: float, spreads: Sequence[tuple[float | None, int]]) -> Me
     margin = 0.0
     if variance := sum(part for part, _ in parts):
         degrees = 1 / sum((part / variance) ** 2 / (runs - 1) for part, runs in parts)
-        margin = student_t(min(max(int(degrees + 1e-9), 1), _MANY_DEGREES)) * math.sqrt(variance)
+        whole_degrees = min(max(int(degrees + 1e-9), 1), _MANY_DEGREES)
+        margin = student_t(whole_degrees, CONFIDENCE) * math.sqrt(variance)
     return MeanDifference(value, value - margin, value + margin, abs(value) > margin)
 
 

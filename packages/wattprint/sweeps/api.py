@@ -23,15 +23,19 @@ from wattprint.sweeps.trials_file import open_trials_file, repriced
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonKeywords
 from wattprint_core.errors import InputError
+from wattprint_core.notice import Notice
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 PathLike = str | os.PathLike[str]
-_CUT_SHORT = "The budget ended the sweep early. Raise it, and the same sweep goes on."
-_NOTHING_RAN = (
+_CUT_SHORT = Notice(
+    "budget_reached", "The budget ended the sweep early. Raise it, and the same sweep goes on."
+)
+_NOTHING_RAN = Notice(
+    "nothing_ran",
     "Nothing ran: the trials file already held every trial. "
-    "If the code or its data have changed since, choose another --output."
+    "If the code or its data have changed since, choose another --output.",
 )
 
 
@@ -84,7 +88,7 @@ def sweep(
     limit = None if budget is None else parse_budget(str(budget))
     plan = SweepPlan(space, goal, search, repeats, trials, limit, seed, retry_failed)
     options = settings.carbon_options(**carbon)
-    calculator, warnings = CarbonCalculator(options), list[str]()
+    calculator, notices = CarbonCalculator(options), list[Notice]()
     recomputer = CarbonRecomputer(
         options, [name for name, value in carbon.items() if value is not None]
     )
@@ -100,19 +104,19 @@ def sweep(
     if ray:
         from wattprint.sweeps.ray_cluster import open_cluster
 
-        opened = open_cluster(work, calculator, ray_cpus, ray_gpus, warnings.append)
+        opened = open_cluster(work, calculator, ray_cpus, ray_gpus, notices.append)
     else:
         opened = nullcontext(ThisMachine(work, calculator))
     run_log = default_path() if log is True else log or None
     with (
-        open_trials_file(_path(output), _path(run_log), warnings.append) as journal,
+        open_trials_file(_path(output), _path(run_log), notices.append) as journal,
         opened as pool,
     ):
         earlier = len(journal.trials)
         if run_plan(plan, work, pool, journal, progress or (lambda trial: None)):
-            warnings.append(_CUT_SHORT)
+            notices.append(_CUT_SHORT)
         elif earlier == len(journal.trials) > 0:
-            warnings.append(_NOTHING_RAN)
+            notices.append(_NOTHING_RAN)
     ended = (*repriced(journal.trials[:earlier], recomputer), *journal.trials[earlier:])
     observations = observe(ended, goal.metric)
     if baseline and (configurations := group(observations)):
@@ -120,8 +124,8 @@ def sweep(
             find(configurations, baseline)
         except InputError as error:  # the trials have been paid for, so they get their answer
             baseline = None
-            warnings.append(str(error))
-    found = answer(observations, goal, baseline, (*warnings, *recomputer.warnings))
+            notices.append(Notice("baseline_missing", str(error)))
+    found = answer(observations, goal, baseline, (*notices, *recomputer.notices))
     return replace(found, trials=ended)
 
 

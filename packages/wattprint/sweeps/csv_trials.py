@@ -14,6 +14,7 @@ from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.domains import DOMAINS, boundary
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB
+from wattprint_core.notice import Notice
 from wattprint_core.parsing.numbers import DecimalMark, parse_candidates
 from wattprint_core.parsing.tables import CsvRow, CsvTable, open_table
 from wattprint_core.plausibility import MAX_VALUE
@@ -65,7 +66,7 @@ def read_table(
     return observations
 
 
-def doubts(observations: Sequence[Observation]) -> Iterator[str]:
+def doubts(observations: Sequence[Observation]) -> Iterator[Notice]:
     """Cells that may be slips, each of which has become a configuration of its own."""
     for name in observations[0].params:
         values = dict.fromkeys(each.params[name] for each in observations)
@@ -73,11 +74,17 @@ def doubts(observations: Sequence[Observation]) -> Iterator[str]:
         # Such words are settings of their own, as in max_depth=None.
         odd = [text for text in texts if text.lower() not in ("none", "auto")]
         if odd and len(values) - len(texts) > len(odd):
-            yield f"{name} holds numbers, but also {odd[0]!r:.40}, taken as another value."
+            yield Notice(
+                "parameter_values_odd",
+                f"{name} holds numbers, but also {odd[0]!r:.40}, taken as another value.",
+            )
         spellings: dict[str, str] = {}
         for text in texts:
             if (first := spellings.setdefault(text.casefold().rstrip("."), text)) != text:
-                yield f"{name} holds {first!r:.40} and {text!r:.40}, taken as different values."
+                yield Notice(
+                    "parameter_values_odd",
+                    f"{name} holds {first!r:.40} and {text!r:.40}, taken as different values.",
+                )
                 break
 
 
@@ -104,9 +111,14 @@ class _Reader:
     def observations(self, calculator: CarbonCalculator) -> Iterator[Observation]:
         figure = calculator.figure([(*calculator.span(0), 1)])
         summed, kept = "+".join(self._table.header[index] for index in self._energies), 0
-        warnings = figure.warnings
+        notices = figure.notices
         if calculator.terms and calculator.terms.hardware:
-            warnings += ("Embodied carbon is left out: it is shared by time, which is not read.",)
+            notices += (
+                Notice(
+                    "embodied_left_out",
+                    "Embodied carbon is left out: it is shared by time, which is not read.",
+                ),
+            )
         for row in self._table:
             if not self._is_wanted(row):
                 continue
@@ -128,7 +140,7 @@ class _Reader:
                 boundary=summed,
                 intensity=figure.intensity,
                 error=error,
-                warnings=warnings,
+                notices=notices,
             )
 
     def _is_wanted(self, row: CsvRow) -> bool:

@@ -15,6 +15,7 @@ from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.errors import InputError
 from wattprint_core.files import open_text
 from wattprint_core.formats.run_log import LIMIT_BYTES
+from wattprint_core.notice import Notice
 from wattprint_core.parsing.numbers import DecimalMark
 
 
@@ -33,17 +34,24 @@ def answer_for_file(
         return answer(rows, goal, baseline, doubts(rows))
     if columns.params or columns.energies:
         raise InputError(f"{path} names its own parameters and energy. Drop --param and --energy.")
-    warnings: list[str] = []
+    notices: list[Notice] = []
     recomputer = CarbonRecomputer(options, carbon)
-    found_trials = read_trials(path, warnings.append)
+    found_trials = read_trials(path, notices.append)
     trials = repriced([t for t in found_trials if matches(t.params, columns.where)], recomputer)
     if not trials and columns.where:
         raise InputError(f"No trial of {path} fits --where. Check the names and values.")
     if len({trial.sweep for trial in trials if trial.status == "completed"}) > 1:
-        warnings.append(f"{path} mixes the trials of different commands or functions.")
+        notices.append(
+            Notice("mixed_sweeps", f"{path} mixes the trials of different commands or functions.")
+        )
     if goal.metric is None and (names := {name for trial in trials for name in trial.metrics}):
-        warnings.append(f"Only energy is compared. Add --metric: {', '.join(sorted(names)[:8])}.")
-    found = answer(observe(trials, goal.metric), goal, baseline, (*warnings, *recomputer.warnings))
+        notices.append(
+            Notice(
+                "metric_not_given",
+                f"Only energy is compared. Add --metric: {', '.join(sorted(names)[:8])}.",
+            )
+        )
+    found = answer(observe(trials, goal.metric), goal, baseline, (*notices, *recomputer.notices))
     return replace(found, trials=tuple(trials))
 
 

@@ -7,6 +7,7 @@ from wattprint.sweeps.space import Params
 from wattprint.sweeps.trial import Trial
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Intensity
+from wattprint_core.notice import Notice
 
 GIVEN = "given"
 """The basis of a table's figures: nothing is known here of how they were made."""
@@ -28,7 +29,7 @@ class Observation:
     machine: str | None = None
     wall_s: float | None = None
     error: str | None = None
-    warnings: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
 
 
 def observe(trials: Sequence[Trial], metric: str | None) -> list[Observation]:
@@ -60,7 +61,7 @@ def observe(trials: Sequence[Trial], metric: str | None) -> list[Observation]:
             machine=trial.machine.name,
             wall_s=trial.inputs.get("wall_s"),
             error=trial.error,
-            warnings=trial.warnings if trial.status == "completed" else (),
+            notices=trial.notices if trial.status == "completed" else (),
         )
         for trial in trials
     ]

@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,6 +17,7 @@ from wattprint.sweeps.trial import Trial, TrialTask
 from wattprint.sweeps.trials_file import TrialsFile
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.errors import InputError, WattprintError
+from wattprint_core.notice import Notice, Notify
 
 ATTEMPTS = 3
 """A trial that takes its worker down this often is the cause, and has failed."""
@@ -59,7 +60,7 @@ class Cluster:
         calculator: CarbonCalculator,
         cpus: float,
         gpus: float,
-        warn: Callable[[str], None],
+        warn: Notify,
     ) -> None:
         self._calculator, self._warn = calculator, warn
         self._needs = {"CPU": cpus, "GPU": gpus}
@@ -144,8 +145,12 @@ class Cluster:
             return replace(trial, status="failed", error=f"{reason}, {ATTEMPTS} times")
         if trial is None:
             self._warn(
-                f"{describe(flight.task.params)}, attempt {flight.attempt} of {ATTEMPTS}: {reason} "
-                "before its first report, so up to a second of it is not in the total."
+                Notice(
+                    "trial_lost",
+                    f"{describe(flight.task.params)}, attempt {flight.attempt} of {ATTEMPTS}: "
+                    f"{reason} before its first report, so up to a second of it is not in the "
+                    "total.",
+                )
             )
         return trial
 
@@ -155,7 +160,7 @@ class Cluster:
         try:
             return self._calculator.apply(trial, timeline, wait=wait)
         except WattprintError as error:
-            return replace(trial, warnings=(*trial.warnings, f"No carbon figure. {error}"))
+            return trial.with_notices(Notice("carbon_missing", f"No carbon figure. {error}"))
 
 
 @contextmanager
@@ -164,7 +169,7 @@ def open_cluster(
     calculator: CarbonCalculator,
     cpus: float,
     gpus: float,
-    warn: Callable[[str], None],
+    warn: Notify,
 ) -> Iterator[Cluster]:
     """On the cluster that this process has joined, or that `RAY_ADDRESS` names. None is started."""
     if not (0 < cpus < 1e6 and 0 <= gpus < 1e6) or any(n > 1 and n % 1 for n in (cpus, gpus)):

@@ -17,6 +17,7 @@ from wattprint.sweeps.trial import Trial
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Intensity
 from wattprint_core.formats import serialization
+from wattprint_core.notice import Notice, warning_fields
 
 FORMAT_MAJOR = 1
 _STRONGEST_FIRST = ("measured", "calibrated", "prior", GIVEN)
@@ -57,6 +58,7 @@ class SweepResult:
     """None if the trials were charged at different intensities."""
     warnings: tuple[str, ...]
     trials: tuple[Trial, ...] = field(default=(), repr=False)
+    warning_codes: tuple[str, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         """As `--json` prints it. The trials have their own file."""
@@ -79,11 +81,15 @@ def answer(
     observations: Sequence[Observation],
     goal: Goal,
     baseline: Mapping[str, object] | None = None,
-    warnings: Iterable[str] = (),
+    notices: Iterable[Notice] = (),
 ) -> SweepResult:
     configurations = analysis.group(observations)
     if not configurations:
-        raise InputError("\n".join((_nothing_completed(observations, goal), *islice(warnings, 3))))
+        raise InputError(
+            "\n".join(
+                (_nothing_completed(observations, goal), *(n.text for n in islice(notices, 3)))
+            )
+        )
     candidates = analysis.reliable(configurations)
     front = analysis.pareto_front(candidates, goal)
     chosen = analysis.recommend(front, goal)
@@ -106,7 +112,7 @@ def answer(
         basis=max((each.basis for each in completed), key=_STRONGEST_FIRST.index),
         boundaries=tuple(sorted({each.boundary for each in completed})),
         intensity=next(iter(grids.values())) if len(grids) == 1 else None,
-        warnings=tuple(dict.fromkeys((*warnings, *cautions))),
+        **warning_fields((*notices, *cautions)),
     )
 
 
@@ -142,34 +148,52 @@ def _nothing_completed(observations: Sequence[Observation], goal: Goal) -> str:
 
 def _about_failures(
     observations: Sequence[Observation], configurations: Sequence[Configuration]
-) -> Iterator[str]:
+) -> Iterator[Notice]:
     errors = Counter(each.error for each in observations if each.status == "failed")
     if errors:
         error, count = errors.most_common(1)[0]
         reason = f" In {count:,}: {error}." if error else ""
-        yield f"{errors.total():,} of {len(observations):,} trials failed.{reason}"
+        yield Notice(
+            "trials_failed", f"{errors.total():,} of {len(observations):,} trials failed.{reason}"
+        )
     shaky = sum(bool(each.failed) for each in configurations)
     if shaky == len(configurations):
-        yield "Every configuration failed at times. The figures are of the runs that completed."
+        yield Notice(
+            "configurations_unreliable",
+            "Every configuration failed at times. The figures are of the runs that completed.",
+        )
     elif shaky:
-        yield f"Configurations that failed in some repeats are left out of the front: {shaky:,}."
+        yield Notice(
+            "configurations_left_out",
+            f"Configurations that failed in some repeats are left out of the front: {shaky:,}.",
+        )
 
 
-def _about_figures(completed: Sequence[Observation], goal: Goal) -> Iterator[str]:
-    for what, kinds in (
-        ("boundaries", {each.boundary for each in completed}),
-        ("bases", {each.basis for each in completed}),
-        ("types of machine", {each.machine or "" for each in completed}),
+def _about_figures(completed: Sequence[Observation], goal: Goal) -> Iterator[Notice]:
+    for code, what, kinds in (
+        ("mixed_boundaries", "boundaries", {each.boundary for each in completed}),
+        ("mixed_bases", "bases", {each.basis for each in completed}),
+        ("mixed_machines", "types of machine", {each.machine or "" for each in completed}),
     ):
         if len(kinds) > 1:
             yield (
-                f"These trials mix {what} ({', '.join(sorted(kinds))}), which can differ by more "
-                "than the configurations do. Compare them on one type of machine, or add repeats."
+                Notice(
+                    code,
+                    f"These trials mix {what} ({', '.join(sorted(kinds))}), which can differ by "
+                    "more than the configurations do. Compare them on one type of machine, or "
+                    "add repeats.",
+                )
             )
     if goal.metric and not goal.minimize and _LOWER_IS_BETTER.search(goal.metric.lower()):
-        yield f"A higher {goal.metric} was taken to be better. If lower is, add --minimize."
+        yield Notice(
+            "metric_direction_assumed",
+            f"A higher {goal.metric} was taken to be better. If lower is, add --minimize.",
+        )
     times_s = [each.wall_s for each in completed if each.wall_s is not None]
     if times_s and median(times_s) < SHORT_S:
-        yield f"Most trials took under {SHORT_S:g} s, too short to compare well. Add work."
-    told = Counter(warning for each in completed for warning in each.warnings)
-    yield from (warning for warning, _ in told.most_common(_TRIAL_WARNINGS))
+        yield Notice(
+            "runs_too_short",
+            f"Most trials took under {SHORT_S:g} s, too short to compare well. Add work.",
+        )
+    told = Counter(notice for each in completed for notice in each.notices)
+    yield from (notice for notice, _ in told.most_common(_TRIAL_WARNINGS))

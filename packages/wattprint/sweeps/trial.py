@@ -6,8 +6,11 @@ from typing import Any
 
 from wattprint.sweeps.space import Params, key
 from wattprint_core.formats.tracked_result import TrackedResult
+from wattprint_core.notice import Notice
 
-_LOST = "This trial was lost. Its figures end at its last report, shortly before."
+_LOST = Notice(
+    "trial_lost", "This trial was lost. Its figures end at its last report, shortly before."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +31,7 @@ class Trial(TrackedResult):
 
     def lost(self, reason: str) -> "Trial":
         """The record of a trial whose last report this is."""
-        return replace(self, status="terminated", error=reason, warnings=(*self.warnings, _LOST))
+        return replace(self, status="terminated", error=reason).with_notices(_LOST)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The trials file: every trial as it ends, and beside it the last report of those that run."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +12,10 @@ from wattprint.runlog.recompute_carbon import CarbonRecomputer
 from wattprint.sweeps.trial import Trial
 from wattprint_core.errors import InputError
 from wattprint_core.formats.run_log import read_checkpoints, read_log
+from wattprint_core.notice import Notice, Notify
 from wattprint_core.plausibility import MAX_VALUE
 
-Warn = Callable[[str], None]
+Warn = Notify
 _OPENING = b'{"format":"wattprint-estimate"'
 
 
@@ -64,7 +65,12 @@ class TrialsFile:
             if self._log:
                 writer.append(trial, self._log)
         except OSError as error:
-            self._warn(f"Trials are not in the run log {self._log}: {error.strerror}.")
+            self._warn(
+                Notice(
+                    "log_unwritable",
+                    f"Trials are not in the run log {self._log}: {error.strerror}.",
+                )
+            )
             self._log = None
 
     def report(self, trial: Trial) -> None:

@@ -5,15 +5,15 @@ from dataclasses import replace
 from wattprint.tracking.context import TrackingContext, conditions, is_usable
 from wattprint.tracking.gpu_attribution import gpu_figure
 from wattprint.tracking.idle_power import IdlePowerCache
-from wattprint.tracking.interval import Domains, IntervalEnergy, scaled
+from wattprint.tracking.interval import Domains, IntervalEnergy
 from wattprint.tracking.probe import Usage
 from wattprint_core.domains import boundary
 from wattprint_core.estimate import DomainEstimate
-from wattprint_core.formats import serialization
+from wattprint_core.notice import Notice
 from wattprint_core.plausibility import impossibility
 from wattprint_models.choose_profile import ProfileMatch
 from wattprint_models.meter_share import is_quiet, job_share_of_reading
-from wattprint_models.profiles.apply import apply_profile
+from wattprint_models.profiles.apply import apply_models
 from wattprint_models.reconcile import best_of
 
 GAP_WIDENING = 2.0
@@ -31,9 +31,9 @@ def attribute_energy(
     if inputs["wall_s"] > 0.2:
         cpus = max(cpus, inputs["cpu_s"] / inputs["wall_s"] / 1.05)
     share = min(cpus / choice.host_cpus, 1.0)
-    estimate = apply_profile(choice.profile, inputs, share)
-    modelled = {name: _as_chosen(part, choice) for name, part in estimate.domains.items()}
-    warnings: dict[str, str] = {}
+    parts, about_model = apply_models(choice.profile, inputs, share)
+    modelled = {name: _as_chosen(part, choice) for name, part in parts.items()}
+    notices: list[Notice] = []
     measured: dict[str, DomainEstimate] = {}
     if setup.idle:
         metered_share = min(cpus / (setup.machine.logical_cpus or choice.host_cpus), 1.0)
@@ -45,17 +45,22 @@ def attribute_energy(
             modelled["host"] = modelled.pop("system")
         if "gpu" in usage.meter_j:
             measured["gpu"], about_gpu = gpu_figure(setup.gpu, usage.meter_j["gpu"])
-            warnings |= about_gpu
+            notices += about_gpu
     if before and (bridged := _bridged(before, modelled, measured)):
         measured |= bridged
-        warnings["gap"] = (
-            "The meter stopped for part of this job. That part is scaled from the rest, "
-            "with a wider interval."
+        notices.append(
+            Notice(
+                "meter_gap",
+                "The meter stopped for part of this job. That part is scaled from the rest, "
+                "with a wider interval.",
+            )
         )
     domains = best_of(measured, modelled) if measured else modelled
-    if estimate.warnings and any(part is domains.get(name) for name, part in modelled.items()):
-        warnings |= {text.partition(" is ")[0]: text for text in estimate.warnings}
-    return IntervalEnergy(usage, domains, modelled, choice, share, warnings)
+    if about_model and any(part is domains.get(name) for name, part in modelled.items()):
+        notices += about_model
+    return IntervalEnergy(
+        usage, domains, modelled, choice, share, {(n.code, n.subject): n for n in notices}
+    )
 
 
 def _model_and_inputs(
@@ -77,13 +82,11 @@ def _model_and_inputs(
 
 
 def _as_chosen(part: DomainEstimate, choice: ProfileMatch) -> DomainEstimate:
-    changes = {
-        "low_j": part.low_j / choice.interval_widening,
-        "high_j": part.high_j * choice.interval_widening,
-        "basis": choice.basis,
-        "held_out_error": part.held_out_error if choice.error_measured else None,
-    }
-    return serialization.assembled(DomainEstimate, vars(part) | changes)
+    return replace(
+        part.with_energy(part.widened(choice.interval_widening)),
+        basis=choice.basis,
+        held_out_error=part.held_out_error if choice.error_measured else None,
+    )
 
 
 def _counts_are_credible(inputs: dict[str, float]) -> bool:
@@ -122,7 +125,7 @@ def _bridged(before: IntervalEnergy, modelled: Domains, measured: Domains) -> Do
     )
     basis = next(iter(modelled.values())).basis
     return {
-        name: replace(scaled(before.domains[name], now_j / then_j, GAP_WIDENING), basis=basis)
+        name: replace(before.domains[name].scaled(now_j / then_j, GAP_WIDENING), basis=basis)
         for name in before.usage.meter_j.keys() - measured.keys()
         if then_j
     }

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from wattprint_core.errors import InputError
+from wattprint_core.processes import adopt_orphans
 
-_PR_SET_CHILD_SUBREAPER = 36
 _SI_KERNEL = 0x80
 _FORWARDED = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGALRM")
 
@@ -40,7 +40,7 @@ class Child:
         try:
             if sys.platform == "linux":
                 with _signals_held() as (held, mask):
-                    _adopt_orphans()
+                    adopt_orphans()  # so that a grandchild whose parent dies is still counted
                     before()
                     self._pid = self._spawn(mask)
                     return self._wait(self._pid, held)
@@ -113,13 +113,6 @@ def _signals_held() -> Iterator[tuple[set[int], set[int]]]:
             pass
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         signal.signal(signal.SIGCHLD, on_child)
-
-
-def _adopt_orphans() -> None:
-    """So that the CPU time of a grandchild whose parent has died still counts."""
-    import ctypes
-
-    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
 
 
 def exit_like(status: int) -> None:

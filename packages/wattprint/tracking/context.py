@@ -13,14 +13,16 @@ from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError, SensorError
 from wattprint_core.files import home
 from wattprint_core.machine import Machine
+from wattprint_core.notice import Notice
 from wattprint_models.choose_profile import ProfileMatch, choose_profile
 from wattprint_models.profiles.apply import best_model
 from wattprint_models.profiles.profile import Profile
 from wattprint_models.profiles.registry import find_profile
+from wattprint_sensors.availability import NoGpu
 from wattprint_sensors.counters.backends import Counters, open_counters
 from wattprint_sensors.identity import this_machine
-from wattprint_sensors.meters.backends import Meter, combined, open_meter
-from wattprint_sensors.meters.nvml import NoGpu, NvmlMeter, open_gpu_meter
+from wattprint_sensors.meters.backends import combined, open_gpu_meter, open_meter
+from wattprint_sensors.meters.meter import GpuMeter, Meter
 from wattprint_sensors.usage.cpu_clock import CpuClock, has_running_children
 
 _TIMES = {"wall_s": 1.0, "cpu_s": 1.0}
@@ -37,8 +39,8 @@ class TrackingContext:
     probe: Probe
     idle: IdlePowerCache | None
     """Beside a meter of the processor or the machine."""
-    gpu: NvmlMeter | None
-    warnings: tuple[str, ...]
+    gpu: GpuMeter | None
+    notices: tuple[Notice, ...]
 
 
 def open_context(
@@ -64,22 +66,22 @@ def open_context(
     idle = (
         IdlePowerCache(home() / "cache" / f"idle-{host_digest()}.json", choice) if meter else None
     )
-    gpu, warnings = _open_gpu()
+    gpu, notices = _open_gpu()
     meter = combined(meter, gpu) if meter and gpu else meter or gpu
     probe = Probe(CpuClock(children_only=launched), counters, meter)
     at_hand = _TIMES | dict.fromkeys(counters.events if counters else (), 1.0)
     if counted and not is_usable(counted.profile, at_hand | conditions(counted.profile)):
         counted = None
-    return TrackingContext(machine, choice, counted, probe, idle, gpu, warnings)
+    return TrackingContext(machine, choice, counted, probe, idle, gpu, notices)
 
 
-def _open_gpu() -> tuple[NvmlMeter | None, tuple[str, ...]]:
+def _open_gpu() -> tuple[GpuMeter | None, tuple[Notice, ...]]:
     try:
         return open_gpu_meter(), ()
     except NoGpu:
         return None, ()
     except SensorError as error:
-        return None, (f"The figure leaves out this machine's GPU. {error}",)
+        return None, (Notice("gpu_left_out", f"The figure leaves out this machine's GPU. {error}"),)
 
 
 def is_usable(profile: Profile, inputs: Mapping[str, float]) -> bool:

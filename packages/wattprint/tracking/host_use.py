@@ -95,7 +95,7 @@ def _idle_w(
     load = min(max(busy_s, inputs["cpu_s"]) / inputs["wall_s"] / logical_cpus, 1.0)
     return {
         # An interval of no length teaches the memory nothing.
-        name: setup.idle.idle(name, load, meter_j[name] / inputs["wall_s"], wall_s=0)
+        name: setup.idle.idle(name, load, meter_j[name] / inputs["wall_s"], wall_s=0).watts
         for name in summed
         if name != "gpu" and whole.domains[name].basis == "measured"
     }
@@ -104,7 +104,7 @@ def _idle_w(
 def _bends(whole: IntervalEnergy, name: str) -> tuple[tuple[float, float], ...]:
     profile = whole.choice.profile
     domain = profile.domains.get(name) or profile.domains.get("system" if name == "host" else name)
-    model = domain.models.get(whole.domains[name].model or "") if domain else None
+    model = domain.linear_models.get(whole.domains[name].model or "") if domain else None
     if model is None:
         return ()
     second = charged_inputs(profile, {"cpu_s": 1.0, **conditions(profile)})

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wattprint_core.domains import boundary
+from wattprint_core.energy import Power
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text, write_atomic
 from wattprint_core.formats import serialization
 from wattprint_models.choose_profile import ProfileMatch
-from wattprint_models.meter_share import Idle
 from wattprint_models.profiles.apply import charged_inputs, model_parts_j
 
 MIN_WALL_S = 0.5
@@ -39,7 +39,7 @@ class IdlePowerCache:
             data = json.loads(read_text(path, "a cache", MIB))
             self._quietest = serialization.load(dict[str, IdleSample], data)
 
-    def idle(self, domain: str, load: float, watts: float, wall_s: float) -> Idle:
+    def idle(self, domain: str, load: float, watts: float, wall_s: float) -> Power:
         """Idle power, given one more interval."""
         now, known = IdleSample(load, watts, time.time()), self._quietest.get(domain)
         if known is None or now.unix_s - known.unix_s > LIFETIME_S or load < 0.9 * known.load:
@@ -51,13 +51,14 @@ class IdlePowerCache:
         fraction, factor = self._idle_fraction(domain, known.load)
         idle_w = known.watts * fraction
         high_w = known.watts if math.isinf(factor) else min(known.watts, idle_w * factor)
-        return Idle(idle_w, idle_w * max(fraction, 1 / factor), high_w)
+        return Power(idle_w, idle_w * max(fraction, 1 / factor), high_w)
 
     def _idle_fraction(self, domain: str, load: float) -> tuple[float, float]:
         """Of the power at this load, and the factor by which that may be off."""
         profile = self._choice.profile
-        same = domain in profile.domains and "time" in profile.domains[domain].models
-        model = profile.domains[domain if same else boundary(profile.domains)[0]].models.get("time")
+        same = domain in profile.domains and "time" in profile.domains[domain].linear_models
+        name = domain if same else boundary(profile.domains)[0]
+        model = profile.domains[name].linear_models.get("time")
         if model is None or "frequency_hz" in model.inputs:
             return 1 / (1 + 2 * load), math.inf  # no curve: a third of full power is idle
         inputs = {"wall_s": 1.0, "cpu_s": load * self._choice.host_cpus}

@@ -1,12 +1,12 @@
 """What a job was charged over one interval or many, and how a step's part is cut from it."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 from wattprint.tracking.probe import Usage, added
 from wattprint_core.domains import boundary
 from wattprint_core.estimate import DomainEstimate, weakest
+from wattprint_core.notice import Notice
 from wattprint_models.choose_profile import ProfileMatch
 
 Domains = Mapping[str, DomainEstimate]
@@ -22,8 +22,8 @@ class IntervalEnergy(NamedTuple):
     """The profile's or the prior's figure, also where there is a meter."""
     choice: ProfileMatch
     share: float
-    warnings: Mapping[str, str]
-    """By subject, so that a million intervals leave one of each."""
+    notices: Mapping[tuple[str, str], Notice]
+    """By code and subject, so that a million intervals leave one of each."""
 
     @property
     def energy_j(self) -> float:
@@ -39,7 +39,7 @@ class IntervalEnergy(NamedTuple):
             _summed(self.modelled, later.modelled),
             self.choice,
             self.share + (later.share - self.share) * weight,
-            {**self.warnings, **later.warnings} if matters else self.warnings,
+            {**self.notices, **later.notices} if matters else self.notices,
         )
 
     def cut(self, part: Usage, *, by_meter: bool) -> tuple[float, float, float]:
@@ -67,18 +67,6 @@ class IntervalEnergy(NamedTuple):
             low_j += fraction * domain.low_j
             high_j += fraction * domain.high_j
         return energy_j, low_j, high_j
-
-
-def scaled(domain: DomainEstimate, factor: float, widening: float = 1.0) -> DomainEstimate:
-    return replace(
-        domain,
-        energy_j=domain.energy_j * factor,
-        low_j=domain.low_j * factor / widening,
-        high_j=domain.high_j * factor * widening,
-        static_j=None if domain.static_j is None else domain.static_j * factor,
-        dynamic_j=None if domain.dynamic_j is None else domain.dynamic_j * factor,
-        parts_j={feature: joules * factor for feature, joules in domain.parts_j.items()},
-    )
 
 
 def _fraction(feature: str, part: Usage, whole: Usage) -> float:

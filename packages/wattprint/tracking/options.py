@@ -13,6 +13,7 @@ from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.errors import WattprintError
 from wattprint_core.files import expanded
 from wattprint_core.formats.tracked_result import DistributedJob
+from wattprint_core.notice import Notice
 
 PathLike = str | os.PathLike[str]
 
@@ -32,20 +33,20 @@ class ResolvedOptions:
     profile: str | None
     log: Path | None
     calculator: CarbonCalculator | None
-    warnings: tuple[str, ...]
+    notices: tuple[Notice, ...]
     job: DistributedJob | None
 
 
 def resolve(request: TrackOptions) -> ResolvedOptions:
     """A setting that cannot be used becomes a warning, and never a stand-in figure."""
     profile = os.fspath(request.profile) if request.profile else None
-    calculator, warnings = None, []
+    calculator, notices = None, []
     try:
         profile = profile or settings.default_profile()
         calculator = CarbonCalculator(settings.carbon_options(**request.carbon))
     except WattprintError as error:
-        warnings.append(f"No carbon figure. {error}")
+        notices.append(Notice("carbon_missing", f"No carbon figure. {error}"))
     log = None
     if request.log:  # absolute, since the job may change its directory
         log = (default_path() if request.log is True else expanded(request.log)).absolute()
-    return ResolvedOptions(profile, log, calculator, tuple(warnings), find_job(request.job))
+    return ResolvedOptions(profile, log, calculator, tuple(notices), find_job(request.job))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from wattprint_sensors.counters.backends import Counters
-from wattprint_sensors.meters.backends import Meter
+from wattprint_sensors.meters.meter import Meter
 from wattprint_sensors.usage.cpu_time import machine_busy_s
 
 

@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,6 +16,7 @@ from wattprint.tracking.sigterm import Termination
 from wattprint.tracking.window import Window
 from wattprint_core.errors import WattprintError
 from wattprint_core.formats.tracked_result import TrackedResult
+from wattprint_core.notice import Notice
 
 T = TypeVar("T")
 INTERVAL_S = 3.0
@@ -180,7 +180,9 @@ class Sampler:
                     snapshots[probe] = probe.snapshot()
                 window.advance(snapshots[probe])
             except Exception as error:  # the next tick, or the stop, covers this interval
-                window.sample_error = f"A sample failed, and the next took its place: {error}"
+                window.sample_error = Notice(
+                    "sample_failed", f"A sample failed, and the next took its place: {error}"
+                )
         return True
 
     def _checkpoint(self, window: Window) -> None:
@@ -217,7 +219,7 @@ def _with_carbon(window: Window, result: TrackedResult, wait: bool) -> TrackedRe
     try:
         return window.with_carbon(result, wait=wait)
     except WattprintError as error:
-        return replace(result, warnings=(*result.warnings, f"No carbon figure. {error}"))
+        return result.with_notices(Notice("carbon_missing", f"No carbon figure. {error}"))
 
 
 def _logged(result: TrackedResult, log: Path | None) -> TrackedResult:
@@ -225,8 +227,11 @@ def _logged(result: TrackedResult, log: Path | None) -> TrackedResult:
         if log:
             writer.append(result, log)
     except OSError as error:
-        warning = f"This result is not in the run log. Cannot write {log}: {error.strerror}."
-        return replace(result, warnings=(*result.warnings, warning))
+        notice = Notice(
+            "log_unwritable",
+            f"This result is not in the run log. Cannot write {log}: {error.strerror}.",
+        )
+        return result.with_notices(notice)
     return result
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from wattprint.tracking.interval import IntervalEnergy
 from wattprint.tracking.probe import Probe, Snapshot, Usage
+from wattprint_core.energy import Energy
 from wattprint_core.formats.tracked_result import Step
 
 MAX_SINGLE_STEPS = 500
@@ -100,7 +101,7 @@ class Steps:
         current = self._with(interval, now)
         return tuple(
             current.get(account)
-            or Step(account.name, account.count, account.wall_s, *account.joules)
+            or Step(*account.joules, account.name, account.count, account.wall_s)
             for account in (*self._single, *self._by_name.values())
         )
 
@@ -113,9 +114,9 @@ class Steps:
         steps = {}
         for account, usage in usages.items():
             cut = interval.cut(usage, by_meter=by_meter)
-            joules = (before + more for before, more in zip(account.joules, cut, strict=True))
+            energy = Energy(*account.joules) + Energy(*cut)
             wall_s = account.wall_s + usage.inputs["wall_s"]
-            steps[account] = Step(account.name, account.count, wall_s, *joules)
+            steps[account] = Step(*energy.joules, account.name, account.count, wall_s)
         return steps
 
     def _note(self, usages: dict[StepTotals, Usage], step: OpenStep, now: Snapshot) -> None:

@@ -15,6 +15,7 @@ from wattprint_carbon.options import CarbonKeywords
 from wattprint_core.errors import WattprintError
 from wattprint_core.estimate import Estimate
 from wattprint_core.formats.tracked_result import TrackedResult
+from wattprint_core.notice import Notice
 from wattprint_sensors.usage.cpu_limits import allowed_cpus
 
 if TYPE_CHECKING:
@@ -146,17 +147,17 @@ class Tracker:
             return
         self._window = self._warm_up_j = None
         resolved = self._resolved = self._resolved or resolve(self._request)
-        warnings = list(resolved.warnings)
+        notices = list(resolved.notices)
         if resolved.calculator:
             resolved.calculator.prefetch()
         try:
             setup = SAMPLER.setup(resolved.profile, self._request.host_cpus)
         except WattprintError as error:
             setup = SAMPLER.setup(None, None)
-            warnings.append(f"This machine's defaults were used. {error}")
+            notices.append(Notice("defaults_used", f"This machine's defaults were used. {error}"))
         label, rank = self._request.label, RankRecorder(resolved.job) if resolved.job else None
         window = Window(setup, label, resolved.calculator, resolved.log, _allowed_cpus, rank)
-        window.warnings += warnings
+        window.notices += notices
         self._window = SAMPLER.add(window)
 
     def _while_open(self, action: Callable[[], T]) -> T | None:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from wattprint.tracking.attribution import attribute_energy
 from wattprint.tracking.context import TrackingContext
@@ -16,9 +17,9 @@ from wattprint.tracking.steps import Steps
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.domains import boundary
 from wattprint_core.estimate import total
-from wattprint_core.formats import serialization
 from wattprint_core.formats.tracked_result import TrackedResult
-from wattprint_models.reconcile import disagreement, disagreement_warnings
+from wattprint_core.notice import Notice, warning_fields
+from wattprint_models.reconcile import disagreement, disagreement_notices
 
 MIN_INTERVAL_S = 1.0
 GRID_PERIOD_S = 300
@@ -40,8 +41,8 @@ class Window:
         self.id = os.urandom(8).hex()
         self.setup, self.label, self.calculator, self.log = setup, label, calculator, log
         self.steps = Steps(setup.probe)
-        self.warnings = list(setup.warnings)
-        self.sample_error: str | None = None
+        self.notices = list(setup.notices)
+        self.sample_error: Notice | None = None
         self.final: TrackedResult | None = None
         self.checkpointed = False
         self._allowed_cpus, self._rank = allowed_cpus, rank
@@ -82,17 +83,18 @@ class Window:
         is_part = bool(
             machine_j and sum(whole.domains[n].energy_j for n in read) < ALONE * machine_j
         )
-        alone = not is_part and "shared gpu" not in whole.warnings if read else None
+        alone = not is_part and ("gpu_shared", "") not in whole.notices if read else None
         shared_j = dict(self._shared_j)
         if older:
             shared_j[older.id] = max(estimate.energy_j - sum(shared_j.values()), 0.0)
-        gaps, warnings = self._findings(whole, is_part)
+        gaps, notices = self._findings(whole, is_part)
         pid, counters = os.getpid(), self.setup.probe.counters
         node, ancestors = lineage(pid)
         uses_model = bool(gaps) or estimate.basis != "measured"
-        fields = vars(estimate) | {
+        fields: dict[str, Any] = {
+            **vars(estimate),
             "profile": whole.choice.profile.name if uses_model else None,
-            "warnings": tuple(dict.fromkeys(warnings)),
+            **warning_fields(notices),
             "id": self.id,
             "label": self.label,
             "status": status,
@@ -114,7 +116,7 @@ class Window:
             "disagreement": gaps,
             "steps": self.steps.so_far(interval, now),
         }
-        return serialization.assembled(TrackedResult, fields)
+        return TrackedResult(**fields)
 
     def with_carbon(self, result: TrackedResult, *, wait: bool) -> TrackedResult:
         if self.calculator is None:
@@ -132,27 +134,37 @@ class Window:
         interval = attribute_energy(self.setup, usage, self._allowed_cpus(), self._closed)
         return interval, self._closed.plus(interval) if self._closed else interval
 
-    def _findings(self, whole: IntervalEnergy, is_part: bool) -> tuple[dict[str, float], list[str]]:
+    def _findings(
+        self, whole: IntervalEnergy, is_part: bool
+    ) -> tuple[dict[str, float], list[Notice]]:
         """How far the profile is from the meter, and the warnings."""
-        choice, warnings = whole.choice, [*self.warnings, *filter(None, [self.sample_error])]
+        choice, notices = whole.choice, [*self.notices, *filter(None, [self.sample_error])]
         measured = {name: whole.domains[name] for name in whole.usage.meter_j}
         if not measured or any(
             whole.domains[name].basis != "measured" for name in boundary(whole.domains)
         ):
-            warnings += choice.warnings
-        warnings += whole.warnings.values()
+            notices += choice.notices
+        notices += whole.notices.values()
         if (meter := self.setup.probe.meter) is None:
-            return {}, warnings
+            return {}, notices
         for name in set(boundary(meter.domains)) - measured.keys():
             outcome = "a model stands in" if name != "gpu" else "the figure leaves it out"
-            warnings.append(f"The {name} meter did not advance in this window, so {outcome}.")
+            notices.append(
+                Notice(
+                    "meter_stalled",
+                    f"The {name} meter did not advance in this window, so {outcome}.",
+                )
+            )
         if is_part:
-            warnings.append(
-                "The job did not have the machine to itself, so this is its part of the meter's "
-                "reading: its share of idle, and the rest by CPU time."
+            notices.append(
+                Notice(
+                    "machine_shared",
+                    "The job did not have the machine to itself, so this is its part of the "
+                    "meter's reading: its share of idle, and the rest by CPU time.",
+                )
             )
         if not measured or choice.is_prior:
-            return {}, warnings
+            return {}, notices
         if whole.usage.inputs["wall_s"] >= MIN_INTERVAL_S:
-            warnings += disagreement_warnings(choice.profile.name, measured, whole.modelled)
-        return disagreement(measured, whole.modelled), warnings
+            notices += disagreement_notices(choice.profile.name, measured, whole.modelled)
+        return disagreement(measured, whole.modelled), notices

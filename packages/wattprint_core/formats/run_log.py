@@ -2,7 +2,7 @@
 
 import glob
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO, TypeVar
 
@@ -10,6 +10,7 @@ from wattprint_core.errors import InputError
 from wattprint_core.estimate import FORMAT_MAJOR
 from wattprint_core.files import MIB, open_text
 from wattprint_core.formats import serialization
+from wattprint_core.notice import Notice, Notify
 
 T = TypeVar("T")
 
@@ -27,7 +28,7 @@ def checkpoint_path(log: Path, result_id: str) -> Path:
     return log.with_name(f"{log.name}.{result_id}{_CHECKPOINT_SUFFIX}")
 
 
-def read_checkpoints(log: Path, record: type[T], warn: Callable[[str], None]) -> Iterator[T]:
+def read_checkpoints(log: Path, record: type[T], warn: Notify) -> Iterator[T]:
     """The windows that have recorded no end in `log`: still running, or killed."""
     for path in sorted(log.parent.glob(f"{glob.escape(log.name)}.*{_CHECKPOINT_SUFFIX}")):
         if "." in path.name[len(log.name) + 1 : -len(_CHECKPOINT_SUFFIX)]:
@@ -36,10 +37,10 @@ def read_checkpoints(log: Path, record: type[T], warn: Callable[[str], None]) ->
             yield from read_log(path, record, warn)
         except InputError as error:
             if path.exists():  # else its window has just ended
-                warn(str(error))
+                warn(Notice("checkpoint_unreadable", str(error)))
 
 
-def read_log(path: Path, record: type[T], warn: Callable[[str], None]) -> Iterator[T]:
+def read_log(path: Path, record: type[T], warn: Notify) -> Iterator[T]:
     """Each result as a `record`, which names the fields that the caller needs.
 
     Lines that hold no result are skipped, and `warn` is told once, at the end.
@@ -66,7 +67,7 @@ def read_log(path: Path, record: type[T], warn: Callable[[str], None]) -> Iterat
     if skipped:
         more = "; ..." * (skipped > _LINES_NAMED)
         lines = "1 line" if skipped == 1 else f"{skipped:,} lines"
-        warn(f"Skipped {lines} of {path}: {'; '.join(reasons)}{more}.")
+        warn(Notice("log_lines_skipped", f"Skipped {lines} of {path}: {'; '.join(reasons)}{more}."))
 
 
 def _load(record: type[T], line: str, where: str) -> T | str:

@@ -42,16 +42,6 @@ def load(record: type[T], data: object, where: str = "") -> T:
     return typing.cast(T, _reader(record)(data, where))
 
 
-def assembled(record: type[T], values: dict[str, Any]) -> T:
-    """A record from all its fields, in order, with no check. It takes `values` as its own.
-
-    For loops over many jobs: a frozen `__init__` costs as much as an estimate's arithmetic.
-    """
-    made = object.__new__(record)
-    object.__setattr__(made, "__dict__", values)
-    return made
-
-
 def check_version(data: object, what: str, supported: int) -> None:
     """Refuse data that is not in the format `what`, or is of a newer major version."""
     if not isinstance(data, dict) or data.get("format") != f"wattprint-{what}":

@@ -3,20 +3,20 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from wattprint_core.energy import Energy
 from wattprint_core.estimate import Estimate
 from wattprint_core.formats.bundle import Counting
 from wattprint_core.machine import Machine
 
 
 @dataclass(frozen=True)
-class Step:
+class Step(Energy):
+    """The energy of one named part of a run, such as an epoch."""
+
     name: str
     count: int
     """1, except where a long run's later steps were added up by name."""
     wall_s: float
-    energy_j: float
-    low_j: float
-    high_j: float
 
 
 @dataclass(frozen=True)

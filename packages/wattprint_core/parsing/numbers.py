@@ -5,6 +5,7 @@ import re
 from typing import Literal
 
 from wattprint_core.errors import InputError
+from wattprint_core.option_names import bad_option, option
 
 DecimalMark = Literal[".", ","]
 
@@ -40,27 +41,40 @@ def parse_candidates(text: str) -> dict[DecimalMark, float]:
     return found
 
 
-def parse_quantity(value: str | float, name: str, unit: str = "") -> float:
+def parse_quantity(value: str | float, keyword: str, unit: str = "") -> float:
     """A typed or pasted number: 4.2e11, 420G, 420,000,000,000 or 1.8 GHz (with unit "Hz")."""
     if not isinstance(value, str):
         try:
             return float(value)
         except (TypeError, OverflowError):
-            raise InputError(f"{name} is not a usable number. Pass a float or a string.") from None
+            raise InputError(
+                f"{option(keyword)} is not a usable number. Pass a float or a string.",
+                fields=(keyword.partition(".")[0],),
+            ) from None
     text = value.strip()
     if unit and text.lower().endswith(unit.lower()):
         text = text[: -len(unit)].rstrip()
     scale = _PREFIXES.get(text[-1:])
     found = parse_candidates(text[:-1] if scale else text)
     if not found or not math.isfinite(max(found.values())):
-        raise InputError(
-            f"{name} is {value!r}, which is not a number. "
-            "Write it like 12.5, 4.2e11, 420G or 420,000,000,000."
+        raise bad_option(
+            keyword,
+            value,
+            "That is not a number. Write it like 12.5, 4.2e11, 420G or 420,000,000,000.",
         )
     # A comma before three digits groups a whole count, but in 1,500 s or 4,200G it may not.
     if "," in text and len(set(found.values())) > 1 and (unit or scale):
-        raise InputError(
-            f"{name} is {value!r}, which could mean {found['.']:g} or {found[',']:g}. "
-            "Write it as one of those."
-        )
+        meanings = f"{found['.']:g} or {found[',']:g}"
+        raise bad_option(keyword, value, f"That could mean {meanings}. Write it as one of those.")
     return next(iter(found.values())) * (scale or 1)
+
+
+def parse_bounded(
+    value: str | float, keyword: str, low: float, high: float, unit: str = ""
+) -> float:
+    """Parse a number that must lie between `low` and `high`."""
+    number = None if isinstance(value, bool) else parse_quantity(value, keyword, unit)
+    if number is None or not low <= number <= high:
+        limits = f"{low:g} to {high:g} {unit}".strip()
+        raise bad_option(keyword, value, f"Give a number from {limits}.")
+    return number

@@ -4,10 +4,7 @@ import re
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
 
 from wattprint_core.errors import InputError
-
-HOUR_S = 3600.0
-DAY_S = 86400.0
-MAX_DURATION_S = 366 * DAY_S
+from wattprint_core.option_names import option
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _CLOCK = (
@@ -16,10 +13,6 @@ _CLOCK = (
 )
 _DATE = r"(?P<a>\d{1,4}|[a-z]{3,9})[-/. ]+(?P<b>\d\d?|[a-z]{3,9})[-/., ]+(?P<c>\d{1,4})"
 _STAMP = rf"{_DATE}(?:(?:t|,?\s+){_CLOCK})?"
-_UNITS_S = {"d": DAY_S, "h": HOUR_S, "m": 60.0, "s": 1.0}
-_SPAN = (
-    r"(\d+(?:\.\d+)?|\.\d+) ?(d(?:ays?)?|h(?:(?:ou)?rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?) ?"
-)
 
 
 def find_zone(name: str) -> tzinfo:
@@ -60,7 +53,7 @@ def instants(stamp: datetime, zone: tzinfo | None) -> list[float]:
 
 
 def parse_time(
-    value: str | datetime, name: str, zone: tzinfo | None, after_s: float | None = None
+    value: str | datetime, keyword: str, zone: tzinfo | None, after_s: float | None = None
 ) -> float:
     """A date and time. With `after_s`, also a time of day, which means the next one."""
     stamp = value if isinstance(value, datetime) else read_stamp(str(value).strip())
@@ -69,35 +62,17 @@ def parse_time(
         stamp = _next(clock, zone, after_s)
     if stamp is None:
         raise InputError(
-            f"{name} is {value!r}, which is not a time. "
+            f"{option(keyword)} is {value!r}, which is not a time. "
             "Write it like 2026-03-29T08:00, or with an offset: 2026-03-29T08:00+02:00."
         )
     found = instants(stamp, zone)
     if len(found) != 1:
         raise InputError(
-            f"{name} is {value}, which the clock change {'repeats' if found else 'skips'}. "
-            "Add the offset from UTC, as in 2026-10-25T02:30+01:00."
+            f"{option(keyword)} is {value}, which the clock change "
+            f"{'repeats' if found else 'skips'}. Add the offset from UTC, as in "
+            "2026-10-25T02:30+01:00."
         )
     return found[0]
-
-
-def read_duration(text: str) -> float | None:
-    """Seconds in 4h, 1h30m, 2 days or 04:00:00. A bare number has no unit, so it is None."""
-    text = text.strip().lower()
-    if clock := re.fullmatch(r"(?:(\d{1,3})-)?(\d{1,4}):([0-5]\d):([0-5]\d)", text):
-        return sum(int(n or 0) * s for n, s in zip(clock.groups(), _UNITS_S.values(), strict=True))
-    if len(text) < 100 and re.fullmatch(f"(?:{_SPAN})+", text):
-        return sum(float(n) * _UNITS_S[unit[0]] for n, unit in re.findall(_SPAN, text))
-    return None
-
-
-def parse_duration(text: str, name: str) -> float:
-    seconds = read_duration(text)
-    if seconds is None or not 0 < seconds <= MAX_DURATION_S:
-        raise InputError(
-            f"{name} is {text!r}. Give up to a year, with its unit: 90m, 4h, 1h30m or 2d."
-        )
-    return seconds
 
 
 def utc_text(unix_s: float) -> str:

@@ -40,7 +40,7 @@ def count_model(
             "Test it with onnx.checker, and export or download it again."
         ) from None
     dims = {str(name): tensor.dims for name, tensor in inputs.items()}
-    return GraphCount(tuple(layers), dims, tuple(walker.warnings))
+    return GraphCount(tuple(layers), dims, tuple(walker.notices))
 
 
 def graph_features(model: onnx.ModelProto) -> dict[str, float]:

@@ -8,6 +8,7 @@ from typing import Any
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate, total
+from wattprint_core.notice import Notice
 from wattprint_models.onnx import precision_scaling
 from wattprint_models.onnx.layers import GraphCount, Layer, Work, summed
 from wattprint_models.profiles.apply import apply_profile, best_model
@@ -83,7 +84,8 @@ def require_graph_model(profile: Profile) -> None:
 def estimate_graph(count: GraphCount, profile: Profile) -> GraphEstimate:
     work = count.work
     if not work.ops:
-        problems = list(_uncosted_warnings(count.uncosted)) or ["No node computes anything."]
+        problems = [notice.text for notice in _uncosted_notices(count.uncosted)]
+        problems = problems or ["No node computes anything."]
         raise InputError("\n".join(["Nothing in this graph can be costed.", *problems]))
     plain = apply_profile(profile, work._asdict())
     if not plain.energy_j:
@@ -94,14 +96,14 @@ def estimate_graph(count: GraphCount, profile: Profile) -> GraphEstimate:
     gains = precision_scaling.gains(count.layers, profile)
     domains = {name: gains.applied(part) for name, part in plain.domains.items()}
     energy_j = sum(domains[name].energy_j for name in plain.boundary)
-    warnings = [
-        *count.warnings,
-        *_uncosted_warnings(count.uncosted),
-        *precision_scaling.warnings(profile.name, gains),
-        *plain.warnings,
-        *_launch_warnings(profile, parts_j["ops"] / energy_j),
+    notices = [
+        *count.notices,
+        *_uncosted_notices(count.uncosted),
+        *precision_scaling.notices(profile.name, gains),
+        *plain.notices,
+        *_launch_notices(profile, parts_j["ops"] / energy_j),
     ]
-    result = total(domains, inputs=plain.inputs, profile=profile.name, warnings=warnings)
+    result = total(domains, inputs=plain.inputs, profile=profile.name, notices=notices)
     unit_j = tuple(parts_j[name] / (value or 1) for name, value in work._asdict().items())
     return GraphEstimate(result, profile, count, unit_j, gains)
 
@@ -115,7 +117,7 @@ def by_operation(estimate: GraphEstimate) -> list[tuple[str, list[Layer]]]:
     return sorted(nodes.items(), key=lambda item: -estimate.energy_j(item[1]))
 
 
-def _uncosted_warnings(layers: Sequence[Layer]) -> Iterator[str]:
+def _uncosted_notices(layers: Sequence[Layer]) -> Iterator[Notice]:
     ops: dict[str | None, Counter[str]] = {}
     for layer in layers:
         ops.setdefault(layer.reason, Counter())[layer.op] += 1
@@ -123,13 +125,19 @@ def _uncosted_warnings(layers: Sequence[Layer]) -> Iterator[str]:
         listed = ", ".join(f"{nodes} × {op}" for op, nodes in counted.most_common(_NAMED))
         if len(counted) > _NAMED:
             listed += f" and {len(counted) - _NAMED} more types"
-        yield f"Not costed, so missing from the total and its interval: {listed} ({reason})."
+        yield Notice(
+            "operations_left_out",
+            f"Not costed, so missing from the total and its interval: {listed} ({reason}).",
+        )
 
 
-def _launch_warnings(profile: Profile, launch_share: float) -> Iterator[str]:
+def _launch_notices(profile: Profile, launch_share: float) -> Iterator[Notice]:
     if launch_share > _MOSTLY and (runtimes := (profile.holds_for or {}).get("runtime")):
         yield (
-            f"On {profile.name}, {percent(launch_share)} of this is the overhead of launching "
-            f"small operations from {' or '.join(runtimes)}. Another runtime will differ, and a "
-            "larger batch spreads it."
+            Notice(
+                "launch_overhead",
+                f"On {profile.name}, {percent(launch_share)} of this is the overhead of launching "
+                f"small operations from {' or '.join(runtimes)}. Another runtime will differ, and "
+                "a larger batch spreads it.",
+            )
         )

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Mapping, MutableMapping, Sequence
 from onnx import GraphProto, NodeProto
 
 from wattprint_core.errors import InputError
+from wattprint_core.notice import Notice
 from wattprint_models.onnx import shape_inference
 from wattprint_models.onnx.control_flow import FLOWS, Flow
 from wattprint_models.onnx.fusion import FusionNode, fuse
@@ -21,7 +22,7 @@ class Walker:
     def __init__(
         self, opsets: Mapping[str, int], sizes: Mapping[str, int], float_name: str | None
     ) -> None:
-        self.warnings: list[str] = []
+        self.notices: list[Notice] = []
         self._opsets, self._sizes, self._float_name = opsets, sizes, float_name
         # Networks repeat their blocks, so most nodes have been seen before.
         self._seen: dict[Hashable, tuple[list[Tensor], Cost]] = {}
@@ -94,7 +95,9 @@ class Walker:
         except FAULTS:
             return Flow((), (), gap=NO_INPUT_SHAPE)
         if flow.assumption:
-            self.warnings.append(f"{call.op} node {name} {flow.assumption}.")
+            self.notices.append(
+                Notice("control_flow_assumed", f"{call.op} node {name} {flow.assumption}.")
+            )
         return flow
 
 

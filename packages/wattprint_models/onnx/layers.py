@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from wattprint_core.notice import Notice
+
 Status = Literal["costed", "view", "folded", "shape", "fused", "control", "uncosted"]
 
 
@@ -51,7 +53,7 @@ class GraphCount:
     layers: tuple[Layer, ...]
     shapes: dict[str, tuple[int | None, ...] | None]
     """Of the graph's inputs."""
-    warnings: tuple[str, ...]
+    notices: tuple[Notice, ...]
 
     @property
     def work(self) -> Work:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from wattprint_core.estimate import DomainEstimate
+from wattprint_core.notice import Notice
 from wattprint_models.onnx.layers import Layer
 from wattprint_models.onnx.number_formats import bits
 from wattprint_models.profiles.profile import Profile
@@ -84,7 +85,7 @@ def gains(layers: Sequence[Layer], profile: Profile) -> Gains:
     return Gains(calibrated, foreign, foreign["float32"], mean)
 
 
-def warnings(profile: str, gains: Gains) -> Iterator[str]:
+def notices(profile: str, gains: Gains) -> Iterator[Notice]:
     ours = gains.calibrated
     for name, share in gains.foreign.items():
         if name == "float32" and gains.float32_share:
@@ -98,8 +99,13 @@ def warnings(profile: str, gains: Gains) -> Iterator[str]:
             pricing = "They are priced as such but likely cost less, so the interval reaches down."
         advice = f" If it will run converted, pass --precision {ours[0]}."
         yield (
-            f"{percent(share)} of the MACs are in {name}, but {profile} was calibrated in "
-            f"{' and '.join(ours)}. {pricing}" + advice * ("float" in name and bits(name) >= 16)
+            Notice(
+                "precision_differs",
+                f"{percent(share)} of the MACs are in {name}, but {profile} was calibrated in "
+                f"{' and '.join(ours)}. {pricing}"
+                + advice
+                * ("float" in name and bits(name) >= 16),
+            )
         )
 
 

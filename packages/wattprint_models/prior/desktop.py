@@ -8,6 +8,7 @@ import re
 from itertools import pairwise
 
 from wattprint_core.machine import Machine
+from wattprint_core.notice import Notice
 from wattprint_models.catalogue.cpu_names import cores_in_name, model_key, names_a_model
 from wattprint_models.catalogue.generations import generation_of
 from wattprint_models.prior.time_profile import Prior, time_profile
@@ -65,13 +66,21 @@ def desktop_cpus(machine: Machine) -> int:
 
 def desktop_prior(machine: Machine, host_cpus: int | None, tdp_w: float | None) -> Prior:
     cpus = host_cpus or desktop_cpus(machine)
-    warnings = ["The figure is for the CPU package, from its TDP, and its error is not measured."]
+    notices = [
+        Notice(
+            "error_not_measured",
+            "The figure is for the CPU package, from its TDP, and its error is not measured.",
+        )
+    ]
     power_w = tdp_w
     if power_w is None:
         kind, power_w = _kind(machine, cpus)
-        warnings.append(
-            f"No TDP is listed for {machine.cpu_model or 'this CPU'!r}. "
-            f"{power_w:.0f} W is assumed, as for {kind}."
+        notices.append(
+            Notice(
+                "tdp_assumed",
+                f"No TDP is listed for {machine.cpu_model or 'this CPU'!r}. "
+                f"{power_w:.0f} W is assumed, as for {kind}.",
+            )
         )
     sockets = 1 if machine.virtual else machine.sockets or 1
     profile = time_profile(
@@ -83,7 +92,7 @@ def desktop_prior(machine: Machine, host_cpus: int | None, tdp_w: float | None) 
         interval_factor=RATED_INTERVAL if tdp_w else UNRATED_INTERVAL,
         credit="TDP from CodeCarbon's table (MIT).",
     )
-    return Prior(profile, cpus, 1.0 if host_cpus else GUEST_WIDENING, False, tuple(warnings))
+    return Prior(profile, cpus, 1.0 if host_cpus else GUEST_WIDENING, False, tuple(notices))
 
 
 def _kind(machine: Machine, cpus: int) -> tuple[str, float]:

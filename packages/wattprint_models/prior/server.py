@@ -1,6 +1,7 @@
 """A server's wall power by load, from the SPECpower results of servers like it."""
 
 from wattprint_core.machine import Machine
+from wattprint_core.notice import Notice
 from wattprint_models.catalogue.generations import ARM
 from wattprint_models.catalogue.servers import Server
 from wattprint_models.catalogue.tables import Era, Watts, situation
@@ -31,7 +32,7 @@ def server_prior(machine: Machine, server: Server, era: Era) -> Prior:
         host_cpus=server.logical_cpus,
         host_widening=host_widening(server, era),
         error_measured=not untested,
-        warnings=(*_assumed_rating(machine, server), *untested),
+        notices=(*_assumed_rating(machine, server), *untested),
     )
 
 
@@ -63,18 +64,21 @@ def server_coefficients(server: Server, era: Era) -> dict[str, float]:
     }
 
 
-def _assumed_rating(machine: Machine, server: Server) -> tuple[str, ...]:
+def _assumed_rating(machine: Machine, server: Server) -> tuple[Notice, ...]:
     if server.rated:
         return ()
     generation = server.generation
     reason = f"its generation, {generation.name}" if server.generation_known else "recent servers"
     return (
-        f"No TDP is listed for {machine.cpu_model or 'this CPU'!r}. {server.tdp_w:.0f} W a socket "
-        f"is assumed, after the {generation.typical_part}, a typical part of {reason}.",
+        Notice(
+            "tdp_assumed",
+            f"No TDP is listed for {machine.cpu_model or 'this CPU'!r}. {server.tdp_w:.0f} W a "
+            f"socket is assumed, after the {generation.typical_part}, a typical part of {reason}.",
+        ),
     )
 
 
-def _untested(server: Server, era: Era) -> tuple[float, tuple[str, ...]]:
+def _untested(server: Server, era: Era) -> tuple[float, tuple[Notice, ...]]:
     """How much to widen the interval of a server unlike any that was measured, and why."""
     if not server.generation_known:
         widening, what = UNKNOWN_WIDENING, "this CPU's generation is unknown"
@@ -87,4 +91,6 @@ def _untested(server: Server, era: Era) -> tuple[float, tuple[str, ...]]:
         )
     else:
         return 1.0, ()
-    return widening, (f"The prior's error here is not measured, since {what}.",)
+    return widening, (
+        Notice("error_not_measured", f"The prior's error here is not measured, since {what}."),
+    )

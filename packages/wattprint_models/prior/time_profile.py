@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from wattprint_core.machine import Machine
+from wattprint_core.notice import Notice
 from wattprint_models.profiles.profile import Domain, LinearModel, Profile
 
 NAME = "prior"
@@ -16,7 +17,7 @@ class Prior:
     host_widening: float
     """For a guessed `host_cpus`. It is not yet in the profile's interval."""
     error_measured: bool
-    warnings: tuple[str, ...]
+    notices: tuple[Notice, ...]
 
 
 def time_profile(

@@ -5,10 +5,11 @@ from bisect import bisect_left
 from collections.abc import Mapping
 
 from wattprint_core.domains import boundary
+from wattprint_core.energy import Energy
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import DomainEstimate, Estimate, total
-from wattprint_core.formats.serialization import assembled
-from wattprint_core.plausibility import impossibility
+from wattprint_core.notice import Notice
+from wattprint_core.plausibility import check_possible
 from wattprint_models.profiles import thesis
 from wattprint_models.profiles.profile import LinearModel, Profile
 
@@ -19,29 +20,43 @@ NEGLIGIBLE_SHARE = 0.02
 
 
 def apply_profile(profile: Profile, inputs: Mapping[str, float], share: float = 1.0) -> Estimate:
+    """Estimate a job's energy from its inputs, and the share of the machine that it held."""
+    domains, notices = apply_models(profile, inputs, share)
+    return total(domains, inputs=inputs, share=share, profile=profile.name, notices=notices)
+
+
+def apply_models(
+    profile: Profile, inputs: Mapping[str, float], share: float
+) -> tuple[dict[str, DomainEstimate], list[Notice]]:
     """Estimate each domain with its most accurate model that has its inputs."""
-    if problem := impossibility(inputs):
-        raise InputError(f"These inputs cannot be real: {problem}. Check their units and order.")
+    check_possible(inputs)
     if not 0 < share <= 1:
-        raise InputError(f"A share is above 0 and at most 1, not {share:g}. Half a machine is 0.5.")
+        raise InputError(
+            f"A share is above 0 and at most 1, not {share:g}. Half a machine is 0.5.",
+            fields=("share",),
+        )
     charged = charged_inputs(profile, inputs, share)
-    domains, warnings = {}, []
+    domains, notices = {}, []
     for name, domain in profile.domains.items():
         if rung := best_model(domain.models, inputs):
             domains[name], outside = _apply_model(rung, domain.models[rung], charged)
-            warnings += outside
+            notices += outside
         elif domain.thesis:
             domains[name] = domain.thesis.estimate(inputs, share)
-            warnings.append(thesis.WARNING)
+            notices.append(thesis.WARNING)
     if not domains:
         raise _missing_inputs(profile, inputs)
     if len(domains) < len(profile.domains):
-        warnings += [
-            f"The total leaves out {name}, whose models need more inputs."
+        notices += [
+            Notice(
+                "domain_left_out",
+                f"The total leaves out {name}, whose models need more inputs.",
+                name,
+            )
             for name in boundary(profile.domains)
             if name not in domains
         ]
-    return total(domains, inputs=inputs, share=share, profile=profile.name, warnings=warnings)
+    return domains, notices
 
 
 def best_model(models: Mapping[str, LinearModel], inputs: Mapping[str, float]) -> str | None:
@@ -82,13 +97,13 @@ def model_parts_j(model: LinearModel, charged: Mapping[str, float]) -> dict[str,
     return parts
 
 
-def widening(model: LinearModel, charged: Mapping[str, float]) -> tuple[float, list[str]]:
+def widening(model: LinearModel, charged: Mapping[str, float]) -> tuple[float, list[Notice]]:
     """The factor by which rates outside the calibrated range widen the interval, and warnings.
 
     A rate that is x times outside widens it by √x, up to `MAX_WIDENING`. The worst rate counts.
     On the shipped machines' held-out runs above a range, that lifts coverage from 74% to 88%.
     """
-    worst, warnings = 1.0, []
+    worst, notices = 1.0, []
     for rate_name, top, bottom, low, high in model.rates:
         per = charged.get(bottom) if bottom else 1.0
         if not per or top not in charged:
@@ -100,35 +115,37 @@ def widening(model: LinearModel, charged: Mapping[str, float]) -> tuple[float, l
             continue
         above, below = (rate, high) if rate > high else (low, rate)
         worst = max(worst, above / below if below else math.inf)
-        warnings.append(
-            f"{rate_name.replace('/wall_s', ' per second').replace('/cycles', ' per cycle')} is "
-            f"{rate:.3g}, outside the calibrated {low:.3g} to {high:.3g}, so the interval is "
-            "wider. Calibrate on work like this to narrow it."
+        notices.append(
+            Notice(
+                "outside_calibration",
+                f"{rate_name.replace('/wall_s', ' per second').replace('/cycles', ' per cycle')} "
+                f"is {rate:.3g}, outside the calibrated {low:.3g} to {high:.3g}, so the interval "
+                "is wider. Calibrate on work like this to narrow it.",
+                rate_name,
+            )
         )
-    return min(math.sqrt(worst), MAX_WIDENING) if warnings else 1.0, warnings
+    return min(math.sqrt(worst), MAX_WIDENING) if notices else 1.0, notices
 
 
 def _apply_model(
     rung: str, model: LinearModel, charged: Mapping[str, float]
-) -> tuple[DomainEstimate, list[str]]:
+) -> tuple[DomainEstimate, list[Notice]]:
     parts_j = model_parts_j(model, charged)
     energy_j, static_j = sum(parts_j.values()), parts_j.get("wall_s")
-    wider, warnings = widening(model, charged)
+    wider, notices = widening(model, charged)
     factor = model.interval_factor * wider
     if not math.isfinite(energy_j * factor):
         raise InputError(f"The {rung} model gives no finite energy. Check the profile's numbers.")
-    fields = {
-        "energy_j": energy_j,
-        "low_j": energy_j / factor,
-        "high_j": energy_j * factor,
-        "basis": "calibrated",
-        "model": rung,
-        "held_out_error": model.held_out_error,
-        "static_j": static_j,
-        "dynamic_j": None if static_j is None else energy_j - static_j,
-        "parts_j": parts_j,
-    }
-    return assembled(DomainEstimate, fields), warnings
+    part = DomainEstimate(
+        *Energy.exact(energy_j).widened(factor).joules,
+        basis="calibrated",
+        model=rung,
+        held_out_error=model.held_out_error,
+        static_j=static_j,
+        dynamic_j=None if static_j is None else energy_j - static_j,
+        parts_j=parts_j,
+    )
+    return part, notices
 
 
 def _immaterial(rate_name: str, parts_j: Mapping[str, float]) -> bool:

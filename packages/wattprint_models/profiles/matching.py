@@ -8,6 +8,7 @@ from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
 from wattprint_core.files import read_text
 from wattprint_core.machine import Machine
+from wattprint_core.notice import Notice
 from wattprint_models.catalogue.cpu_names import model_key, names_a_model
 from wattprint_models.profiles.profile import LIMIT_BYTES, Profile, read_profile
 from wattprint_models.profiles.registry import profile_paths, shipped_folder
@@ -47,9 +48,9 @@ def time_error(profile: Profile) -> float | None:
     return min(errors, default=None)
 
 
-def best_match(machine: Machine) -> tuple[Profile | None, list[str]]:
+def best_match(machine: Machine) -> tuple[Profile | None, list[Notice]]:
     """The profile closest to this machine, if any, and a warning for each unreadable file."""
-    ranked, warnings = [], []
+    ranked, notices = [], []
     for path in profile_paths().values():
         shipped = path.parent == shipped_folder()
         try:
@@ -57,14 +58,14 @@ def best_match(machine: Machine) -> tuple[Profile | None, list[str]]:
                 continue
             profile = read_profile(path)
         except (InputError, OSError) as error:
-            warnings.append(f"A profile was passed over. {error}")
+            notices.append(Notice("profile_unreadable", f"A profile was passed over. {error}"))
             continue
         if related := match_level(profile.machine, machine):
             error_with_time = time_error(profile)
             other_size = profile.machine.logical_cpus != machine.logical_cpus
             rank = (-related, error_with_time is None, shipped, other_size, error_with_time or 0)
             ranked.append((rank, profile))
-    return min(ranked, key=lambda pair: pair[0])[1] if ranked else None, warnings
+    return min(ranked, key=lambda pair: pair[0])[1] if ranked else None, notices
 
 
 def _numbers(machine: Machine) -> tuple[str, int | None, int | None]:

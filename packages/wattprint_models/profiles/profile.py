@@ -65,6 +65,11 @@ class Domain:
     thesis: ThesisModel | None = None
     """In place of `models`, in a profile of the thesis method."""
 
+    @property
+    def linear_models(self) -> Mapping[str, LinearModel]:
+        """The models that have coefficients, for code that needs more than an estimate."""
+        return {name: m for name, m in self.models.items() if isinstance(m, LinearModel)}
+
 
 @dataclass(frozen=True)
 class TotalError:

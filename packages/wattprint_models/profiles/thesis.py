@@ -9,11 +9,14 @@ from dataclasses import dataclass
 
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import DomainEstimate
+from wattprint_core.notice import Notice
 
 ASSUMED_FACTOR = 4
-WARNING = (
-    "The thesis method was not tested on unseen programs, so its error is unknown and the interval "
-    f"({ASSUMED_FACTOR}× either way) is assumed. For a measured one, build without --method thesis."
+WARNING = Notice(
+    "error_not_measured",
+    "The thesis method was not tested on unseen programs, so its error is unknown and the "
+    f"interval ({ASSUMED_FACTOR}× either way) is assumed. For a measured one, build without "
+    "--method thesis.",
 )
 
 

@@ -4,8 +4,10 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from wattprint_core.energy import Power
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import DomainEstimate, Estimate, total
+from wattprint_core.notice import Notice
 from wattprint_models.profiles.apply import RANGE_SLACK
 from wattprint_models.ptx.features import CLASSES, SHARES, WORK, kernel_features
 from wattprint_models.ptx.kernel_profile import KernelProfile
@@ -18,11 +20,8 @@ _FLAGS = {"threads": "--threads", WORK: "--threads", "parameters": "--parameters
 
 
 @dataclass(frozen=True)
-class KernelPower:
+class KernelPower(Power):
     device: str
-    power_w: float
-    low_w: float
-    high_w: float
     mean_power_w: float
     """What the measured kernels drew at these clocks, on average."""
     mem_clock_mhz: float | None
@@ -36,7 +35,7 @@ def predict(
     device: str | None = None,
     mem_clock_mhz: float | None = None,
     core_clock_mhz: float | None = None,
-) -> tuple[list[KernelPower], list[str]]:
+) -> tuple[list[KernelPower], list[Notice]]:
     """The power on each device, the lowest first, and warnings.
 
     `counts` holds instructions by class, and any of `threads` and `parameters`.
@@ -48,24 +47,29 @@ def predict(
     needed = {_FLAGS[name] for name in model.features if name in _FLAGS and name not in kernel}
     if needed:
         raise InputError(f"The model of {profile.name} needs {' and '.join(sorted(needed))}.")
-    warnings = _outside(profile, kernel)
-    spread = profile.interval_factor ** (WIDENING if warnings else 1)
+    notices = _outside(profile, kernel)
+    spread = profile.interval_factor ** (WIDENING if notices else 1)
     powers = []
     for name in _devices(profile, device):
         level = _level(profile, name, mem_clock_mhz, core_clock_mhz)
         power_w = level.by_workload_w * model.factor(model.place(kernel, name, level))
         bounds_w = power_w / spread, power_w * spread
         clocks = level.mem_clock_mhz or None, level.core_clock_mhz or None
-        powers.append(KernelPower(name, power_w, *bounds_w, level.by_workload_w, *clocks))
+        powers.append(KernelPower(power_w, *bounds_w, name, level.by_workload_w, *clocks))
     used = {_FLAGS.get(name) for name in model.features}
-    warnings += [
-        f"The model of {profile.name} has no use for {_FLAGS[name]}."
+    notices += [
+        Notice("input_unused", f"The model of {profile.name} has no use for {_FLAGS[name]}.")
         for name in ("threads", "parameters")
         if name in counts and _FLAGS[name] not in used
     ]
     if profile.held_out_error >= profile.mean_error:
-        warnings.append("This model does no better than the mean power of the measured kernels.")
-    return sorted(powers, key=lambda power: power.power_w), warnings
+        notices.append(
+            Notice(
+                "no_better_than_mean",
+                "This model does no better than the mean power of the measured kernels.",
+            )
+        )
+    return sorted(powers, key=lambda power: power.power_w), notices
 
 
 def energy(profile: KernelProfile, power: KernelPower, inputs: Mapping[str, float]) -> Estimate:
@@ -109,7 +113,7 @@ def _level(
     return level
 
 
-def _outside(profile: KernelProfile, kernel: Mapping[str, float]) -> list[str]:
+def _outside(profile: KernelProfile, kernel: Mapping[str, float]) -> list[Notice]:
     found = []
     for name, value in kernel.items():
         low, high = profile.model.ranges.get(name, (0, math.inf))
@@ -121,5 +125,8 @@ def _outside(profile: KernelProfile, kernel: Mapping[str, float]) -> list[str]:
             and not low / RANGE_SLACK <= value <= high * RANGE_SLACK
         ):
             found.append(f"{name} is {value:.3g} (they have {low:.3g} to {high:.3g})")
-    text = f"Unlike the measured kernels, so the interval is wider: {', '.join(found)}."
+    text = Notice(
+        "outside_calibration",
+        f"Unlike the measured kernels, so the interval is wider: {', '.join(found)}.",
+    )
     return [text] if found else []

@@ -3,32 +3,17 @@
 import importlib
 import sys
 from collections.abc import Mapping
-from typing import Protocol
 
 from wattprint_core.errors import InputError, SensorError
 from wattprint_sensors import sysfs
 from wattprint_sensors.availability import Availability, Unavailable
+from wattprint_sensors.meters import nvml
 from wattprint_sensors.meters.channels import ChannelMeter
-from wattprint_sensors.meters.nvml import open_gpu_meter
+from wattprint_sensors.meters.meter import GpuMeter, Meter
 
 # Each back end's module in `energy`, imported on demand. Each has `find(root) -> Source`.
 _BACKENDS = {"powercap": "powercap", "perf": "perf_power", "hwmon": "hwmon", "pyrapl": "pyrapl"}
 _AUTOMATIC = ("powercap", "perf", "hwmon")
-
-
-class Meter(Protocol):
-    name: str
-    domains: tuple[str, ...]
-    """They may overlap: `wattprint_core.domains.boundary` says which to add."""
-    covers: Mapping[str, str]
-    """By domain, in words."""
-    poll_s: float
-    """Read at least this often, or a wrap may be missed."""
-
-    def read_j(self) -> dict[str, float]:
-        """Joules since opening, from any thread. A domain that cannot be read is absent."""
-
-    def close(self) -> None: ...
 
 
 def open_meter(backend: str = "auto") -> Meter:
@@ -50,6 +35,11 @@ def open_meter(backend: str = "auto") -> Meter:
         except Unavailable as error:
             reasons.append(f"{name}: {error}".replace("\n", "\n  "))
     raise SensorError("\n".join(["No energy meter can be read on this machine.", *reasons]))
+
+
+def open_gpu_meter() -> GpuMeter:
+    """Open the meter of the job's GPUs. Raise `NoGpu` if it has none."""
+    return nvml.open_gpu_meter()
 
 
 def probe_meters() -> list[Availability]:

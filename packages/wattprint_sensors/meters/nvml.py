@@ -9,17 +9,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from wattprint_sensors.availability import Unavailable
+from wattprint_core.notice import Notice
+from wattprint_sensors.availability import NoGpu, Unavailable
 from wattprint_sensors.meters.cuda_devices import visible_boards
 
 UPDATE_S = 0.1
 """NVML updates about this often, and a query may take milliseconds, so it is asked no oftener."""
 STALE_S = 2.0
 _FIRST_PID_NAMESPACE = "pid:[4026531836]"
-
-
-class NoGpu(Unavailable):
-    """The job has no GPU, so none is missing from its figure."""
+_ORDER_UNSURE = Notice(
+    "gpu_order_unsure",
+    "This machine has unlike GPUs, which CUDA may number otherwise than the meter. Set "
+    "CUDA_DEVICE_ORDER=PCI_BUS_ID, or put UUIDs in CUDA_VISIBLE_DEVICES.",
+)
 
 
 def open_gpu_meter() -> "NvmlMeter":
@@ -140,6 +142,7 @@ class NvmlMeter:
             and os.environ.get("CUDA_DEVICE_ORDER") != "PCI_BUS_ID"
         )
         """CUDA numbers unlike boards fastest first, and NVML by their place on the bus."""
+        self.notices: tuple[Notice, ...] = (_ORDER_UNSURE,) if self.order_is_unsure else ()
 
     def read_j(self) -> dict[str, float]:
         with self._lock:

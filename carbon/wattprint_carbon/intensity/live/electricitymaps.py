@@ -12,7 +12,8 @@ from wattprint_carbon.places.lookup import WORLD, Place
 from wattprint_carbon.places.zones import place_of_zone
 from wattprint_carbon.tables import DataSource
 from wattprint_core.errors import InputError
-from wattprint_core.parsing.times import DAY_S, HOUR_S, utc_text
+from wattprint_core.parsing.times import utc_text
+from wattprint_core.parsing.units import DAY_S, HOUR_S
 
 # Not a cloud region that the tables lack: sa-east-9 is no zone of Saudi Arabia.
 ZONE_PATTERN = r"(?i)[A-Z]{2}(-([A-Z]{1,6}|[A-Z]{1,2}[0-9])){1,3}"

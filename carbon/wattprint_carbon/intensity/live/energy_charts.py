@@ -13,7 +13,7 @@ from wattprint_carbon.places.lookup import Place
 from wattprint_carbon.places.zones import place_of_zone
 from wattprint_carbon.tables import DataSource
 from wattprint_core.errors import InputError
-from wattprint_core.parsing.times import DAY_S, HOUR_S
+from wattprint_core.parsing.units import DAY_S, HOUR_S
 
 ZONE_PATTERN = None
 

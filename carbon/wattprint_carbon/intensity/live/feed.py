@@ -17,7 +17,9 @@ from wattprint_carbon.intensity.live.provider import (
     Throttled,
 )
 from wattprint_carbon.intensity.series import IntensitySeries, Point
-from wattprint_core.parsing.times import DAY_S, HOUR_S, MAX_DURATION_S, clock_text
+from wattprint_core.notice import Notice
+from wattprint_core.parsing.times import clock_text
+from wattprint_core.parsing.units import DAY_S, HOUR_S, MAX_DURATION_S
 
 WAIT_S = 4.0
 """The longest that a caller waits. Only this bounds a slow name lookup or a dripping body."""
@@ -84,7 +86,14 @@ class Feed:
         if failure and not fetch:
             cached = series.sums(start_s, end_s + 1e-3).covered_s > 0
             return GridResponse(
-                series, (f"{name} {failure}.{' Its cached figures are used.' * cached}", *notes)
+                series,
+                (
+                    Notice(
+                        "live_grid_failed",
+                        f"{name} {failure}.{' Its cached figures are used.' * cached}",
+                    ),
+                    *notes,
+                ),
             )
         if fetch and fetch.refusal:
             return GridResponse(series, notes, f"It {fetch.refusal}.")
@@ -111,7 +120,7 @@ class Feed:
 
     def _with_present(
         self, series: IntensitySeries, start_s: float, end_s: float, now_s: float
-    ) -> tuple[IntensitySeries, tuple[str, ...]]:
+    ) -> tuple[IntensitySeries, tuple[Notice, ...]]:
         minute = int(now_s // 60)
         last, until_s = series.last_before(now_s), 60.0 * (minute + 2)
         if (
@@ -127,7 +136,12 @@ class Feed:
         if now_s - last.end_s < _HOLD_QUIETLY_S:
             return held[2], ()
         name, ended = self._provider.source.name, clock_text(last.end_s)
-        return held[2], (f"{name} has no figure since {ended}. Its last one is carried forward.",)
+        return held[2], (
+            Notice(
+                "live_figure_stale",
+                f"{name} has no figure since {ended}. Its last one is carried forward.",
+            ),
+        )
 
     def _run(self, attempt: _FetchAttempt, start_s: float, end_s: float) -> None:
         now_s, stored = time.time(), self._cache.load()

@@ -12,7 +12,7 @@ from urllib3.util import Retry
 
 from wattprint_carbon.intensity.live.provider import HttpRequest, Refused, ServiceError, Throttled
 from wattprint_core.files import MIB
-from wattprint_core.parsing.times import DAY_S
+from wattprint_core.parsing.units import DAY_S
 
 TIMEOUT_S = 10.0
 LIMIT_BYTES = 16 * MIB

@@ -11,7 +11,8 @@ from wattprint_carbon.intensity.series import Point
 from wattprint_carbon.places.lookup import Place, resolve
 from wattprint_carbon.tables import DataSource
 from wattprint_core.errors import InputError
-from wattprint_core.parsing.times import DAY_S, utc_text
+from wattprint_core.parsing.times import utc_text
+from wattprint_core.parsing.units import DAY_S
 
 _NAMED = {"LONDON": "13", "ENGLAND": "15", "SCOTLAND": "16", "WALES": "17"}
 _POSTCODE = r"([A-Z]{1,2}[0-9][A-Z0-9]?)(?: ?[0-9][A-Z]{2})?"

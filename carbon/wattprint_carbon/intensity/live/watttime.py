@@ -15,7 +15,8 @@ from wattprint_carbon.places.lookup import Place
 from wattprint_carbon.places.zones import place_of_zone
 from wattprint_carbon.tables import DataSource
 from wattprint_core.errors import InputError
-from wattprint_core.parsing.times import DAY_S, HOUR_S, utc_text
+from wattprint_core.parsing.times import utc_text
+from wattprint_core.parsing.units import DAY_S, HOUR_S
 
 # Capitals or an underscore, so that a misspelt country is not taken for one.
 ZONE_PATTERN = r"[A-Z][A-Z0-9]+|[A-Za-z]+(_[A-Za-z0-9]+)+"

@@ -10,7 +10,6 @@ from wattprint.runlog.overlap import ExclusivePart, Span, union
 from wattprint.runlog.ranks import shared_host
 from wattprint.runlog.ranks.shared_host import CpuSeconds, Parts
 from wattprint.runlog.ranks.timeline import RankActivity, last_reading_s, side_by_side, slices
-from wattprint.tracking.interval import scaled
 from wattprint_core.estimate import DomainEstimate
 
 Counted = tuple[LogEntry, ExclusivePart]
@@ -76,7 +75,7 @@ def _merged(owns: dict[RankActivity, ExclusivePart]) -> Iterator[Counted]:
     sources: dict[tuple[str, str], Parts] = defaultdict(dict)
     for rank, own in owns.items():
         for name, domain in rank.entry.domains.items():
-            sources[name, _source(rank, name)][rank] = scaled(domain, own.energy)
+            sources[name, _source(rank, name)][rank] = domain.scaled(own.energy)
     domains: dict[RankActivity, dict[str, DomainEstimate]] = defaultdict(dict)
     for (name, source), alone in sources.items():
         if source == "boards":

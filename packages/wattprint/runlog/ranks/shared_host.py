@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 from wattprint.runlog.ranks.timeline import Interval, JobLoad, RankActivity, Slice
+from wattprint_core.energy import Power
 from wattprint_core.estimate import DomainEstimate
-from wattprint_models.meter_share import Idle, is_quiet, job_share_of_reading
+from wattprint_models.meter_share import is_quiet, job_share_of_reading
 
 Parts = dict[RankActivity, DomainEstimate]
 
@@ -42,7 +43,7 @@ def metered(
     name: str, own: Parts, cut: Sequence[Slice], held: Mapping[RankActivity, CpuSeconds]
 ) -> Parts:
     """One rank at a time speaks for the meter, and the job takes its part of that reading."""
-    idle = Idle(*map(fmean, zip(*(rank.use.idle_w[name] for rank in own), strict=True)))
+    idle = Power(*map(fmean, zip(*(rank.use.idle_w[name] for rank in own), strict=True)))
     job_load = JobLoad(cut)
     reading_j = by_time_j = by_load_j = wall_s = busy_s = 0.0
     for part, (first, *_) in _running(cut, own):
@@ -51,7 +52,7 @@ def metered(
         others = max(first.host_load - usual, 0.0)
         activity = (part.load + others) / (usual + others) if usual + others else 1.0
         watts = first.watts(name)
-        idle_w = min(idle.watts, watts)
+        idle_w = min(idle.power_w, watts)
         reading_j += (idle_w + (watts - idle_w) * activity) * part.wall_s
         by_time_j += watts * part.wall_s
         by_load_j += watts * activity * part.wall_s

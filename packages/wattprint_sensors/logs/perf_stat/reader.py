@@ -10,6 +10,7 @@ from pathlib import Path
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text
 from wattprint_core.formats.bundle import Counting
+from wattprint_core.notice import Notice
 from wattprint_sensors.logs.perf_stat.lines import (
     CountLine,
     is_damaged,
@@ -57,7 +58,7 @@ class PerfStat:
     """None without instructions or cycles."""
     system_wide: bool
     """Whether the counts are those of whole CPUs, and not of one job."""
-    warnings: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -127,10 +128,10 @@ def _summarise(output: _Output) -> PerfStat:
             "standard error: save it with `perf stat -o FILE -- COMMAND`. Leave out --metric-only, "
             "and with -x or -j add -e duration_time."
         )
-    warnings = _warnings(names, events, inputs, system_wide)
+    notices = _notices(names, events, inputs, system_wide)
     inputs |= {name: total.value for name, total in events.items() if name not in inputs}
     counting: Counting | None = "user" if level == USER else "user+kernel" if level else None
-    return PerfStat(inputs, energy_j, counting, system_wide, tuple(warnings))
+    return PerfStat(inputs, energy_j, counting, system_wide, tuple(notices))
 
 
 def _one_run(counts: Sequence[CountLine]) -> Sequence[CountLine]:
@@ -183,21 +184,33 @@ def _times(
     return {name: value for name, value in times.items() if value is not None}
 
 
-def _warnings(
+def _notices(
     names: set[str], events: Mapping[str, EventTotal], times: Mapping[str, float], system_wide: bool
-) -> Iterable[str]:
+) -> Iterable[Notice]:
     if missing := [name for name in _MAIN_EVENTS if name in names and name not in events]:
-        yield f"perf could not count {' or '.join(missing)}, as in most virtual machines."
+        yield Notice(
+            "counters_missing",
+            f"perf could not count {' or '.join(missing)}, as in most virtual machines.",
+        )
     for name in _MAIN_EVENTS:
         if name in events and events[name].percent < WELL_COUNTED_PERCENT:
             yield (
-                f"perf counted {name} only {events[name].percent:.0f}% of the time and scaled it "
-                "up. Ask for fewer events to make it exact."
+                Notice(
+                    "counters_multiplexed",
+                    f"perf counted {name} only {events[name].percent:.0f}% of the time and scaled "
+                    "it up. Ask for fewer events to make it exact.",
+                )
             )
     if "wall_s" not in times:
-        yield "perf's output gives no elapsed time. With -x or -j, add -e duration_time."
+        yield Notice(
+            "wall_time_missing",
+            "perf's output gives no elapsed time. With -x or -j, add -e duration_time.",
+        )
     if system_wide:
-        yield "perf counted whole CPUs, so the figure covers everything that ran on them."
+        yield Notice(
+            "counts_system_wide",
+            "perf counted whole CPUs, so the figure covers everything that ran on them.",
+        )
 
 
 def _first(*values: float | None) -> float | None:

@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from wattprint_core.errors import InputError
+from wattprint_core.notice import Notice
 from wattprint_core.parsing.numbers import DecimalMark
 from wattprint_core.parsing.tables import CsvRow, CsvTable
 
@@ -34,7 +35,7 @@ class HeaderlessTable(CsvTable):
         return super()._read(lines, delimiter, offset - 1)  # the header is no line of the file
 
 
-def guess_columns(path: Path, head: Sequence[str]) -> tuple[list[str], list[str]]:
+def guess_columns(path: Path, head: Sequence[str]) -> tuple[list[str], list[Notice]]:
     """A name for each column, and a warning if the power's column is only inferred."""
     try:
         rows = list(csv.reader(head, delimiter=_delimiter(head), skipinitialspace=True))
@@ -64,8 +65,13 @@ def guess_columns(path: Path, head: Sequence[str]) -> tuple[list[str], list[str]
             names[found[0]] = name
     guessed = f"The log has no header. Column {powers[0] + 1} is taken as watts; see --columns."
     if len(rows) > 1 and len(set(columns[powers[0]])) == 1:
-        return names, [f"{guessed} It never changes, so it may be a limit and not the draw."]
-    return names, [] if with_unit else [guessed]
+        return names, [
+            Notice(
+                "power_column_constant",
+                f"{guessed} It never changes, so it may be a limit and not the draw.",
+            )
+        ]
+    return names, [] if with_unit else [Notice("power_column_guessed", guessed)]
 
 
 def _delimiter(head: Sequence[str]) -> str:

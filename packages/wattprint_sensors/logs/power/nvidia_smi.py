@@ -7,6 +7,7 @@ from itertools import chain, islice, pairwise
 from pathlib import Path
 
 from wattprint_core.errors import InputError
+from wattprint_core.notice import Notice
 from wattprint_core.parsing.numbers import DecimalMark
 from wattprint_core.parsing.tables import CsvRow, CsvTable
 from wattprint_core.run import feature_name
@@ -34,7 +35,7 @@ def read_nvidia_smi(
     gpus: int | None = None,
     decimal: DecimalMark | None = None,
 ) -> PowerLog:
-    table, warnings = _table(path, lines, columns, decimal)
+    table, notices = _table(path, lines, columns, decimal)
     names = [feature_name(header) for header in table.header]
     powers = _power_columns(table, names)
     clock = next((i for i, name in enumerate(names) if _TIME.fullmatch(name)), None)
@@ -62,7 +63,7 @@ def read_nvidia_smi(
         _refuse_interleaved(path, series[0].times_s)
     summed = _preferred(series)
     return PowerLog(
-        "nvidia-smi", "gpu", series, summed, recorder.dated, (*warnings, *recorder.warnings())
+        "nvidia-smi", "gpu", series, summed, recorder.dated, (*notices, *recorder.notices())
     )
 
 
@@ -78,14 +79,14 @@ def _knows(header: str) -> bool:
 
 def _table(
     path: Path, lines: Iterator[str], columns: str | None, decimal: DecimalMark | None
-) -> tuple[CsvTable, list[str]]:
+) -> tuple[CsvTable, list[Notice]]:
     head = list(islice(lines, _HEAD_LINES))
     if any(_knows(cell) for line in head[:50] for cell in re.split(r"[,;\t|]", line)):
         if columns:
             raise InputError(f"{path} has a header row of its own. Drop --columns.")
         return CsvTable(path, chain(head, lines), _knows, decimal), []
-    names, warnings = (columns.split(","), []) if columns else guess_columns(path, head)
-    return HeaderlessTable(path, names, head, lines, decimal), warnings
+    names, notices = (columns.split(","), []) if columns else guess_columns(path, head)
+    return HeaderlessTable(path, names, head, lines, decimal), notices
 
 
 def _first(names: Sequence[str], wanted: Iterable[str]) -> list[int]:

@@ -9,6 +9,7 @@ from typing import TextIO
 
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, open_text
+from wattprint_core.notice import Notice
 from wattprint_core.parsing.numbers import DecimalMark
 from wattprint_sensors.logs.power.nvidia_smi import read_nvidia_smi
 from wattprint_sensors.logs.power.samples import PowerLog, ReadTime, Recorder
@@ -29,9 +30,9 @@ def read_log(
 ) -> PowerLog:
     """`columns`, `gpus` and `decimal` describe a CSV that leaves them open."""
     recorder = Recorder(path, read_time, interval_s)
-    warnings: list[str] = []
+    notices: list[Notice] = []
     with open_text(path, "a power log", LIMIT_BYTES) as file:
-        lines = _lines(path, file, warnings)
+        lines = _lines(path, file, notices)
         head = list(islice(lines, 50))
         if not "".join(head).strip():
             raise InputError(f"{path} is empty. A logger that is killed may lose its buffer.")
@@ -43,10 +44,10 @@ def read_log(
             raise InputError(f"{path} is from tegrastats. Drop --columns, --gpus and --decimal.")
         else:
             log = read_tegrastats(chain(head, lines), recorder)
-    return replace(log, warnings=(*log.warnings, *warnings))
+    return replace(log, notices=(*log.notices, *notices))
 
 
-def _lines(path: Path, file: TextIO, warnings: list[str]) -> Iterator[str]:
+def _lines(path: Path, file: TextIO, notices: list[Notice]) -> Iterator[str]:
     previous, size, number = "", 0, 0
     while line := file.readline(LINE_LIMIT + 1):
         size, number = size + len(line), number + 1
@@ -57,7 +58,7 @@ def _lines(path: Path, file: TextIO, warnings: list[str]) -> Iterator[str]:
             )
         line = line.lstrip("\ufeff").rstrip("\x1a")
         if number > 2 and line.strip() and line[-1] not in "\r\n" and _cut(line, previous):
-            warnings.append("The last line is cut short, and is left out.")
+            notices.append(Notice("log_cut_short", "The last line is cut short, and is left out."))
             return
         yield line
         previous = line

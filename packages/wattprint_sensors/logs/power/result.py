@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import DomainEstimate, Estimate, total
+from wattprint_core.notice import Notice
 from wattprint_sensors.logs.power.integrate import (
     Integral,
     active_span_s,
@@ -57,21 +58,27 @@ def select(log: PowerLog, devices: Collection[str], field: str | None) -> PowerL
         if devices:
             refuse_overlap(rails)
         return replace(log, summed=summed, domain="+".join(rails) if devices else log.domain)
-    warnings = log.warnings
+    notices = log.notices
     if lacking := {*(devices or (s.device for s in log.series))} - {s.device for s in summed}:
-        warnings += (
-            f"The total leaves out {', '.join(sorted(lacking))}, with no {summed[0].field}.",
+        notices += (
+            Notice(
+                "device_left_out",
+                f"The total leaves out {', '.join(sorted(lacking))}, with no {summed[0].field}.",
+            ),
         )
     domain = "module" if is_module(summed[0].field) else log.domain
-    return replace(log, summed=summed, domain=domain, warnings=warnings)
+    return replace(log, summed=summed, domain=domain, notices=notices)
 
 
 def trim(log: PowerLog) -> tuple[PowerLog, Trimmed | None]:
     """Drop the idle time before the first load and after the last."""
     whole, active = span_s(log.summed), active_span_s(log.summed)
     if active is None or active == whole:
-        warning = "Nothing was trimmed: the log shows no idle time before or after a load."
-        return replace(log, warnings=(*log.warnings, warning)), None
+        notice = Notice(
+            "nothing_trimmed",
+            "Nothing was trimmed: the log shows no idle time before or after a load.",
+        )
+        return replace(log, notices=(*log.notices, notice)), None
     idle_w = sum(min(each.watts) for each in log.summed)
     return (
         replace(
@@ -98,10 +105,10 @@ def log_result(log: PowerLog, interval_s: float | None, trimmed: Trimmed | None)
         static_j=static_j,
         dynamic_j=None if static_j is None else energy_j - static_j,
     )
-    warnings = [*log.warnings, *_doubts(log.summed, summed, wall_s)]
+    notices = [*log.notices, *_doubts(log.summed, summed, wall_s)]
     basis = f"interval_{interval_s * 1000:g}ms" if interval_s else "timestamps"
     return LogResult(
-        **vars(total({log.domain: part}, inputs={"wall_s": wall_s}, warnings=warnings)),
+        **vars(total({log.domain: part}, inputs={"wall_s": wall_s}, notices=notices)),
         tool=log.tool,
         time_basis=basis if interval_s or log.dated else "none",
         power_w=energy_j / wall_s if wall_s else sum(row.mean_power_w for row in summed),
@@ -117,25 +124,41 @@ def _require_known(option: str, wanted: Collection[str], known: Sequence[str]) -
         )
 
 
-def _doubts(series: Sequence[PowerSeries], rows: Sequence[SeriesTotal], wall_s: float) -> list[str]:
+def _doubts(
+    series: Sequence[PowerSeries], rows: Sequence[SeriesTotal], wall_s: float
+) -> list[Notice]:
     if not wall_s:
-        return ["The log covers one instant, so it shows power but no energy. Log for longer."]
+        return [
+            Notice(
+                "log_too_short",
+                "The log covers one instant, so it shows power but no energy. Log for longer.",
+            )
+        ]
     doubts = [
-        f"{row.device} reads {row.max_power_w:g} W throughout. Its sensor may be stuck."
+        Notice(
+            "sensor_stuck",
+            f"{row.device} reads {row.max_power_w:g} W throughout. Its sensor may be stuck.",
+        )
         for row in rows
         if row.min_power_w == row.max_power_w > 0
         and row.samples >= _STUCK_SAMPLES
         and row.duration_s >= _STUCK_S
     ]
     doubts += [
-        f"{row.device} has readings for only {row.duration_s:.4g} s of {wall_s:.4g} s."
+        Notice(
+            "readings_partial",
+            f"{row.device} has readings for only {row.duration_s:.4g} s of {wall_s:.4g} s.",
+        )
         for row in rows
         if wall_s - row.duration_s > max(0.05 * wall_s, 1)
     ]
     pauses = [bridged(each) for each in series]
     if pause_s := max(seconds for seconds, _ in pauses):
         doubts.append(
-            f"The log pauses for {pause_s:,.0f} s, so {sum(j for _, j in pauses):,.0f} J of the "
-            "total are interpolated. If it holds several runs, split it."
+            Notice(
+                "log_pauses",
+                f"The log pauses for {pause_s:,.0f} s, so {sum(j for _, j in pauses):,.0f} J of "
+                "the total are interpolated. If it holds several runs, split it.",
+            )
         )
     return doubts

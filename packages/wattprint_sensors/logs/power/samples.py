@@ -9,6 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from wattprint_core.errors import InputError
+from wattprint_core.notice import Notice
 
 MAX_WATTS = 1e4
 MAX_SERIES = 4096
@@ -38,7 +39,7 @@ class PowerLog:
     """Those that make up the total. None of them contains another."""
     dated: bool
     """Whether the times are Unix times, or only count from the first sample."""
-    warnings: tuple[str, ...] = ()
+    notices: tuple[Notice, ...] = ()
 
 
 class Recorder:
@@ -79,19 +80,32 @@ class Recorder:
             )
         return tuple(PowerSeries(*key, *columns) for key, columns in self._series.items())
 
-    def warnings(self) -> list[str]:
+    def notices(self) -> list[Notice]:
         found = []
         if silent := self._clocks.keys() - {device for device, _ in self._series}:
-            found.append(f"The total leaves out {', '.join(sorted(silent))}, with no reading.")
+            found.append(
+                Notice(
+                    "device_left_out",
+                    f"The total leaves out {', '.join(sorted(silent))}, with no reading.",
+                )
+            )
         if missing := sum(self._missing[key] for key in self._series):
-            found.append(f"Power values missing: {missing:,}. Their neighbours bridge them.")
+            found.append(
+                Notice(
+                    "readings_missing",
+                    f"Power values missing: {missing:,}. Their neighbours bridge them.",
+                )
+            )
         count, first_s, last_s = max(self._clocks.values())
         if self._interval_s and self.dated and count > 1:
             nominal_s = (count - 1) * self._interval_s
             if abs(last_s - first_s - nominal_s) > max(1, 0.02 * nominal_s):
                 found.append(
-                    f"--interval makes the log {nominal_s:.4g} s long, but its timestamps span "
-                    f"{last_s - first_s:.4g} s. Drop --interval to go by them."
+                    Notice(
+                        "interval_mismatch",
+                        f"--interval makes the log {nominal_s:.4g} s long, but its timestamps span "
+                        f"{last_s - first_s:.4g} s. Drop --interval to go by them.",
+                    )
                 )
         return found
 

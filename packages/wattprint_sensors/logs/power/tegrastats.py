@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable
 
 from wattprint_core.errors import InputError
+from wattprint_core.notice import Notice
 from wattprint_sensors.logs.power.samples import PowerLog, Recorder
 
 SAMPLE = re.compile(r"\bRAM\s+\d+/\d+\s?MB")
@@ -25,16 +26,19 @@ def read_tegrastats(lines: Iterable[str], recorder: Recorder) -> PowerLog:
         for rail, milliwatts in dict(_RAIL.findall(line, start.end())).items():
             if rail not in _NOT_RAILS:
                 recorder.add(number, rail, stamp, {"current": int(milliwatts) / 1000})
-    series, warnings = recorder.series(), recorder.warnings()
+    series, notices = recorder.series(), recorder.notices()
     summed = [rail for rail in series if rail.device in _WHOLE_MODULE][:1]
     if not summed:
         names = {rail.device for rail in series}
         summed = [rail for rail in series if _WITHIN.get(rail.device) not in names]
-        warnings.append(
-            "No rail covers the whole module, so the total is the sum of the rails, "
-            "and misses what they do not feed."
+        notices.append(
+            Notice(
+                "rails_summed",
+                "No rail covers the whole module, so the total is the sum of the rails, "
+                "and misses what they do not feed.",
+            )
         )
-    return PowerLog("tegrastats", "module", series, tuple(summed), recorder.dated, tuple(warnings))
+    return PowerLog("tegrastats", "module", series, tuple(summed), recorder.dated, tuple(notices))
 
 
 def refuse_overlap(rails: Collection[str]) -> None:

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.notices import codes
 from wattprint_core.machine import Machine
 from wattprint_models.catalogue.generations import GENERATIONS, generation_of
 from wattprint_models.choose_profile import choose_profile, machine_named
@@ -62,7 +63,7 @@ def test_a_name_as_the_system_spells_it_finds_its_own_rating(name, tdp_w):
 def test_a_similar_name_gets_no_rating_and_says_what_was_assumed(name):
     choice = choose_profile(machine_named(name))
     assert (choice.tdp_w, choice.matched) == (None, None)
-    assert any("No TDP is listed" in text and "assumed" in text for text in choice.warnings)
+    assert "tdp_assumed" in codes(choice.notices)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +87,7 @@ def test_a_similar_name_gets_no_rating_and_says_what_was_assumed(name):
 def test_a_custom_or_masked_name_falls_back_on_its_generation(name, numbers, generation):
     machine = Machine("x", name, *numbers, logical_cpus=4, virtual=True)
     assert generation_of(machine).name == generation
-    assert any(generation in text for text in choose_profile(machine).warnings)
+    assert any(generation in notice.text for notice in choose_profile(machine).notices)
 
 
 @pytest.mark.parametrize("generation", GENERATIONS[:-1], ids=lambda found: found.name)

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scripts import build_prior
 from scripts.prior import codecarbon, specpower
 from tests.support import needs
+from tests.support.notices import codes
 from wattprint_core.machine import Machine
 from wattprint_models.catalogue import tables
 from wattprint_models.choose_profile import choose_profile, machine_named
@@ -34,7 +35,7 @@ def interval(choice):
 def test_a_rated_server_gets_wall_power_with_a_measured_error():
     choice = choose_profile(METAL)
     assert (choice.basis, choice.is_prior, choice.error_measured) == ("prior", True, True)
-    assert (list(choice.profile.domains), choice.host_cpus, choice.warnings) == (
+    assert (list(choice.profile.domains), choice.host_cpus, choice.notices) == (
         ["system"],
         256,
         (),
@@ -66,7 +67,7 @@ def test_each_thing_that_is_not_known_widens_the_interval():
 def test_a_given_host_size_ends_the_guess():
     choice = choose_profile(GUEST, host_cpus=128)
     assert (choice.host_cpus, choice.host_cpus_guessed) == (128, False)
-    assert (choice.interval_widening, choice.warnings) == (1, ())
+    assert (choice.interval_widening, choice.notices) == (1, ())
     assert power_w(choice, 128) == pytest.approx(power_w(choose_profile(METAL), 256) / 2, rel=0.02)
 
 
@@ -74,7 +75,7 @@ def test_a_given_host_size_ends_the_guess():
 def test_an_impossible_host_size_is_set_aside_aloud(machine, given):
     choice = choose_profile(machine, host_cpus=given)
     assert choice.host_cpus == 256
-    assert f"--host-cpus {given} is not used" in choice.warnings[0]
+    assert codes(choice.notices)[0] == "host_cpus_ignored"
 
 
 @pytest.mark.parametrize(

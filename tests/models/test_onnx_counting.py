@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from tests.support.networks import counted, network, statuses
+from tests.support.notices import codes
 from wattprint_core.errors import InputError
 from wattprint_models.onnx.count_graph import count_model, graph_features
 from wattprint_models.onnx.input_shapes import parse_shape
@@ -135,13 +136,13 @@ BRANCHES = """then_branch = a () => (p) { p = Relu(x) },
 @pytest.mark.parametrize(("condition", "macs"), [(True, 0), (False, SQUARE)])
 def test_a_known_condition_picks_its_branch(condition, macs):
     count = counted(f"(float[8,8] x) => (y) {{ y = If<{BRANCHES}>(c) }}", c=np.array(condition))
-    assert (count.work.macs, count.work.ops, count.warnings) == (macs, 1, ())
+    assert (count.work.macs, count.work.ops, count.notices) == (macs, 1, ())
 
 
 def test_an_unknown_condition_takes_the_dearer_branch_and_says_so():
     count = counted(f"(float[8,8] x, bool c) => (y) {{ y = If<{BRANCHES}>(c) }}")
     assert count.work.macs == SQUARE
-    assert "more work" in count.warnings[0]
+    assert codes(count.notices) == ["control_flow_assumed"]
 
 
 def loop(step="next = MatMul(h, x)", goes_on="Identity(go)", trips="", **weights):
@@ -152,14 +153,14 @@ def loop(step="next = MatMul(h, x)", goes_on="Identity(go)", trips="", **weights
 
 def test_a_loop_costs_each_of_its_passes():
     count = loop(n=np.int64(5))
-    assert (count.work.macs, count.warnings, count.uncosted) == (5 * SQUARE, (), [])
+    assert (count.work.macs, count.notices, count.uncosted) == (5 * SQUARE, (), [])
     assert count.layers[-1].shape == (5, 8, 8)
 
 
 def test_a_loop_that_may_stop_early_says_so():
     count = loop(goes_on="Less(i, n)", n=np.int64(5))
     assert count.work.macs == 5 * SQUARE
-    assert "may stop early" in count.warnings[0]
+    assert codes(count.notices) == ["control_flow_assumed"]
 
 
 @pytest.mark.parametrize("options", [{"trips": ", int64 n"}, {"n": np.int64(2**63 - 1)}])

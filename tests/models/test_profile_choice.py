@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 import tomli_w
 
+from tests.support.notices import codes
 from wattprint_core.machine import Machine
 from wattprint_models.choose_profile import choose_profile, machine_named
 from wattprint_models.profiles.apply import apply_profile
@@ -62,7 +63,7 @@ def test_a_metal_profile_serves_its_own_machine_and_its_guests(machine):
     choice = choose_profile(machine)
     assert choice.profile == choice.matched == profile
     assert (choice.basis, choice.host_cpus, choice.host_cpus_guessed) == ("calibrated", 256, False)
-    assert (choice.interval_widening, choice.warnings) == (1, ())
+    assert (choice.interval_widening, choice.notices) == (1, ())
 
 
 def test_a_masked_name_matches_only_with_its_family_and_model():
@@ -77,7 +78,7 @@ def test_a_masked_guest_uses_a_profile_of_its_generation_without_calling_it_cali
     choice = choose_profile(MASKED)
     assert (choice.profile, choice.basis, choice.is_prior) == (profile, "prior", False)
     assert choice.interval_widening > 1
-    assert "may be another part" in choice.warnings[0]
+    assert codes(choice.notices)[0] == "profile_of_similar_cpu"
 
 
 def test_another_part_of_the_same_generation_does_not_match():
@@ -99,14 +100,14 @@ def test_half_the_sockets_draw_half_the_power_at_the_same_load():
         assert energy_j(choice.profile, cpu_s=busy) == energy_j(profile, cpu_s=2 * busy) / 2
     assert choice.profile.domains["package"].models["time"].ranges == {"cpu_s/wall_s": (0, 128)}
     assert choice.interval_widening > 1
-    assert "2 sockets" in choice.warnings[0]
+    assert codes(choice.notices)[0] == "profile_resized"
 
 
 def test_switching_smt_off_does_not_halve_the_machine():
     profile = install(METAL)
     choice = choose_profile(replace(METAL, logical_cpus=128))
     assert (choice.profile, choice.host_cpus) == (profile, 128)
-    assert "SMT" in choice.warnings[0]
+    assert codes(choice.notices)[0] == "profile_threads_differ"
 
 
 def test_a_profile_of_the_same_size_is_preferred_and_the_users_own_before_a_shipped_one():
@@ -126,8 +127,8 @@ def test_a_profile_that_needs_counters_stands_beside_the_prior(forced):
         "prior",
         "calibrated",
     )
-    assert (choice.counted.interval_widening, choice.counted.warnings) == (1, ())
-    assert "needs counters" in choice.warnings[0]
+    assert (choice.counted.interval_widening, choice.counted.notices) == (1, ())
+    assert codes(choice.notices)[0] == "profile_needs_counters"
     charged_j = energy_j(choice.matched, 4 / choice.counted.host_cpus, cycles=1e9)
     assert charged_j == pytest.approx(energy_j(profile, 4 / 128, cycles=1e9))
 
@@ -139,7 +140,7 @@ def test_forcing_another_cpus_profile_works_but_is_not_calibrated(name, guessed)
     assert (choice.profile, choice.basis, choice.error_measured) == (profile, "prior", False)
     assert choice.host_cpus_guessed == guessed
     assert choice.interval_widening > 2
-    assert "does not count as calibrated" in choice.warnings[0]
+    assert codes(choice.notices)[0] == "profile_of_other_cpu"
 
 
 def test_an_unreadable_profile_is_a_warning():
@@ -148,4 +149,4 @@ def test_an_unreadable_profile_is_a_warning():
     (user_folder() / "folder.toml").mkdir()
     choice = choose_profile(METAL)
     assert choice.profile == profile
-    assert ["torn.toml" in text for text in choice.warnings] == [False, True]
+    assert ["torn.toml" in notice.text for notice in choice.notices] == [False, True]

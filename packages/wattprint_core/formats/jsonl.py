@@ -1,0 +1,82 @@
+"""Appending to JSON Lines files: run logs, sweeps' trials and calibration journals."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+LOCK_PATIENCE_S = 2.0
+"""After this long, as when a suspended job holds the lock, a line is appended without it."""
+_FLAGS = os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
+
+
+def append_line(path: Path, line: str) -> None:
+    """Add a line to a file that other processes, on other hosts too, may be appending to."""
+    descriptor = open_for_appending(path)
+    try:
+        with _locked(descriptor, path):
+            write_line(descriptor, line)
+    finally:
+        os.close(descriptor)
+
+
+def open_for_appending(path: Path, mode: int = 0o666) -> int:
+    """Return a descriptor for `write_line`. The file and its folders are made if need be."""
+    try:
+        return os.open(path, _FLAGS, mode)
+    except FileNotFoundError:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return os.open(path, _FLAGS, mode)
+
+
+def write_line(descriptor: int, line: str) -> None:
+    """Write a line and its end. If the last writer died in mid-line, first end that line."""
+    data = line.encode() + b"\n"
+    if os.fstat(descriptor).st_size:
+        os.lseek(descriptor, -1, os.SEEK_END)
+        if os.read(descriptor, 1) != b"\n":
+            data = b"\n" + data
+    while data:
+        data = data[os.write(descriptor, data) :]
+
+
+# One write to a file opened for appending is atomic on a local POSIX file system. NFS and Windows
+# seek and then write, so they need a lock. On NFS only a lock on the log itself refreshes its size.
+if sys.platform == "win32":
+
+    @contextmanager
+    def _locked(descriptor: int, path: Path) -> Iterator[None]:
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(f"{path}.lock")
+        with suppress(Timeout):
+            lock.acquire(timeout=LOCK_PATIENCE_S)
+        try:
+            yield
+        finally:
+            lock.release()
+
+else:
+    import fcntl
+
+    @contextmanager
+    def _locked(descriptor: int, path: Path) -> Iterator[None]:
+        deadline, pause_s = time.monotonic() + LOCK_PATIENCE_S, 1e-4
+        with suppress(OSError):  # a file system without locks
+            while not _try_lock(descriptor) and time.monotonic() < deadline:
+                time.sleep(pause_s)
+                pause_s = min(2 * pause_s, 0.01)
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # closing is not enough once a forked child has a copy
+                fcntl.flock(descriptor, fcntl.LOCK_UN)
+
+    def _try_lock(descriptor: int) -> bool:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+        return True

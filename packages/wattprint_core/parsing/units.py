@@ -1,0 +1,126 @@
+"""Amounts with units, as people type them: energy, power, mass, durations, shares, percentages.
+
+Each `parse_` function takes the value and its option's keyword, and raises an error that names the
+option. Each `read_` function returns None for a text that is not of its kind.
+"""
+
+import re
+from collections.abc import Mapping
+
+from wattprint_core.energy import J_PER_KWH
+from wattprint_core.errors import InputError
+from wattprint_core.option_names import bad_option
+from wattprint_core.parsing.numbers import parse_quantity
+
+HOUR_S = 3600.0
+DAY_S = 86400.0
+MAX_DURATION_S = 366 * DAY_S
+
+JOULES = {"mJ": 1e-3, "J": 1.0, "kJ": 1e3, "MJ": 1e6, "GJ": 1e9, "joules": 1.0}
+JOULES |= {"mWh": 3.6, "Wh": 3.6e3, "kWh": J_PER_KWH, "MWh": 3.6e9}
+WATTS = {"uW": 1e-6, "µW": 1e-6, "mW": 1e-3, "W": 1.0, "kW": 1e3, "MW": 1e6}
+WATTS |= {"milliwatts": 1e-3, "watts": 1.0, "kilowatts": 1e3}
+GRAMS = {"mg": 1e-3, "g": 1.0, "kg": 1e3, "t": 1e6}
+
+_SECONDS = {"w": 7 * DAY_S, "d": DAY_S, "h": HOUR_S, "m": 60.0, "s": 1.0, "ms": 1e-3}
+_TIME_UNIT = r"ms|w(?:eeks?)?|d(?:ays?)?|h(?:(?:ou)?rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?"
+_SPAN = rf"(\d+(?:\.\d+)?|\.\d+) ?({_TIME_UNIT}) ?"
+
+
+def unit_size(unit: str, units: Mapping[str, float]) -> float | None:
+    """Return the size of a unit in one of the tables above, or None if it is not there.
+
+    Case is free, except where it tells milli from mega: "mwh" could be either, so it is neither.
+    A lone G is the prefix giga, and not a gram.
+    """
+    if unit in units:
+        return units[unit]
+    fitting = [name for name in units if name.lower() == unit.lower()]
+    if unit[:1] in ("M", "m") and len(unit) <= 3:
+        fitting = [name for name in fitting if name[0] == unit[0] == "M"]
+    return units[fitting[0]] if fitting and unit != "G" else None
+
+
+def read_amount(text: str, keyword: str, units: Mapping[str, float]) -> float | None:
+    """Read a number followed by one of `units`, and return it in the table's base unit."""
+    parts = re.fullmatch(r"(.*[\d.])\s*([^\W\d_]+)", text.strip())
+    size = unit_size(parts[2], units) if parts else None
+    if parts is None or size is None:
+        return None
+    return parse_quantity(parts[1], keyword, parts[2]) * size
+
+
+def parse_energy_j(text: str, keyword: str) -> float:
+    """Parse an energy above zero, such as 500kJ or 12 kWh."""
+    return _positive(read_amount(text, keyword, JOULES), text, keyword, "500kJ or 12kWh")
+
+
+def parse_power_w(text: str, keyword: str) -> float:
+    """Parse a power above zero, such as 300W or 5.6 kW."""
+    return _positive(read_amount(text, keyword, WATTS), text, keyword, "300W or 5.6kW")
+
+
+def read_duration_s(text: str) -> float | None:
+    """Read a duration that has units: 4h, 1h30m, 2 days, 100ms, or Slurm's 1-02:00:00."""
+    text = text.strip().lower()
+    if clock := re.fullmatch(r"(?:(\d{1,3})-)?(\d{1,4}):([0-5]\d):([0-5]\d)", text):
+        counts = zip(clock.groups("0"), "dhms", strict=True)
+        return sum(int(count) * _SECONDS[unit] for count, unit in counts)
+    if len(text) < 100 and re.fullmatch(f"(?:{_SPAN})+", text):
+        return sum(float(count) * _unit_s(unit) for count, unit in re.findall(_SPAN, text))
+    return None
+
+
+def parse_duration_s(value: str | float, keyword: str, *, bare_unit: str = "s") -> float:
+    """Parse a duration above zero and up to a year. A bare number is in `bare_unit`."""
+    try:
+        seconds = read_duration_s(value) if isinstance(value, str) else None
+        if seconds is None:
+            parts = re.fullmatch(rf"(.*[\d.])\s*({_TIME_UNIT})", str(value).strip(), re.IGNORECASE)
+            number, unit = (parts[1], parts[2].lower()) if parts else (value, bare_unit)
+            seconds = parse_quantity(number, keyword, unit) * _unit_s(unit)
+    except InputError:
+        seconds = None
+    if seconds is None or not 0 < seconds <= MAX_DURATION_S:
+        raise bad_option(keyword, value, "Give up to a year, such as 90min, 4h, 1h30m or 2d.")
+    return seconds
+
+
+def parse_seconds(value: str | float, keyword: str) -> float:
+    """Parse a count of seconds, in which 5M is five million, or else a duration such as 90min."""
+    try:
+        return parse_quantity(value, keyword, "s")
+    except InputError:
+        if isinstance(value, str) and (seconds := read_duration_s(value)) is not None:
+            return seconds
+        raise
+
+
+def parse_percent(value: str | float, keyword: str) -> float:
+    """Parse a percentage, with or without its sign, and return it as a fraction."""
+    percent = parse_quantity(value, keyword, "%")
+    if not percent >= 0:
+        raise bad_option(keyword, value, "Give a percentage of at least 0, such as 15.")
+    return percent / 100
+
+
+def parse_share(value: str | float, keyword: str) -> float:
+    """Parse a part of a whole: 0.4, 40% or 4/24. The caller checks that it is in range."""
+    if isinstance(value, str) and value.strip().endswith("%"):
+        return parse_percent(value, keyword)
+    if isinstance(value, str) and "/" in value:
+        part, whole = (parse_quantity(text, keyword) for text in value.split("/", 1))
+        if not whole > 0:
+            raise bad_option(keyword, value, "Give a part of a whole, such as 0.4, 40% or 4/24.")
+        return part / whole
+    return parse_quantity(value, keyword)
+
+
+def _unit_s(unit: str) -> float:
+    return _SECONDS.get(unit) or _SECONDS[unit[0]]
+
+
+def _positive(amount: float | None, text: str, keyword: str, examples: str) -> float:
+    if amount is None or not 0 < amount < 1e22:
+        raise bad_option(keyword, text, f"Give a number above 0 and its unit, such as {examples}.")
+    return amount
