@@ -11,8 +11,8 @@ from scripts.prior import codecarbon, specpower
 from scripts.prior.ratings import ratings_by_key, ratings_text, read_ratings
 from scripts.prior.specpower import LOADS, Prediction, Result, coverage, mean_error
 from scripts.sources import read_rows
+from wattprint_core import serialization
 from wattprint_core.files import write_atomic
-from wattprint_core.formats import serialization
 from wattprint_core.machine import Machine
 from wattprint_models.catalogue import tables
 from wattprint_models.catalogue.cpu_names import model_key

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 import wattprint
 from tests.support.commands import cli
 from wattprint.runlog.reader import read_results
-from wattprint_core.formats import serialization
+from wattprint_core import serialization
 from wattprint_core.formats.envelope import read_bundle
 from wattprint_models.profiles.profile import read_profile
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Basis, Estimate, weakest
-from wattprint_core.formats import serialization
 from wattprint_core.notice import Notice, warning_fields
 from wattprint_core.statistics import student_t
 

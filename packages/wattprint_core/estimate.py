@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, TypeVar
 
+from wattprint_core import serialization
 from wattprint_core.domains import boundary
 from wattprint_core.energy import Energy
-from wattprint_core.formats import serialization
 from wattprint_core.notice import Notice, notices_of, warning_fields
 
 FORMAT_MAJOR = 1

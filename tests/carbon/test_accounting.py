@@ -6,9 +6,9 @@ import pytest
 from tests.support.grid_server import account, job
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonKeywords, CarbonOptions
+from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate
-from wattprint_core.formats import serialization
 
 
 def test_the_published_figure_is_the_default():

@@ -16,8 +16,8 @@ from tests.collector.calibrations import NAP, QUICK
 from tests.support.commands import cli, executable
 from tests.support.meter import SimulatedMeter, build_tree
 from wattprint_collector.plan import pmu_events, prepare
+from wattprint_core import serialization
 from wattprint_core.errors import SensorError
-from wattprint_core.formats import serialization
 from wattprint_core.formats.bundle import Bundle, Sensors
 from wattprint_core.formats.envelope import read_bundle, write_bundle
 from wattprint_sensors import conditions

@@ -7,7 +7,7 @@ from scipy import stats
 from statsmodels.regression.linear_model import WLS
 
 from tests.support.made_up import LAW, calibration, lawful_j, lawful_runs, scaled
-from wattprint_core.formats import serialization
+from wattprint_core import serialization
 from wattprint_core.run import Run
 from wattprint_modeller.build_profile import build
 from wattprint_modeller.diagnostics.diagnosis import diagnose

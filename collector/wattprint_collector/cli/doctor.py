@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Sequence
 
-from wattprint_core.formats import serialization
+from wattprint_core import serialization
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, say
 from wattprint_sensors.availability import Availability

@@ -8,8 +8,8 @@ from pathlib import Path
 from wattprint_collector.plan.settings import ChainSeries, PreviousRuns, Runtime, Settings
 from wattprint_collector.plan.target import subject_machine
 from wattprint_collector.sudo import as_invoker
+from wattprint_core import serialization
 from wattprint_core.errors import InputError
-from wattprint_core.formats import serialization
 from wattprint_core.formats.bundle import Bundle
 from wattprint_core.formats.envelope import read_bundle
 from wattprint_core.machine import Machine

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from wattprint_collector.plan.settings import Settings
+from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB
-from wattprint_core.formats import serialization
 from wattprint_core.run import Run
 
 FORMAT_MAJOR = 1

@@ -19,8 +19,8 @@ from wattprint_collector.run.external_meter import ExternalPowerLog, read_power_
 from wattprint_collector.run.journal import JournalEntry
 from wattprint_collector.run.runner import DISTURBED, SHARED_GPU
 from wattprint_collector.sudo import as_invoker
+from wattprint_core import serialization
 from wattprint_core.errors import InputError
-from wattprint_core.formats import serialization
 from wattprint_core.formats.bundle import Bundle
 from wattprint_core.run import FLAG, Run
 

@@ -9,8 +9,8 @@ from typing import Any
 from wattprint_collector.plan.settings import Settings
 from wattprint_collector.run.worker_pool import WorkerPool, start_crew
 from wattprint_collector.workloads.variant import Variant
+from wattprint_core import serialization
 from wattprint_core.errors import SensorError
-from wattprint_core.formats import serialization
 from wattprint_core.run import FIRST, PASSES, SECOND, VARIANT, Run
 from wattprint_sensors import conditions
 from wattprint_sensors.meters.meter import GpuMeter, Meter

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from wattprint_core.formats import serialization
+from wattprint_core import serialization
 from wattprint_modeller.methods.knn.build_profile import build
 from wattprint_modeller.methods.knn.write_profile import write_kernel_profile
 from wattprint_modeller.prepare.load_bundles import load_bundles

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from wattprint_core.formats import serialization
+from wattprint_core import serialization
 from wattprint_modeller.prepare.load_bundles import Calibration
 from wattprint_models.profiles.profile import Profile
 

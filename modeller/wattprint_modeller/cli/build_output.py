@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from wattprint_core import serialization
 from wattprint_core.domains import boundary
-from wattprint_core.formats import serialization
 from wattprint_modeller.fit.results import Baselines, Build, Exclusion
 from wattprint_models.profiles.profile import ROUGH_ERROR
 from wattprint_report.terminal import note, print_table, say, warn

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from wattprint_core import serialization
 from wattprint_core.errors import InputError
-from wattprint_core.formats import serialization
 from wattprint_modeller.cli.options import MaxErrorOption, fraction
 from wattprint_models.profiles.profile import Profile, read_profile
 from wattprint_models.profiles.registry import KERNELS, find_profile, shipped_folder

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from wattprint_core import serialization
 from wattprint_core.files import refuse_overwrite, write_atomic
-from wattprint_core.formats import serialization
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, print_table, say, warn
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from wattprint_core import serialization
 from wattprint_core.errors import InputError
-from wattprint_core.formats import serialization
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, print_table, say, warn
 

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from wattprint_core.formats import serialization
+from wattprint_core import serialization
 from wattprint_modeller.cli.build_output import exclusion_json, list_exclusions
 from wattprint_modeller.methods.thesis import SplitScore, Thesis
 from wattprint_modeller.report.thesis_tables import coefficient_table, split_table

@@ -10,9 +10,9 @@ from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.intensity import mix
 from wattprint_carbon.options import CarbonOptions
 from wattprint_carbon.places.lookup import WORLD, every_place, resolve
+from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Intensity
-from wattprint_core.formats import serialization
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, print_table, say, warn
 from wattprint_report.units import percent

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 from wattprint.text.carbon import carbon_lines
 from wattprint.text.energy import result_lines
+from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate
-from wattprint_core.formats import serialization
 from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice, warning_fields
 from wattprint_models.profiles import registry

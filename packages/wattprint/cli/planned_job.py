@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
+from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import FORMAT_MAJOR, Estimate
 from wattprint_core.files import MIB, read_text
-from wattprint_core.formats import serialization
 from wattprint_core.parsing.units import (
     MAX_DURATION_S,
     parse_duration_s,

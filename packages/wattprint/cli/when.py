@@ -17,8 +17,8 @@ from wattprint.text.carbon import footprint_lines, g_per_kwh, intensity_text
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_carbon.scheduling.start_time import StartPlan, plan
+from wattprint_core import serialization
 from wattprint_core.errors import InputError
-from wattprint_core.formats import serialization
 from wattprint_core.notice import warning_fields
 from wattprint_core.parsing import times
 from wattprint_core.parsing.units import DAY_S, parse_duration_s, read_duration_s

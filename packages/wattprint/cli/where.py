@@ -17,10 +17,10 @@ from wattprint.text.carbon import footprint_lines, scope_text, source_text
 from wattprint_carbon.options import CarbonOptions
 from wattprint_carbon.places.lookup import CLOUDS, every_place, resolve
 from wattprint_carbon.scheduling.rank_regions import JobEnergy, RankedRegion, rank, unlike
+from wattprint_core import serialization
 from wattprint_core.energy import J_PER_KWH
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Intensity
-from wattprint_core.formats import serialization
 from wattprint_core.notice import warning_fields
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, print_table, say, warn

@@ -8,7 +8,7 @@ from typing import Any
 from wattprint.runlog.ranks.merge import Counted, missing_ranks
 from wattprint.runlog.selection import group_key, in_time_order
 from wattprint.runlog.totals import RunTotals, add_up, add_up_by, idle_overcharge_j
-from wattprint_core.formats import serialization
+from wattprint_core import serialization
 from wattprint_core.notice import Notice, warning_fields
 from wattprint_report import units
 

@@ -9,8 +9,8 @@ from wattprint_core.estimate import FORMAT_MAJOR
 from wattprint_core.files import home, is_stream, write_atomic
 from wattprint_core.formats.jsonl import append_line
 from wattprint_core.formats.run_log import checkpoint_path
-from wattprint_core.formats.serialization import versioned
 from wattprint_core.formats.tracked_result import TrackedResult
+from wattprint_core.serialization import versioned
 
 
 def default_path() -> Path:

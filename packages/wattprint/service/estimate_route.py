@@ -13,9 +13,9 @@ from wattprint.service.errors import ApiError, Problems, check_query
 from wattprint.service.estimator import Estimator
 from wattprint.service.request_schema import JOB, LIMIT_BYTES, LIMIT_JOBS, checked_job, parse_body
 from wattprint.text.energy import result_lines
+from wattprint_core import serialization
 from wattprint_core.estimate import FORMAT_MAJOR, Estimate
 from wattprint_core.files import MIB
-from wattprint_core.formats import serialization
 from wattprint_report.terminal import plain
 
 _JOBS_A_TURN = 64

@@ -14,9 +14,9 @@ from wattprint.sweeps import analysis
 from wattprint.sweeps.analysis import Configuration, Goal, ParameterLevel, Saving
 from wattprint.sweeps.observations import GIVEN, Observation
 from wattprint.sweeps.trial import Trial
+from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Intensity
-from wattprint_core.formats import serialization
 from wattprint_core.notice import Notice, warning_fields
 
 FORMAT_MAJOR = 1

@@ -11,11 +11,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from wattprint_core import serialization
 from wattprint_core.domains import boundary
 from wattprint_core.energy import Power
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text, write_atomic
-from wattprint_core.formats import serialization
 from wattprint_models.choose_profile import ProfileMatch
 from wattprint_models.profiles.apply import charged_inputs, model_parts_j
 

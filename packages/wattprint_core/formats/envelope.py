@@ -8,9 +8,10 @@ from pathlib import Path
 from securesystemslib.dsse import Envelope
 from securesystemslib.exceptions import Error as SigningError
 
+from wattprint_core import serialization
 from wattprint_core.errors import InputError, TrustError
 from wattprint_core.files import MIB, read_text, write_atomic
-from wattprint_core.formats import keys, serialization
+from wattprint_core.formats import keys
 from wattprint_core.formats.bundle import Bundle
 
 FORMAT_MAJOR = 1

@@ -9,9 +9,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from filelock import FileLock
 from securesystemslib.signer import CryptoSigner, SSlibKey
 
+from wattprint_core import serialization as records
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, home, read_text, write_atomic
-from wattprint_core.formats import serialization as records
 
 FORMAT_MAJOR = 1
 _PUBLIC_KEY = re.compile(r"(?:ed25519:)?([0-9a-f]{64})")

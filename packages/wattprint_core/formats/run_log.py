@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TextIO, TypeVar
 
+from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import FORMAT_MAJOR
 from wattprint_core.files import MIB, open_text
-from wattprint_core.formats import serialization
 from wattprint_core.notice import Notice, Notify
 
 T = TypeVar("T")

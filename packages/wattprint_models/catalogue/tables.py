@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from wattprint_core.formats import serialization
+from wattprint_core import serialization
 
 FOLDER = Path(__file__).parent / "data"
 RATINGS_FILE, SERVERS_FILE = "ratings.txt", "servers.json"

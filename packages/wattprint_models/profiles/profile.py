@@ -8,9 +8,9 @@ from typing import Any
 
 import tomli
 
+from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text
-from wattprint_core.formats import serialization
 from wattprint_core.formats.bundle import Counting
 from wattprint_core.machine import Machine
 from wattprint_models.profiles.terms import Term, parse_term

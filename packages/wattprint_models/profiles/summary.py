@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from wattprint_core import serialization
 from wattprint_core.domains import boundary
-from wattprint_core.formats import serialization
 from wattprint_models.profiles.profile import Profile
 
 

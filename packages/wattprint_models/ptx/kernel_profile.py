@@ -5,9 +5,9 @@ from pathlib import Path
 
 import tomli
 
+from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.files import expanded, read_text
-from wattprint_core.formats import serialization
 from wattprint_models.profiles.profile import LIMIT_BYTES, BundleRecord
 from wattprint_models.profiles.registry import KERNELS, install_as, lookup_key, profile_paths
 from wattprint_models.ptx.knn import KnnModel

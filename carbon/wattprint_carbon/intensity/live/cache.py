@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from wattprint_carbon.intensity.series import IntensitySeries, Point
+from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text, write_atomic
-from wattprint_core.formats import serialization
 from wattprint_core.parsing.units import DAY_S
 
 FRESH_S = 15 * 60.0

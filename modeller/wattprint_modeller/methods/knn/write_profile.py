@@ -5,8 +5,8 @@ from pathlib import Path
 
 import tomli_w
 
+from wattprint_core import serialization
 from wattprint_core.files import write_atomic
-from wattprint_core.formats import serialization
 from wattprint_models.ptx.kernel_profile import FORMAT, FORMAT_MAJOR, KernelProfile
 
 _HEADER = """\
