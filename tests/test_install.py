@@ -68,6 +68,8 @@ def check_base_install(binaries):
     (binaries.parent / "grid.csv").write_text(SERIES)
     for line in BASE_COMMANDS:
         assert run(binaries, f"estimate {line}").stdout
+    for name in ("wattprint", "python -m wattprint"):
+        assert run(binaries, COUNTS.replace("estimate", name)).stdout.startswith(headline)
     assert run(binaries, "collector --help").stdout
     assert run(binaries, "modeller --help").stdout
     run(binaries, "python -c 'import importlib.util as u; assert not u.find_spec(\"numpy\")'")

@@ -1,4 +1,4 @@
-"""Energy domains, and which of them may be summed."""
+"""Energy domains, which are the parts of a machine that a meter covers, and how they nest."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -18,7 +18,7 @@ DOMAINS = tuple(_WITHIN)
 
 
 def boundary(domains: Iterable[str]) -> tuple[str, ...]:
-    """The domains that make up a total: those that no other given domain contains.
+    """Return the domains that make up a total: those that no other given domain contains.
 
     `psys` covers something else on each vendor's board, so it gives way to `package`.
     """

@@ -2,7 +2,7 @@
 
 
 class WattprintError(Exception):
-    """Base class. A command prints the message and exits with status 2."""
+    """The base class of these errors. A command prints the message and exits with status 2."""
 
 
 class InputError(WattprintError, ValueError):

@@ -1,4 +1,4 @@
-"""An estimate: joules with an interval, a basis and a boundary, and their carbon."""
+"""The result of every model and meter: joules with an interval, a basis and their carbon."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -19,26 +19,30 @@ Scope = Literal["life-cycle", "direct", "mixed", "unstated"]
 
 @dataclass(frozen=True)
 class MixPart:
+    """One source of electricity in a grid's mix, with its emission factor."""
+
     share: float
     factor_g_per_kwh: float
 
 
 @dataclass(frozen=True)
 class Intensity:
+    """The carbon intensity that a result was worked out with, and where it comes from."""
+
     g_per_kwh: float
     region: str
     year: int | None
     source: str
     name: str | None = None
-    """The region, in words."""
+    """The region's name in words."""
     scope: Scope = "unstated"
-    """Direct is what leaves the power stations; life-cycle adds their fuel and construction."""
+    """What is counted. Direct is power stations' output, and life-cycle adds fuel and building."""
     marginal: bool = False
     method: Literal["annual", "mix", "given", "series", "live"] = "annual"
     credit: str | None = None
     mix: Mapping[str, MixPart] | None = None
     start: str | None = None
-    """With `end`, in UTC: the time over which a series or a live grid was averaged, by energy."""
+    """The start, in UTC, of the time over which a series or live grid was averaged by energy."""
     end: str | None = None
     coverage: float | None = None
     """The part of the energy that the series or live grid had figures for."""
@@ -47,7 +51,7 @@ class Intensity:
 
 @dataclass(frozen=True)
 class Footprint:
-    """`co2e_g` is the sum of computing, overhead and embodied."""
+    """The parts of a result's `co2e_g`: computing, the building's overhead and embodied carbon."""
 
     computing_g: float
     pue: float | None = None
@@ -56,9 +60,9 @@ class Footprint:
     functional_unit: str | None = None
     per_unit_g: float | None = None
     sci_g_per_unit: float | None = None
-    """`per_unit_g` where it includes embodied carbon, as an SCI score must."""
+    """The same as `per_unit_g` if that includes embodied carbon, as an SCI score must."""
     assumptions: Mapping[str, str] = field(default_factory=dict)
-    """In words, for each of `overhead`, `embodied` and `per_unit` that is given."""
+    """What was assumed, in words, for each of `overhead`, `embodied` and `per_unit`."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,7 @@ class DomainEstimate(Energy):
     model: str | None = None
     held_out_error: float | None = None
     static_j: float | None = None
-    """What the job's share of the machine would have drawn idle. None if the model cannot tell."""
+    """What the job's share of the machine would have drawn idle, if the model can tell."""
     dynamic_j: float | None = None
     parts_j: Mapping[str, float] = field(default_factory=dict)
     """The energy by feature, in which `wall_s` is the static part."""
@@ -119,7 +123,7 @@ class Estimate(Energy):
         return replace(self, **warning_fields((*self.notices, *notices)))
 
     def to_dict(self) -> dict[str, Any]:
-        """The result as `--json` prints it."""
+        """Return the result as `--json` prints it."""
         return {
             **serialization.dump(self, keep_none=True),
             **serialization.versioned("estimate", FORMAT_MAJOR),

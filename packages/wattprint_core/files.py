@@ -13,18 +13,21 @@ MIB = 1 << 20
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:
-    """With ~ as the home folder. Where there is none, as for many containers' users, it stays."""
+    """Expand
+
+    to the home folder. A user who has none, as in many containers, keeps the ~.
+    """
     return Path(os.path.expanduser(path))  # noqa: PTH111 (never raises)
 
 
 def is_stream(path: Path) -> bool:
-    """A pipe, a device or one of this process's descriptors, which may lead to a log in use."""
+    """Say whether a path is a pipe, a device or a descriptor, which must not be replaced."""
     named = re.fullmatch(r"/dev/std(out|err)|/(dev|proc/\w+)/fd/\d+", str(path))
     return bool(named) or (path.exists() and not path.is_file())
 
 
 def home() -> Path:
-    """`WATTPRINT_HOME`, or the platform's folder for application data. It may not exist yet."""
+    """Return `WATTPRINT_HOME`, or the platform's folder for application data. It may not exist."""
     if override := os.environ.get("WATTPRINT_HOME"):
         return expanded(override)
     import platformdirs

@@ -1,4 +1,4 @@
-"""Inputs that no CPU could produce."""
+"""Checks that refuse counts and times which no CPU could produce."""
 
 import math
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ MAX_CLOCK_HZ = 10e9
 MAX_LOGICAL_CPUS = 8192
 MAX_VALUE = 1e30
 _CPU_TICK_S = 0.02
-"""CPU time is accounted in ticks, so a short run may report less than it used, or more."""
+"""The tick in which CPU time is counted. A short run may be off by this much either way."""
 
 
 def impossibility(inputs: Mapping[str, float]) -> str | None:

@@ -1,4 +1,4 @@
-"""A run: named features plus measured joules."""
+"""A calibration run, which is named features plus measured joules, and the names that it uses."""
 
 import re
 from collections.abc import Mapping
@@ -10,22 +10,22 @@ IDLE = "idle"
 """The workload that is the idle baseline: always fitted, never scored."""
 
 CONDITIONS = ("frequency_hz", "voltage_v", "temperature_c", "started_s", "other_cpu_s")
-"""What held during a run, not what it did. `started_s` counts from the calibration's start."""
+"""The names of what held during a run. `started_s` counts from the calibration's start."""
 SIZE, NODES, PASSES = "size", "nodes", "passes"
-"""Conditions of a chain of one operation: its size, its length, and how often it was run."""
+"""The conditions of a chain of one operation: its size, its length, and how often it was run."""
 
 # Tags with a meaning. Any other tag is free text.
 VARIANT = "variant"
-"""Runs with one workload and one variant are repeats of each other."""
+"""The tag that tells repeats: runs with one workload and one variant do the same work."""
 FIRST, SECOND = "first", "second"
-"""On a compound run of the additivity test: the variants that it ran, one after the other."""
+"""The tags that name the two variants which a compound run of the additivity test ran in turn."""
 FLAG = "flag"
-"""Why the collector doubts a run, such as "disturbed"."""
+"""The tag that says why the collector doubts a run, such as "disturbed"."""
 PRECISION, RUNTIME, CLOCK = "precision", "runtime", "clock"
 SETTINGS = (PRECISION, RUNTIME, CLOCK)
-"""How a graph was run: "bfloat16", "eager PyTorch", "900 MHz". A profile holds for these alone."""
+"""The tags that say how a graph was run, such as "bfloat16". A profile holds for these alone."""
 OPERATION = "operation"
-"""On a chain: the ONNX operator that it repeats."""
+"""The tag that names the ONNX operator which a chain repeats."""
 
 _ALIASES = {
     "ins": "instructions",
@@ -39,11 +39,13 @@ _ALIASES = {
 
 @dataclass(frozen=True)
 class Run:
+    """One measurement of a workload: what it did, and the energy that a meter read."""
+
     workload: str
     features: Mapping[str, float]
-    """Totals over the run, in SI units. One that was not counted is absent, never zero."""
+    """Totals over the run, in SI units. A feature that was not counted is absent, never zero."""
     energy_j: Mapping[str, float]
-    """By domain."""
+    """The measured joules of each domain."""
     conditions: Mapping[str, float] = field(default_factory=dict)
     tags: Mapping[str, str] = field(default_factory=dict)
 
@@ -54,11 +56,11 @@ class Run:
 
 
 def normalize_name(text: str) -> str:
-    """Whatever its case and punctuation: "Energy (J)" is `energy_j`."""
+    """Reduce a name to lower case and underscores: "Energy (J)" becomes `energy_j`."""
     return re.sub(r"[\W_]+", "_", text.lower()).strip("_")
 
 
 def feature_name(text: str) -> str:
-    """One spelling for a header or event name: "Cache-Misses" is `cache_misses`."""
+    """Return the standard name of a header or event: "Cache-Misses" becomes `cache_misses`."""
     name = normalize_name(text)
     return _ALIASES.get(name, name)

@@ -1,4 +1,4 @@
-"""Frozen dataclasses to and from JSON or TOML data, with every field's type checked.
+"""Conversion of frozen dataclasses to and from JSON or TOML data, with types checked.
 
 A validation library would multiply the size and start-up time of the base install.
 """
@@ -17,11 +17,11 @@ T = TypeVar("T")
 _KINDS = {str: "text", int: "a whole number", bool: "true or false"}
 _PLAIN = frozenset((str, float, int, bool, type(None)))
 _Reader = Callable[[object, str], Any]
-"""Takes the data, and its place for an error."""
+"""A function that checks and converts one value. Its second argument is the place, for errors."""
 
 
 def dump(value: Any, *, keep_none: bool = False) -> Any:
-    """Plain data for a record. Fields that are None are left out, since TOML has no null."""
+    """Return a record as plain data. By default None fields are left out, as TOML has no null."""
     if names := getattr(value, "__dataclass_fields__", None):
         value = {name: getattr(value, name) for name in names}
     elif isinstance(value, (list, tuple)):
@@ -58,7 +58,7 @@ def check_version(data: object, what: str, supported: int) -> None:
 
 
 def versioned(what: str, major: int) -> dict[str, str]:
-    """The two keys that open every format."""
+    """Return the two keys that open every format."""
     return {"format": f"wattprint-{what}", "format_version": f"{major}.0"}
 
 
@@ -72,7 +72,7 @@ def _fields(record: Any) -> list[tuple[str, _Reader, bool]]:
 
 
 def _reader(kind: Any) -> _Reader:
-    """A type is taken apart once, since a run log asks for the same one on every line."""
+    """Return the reader for a type. It is built once, since a run log needs it on every line."""
     if kind is float:
         return _number
     if kind in _KINDS:

@@ -1,1 +1,1 @@
-"""The one look of wattprint's commands, terminal tables, charts and HTML pages."""
+"""The shared look of wattprint's output: commands, terminal tables, charts and HTML pages."""

@@ -1,4 +1,4 @@
-"""Charts for `page`, as inline SVG. Labels stay text: never markup, and never TeX."""
+"""Bar and x-y charts for HTML pages, as inline SVG. Labels are never read as markup or TeX."""
 
 import io
 import re
@@ -20,11 +20,11 @@ from wattprint_report.page import Chart
 from wattprint_report.terminal import plain
 
 Colour = Literal["blue", "orange", "green", "purple", "grey"]
-# Told apart with any colour vision, on a light or a dark page.
+# These can be told apart with any colour vision, on a light or a dark page.
 _COLOURS = {"blue": "#2b83ba", "orange": "#e07b1a", "green": "#2a9d78", "purple": "#b468a8"}
 _COLOURS["grey"] = _GREY = "#8a969e"
 _WIDTH_IN, _HEIGHT_IN = 4.6, 3.3
-"""Small enough that the text can still be read when a phone scales it down."""
+"""A chart's size, which is small enough that its text can be read when a phone scales it down."""
 _LABEL_LIMIT = 26
 _GRID = 250
 _STYLE: dict[str, Any] = {
@@ -48,45 +48,51 @@ _STYLE: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class Axis:
+    """The label, scale and ticks of one axis."""
+
     label: str = ""
     log: bool = False
     tick: Callable[[float], str] | None = None
-    """Writes a tick's value, such as `units.percent`. By default 1500 is "1.5k"."""
+    """A function that writes a tick's value, such as `units.percent`. By default 1500 is "1.5k"."""
 
 
 @dataclass(frozen=True)
 class Series:
+    """A set of points or a line in an x-y chart. Released example scripts import this name."""
+
     x: Sequence[float]
     y: Sequence[float]
     label: str = ""
-    """For the legend. With none, the series is not in it."""
+    """The name in the legend. A series without one is left out of it."""
     style: Literal["points", "line", "dashes", "steps"] = "points"
     colour: Colour = "blue"
     y_intervals: Sequence[tuple[float, float]] = ()
-    """One (low, high) for each point, drawn as error bars."""
+    """A (low, high) pair for each point, drawn as error bars."""
     names: Sequence[str] = ()
-    """One for each point, written beside it."""
+    """A name for each point, written beside it."""
 
 
 @dataclass(frozen=True)
 class Bar:
+    """One bar of a bar chart."""
+
     label: str
     value: float
     text: str = ""
-    """Written at the bar's end."""
+    """The text at the bar's end."""
     colour: Colour = "blue"
     interval: tuple[float, float] | None = None
 
 
 def xy_chart(title: str, series: Sequence[Series], x: Axis, y: Axis, caption: str = "") -> Chart:
-    """Points and lines. Values that are not finite, or not positive on a log axis, are left out."""
+    """Draw points and lines, leaving out values that cannot be placed on their axis."""
     with _canvas(_HEIGHT_IN, (title, series)) as axes:
         axes.set(xscale="log" if x.log else "linear", yscale="log" if y.log else "linear")
         handles = [_draw(axes, one, x, y) for one in series]
         if not np.isfinite(axes.dataLim.get_points()).all():
             axes.set(xlim=(1, 10), ylim=(1, 10))
-        _dress(axes.xaxis, x)
-        _dress(axes.yaxis, y)
+        _style_axis(axes.xaxis, x)
+        _style_axis(axes.yaxis, y)
         named = [(h, _short(s.label)) for h, s in zip(handles, series, strict=True) if s.label]
         if named:
             columns = 3 if sum(len(label) for _, label in named[:3]) < 36 else 2
@@ -95,7 +101,7 @@ def xy_chart(title: str, series: Sequence[Series], x: Axis, y: Axis, caption: st
 
 
 def bar_chart(title: str, bars: Sequence[Bar], x: Axis, caption: str = "") -> Chart:
-    """Horizontal bars, the first on top. The chart grows with their number."""
+    """Draw horizontal bars, the first on top. The chart grows with their number."""
     with _canvas(0.6 + 0.22 * max(len(bars), 2), (title, bars)) as axes:
         rows = range(len(bars))
         axes.barh(rows, [b.value for b in bars], 0.68, color=[_COLOURS[b.colour] for b in bars])
@@ -109,13 +115,13 @@ def bar_chart(title: str, bars: Sequence[Bar], x: Axis, caption: str = "") -> Ch
         axes.set_yticks(rows, [_short(bar.label) for bar in bars])
         axes.set(ylim=(max(len(bars), 1) - 0.4, -0.6), xscale="log" if x.log else "linear")
         axes.margins(x=0.18)
-        _dress(axes.xaxis, x, ticks=4)
+        _style_axis(axes.xaxis, x, ticks=4)
         return Chart(title, _svg(axes, title), caption)
 
 
 @contextmanager
 def _canvas(height_in: float, content: object) -> Iterator[Axes]:
-    """Axes that ignore the user's matplotlibrc. SVG ids follow from `content`, so charts differ."""
+    """Yield axes that ignore the user's matplotlibrc, with SVG ids that depend on `content`."""
     salt = str(zlib.crc32(ascii(content).encode()))
     style: list[Any] = ["default", _STYLE, {"svg.hashsalt": salt}]
     with matplotlib.style.context(style), warnings.catch_warnings():
@@ -150,7 +156,7 @@ def _draw(axes: Axes, series: Series, x: Axis, y: Axis) -> Any:
     return axes.plot(*points[:, shown], color=colour, **looks[series.style])[0]
 
 
-def _dress(axis: Any, spec: Axis, ticks: int = 6) -> None:
+def _style_axis(axis: Any, spec: Axis, ticks: int = 6) -> None:
     locator: Any = MaxNLocator(ticks, steps=[1, 2, 5, 10])
     low, high = axis.get_view_interval()
     if spec.log and high > 5 * low:
@@ -170,13 +176,13 @@ def _tick(value: float) -> str:
 
 
 def _short(text: str, limit: int = _LABEL_LIMIT) -> str:
-    """One line. Long names often differ only at the end, so the middle goes."""
+    """Cut a label to one line. Long names often differ only at the end, so the middle goes."""
     text = plain(" ".join(text.split()))
     return text if len(text) <= limit else f"{text[: limit - 9]}…{text[-8:]}"
 
 
 def _svg(axes: Axes, title: str) -> str:
-    """The drawing without its XML prologue, fixed size and metadata, to sit inside a page."""
+    """Return the drawing without its XML prologue, size and metadata, to sit inside a page."""
     file = io.StringIO()
     metadata = dict.fromkeys(("Creator", "Date", "Format", "Type"))
     figure: Any = axes.figure

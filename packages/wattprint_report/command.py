@@ -1,4 +1,4 @@
-"""What the three commands share: loading subcommands on demand, exit statuses and errors."""
+"""The command-line runner that the three programs share, with its errors and common flags."""
 
 import importlib
 import io
@@ -44,12 +44,12 @@ _HELP = ["-h", "--help"]
 
 
 def output_option(metavar: str, text: str, panel: str | None = None) -> Any:
-    """Where to write. Every command takes all three spellings."""
+    """Return the option for where to write, which every command takes in three spellings."""
     names = ("--out", "--output", "-o")
     return typer.Option(*names, metavar=metavar, help=text, rich_help_panel=panel)
 
 
-def run_program(name: str, commands: Mapping[str, str], default: str) -> None:
+def run_program(name: str, commands: Mapping[str, str], default: str, epilog: str = "") -> None:
     """Run a command line.
 
     `default` and each value of `commands` name a module with a typer function `command`, and
@@ -70,6 +70,7 @@ def run_program(name: str, commands: Mapping[str, str], default: str) -> None:
             add_completion=False,
             pretty_exceptions_enable=False,
             rich_markup_mode=None,
+            epilog=epilog,
             context_settings={"help_option_names": _HELP, "max_content_width": 100},
         )
         if arguments[0] in commands:
@@ -124,7 +125,7 @@ def _install_advice(library: str, extra: str) -> str:
         return f'{advice} In a clone of wattprint, run:\npip install ".[{extra}]"'
     url = f"git+{origin['url']}" if "vcs_info" in origin else origin["url"]
     url = url.replace("git+file:///", "git+file://localhost/")  # older pips demand a host
-    editable = "-e " * origin.get("dir_info", {}).get("editable", False)
+    editable = "-e " if origin.get("dir_info", {}).get("editable") else ""
     return f'{advice} Run:\npip install {editable}"wattprint[{extra}] @ {url}"'
 
 
@@ -143,7 +144,7 @@ VersionFlag = Annotated[
 
 
 def pairs(option: str, values: list[str] | None, form: str) -> dict[str, str]:
-    """The values of a repeated NAME=VALUE option."""
+    """Parse the values of a repeated NAME=VALUE option."""
     parsed: dict[str, str] = {}
     for text in values or ():
         name, _, value = (part.strip() for part in text.partition("="))

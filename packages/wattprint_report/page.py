@@ -1,6 +1,7 @@
-"""Self-contained HTML pages: one file, no script and no request. Every string stays text.
+"""Self-contained HTML pages, which have no script and make no request.
 
-A page is a list of blocks. In a `Text` or a `Callout`, `backticks` mark a command.
+A page is a list of blocks, and every string in them stays text. In a `Text` or a `Callout`,
+backticks mark a command.
 """
 
 from collections.abc import Sequence
@@ -17,13 +18,15 @@ Tone = Literal["plain", "good", "warning", "bad"]
 
 @dataclass(frozen=True)
 class Text:
+    """A paragraph."""
+
     text: str
     muted: bool = False
 
 
 @dataclass(frozen=True)
 class Callout:
-    """A box that stands out: a verdict or a warning."""
+    """A box that stands out, for a verdict or a warning."""
 
     title: str
     text: str = ""
@@ -32,6 +35,8 @@ class Callout:
 
 @dataclass(frozen=True)
 class Tile:
+    """One headline figure with its label."""
+
     label: str
     value: str
     note: str = ""
@@ -39,22 +44,24 @@ class Tile:
 
 @dataclass(frozen=True)
 class Tiles:
-    """Headline figures, side by side."""
+    """A row of headline figures."""
 
     tiles: Sequence[Tile]
 
 
 @dataclass(frozen=True)
 class Cell:
+    """A table cell with a colour, or with a bar behind its text."""
+
     text: str
     tone: Tone = "plain"
     bar: float | None = None
-    """From 0 to 1: the length of a bar behind the text."""
+    """The length of the bar, from 0 to 1."""
 
 
 @dataclass(frozen=True)
 class Table:
-    """Columns whose cells all start with a number, or are empty or "-", are aligned right."""
+    """A table. Columns whose cells all start with a number, or are empty or "-", align right."""
 
     headers: Sequence[str]
     rows: Sequence[Sequence[str | Cell]]
@@ -72,7 +79,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Chart:
-    """Made by `wattprint_report.charts`, never by hand: `svg` goes into the page as it is."""
+    """A chart from `wattprint_report.charts`. Its `svg` goes into the page unescaped."""
 
     title: str
     svg: str
@@ -81,14 +88,14 @@ class Chart:
 
 @dataclass(frozen=True)
 class SideBySide:
-    """Two abreast on a wide screen, one under the other on a narrow one."""
+    """Blocks that stand two abreast on a wide screen, and one under the other on a narrow one."""
 
     blocks: Sequence["Block"]
 
 
 @dataclass(frozen=True)
 class Details:
-    """Folded away until the reader opens it."""
+    """Blocks that are folded away until the reader opens them."""
 
     summary: str
     blocks: Sequence["Block"]
@@ -96,6 +103,8 @@ class Details:
 
 @dataclass(frozen=True)
 class Section:
+    """A titled group of blocks, with a link at the top of the page."""
+
     title: str
     blocks: Sequence["Block"]
 
@@ -104,7 +113,7 @@ Block = Text | Callout | Tiles | Table | Chart | SideBySide | Details | Section
 
 
 def render_page(title: str, blocks: Sequence[Block], *, subtitle: str = "") -> str:
-    """The HTML. Sections that have no block are left out, and the others get links at the top."""
+    """Return the page's HTML. Sections that have no block are left out."""
     shown = [block for block in blocks if not isinstance(block, Section) or block.blocks]
     return _template().render(title=title, subtitle=subtitle, blocks=shown)
 

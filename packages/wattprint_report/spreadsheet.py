@@ -1,12 +1,12 @@
-"""Text that stays text when a spreadsheet opens the CSV."""
+"""Escaping for CSV cells, so that a spreadsheet never runs a user's text as a formula."""
 
 from wattprint_report.terminal import plain
 
 
 def as_text(cell: str) -> str:
-    """A cell that would start a formula gets the apostrophe that spreadsheets read as "text".
+    """Put an apostrophe, which spreadsheets read as "text", before what would start a formula.
 
     Control characters go too: some CSV writers leave a carriage return unquoted, to start a row.
     """
     formula = cell.startswith("\t") or cell.lstrip().startswith(("=", "+", "-", "@"))
-    return "'" * formula + plain(cell)
+    return f"'{plain(cell)}" if formula else plain(cell)

@@ -33,7 +33,7 @@ def console(file: TextIO | None = None) -> "Console":
 
 
 def say(text: str = "", *, style: str | None = None, file: TextIO | None = None) -> None:
-    """On a terminal, sentences wrap between words. Paths and commands stay whole, to be copied."""
+    """Print a result. On a terminal, sentences wrap, but paths and commands stay whole."""
     file = file or sys.stdout
     if file.isatty():
         text = "\n".join(map(_fitted, text.split("\n")))
@@ -60,7 +60,7 @@ def _fitted(line: str) -> str:
 
 
 def note(text: str, *, style: str | None = None) -> None:
-    """A standard error that is closed, or whose reader has left, changes no outcome."""
+    """Print to standard error. If that is closed, or its reader has left, nothing fails."""
     if sys.stderr:
         try:
             say(text, style=style, file=sys.stderr)
@@ -69,7 +69,7 @@ def note(text: str, *, style: str | None = None) -> None:
 
 
 def abandon(stream: TextIO) -> None:
-    """Drop what cannot be written. Python would try again as it ends, and exit with 120."""
+    """Drop output that cannot be written, or Python would try again and exit with 120."""
     try:
         stream.flush()
     except OSError:
@@ -78,7 +78,7 @@ def abandon(stream: TextIO) -> None:
 
 
 def stop_for(error: OSError) -> NoReturn:
-    """For what the system refuses, such as a full disk under standard output."""
+    """Exit with a message for what the system refuses, such as a write to a full disk."""
     note(f"Cannot go on: {error}.", style="red")
     if sys.stdout:
         abandon(sys.stdout)
@@ -97,7 +97,7 @@ def print_json(data: object) -> None:
 def print_table(
     headers: Sequence[str], rows: Iterable[Sequence[str]], *, file: TextIO | None = None
 ) -> None:
-    """Columns that hold only numbers are aligned right."""
+    """Print a table, with the columns that hold only numbers aligned right."""
     from rich import box
     from rich.table import Table
 

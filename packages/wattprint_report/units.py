@@ -1,4 +1,4 @@
-"""Figures in words, rounded to the digits that their intervals support."""
+"""Formatting of joules, grams and percentages, to the digits that their intervals support."""
 
 import math
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ def significant(value: float, digits: int) -> str:
 
 
 def supported_digits(value: float, low: float, high: float) -> int:
-    """Two digits, or three where the interval is narrower than a tenth either way."""
+    """Return two digits, or three where the interval is narrower than a tenth either way."""
     return 3 if high - low < 0.2 * abs(value) else 2
 
 
@@ -35,7 +35,7 @@ def joules(value_j: float, digits: int = 3) -> str:
 
 
 def joules_interval(value_j: float, low_j: float, high_j: float) -> str:
-    """The bounds, in the unit that `joules` gives the value: "0.88 to 3.0 kJ"."""
+    """Write the bounds in the unit that `joules` gives the value: "0.88 to 3.0 kJ"."""
     digits = supported_digits(value_j, low_j, high_j)
     scale, unit = _unit(value_j, digits, _JOULES)
     return f"{significant(low_j / scale, digits)} to {significant(high_j / scale, digits)} {unit}"
@@ -51,8 +51,8 @@ def percent(fraction: float) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    """Like "1 run" or "1,200 runs"."""
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    """Write a count with its noun, such as "1 run" or "1,200 runs"."""
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def _unit(value: float, digits: int, units: Sequence[tuple[float, str]]) -> tuple[float, str]:

@@ -13,6 +13,8 @@ _FIRST_COLUMN = 24
 
 
 class Command(TyperCommand):
+    """A subcommand, whose help lists its options in titled sections."""
+
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return ["[OPTIONS]", *map(_argument_name, filter(_is_argument, self.params))]
 
@@ -21,7 +23,7 @@ class Command(TyperCommand):
 
 
 class Program(TyperGroup):
-    """Its commands come before its options."""
+    """A top-level program, whose help lists its commands before its options."""
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         summaries = [(name, _summary(command.help)) for name, command in self.commands.items()]

@@ -1,7 +1,8 @@
 """Tracking and estimating, beside CodeCarbon in the same run. Linux only.
 
-Both are installed afresh under build/. CodeCarbon runs only as its offline tracker, and both run
-in a network namespace with no way out.
+A repeated estimate has no peer there, so it is set against wattprint's first release. Each is
+installed afresh under build/. CodeCarbon runs only as its offline tracker, and all run in a network
+namespace with no way out.
 """
 
 import json
@@ -17,6 +18,7 @@ from tests.support.installs import make_environment, size_and_packages
 from tests.support.needs import ROOT
 
 PEER = "codecarbon==3.3.3"
+RELEASE = f"git+file://localhost{ROOT}@91c1199"
 PROBE = Path(__file__).with_name("tracker_probe.py")
 OFFLINE = ["unshare", "-n" if os.geteuid() == 0 else "-rn"]
 
@@ -68,17 +70,17 @@ def csv_peak_mib(folder, rows):
         return os.wait4(process.pid, 0)[2].ru_maxrss / 1024
 
 
-def rows(binaries):
+def rows(binaries, release):
     """What, wattprint's figure, the peer's, the ratio or figure that is judged, and its limit."""
     own = {"wattprint": binaries["wattprint"]}
-    first = measure(binaries, "first", repeats=7)
+    first = measure(binaries, "first", repeats=15)
     ours, theirs = first["first_s"]
     yield (
         "import, start and stop",
         f"{ours * 1e3:.0f} ms",
         f"{theirs * 1e3:.0f} ms",
         ours / theirs,
-        0.1,
+        1 / 25,
     )
     ours, theirs = measure(binaries, "pair", repeats=5)["pair_s"]
     yield "a further pair", f"{ours * 1e3:.2f} ms", f"{theirs * 1e3:.2f} ms", ours / theirs, 0.2
@@ -106,6 +108,9 @@ def rows(binaries):
     own_j, children_j = (measure(binaries, name)["cpu_j"] for name in ("own_work", "children"))
     ours, theirs = (c / o for o, c in zip(own_j, children_j, strict=True))
     yield "ten children against own work", f"{ours:.3f}×", f"{theirs:.3f}×", abs(ours - 1), 0.1
+    ours, theirs = measure(own | {"release": release}, "estimate", repeats=5)["call_s"]
+    figures = f"{ours * 1e6:.0f} µs", f"({theirs * 1e6:.0f} µs)"
+    yield "a repeated estimate, to 0.1.0", *figures, ours / theirs, 0.2
     ours, floor = start_up_s(own["wattprint"])
     yield (
         "estimate against its imports",
@@ -125,12 +130,13 @@ def main():
         "wattprint": make_environment(folder / "wattprint", ROOT, options=pinned),
         "codecarbon": make_environment(folder / "codecarbon", PEER),
     }
+    release = make_environment(folder / "release", RELEASE, options=pinned)
     missed = False
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         os.environ["WATTPRINT_HOME"] = scratch
         print(f"{'':32}{'wattprint':>18}{PEER:>20}{'judged':>9}{'limit':>8}")
-        for what, ours, theirs, judged, limit in rows(binaries):
+        for what, ours, theirs, judged, limit in rows(binaries, release):
             verdict = "" if judged <= limit else "  MISSED"
             print(f"{what:32}{ours:>18}{theirs:>20}{judged:9.3f}{limit:8.3f}{verdict}", flush=True)
             missed |= bool(verdict)

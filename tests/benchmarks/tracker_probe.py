@@ -97,6 +97,17 @@ def logged_pair(kind):
     return {"pair_s": sorted(times_s)[10]}
 
 
+def estimate(kind):
+    import wattprint
+
+    times_s = []
+    for count in range(2001):
+        started_s = time.perf_counter()
+        wattprint.estimate("i7-8565U", instructions=4.2e11 + count, cycles=3.9e11, region="DE")
+        times_s.append(time.perf_counter() - started_s)
+    return {"call_s": sorted(times_s)[1000]}
+
+
 def overhead(kind):
     tracker = kind("machine")
     tracker.start()
@@ -146,5 +157,5 @@ def children(kind):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    kinds = {"wattprint": Wattprint, "codecarbon": CodeCarbon}
+    kinds = {"wattprint": Wattprint, "release": Wattprint, "codecarbon": CodeCarbon}
     print(json.dumps(globals()[sys.argv[2]](kinds[sys.argv[1]])))

@@ -37,6 +37,18 @@ def test_help_fits_80_columns_and_shows_no_type_names(command, monkeypatch):
         assert text.index("Commands:") < text.index("Options:")
 
 
+@pytest.mark.parametrize(
+    "program", [[executable("wattprint")], [sys.executable, "-m", "wattprint"]]
+)
+def test_the_project_answers_to_its_name(program):
+    def printed(*arguments):
+        return subprocess.run([*program, *arguments], capture_output=True, text=True).stdout
+
+    assert printed("grid", "DE", "--json") == cli("estimate", "grid", "DE", "--json").out
+    assert printed("run", "-h").startswith("Usage: wattprint run")
+    assert {"`collector", "`modeller"} <= set(printed("--help").split())
+
+
 def test_a_program_given_without_run_is_not_run_but_shown_the_way():
     done = cli("estimate", sys.executable, "-c", "print(6 * 7)")
     assert (done.status, done.out) == (2, "")

@@ -1,6 +1,7 @@
-"""The `estimate` command. Its modules only parse and print."""
+"""The `estimate` command, also run as `wattprint`. Its modules only parse and print."""
 
 import sys
+from pathlib import Path
 
 from wattprint.cli import shortcut
 
@@ -18,6 +19,10 @@ _COMMANDS = {
     "where": "wattprint.cli.where",
     "serve": "wattprint.cli.serve",
 }
+_EPILOG = (
+    "`wattprint` and `estimate` are the same command. To make a profile of your own machine, "
+    "measure it with `collector calibrate` and fit it with `modeller build`."
+)
 
 
 def main() -> None:
@@ -26,10 +31,12 @@ def main() -> None:
     from wattprint_report.command import run_program
 
     _refuse_bare_job([word for word in sys.argv[1:] if word != "--"])
-    run_program("estimate", _COMMANDS, default="wattprint.cli.counts")
+    name = "estimate" if "estimate" in Path(sys.argv[0]).name else "wattprint"
+    run_program(name, _COMMANDS, default="wattprint.cli.counts", epilog=_EPILOG)
 
 
 def _refuse_bare_job(words: list[str]) -> None:
+    """Point to `estimate run` if the line starts with a program and not a command."""
     import shlex
     import shutil
 

@@ -1,4 +1,4 @@
-"""A bundle's file: its JSON in a DSSE envelope, signed with Ed25519."""
+"""Writing and verifying a bundle's file: JSON in a DSSE envelope, signed with Ed25519."""
 
 import hashlib
 import json
@@ -21,9 +21,11 @@ LIMIT_BYTES = 512 * MIB
 
 @dataclass(frozen=True)
 class SignedBundle:
+    """A bundle with its digest and the key that signed it."""
+
     bundle: Bundle
     sha256: str
-    """Of the payload, so the same runs have the same digest whoever signs them."""
+    """The digest of the payload, which is the same for the same runs whoever signs them."""
     signer: str
 
 

@@ -4,12 +4,12 @@ import json
 import re
 from pathlib import Path
 
-from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from filelock import FileLock
 from securesystemslib.signer import CryptoSigner, SSlibKey
 
-from wattprint_core import serialization as records
+from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, home, read_text, write_atomic
 
@@ -22,7 +22,7 @@ def key_path() -> Path:
 
 
 def own_signer() -> CryptoSigner:
-    """This account's key, made on first use and readable by its owner alone."""
+    """Return this account's key. It is made on first use, and only its owner can read it."""
     path = key_path()
     try:
         if not path.exists():
@@ -38,7 +38,7 @@ def own_signer() -> CryptoSigner:
         ) from None
     pem = read_text(path, "a signing key", MIB).encode()
     try:
-        private = serialization.load_pem_private_key(pem, password=None)
+        private = load_pem_private_key(pem, password=None)
     except (ValueError, TypeError):
         private = None
     if not isinstance(private, Ed25519PrivateKey):
@@ -54,7 +54,7 @@ def own_public_key() -> str:
 
 
 def parse_public_key(text: str) -> str:
-    """The one spelling of a public key: "ed25519:" and 64 hexadecimal digits."""
+    """Return a public key in its standard form: "ed25519:" and 64 hexadecimal digits."""
     match = _PUBLIC_KEY.fullmatch(text.strip().lower())
     if not match:
         raise InputError(
@@ -65,7 +65,10 @@ def parse_public_key(text: str) -> str:
 
 
 def verifier(public_key: str) -> SSlibKey:
-    """A key's id is the key itself, so that an altered bundle can be told from a stranger's."""
+    """Return a key that checks signatures.
+
+    Its id is the public key itself, so a signature can be checked before its key is trusted.
+    """
     key = parse_public_key(public_key)
     return SSlibKey(key, "ed25519", "ed25519", {"public": key.removeprefix("ed25519:")})
 
@@ -77,7 +80,7 @@ def is_trusted(public_key: str) -> bool:
 
 
 def trust(public_key: str, name: str = "") -> None:
-    entry = {**records.versioned("trust", FORMAT_MAJOR), "key": public_key, "name": name}
+    entry = {**serialization.versioned("trust", FORMAT_MAJOR), "key": public_key, "name": name}
     write_atomic(_trust_path(public_key), json.dumps(entry, indent=2) + "\n")
 
 
@@ -90,12 +93,12 @@ def distrust(public_key: str) -> None:
 
 
 def trusted_keys() -> dict[str, str]:
-    """Other people's keys, each with the name that it was given."""
+    """Return other people's trusted keys, each with the name that it was given."""
     keys = {}
     for path in sorted((home() / "trusted").glob("*.json")):
         try:
             entry = json.loads(read_text(path, "a trusted key", MIB))
-            records.check_version(entry, "trust", FORMAT_MAJOR)
+            serialization.check_version(entry, "trust", FORMAT_MAJOR)
             keys[parse_public_key(str(entry.get("key")))] = str(entry.get("name", ""))
         except (ValueError, RecursionError) as error:
             raise InputError(f"Cannot read {path}: {error}. Delete it and trust again.") from None

@@ -1,4 +1,4 @@
-"""Reading a run log: JSON Lines, one tracked result a line."""
+"""The reader of run logs, which hold one tracked result on each line of JSON."""
 
 import glob
 import json
@@ -17,19 +17,19 @@ T = TypeVar("T")
 LIMIT_BYTES = 512 * MIB
 LINE_LIMIT = 16 * MIB
 GIVE_UP_LINES = 10_000
-"""A file that holds no result in this many lines is something else."""
+"""The number of lines without a result after which a file is taken to be no run log."""
 
 _CHECKPOINT_SUFFIX = ".running"
 _LINES_NAMED = 5
 
 
 def checkpoint_path(log: Path, result_id: str) -> Path:
-    """Where a running window keeps its latest figures."""
+    """Return the file in which a running job keeps its latest figures."""
     return log.with_name(f"{log.name}.{result_id}{_CHECKPOINT_SUFFIX}")
 
 
 def read_checkpoints(log: Path, record: type[T], warn: Notify) -> Iterator[T]:
-    """The windows that have recorded no end in `log`: still running, or killed."""
+    """Yield the results of jobs that have recorded no end in `log`: running, or killed."""
     for path in sorted(log.parent.glob(f"{glob.escape(log.name)}.*{_CHECKPOINT_SUFFIX}")):
         if "." in path.name[len(log.name) + 1 : -len(_CHECKPOINT_SUFFIX)]:
             continue  # it belongs to a log with a longer name
@@ -41,7 +41,7 @@ def read_checkpoints(log: Path, record: type[T], warn: Notify) -> Iterator[T]:
 
 
 def read_log(path: Path, record: type[T], warn: Notify) -> Iterator[T]:
-    """Each result as a `record`, which names the fields that the caller needs.
+    """Yield each result as a `record`, which names the fields that the caller needs.
 
     Lines that hold no result are skipped, and `warn` is told once, at the end.
     """
@@ -65,13 +65,13 @@ def read_log(path: Path, record: type[T], warn: Notify) -> Iterator[T]:
             "Give a run log, as `estimate run` and wattprint.track() write it."
         )
     if skipped:
-        more = "; ..." * (skipped > _LINES_NAMED)
+        more = "; ..." if skipped > _LINES_NAMED else ""
         lines = "1 line" if skipped == 1 else f"{skipped:,} lines"
         warn(Notice("log_lines_skipped", f"Skipped {lines} of {path}: {'; '.join(reasons)}{more}."))
 
 
 def _load(record: type[T], line: str, where: str) -> T | str:
-    """The record, or what is wrong with the line."""
+    """Return the line's record, or else what is wrong with the line."""
     if "\ufffd" in line or "\0" in line:
         return "is not UTF-8 text"
     try:

@@ -1,4 +1,4 @@
-"""The runs CSV: how each column is taken, and its rows as runs."""
+"""The reader of a runs CSV, in which each row is a run and each column has a role."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -9,6 +9,7 @@ from typing import Literal
 
 from wattprint_core.domains import DOMAINS
 from wattprint_core.errors import InputError
+from wattprint_core.option_names import option
 from wattprint_core.parsing.numbers import DecimalMark, parse_candidates
 from wattprint_core.parsing.tables import CsvRow, CsvTable, is_missing, open_table
 from wattprint_core.run import CONDITIONS, FIRST, FLAG, IDLE, SECOND, VARIANT, Run, feature_name
@@ -27,6 +28,8 @@ _SUMMARY_ROWS = re.compile(r"(grand |sub-?)?totals?:?", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Column:
+    """One column of a runs CSV, with its standard name and its role."""
+
     index: int
     header: str
     name: str
@@ -35,11 +38,13 @@ class Column:
 
 @dataclass(frozen=True)
 class RunsFile:
+    """An open runs CSV, which can be iterated once."""
+
     table: CsvTable
     columns: tuple[Column, ...]
 
     def __iter__(self) -> Iterator[tuple[int, Run]]:
-        """Each run with its row number. Without a workload column, workloads are ""."""
+        """Yield each run with its row number. With no workload column, workloads are ""."""
         used = [column for column in self.columns if column.role != "ignored"]
         spellings = {IDLE: IDLE}  # "SVM" and "svm" on both sides of a split would flatter the error
         for row in self.table:
@@ -81,7 +86,9 @@ def open_runs(
     """Open a runs CSV. `columns` maps our names to the file's headers."""
     ours = {feature_name(theirs): feature_name(name) for name, theirs in (columns or {}).items()}
     if len(ours) < len(columns or {}):
-        raise InputError("--column takes one header for two things. Map each header once.")
+        raise InputError(
+            f"{option('column')} takes one header for two things. Map each header once."
+        )
     ignored = {feature_name(header) for header in ignore}
 
     def knows(header: str) -> bool:

@@ -1,4 +1,4 @@
-"""What tracking gives: an estimate, with where and when it was made. One line of the run log."""
+"""The result of tracking a job, which is also one line of the run log."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,13 +15,13 @@ class Step(Energy):
 
     name: str
     count: int
-    """1, except where a long run's later steps were added up by name."""
+    """The number of steps in this one. It is 1 unless later steps were added up by name."""
     wall_s: float
 
 
 @dataclass(frozen=True)
 class DistributedJob:
-    """What a process shares with the other ranks that were launched with it."""
+    """A job that was launched as several processes, or ranks, and this process's place in it."""
 
     id: str
     rank: int | None = None
@@ -30,7 +30,7 @@ class DistributedJob:
 
 @dataclass(frozen=True)
 class UsageSample:
-    """A window's running totals at one moment. `busy_s` and `meter_j` are the whole host's."""
+    """A run's totals at one moment. `busy_s` and `meter_j` are those of the whole host."""
 
     wall_s: float
     cpu_s: float
@@ -40,31 +40,34 @@ class UsageSample:
 
 @dataclass(frozen=True, kw_only=True)
 class HostUse:
-    """What a report needs to price the ranks on one host as one."""
+    """What a rank used of its host, which a report needs to merge the ranks that shared it."""
 
     cpu_mask: str
-    """The CPUs that the rank may run on, in hexadecimal."""
+    """The CPUs that the rank may run on, as a hexadecimal bit mask."""
     quota_cpus: float | None = None
     quota_group: str | None = None
-    """A digest. Ranks with the same one have `quota_cpus` between them."""
+    """A digest that is the same for the ranks that share `quota_cpus` between them."""
     gpus: tuple[str, ...] = ()
     """A digest for each board that the rank sees."""
     idle_w: Mapping[str, tuple[float, float, float]] = field(default_factory=dict)
-    """By metered domain: the host's idle power, and its low and high."""
+    """The host's idle power and its bounds, for each metered domain."""
     bends: Mapping[str, tuple[tuple[float, float], ...]] = field(default_factory=dict)
-    """By modelled domain: k and the coefficient of each term min(cpu_s, k × wall_s)."""
+    """The knot k and coefficient of each term min(cpu_s, k × wall_s), for each modelled domain."""
     marks: tuple[UsageSample, ...]
-    """In order. The last is at the window's end."""
+    """The rank's totals over time. The last is from the end of the run."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrackedResult(Estimate):
-    """`inputs` holds `wall_s`, `cpu_s` and any counters."""
+    """An estimate of a tracked job, with where and when it ran.
+
+    Its `inputs` hold `wall_s`, `cpu_s` and any hardware counters.
+    """
 
     id: str
     label: str
     status: str
-    """completed, failed, terminated (by a signal), or running (no end was recorded yet)."""
+    """One of completed, failed, terminated (by a signal) and running (no end is recorded)."""
     started_unix_s: float
     ended_unix_s: float
     machine: Machine
@@ -72,24 +75,24 @@ class TrackedResult(Estimate):
     node: str
     """A digest that tells machines and containers apart without naming them."""
     host: str = ""
-    """Like `node`, but the same for all the containers on a machine."""
+    """A digest like `node`, which is the same for all the containers on a machine."""
     pid: int
     ancestors: tuple[int, ...] = ()
-    """A window in one of these processes, on this node, counts this process's work too."""
+    """The ids of the parent processes. A run tracked in one of them counts this work too."""
     shared_j: Mapping[str, float] = field(default_factory=dict)
-    """By the id of an older window in this process: the joules that it counts as well.
+    """The joules that older runs in this process count as well, by the id of each.
 
-    The stretches are disjoint and in order, each under a window that was open throughout it.
+    The stretches are disjoint and in order, each under a run that was open throughout it.
     """
     job: DistributedJob | None = None
     host_use: HostUse | None = None
-    """In a job."""
+    """What the run used of its host. Only the ranks of a job record it."""
     exit_status: int | None = None
     counting: Counting | None = None
     machine_j: float | None = None
     """What the meter read for the whole machine, over the same boundary."""
     alone: bool | None = None
-    """Under a meter: whether the job had the machine to itself, so that the reading is its own."""
+    """Whether the job had a metered machine to itself, so that the reading is its own."""
     disagreement: Mapping[str, float] = field(default_factory=dict)
-    """By domain with both a meter and a profile: (profile − meter) / meter."""
+    """The profile's error against the meter, as a fraction, for each domain that has both."""
     steps: tuple[Step, ...] = ()

@@ -1,4 +1,4 @@
-"""Numbers as people type them and spreadsheets save them."""
+"""The parser of numbers as people type them and spreadsheets save them."""
 
 import math
 import re
@@ -14,7 +14,7 @@ _SPACES = " \u00a0\u202f\u2009'\u2019_"
 
 
 def _pattern(decimal: str, groups: str) -> re.Pattern[str]:
-    """Plain digits, or groups of three; India groups by two above the thousands."""
+    """Match plain digits or groups of three. India groups by two above the thousands."""
     whole = rf"\d*|[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
     if decimal == ",":
         whole = whole.rpartition("|")[0]
@@ -28,7 +28,7 @@ _PATTERNS: dict[DecimalMark, re.Pattern[str]] = {
 
 
 def parse_candidates(text: str) -> dict[DecimalMark, float]:
-    """What `text` means under each decimal mark that it fits. Empty if it is no number."""
+    """Return what `text` means under each decimal mark that it fits, if it is a number."""
     text = text.strip().replace("\u2212", "-")
     found = {}
     for mark, pattern in _PATTERNS.items():
@@ -42,7 +42,7 @@ def parse_candidates(text: str) -> dict[DecimalMark, float]:
 
 
 def parse_quantity(value: str | float, keyword: str, unit: str = "") -> float:
-    """A typed or pasted number: 4.2e11, 420G, 420,000,000,000 or 1.8 GHz (with unit "Hz")."""
+    """Parse a typed or pasted number: 4.2e11, 420G, 420,000,000,000 or, with a unit, 1.8 GHz."""
     if not isinstance(value, str):
         try:
             return float(value)

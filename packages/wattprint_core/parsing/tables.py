@@ -1,4 +1,4 @@
-"""CSV files as people really save them, read as a stream. Every CSV reader goes through here."""
+"""The one CSV reader, which streams tables as people and spreadsheets really save them."""
 
 import csv
 import math
@@ -13,12 +13,13 @@ from typing import TextIO
 
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, open_text
+from wattprint_core.option_names import option
 from wattprint_core.parsing.numbers import DecimalMark, parse_candidates
 
 LIMIT_BYTES = 1024 * MIB
 LINE_LIMIT = MIB
 SAMPLE_LINES = 2000
-"""The header, the separator and the decimal mark are found from this many lines."""
+"""The number of lines from which the header, the separator and the decimal mark are found."""
 
 _TITLE_LINES = 50
 _DELIMITERS = ",;\t|"
@@ -28,10 +29,12 @@ _MISSING |= {"<not supported>"}
 
 @dataclass(frozen=True)
 class CsvRow:
+    """One row of a CSV below its header."""
+
     line: int
-    """As an editor or a spreadsheet numbers it."""
+    """The row's number, as an editor or a spreadsheet shows it."""
     cells: Sequence[str]
-    """Trimmed, and exactly one for each header."""
+    """The trimmed cells, exactly one for each header."""
 
 
 def is_missing(cell: str) -> bool:
@@ -39,7 +42,7 @@ def is_missing(cell: str) -> bool:
 
 
 class CsvTable:
-    """A header, and rows that can be read once."""
+    """An open CSV: its header, and rows that can be read once."""
 
     def __init__(
         self,
@@ -61,7 +64,7 @@ class CsvTable:
         return chain(self.sample, self._rows)
 
     def number(self, row: CsvRow, column: int) -> float | None:
-        """A cell's finite value, or None if it is empty."""
+        """Return a cell's finite value, or None if it is empty."""
         cell, mark = row.cells[column], self._marks[column]
         if mark == "." or "." not in cell:
             try:
@@ -77,8 +80,8 @@ class CsvTable:
             raise self.error(
                 row,
                 column,
-                f"{cell!r} could mean {found['.']:g} or {found[',']:g}. "
-                "Name the decimal mark with --decimal, or save without thousands separators.",
+                f"{cell!r} could mean {found['.']:g} or {found[',']:g}. Name the decimal mark "
+                f"with {option('decimal')}, or save without thousands separators.",
             )
         if not values or not math.isfinite(value := values.pop()):
             raise self.error(
@@ -116,7 +119,7 @@ class CsvTable:
             ) from None
 
     def _find_marks(self, delimiter: str) -> list[DecimalMark | None]:
-        """By column: the mark that its own cells prove, or else the one that the file's do."""
+        """Find each column's decimal mark: the one that its cells prove, or else the file's."""
         proven: list[set[DecimalMark]] = [set() for _ in self.header]
         for row in self.sample:
             for marks, cell in zip(proven, row.cells, strict=True):
@@ -161,7 +164,7 @@ def _lines(path: Path, file: TextIO) -> Iterator[str]:
 
 
 def _holds_rows(cells: Sequence[str], delimiter: str, width: int) -> bool:
-    """Whether a cell's later lines look like rows, as after a stray quote, and not like a note."""
+    """Say whether a cell's later lines look like rows, as after a stray quote."""
     later = (line.split(delimiter) for cell in cells for line in cell.splitlines()[1:])
     return any(len(parts) >= width and any(map(parse_candidates, parts)) for parts in later)
 
@@ -175,7 +178,7 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 
 def _find_header(path: Path, head: list[str], knows: Callable[[str], bool]) -> tuple[int, str]:
-    """The line, and separator, that give the most expected headers. Titles may come before it."""
+    """Find the line and separator that give the most expected headers, below any titles."""
     scores: Counter[tuple[int, str]] = Counter()
     for index, line in enumerate(head[:_TITLE_LINES]):
         for delimiter in _DELIMITERS:
