@@ -9,6 +9,7 @@ from itertools import count
 from pathlib import Path
 from typing import Protocol
 
+from wattprint_collector.bundle.assemble import assemble
 from wattprint_collector.meters import Meters, open_meters
 from wattprint_collector.plan import prepare
 from wattprint_collector.plan.pmu_events import usable_cpus
@@ -16,7 +17,6 @@ from wattprint_collector.plan.schedule import Schedule
 from wattprint_collector.plan.settings import CalibrationRequest, Settings
 from wattprint_collector.plan.target import default_name, resolve_target
 from wattprint_collector.run.journal import CalibrationJournal, JournalEntry, journal_path
-from wattprint_collector.run.make_bundle import assemble
 from wattprint_collector.run.measure import RunMeasurer
 from wattprint_collector.run.runner import Observer, run_schedule
 from wattprint_collector.sudo import as_invoker, program

@@ -9,8 +9,8 @@ from onnx import checker, helper
 
 from tests.collector.calibrations import Simulation
 from wattprint_collector.ops import chains, operations, runtime
-from wattprint_collector.ops.chain_schedule import longest_chain, ops_schedule
 from wattprint_collector.ops.operations import OPERATIONS
+from wattprint_collector.plan.chain_schedule import longest_chain, ops_schedule
 from wattprint_collector.plan.settings import (
     CPU_PROVIDER,
     CUDA_PROVIDER,

@@ -36,7 +36,7 @@ if any("ops.trial" in word or "collector.worker" in word for word in sys.orig_ar
     ort.preload_dlls = lambda: None
     ort.OrtValue.ortvalue_from_numpy = lambda array, *_: place(array)
 else:
-    from wattprint_collector.ops import chain_schedule as planning
+    from wattprint_collector.plan import chain_schedule as planning
 
     planning.FIFTHS, planning.REPEATS = (5,), 1
 """

@@ -7,8 +7,8 @@ import pytest
 from tests.collector.calibrations import QUICK
 from tests.support.commands import cli
 from wattprint_collector.cli.progress import TerminalDisplay
-from wattprint_collector.ops import chain_schedule
 from wattprint_collector.ops.chains import build_chain
+from wattprint_collector.plan import chain_schedule
 from wattprint_core.formats.envelope import read_bundle
 
 CPU = ("--ops", "--device", "cpu", "--threads", "1")

@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 
 from tests.collector.calibrations import Simulation, schedule
+from wattprint_collector.bundle.assemble import assemble
 from wattprint_collector.cli.progress import left_out_lines
 from wattprint_collector.plan.pmu_events import event_groups
 from wattprint_collector.plan.schedule import MAX_PAIR_REPEATS
-from wattprint_collector.run.make_bundle import assemble
 from wattprint_collector.run.worker_pool import WorkloadError
 from wattprint_collector.workloads.catalogue import BUILT_IN
 from wattprint_core.errors import SensorError

@@ -11,8 +11,8 @@ from typing import Any
 
 from wattprint_collector.bytecode import python_module
 from wattprint_collector.ops import operations
-from wattprint_collector.ops.chain_schedule import longest_chain
 from wattprint_collector.ops.libraries import library_versions
+from wattprint_collector.plan.chain_schedule import longest_chain
 from wattprint_collector.plan.pmu_events import usable_cpus
 from wattprint_collector.plan.settings import (
     CPU_PROVIDER,

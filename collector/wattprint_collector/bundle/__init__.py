@@ -1,0 +1,1 @@
+"""Turning a calibration's finished runs into a bundle, and checking them."""
