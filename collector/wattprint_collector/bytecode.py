@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def spare_others_folders() -> None:
+def stop_root_writing_bytecode() -> None:
     """Call it before other imports. It takes back what Python cached on its way here."""
     if sys.platform == "win32" or os.geteuid() != 0:
         return

@@ -18,14 +18,14 @@ from wattprint_collector.plan.settings import CalibrationRequest, Settings
 from wattprint_collector.plan.target import default_name, resolve_target
 from wattprint_collector.run.journal import CalibrationJournal, JournalEntry, journal_path
 from wattprint_collector.run.measure import RunMeasurer
-from wattprint_collector.run.runner import Observer, run_schedule
+from wattprint_collector.run.runner import CalibrationObserver, run_schedule
 from wattprint_collector.sudo import as_invoker, program
 from wattprint_core.errors import InputError, WattprintError
 from wattprint_core.formats import keys
 from wattprint_core.formats.envelope import SignedBundle, write_bundle
 
 
-class Display(Observer, Protocol):
+class Display(CalibrationObserver, Protocol):
     def planned(self, schedule: Schedule) -> None: ...
 
     def tick(self) -> None:

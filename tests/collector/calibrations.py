@@ -23,7 +23,7 @@ def schedule(cpus=16, workloads=tuple(catalogue.BUILT_IN), **changes):
     settings = Settings(Machine("m"), Sensors(), 600, 2.5, 120, 0.2, 1, workloads)
     host = catalogue.Host(cpus, (32 << 10, 1 << 20, 32 << 20), 1 << 40)
     made = catalogue.spread([catalogue.BUILT_IN[name](name, host) for name in workloads], cpus)
-    pairs = catalogue.pairs([variant for each in made for variant in each])
+    pairs = catalogue.additivity_pairs([variant for each in made for variant in each])
     return Schedule(replace(settings, **changes), made, pairs)
 
 

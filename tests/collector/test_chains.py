@@ -15,7 +15,7 @@ from wattprint_collector.plan.settings import (
     CPU_PROVIDER,
     CUDA_PROVIDER,
     ChainSeries,
-    Ops,
+    OpsSettings,
     Runtime,
     Settings,
 )
@@ -97,7 +97,7 @@ def test_chains_are_scaled_to_the_time(node_s, nodes):
 def planned(budget_s, monkeypatch):
     chosen = operations.choose((), (), (), sweep=False)
     series = [ChainSeries(name, size, OPERATIONS[name].most_nodes, {}) for name, size in chosen]
-    ops = Ops(Runtime(CPU_PROVIDER, 4, False), tuple(series), {}, trial_s=5)
+    ops = OpsSettings(Runtime(CPU_PROVIDER, 4, False), tuple(series), {}, trial_s=5)
     settings = Settings(Machine("m"), Sensors(), budget_s, 1, 60, 0.2, 1, (), ops=ops)
     simulation = Simulation(ops_schedule(settings, ops), monkeypatch)
     assert simulation.now_s + ops.trial_s <= budget_s

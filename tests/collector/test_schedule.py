@@ -93,7 +93,7 @@ def test_replaying_the_entries_goes_on_exactly_where_they_stop(monkeypatch):
 
 
 @pytest.mark.parametrize(("noise", "needed"), [(0.001, 3), (0.02, 6), (0.3, MAX_PAIR_REPEATS)])
-def test_pairs_are_repeated_until_their_means_are_tight(monkeypatch, noise, needed):
+def test_pairs_are_repeated_until_their_means_converge(monkeypatch, noise, needed):
     repeats = Counter()
 
     def alter(taken, _):
@@ -103,7 +103,7 @@ def test_pairs_are_repeated_until_their_means_are_tight(monkeypatch, noise, need
 
     done = Simulation(schedule(**SMALL), monkeypatch, alter)
     assert done.taken.count(PAIR[2]) == needed
-    assert done.plan.tight == ({PAIR[2]} if noise < 0.1 else set())
+    assert done.plan.converged == ({PAIR[2]} if noise < 0.1 else set())
 
 
 def test_events_take_turns_and_every_group_has_instructions_and_cycles(monkeypatch):

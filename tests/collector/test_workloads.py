@@ -43,7 +43,7 @@ def test_working_sets_fit_their_cache_and_overflow_the_one_before():
 
 def test_a_variant_that_would_exhaust_the_memory_is_not_run():
     small = Host(6, HOST.cache_bytes, 2 << 30)
-    assert {v.processes for v in variants("svm") if catalogue.fits(v, small)} == {1, 2}
+    assert {v.processes for v in variants("svm") if catalogue.fits_memory(v, small)} == {1, 2}
 
 
 def test_the_chase_is_one_cycle_through_every_cache_line():

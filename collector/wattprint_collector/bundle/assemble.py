@@ -14,7 +14,7 @@ from typing import Any
 from wattprint_collector.plan.prepare import LOG_DOMAIN
 from wattprint_collector.plan.schedule import Schedule
 from wattprint_collector.plan.settings import MeterLog
-from wattprint_collector.plan.target import subject_machine
+from wattprint_collector.plan.target import bundle_machine
 from wattprint_collector.run.external_meter import ExternalPowerLog, read_power_log
 from wattprint_collector.run.journal import JournalEntry
 from wattprint_collector.run.runner import DISTURBED, SHARED_GPU
@@ -31,14 +31,14 @@ _CLEAR_LOAD = 0.5
 
 
 @dataclass(frozen=True)
-class Assembled:
+class AssembledBundle:
     bundle: Bundle
     warnings: tuple[str, ...]
     log_in_doubt: bool
     """Whether joining the log again, with other options, might do better."""
 
 
-def assemble(schedule: Schedule) -> Assembled:
+def assemble(schedule: Schedule) -> AssembledBundle:
     settings = schedule.settings
     entries = [entry for entry in schedule.entries if entry.run]
     origin_s = entries[0].started_unix_s
@@ -51,9 +51,9 @@ def assemble(schedule: Schedule) -> Assembled:
     if settings.meter_log:
         runs, doubts = _join(settings.meter_log, entries, runs)
     bundle = Bundle(
-        subject_machine(settings), "collected", tuple(runs), settings.sensors, _plan(schedule)
+        bundle_machine(settings), "collected", tuple(runs), settings.sensors, _plan(schedule)
     )
-    return Assembled(bundle, (*doubts, *_warnings(schedule, runs)), bool(doubts))
+    return AssembledBundle(bundle, (*doubts, *_warnings(schedule, runs)), bool(doubts))
 
 
 def _plan(schedule: Schedule) -> dict[str, Any]:
@@ -83,7 +83,7 @@ def _plan(schedule: Schedule) -> dict[str, Any]:
         "event_groups": [list(group) for group in settings.event_groups],
         "steps": {task: n for entry in schedule.entries for task, n in entry.steps.items()},
         "own_workloads": sorted(settings.commands),
-        "tight_pairs": sorted(schedule.tight),
+        "tight_pairs": sorted(schedule.converged),
         "left_out": schedule.left_out(),
         "failed": schedule.failed,
         "after": list(settings.earlier.sha256),

@@ -1,8 +1,8 @@
 """The `collector` command. Its modules only parse and print."""
 
-from wattprint_collector.bytecode import spare_others_folders
+from wattprint_collector.bytecode import stop_root_writing_bytecode
 
-spare_others_folders()
+stop_root_writing_bytecode()
 
 from wattprint_report.command import VersionFlag, run_program  # noqa: E402
 

@@ -207,7 +207,7 @@ def _print_outcome(
     if schedule.failed:
         say(f"Skipped: {', '.join(f'{name} ({how})' for name, how in schedule.failed.items())}.")
     if compounds := {run.tags[VARIANT] for run in bundle.runs if FIRST in run.tags}:
-        tight = len(compounds & schedule.tight)
+        tight = len(compounds & schedule.converged)
         say(f"Additivity pairs with tight means: {tight} of {len(compounds)}.")
     bundles = [shlex.quote(str(path)) for path in (*request.after, out)]
     if lines := left_out_lines(schedule):

@@ -24,7 +24,7 @@ class _LoggedDomain:
 
 
 @dataclass(frozen=True)
-class _Logged:
+class _LoggedRun:
     """The part of a tracked result that calibration needs."""
 
     id: str
@@ -68,8 +68,8 @@ def import_log(path: Path, wanted: Mapping[str, object], ignore: Collection[str]
     warnings: list[str] = []
     left_out: Counter[str] = Counter()
     usable = []
-    for result in read_log(path, _Logged, lambda notice: warnings.append(notice.text)):
-        if reason := _objection(result, wanted):
+    for result in read_log(path, _LoggedRun, lambda notice: warnings.append(notice.text)):
+        if reason := _reason_to_leave_out(result, wanted):
             left_out[reason] += 1
             continue
         usable.append(result)
@@ -95,7 +95,7 @@ def import_log(path: Path, wanted: Mapping[str, object], ignore: Collection[str]
     return ImportedLog(runs, kept[-1].machine, counting, reasons_by_count, tuple(warnings))
 
 
-def _objection(result: _Logged, wanted: Mapping[str, object]) -> str | None:
+def _reason_to_leave_out(result: _LoggedRun, wanted: Mapping[str, object]) -> str | None:
     measured_j = result.measured_j
     objections = {
         "it ran on another machine": any(
@@ -117,7 +117,7 @@ def _spelling(value: object) -> list[str]:
     return str(value).casefold().split()
 
 
-def _require_one_machine(path: Path, results: Iterable[_Logged]) -> None:
+def _require_one_machine(path: Path, results: Iterable[_LoggedRun]) -> None:
     machines = Counter(
         (r.machine.cpu_model, r.machine.sockets, r.machine.logical_cpus) for r in results
     )
@@ -134,7 +134,7 @@ def _require_one_machine(path: Path, results: Iterable[_Logged]) -> None:
     )
 
 
-def _disjoint(results: Iterable[_Logged]) -> list[_Logged]:
+def _disjoint(results: Iterable[_LoggedRun]) -> list[_LoggedRun]:
     """Of windows that overlap on one machine, the one that began first."""
     kept, seen = [], set()
     busy_until: dict[str, float] = {}
@@ -146,7 +146,7 @@ def _disjoint(results: Iterable[_Logged]) -> list[_Logged]:
     return kept
 
 
-def _ignored(path: Path, results: Sequence[_Logged], ignore: Collection[str]) -> set[str]:
+def _ignored(path: Path, results: Sequence[_LoggedRun], ignore: Collection[str]) -> set[str]:
     inputs = {name for result in results for name in result.inputs}
     names = set(map(feature_name, ignore))
     if unknown := names - inputs:
@@ -159,7 +159,7 @@ def _ignored(path: Path, results: Sequence[_Logged], ignore: Collection[str]) ->
     return names
 
 
-def _runs(results: Iterable[_Logged], ignored: Collection[str]) -> tuple[Run, ...]:
+def _runs(results: Iterable[_LoggedRun], ignored: Collection[str]) -> tuple[Run, ...]:
     spellings = {IDLE: IDLE}  # "SVM" and "svm" on both sides of a split would flatter the error
     runs = []
     for result in results:

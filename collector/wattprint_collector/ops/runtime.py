@@ -9,7 +9,7 @@ import onnx
 from wattprint_collector.ops.chains import RESULT, Chain, build_chain
 from wattprint_collector.ops.libraries import INSTALL_FOR_GPU
 from wattprint_collector.plan.settings import CPU_PROVIDER, CUDA_PROVIDER
-from wattprint_collector.workloads.variant import Step
+from wattprint_collector.workloads.variant import StepFunction
 
 _LAYOUT_CHANGES = ("ReorderInput", "ReorderOutput")
 _MOST_ZEROS = 0.01
@@ -42,7 +42,7 @@ def onnxruntime() -> Any:
 
 def chain_step(
     operation: str, size: int, nodes: int, provider: str, threads: int, tf32: bool
-) -> Step:
+) -> StepFunction:
     """Operands and result stay on the device, so that nothing crosses the bus in a step."""
     library = onnxruntime()
     if provider not in library.get_available_providers():

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from wattprint_collector.ops.operations import OPERATIONS
 from wattprint_collector.plan.schedule import REPEATS, Schedule, Slot
-from wattprint_collector.plan.settings import CPU_PROVIDER, ChainSeries, Ops, Settings
+from wattprint_collector.plan.settings import CPU_PROVIDER, ChainSeries, OpsSettings, Settings
 from wattprint_collector.workloads.variant import Variant, WorkloadTask
 from wattprint_core.run import NODES, OPERATION, PRECISION, RUNTIME, SIZE
 
@@ -22,7 +22,7 @@ def longest_chain(operation: str, node_s: float, run_s: float) -> int:
     return 5 * int(float(f"{fifth:.2g}"))
 
 
-def ops_schedule(settings: Settings, ops: Ops) -> Schedule:
+def ops_schedule(settings: Settings, ops: OpsSettings) -> Schedule:
     series = [[_variant(each, fifths, ops) for fifths in FIFTHS] for each in ops.series]
     shuffle, slots = random.Random(settings.seed).shuffle, []
     for block in _blocks(series):
@@ -43,7 +43,7 @@ def _blocks(series: Sequence[Sequence[Variant]]) -> Iterator[list[Slot]]:
             yield [Slot(each[rank], repeat) for each in series]
 
 
-def _variant(series: ChainSeries, fifths: int, ops: Ops) -> Variant:
+def _variant(series: ChainSeries, fifths: int, ops: OpsSettings) -> Variant:
     operation, size, nodes = series.operation, series.size, series.most_nodes * fifths // 5
     name, on_cpu = f"{operation} {size} n={nodes}", ops.runtime.provider == CPU_PROVIDER
     arguments = {"operation": operation, "size": size, "nodes": nodes, **vars(ops.runtime)}

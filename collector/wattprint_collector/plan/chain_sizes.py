@@ -19,8 +19,8 @@ from wattprint_collector.plan.settings import (
     CUDA_PROVIDER,
     CalibrationRequest,
     ChainSeries,
-    Ops,
     OpsRequest,
+    OpsSettings,
     Runtime,
     Settings,
 )
@@ -48,7 +48,7 @@ def choose_runtime(asked: OpsRequest, cores: int | None) -> Runtime:
 
 def size_chains(
     request: CalibrationRequest, runtime: Runtime, settings: Settings, warn: Callable[[str], None]
-) -> Ops:
+) -> OpsSettings:
     """A series that an earlier bundle has keeps its lengths, so that its runs are repeats."""
     assert request.ops
     chosen = operations.choose(request.only, request.skip, request.ops.sizes, request.ops.sweep)
@@ -70,7 +70,7 @@ def size_chains(
         raise SensorError(f"No chain runs here: {problems[0]}")
     for problem in problems:
         warn(f"Skipping a series: {problem}")
-    return Ops(runtime, tuple(series), library_versions(), time.monotonic() - began_s)
+    return OpsSettings(runtime, tuple(series), library_versions(), time.monotonic() - began_s)
 
 
 def _trial(

@@ -13,7 +13,7 @@ from wattprint_collector.ops.libraries import library_versions
 from wattprint_collector.plan.chain_schedule import ops_schedule
 from wattprint_collector.plan.chain_sizes import choose_runtime, size_chains
 from wattprint_collector.plan.pmu_events import CounterConfig, choose_counters, this_host
-from wattprint_collector.plan.previous_bundles import read_earlier, require_same_machine
+from wattprint_collector.plan.previous_bundles import read_previous_runs, require_same_machine
 from wattprint_collector.plan.schedule import Schedule
 from wattprint_collector.plan.settings import CalibrationRequest, MeterLog, OpsRequest, Settings
 from wattprint_collector.plan.target import default_name
@@ -39,7 +39,7 @@ Warn = Callable[[str], None]
 def new_settings(request: CalibrationRequest, meters: Meters, warn: Warn) -> Settings:
     settings = _settings(request, meters, warn)
     runtime = choose_runtime(request.ops, settings.machine.cores) if request.ops else None
-    settings = replace(settings, earlier=read_earlier(request.after, settings, runtime))
+    settings = replace(settings, earlier=read_previous_runs(request.after, settings, runtime))
     if meters.gpu and (reason := meters.gpu.sharing()):
         warn(f"The GPU is shared: {reason}. Runs are flagged for as long as it is.")
     for notice in meters.gpu.notices if meters.gpu else ():
@@ -146,14 +146,16 @@ def make_schedule(settings: Settings, warn: Warn) -> Schedule:
     if unknown := set(settings.workloads) - catalogue.BUILT_IN.keys():
         raise InputError(f"This wattprint has no workload {min(unknown)!r}. Upgrade it.")
     workloads = catalogue.spread(
-        [catalogue.own_variants(*own, launch, host.cpus) for own in settings.commands.items()]
+        [catalogue.command_variants(*own, launch, host.cpus) for own in settings.commands.items()]
         + [catalogue.BUILT_IN[name](name, host) for name in settings.workloads],
         host.cpus,
     )
-    if large := [v.name for each in workloads for v in each if not catalogue.fits(v, host)]:
+    if large := [v.name for each in workloads for v in each if not catalogue.fits_memory(v, host)]:
         warn(f"Too little memory is free for: {', '.join(large)}.")
     workloads = [kept for each in workloads if (kept := [v for v in each if v.name not in large])]
-    return Schedule(settings, workloads, catalogue.pairs([v for each in workloads for v in each]))
+    return Schedule(
+        settings, workloads, catalogue.additivity_pairs([v for each in workloads for v in each])
+    )
 
 
 def check_worth_starting(schedule: Schedule) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from wattprint_collector.plan.settings import ChainSeries, PreviousRuns, Runtime, Settings
-from wattprint_collector.plan.target import subject_machine
+from wattprint_collector.plan.target import bundle_machine
 from wattprint_collector.sudo import as_invoker
 from wattprint_core import serialization
 from wattprint_core.errors import InputError
@@ -24,7 +24,7 @@ def require_same_machine(theirs: Machine, ours: Machine, what: str) -> None:
         )
 
 
-def read_earlier(
+def read_previous_runs(
     paths: Sequence[Path], settings: Settings, runtime: Runtime | None
 ) -> PreviousRuns:
     sensors, groups = settings.sensors, settings.event_groups
@@ -40,7 +40,7 @@ def read_earlier(
             continue
         digests.append(signed.sha256)
         bundle, counting = signed.bundle, signed.bundle.sensors.counting
-        _require_same_subject(bundle, settings, runtime, path)
+        _require_same_target(bundle, settings, runtime, path)
         if counting and sensors.counting and counting != sensors.counting:
             fix = (
                 "Pass --user-only."
@@ -63,7 +63,7 @@ def read_earlier(
     return PreviousRuns(tuple(digests), dict(repeats), steps, tuple(tight), tuple(series))
 
 
-def _require_same_subject(
+def _require_same_target(
     bundle: Bundle, settings: Settings, runtime: Runtime | None, path: Path
 ) -> None:
     ops = bundle.plan.get("ops")
@@ -73,7 +73,7 @@ def _require_same_subject(
         machine = replace(bundle.machine, cpu_model=ops.get("cpu_model"))
         require_same_machine(machine, settings.machine, str(path))
     else:
-        require_same_machine(bundle.machine, subject_machine(settings), str(path))
+        require_same_machine(bundle.machine, bundle_machine(settings), str(path))
     theirs = bundle.plan.get("gpus", {}).get("names")
     if theirs and settings.gpus and tuple(theirs) != settings.gpus.names:
         raise InputError(f"{path} is of other GPUs ({', '.join(theirs)}). Start afresh for these.")

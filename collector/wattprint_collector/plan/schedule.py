@@ -15,7 +15,7 @@ from wattprint_core.run import FLAG, IDLE, Run
 
 REPEATS = 3
 MAX_PAIR_REPEATS = 10
-TIGHT = 0.025
+CONVERGED_WITHIN = 0.025
 """A mean is tight when its 95% interval is within this fraction of it."""
 
 _ESSENTIAL = 6
@@ -33,7 +33,7 @@ class Slot:
     variant: Variant
     repeat: int
     """Counted from 0. It picks the group of events."""
-    until_tight: str | None = None
+    until_converged: str | None = None
     """The compound for whose sake this runs, if only its pair's precision calls for it."""
 
 
@@ -48,7 +48,7 @@ def order_slots(
         for slot in block:
             if (slot.variant.name, slot.repeat) not in seen:
                 slots.append(slot)
-                if slot.until_tight is None:
+                if slot.until_converged is None:
                     seen.add((slot.variant.name, slot.repeat))
     return slots
 
@@ -86,7 +86,7 @@ def _blocks(
         yield from tightening[index : index + 1] + later[index : index + 1]
 
 
-def is_tight(runs: Sequence[Run]) -> bool:
+def has_converged(runs: Sequence[Run]) -> bool:
     """Whether repeats of one variant pin down the mean of each feature and energy."""
     samples = defaultdict(list)
     for run in runs:
@@ -101,7 +101,7 @@ def is_tight(runs: Sequence[Run]) -> bool:
         if len(values) < REPEATS:
             return False
         mean, t = statistics.fmean(values), _STUDENT_T[min(len(values), 10) - 3]
-        loose = t * statistics.stdev(values) / math.sqrt(len(values)) > TIGHT * mean
+        loose = t * statistics.stdev(values) / math.sqrt(len(values)) > CONVERGED_WITHIN * mean
         if loose and not (name in counts and mean < noise):
             return False
     return True
@@ -123,7 +123,7 @@ class Schedule:
         self.entries: list[JournalEntry] = []
         self.spent_s = 0.0
         self.steps = dict(settings.earlier.steps)
-        self.tight = set(settings.earlier.tight)
+        self.converged = set(settings.earlier.tight)
         self.failed: dict[str, str] = {}
         self.repeats = Counter(settings.earlier.repeats)
         self._slots = slots or order_slots(
@@ -152,8 +152,8 @@ class Schedule:
         ]
         self._slowness = statistics.median(ratios) if len(ratios) >= REPEATS else 1.0
         for pair in self.pairs:
-            if all(is_tight(self.runs_of(variant.name)) for variant in pair):
-                self.tight.add(pair[2].name)
+            if all(has_converged(self.runs_of(variant.name)) for variant in pair):
+                self.converged.add(pair[2].name)
 
     def runs_of(self, variant: str) -> list[Run]:
         return [entry.run for entry in self.entries if entry.run and entry.variant == variant]
@@ -176,7 +176,9 @@ class Schedule:
             broken = not self.failed.keys().isdisjoint(
                 (variant.workload, *variant.workload.split(" then "))
             )
-            done = slot.repeat < self.repeats[variant.name] or slot.until_tight in self.tight
+            done = (
+                slot.repeat < self.repeats[variant.name] or slot.until_converged in self.converged
+            )
             if not broken and not done:
                 pending.setdefault((variant.name, slot.repeat), slot)
         return list(pending.values())
@@ -209,7 +211,7 @@ class Schedule:
 
     def left_out(self, planned: Iterable[Variant] = ()) -> dict[str, int]:
         """By variant: how many of its runs are neither made nor `planned`."""
-        wanted = Counter(slot.variant.name for slot in self.wanted() if not slot.until_tight)
+        wanted = Counter(slot.variant.name for slot in self.wanted() if not slot.until_converged)
         return dict(wanted - Counter(variant.name for variant in planned))
 
     def _guess_s(self, variant: Variant) -> float:

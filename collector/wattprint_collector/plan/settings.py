@@ -47,7 +47,7 @@ class ChainSeries:
 
 
 @dataclass(frozen=True)
-class Ops:
+class OpsSettings:
     runtime: Runtime
     series: tuple[ChainSeries, ...]
     versions: Mapping[str, str]
@@ -128,7 +128,7 @@ class Settings:
     sysfs_replaced: bool = False
     earlier: PreviousRuns = field(default_factory=PreviousRuns)
     gpus: Gpus | None = None
-    ops: Ops | None = None
+    ops: OpsSettings | None = None
 
     @property
     def warm_s(self) -> float:

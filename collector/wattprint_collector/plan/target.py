@@ -51,7 +51,7 @@ def default_name(request: CalibrationRequest, gpus: Gpus | None = None) -> str:
     return f"{name}-ops" if request.ops else name
 
 
-def subject_machine(settings: Settings) -> Machine:
+def bundle_machine(settings: Settings) -> Machine:
     """The bundle's machine. A CPU model would have its profile chosen for any job on that CPU."""
     if settings.ops or settings.sensors.meter == NVML:
         return replace(settings.machine, cpu_model=None)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from wattprint_collector.plan.settings import Settings
-from wattprint_collector.run.worker_pool import WorkerPool, start_crew
+from wattprint_collector.run.worker_pool import WorkerPool, start_workers
 from wattprint_collector.workloads.variant import Variant
 from wattprint_core import serialization
 from wattprint_core.errors import SensorError
@@ -48,15 +48,15 @@ class RunMeasurer:
     ) -> Measurement:
         """Run a variant. A task that is not in `steps` yet is sized by its warm-up."""
         orders = [self._order(variant, copy, events, steps) for copy in range(variant.processes)]
-        with start_crew(orders, variant.threads or 1) as crew:
-            ready = crew.answers(self.settings.timeout_s, self._poll_s, self._outside_window)
+        with start_workers(orders, variant.threads or 1) as pool:
+            ready = pool.collect(self.settings.timeout_s, self._poll_s, self._outside_window)
             sized = {
                 task.name: steps.get(task.name)
                 or self._size(task.name, [answer["step_s"][index] for answer in ready])
                 for index, task in enumerate(variant.tasks)
             }
             shared = self._gpu_shared()
-            taken = self._window(crew, variant, sized)
+            taken = self._window(pool, variant, sized)
             return replace(taken, gpu_shared=shared or self._gpu_shared())
 
     def _gpu_shared(self) -> bool:
@@ -96,8 +96,8 @@ class RunMeasurer:
             "counting": self.settings.sensors.counting,
         }
 
-    def _window(self, crew: WorkerPool, variant: Variant, steps: Mapping[str, int]) -> Measurement:
-        watch = _Watch(self.gpu)
+    def _window(self, pool: WorkerPool, variant: Variant, steps: Mapping[str, int]) -> Measurement:
+        watch = _ConditionSampler(self.gpu)
 
         def meanwhile() -> None:
             self._read_j()
@@ -106,8 +106,8 @@ class RunMeasurer:
         timeout_s = self.settings.timeout_s + sum(map(self.settings.window_s, steps))
         start_busy_s, start_j = cpu_time.machine_busy_s(), self._read_j()
         started_unix_s, start_s = time.time(), time.perf_counter()
-        crew.tell({"steps": list(steps.values())})
-        answers = crew.answers(timeout_s, self._poll_s, meanwhile)
+        pool.send({"steps": list(steps.values())})
+        answers = pool.collect(timeout_s, self._poll_s, meanwhile)
         wall_s, end_j = time.perf_counter() - start_s, self._read_j()
         busy_s = cpu_time.machine_busy_s() - start_busy_s
         watch.finish()
@@ -139,7 +139,7 @@ class RunMeasurer:
         return Measurement(run, steps, started_unix_s, watch.paused)
 
 
-class _Watch:
+class _ConditionSampler:
     """The conditions during a window, and whether the collector was awake for all of it."""
 
     def __init__(self, gpu: GpuMeter | None) -> None:

@@ -16,7 +16,7 @@ from wattprint_core.run import FLAG, IDLE, Run
 
 MAX_TAKES = 3
 DISTURBED, SHARED_GPU = "disturbed", "shared GPU"
-_HOPELESS = 3
+_MAX_FLAGGED_IN_A_ROW = 3
 """After this many flagged runs in a row, retakes wait until the machine has been quiet again."""
 _TICKS_S = 0.03
 """The machine's busy time is counted in ticks, the workload's exactly."""
@@ -24,7 +24,7 @@ _TICKS_S = 0.03
 Measure = Callable[[Variant, Sequence[str], Mapping[str, int]], Measurement]
 
 
-class Observer(Protocol):
+class CalibrationObserver(Protocol):
     def starting(self, variant: Variant, done: int, planned: int, left_s: float) -> None: ...
 
     def finished(self, entry: JournalEntry) -> None: ...
@@ -39,14 +39,17 @@ def is_disturbed(run: Run, max_other_load: float) -> bool:
 
 
 def run_schedule(
-    schedule: Schedule, measure: Measure, keep: Callable[[JournalEntry], None], observer: Observer
+    schedule: Schedule,
+    measure: Measure,
+    keep: Callable[[JournalEntry], None],
+    observer: CalibrationObserver,
 ) -> None:
     while planned := schedule.forecast():
         variant, done = planned[0], len(schedule.entries)
         observer.starting(variant, done, done + len(planned), sum(map(schedule.cost_s, planned)))
         began_s = time.monotonic()
         try:
-            entry = _take(variant, schedule, measure)
+            entry = _measure_with_retries(variant, schedule, measure)
         except WorkloadError as error:
             report = "\n  ".join([f"{variant.name} {error}.", *error.output.splitlines()])
             if variant.workload == IDLE:  # it only sleeps, so nothing else would work either
@@ -59,12 +62,12 @@ def run_schedule(
         observer.finished(entry)
 
 
-def _take(variant: Variant, schedule: Schedule, measure: Measure) -> JournalEntry:
+def _measure_with_retries(variant: Variant, schedule: Schedule, measure: Measure) -> JournalEntry:
     settings = schedule.settings
     groups = settings.event_groups
     events = groups[schedule.repeats[variant.name] % len(groups)]
-    recent = [entry.run for entry in schedule.entries if entry.run][-_HOPELESS:]
-    hopeless = len(recent) == _HOPELESS and all(FLAG in run.tags for run in recent)
+    recent = [entry.run for entry in schedule.entries if entry.run][-_MAX_FLAGGED_IN_A_ROW:]
+    hopeless = len(recent) == _MAX_FLAGGED_IN_A_ROW and all(FLAG in run.tags for run in recent)
     steps, takes = schedule.steps, 0
     usable: list[Measurement] = []
     while len(usable) < (1 if hopeless else MAX_TAKES):

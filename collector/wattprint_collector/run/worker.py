@@ -16,12 +16,12 @@ from importlib import import_module
 from typing import Any, TextIO
 
 from wattprint_collector.run.processes import tie_to_parent
-from wattprint_collector.workloads.variant import Step
+from wattprint_collector.workloads.variant import StepFunction
 from wattprint_sensors.counters.backends import Counters, open_counters
 from wattprint_sensors.usage.cpu_time import own_cpu_s
 
 
-def _warm_up(step: Step, warm_s: float, external: bool) -> float:
+def _warm_up(step: StepFunction, warm_s: float, external: bool) -> float:
     """Seconds a step. The first of a library's is slow, so it is not timed."""
     began_s = time.perf_counter()
     if not external:
@@ -34,7 +34,7 @@ def _warm_up(step: Step, warm_s: float, external: bool) -> float:
 
 
 def _work(
-    steps: Sequence[Step], counts: Sequence[int], counters: Counters | None
+    steps: Sequence[StepFunction], counts: Sequence[int], counters: Counters | None
 ) -> dict[str, float]:
     start, start_cpu_s = counters.read() if counters else (), own_cpu_s()
     for step, count in zip(steps, counts, strict=True):

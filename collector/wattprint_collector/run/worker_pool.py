@@ -52,11 +52,11 @@ class WorkerPool:
         self._selector.register(ours, selectors.EVENT_READ, ours)
         _send(ours, {**order, "parent": os.getpid()})
 
-    def tell(self, message: Mapping[str, Any]) -> None:
+    def send(self, message: Mapping[str, Any]) -> None:
         for channel in self._workers:
             _send(channel, message)
 
-    def answers(
+    def collect(
         self, timeout_s: float, every_s: float, meanwhile: Callable[[], None]
     ) -> list[dict[str, Any]]:
         """One answer from each worker. `meanwhile` is called every so often until then."""
@@ -123,11 +123,11 @@ def _send(channel: socket.socket, message: Mapping[str, Any]) -> None:
 
 
 @contextlib.contextmanager
-def start_crew(orders: Sequence[Mapping[str, Any]], threads: int) -> Iterator[WorkerPool]:
-    crew = WorkerPool()
+def start_workers(orders: Sequence[Mapping[str, Any]], threads: int) -> Iterator[WorkerPool]:
+    pool = WorkerPool()
     try:
         for order in orders:
-            crew.add(order, threads)
-        yield crew
+            pool.add(order, threads)
+        yield pool
     finally:
-        crew.close(search=any(task["external"] for task in orders[0]["tasks"]))
+        pool.close(search=any(task["external"] for task in orders[0]["tasks"]))

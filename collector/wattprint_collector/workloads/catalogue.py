@@ -26,7 +26,7 @@ class Host:
     free_bytes: int
 
 
-Maker = Callable[[str, Host], list[Variant]]
+VariantFactory = Callable[[str, Host], list[Variant]]
 """A workload's variants, given its name: those of one size together, by rising CPU count."""
 
 
@@ -35,7 +35,7 @@ def cpu_counts(cpus: int) -> list[int]:
     return [1 << power for power in range((cpus - 1).bit_length())] + [cpus]
 
 
-def _micro(function: str, size: Callable[[Host, int], int] | None = None) -> Maker:
+def _micro(function: str, size: Callable[[Host, int], int] | None = None) -> VariantFactory:
     def make(workload: str, host: Host) -> list[Variant]:
         variants = []
         for count in cpu_counts(host.cpus):
@@ -93,7 +93,9 @@ def _learning(
     return variants
 
 
-def _scikit(estimator: str, rows: tuple[int, int], threaded: bool = True, **settings: Any) -> Maker:
+def _scikit(
+    estimator: str, rows: tuple[int, int], threaded: bool = True, **settings: Any
+) -> VariantFactory:
     """One that has no threads loads several CPUs with copies, as a parameter search does."""
     return partial(
         _learning,
@@ -106,7 +108,7 @@ def _scikit(estimator: str, rows: tuple[int, int], threaded: bool = True, **sett
 
 
 # In order of what each adds to those before it.
-BUILT_IN: Mapping[str, Maker] = {
+BUILT_IN: Mapping[str, VariantFactory] = {
     "integer": _micro("micro:integer"),
     "matmul": _micro("arrays:matmul"),
     "dram-bandwidth": _micro("arrays:stream", _beyond_caches),
@@ -174,7 +176,9 @@ def choose(only: Collection[str], skip: Collection[str], own: Collection[str]) -
     return chosen
 
 
-def own_variants(workload: str, line: str, launch: Mapping[str, Any], cpus: int) -> list[Variant]:
+def command_variants(
+    workload: str, line: str, launch: Mapping[str, Any], cpus: int
+) -> list[Variant]:
     """A user's command: at each CPU count if it says where the count goes, or else as it is."""
     counts: Sequence[int | None] = cpu_counts(cpus) if "{threads}" in line else [None]
     variants = []
@@ -207,11 +211,11 @@ def spread(workloads: Sequence[Sequence[Variant]], cpus: int) -> list[list[Varia
     return ordered
 
 
-def fits(variant: Variant, host: Host) -> bool:
+def fits_memory(variant: Variant, host: Host) -> bool:
     return variant.processes * variant.memory_bytes <= 0.7 * host.free_bytes
 
 
-def pairs(variants: Collection[Variant]) -> list[tuple[Variant, Variant, Variant]]:
+def additivity_pairs(variants: Collection[Variant]) -> list[tuple[Variant, Variant, Variant]]:
     """For the additivity test: A, B and A-then-B."""
     known = {variant.name: variant for variant in variants}
     found = [(known[a], known[b]) for a, b in _PAIRS if a in known and b in known]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from wattprint_collector.workloads.variant import Step
+from wattprint_collector.workloads.variant import StepFunction
 
 _FEATURES = 32
 
@@ -19,7 +19,7 @@ def _data(rows: int) -> tuple[Any, Any]:
     return x, (score + 0.3 * random.standard_normal(rows) > 0).astype(np.int64)
 
 
-def scikit_learn(estimator: str, settings: dict[str, Any], rows: int, threads: int) -> Step:
+def scikit_learn(estimator: str, settings: dict[str, Any], rows: int, threads: int) -> StepFunction:
     warnings.simplefilter("ignore")  # iterations are capped on purpose, to fix the work
     module, _, name = estimator.rpartition(".")
     model = getattr(import_module(f"sklearn.{module}"), name)(**settings)
@@ -32,7 +32,7 @@ def scikit_learn(estimator: str, settings: dict[str, Any], rows: int, threads: i
     return lambda: model.fit(x, y).predict(x)
 
 
-def torch_training(rows: int, threads: int) -> Step:
+def torch_training(rows: int, threads: int) -> StepFunction:
     """A convolutional network, on the CPU. `rows` is the batch size."""
     import torch
     from torch import nn

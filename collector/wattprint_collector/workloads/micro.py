@@ -4,7 +4,7 @@ import os
 import time
 from itertools import repeat
 
-from wattprint_collector.workloads.variant import Step
+from wattprint_collector.workloads.variant import StepFunction
 
 _NAP_S = 0.1
 _DUTY_PERIOD_S = 0.08
@@ -15,11 +15,11 @@ or too short, on all CPUs alike, and an excess would look like another process's
 """
 
 
-def idle() -> Step:
+def idle() -> StepFunction:
     return lambda: time.sleep(_NAP_S)
 
 
-def duty_cycle(percent: int) -> Step:
+def duty_cycle(percent: int) -> StepFunction:
     def step() -> None:
         busy_until_s = time.perf_counter() + _DUTY_PERIOD_S * percent / 100
         while time.perf_counter() < busy_until_s:
@@ -29,7 +29,7 @@ def duty_cycle(percent: int) -> Step:
     return step
 
 
-def integer() -> Step:
+def integer() -> StepFunction:
     def step() -> int:
         state = 1
         for _ in repeat(None, 100_000):
@@ -39,7 +39,7 @@ def integer() -> Step:
     return step
 
 
-def system_calls() -> Step:
+def system_calls() -> StepFunction:
     zeros, buffers = os.open("/dev/zero", os.O_RDONLY), [bytearray(1 << 16)]
 
     def step() -> None:

@@ -5,10 +5,10 @@ import subprocess
 from typing import Any
 
 from wattprint_collector.run.processes import THREAD_VARIABLES, kill_own_descendants
-from wattprint_collector.workloads.variant import Step
+from wattprint_collector.workloads.variant import StepFunction
 
 
-def command(line: str, threads: int | None, launch: dict[str, Any]) -> Step:
+def command(line: str, threads: int | None, launch: dict[str, Any]) -> StepFunction:
     """`launch` holds keywords of `subprocess.run`: the user's folder, environment and ids."""
     if threads is not None:
         line = line.replace("{threads}", str(threads))

@@ -6,7 +6,7 @@ from typing import Any
 
 from wattprint_core.files import MIB
 
-Step = Callable[[], object]
+StepFunction = Callable[[], object]
 """One unit of work, the same each time. A measured run is a whole number of them."""
 
 
@@ -15,7 +15,7 @@ class WorkloadTask:
     name: str
     """That of the variant which runs this task alone."""
     factory: str
-    """`module:function`. Called with `arguments`, it does all set-up and returns a `Step`."""
+    """`module:function`. Called with `arguments`, it does all set-up and returns a `StepFunction`."""
     arguments: Mapping[str, Any] = field(default_factory=dict)
     external: bool = False
     """Whether a step is another program, which may take long and need not be warmed up again."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from onnx import GraphProto, TensorProto
 
 from wattprint_models.onnx.layers import Layer, summed
-from wattprint_models.onnx.node_call import Call
+from wattprint_models.onnx.node_call import NodeCall
 from wattprint_models.onnx.tensors import Tensor
 
 Walk = Callable[[GraphProto, Sequence[Tensor]], tuple[list[Layer], list[Tensor]]]
@@ -17,7 +17,7 @@ _NO_LIMIT = 2**31 - 1
 
 
 @dataclass(frozen=True)
-class Flow:
+class FlowCount:
     layers: Sequence[Layer]
     outputs: Sequence[Tensor]
     assumption: str | None = None
@@ -25,21 +25,23 @@ class Flow:
     """Why part of the work is missing."""
 
 
-def _branch(call: Call, walk: Walk) -> Flow:
+def _branch(call: NodeCall, walk: Walk) -> FlowCount:
     if condition := call.input(0).values:
-        return Flow(*walk(call.attribute("then_branch" if condition[0] else "else_branch"), ()))
+        return FlowCount(
+            *walk(call.attribute("then_branch" if condition[0] else "else_branch"), ())
+        )
     branches = [walk(call.attribute(name), ()) for name in ("then_branch", "else_branch")]
     layers, outputs = max(branches, key=lambda branch: summed(each.work for each in branch[0]))
     other = branches[layers is branches[0][0]][0]
     doubt = ", though the other cannot all be costed" * any(e.status == "uncosted" for e in other)
-    return Flow(
+    return FlowCount(
         layers,
         [_varying(tensor) for tensor in outputs],
         f"chooses its branch from the data. The one with more work is counted{doubt}",
     )
 
 
-def _loop(call: Call, walk: Walk) -> Flow:
+def _loop(call: NodeCall, walk: Walk) -> FlowCount:
     limit = call.input(0).values if call.has(0) else None
     trips = max(limit[0], 0) if limit and limit[0] < _NO_LIMIT else None
     starts = call.input(1).values if call.has(1) else (True,)
@@ -54,9 +56,9 @@ def _loop(call: Call, walk: Walk) -> Flow:
         finals = [Tensor(tensor.element_type, container=tensor.container) for tensor in finals]
     results = [*finals, *(_stacked(tensor, trips, 0) for tensor in outputs[len(carried) :])]
     if trips is None:
-        return Flow(layers, results, gap="its trip count is unknown, so one pass is counted")
+        return FlowCount(layers, results, gap="its trip count is unknown, so one pass is counted")
     may_stop = call.has(1) and not starts == goes_on.values == (True,) and trips > 0
-    return Flow(
+    return FlowCount(
         _repeated(layers, trips),
         results,
         f"may stop early. All {trips:,} passes are counted" if may_stop else None,
@@ -64,7 +66,7 @@ def _loop(call: Call, walk: Walk) -> Flow:
     )
 
 
-def _scan(call: Call, walk: Walk) -> Flow:
+def _scan(call: NodeCall, walk: Walk) -> FlowCount:
     scanned = call.attribute("num_scan_inputs")
     states = [_varying(tensor) for tensor in call.given[:-scanned]]
     slices, trips = [], 0
@@ -78,7 +80,7 @@ def _scan(call: Call, walk: Walk) -> Flow:
     rows = outputs[len(states) :]
     axes = call.attribute("scan_output_axes", [0] * len(rows))
     stacks = [_stacked(tensor, trips, axis) for tensor, axis in zip(rows, axes, strict=True)]
-    return Flow(_repeated(layers, trips), [*states, *stacks])
+    return FlowCount(_repeated(layers, trips), [*states, *stacks])
 
 
 def _varying(tensor: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ import onnx
 import onnx.inliner
 
 from wattprint_core.errors import InputError
-from wattprint_models.onnx.graph_walker import Walker
+from wattprint_models.onnx.graph_walker import GraphWalker
 from wattprint_models.onnx.input_shapes import bind_inputs
 from wattprint_models.onnx.layers import GraphCount
 from wattprint_models.onnx.node_cost import FAULTS
@@ -30,7 +30,7 @@ def count_model(
     try:
         graph = _inlined(model).graph
         inputs, sizes = bind_inputs(graph, shapes or {}, batch)
-        walker = Walker(opsets, sizes, float_name)
+        walker = GraphWalker(opsets, sizes, float_name)
         layers = walker.walk(graph, dict(inputs))
     except InputError:
         raise

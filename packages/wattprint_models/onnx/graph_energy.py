@@ -26,7 +26,7 @@ class GraphEstimate:
     count: GraphCount
     unit_j: tuple[float, ...]
     """Joules for one of each of `Work`'s features, in the profile's own precision."""
-    gains: precision_scaling.Gains
+    gains: precision_scaling.PrecisionScaling
 
     def energy_j(self, layers: Sequence[Layer]) -> float:
         priced = map(self.gains.priced, layers)

@@ -8,24 +8,24 @@ from onnx import GraphProto, NodeProto
 from wattprint_core.errors import InputError
 from wattprint_core.notice import Notice
 from wattprint_models.onnx import shape_inference
-from wattprint_models.onnx.control_flow import FLOWS, Flow
+from wattprint_models.onnx.control_flow import FLOWS, FlowCount
 from wattprint_models.onnx.fusion import FusionNode, fuse
 from wattprint_models.onnx.layers import Layer
-from wattprint_models.onnx.node_call import Call, operator
-from wattprint_models.onnx.node_cost import FAULTS, NO_INPUT_SHAPE, Cost, cost_of, outputs_of
+from wattprint_models.onnx.node_call import NodeCall, operator
+from wattprint_models.onnx.node_cost import FAULTS, NO_INPUT_SHAPE, NodeCost, cost_of, outputs_of
 from wattprint_models.onnx.tensors import UNKNOWN, Tensor, from_type, from_weight
 
 Scope = MutableMapping[str, Tensor]
 
 
-class Walker:
+class GraphWalker:
     def __init__(
         self, opsets: Mapping[str, int], sizes: Mapping[str, int], float_name: str | None
     ) -> None:
         self.notices: list[Notice] = []
         self._opsets, self._sizes, self._float_name = opsets, sizes, float_name
         # Networks repeat their blocks, so most nodes have been seen before.
-        self._seen: dict[Hashable, tuple[list[Tensor], Cost]] = {}
+        self._seen: dict[Hashable, tuple[list[Tensor], NodeCost]] = {}
 
     def walk(self, graph: GraphProto, scope: Scope, prefix: str = "") -> list[Layer]:
         """`scope` holds the graph's inputs, and gains its every tensor."""
@@ -40,11 +40,11 @@ class Walker:
         for index, node in enumerate(graph.node):
             op, inputs, names = operator(node), node.input[:], node.output[:]
             name = prefix + str(node.name or next(filter(None, names), op))
-            call = Call(node, _tensors(name, inputs, scope), self._opsets)
+            call = NodeCall(node, _tensors(name, inputs, scope), self._opsets)
             if op in FLOWS:
                 flow = self._flow(call, name, scope)
                 inner[index], outputs = flow.layers, [*flow.outputs, *[UNKNOWN] * len(names)]
-                cost = Cost("uncosted", reason=flow.gap) if flow.gap else Cost("control")
+                cost = NodeCost("uncosted", reason=flow.gap) if flow.gap else NodeCost("control")
             else:
                 outputs, cost = self._node(call, op, name, strict=not prefix)
             if not all(tensor.known for tensor in outputs[: len(names)]):
@@ -60,10 +60,12 @@ class Walker:
         fuse(steps, scope, {each.name for each in graph.output}, self._float_name)
         return [each for i, step in enumerate(steps) for each in (step.layer, *inner.get(i, ()))]
 
-    def _node(self, call: Call, op: str, name: str, strict: bool) -> tuple[list[Tensor], Cost]:
+    def _node(
+        self, call: NodeCall, op: str, name: str, strict: bool
+    ) -> tuple[list[Tensor], NodeCost]:
         node = call.node
         if op == "Constant" and node.attribute:
-            return [shape_inference.constant(node.attribute[0])], Cost("folded")
+            return [shape_inference.constant(node.attribute[0])], NodeCost("folded")
         key = (op, call.inputs, _attributes(node), *map(bool, node.output))
         if key not in self._seen:
             try:
@@ -72,15 +74,15 @@ class Walker:
                 if strict:
                     raise _mismatch(call, name, mismatch) from None
                 # A subgraph may be one that these shapes never reach.
-                return [UNKNOWN] * len(node.output), Cost("uncosted", reason=str(mismatch))
+                return [UNKNOWN] * len(node.output), NodeCost("uncosted", reason=str(mismatch))
             self._seen[key] = outputs, cost_of(call, outputs, self._float_name)
         return self._seen[key]
 
-    def _retried(self, call: Call, outputs: Sequence[Tensor], cost: Cost) -> Cost:
+    def _retried(self, call: NodeCall, outputs: Sequence[Tensor], cost: NodeCost) -> NodeCost:
         retry = cost.status == "uncosted" and outputs[0].known
         return cost_of(call, outputs, self._float_name) if retry else cost
 
-    def _flow(self, call: Call, name: str, scope: Scope) -> Flow:
+    def _flow(self, call: NodeCall, name: str, scope: Scope) -> FlowCount:
         def walk(body: GraphProto, given: Sequence[Tensor]) -> tuple[list[Layer], list[Tensor]]:
             own = ChainMap(
                 dict(zip((each.name for each in body.input), given, strict=False)), scope
@@ -93,7 +95,7 @@ class Walker:
         except InputError:
             raise
         except FAULTS:
-            return Flow((), (), gap=NO_INPUT_SHAPE)
+            return FlowCount((), (), gap=NO_INPUT_SHAPE)
         if flow.assumption:
             self.notices.append(
                 Notice("control_flow_assumed", f"{call.op} node {name} {flow.assumption}.")
@@ -124,7 +126,7 @@ def _completed(outputs: Sequence[Tensor], stated: Sequence[Tensor | None]) -> li
     return completed
 
 
-def _mismatch(call: Call, name: str, mismatch: Exception) -> InputError:
+def _mismatch(call: NodeCall, name: str, mismatch: Exception) -> InputError:
     shapes = ", ".join(str(list(tensor.shape)) for tensor in call.given)
     return InputError(
         f"{call.op} node {name} cannot run on tensors of shape {shapes}: {mismatch}.\n"

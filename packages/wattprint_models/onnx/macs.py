@@ -8,60 +8,60 @@ import string
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from wattprint_models.onnx.node_call import MICROSOFT, Call
+from wattprint_models.onnx.node_call import MICROSOFT, NodeCall
 from wattprint_models.onnx.runtime_operators import matmul_operands
 from wattprint_models.onnx.tensors import Tensor
 
 Outputs = Sequence[Tensor]
-Macs = Callable[[Call, Outputs], int]
+Macs = Callable[[NodeCall, Outputs], int]
 
 
 @dataclass(frozen=True)
-class Product:
+class MacRule:
     macs: Macs
     weights: int = 1
     """The input whose type is the product's precision."""
 
 
-def _matmul(call: Call, outputs: Outputs) -> int:
+def _matmul(call: NodeCall, outputs: Outputs) -> int:
     return outputs[0].size * call.shape(0)[-1]
 
 
-def _gemm(call: Call, outputs: Outputs) -> int:
+def _gemm(call: NodeCall, outputs: Outputs) -> int:
     return outputs[0].size * call.shape(0)[-2 if call.attribute("transA") else -1]
 
 
-def _convolution(weights: int) -> Product:
+def _convolution(weights: int) -> MacRule:
     """A filter's shape holds only its own group's channels."""
-    return Product(lambda call, out: out[0].size * math.prod(call.shape(weights)[1:]), weights)
+    return MacRule(lambda call, out: out[0].size * math.prod(call.shape(weights)[1:]), weights)
 
 
-def _transposed_convolution(call: Call, outputs: Outputs) -> int:
+def _transposed_convolution(call: NodeCall, outputs: Outputs) -> int:
     return call.input(0).size * math.prod(call.shape(1)[1:])
 
 
-def _recurrence(call: Call, outputs: Outputs) -> int:
+def _recurrence(call: NodeCall, outputs: Outputs) -> int:
     return math.prod(call.shape(0)[:2]) * (call.input(1).size + call.input(2).size)
 
 
-def _attention(call: Call, outputs: Outputs) -> int:
+def _attention(call: NodeCall, outputs: Outputs) -> int:
     """Every query meets every key, and every output every value."""
     keys = call.shape(1)[-2] + (call.shape(4)[2] if call.has(4) else 0)
     return keys * (call.input(0).size + outputs[0].size)
 
 
-def _cached_attention(call: Call, outputs: Outputs) -> int:
+def _cached_attention(call: NodeCall, outputs: Outputs) -> int:
     result, keys, values = outputs[:3]
     return keys.shape[2] * (result.size // values.shape[3] * keys.shape[3] + result.size)
 
 
-def _projected_attention(call: Call, outputs: Outputs) -> int:
+def _projected_attention(call: NodeCall, outputs: Outputs) -> int:
     tokens, projected = math.prod(call.shape(0)[:2]), call.shape(1)[1]
     query_and_value = (projected + outputs[0].shape[2]) // 2
     return tokens * (call.input(1).size + outputs[1].shape[3] * query_and_value)
 
 
-def _einsum(call: Call, outputs: Outputs) -> int:
+def _einsum(call: NodeCall, outputs: Outputs) -> int:
     """Operands are contracted in pairs from the left, as ONNX Runtime does."""
     terms, arrow, result = call.attribute("equation").decode().replace(" ", "").partition("->")
     operands = [_axes(term, call.shape(i)) for i, term in enumerate(terms.split(","))]
@@ -92,25 +92,25 @@ _MICROSOFT = {
             "MatMulIntegerToFloat",
             "MatMulNBits",
         ),
-        Product(_matmul),
+        MacRule(_matmul),
     ),
     **dict.fromkeys(("FusedConv", "NhwcConv"), _convolution(1)),
-    **dict.fromkeys(("Attention", "QAttention"), Product(_projected_attention)),
-    **dict.fromkeys(("MultiHeadAttention", "GroupQueryAttention"), Product(_cached_attention, 0)),
-    "FusedMatMul": Product(lambda call, out: out[0].size * matmul_operands(call)[0][-1]),
-    "FusedGemm": Product(_gemm),
-    "QGemm": Product(_gemm, 3),
-    "DynamicQuantizeLSTM": Product(_recurrence),
+    **dict.fromkeys(("Attention", "QAttention"), MacRule(_projected_attention)),
+    **dict.fromkeys(("MultiHeadAttention", "GroupQueryAttention"), MacRule(_cached_attention, 0)),
+    "FusedMatMul": MacRule(lambda call, out: out[0].size * matmul_operands(call)[0][-1]),
+    "FusedGemm": MacRule(_gemm),
+    "QGemm": MacRule(_gemm, 3),
+    "DynamicQuantizeLSTM": MacRule(_recurrence),
 }
 PRODUCTS = {
-    **dict.fromkeys(("GroupedMatMul", "MatMul", "MatMulInteger"), Product(_matmul)),
+    **dict.fromkeys(("GroupedMatMul", "MatMul", "MatMulInteger"), MacRule(_matmul)),
     **dict.fromkeys(("Conv", "ConvInteger", "DeformConv"), _convolution(1)),
-    **dict.fromkeys(("GRU", "LSTM", "RNN"), Product(_recurrence)),
-    "QLinearMatMul": Product(_matmul, 3),
+    **dict.fromkeys(("GRU", "LSTM", "RNN"), MacRule(_recurrence)),
+    "QLinearMatMul": MacRule(_matmul, 3),
     "QLinearConv": _convolution(3),
-    "Gemm": Product(_gemm),
-    "ConvTranspose": Product(_transposed_convolution),
-    "Attention": Product(_attention),
-    "Einsum": Product(_einsum, 0),
+    "Gemm": MacRule(_gemm),
+    "ConvTranspose": MacRule(_transposed_convolution),
+    "Attention": MacRule(_attention),
+    "Einsum": MacRule(_einsum, 0),
     **{f"{MICROSOFT}.{name}": product for name, product in _MICROSOFT.items()},
 }

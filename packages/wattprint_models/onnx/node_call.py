@@ -17,7 +17,7 @@ def operator(node: NodeProto) -> str:
 
 
 @dataclass(frozen=True)
-class Call:
+class NodeCall:
     node: NodeProto
     inputs: tuple[Tensor | None, ...]
     """None for an optional input that is left out."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from wattprint_models.onnx import runtime_operators, shape_inference
 from wattprint_models.onnx.layers import NO_WORK, Status, Work
 from wattprint_models.onnx.macs import PRODUCTS
-from wattprint_models.onnx.node_call import MICROSOFT, Call
+from wattprint_models.onnx.node_call import MICROSOFT, NodeCall
 from wattprint_models.onnx.number_formats import bits, converted
 from wattprint_models.onnx.operator_kinds import RANDOM, SELECTING, STREAMING, VIEWS
 from wattprint_models.onnx.tensors import UNKNOWN, Tensor, type_name
@@ -20,14 +20,14 @@ FAULTS = (ValueError, IndexError, TypeError, KeyError, ArithmeticError, Attribut
 
 
 @dataclass(frozen=True)
-class Cost:
+class NodeCost:
     status: Status
     work: Work = NO_WORK
     precision: str | None = None
     reason: str | None = None
 
 
-def outputs_of(call: Call) -> list[Tensor]:
+def outputs_of(call: NodeCall) -> list[Tensor]:
     """At least one for each of the node's outputs. Raises `ShapeMismatch`."""
     op, outputs = call.op, []
     try:
@@ -47,28 +47,28 @@ def outputs_of(call: Call) -> list[Tensor]:
     return [each._replace(constant=True) for each in outputs] if _folds(call) else outputs
 
 
-def cost_of(call: Call, outputs: Sequence[Tensor], float_name: str | None) -> Cost:
+def cost_of(call: NodeCall, outputs: Sequence[Tensor], float_name: str | None) -> NodeCost:
     op = call.op
     if op in ("Shape", "Size"):
-        return Cost("shape")
+        return NodeCost("shape")
     if _folds(call):
-        return Cost("folded")
+        return NodeCost("folded")
     if outputs[0].values is not None:
-        return Cost("shape")
+        return NodeCost("shape")
     if op in VIEWS or (op == "Cast" and _same_format(call.given, outputs[0], float_name)):
-        return Cost("view")
+        return NodeCost("view")
     if op not in STREAMING and op not in PRODUCTS and op not in runtime_operators.RULES:
-        return Cost("uncosted", reason=NO_RULE)
+        return NodeCost("uncosted", reason=NO_RULE)
     if not all(tensor.known for tensor in call.given):
-        return Cost("uncosted", reason=NO_INPUT_SHAPE)
+        return NodeCost("uncosted", reason=NO_INPUT_SHAPE)
     written = [tensor for name, tensor in zip(call.node.output, outputs, strict=False) if name]
     if not all(tensor.known for tensor in written):
-        return Cost("uncosted", reason=MALFORMED if UNKNOWN in written else NO_OUTPUT_SHAPE)
+        return NodeCost("uncosted", reason=MALFORMED if UNKNOWN in written else NO_OUTPUT_SHAPE)
     try:
         cost = _work(call, outputs, written, float_name)
     except FAULTS:
-        return Cost("uncosted", reason=MALFORMED)
-    return cost if min(cost.work) >= 0 else Cost("uncosted", reason=MALFORMED)
+        return NodeCost("uncosted", reason=MALFORMED)
+    return cost if min(cost.work) >= 0 else NodeCost("uncosted", reason=MALFORMED)
 
 
 def size_bytes(tensors: Iterable[Tensor], float_name: str | None) -> int:
@@ -86,7 +86,7 @@ def _same_format(given: Sequence[Tensor], output: Tensor, float_name: str | None
     return len(names) == 1 and output != UNKNOWN
 
 
-def _folds(call: Call) -> bool:
+def _folds(call: NodeCall) -> bool:
     """Whether a runtime computes it once, when it loads the model."""
     op = call.op
     foldable = op in STREAMING or op in VIEWS or op == f"{MICROSOFT}.DequantizeLinear"
@@ -94,8 +94,8 @@ def _folds(call: Call) -> bool:
 
 
 def _work(
-    call: Call, outputs: Sequence[Tensor], written: Sequence[Tensor], float_name: str | None
-) -> Cost:
+    call: NodeCall, outputs: Sequence[Tensor], written: Sequence[Tensor], float_name: str | None
+) -> NodeCost:
     read = _read(call, outputs[0])
     moved = size_bytes((*read, *written), float_name)
     elements = sum(tensor.size for tensor in written)
@@ -105,12 +105,12 @@ def _work(
         precision = converted(type_name(weights.stored_type or weights.element_type), float_name)
         if call.op.endswith(("NBits", "Bnb4")):
             precision = f"int{call.attribute('bits', 4)}"
-        return Cost("costed", Work(macs, moved, 1, elements, moved), precision)
+        return NodeCost("costed", Work(macs, moved, 1, elements, moved), precision)
     elements = max([elements, *(tensor.size for tensor in read[:1])])
-    return Cost("costed", Work(0, moved, 1, elements))
+    return NodeCost("costed", Work(0, moved, 1, elements))
 
 
-def _read(call: Call, result: Tensor) -> list[Tensor]:
+def _read(call: NodeCall, result: Tensor) -> list[Tensor]:
     """The inputs, with a table cut to the rows that are looked up."""
     tables: Sequence[int] = ()
     if call.op in SELECTING:

@@ -15,15 +15,15 @@ from wattprint_models.onnx.number_formats import bits
 from wattprint_models.profiles.profile import Profile
 from wattprint_report.units import percent
 
-TENSOR_CORE_GAIN = 16
+TENSOR_CORE_SPEEDUP = 16
 """An A100's peak rate in 16 bits over that in float32: 312 against 19.5 TFLOP/s."""
-TF32_GAIN = 2
+TF32_SPEEDUP = 2
 """And over that in TF32, in which PyTorch runs a float32 convolution: 312 against 156."""
 _NOTABLE_MACS = 0.01
 
 
 @dataclass(frozen=True)
-class Gains:
+class PrecisionScaling:
     calibrated: Sequence[str]
     foreign: Mapping[str, float]
     """The share of the MACs in each format of a width that the profile has not seen."""
@@ -38,7 +38,7 @@ class Gains:
 
     def priced(self, layer: Layer) -> tuple[float, ...]:
         """The features of work that would cost as much in the calibrated format."""
-        work, gain = layer.work, _mac_gain(layer) if self.float32_share else 1
+        work, gain = layer.work, _mac_factor(layer) if self.float32_share else 1
         scaled = {"macs": work.macs * gain, "elements": work.elements * self.elements}
         return tuple((work._asdict() | scaled).values())
 
@@ -52,7 +52,7 @@ class Gains:
             theirs, ours = bits(name), bits(self.calibrated[0])
             width = arithmetic = theirs / ours
             if (theirs > 16) != (ours > 16):
-                arithmetic = TENSOR_CORE_GAIN if theirs > ours else 1 / TENSOR_CORE_GAIN
+                arithmetic = TENSOR_CORE_SPEEDUP if theirs > ours else 1 / TENSOR_CORE_SPEEDUP
             change_j = share * (macs_j * (arithmetic - 1) + elements_j * (width - 1))
             more_j, less_j = more_j + max(change_j, 0), less_j + min(change_j, 0)
         scales = {"macs": self.macs, "elements": self.elements}
@@ -66,7 +66,7 @@ class Gains:
         )
 
 
-def gains(layers: Sequence[Layer], profile: Profile) -> Gains:
+def gains(layers: Sequence[Layer], profile: Profile) -> PrecisionScaling:
     calibrated = (profile.holds_for or {}).get("precision", ())
     macs: Counter[str] = Counter()
     for layer in layers:
@@ -80,12 +80,12 @@ def gains(layers: Sequence[Layer], profile: Profile) -> Gains:
     }
     runtimes = " ".join((profile.holds_for or {}).get("runtime", ()))
     if "float32" not in foreign or widths != {16} or "PyTorch" not in runtimes:
-        return Gains(calibrated, foreign)
-    mean = sum(layer.work.macs * _mac_gain(layer) for layer in layers) / macs.total()
-    return Gains(calibrated, foreign, foreign["float32"], mean)
+        return PrecisionScaling(calibrated, foreign)
+    mean = sum(layer.work.macs * _mac_factor(layer) for layer in layers) / macs.total()
+    return PrecisionScaling(calibrated, foreign, foreign["float32"], mean)
 
 
-def notices(profile: str, gains: Gains) -> Iterator[Notice]:
+def notices(profile: str, gains: PrecisionScaling) -> Iterator[Notice]:
     ours = gains.calibrated
     for name, share in gains.foreign.items():
         if name == "float32" and gains.float32_share:
@@ -109,7 +109,7 @@ def notices(profile: str, gains: Gains) -> Iterator[Notice]:
         )
 
 
-def _mac_gain(layer: Layer) -> int:
+def _mac_factor(layer: Layer) -> int:
     if layer.precision != "float32":
         return 1
-    return TF32_GAIN if "Conv" in layer.op else TENSOR_CORE_GAIN
+    return TF32_SPEEDUP if "Conv" in layer.op else TENSOR_CORE_SPEEDUP

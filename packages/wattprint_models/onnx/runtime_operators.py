@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 from onnx import TensorProto
 
-from wattprint_models.onnx.node_call import MICROSOFT, Call
+from wattprint_models.onnx.node_call import MICROSOFT, NodeCall
 from wattprint_models.onnx.shape_inference import inferred
 from wattprint_models.onnx.tensors import UNKNOWN, Shape, Tensor
 
-Rule = Callable[[Call], list[Tensor]]
+Rule = Callable[[NodeCall], list[Tensor]]
 
 
-def matmul_operands(call: Call) -> tuple[Shape, Shape]:
+def matmul_operands(call: NodeCall) -> tuple[Shape, Shape]:
     """FusedMatMul's two shapes, after its transposes."""
 
     def operand(index: int, letter: str) -> Shape:
@@ -25,11 +25,11 @@ def matmul_operands(call: Call) -> tuple[Shape, Shape]:
     return operand(0, "A"), operand(1, "B")
 
 
-def _like(call: Call, dims: Sequence[int], index: int = 0) -> Tensor:
+def _like(call: NodeCall, dims: Sequence[int], index: int = 0) -> Tensor:
     return Tensor(call.input(index).element_type, tuple(dims))
 
 
-def _standard(call: Call, op_type: str, shapes: Sequence[Shape]) -> list[Shape]:
+def _standard(call: NodeCall, op_type: str, shapes: Sequence[Shape]) -> list[Shape]:
     stand_in = replace(call, inputs=tuple(Tensor(TensorProto.FLOAT, shape) for shape in shapes))
     return [output.shape for output in inferred(stand_in, op_type)]
 
@@ -42,21 +42,21 @@ def _as(op_type: str, operands: Sequence[int], typed_like: int = 0) -> Rule:
     ]
 
 
-def _same(call: Call) -> list[Tensor]:
+def _same(call: NodeCall) -> list[Tensor]:
     return [_like(call, call.shape(0))]
 
 
-def _normalised(call: Call) -> list[Tensor]:
+def _normalised(call: NodeCall) -> list[Tensor]:
     statistic = _like(call, (*call.shape(0)[:-1], 1))
     return [*_same(call), statistic, statistic, *_same(call)]
 
 
-def _broadcast(call: Call) -> list[Tensor]:
+def _broadcast(call: NodeCall) -> list[Tensor]:
     return [_like(call, np.broadcast_shapes(call.shape(0), call.shape(3)))]
 
 
 def _channels_last(op_type: str, weights: Sequence[int] = (), always: bool = False) -> Rule:
-    def rule(call: Call) -> list[Tensor]:
+    def rule(call: NodeCall) -> list[Tensor]:
         if not always and not call.attribute("channels_last"):
             return _as(op_type, (0, *weights))(call)
         shapes = [call.shape(index) for index in (0, *weights)]
@@ -66,20 +66,20 @@ def _channels_last(op_type: str, weights: Sequence[int] = (), always: bool = Fal
     return rule
 
 
-def _packed_matmul(call: Call) -> list[Tensor]:
+def _packed_matmul(call: NodeCall) -> list[Tensor]:
     return [_like(call, (*call.shape(0)[:-1], call.attribute("N")))]
 
 
-def _quantised_gemm(call: Call) -> list[Tensor]:
+def _quantised_gemm(call: NodeCall) -> list[Tensor]:
     return _as("Gemm", (0, 3), typed_like=8 if call.has(8) else 1)(call)
 
 
-def _embedding(call: Call) -> list[Tensor]:
+def _embedding(call: NodeCall) -> list[Tensor]:
     hidden = _like(call, (*call.shape(0), call.shape(2)[-1]), 2)
     return [hidden, Tensor(TensorProto.INT32, call.shape(0)[:1]), hidden]
 
 
-def _quantised_gather(call: Call) -> list[Tensor]:
+def _quantised_gather(call: NodeCall) -> list[Tensor]:
     table, axis = list(call.shape(0)), call.attribute("gather_axis", 0)
     if call.input(0).element_type == TensorProto.UINT8:
         table[-1] *= 8 // call.attribute("bits", 4)
@@ -87,7 +87,7 @@ def _quantised_gather(call: Call) -> list[Tensor]:
 
 
 def _projected_attention(past: int, typed_like: int) -> Rule:
-    def rule(call: Call) -> list[Tensor]:
+    def rule(call: NodeCall) -> list[Tensor]:
         batch, length, _ = call.shape(0)
         width = call.attribute("qkv_hidden_sizes", [call.shape(1)[1] // 3])[-1]
         heads = call.attribute("num_heads")
@@ -100,7 +100,7 @@ def _projected_attention(past: int, typed_like: int) -> Rule:
     return rule
 
 
-def _multi_head_attention(call: Call) -> list[Tensor]:
+def _multi_head_attention(call: NodeCall) -> list[Tensor]:
     """The second and third outputs hold every key and value, whether or not a node takes them."""
     query, heads = call.shape(0), call.attribute("num_heads")
     batch, length = query[:2]
@@ -113,7 +113,7 @@ def _multi_head_attention(call: Call) -> list[Tensor]:
     return [_like(call, (batch, length, heads * value_size)), *cache]
 
 
-def _group_query_attention(call: Call) -> list[Tensor]:
+def _group_query_attention(call: NodeCall) -> list[Tensor]:
     batch, length, width = call.shape(0)
     heads, key_heads = call.attribute("num_heads"), call.attribute("kv_num_heads")
     size = width // (heads if call.has(1) else heads + 2 * key_heads)
@@ -124,13 +124,13 @@ def _group_query_attention(call: Call) -> list[Tensor]:
     return [_like(call, (batch, length, heads * size)), cache, cache]
 
 
-def _quantised_lstm(call: Call) -> list[Tensor]:
+def _quantised_lstm(call: NodeCall) -> list[Tensor]:
     (length, batch, _), directions = call.shape(0), call.shape(1)[0]
     state = (directions, batch, call.attribute("hidden_size"))
     return [_like(call, (length, *state)), _like(call, state), _like(call, state)]
 
 
-def _quantised_concat(call: Call) -> list[Tensor]:
+def _quantised_concat(call: NodeCall) -> list[Tensor]:
     return _as("Concat", range(2, len(call.inputs), 3), typed_like=2)(call)
 
 

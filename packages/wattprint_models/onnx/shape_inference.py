@@ -13,7 +13,7 @@ import numpy as np
 import onnx
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
-from wattprint_models.onnx.node_call import Call
+from wattprint_models.onnx.node_call import NodeCall
 from wattprint_models.onnx.tensors import UNKNOWN, Tensor, from_type, from_weight
 
 _LITERALS = {
@@ -42,7 +42,7 @@ def constant(attribute: AttributeProto) -> Tensor:
     return tensor._replace(values=tuple(array.ravel().tolist())) if tensor.small else tensor
 
 
-def inferred(call: Call, op_type: str | None = None) -> list[Tensor]:
+def inferred(call: NodeCall, op_type: str | None = None) -> list[Tensor]:
     """The outputs that `op_type`, by default the node's own, has on the call's inputs."""
     op_type = op_type or call.node.op_type
     if op_type in _WITHOUT_INFERENCE:
@@ -66,7 +66,7 @@ def inferred(call: Call, op_type: str | None = None) -> list[Tensor]:
     return []
 
 
-def with_values(call: Call, outputs: Sequence[Tensor]) -> list[Tensor]:
+def with_values(call: NodeCall, outputs: Sequence[Tensor]) -> list[Tensor]:
     """Add the values of small outputs that follow from shapes and constants."""
     if call.op in ("Shape", "Size") and outputs and call.input(0).dims is not None:
         dims = (call.input(0).dims or ())[call.attribute("start") : call.attribute("end")]
@@ -85,7 +85,7 @@ def with_values(call: Call, outputs: Sequence[Tensor]) -> list[Tensor]:
         return list(outputs)
 
 
-def _renamed(call: Call, op_type: str, attributes: Sequence[AttributeProto]) -> onnx.NodeProto:
+def _renamed(call: NodeCall, op_type: str, attributes: Sequence[AttributeProto]) -> onnx.NodeProto:
     return onnx.NodeProto(
         op_type=op_type,
         input=["" if tensor is None else f"in{i}" for i, tensor in enumerate(call.inputs)],
@@ -94,7 +94,7 @@ def _renamed(call: Call, op_type: str, attributes: Sequence[AttributeProto]) -> 
     )
 
 
-def _infer(call: Call, schema: onnx.defs.OpSchema, version: int) -> list[Tensor]:
+def _infer(call: NodeCall, schema: onnx.defs.OpSchema, version: int) -> list[Tensor]:
     known = schema.attributes
     node = _renamed(call, schema.name, [a for a in call.node.attribute if a.name in known])
     given = {name: t for name, t in zip(node.input, call.inputs, strict=True) if t is not None}
@@ -108,7 +108,7 @@ def _infer(call: Call, schema: onnx.defs.OpSchema, version: int) -> list[Tensor]
     return [from_type(types[name], {}) if name in types else UNKNOWN for name in node.output]
 
 
-def _evaluate(call: Call) -> list[Any]:
+def _evaluate(call: NodeCall) -> list[Any]:
     from onnx.reference import ReferenceEvaluator
 
     node = _renamed(call, call.node.op_type, call.node.attribute)
