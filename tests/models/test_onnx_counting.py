@@ -139,7 +139,7 @@ def test_a_known_condition_picks_its_branch(condition, macs):
     assert (count.work.macs, count.work.ops, count.notices) == (macs, 1, ())
 
 
-def test_an_unknown_condition_takes_the_dearer_branch_and_says_so():
+def test_an_unknown_condition_takes_the_costlier_branch_and_says_so():
     count = counted(f"(float[8,8] x, bool c) => (y) {{ y = If<{BRANCHES}>(c) }}")
     assert count.work.macs == SQUARE
     assert codes(count.notices) == ["control_flow_assumed"]
@@ -227,7 +227,7 @@ def test_batch_finds_its_dimension(declared, shapes, expected):
 @pytest.mark.parametrize(
     ("shapes", "batch", "message"),
     [
-        ({}, 2, "--shape seq=N"),
+        ({}, 2, "shape seq=N"),
         ({"sequence": (5,)}, 2, r"no input or dimension named 'sequence'.*x \[batch, seq, 8\]"),
         ({"x": (2, 5, 9)}, None, "does not fit"),
         ({"x": (2, 5)}, None, "does not fit"),
@@ -259,8 +259,11 @@ def test_shapes_as_people_type_them(text):
 
 @pytest.mark.parametrize("text", ["-1x3", "1.5", "1xx3", "N", "9" * 5000])
 def test_other_shapes_are_refused(text):
-    with pytest.raises(InputError, match="whole numbers"):
+    with pytest.raises(
+        InputError,
+    ) as raised:
         parse_shape("x", text)
+    assert raised.value.fields == ("shape",)
 
 
 @pytest.mark.parametrize("inputs", ["float[1,seq] x, int64[seq] at", "float[time,8] x"])

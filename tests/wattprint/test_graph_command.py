@@ -41,7 +41,7 @@ def test_energy_is_the_profiles_coefficients_times_the_counts(graph, tmp_path):
 def test_layers_and_operation_types_add_up_to_the_whole(graph, dtype):
     result = graph("--profile", "A100", "--json", dtype=dtype).json()
     assert (result["boundary"], result["uncosted"]) == (["gpu"], [])
-    assert bool(result["warnings"]) == (dtype == "float")
+    assert result["warning_codes"] == (["precision_differs"] if dtype == "float" else [])
     assert [(each["op"], each["nodes"]) for each in result["operations"]] == [
         ("MatMul", 2),
         ("Relu", 1),
@@ -84,7 +84,7 @@ def test_another_precision_widens_the_interval_towards_its_side(graph):
     assert "in int8" in warning
 
 
-def test_float32_is_priced_by_peak_rates_and_claims_no_held_out_error(graph):
+def test_float32_is_scaled_by_peak_rates_and_claims_no_held_out_error(graph):
     cost = find_profile("A100").domains["gpu"].models["graph"].coefficients
     narrow, wide = (graph("--profile", "A100", "--json", dtype=d).json() for d in DTYPES)
     inputs = narrow["inputs"]
@@ -114,6 +114,7 @@ def test_an_operation_without_a_cost_is_listed_and_never_zero(graph):
     shown = graph("--profile", "A100", "--layers", nodes=nodes)
     assert shown.out.startswith("at least ")
     assert "local.Secret (uncosted)" in shown.out
+    assert "operations_left_out" in result["warning_codes"]
     assert "1 × local.Secret" in shown.err
 
 
@@ -123,7 +124,9 @@ def test_an_operation_without_a_cost_is_listed_and_never_zero(graph):
         ((), NODES, "--profile A100"),
         (("--profile", "i7-8565U"), NODES, "not calibrated on graphs"),
         (("--profile", "A100", "--shape", "1x3"), NODES, "NAME=SIZE"),
-        (("--profile", "A100", "--precision", "int3"), NODES, "--precision takes"),
+        (("--profile", "A100", "--precision", "int3"), NODES, "--precision is 'int3'"),
+        (("--profile", "A100", "--shape", "x=1x1024"), NODES, "both 1 and 4096"),
+        (("--profile", "A100", "--shape", "batch=1x2"), NODES, "--shape batch="),
         (("--profile", "A100"), "y = local.Secret(x)", "local.Secret"),
         (("--profile", "A100"), "y = Identity(x)", "No node computes"),
     ],

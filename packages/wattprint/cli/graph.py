@@ -1,4 +1,4 @@
-"""`estimate graph`."""
+"""`estimate graph`, which gives the energy of an ONNX model from its file."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -56,15 +56,13 @@ def command(
         graph_energy.require_graph_model(device)
     given = pairs("--shape", shape, "NAME=SIZE, as in image=1x3x224x224 or sequence=128")
     shapes = {name: parse_shape(name, text) for name, text in given.items()}
-    float_name, calculator = (
-        float_format(precision) if precision else None,
-        CarbonCalculator(carbon),
-    )
+    float_name = float_format(precision) if precision else None
+    calculator = CarbonCalculator(carbon)
     count = count_model(read_model(model), shapes, batch, float_name)
     estimates = [graph_energy.estimate_graph(count, device) for device in devices]
-    estimates = [replace(each, result=calculator.apply(each.result)) for each in estimates]
+    estimates = [replace(graph, result=calculator.apply(graph.result)) for graph in estimates]
     if as_json:
-        results = [each.to_dict() for each in estimates]
+        results = [graph.to_dict() for graph in estimates]
         print_json(results if len(results) > 1 else results[0])
     else:
         show_graph(estimates, every_layer=layers)

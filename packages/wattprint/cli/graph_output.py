@@ -1,4 +1,4 @@
-"""A graph's energy for people: the total, then where it goes."""
+"""The text that `estimate graph` prints: the total, and then where the energy goes."""
 
 from collections.abc import Sequence
 
@@ -14,17 +14,17 @@ _PREFIXES = ((1e15, "P"), (1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k"))
 
 
 def show_graph(estimates: Sequence[GraphEstimate], every_layer: bool) -> None:
-    """The estimates are of one graph, on one device each."""
+    """Print the estimates of one graph, on one device each."""
     first = estimates[0]
     if len(estimates) == 1:
         headline, *details = result_lines(first.result)
-        say("at least " * bool(first.count.uncosted) + headline, style="bold")
+        say(f"at least {headline}" if first.count.uncosted else headline, style="bold")
         say("\n".join(details))
     else:
         _compare(estimates)
     _wrapped(_pass_text(first.count))
     say()
-    energies = [each.profile.name for each in estimates] if estimates[1:] else ["energy", "share"]
+    energies = [e.profile.name for e in estimates] if estimates[1:] else ["energy", "share"]
     print_table(
         ("operation", "nodes", "MACs", "bytes", *energies),
         ((op, f"{len(nodes):,}", *_cells(nodes, estimates)) for op, nodes in by_operation(first)),
@@ -33,30 +33,32 @@ def show_graph(estimates: Sequence[GraphEstimate], every_layer: bool) -> None:
     layers = first.count.layers
     if not every_layer:
         costed = (layer for layer in layers if layer.status == "costed")
-        layers = tuple(sorted(costed, key=lambda each: -first.energy_j([each]))[:_TOP_LAYERS])
+        layers = tuple(
+            sorted(costed, key=lambda layer: -first.energy([layer]).energy_j)[:_TOP_LAYERS]
+        )
     print_table(
-        ("layer" if every_layer else "dearest layers", "operation", "MACs", "bytes", *energies),
+        ("layer" if every_layer else "costliest layers", "operation", "MACs", "bytes", *energies),
         (_layer_row(layer, estimates, len(energies)) for layer in layers),
     )
     say()
-    for each in estimates:
-        _wrapped(_validity_text(each))
-    for notice in dict.fromkeys(w for each in estimates for w in each.result.notices):
+    for estimate in estimates:
+        _wrapped(_validity_text(estimate))
+    for notice in dict.fromkeys(n for estimate in estimates for n in estimate.result.notices):
         warn(notice)
 
 
 def _compare(estimates: Sequence[GraphEstimate]) -> None:
-    results = [each.result for each in estimates]
+    results = [estimate.result for estimate in estimates]
     least, runner_up, *_ = sorted(results, key=lambda result: result.energy_j)
-    rows, at_least = [], "at least " * bool(estimates[0].count.uncosted)
+    rows, at_least = [], "at least " if estimates[0].count.uncosted else ""
     for result in results:
-        digits = units.supported_digits(result.energy_j, result.low_j, result.high_j)
+        digits = units.supported_digits(*result.joules)
         errors = [result.domains[name].held_out_error or 0 for name in result.boundary]
         rows.append(
             (
                 str(result.profile),
                 at_least + units.joules(result.energy_j, digits),
-                units.joules_interval(result.energy_j, result.low_j, result.high_j),
+                units.joules_interval(*result.joules),
                 f"×{result.energy_j / least.energy_j:.2f}",
                 units.grams(result.co2e_g or 0, digits),
                 units.percent(max(errors)) if any(errors) else "-",
@@ -83,7 +85,7 @@ def _pass_text(count: GraphCount) -> str:
     more = f" and {len(shapes) - 3} more inputs" if shapes[3:] else ""
     missing = f", and {len(count.uncosted):,} not costed" if count.uncosted else ""
     return (
-        f"one pass{' of ' * bool(inputs)}{', '.join(inputs)}{more}:\n"
+        f"one pass{' of ' if inputs else ''}{', '.join(inputs)}{more}:\n"
         f"  {_scaled(work.macs, 'MAC')}, "
         f"{_scaled(work.bytes, 'B')} moved, {units.counted(work.ops, 'operation')}{missing}"
     )
@@ -93,7 +95,9 @@ def _validity_text(estimate: GraphEstimate) -> str:
     profile = estimate.profile
     settings = ", ".join(" or ".join(values) for values in (profile.holds_for or {}).values())
     covered = "; ".join(filter(None, (profile.domains[d].covers for d in estimate.result.boundary)))
-    facts = [f"holds for {settings}"] * bool(settings) + [f"covers {covered}"] * bool(covered)
+    facts = [
+        f"{verb} {what}" for verb, what in (("holds for", settings), ("covers", covered)) if what
+    ]
     return f"{profile.name} {', and '.join(facts)}." if facts else ""
 
 
@@ -104,7 +108,8 @@ def _layer_row(layer: Layer, estimates: Sequence[GraphEstimate], columns: int) -
 
 
 def _cells(layers: Sequence[Layer], estimates: Sequence[GraphEstimate]) -> list[str]:
-    work, joules = summed(each.work for each in layers), [e.energy_j(layers) for e in estimates]
+    work = summed(layer.work for layer in layers)
+    joules = [estimate.energy(layers).energy_j for estimate in estimates]
     cells = [_scaled(work.macs, "") if work.macs else "-", _scaled(work.bytes, "B")]
     cells += [units.joules(energy_j, 2) for energy_j in joules]
     if len(estimates) == 1:
@@ -114,7 +119,7 @@ def _cells(layers: Sequence[Layer], estimates: Sequence[GraphEstimate]) -> list[
 
 def _scaled(value: int, unit: str) -> str:
     rounded = float(f"{value:.2e}")
-    scale, prefix = next((each for each in _PREFIXES if rounded >= each[0]), (0, ""))
+    scale, prefix = next((entry for entry in _PREFIXES if rounded >= entry[0]), (0, ""))
     return f"{units.significant(value / scale, 3) if scale else value} {prefix}{unit}".strip()
 
 

@@ -1,4 +1,4 @@
-"""If, Loop and Scan: what their subgraphs cost, and how often they run."""
+"""Counting If, Loop and Scan nodes: the work of their subgraphs, and how often those run."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -10,35 +10,34 @@ from wattprint_models.onnx.node_call import NodeCall
 from wattprint_models.onnx.tensors import Tensor
 
 Walk = Callable[[GraphProto, Sequence[Tensor]], tuple[list[Layer], list[Tensor]]]
-"""Counts a subgraph on these inputs, and gives its layers and outputs."""
+"""A function that counts a subgraph on some inputs, and returns its layers and outputs."""
 
 _NO_LIMIT = 2**31 - 1
-"""Exporters write a while loop with the largest integer as its trip count."""
+"""The trip count from which a loop has none: exporters give a while loop the largest integer."""
 
 
 @dataclass(frozen=True)
 class FlowCount:
+    """The layers and outputs of a control-flow node's subgraph, over all its passes."""
+
     layers: Sequence[Layer]
     outputs: Sequence[Tensor]
     assumption: str | None = None
     gap: str | None = None
-    """Why part of the work is missing."""
+    """The reason why part of the work is missing."""
 
 
 def _branch(call: NodeCall, walk: Walk) -> FlowCount:
+    bodies = call.attribute("then_branch"), call.attribute("else_branch")
     if condition := call.input(0).values:
-        return FlowCount(
-            *walk(call.attribute("then_branch" if condition[0] else "else_branch"), ())
-        )
-    branches = [walk(call.attribute(name), ()) for name in ("then_branch", "else_branch")]
-    layers, outputs = max(branches, key=lambda branch: summed(each.work for each in branch[0]))
-    other = branches[layers is branches[0][0]][0]
-    doubt = ", though the other cannot all be costed" * any(e.status == "uncosted" for e in other)
-    return FlowCount(
-        layers,
-        [_varying(tensor) for tensor in outputs],
-        f"chooses its branch from the data. The one with more work is counted{doubt}",
-    )
+        return FlowCount(*walk(bodies[0] if condition[0] else bodies[1], ()))
+    branches = [walk(body, ()) for body in bodies]
+    branches.sort(key=lambda branch: summed(layer.work for layer in branch[0]), reverse=True)
+    (layers, outputs), (other_layers, _) = branches
+    assumption = "chooses its branch from the data. The one with more work is counted"
+    if any(layer.status == "uncosted" for layer in other_layers):
+        assumption += ", though the other cannot all be costed"
+    return FlowCount(layers, [_varying(tensor) for tensor in outputs], assumption)
 
 
 def _loop(call: NodeCall, walk: Walk) -> FlowCount:

@@ -1,4 +1,4 @@
-"""Count an ONNX model."""
+"""Counting the arithmetic, bytes and operations in one pass of an ONNX model."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -12,7 +12,7 @@ from wattprint_models.onnx.layers import GraphCount
 from wattprint_models.onnx.node_cost import FAULTS
 
 MAX_NODES = 1_000_000
-"""With subgraphs, and with local functions written out."""
+"""The limit on nodes, with subgraphs and with local functions written out."""
 
 
 def count_model(
@@ -21,7 +21,7 @@ def count_model(
     batch: int | None = None,
     float_name: str | None = None,
 ) -> GraphCount:
-    """The work of each node in one pass.
+    """Count the work of each node in one pass.
 
     `shapes` sizes inputs or named dimensions. `float_name` counts the model as if its
     floating-point tensors were converted to that format.
@@ -44,7 +44,7 @@ def count_model(
 
 
 def graph_features(model: onnx.ModelProto) -> dict[str, float]:
-    """A run's features for one pass of a model whose shapes are fixed. Every node must count."""
+    """Return a run's features for one pass of a model with fixed shapes. Every node must count."""
     count = count_model(model)
     for layer in count.uncosted:
         raise InputError(f"Cannot count {layer.op} node {layer.name}: {layer.reason}.")
@@ -52,7 +52,7 @@ def graph_features(model: onnx.ModelProto) -> dict[str, float]:
 
 
 def _inlined(model: onnx.ModelProto) -> onnx.ModelProto:
-    functions = {(each.domain, each.name): each for each in model.functions}
+    functions = {(function.domain, function.name): function for function in model.functions}
     sizes: dict[tuple[str, str], int] = {}
 
     def size(nodes: Sequence[onnx.NodeProto]) -> int:

@@ -1,4 +1,4 @@
-"""Chains of nodes that an exporter wrote for one kernel.
+"""Fusing the chains of nodes that an exporter wrote for one kernel.
 
 PyTorch or ONNX Runtime runs each of these as a single operation. Costing their nodes apart
 would make a network's energy depend on the opset that it was exported with.
@@ -26,7 +26,7 @@ _CHAINS = {
     "MatMul": [("MatMul", ("Add",))],
     "MatMulInteger": [("MatMulInteger", ("Cast", "Mul", *bias)) for bias in (("Add",), ())],
 }
-"""By first operator: the kernel, and the operators that follow, each fed by the one before."""
+"""The kernels that each operator may start, with the operators that follow it in turn."""
 
 
 @dataclass
@@ -39,23 +39,23 @@ class FusionNode:
 
 
 def fuse(
-    steps: Sequence[FusionNode],
+    nodes: Sequence[FusionNode],
     tensors: Mapping[str, Tensor],
     kept: Collection[str],
     float_name: str | None,
 ) -> None:
-    """Give each chain's work to its first step. `kept` names the graph's outputs."""
+    """Give each chain's work to its first node. `kept` names the graph's outputs."""
     readers: defaultdict[str, list[FusionNode]] = defaultdict(list)
-    for step in steps:
-        if step.layer.status != "shape":
-            for name in step.inputs:
-                readers[name].append(step)
-    for first in steps:
+    for node in nodes:
+        if node.layer.status != "shape":
+            for name in node.inputs:
+                readers[name].append(node)
+    for first in nodes:
         if first.layer.op not in _CHAINS or first.layer.status != "costed":
             continue
         for kernel, chain in _candidates(first, readers):
-            inner = {step.output for step in chain[:-1]}
-            outer = {name: tensors[name] for s in chain for name in s.inputs if name not in inner}
+            inner = {node.output for node in chain[:-1]}
+            outer = {name: tensors[name] for n in chain for name in n.inputs if name not in inner}
             members = set(map(id, chain))
             closed = all(id(reader) in members for name in inner for reader in readers[name])
             if closed and inner.isdisjoint(kept) and _one_kernel(chain, outer):
@@ -70,22 +70,24 @@ def _candidates(
         chain = [first]
         for op in ops:
             following = readers[chain[-1].output]
-            step = next(
-                (s for s in following if (s.layer.op, s.layer.status) == (op, "costed")), None
+            node = next(
+                (n for n in following if (n.layer.op, n.layer.status) == (op, "costed")), None
             )
-            if step is None:
+            if node is None:
                 break
-            chain.append(step)
+            chain.append(node)
         else:
             yield kernel, chain
 
 
 def _one_kernel(chain: Sequence[FusionNode], outer: Mapping[str, Tensor]) -> bool:
-    """A product may gain a scale and a bias. The others are functions of one tensor."""
+    """Return whether a chain is a product with a scale or bias, or a function of one tensor."""
     if chain[0].layer.work.macs:
-        gained = [(s.layer.op, outer[n]) for s in chain[1:] for n in s.inputs if n in outer]
-        return bool(gained) and all(
-            len(tensor.shape) <= 1 and (tensor.constant or op == "Mul") for op, tensor in gained
+        extras = [
+            (n.layer.op, outer[name]) for n in chain[1:] for name in n.inputs if name in outer
+        ]
+        return bool(extras) and all(
+            len(tensor.shape) <= 1 and (tensor.constant or op == "Mul") for op, tensor in extras
         )
     return sum(not tensor.constant for tensor in outer.values()) == 1
 
@@ -97,5 +99,5 @@ def _merge(
     moved, macs = size_bytes(touched, float_name), first.work.macs
     work = Work(macs, moved, 1, result.size, moved if macs else 0)
     chain[0].layer = replace(first, op=kernel, work=work, shape=result.dims)
-    for step in chain[1:]:
-        step.layer = replace(step.layer, status="fused", work=NO_WORK)
+    for node in chain[1:]:
+        node.layer = replace(node.layer, status="fused", work=NO_WORK)

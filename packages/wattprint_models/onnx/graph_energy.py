@@ -6,31 +6,37 @@ from dataclasses import dataclass
 from typing import Any
 
 from wattprint_core.domains import boundary
+from wattprint_core.energy import NO_ENERGY, Energy
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate, total
 from wattprint_core.notice import Notice
 from wattprint_models.onnx import precision_scaling
 from wattprint_models.onnx.layers import GraphCount, Layer, Work, summed
-from wattprint_models.profiles.apply import apply_profile, best_model
+from wattprint_models.profiles.apply import apply_profile
 from wattprint_models.profiles.profile import Profile
 from wattprint_report.units import percent
 
 _MOSTLY = 0.5
 _NAMED = 5
+_UNKNOWN = dict.fromkeys((*Work._fields, *vars(NO_ENERGY)))
 
 
 @dataclass(frozen=True)
 class GraphEstimate:
+    """A graph's energy on one device, with what is needed to divide it among the layers."""
+
     result: Estimate
     profile: Profile
     count: GraphCount
     unit_j: tuple[float, ...]
-    """Joules for one of each of `Work`'s features, in the profile's own precision."""
-    gains: precision_scaling.PrecisionScaling
+    """The joules for one of each of `Work`'s features, in the profile's own precision."""
+    scaling: precision_scaling.PrecisionScaling
 
-    def energy_j(self, layers: Sequence[Layer]) -> float:
-        priced = map(self.gains.priced, layers)
-        return sum(j * value for work in priced for j, value in zip(self.unit_j, work, strict=True))
+    def energy(self, layers: Sequence[Layer]) -> Energy:
+        """Return some layers' share of the total and its interval. No part's error was measured."""
+        works = map(self.scaling.equivalent_work, layers)
+        energy_j = sum(j * n for work in works for j, n in zip(self.unit_j, work, strict=True))
+        return self.result * (energy_j / self.result.energy_j)
 
     def to_dict(self) -> dict[str, Any]:
         count = self.count
@@ -61,20 +67,12 @@ class GraphEstimate:
         }
 
     def _part(self, layers: Sequence[Layer]) -> dict[str, float]:
-        """A part takes its share of the whole's interval: no part's own error was measured."""
-        whole, energy_j = self.result, self.energy_j(layers)
-        work = summed(layer.work for layer in layers)
-        share = energy_j / whole.energy_j
-        bounds = {"low_j": share * whole.low_j, "high_j": share * whole.high_j}
-        return {**work._asdict(), "energy_j": energy_j, **bounds}
-
-
-_UNKNOWN = dict.fromkeys((*Work._fields, "energy_j", "low_j", "high_j"))
+        return summed(layer.work for layer in layers)._asdict() | vars(self.energy(layers))
 
 
 def require_graph_model(profile: Profile) -> None:
-    features = dict.fromkeys(Work._fields, 0.0)
-    if not any(best_model(profile.domains[d].models, features) for d in boundary(profile.domains)):
+    domains = [profile.domains[name] for name in boundary(profile.domains)]
+    if not any(m.inputs <= set(Work._fields) for d in domains for m in d.linear_models.values()):
         raise InputError(
             f"Profile {profile.name} was not calibrated on graphs: it has no model of MACs, bytes "
             "and operations. Use A100, H100, or a profile from `collector calibrate --ops`."
@@ -87,34 +85,36 @@ def estimate_graph(count: GraphCount, profile: Profile) -> GraphEstimate:
         problems = [notice.text for notice in _uncosted_notices(count.uncosted)]
         problems = problems or ["No node computes anything."]
         raise InputError("\n".join(["Nothing in this graph can be costed.", *problems]))
-    plain = apply_profile(profile, work._asdict())
-    if not plain.energy_j:
-        raise InputError(f"Profile {profile.name} prices nothing that this graph does.")
+    unscaled = apply_profile(profile, work._asdict())
+    if not unscaled.energy_j:
+        raise InputError(
+            f"Profile {profile.name} gives no energy for anything that this graph does."
+        )
     parts_j: Counter[str] = Counter()
-    for name in plain.boundary:
-        parts_j.update(plain.domains[name].parts_j)
-    gains = precision_scaling.gains(count.layers, profile)
-    domains = {name: gains.applied(part) for name, part in plain.domains.items()}
-    energy_j = sum(domains[name].energy_j for name in plain.boundary)
+    for name in unscaled.boundary:
+        parts_j.update(unscaled.domains[name].parts_j)
+    scaling = precision_scaling.choose_scaling(count.layers, profile)
+    domains = {name: scaling.apply(part) for name, part in unscaled.domains.items()}
+    energy_j = sum(domains[name].energy_j for name in unscaled.boundary)
     notices = [
         *count.notices,
         *_uncosted_notices(count.uncosted),
-        *precision_scaling.notices(profile.name, gains),
-        *plain.notices,
+        *scaling.notices(profile.name),
+        *unscaled.notices,
         *_launch_notices(profile, parts_j["ops"] / energy_j),
     ]
-    result = total(domains, inputs=plain.inputs, profile=profile.name, notices=notices)
+    result = total(domains, inputs=unscaled.inputs, profile=profile.name, notices=notices)
     unit_j = tuple(parts_j[name] / (value or 1) for name, value in work._asdict().items())
-    return GraphEstimate(result, profile, count, unit_j, gains)
+    return GraphEstimate(result, profile, count, unit_j, scaling)
 
 
 def by_operation(estimate: GraphEstimate) -> list[tuple[str, list[Layer]]]:
-    """Each operation type with its nodes, the dearest first."""
+    """List each operation type with its nodes, the costliest first."""
     nodes: dict[str, list[Layer]] = {}
     for layer in estimate.count.layers:
         if layer.status == "costed":
             nodes.setdefault(layer.op, []).append(layer)
-    return sorted(nodes.items(), key=lambda item: -estimate.energy_j(item[1]))
+    return sorted(nodes.items(), key=lambda item: -estimate.energy(item[1]).energy_j)
 
 
 def _uncosted_notices(layers: Sequence[Layer]) -> Iterator[Notice]:
@@ -133,11 +133,9 @@ def _uncosted_notices(layers: Sequence[Layer]) -> Iterator[Notice]:
 
 def _launch_notices(profile: Profile, launch_share: float) -> Iterator[Notice]:
     if launch_share > _MOSTLY and (runtimes := (profile.holds_for or {}).get("runtime")):
-        yield (
-            Notice(
-                "launch_overhead",
-                f"On {profile.name}, {percent(launch_share)} of this is the overhead of launching "
-                f"small operations from {' or '.join(runtimes)}. Another runtime will differ, and "
-                "a larger batch spreads it.",
-            )
+        yield Notice(
+            "launch_overhead",
+            f"On {profile.name}, {percent(launch_share)} of this is the overhead of launching "
+            f"small operations from {' or '.join(runtimes)}. Another runtime will differ, and "
+            "a larger batch spreads it.",
         )

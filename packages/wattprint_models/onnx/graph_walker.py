@@ -1,12 +1,13 @@
-"""Go through a graph node by node, carrying shapes."""
+"""Walking a graph node by node, carrying shapes forward and counting each node's work."""
 
 from collections import ChainMap
 from collections.abc import Hashable, Mapping, MutableMapping, Sequence
 
-from onnx import GraphProto, NodeProto
+from onnx import GraphProto
 
 from wattprint_core.errors import InputError
 from wattprint_core.notice import Notice
+from wattprint_core.option_names import option
 from wattprint_models.onnx import shape_inference
 from wattprint_models.onnx.control_flow import FLOWS, FlowCount
 from wattprint_models.onnx.fusion import FusionNode, fuse
@@ -19,6 +20,8 @@ Scope = MutableMapping[str, Tensor]
 
 
 class GraphWalker:
+    """A count in progress, of one model's graph and its subgraphs."""
+
     def __init__(
         self, opsets: Mapping[str, int], sizes: Mapping[str, int], float_name: str | None
     ) -> None:
@@ -28,14 +31,14 @@ class GraphWalker:
         self._seen: dict[Hashable, tuple[list[Tensor], NodeCost]] = {}
 
     def walk(self, graph: GraphProto, scope: Scope, prefix: str = "") -> list[Layer]:
-        """`scope` holds the graph's inputs, and gains its every tensor."""
+        """Count a graph's nodes. `scope` holds its inputs, and gains its every tensor."""
         for weight in graph.initializer:
             scope[weight.name] = from_weight(weight)
         for sparse in graph.sparse_initializer:
             dims = tuple(sparse.dims)
             scope[sparse.values.name] = Tensor(sparse.values.data_type, dims, constant=True)
-        declared = {each.name: each.type for each in (*graph.output, *graph.value_info)}
-        steps: list[FusionNode] = []
+        declared = {value.name: value.type for value in (*graph.output, *graph.value_info)}
+        nodes: list[FusionNode] = []
         inner: dict[int, Sequence[Layer]] = {}
         for index, node in enumerate(graph.node):
             op, inputs, names = operator(node), node.input[:], node.output[:]
@@ -52,13 +55,14 @@ class GraphWalker:
                     from_type(declared[n], self._sizes) if n in declared else None for n in names
                 ]
                 outputs = _completed(outputs, stated)
-                cost = cost if op in FLOWS else self._retried(call, outputs, cost)
+                if op not in FLOWS and cost.status == "uncosted" and outputs[0].known:
+                    cost = cost_of(call, outputs, self._float_name)
             scope.update(zip(names, outputs, strict=False))
             shape = outputs[0].dims if outputs else None
             layer = Layer(name, op, cost.status, cost.work, shape, cost.precision, cost.reason)
-            steps.append(FusionNode(layer, inputs, names[0] if names else ""))
-        fuse(steps, scope, {each.name for each in graph.output}, self._float_name)
-        return [each for i, step in enumerate(steps) for each in (step.layer, *inner.get(i, ()))]
+            nodes.append(FusionNode(layer, inputs, names[0] if names else ""))
+        fuse(nodes, scope, {value.name for value in graph.output}, self._float_name)
+        return [layer for i, node in enumerate(nodes) for layer in (node.layer, *inner.get(i, ()))]
 
     def _node(
         self, call: NodeCall, op: str, name: str, strict: bool
@@ -66,7 +70,8 @@ class GraphWalker:
         node = call.node
         if op == "Constant" and node.attribute:
             return [shape_inference.constant(node.attribute[0])], NodeCost("folded")
-        key = (op, call.inputs, _attributes(node), *map(bool, node.output))
+        attributes = tuple(attribute.SerializeToString() for attribute in node.attribute)
+        key = (op, call.inputs, attributes, *map(bool, node.output))
         if key not in self._seen:
             try:
                 outputs = outputs_of(call)
@@ -78,17 +83,12 @@ class GraphWalker:
             self._seen[key] = outputs, cost_of(call, outputs, self._float_name)
         return self._seen[key]
 
-    def _retried(self, call: NodeCall, outputs: Sequence[Tensor], cost: NodeCost) -> NodeCost:
-        retry = cost.status == "uncosted" and outputs[0].known
-        return cost_of(call, outputs, self._float_name) if retry else cost
-
     def _flow(self, call: NodeCall, name: str, scope: Scope) -> FlowCount:
         def walk(body: GraphProto, given: Sequence[Tensor]) -> tuple[list[Layer], list[Tensor]]:
-            own = ChainMap(
-                dict(zip((each.name for each in body.input), given, strict=False)), scope
-            )
-            layers = self.walk(body, own, f"{name}/")
-            return layers, [own.get(each.name, UNKNOWN) for each in body.output]
+            names = (value.name for value in body.input)
+            body_scope = ChainMap(dict(zip(names, given, strict=False)), scope)
+            layers = self.walk(body, body_scope, f"{name}/")
+            return layers, [body_scope.get(value.name, UNKNOWN) for value in body.output]
 
         try:
             flow = FLOWS[call.op](call, walk)
@@ -103,10 +103,6 @@ class GraphWalker:
         return flow
 
 
-def _attributes(node: NodeProto) -> tuple[bytes, ...]:
-    return tuple(attribute.SerializeToString() for attribute in node.attribute)
-
-
 def _tensors(node: str, names: Sequence[str], scope: Scope) -> tuple[Tensor | None, ...]:
     try:
         return tuple(scope[name] if name else None for name in names)
@@ -118,7 +114,7 @@ def _tensors(node: str, names: Sequence[str], scope: Scope) -> tuple[Tensor | No
 
 
 def _completed(outputs: Sequence[Tensor], stated: Sequence[Tensor | None]) -> list[Tensor]:
-    """Where inference falls short, the shapes that the file states."""
+    """Fill in the shapes that inference missed with those that the file states."""
     completed = list(outputs)
     for index, tensor in enumerate(stated):
         if tensor and not outputs[index].known and (tensor.known or outputs[index] == UNKNOWN):
@@ -130,5 +126,5 @@ def _mismatch(call: NodeCall, name: str, mismatch: Exception) -> InputError:
     shapes = ", ".join(str(list(tensor.shape)) for tensor in call.given)
     return InputError(
         f"{call.op} node {name} cannot run on tensors of shape {shapes}: {mismatch}.\n"
-        "Check that --shape and --batch give sizes that the model accepts."
+        f"Check that {option('shape')} and {option('batch')} give sizes that the model accepts."
     )

@@ -1,4 +1,4 @@
-"""Give a graph's dynamic dimensions their sizes."""
+"""Giving a graph's dynamic dimensions the sizes that the user asks for."""
 
 import re
 import shlex
@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from onnx import GraphProto, ValueInfoProto
 
 from wattprint_core.errors import InputError
+from wattprint_core.option_names import bad_option, option
 from wattprint_models.onnx.tensors import Shape, Tensor, from_type
 
 MAX_DIMENSION = 2**31
@@ -15,12 +16,14 @@ _LENGTH = r"seq|len|time|token|frame"
 
 
 def parse_shape(name: str, text: str) -> Shape:
-    """1x3x224x224, 1,3,224,224 or [1, 3, 224, 224]."""
+    """Parse a shape such as 1x3x224x224, 1,3,224,224 or [1, 3, 224, 224]."""
     parts = re.split(r"\s*[x×,*]\s*|\s+", text.strip("[]() ,").lower())
     if not all(re.fullmatch(r"[0-9]{1,10}", part) and int(part) <= MAX_DIMENSION for part in parts):
-        raise InputError(
-            f"--shape gives {name} as {text!r}. Write whole numbers up to {MAX_DIMENSION:,}: "
-            "an input's, as in image=1x3x224x224, or a named dimension's, as in sequence=128."
+        raise bad_option(
+            "shape",
+            f"{name}={text}",
+            f"Write whole numbers up to {MAX_DIMENSION:,}: "
+            "an input's, as in image=1x3x224x224, or a named dimension's, as in sequence=128.",
         )
     return tuple(map(int, parts))
 
@@ -28,12 +31,12 @@ def parse_shape(name: str, text: str) -> Shape:
 def bind_inputs(
     graph: GraphProto, shapes: Mapping[str, Sequence[int]], batch: int | None
 ) -> tuple[dict[str, Tensor], dict[str, int]]:
-    """The inputs, and the size of each named dimension.
+    """Return the sized inputs, and the size of each named dimension.
 
     A key of `shapes` names an input or a dimension.
     """
     weights = {weight.name for weight in graph.initializer}
-    inputs = {each.name: each for each in graph.input if each.name not in weights}
+    inputs = {value.name: value for value in graph.input if value.name not in weights}
     sizes = _named_sizes(inputs, shapes)
     batched = _batch_axes(inputs, batch) if batch is not None else set()
     for name, axis in batched:
@@ -51,7 +54,9 @@ def bind_inputs(
     if unsized := {n: t for n, t in bound.items() if not t.known and not t.container}:
         raise _unsized(inputs, unsized)
     if batch is not None and any(bound[name].shape[axis] != batch for name, axis in batched):
-        raise InputError(f"--batch {batch} and --shape give different batch sizes. Drop one.")
+        raise InputError(
+            f"{option('batch', batch)} and {option('shape')} give different batch sizes. Drop one."
+        )
     return bound, sizes
 
 
@@ -76,7 +81,9 @@ def _named_sizes(
         elif name in labels and len(shape) == 1:
             _agree(sizes, name, shape[0])
         elif name in labels:
-            raise InputError(f"{name} is one dimension. Give it one number: --shape {name}=128.")
+            raise InputError(
+                f"{name} is one dimension. Give it one number: {option('shape')} {name}=128."
+            )
         else:
             raise InputError(
                 f"The model has no input or dimension named {name!r}. "
@@ -102,16 +109,16 @@ def _agree(sizes: dict[str, int], label: str, size: int) -> None:
 
 
 def _batch_axes(inputs: Mapping[str, ValueInfoProto], batch: int) -> set[tuple[str, int]]:
-    """Those called batch; failing that, each input's first, if it is dynamic and no length."""
+    """Find the axes called batch or else each input's first, if it is dynamic and no length."""
     if not 1 <= batch <= MAX_DIMENSION:
-        raise InputError(f"--batch takes a number from 1 to {MAX_DIMENSION:,}, not {batch}.")
+        raise bad_option("batch", batch, f"Give a number from 1 to {MAX_DIMENSION:,}.")
     named = {
         (name, axis)
         for name, declared in inputs.items()
         for axis, label in enumerate(_labels(declared))
         if re.fullmatch(r"\w*batch\w*", label.lower())
     }
-    first = {n: dims[0] for n, each in inputs.items() if (dims := from_type(each.type, {}).dims)}
+    first = {n: dims[0] for n, value in inputs.items() if (dims := from_type(value.type, {}).dims)}
     axes = named or {
         (name, 0)
         for name, size in first.items()
@@ -119,28 +126,28 @@ def _batch_axes(inputs: Mapping[str, ValueInfoProto], batch: int) -> set[tuple[s
     }
     if not axes and batch not in first.values():
         raise InputError(
-            f"--batch {batch} has no dynamic dimension to set in: {_listed([*inputs.values()])}. "
-            "Use --shape for another dimension, or export the model again with a dynamic batch."
+            f"{option('batch', batch)} has no dynamic dimension to set in: "
+            f"{_listed([*inputs.values()])}. Use {option('shape')} for another dimension, "
+            "or export the model again with a dynamic batch."
         )
     return axes
 
 
 def _unsized(inputs: Mapping[str, ValueInfoProto], unsized: Mapping[str, Tensor]) -> InputError:
-    options = []
+    needed = []
     for name, tensor in unsized.items():
         dims = tensor.dims or ()
         missing = [label for label, d in zip(_labels(inputs[name]), dims, strict=True) if d is None]
         if missing and all(missing):
-            options += [f"{label}=N" for label in missing]
+            needed += [f"{label}=N" for label in missing]
         else:
-            options.append(
-                f"{name}={'x'.join('N' if d is None else str(d) for d in dims) or 'NxN'}"
-            )
-    flags = " ".join(f"--shape {shlex.quote(o)}" for o in list(dict.fromkeys(options))[:_LISTED])
+            needed.append(f"{name}={'x'.join('N' if d is None else str(d) for d in dims) or 'NxN'}")
+    shown = list(dict.fromkeys(needed))[:_LISTED]
+    flags = " ".join(f"{option('shape')} {shlex.quote(text)}" for text in shown)
     return InputError(
         f"The energy depends on dimensions that the model leaves open: "
         f"{_listed([inputs[name] for name in unsized])}.\n"
-        f"Give their sizes with {flags} (--batch N sets the batch)."
+        f"Give their sizes with {flags} ({option('batch')} N sets the batch)."
     )
 
 

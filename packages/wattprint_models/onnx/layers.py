@@ -1,4 +1,4 @@
-"""What counting a graph gives."""
+"""The result of counting a graph: its layers, and the work of each."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,10 +14,10 @@ class Work(NamedTuple):
 
     macs: int = 0
     bytes: int = 0
-    """Read and written, each tensor once for each operation that touches it."""
+    """The bytes read and written, each tensor once for each operation that touches it."""
     ops: int = 0
     elements: int = 0
-    """Written; for an operation that reduces its input without a product, read."""
+    """The elements written or, by an operation that reduces without a product, read."""
     matrix_bytes: int = 0
     """The part of `bytes` that operations with `macs` move."""
 
@@ -34,25 +34,27 @@ def summed(works: Iterable[Work]) -> Work:
 
 @dataclass(frozen=True)
 class Layer:
-    """One node. Only a costed one has work; the status says why another has none."""
+    """One node of a graph. Only a costed one has work, and the status says why another has none."""
 
     name: str
     op: str
     status: Status
     work: Work = NO_WORK
     shape: tuple[int | None, ...] | None = None
-    """Of its first output."""
+    """The shape of its first output."""
     precision: str | None = None
-    """Of the product, in an operation that has one."""
+    """The number format of the product, in an operation that has one."""
     reason: str | None = None
-    """Why it is uncosted."""
+    """The reason why it is uncosted."""
 
 
 @dataclass(frozen=True)
 class GraphCount:
+    """The layers of a graph, in order, with any assumptions that counting them needed."""
+
     layers: tuple[Layer, ...]
     shapes: dict[str, tuple[int | None, ...] | None]
-    """Of the graph's inputs."""
+    """The shapes of the graph's inputs."""
     notices: tuple[Notice, ...]
 
     @property

@@ -1,4 +1,4 @@
-"""Multiply-accumulates of the operators that have a matrix product or a convolution.
+"""Counting the multiply-accumulates of the operators that have a matrix product or a convolution.
 
 Biases are not counted, and attention is counted in full even under a causal mask.
 """
@@ -18,6 +18,8 @@ Macs = Callable[[NodeCall, Outputs], int]
 
 @dataclass(frozen=True)
 class MacRule:
+    """The way to count an operator's multiply-accumulates."""
+
     macs: Macs
     weights: int = 1
     """The input whose type is the product's precision."""
@@ -32,7 +34,7 @@ def _gemm(call: NodeCall, outputs: Outputs) -> int:
 
 
 def _convolution(weights: int) -> MacRule:
-    """A filter's shape holds only its own group's channels."""
+    """Return a convolution's rule. A filter's shape holds only its own group's channels."""
     return MacRule(lambda call, out: out[0].size * math.prod(call.shape(weights)[1:]), weights)
 
 
@@ -45,7 +47,7 @@ def _recurrence(call: NodeCall, outputs: Outputs) -> int:
 
 
 def _attention(call: NodeCall, outputs: Outputs) -> int:
-    """Every query meets every key, and every output every value."""
+    """Count every query against every key, and every output against every value."""
     keys = call.shape(1)[-2] + (call.shape(4)[2] if call.has(4) else 0)
     return keys * (call.input(0).size + outputs[0].size)
 
@@ -62,17 +64,17 @@ def _projected_attention(call: NodeCall, outputs: Outputs) -> int:
 
 
 def _einsum(call: NodeCall, outputs: Outputs) -> int:
-    """Operands are contracted in pairs from the left, as ONNX Runtime does."""
+    """Count the operands as contracted in pairs from the left, as ONNX Runtime does."""
     terms, arrow, result = call.attribute("equation").decode().replace(" ", "").partition("->")
     operands = [_axes(term, call.shape(i)) for i, term in enumerate(terms.split(","))]
     if not arrow:
         result = "".join(letter for letter in string.ascii_letters if terms.count(letter) == 1)
-    macs, held = 0, operands[0]
+    macs, left = 0, operands[0]
     for index, operand in enumerate(operands[1:], 2):
-        both = {axis: max(held.get(axis, 1), operand.get(axis, 1)) for axis in held | operand}
+        both = {axis: max(left.get(axis, 1), operand.get(axis, 1)) for axis in left | operand}
         needed = set(result).union(*operands[index:])
-        held = {axis: size for axis, size in both.items() if axis in needed or axis == "..."}
-        macs += math.prod(both.values()) if len(held) < len(both) else 0
+        left = {axis: size for axis, size in both.items() if axis in needed or axis == "..."}
+        macs += math.prod(both.values()) if len(left) < len(both) else 0
     return macs
 
 

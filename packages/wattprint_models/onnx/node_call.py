@@ -1,4 +1,4 @@
-"""One node with the tensors that reach it."""
+"""A node together with the tensors that reach it, which is what every counting rule takes."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -12,15 +12,17 @@ MICROSOFT = "com.microsoft"
 
 
 def operator(node: NodeProto) -> str:
-    """Like "Conv" in the standard domain, and "com.microsoft.FusedConv" in another."""
+    """Return a node's operator: "Conv", or "com.microsoft.FusedConv" in another domain."""
     return str(node.op_type) if node.domain in ("", "ai.onnx") else f"{node.domain}.{node.op_type}"
 
 
 @dataclass(frozen=True)
 class NodeCall:
+    """One node, with its input tensors and the model's opsets."""
+
     node: NodeProto
     inputs: tuple[Tensor | None, ...]
-    """None for an optional input that is left out."""
+    """The inputs, with None for an optional one that is left out."""
     opsets: Mapping[str, int]
 
     @property

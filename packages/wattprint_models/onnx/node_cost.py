@@ -1,4 +1,4 @@
-"""One node's outputs and work."""
+"""Finding one node's outputs, and counting its work."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -16,11 +16,13 @@ NO_INPUT_SHAPE = "an earlier node leaves its input's shape unknown"
 NO_OUTPUT_SHAPE = "its output's shape is not known before it runs"
 MALFORMED = "its inputs or attributes are not those of this operator"
 FAULTS = (ValueError, IndexError, TypeError, KeyError, ArithmeticError, AttributeError)
-"""What a rule raises on a node that breaks its operator's specification."""
+"""The errors that a rule raises on a node that breaks its operator's specification."""
 
 
 @dataclass(frozen=True)
 class NodeCost:
+    """A node's work, or the status and reason that say why it has none."""
+
     status: Status
     work: Work = NO_WORK
     precision: str | None = None
@@ -28,7 +30,7 @@ class NodeCost:
 
 
 def outputs_of(call: NodeCall) -> list[Tensor]:
-    """At least one for each of the node's outputs. Raises `ShapeMismatch`."""
+    """Return at least one tensor for each of the node's outputs, or raise `ShapeMismatch`."""
     op, outputs = call.op, []
     try:
         if op in runtime_operators.RULES:
@@ -44,7 +46,7 @@ def outputs_of(call: NodeCall) -> list[Tensor]:
     except FAULTS:
         pass
     outputs += [UNKNOWN] * (max(len(call.node.output), 1) - len(outputs))
-    return [each._replace(constant=True) for each in outputs] if _folds(call) else outputs
+    return [tensor._replace(constant=True) for tensor in outputs] if _folds(call) else outputs
 
 
 def cost_of(call: NodeCall, outputs: Sequence[Tensor], float_name: str | None) -> NodeCost:
@@ -76,18 +78,18 @@ def size_bytes(tensors: Iterable[Tensor], float_name: str | None) -> int:
 
 
 def _format(tensor: Tensor, float_name: str | None) -> str:
-    """A runtime keeps a quantised weight as it is stored."""
+    """Return a tensor's format in memory. A runtime keeps a quantised weight as it is stored."""
     stored = tensor.stored_type if tensor.constant else None
     return converted(type_name(stored or tensor.element_type), float_name)
 
 
 def _same_format(given: Sequence[Tensor], output: Tensor, float_name: str | None) -> bool:
-    names = {converted(type_name(each.element_type), float_name) for each in (*given, output)}
+    names = {converted(type_name(t.element_type), float_name) for t in (*given, output)}
     return len(names) == 1 and output != UNKNOWN
 
 
 def _folds(call: NodeCall) -> bool:
-    """Whether a runtime computes it once, when it loads the model."""
+    """Return whether a runtime computes the node once, when it loads the model."""
     op = call.op
     foldable = op in STREAMING or op in VIEWS or op == f"{MICROSOFT}.DequantizeLinear"
     return foldable and op not in RANDOM and all(tensor.constant for tensor in call.given)
@@ -111,7 +113,7 @@ def _work(
 
 
 def _read(call: NodeCall, result: Tensor) -> list[Tensor]:
-    """The inputs, with a table cut to the rows that are looked up."""
+    """Return the inputs that a node reads, with a table cut to the rows that are looked up."""
     tables: Sequence[int] = ()
     if call.op in SELECTING:
         tables = (0,)

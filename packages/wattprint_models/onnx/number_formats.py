@@ -1,9 +1,9 @@
-"""Number formats, by name."""
+"""The names and widths of number formats, such as bfloat16."""
 
 import re
 from functools import cache
 
-from wattprint_core.errors import InputError
+from wattprint_core.option_names import bad_option
 
 _FLOATS = {
     **dict.fromkeys(("float16", "fp16", "half"), "float16"),
@@ -15,7 +15,7 @@ _FLOATS = {
 
 @cache
 def bits(name: str) -> int:
-    """Of one element: 16 for "bfloat16", 8 for "float8e4m3fn". A bool takes a byte."""
+    """Return an element's width: 16 for "bfloat16", 8 for "float8e4m3fn". A bool takes a byte."""
     width = re.search(r"\d+", name)
     return int(width[0]) if width else 8
 
@@ -23,9 +23,9 @@ def bits(name: str) -> int:
 def float_format(text: str) -> str:
     if name := _FLOATS.get(text.strip().lower()):
         return name
-    raise InputError(f"--precision takes bfloat16, float16, float32 or float64, not {text!r}.")
+    raise bad_option("precision", text, "Give bfloat16, float16, float32 or float64.")
 
 
 def converted(name: str, float_name: str | None) -> str:
-    """The format that a tensor has once the model is converted to `float_name`."""
+    """Return the format that a tensor has once the model is converted to `float_name`."""
     return float_name if float_name and name in _FLOATS else name

@@ -12,17 +12,17 @@ VIEWS = _names("""
     SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength
     SplitToSequence Squeeze Unsqueeze
 """)
-"""They give a tensor another name or shape, and move nothing."""
+"""The operators that give a tensor another name or shape, and move nothing."""
 
 RANDOM = _names("""
     Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike
 """)
-"""Never folded, whatever their inputs."""
+"""The operators that are never folded, whatever their inputs."""
 
 SELECTING = _names(f"""
     CenterCropPad Gather GatherElements GatherND RoiAlign Slice {MICROSOFT}.GatherBlockQuantized
 """)
-"""They read only as much of their first input as they write."""
+"""The operators that read only as much of their first input as they write."""
 
 STREAMING = (
     RANDOM
@@ -53,4 +53,4 @@ STREAMING = (
     DequantizeLinear DynamicQuantizeLinear QuantizeLinear
 """)
 )
-"""Their work is one pass over their tensors."""
+"""The operators whose work is one pass over their tensors."""

@@ -1,4 +1,4 @@
-"""Pricing a graph whose number format is not the one that its profile was calibrated in.
+"""Scaling a graph's energy when its number format is not the one that its profile measured.
 
 An element's cost goes with its width, and arithmetic may also gain or lose the tensor cores.
 Bytes are already counted at their real width, and a launch costs the same in any format.
@@ -8,42 +8,46 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from wattprint_core.energy import Energy
 from wattprint_core.estimate import DomainEstimate
 from wattprint_core.notice import Notice
+from wattprint_core.option_names import option
 from wattprint_models.onnx.layers import Layer
 from wattprint_models.onnx.number_formats import bits
 from wattprint_models.profiles.profile import Profile
 from wattprint_report.units import percent
 
 TENSOR_CORE_SPEEDUP = 16
-"""An A100's peak rate in 16 bits over that in float32: 312 against 19.5 TFLOP/s."""
+"""An A100's peak rate in 16 bits over its rate in float32: 312 against 19.5 TFLOP/s."""
 TF32_SPEEDUP = 2
-"""And over that in TF32, in which PyTorch runs a float32 convolution: 312 against 156."""
+"""The same over its rate in TF32, in which PyTorch runs a float32 convolution: 312 against 156."""
 _NOTABLE_MACS = 0.01
 
 
 @dataclass(frozen=True)
 class PrecisionScaling:
+    """The factors between a graph's number formats and those in which a profile was calibrated."""
+
     calibrated: Sequence[str]
     foreign: Mapping[str, float]
     """The share of the MACs in each format of a width that the profile has not seen."""
     float32_share: float = 0.0
-    """The share that is priced as PyTorch runs float32. The rest is priced as calibrated."""
-    macs: float = 1.0
-    """What that does to the mean cost of a MAC."""
+    """The share that is scaled as PyTorch runs float32. The rest counts as calibrated."""
+    mac_factor: float = 1.0
+    """The factor by which that raises the mean energy of a MAC."""
 
     @property
-    def elements(self) -> float:
+    def element_factor(self) -> float:
         return 1 + self.float32_share
 
-    def priced(self, layer: Layer) -> tuple[float, ...]:
-        """The features of work that would cost as much in the calibrated format."""
-        work, gain = layer.work, _mac_factor(layer) if self.float32_share else 1
-        scaled = {"macs": work.macs * gain, "elements": work.elements * self.elements}
+    def equivalent_work(self, layer: Layer) -> tuple[float, ...]:
+        """Return the features of work that would use as much energy in the calibrated format."""
+        work, factor = layer.work, _mac_factor(layer) if self.float32_share else 1
+        scaled = {"macs": work.macs * factor, "elements": work.elements * self.element_factor}
         return tuple((work._asdict() | scaled).values())
 
-    def applied(self, part: DomainEstimate) -> DomainEstimate:
-        """The interval stretches to the most, and the least, that these formats can cost."""
+    def apply(self, part: DomainEstimate) -> DomainEstimate:
+        """Scale a domain, and stretch its interval to the most and least these formats can use."""
         if not self.foreign or not part.energy_j:
             return part
         macs_j, elements_j = (part.parts_j.get(name, 0) for name in ("macs", "elements"))
@@ -55,18 +59,40 @@ class PrecisionScaling:
                 arithmetic = TENSOR_CORE_SPEEDUP if theirs > ours else 1 / TENSOR_CORE_SPEEDUP
             change_j = share * (macs_j * (arithmetic - 1) + elements_j * (width - 1))
             more_j, less_j = more_j + max(change_j, 0), less_j + min(change_j, 0)
-        scales = {"macs": self.macs, "elements": self.elements}
+        scales = {"macs": self.mac_factor, "elements": self.element_factor}
+        energy = Energy(
+            part.energy_j + macs_j * (self.mac_factor - 1) + elements_j * self.float32_share,
+            part.low_j * (1 + less_j / part.energy_j),
+            part.high_j * (1 + more_j / part.energy_j),
+        )
         return replace(
-            part,
-            energy_j=part.energy_j + macs_j * (self.macs - 1) + elements_j * (self.elements - 1),
-            low_j=part.low_j * (1 + less_j / part.energy_j),
-            high_j=part.high_j * (1 + more_j / part.energy_j),
+            part.with_energy(energy),
             held_out_error=None,  # it was measured in another format
             parts_j={name: j * scales.get(name, 1) for name, j in part.parts_j.items()},
         )
 
+    def notices(self, profile: str) -> Iterator[Notice]:
+        for name, share in self.foreign.items():
+            if name == "float32" and self.float32_share:
+                effect = (
+                    "Their cost is scaled by the card's peak rates, as PyTorch runs float32. A "
+                    "runtime that multiplies in TF32 uses less, so the interval reaches far down."
+                )
+            elif bits(name) > bits(self.calibrated[0]):
+                effect = "They count as such but likely cost more, so the interval reaches up."
+            else:
+                effect = "They count as such but likely cost less, so the interval reaches down."
+            if "float" in name and bits(name) >= 16:
+                converted = option("precision", self.calibrated[0])
+                effect += f" If it will run converted, pass {converted}."
+            yield Notice(
+                "precision_differs",
+                f"{percent(share)} of the MACs are in {name}, but {profile} was calibrated in "
+                f"{' and '.join(self.calibrated)}. {effect}",
+            )
 
-def gains(layers: Sequence[Layer], profile: Profile) -> PrecisionScaling:
+
+def choose_scaling(layers: Sequence[Layer], profile: Profile) -> PrecisionScaling:
     calibrated = (profile.holds_for or {}).get("precision", ())
     macs: Counter[str] = Counter()
     for layer in layers:
@@ -83,30 +109,6 @@ def gains(layers: Sequence[Layer], profile: Profile) -> PrecisionScaling:
         return PrecisionScaling(calibrated, foreign)
     mean = sum(layer.work.macs * _mac_factor(layer) for layer in layers) / macs.total()
     return PrecisionScaling(calibrated, foreign, foreign["float32"], mean)
-
-
-def notices(profile: str, gains: PrecisionScaling) -> Iterator[Notice]:
-    ours = gains.calibrated
-    for name, share in gains.foreign.items():
-        if name == "float32" and gains.float32_share:
-            pricing = (
-                "Their cost is scaled by the card's peak rates, as PyTorch runs float32. A runtime "
-                "that multiplies in TF32 uses less, so the interval reaches far down."
-            )
-        elif bits(name) > bits(ours[0]):
-            pricing = "They are priced as such but likely cost more, so the interval reaches up."
-        else:
-            pricing = "They are priced as such but likely cost less, so the interval reaches down."
-        advice = f" If it will run converted, pass --precision {ours[0]}."
-        yield (
-            Notice(
-                "precision_differs",
-                f"{percent(share)} of the MACs are in {name}, but {profile} was calibrated in "
-                f"{' and '.join(ours)}. {pricing}"
-                + advice
-                * ("float" in name and bits(name) >= 16),
-            )
-        )
 
 
 def _mac_factor(layer: Layer) -> int:

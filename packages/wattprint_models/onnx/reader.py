@@ -1,4 +1,4 @@
-"""Read an ONNX file without its weights."""
+"""Reading an ONNX file without loading its weights."""
 
 import mmap
 import os
@@ -19,7 +19,7 @@ from wattprint_models.onnx.tensors import from_weight
 LIMIT_BYTES = 2048 * MIB
 """Protocol Buffers' own limit. Larger models keep their weights in other files."""
 _SMALL_BYTES = 8192
-"""A field up to this size is copied unseen."""
+"""The size up to which a field is copied without a look inside."""
 _MAX_DEPTH = 64
 _VARINT, _DELIMITED = 0, 2
 _FIXED_BYTES = {1: 8, 5: 4}
@@ -27,7 +27,7 @@ _ADVICE = "Give an ONNX model, such as the file that torch.onnx.export writes."
 
 
 def read_model(path: Path) -> onnx.ModelProto:
-    """The file is mapped and its large tensors are stepped over, so they never reach memory."""
+    """Read a model by mapping its file. Large tensors are stepped over, and never reach memory."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode) or not status.st_size:
@@ -73,7 +73,7 @@ def _without_weights(data: mmap.mmap, start: int, end: int, message: Any, depth:
 
 
 def _fields(data: mmap.mmap, at: int, end: int) -> Iterator[tuple[int, int, int, int]]:
-    """Each field's number, and where it, its body and the next field start."""
+    """Yield each field's number, and where it, its body and the next field start."""
     while at < end:
         tag, body = _varint(data, at)
         if tag & 7 == _DELIMITED:
@@ -103,7 +103,7 @@ def _encoded(value: int) -> bytes:
 
 
 def _load_shape_constants(graph: onnx.GraphProto, folder: Path) -> None:
-    """A model saved with every tensor outside it has its Reshape targets there too."""
+    """Load small external tensors. A model may keep its Reshape targets with its weights."""
     for tensor in _tensors(graph):
         if tensor.data_location != onnx.TensorProto.EXTERNAL or not from_weight(tensor).small:
             continue

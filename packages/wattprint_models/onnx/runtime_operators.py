@@ -1,4 +1,4 @@
-"""The outputs of ONNX Runtime's own operators, which its optimiser and quantiser leave behind."""
+"""The output shapes of ONNX Runtime's own operators, which its optimiser and quantiser leave."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -14,7 +14,7 @@ Rule = Callable[[NodeCall], list[Tensor]]
 
 
 def matmul_operands(call: NodeCall) -> tuple[Shape, Shape]:
-    """FusedMatMul's two shapes, after its transposes."""
+    """Return FusedMatMul's two shapes, after its transposes."""
 
     def operand(index: int, letter: str) -> Shape:
         shape = call.shape(index)
@@ -34,8 +34,8 @@ def _standard(call: NodeCall, op_type: str, shapes: Sequence[Shape]) -> list[Sha
     return [output.shape for output in inferred(stand_in, op_type)]
 
 
-def _as(op_type: str, operands: Sequence[int], typed_like: int = 0) -> Rule:
-    """Shaped as a standard operator on some of the inputs."""
+def _shaped_as(op_type: str, operands: Sequence[int], typed_like: int = 0) -> Rule:
+    """Return a rule that gives the shapes of a standard operator on some of the inputs."""
     return lambda call: [
         _like(call, shape, typed_like)
         for shape in _standard(call, op_type, [call.shape(index) for index in operands])
@@ -58,7 +58,7 @@ def _broadcast(call: NodeCall) -> list[Tensor]:
 def _channels_last(op_type: str, weights: Sequence[int] = (), always: bool = False) -> Rule:
     def rule(call: NodeCall) -> list[Tensor]:
         if not always and not call.attribute("channels_last"):
-            return _as(op_type, (0, *weights))(call)
+            return _shaped_as(op_type, (0, *weights))(call)
         shapes = [call.shape(index) for index in (0, *weights)]
         out = _standard(call, op_type, [(s[0], s[-1], *s[1:-1]) for s in shapes])[0]
         return [_like(call, (out[0], *out[2:], out[1]))]
@@ -71,7 +71,7 @@ def _packed_matmul(call: NodeCall) -> list[Tensor]:
 
 
 def _quantised_gemm(call: NodeCall) -> list[Tensor]:
-    return _as("Gemm", (0, 3), typed_like=8 if call.has(8) else 1)(call)
+    return _shaped_as("Gemm", (0, 3), typed_like=8 if call.has(8) else 1)(call)
 
 
 def _embedding(call: NodeCall) -> list[Tensor]:
@@ -101,7 +101,7 @@ def _projected_attention(past: int, typed_like: int) -> Rule:
 
 
 def _multi_head_attention(call: NodeCall) -> list[Tensor]:
-    """The second and third outputs hold every key and value, whether or not a node takes them."""
+    """Return the result, and every key and value, whether or not the node has those outputs."""
     query, heads = call.shape(0), call.attribute("num_heads")
     batch, length = query[:2]
     key_size = value_size = query[-1] if len(query) == 5 else query[-1] // heads
@@ -131,7 +131,7 @@ def _quantised_lstm(call: NodeCall) -> list[Tensor]:
 
 
 def _quantised_concat(call: NodeCall) -> list[Tensor]:
-    return _as("Concat", range(2, len(call.inputs), 3), typed_like=2)(call)
+    return _shaped_as("Concat", range(2, len(call.inputs), 3), typed_like=2)(call)
 
 
 _ELEMENTWISE = """BiasAdd BiasDropout BiasGelu BiasSoftmax FastGelu Gelu GroupNorm QuickGelu
@@ -150,14 +150,14 @@ _RULES: dict[str, Rule] = {
     "QLinearGlobalAveragePool": _channels_last("GlobalAveragePool"),
     "EmbedLayerNormalization": _embedding,
     "GatherBlockQuantized": _quantised_gather,
-    "FusedConv": _as("Conv", (0, 1)),
+    "FusedConv": _shaped_as("Conv", (0, 1)),
     "NhwcConv": _channels_last("Conv", (1,), always=True),
-    "FusedGemm": _as("Gemm", (0, 1)),
+    "FusedGemm": _shaped_as("Gemm", (0, 1)),
     "QGemm": _quantised_gemm,
     "FusedMatMul": lambda call: [_like(call, _standard(call, "MatMul", matmul_operands(call))[0])],
-    "GemmFastGelu": _as("MatMul", (0, 1)),
-    "DynamicQuantizeMatMul": _as("MatMul", (0, 1)),
-    "MatMulIntegerToFloat": _as("MatMul", (0, 1), typed_like=2),
+    "GemmFastGelu": _shaped_as("MatMul", (0, 1)),
+    "DynamicQuantizeMatMul": _shaped_as("MatMul", (0, 1)),
+    "MatMulIntegerToFloat": _shaped_as("MatMul", (0, 1), typed_like=2),
     "DynamicQuantizeLSTM": _quantised_lstm,
     "Attention": _projected_attention(past=4, typed_like=0),
     "QAttention": _projected_attention(past=8, typed_like=2),

@@ -1,4 +1,4 @@
-"""The outputs of a standard operator: shapes by ONNX's inference, small values by its reference.
+"""Inferring a standard operator's output shapes, and evaluating its outputs if they are small.
 
 Exporters compute Reshape's targets in the graph, through operators that ONNX's own inference
 over a whole model does not follow. Going node by node with the values at hand does.
@@ -23,7 +23,7 @@ _LITERALS = {
     "value_floats": TensorProto.FLOAT,
 }
 _WITHOUT_INFERENCE = ("GroupNormalization", "MeanVarianceNormalization")
-"""ONNX defines these only as functions. Each keeps its input's shape."""
+"""The operators that ONNX defines only as functions. Each keeps its input's shape."""
 
 
 class ShapeMismatch(Exception):
@@ -31,7 +31,7 @@ class ShapeMismatch(Exception):
 
 
 def constant(attribute: AttributeProto) -> Tensor:
-    """The output of a Constant node."""
+    """Return the output of a Constant node."""
     if attribute.name == "value":
         return from_weight(attribute.t)
     if attribute.name == "sparse_value":
@@ -43,12 +43,12 @@ def constant(attribute: AttributeProto) -> Tensor:
 
 
 def inferred(call: NodeCall, op_type: str | None = None) -> list[Tensor]:
-    """The outputs that `op_type`, by default the node's own, has on the call's inputs."""
+    """Infer the outputs that `op_type`, by default the node's own, has on the call's inputs."""
     op_type = op_type or call.node.op_type
     if op_type in _WITHOUT_INFERENCE:
         return [Tensor(call.input(0).element_type, call.input(0).dims)]
     if op_type == "Range":  # runtimes take a list of one for a scalar
-        call = replace(call, inputs=tuple(each._replace(dims=()) for each in call.given))
+        call = replace(call, inputs=tuple(t._replace(dims=()) for t in call.given))
     newest = onnx.defs.onnx_opset_version()
     # Runtimes accept operators and types ahead of a model's opset, such as Conv in bfloat16,
     # and some operators gained their inference only later.
@@ -61,7 +61,7 @@ def inferred(call: NodeCall, op_type: str | None = None) -> list[Tensor]:
             continue
         except onnx.shape_inference.InferenceError as error:
             of_shapes = "[ShapeInferenceError]" in str(error) and "ParseData" not in str(error)
-            if of_shapes and all(each.known for each in call.given):
+            if of_shapes and all(tensor.known for tensor in call.given):
                 raise ShapeMismatch(str(error).rpartition("Error] ")[2].strip(" .\n")) from None
     return []
 
@@ -73,7 +73,7 @@ def with_values(call: NodeCall, outputs: Sequence[Tensor]) -> list[Tensor]:
         if None in dims:
             return list(outputs)
         return [outputs[0]._replace(values=dims if call.op == "Shape" else (call.input(0).size,))]
-    if any(each.values is None for each in call.given) or not all(each.small for each in outputs):
+    if any(t.values is None for t in call.given) or not all(t.small for t in outputs):
         return list(outputs)
     try:
         arrays = _evaluate(call)

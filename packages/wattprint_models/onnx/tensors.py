@@ -1,4 +1,4 @@
-"""What is known about a tensor without running the graph."""
+"""Tensors as they are known without running the graph: their type, shape and small values."""
 
 import math
 from collections.abc import Mapping
@@ -16,14 +16,14 @@ _MAX_INDICES, _MAX_NUMBERS = 256, 16
 
 
 class Tensor(NamedTuple):
-    """A tuple, because a graph's every node hashes several."""
+    """What is known of one tensor. It is a tuple because every node of a graph hashes several."""
 
     element_type: int = TensorProto.UNDEFINED
     dims: tuple[int | None, ...] | None = None
     values: tuple[Any, ...] | None = None
-    """Flattened. Kept only for tensors small enough to describe a shape."""
+    """The flattened values, kept only for tensors small enough to describe a shape."""
     constant: bool = False
-    """Made from weights alone."""
+    """Whether it is made from weights alone."""
     stored_type: int | None = None
     """The type that a quantised weight or activation had before it was dequantised."""
     container: bytes | None = None
@@ -67,7 +67,7 @@ def type_name(element_type: int) -> str:
 
 
 def from_type(proto: TypeProto, sizes: Mapping[str, int]) -> Tensor:
-    """`sizes` gives the named dimensions."""
+    """Return the tensor that a type declares. `sizes` gives the named dimensions."""
     kind = proto.WhichOneof("value")
     if kind != "tensor_type":
         return Tensor(container=proto.SerializeToString()) if kind else UNKNOWN
