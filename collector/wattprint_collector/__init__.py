@@ -1,1 +1,1 @@
-"""Calibration workloads and plans, and CSV import: all that ends in a bundle."""
+"""The collector: it measures workloads, or imports measurements, and signs them as a bundle."""

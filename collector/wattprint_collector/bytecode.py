@@ -1,4 +1,7 @@
-"""Root leaves no `__pycache__` in a user's environment, where they could not delete it."""
+"""Keeping root from leaving a `__pycache__` among a user's files, where they cannot delete it.
+
+This runs before any other import, so it cannot share `sudo.py`, which imports much more.
+"""
 
 import os
 import sys
@@ -7,7 +10,7 @@ from pathlib import Path
 
 
 def stop_root_writing_bytecode() -> None:
-    """Call it before other imports. It takes back what Python cached on its way here."""
+    """Turn bytecode off under sudo, and delete what Python cached on its way here."""
     if sys.platform == "win32" or os.geteuid() != 0:
         return
     if "SUDO_UID" not in os.environ and Path(__file__).stat().st_uid == 0:
@@ -24,5 +27,6 @@ def stop_root_writing_bytecode() -> None:
 
 
 def python_module(name: str) -> list[str]:
-    """The command that runs a module, and writes bytecode only if this process does."""
-    return [sys.executable, *["-B"] * sys.dont_write_bytecode, "-m", name]
+    """Return the command that runs a module, and writes bytecode only if this process does."""
+    flags = ["-B"] if sys.dont_write_bytecode else []
+    return [sys.executable, *flags, "-m", name]

@@ -1,99 +1,104 @@
-"""A calibration from start to end: journal, sensors, runs, bundle."""
+"""A calibration from start to end: plan it, run it, and write its bundle."""
 
 import re
-import shlex
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import Protocol
 
 from wattprint_collector.bundle.assemble import assemble
+from wattprint_collector.bundle.meter_log import check_log
 from wattprint_collector.meters import Meters, open_meters
 from wattprint_collector.plan import prepare
 from wattprint_collector.plan.pmu_events import usable_cpus
-from wattprint_collector.plan.schedule import Schedule
+from wattprint_collector.plan.schedule import JournalEntry, Schedule
 from wattprint_collector.plan.settings import CalibrationRequest, Settings
 from wattprint_collector.plan.target import default_name, resolve_target
-from wattprint_collector.run.journal import CalibrationJournal, JournalEntry, journal_path
+from wattprint_collector.run.journal import CalibrationJournal, journal_path
 from wattprint_collector.run.measure import RunMeasurer
 from wattprint_collector.run.runner import CalibrationObserver, run_schedule
-from wattprint_collector.sudo import as_invoker, program
+from wattprint_collector.sudo import as_invoker
 from wattprint_core.errors import InputError, WattprintError
 from wattprint_core.formats import keys
 from wattprint_core.formats.envelope import SignedBundle, write_bundle
-
-
-class Display(CalibrationObserver, Protocol):
-    def planned(self, schedule: Schedule) -> None: ...
-
-    def tick(self) -> None:
-        """A moment at which drawing disturbs no measurement."""
+from wattprint_core.notice import Notice
+from wattprint_core.option_names import option
 
 
 @dataclass(frozen=True)
 class CalibrationResult:
+    """A finished calibration's bundle, its schedule, and the warnings about its runs."""
+
     signed: SignedBundle
     schedule: Schedule
-    warnings: tuple[str, ...]
+    notices: tuple[Notice, ...]
 
 
 def bundle_path(out: Path | None, request: CalibrationRequest, resume: bool) -> Path:
-    """Where the bundle goes. A finished bundle or an unfinished journal is never written over."""
+    """Choose where the bundle goes. A finished bundle or unfinished journal is never replaced."""
     name = "" if out or resume else request.machine or default_name(resolve_target(request))
     with as_invoker():
         try:
-            return _interrupted(out) if resume else _unused(out, name)
+            return _interrupted_path(out) if resume else _unused_path(out, name)
         except OSError as error:
             raise InputError(
-                f"Cannot use {out or 'this folder'}: {error.strerror}. Choose another --out."
+                f"Cannot use {out or 'this folder'}: {error.strerror}. "
+                f"Choose another {option('out')}."
             ) from None
 
 
-def _interrupted(out: Path | None) -> Path:
+def _interrupted_path(out: Path | None) -> Path:
     if out is None:
         found = sorted(path.with_suffix("") for path in Path().glob("*.journal"))
         if len(found) != 1:
             raise InputError(
-                f"This folder has {len(found) or 'no'} journals. Give --resume the same --out "
-                "as the calibration that was interrupted."
+                f"This folder has {len(found) or 'no'} journals. Give {option('resume')} the same "
+                f"{option('out')} as the calibration that was interrupted."
             )
         return found[0]
     if out.suffix == ".journal" and out.exists():
         return out.with_suffix("")
     if not out.name or not journal_path(out).exists():
-        advice = "That calibration is complete." if out.is_file() else "Start without --resume."
+        advice = f"Start without {option('resume')}."
+        if out.is_file():
+            advice = "That calibration is complete."
         raise InputError(f"There is no journal for {out}, so nothing to resume. {advice}")
     return out
 
 
-def _unused(out: Path | None, machine: str) -> Path:
+def _unused_path(out: Path | None, machine: str) -> Path:
     if out is None:
         stem = re.sub(r"[^\w.+]+", "-", machine).strip("-.")[:80]
-        names = (Path(f"{stem}{f'-{n}' * (n > 1)}.bundle") for n in count(1))
+        names = (Path(f"{stem}-{n}.bundle" if n > 1 else f"{stem}.bundle") for n in count(1))
         out = next(path for path in names if not path.exists())
+    flag = option("out")
     if out.is_dir():
-        raise InputError(f"{out} is a folder. Give --out a file, such as {out / 'this.bundle'}.")
+        raise InputError(f"{out} is a folder. Give {flag} a file, such as {out / 'this.bundle'}.")
     if out.exists() and not out.is_file():
-        raise InputError(f"{out} is not a file, so no journal can lie beside it. Give --out one.")
+        raise InputError(f"{out} is not a file, so no journal can lie beside it. Give {flag} one.")
     if out.is_file() and out.stat().st_size:
         raise InputError(
-            f"{out} exists, and would be lost. Choose another --out; "
-            f"with --after {out}, the new bundle adds to it."
+            f"{out} exists, and would be lost. Choose another {flag}; "
+            f"with {option('after', out)}, the new bundle adds to it."
         )
     return out
 
 
-def preview(request: CalibrationRequest, display: Display) -> Schedule:
-    """The plan of a new calibration. Nothing is run or written."""
+def preview(request: CalibrationRequest, observer: CalibrationObserver) -> Schedule:
+    """Return the plan of a new calibration, without running or writing anything."""
     with ExitStack() as stack:
-        return _new(request, stack, display)[0]
+        return _plan_new(request, stack, observer)[0]
 
 
 def calibrate(
-    request: CalibrationRequest, out: Path, resume: bool, display: Display
+    request: CalibrationRequest,
+    out: Path,
+    resume: bool,
+    observer: CalibrationObserver,
+    how_to_resume: str,
 ) -> CalibrationResult:
+    """Run or resume a calibration. `how_to_resume` ends any error that leaves a journal."""
     with ExitStack() as stack:
         path = journal_path(out)
         with as_invoker():
@@ -103,59 +108,55 @@ def calibrate(
         settings, entries = journal.read() if journal else (None, [])
         if entries and not resume:
             raise InputError(
-                f"{path} holds an unfinished calibration. Go on with --resume, or delete it."
+                f"{path} holds an unfinished calibration. "
+                f"Go on with {option('resume')}, or delete it."
             )
         if journal and settings and resume:
-            schedule, meters = _resumed(settings, entries, request, stack, display)
+            schedule, meters = _plan_resumed(settings, entries, request, stack, observer)
         else:
-            schedule, meters = _new(request, stack, display)
+            schedule, meters = _plan_new(request, stack, observer)
             with as_invoker():
                 keys.own_signer()  # a key that cannot be made should cost seconds, not minutes
                 journal = journal or stack.enter_context(closing(CalibrationJournal(path)))
             journal.start(schedule.settings)
-        display.planned(schedule)
+        observer.planned(schedule)
         try:
-            bench = RunMeasurer(
-                schedule.settings, meters.whole, usable_cpus(), display.tick, meters.gpu
+            measurer = RunMeasurer(
+                schedule.settings, meters.whole, usable_cpus(), observer.tick, meters.gpu
             )
-            run_schedule(schedule, bench.measure, journal.append, display)
-            if schedule.has_work():
+            run_schedule(schedule, measurer.measure, journal.append, observer)
+            if schedule.has_workload_run():
                 return _finish(schedule, out, path)
         except WattprintError as error:
-            raise type(error)(f"{error}\n{how_to_resume(out)}") from None
+            raise type(error)(f"{error}\n{how_to_resume}") from None
         with as_invoker():
             path.unlink()
         raise InputError("No workload ran to its end, so there is no bundle. Fix those above.")
 
 
-def how_to_resume(out: Path) -> str:
-    return (
-        "Finished runs are kept in the journal. To go on:\n"
-        f"{program()} calibrate --resume --out {shlex.quote(str(out))}"
-    )
-
-
-def _new(
-    request: CalibrationRequest, stack: ExitStack, display: Display
+def _plan_new(
+    request: CalibrationRequest, stack: ExitStack, observer: CalibrationObserver
 ) -> tuple[Schedule, Meters]:
-    request, meters = resolve_target(request), Meters()
-    if not request.meter_log:
+    request, meters, log_interval_s = resolve_target(request), Meters(), 0.0
+    if request.meter_log:
+        log_interval_s = check_log(request.meter_log, observer.warn)
+    else:
         meters = open_meters(request.meter or "auto", stack, one_gpu=bool(request.ops))
-    settings = prepare.new_settings(request, meters, display.warn)
-    schedule = prepare.make_schedule(settings, display.warn)
+    settings = prepare.new_settings(request, meters, log_interval_s, observer.warn)
+    schedule = prepare.make_schedule(settings, observer.warn)
     prepare.check_worth_starting(schedule)
     return schedule, meters
 
 
-def _resumed(
+def _plan_resumed(
     settings: Settings,
     entries: Sequence[JournalEntry],
     request: CalibrationRequest,
     stack: ExitStack,
-    display: Display,
+    observer: CalibrationObserver,
 ) -> tuple[Schedule, Meters]:
-    settings = prepare.resumed(settings, request, display.warn)
-    schedule = prepare.make_schedule(settings, display.warn)
+    settings = prepare.resumed_settings(settings, request, observer.warn)
+    schedule = prepare.make_schedule(settings, observer.warn)
     for entry in entries:
         schedule.record(entry)
     meters = Meters()
@@ -164,17 +165,18 @@ def _resumed(
             meters = open_meters(
                 settings.sensors.meter or "auto", stack, one_gpu=bool(settings.ops)
             )
-        prepare.check_can_go_on(settings, meters)
+        prepare.check_can_resume(settings, meters)
     return schedule, meters
 
 
 def _finish(schedule: Schedule, out: Path, journal: Path) -> CalibrationResult:
     assembled = assemble(schedule)
-    warnings = assembled.warnings
+    notices = assembled.notices
     with as_invoker():
         signed = write_bundle(assembled.bundle, out)
         if assembled.log_in_doubt:
-            warnings += (f"{journal} is kept, so that --resume can join the log again.",)
+            text = f"{journal} is kept, so that {option('resume')} can join the log again."
+            notices += (Notice("journal_kept", text),)
         else:
             journal.unlink(missing_ok=True)
-    return CalibrationResult(signed, schedule, warnings)
+    return CalibrationResult(signed, schedule, notices)

@@ -1,4 +1,4 @@
-"""Under sudo, root reads the sensors, and the files and commands stay the invoking user's."""
+"""Acting for the user who ran sudo: root reads the sensors, but files and commands stay theirs."""
 
 import codecs
 import os
@@ -16,11 +16,13 @@ from wattprint_core.files import home
 
 _HOME_VARIABLES = ("HOME", "XDG_DATA_HOME", "WATTPRINT_HOME")
 _SHARED_VARIABLES = ("WATTPRINT_HOME", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
-"""Root and the user must agree on these, so `sudo NAME=... collector` sets them for both."""
+"""The variables that `sudo NAME=... collector` sets for root and the user, who must agree."""
 
 
 @dataclass(frozen=True)
 class Invoker:
+    """The user who ran sudo, with the environment that they had."""
+
     uid: int
     gid: int
     groups: tuple[int, ...]
@@ -28,7 +30,7 @@ class Invoker:
 
 
 def invoker() -> Invoker | None:
-    """Who ran sudo, or None if this is not root acting for someone else."""
+    """Return the user who ran sudo, or None if this is not root acting for someone else."""
     uid, gid = os.environ.get("SUDO_UID", ""), os.environ.get("SUDO_GID", "")
     if os.geteuid() != 0 or not (uid.isdecimal() and gid.isdecimal()) or int(uid) == 0:
         return None
@@ -43,7 +45,7 @@ def invoker() -> Invoker | None:
 
 
 def _environment_before_sudo() -> dict[str, str]:
-    """sudo resets PATH and drops most variables, but its own process still has the user's.
+    """Read the user's variables from sudo's own process, since sudo drops most of them for ours.
 
     The user chose these freely, so they must never become the environment of a process of root's.
     """
@@ -55,12 +57,12 @@ def _environment_before_sudo() -> dict[str, str]:
 
 
 def program() -> str:
-    """How the user starts this command again. sudo does not search their PATH."""
+    """Return the command that starts the collector again. sudo does not search the user's PATH."""
     return f"sudo {shlex.quote(sys.argv[0])}" if invoker() else "collector"
 
 
 def launch_keywords(folder: str) -> dict[str, Any]:
-    """For `subprocess`, to run a command as if the user had typed it."""
+    """Return the keywords with which `subprocess` runs a command as if the user had typed it."""
     user = invoker()
     if user is None:
         return {"cwd": folder, "env": dict(os.environ)}

@@ -28,11 +28,11 @@ def schedule(cpus=16, workloads=tuple(catalogue.BUILT_IN), **changes):
 
 
 class Simulation:
-    """Stands in for the bench, the clock and the terminal. `alter` edits each measurement."""
+    """Stands in for the measurer, the clock and the terminal. `alter` edits each measurement."""
 
     def __init__(self, plan, monkeypatch, alter=lambda taken, number: taken, set_up=1.0):
         self.plan, self.alter, self.set_up = plan, alter, set_up
-        self.now_s, self.taken, self.warnings, self.kept = 0.0, [], [], []
+        self.now_s, self.taken, self.notices, self.kept = 0.0, [], [], []
         with monkeypatch.context() as patch:
             patch.setattr(time, "monotonic", lambda: self.now_s)
             run_schedule(plan, self.measure, self.kept.append, self)
@@ -55,8 +55,8 @@ class Simulation:
     def finished(self, entry):
         pass
 
-    def warn(self, text):
-        self.warnings.append(text)
+    def warn(self, notice):
+        self.notices.append(notice)
 
 
 def wait_until(condition, timeout_s=60):

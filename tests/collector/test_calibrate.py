@@ -15,7 +15,10 @@ import pytest
 from tests.collector.calibrations import NAP, QUICK
 from tests.support.commands import cli, executable
 from tests.support.meter import SimulatedMeter, build_tree
+from tests.support.notices import codes
+from wattprint_collector.bundle.meter_log import check_log
 from wattprint_collector.plan import pmu_events, prepare
+from wattprint_collector.plan.settings import MeterLog
 from wattprint_core import serialization
 from wattprint_core.errors import SensorError
 from wattprint_core.formats.bundle import Bundle, Sensors
@@ -171,7 +174,9 @@ def test_doctor_leads_with_its_verdict_and_gives_each_fix(meter):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (("--minutes", "0"), "from 0.001 to 1,440"),
+        (("--minutes", "0"), "0.001 to 1440"),
+        (("--minutes", "2d"), "0.001 to 1440"),
+        (("--run-seconds", "1h"), "--run-seconds"),
         (("--minutes", "nan"), "not a number"),
         (("--minutes", "0.01"), "Give at least --minutes 0."),
         (("--only", "matmull"), "Did you mean matmul?"),
@@ -203,6 +208,23 @@ def test_bad_options_are_refused_before_any_run(meter, tmp_path, options, messag
     assert not list(tmp_path.glob("*.journal"))
 
 
+def test_times_may_name_their_units(meter):
+    plan = ("--only", "integer", "--seed", "1", "--dry-run", "--json")
+    bare = calibrate(*plan, "--minutes", "0.5", "--run-seconds", "0.5").json()
+    assert calibrate(*plan, "--minutes", "30s", "--run-seconds", "500ms").json() == bare
+    assert calibrate(*plan, "--minutes", "2min", "--run-seconds", "0.9s").json() != bare
+
+
+@pytest.mark.parametrize(
+    ("text", "code"), [("", "meter_log_empty"), ("time,watts\n1.5e9,5\n", "meter_log_stale")]
+)
+def test_a_meter_log_is_checked_before_the_runs(tmp_path, text, code):
+    (tmp_path / "w.csv").write_text(text)
+    notices = []
+    check_log(MeterLog(str(tmp_path / "w.csv")), notices.append)
+    assert codes(notices) == [code]
+
+
 def test_a_bundle_of_another_machine_is_not_added_to(meter, tmp_path):
     (tmp_path / "runs.csv").write_text("workload,wall_s,package_j\na,1,2\n")
     cli("collector", "import", "runs.csv", "--machine", "pi", "--out", "pi.bundle")
@@ -226,7 +248,7 @@ def test_a_meter_with_no_counters_plans_for_the_time_model(meter, monkeypatch):
     monkeypatch.setattr(backends, "open_counters", refuse)
     done = calibrate("--events", "all", "--dry-run", "--json")
     assert done.json()["event_groups"] == [[]]
-    assert "There is no PMU. The profile will use time alone" in done.err
+    assert "There is no PMU." in done.err
     for insisting in (("--counters", "papi"), ("--events", "cycles")):
         assert calibrate(*insisting, "--dry-run").status == 2
 
@@ -255,7 +277,7 @@ def test_another_process_that_spins_gets_the_runs_flagged(meter, tmp_path):
         finally:
             spinner.kill()
     assert result["flagged"] == result["runs"]
-    assert "stayed disturbed" in result["warnings"][0]
+    assert result["warning_codes"][0] == "runs_disturbed"
 
 
 @pytest.mark.heavy

@@ -132,5 +132,8 @@ def test_the_sweep_and_sizes_as_people_type_them():
 
 @pytest.mark.parametrize("text", ["x", "0", "64:32", "64:128:0", "9999", "8:4096", "1e3", "-5"])
 def test_bad_sizes(text):
-    with pytest.raises(InputError, match="--sizes"):
+    with pytest.raises(
+        InputError,
+    ) as raised:
         operations.parse_sizes([text])
+    assert raised.value.fields == ("sizes",)

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.heavy
 CUDA_ON_THE_CPU = """
 import json, os, sys
 
-if any("ops.trial" in word or "collector.worker" in word for word in sys.orig_argv):
+if any(word.endswith((".runtime_probe", ".run.worker")) for word in sys.orig_argv):
     import onnxruntime as ort
 
     CUDA = "CUDAExecutionProvider"
@@ -76,19 +76,21 @@ def test_a_users_command_on_the_visible_gpus(tmp_path):
 
 
 def test_both_meters_and_a_shared_gpu(meter, tmp_path):
-    options = ("calibrate", *QUICK, *NAP, "--meter", "auto+nvml", "--out", "x.bundle")
+    options = ("calibrate", *QUICK, *NAP, "--meter", "auto+nvml", "--out", "x.bundle", "--json")
     done = collector(tmp_path, [Board(100, pid=1)], *options)
     bundle = written(done, tmp_path / "x.bundle")
     assert bundle.sensors.meter == "powercap+nvml"
     assert all(run.energy_j.keys() == {"package", "gpu"} for run in bundle.runs)
     assert {run.tags["flag"] for run in bundle.runs} == {"shared GPU"}
-    assert "The GPU is shared: other processes" in done.stderr
-    assert "6 of 6 runs shared the GPU" in done.stderr
+    assert "other processes" in done.stderr
+    assert "6 of 6" in done.stderr
+    assert "gpu_shared" in json.loads(done.stdout)["warning_codes"]
 
 
 def test_chains_go_to_the_one_gpu_that_is_metered(tmp_path):
     (tmp_path / "sitecustomize.py").write_text(CUDA_ON_THE_CPU)
-    variables = {"PYTHONPATH": str(tmp_path), "ASKED": str(tmp_path / "asked")}
+    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    variables = {"PYTHONPATH": path, "ASKED": str(tmp_path / "asked")}
     variables["CUDA_VISIBLE_DEVICES"] = "1,0"
     boards = [Board(100), Board(250)]
     options = ("calibrate", *QUICK, "--ops", "--only", "add", "--sizes", "64", "--no-tf32")

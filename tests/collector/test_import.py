@@ -122,9 +122,16 @@ def test_errors_name_the_cause(run_import, text, options, message):
 
 
 def test_a_run_without_energy_is_left_out_aloud(run_import):
-    outcome = run_import(CLEAN.replace(",80", ","))
+    outcome = run_import(CLEAN.replace(",80", ","), "--json")
+    assert outcome.json()["warning_codes"] == ["runs_left_out"]
     assert outcome.bundle.runs == RUNS[:1]
     assert "row 3" in outcome.err
+
+
+def test_runs_without_a_workload_column_are_one_workload(run_import):
+    outcome = run_import("wall_s,gpu_j\n1,1\n2,2\n", "--json")
+    assert {run.workload for run in outcome.bundle.runs} == {"unlabelled"}
+    assert outcome.json()["warning_codes"] == ["workloads_unlabelled"]
 
 
 def test_one_workload_in_two_cases_is_one_workload(run_import):

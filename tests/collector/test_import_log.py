@@ -1,3 +1,4 @@
+import json
 import sys
 import time
 from dataclasses import replace
@@ -57,8 +58,20 @@ def test_what_is_left_out_is_counted_by_reason(run_import):
     assert [run.workload for run in bundle.runs] == ["kept", "on another node"]
     assert (bundle.machine.name, bundle.runs[0].features) == ("rack", {"wall_s": 10})
     assert [entry["results"] for entry in outcome.json()["left_out"]] == [2, 1, 1, 1, 1, 1, 1]
+    assert outcome.json()["warning_codes"] == ["runs_left_out"] * 7
+    assert bundle.plan.keys() == {"left_out"}
     for words in ("overlaps", "other work", "no meter", "no label", "unfinished", "be real"):
         assert words in outcome.err
+
+
+def test_a_log_without_the_fields_that_calibration_ignores_is_imported(run_import, tmp_path):
+    line = metered("a/b", 0).to_dict()
+    for key in ("pid", "ancestors", "host_cpus", "low_j", "high_j", "profile"):
+        del line[key]
+    (tmp_path / "runs.jsonl").write_text(json.dumps(line) + "\n")
+    outcome, bundle = run_import(flags=["--json"])
+    assert [run.workload for run in bundle.runs] == ["a/b"]
+    assert outcome.json()["warning_codes"] == ["labels_like_paths"]
 
 
 def test_a_log_of_two_machines_needs_a_choice(run_import):

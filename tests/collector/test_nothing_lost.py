@@ -13,7 +13,8 @@ import pytest
 
 from tests.collector.calibrations import NAP, QUICK, is_alive, schedule, wait_until
 from tests.support.commands import cli, executable
-from wattprint_collector.run.journal import CalibrationJournal, JournalEntry
+from wattprint_collector.plan.schedule import JournalEntry
+from wattprint_collector.run.journal import CalibrationJournal
 from wattprint_collector.run.measure import RunMeasurer
 from wattprint_collector.run.worker_pool import WorkloadError
 from wattprint_collector.workloads.catalogue import IDLE_VARIANT
@@ -125,10 +126,10 @@ def test_idle_runs_alone_make_no_bundle(meter):
     [("os:abort", "killed by signal 6"), ("absent:step", "raised ModuleNotFoundError")],
 )
 def test_a_worker_that_dies_is_named_with_the_cause(factory, message):
-    bench = RunMeasurer(schedule().settings, None, sorted(os.sched_getaffinity(0)))
+    measurer = RunMeasurer(schedule().settings, None, sorted(os.sched_getaffinity(0)))
     before = psutil.Process().children()
     with pytest.raises(WorkloadError, match=message):
-        bench.measure(Variant("w", "w", (WorkloadTask("w", factory),), processes=2), (), {})
+        measurer.measure(Variant("w", "w", (WorkloadTask("w", factory),), processes=2), (), {})
     assert psutil.Process().children() == before
 
 

@@ -1,4 +1,4 @@
-"""The plan and the protocol, against a simulated bench and clock."""
+"""The plan and the protocol, against a simulated measurer and clock."""
 
 from collections import Counter
 from dataclasses import replace
@@ -6,13 +6,18 @@ from dataclasses import replace
 import pytest
 
 from tests.collector.calibrations import Simulation, schedule
+from tests.support.notices import codes
 from wattprint_collector.bundle.assemble import assemble
 from wattprint_collector.cli.progress import left_out_lines
 from wattprint_collector.plan.pmu_events import event_groups
-from wattprint_collector.plan.schedule import MAX_PAIR_REPEATS
+from wattprint_collector.plan.previous_bundles import read_previous_runs
+from wattprint_collector.plan.schedule import MAX_PAIR_REPEATS, Schedule
 from wattprint_collector.run.worker_pool import WorkloadError
 from wattprint_collector.workloads.catalogue import BUILT_IN
-from wattprint_core.errors import SensorError
+from wattprint_collector.workloads.variant import Variant, WorkloadTask
+from wattprint_core.errors import InputError, SensorError
+from wattprint_core.formats.bundle import Bundle
+from wattprint_core.formats.envelope import read_bundle, write_bundle
 
 PAIR = ("matmul x1", "dram-bandwidth x1", "matmul x1 then dram-bandwidth x1")
 SMALL = {"cpus": 1, "workloads": ("matmul", "dram-bandwidth")}
@@ -153,7 +158,7 @@ def test_a_meter_that_does_not_follow_the_load_is_pointed_out(monkeypatch, core_
         return with_run(taken, features=features, energy_j={"package": energy_j})
 
     done = Simulation(schedule(**SMALL), monkeypatch, alter)
-    assert ("hardly follow" in " ".join(assemble(done.plan).warnings)) == warned
+    assert codes(assemble(done.plan).notices) == (["meter_ignores_load"] if warned else [])
 
 
 def test_a_run_during_which_the_collector_was_suspended_is_thrown_away(monkeypatch):
@@ -180,8 +185,48 @@ def test_a_broken_workload_is_tried_once_and_takes_its_pairs_along(monkeypatch):
     done = Simulation(schedule(**{**SMALL, "cpus": 4}), monkeypatch, alter)
     assert sum("matmul" in name for name in done.taken) == 1
     assert done.plan.failed == {"matmul": "crashed"}
-    assert "signal 11.\n  Segmentation fault" in done.warnings[0]
+    assert codes(done.notices) == ["workload_skipped"]
+    assert "signal 11.\n  Segmentation fault" in done.notices[0].text
     assert done.taken.count("dram-bandwidth x4") == 3
+
+
+def test_the_runs_warnings_have_codes(monkeypatch):
+    def alter(taken, number):
+        features = {name: taken.run.features[name] for name in ("wall_s", "cpu_s")}
+        taken = with_run(taken, features=features, energy_j={"gpu": 1.0})
+        return replace(taken, gpu_shared=True) if number < 4 else disturbed(taken, 9)
+
+    done = Simulation(schedule(**SMALL, event_groups=(("cycles",),)), monkeypatch, alter)
+    notices = assemble(done.plan).notices
+    assert codes(notices) == ["gpu_shared", "runs_disturbed", "events_not_counted"]
+    assert "max_other_load" in notices[1].text
+
+
+def test_a_workloads_name_never_makes_it_a_compound(monkeypatch):
+    def alter(taken, _):
+        if taken.run.workload == "a":
+            raise WorkloadError("exited with status 1")
+        return taken
+
+    variants = [[Variant(name, name, (WorkloadTask(name, ""),))] for name in ("a", "a then b")]
+    done = Simulation(Schedule(schedule().settings, variants, ()), monkeypatch, alter)
+    assert done.taken.count("a then b") == 3
+
+
+def test_a_bundles_plan_is_read_back_as_it_was_written(monkeypatch, tmp_path):
+    done = Simulation(schedule(**SMALL), monkeypatch)
+    signed = write_bundle(assemble(done.plan).bundle, tmp_path / "b")
+    assert read_bundle(tmp_path / "b").bundle.plan["tight_pairs"] == [PAIR[2]]
+    previous = read_previous_runs([tmp_path / "b"] * 2, done.plan.settings, None)
+    assert (previous.sha256, previous.tight) == ((signed.sha256,), (PAIR[2],))
+    assert (previous.steps, previous.repeats) == (done.plan.steps, dict.fromkeys(PAIR, 3))
+
+
+def test_a_plan_of_the_wrong_shape_is_refused_by_name(tmp_path):
+    settings = schedule().settings
+    write_bundle(Bundle(settings.machine, "collected", (), plan={"steps": [1]}), tmp_path / "b")
+    with pytest.raises(InputError, match=r"b: plan\.steps"):
+        read_previous_runs([tmp_path / "b"], settings, None)
 
 
 def test_when_even_idle_fails_the_calibration_stops(monkeypatch):

@@ -1,4 +1,4 @@
-"""`collector calibrate`."""
+"""`collector calibrate`, which measures workloads against a meter and writes a bundle."""
 
 import shlex
 import sys
@@ -12,7 +12,9 @@ import typer
 from wattprint_collector.cli.ops_options import ops_request
 from wattprint_collector.plan.settings import CalibrationRequest, MeterLog
 from wattprint_core.errors import InputError, SensorError
-from wattprint_core.parsing.numbers import parse_quantity
+from wattprint_core.notice import warning_fields
+from wattprint_core.parsing.numbers import parse_bounded
+from wattprint_core.parsing.units import DAY_S, MAX_DURATION_S, parse_seconds, read_duration_s
 from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark, output_option, pairs
 from wattprint_report.terminal import note, print_json, say, warn
 
@@ -21,7 +23,6 @@ if TYPE_CHECKING:
     from wattprint_collector.plan.schedule import Schedule
 
 _WORK, _OPS, _SENSORS, _PROTOCOL = "Workloads", "Energy per operation", "Sensors", "Protocol"
-_DAY_S = 86400
 _INTERRUPTED = 130
 _FEWEST_FOR_A_PROFILE = 3
 
@@ -64,7 +65,7 @@ def command(
     ] = False,
     meter: Annotated[
         str | None,
-        _option("NAME", "auto, powercap, perf, hwmon, pyrapl, nvml or auto+nvml.", _SENSORS),
+        _option("NAME", "auto, or one in `collector doctor`. auto+NAME adds a GPU's.", _SENSORS),
     ] = None,
     meter_log: Annotated[
         Path | None, _option("LOG.csv", "An external meter's times and watts.", _SENSORS)
@@ -98,15 +99,17 @@ def command(
         raise InputError(f"--counters takes auto, perf, papi or none, not {counters!r}.")
     log = None
     if meter_log:
-        offset_s = _number("--meter-offset", meter_offset, "s", -366 * _DAY_S, 366 * _DAY_S) or 0.0
+        offset_s = (
+            _number("meter_offset", meter_offset, "s", -MAX_DURATION_S, MAX_DURATION_S) or 0.0
+        )
         log = MeterLog(str(meter_log.absolute()), offset_s, decimal_mark(decimal), meter_column)
     elif meter_column or meter_offset or decimal:
         raise InputError("--meter-column, --meter-offset and --decimal need --meter-log.")
     request = CalibrationRequest(
-        minutes=_number("--minutes", minutes, "min", 0.001, 1440),
-        run_s=_number("--run-seconds", run_seconds, "s", 0.1, 600),
-        timeout_s=_number("--timeout", timeout, "s", 0.1, _DAY_S),
-        max_other_load=_number("--max-other-load", max_other_load, "CPUs", 0, 10_000),
+        minutes=_number("minutes", minutes, "min", 0.001, 1440),
+        run_s=_number("run_seconds", run_seconds, "s", 0.1, 600),
+        timeout_s=_number("timeout", timeout, "s", 0.1, DAY_S),
+        max_other_load=_number("max_other_load", max_other_load, "CPUs", 0, 10_000),
         seed=seed,
         machine=machine and machine.strip(),
         only=_names(only),
@@ -123,13 +126,16 @@ def command(
     _run(request, out, resume, dry_run, as_json)
 
 
-def _number(option: str, text: str | None, unit: str, low: float, high: float) -> float | None:
+def _number(keyword: str, text: str | None, unit: str, low: float, high: float) -> float | None:
+    """Parse an option's number of `unit`. A time may name another unit, as in 2h."""
     if text is None:
         return None
-    value = parse_quantity(text, option[2:], unit)
-    if not low <= value <= high:
-        raise InputError(f"{option} is {text}. Give it a number from {low:g} to {high:,.0f}.")
-    return value
+    value: str | float = text
+    if unit == "s":
+        value = parse_seconds(text, keyword)
+    elif unit == "min" and (seconds := read_duration_s(text)) is not None:
+        value = seconds / 60
+    return parse_bounded(value, keyword, low, high, unit)
 
 
 def _names(values: list[str] | None) -> tuple[str, ...]:
@@ -145,16 +151,21 @@ def _run(
 
     from wattprint_collector import calibration
     from wattprint_collector.cli.progress import TerminalDisplay
+    from wattprint_collector.sudo import program
 
     if dry_run:
         _print_plan(calibration.preview(request, TerminalDisplay()), as_json)
         return
     out = calibration.bundle_path(out, request, resume)
+    how_to_resume = (
+        "Finished runs are kept in the journal. To go on:\n"
+        f"{program()} calibrate --resume --out {shlex.quote(str(out))}"
+    )
     try:
         with closing(TerminalDisplay()) as display:
-            outcome = calibration.calibrate(request, out, resume, display)
+            outcome = calibration.calibrate(request, out, resume, display, how_to_resume)
     except KeyboardInterrupt:
-        note(f"\nInterrupted. {calibration.how_to_resume(out)}")
+        note(f"\nInterrupted. {how_to_resume}")
         raise typer.Exit(_INTERRUPTED) from None
     _print_outcome(outcome, out, request, as_json)
 
@@ -185,8 +196,8 @@ def _print_outcome(
 
     bundle, schedule = outcome.signed.bundle, outcome.schedule
     workloads = len({run.workload for run in bundle.runs if FIRST not in run.tags} - {IDLE})
-    for warning in outcome.warnings:
-        warn(warning)
+    for notice in outcome.notices:
+        warn(notice)
     if as_json:
         print_json(
             {
@@ -198,7 +209,7 @@ def _print_outcome(
                 "flagged": sum(FLAG in run.tags for run in bundle.runs),
                 "failed": schedule.failed,
                 "left_out": schedule.left_out(),
-                "warnings": outcome.warnings,
+                **warning_fields(outcome.notices),
             }
         )
         return
@@ -207,8 +218,8 @@ def _print_outcome(
     if schedule.failed:
         say(f"Skipped: {', '.join(f'{name} ({how})' for name, how in schedule.failed.items())}.")
     if compounds := {run.tags[VARIANT] for run in bundle.runs if FIRST in run.tags}:
-        tight = len(compounds & schedule.converged)
-        say(f"Additivity pairs with tight means: {tight} of {len(compounds)}.")
+        converged = len(compounds & schedule.converged)
+        say(f"Additivity pairs whose means converged: {converged} of {len(compounds)}.")
     bundles = [shlex.quote(str(path)) for path in (*request.after, out)]
     if lines := left_out_lines(schedule):
         say("\n".join(lines))

@@ -1,35 +1,31 @@
-"""`collector import`."""
+"""`collector import`, which signs a CSV of runs or a run log as a bundle."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from wattprint_collector.importers.run_log import ImportedLog, import_log, is_run_log
-from wattprint_collector.importers.runs_csv import Imported, import_csv
+from wattprint_collector.importers.run_log import import_log, is_run_log
+from wattprint_collector.importers.runs_csv import import_csv
 from wattprint_core.errors import InputError
 from wattprint_core.files import refuse_overwrite
-from wattprint_core.formats.bundle import Bundle, Sensors
+from wattprint_core.formats.bundle import Bundle
+from wattprint_core.formats.runs_csv import Column
 from wattprint_core.machine import Machine
+from wattprint_core.notice import warning_fields
 from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark, output_option, pairs
 from wattprint_report.terminal import print_json, print_table, say, warn
 
 _ABOUT = "About the measurements"
+_CPU_HELP = "The CPU's model name. Without it, the profile is never matched to a machine."
 _WORKLOADS_SHOWN = 40
 
 
-@dataclass(frozen=True)
-class _ImportSource:
-    """What either kind of file gives, and how to tell the user what was made of it."""
-
-    bundle: Bundle
-    warnings: Sequence[str]
-    details: Mapping[str, Any]
-    headers: Sequence[str]
-    rows: Sequence[Sequence[str]]
+def _about(text: str, metavar: str | None = None, least: int | None = None) -> Any:
+    return typer.Option(metavar=metavar, help=text, min=least, rich_help_panel=_ABOUT)
 
 
 def command(
@@ -50,32 +46,14 @@ def command(
         list[str] | None, typer.Option(metavar="HEADER", help="Drop a column. Repeatable.")
     ] = None,
     decimal: DecimalOption = None,
-    cpu: Annotated[
-        str | None,
-        typer.Option(
-            metavar="MODEL",
-            help="The CPU's model name. Without it, the profile is never matched to a machine.",
-            rich_help_panel=_ABOUT,
-        ),
-    ] = None,
-    logical_cpus: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="In the machine.", rich_help_panel=_ABOUT)
-    ] = None,
-    sockets: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="In the machine.", rich_help_panel=_ABOUT)
-    ] = None,
+    cpu: Annotated[str | None, _about(_CPU_HELP, "MODEL")] = None,
+    logical_cpus: Annotated[int | None, _about("In the machine.", "N", least=1)] = None,
+    sockets: Annotated[int | None, _about("In the machine.", "N", least=1)] = None,
     covers: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="DOMAIN=TEXT", help="What a meter covers. Repeatable.", rich_help_panel=_ABOUT
-        ),
+        list[str] | None, _about("What a meter covers. Repeatable.", "DOMAIN=TEXT")
     ] = None,
-    source: Annotated[
-        str | None, typer.Option(help="Where they come from.", rich_help_panel=_ABOUT)
-    ] = None,
-    credit: Annotated[
-        str | None, typer.Option(help="Who made them.", rich_help_panel=_ABOUT)
-    ] = None,
+    source: Annotated[str | None, _about("Where they come from.")] = None,
+    credit: Annotated[str | None, _about("Who made them.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Turn a CSV of measured runs, or a run log, into a signed bundle, marked as imported.
@@ -89,27 +67,32 @@ def command(
     name = (machine or "").strip()
     if not (any(map(str.isalnum, name)) or (from_log and machine is None)):
         raise InputError("--machine needs a name, such as i7-8565U.")
+    details: dict[str, Any]
     if from_log:
         if column or decimal:
             raise InputError(f"--column and --decimal describe a CSV, and {runs} is a run log.")
         given = {"cpu_model": cpu, "sockets": sockets, "logical_cpus": logical_cpus}
         wanted = {field: value for field, value in given.items() if value is not None}
-        taken = _log_source(import_log(runs, wanted, ignore or ()), name)
+        log = import_log(runs, wanted, ignore or ())
+        named = replace(log.bundle.machine, name=name or log.bundle.machine.name)
+        bundle, notices = replace(log.bundle, machine=named), log.notices
+        details = {"left_out": [{"reason": why, "results": n} for why, n in log.left_out.items()]}
     else:
         mapping = pairs("--column", column, "OURS=THEIRS, as in package_j=Energy")
-        taken = _csv_source(
-            import_csv(runs, mapping, ignore or (), decimal_mark(decimal)),
-            Machine(name, cpu_model=cpu, sockets=sockets, logical_cpus=logical_cpus),
-        )
+        csv = import_csv(runs, mapping, ignore or (), decimal_mark(decimal))
+        named = Machine(name, cpu_model=cpu, sockets=sockets, logical_cpus=logical_cpus)
+        bundle, notices = Bundle(named, "imported", csv.runs), csv.notices
+        described = [{"header": c.header, "name": c.name, "role": c.role} for c in csv.columns]
+        details = {"columns": described}
     covered = pairs("--covers", covers, "DOMAIN=TEXT, as in 'system=the whole server'")
-    if unknown := covered.keys() - {name for run in taken.bundle.runs for name in run.energy_j}:
+    if unknown := covered.keys() - {name for run in bundle.runs for name in run.energy_j}:
         raise InputError(f"--covers names {min(unknown)}, but {runs} has no {min(unknown)}_j.")
-    sensors = replace(taken.bundle.sensors, covers=covered)
-    bundle = replace(taken.bundle, sensors=sensors, source=source, credit=credit)
+    sensors = replace(bundle.sensors, covers=covered)
+    bundle = replace(bundle, sensors=sensors, source=source, credit=credit)
     signed = write_bundle(bundle, out)
     workloads = len({run.workload for run in bundle.runs})
-    for warning in taken.warnings:
-        warn(warning)
+    for notice in notices:
+        warn(notice)
     if as_json:
         print_json(
             {
@@ -118,38 +101,28 @@ def command(
                 "signer": signed.signer,
                 "runs": len(bundle.runs),
                 "workloads": workloads,
-                **taken.details,
-                "warnings": taken.warnings,
+                **details,
+                **warning_fields(notices),
             }
         )
         return
     say(f"Wrote {out} (runs: {len(bundle.runs):,}, workloads: {workloads})\n", style="bold")
-    print_table(taken.headers, taken.rows)
+    if from_log:
+        _print_workloads(bundle)
+    else:
+        _print_columns(csv.columns)
 
 
-def _csv_source(imported: Imported, machine: Machine) -> _ImportSource:
-    columns = imported.columns
-    return _ImportSource(
-        Bundle(machine, "imported", imported.runs),
-        imported.warnings,
-        {"columns": [{"header": c.header, "name": c.name, "role": c.role} for c in columns]},
-        ("column", "taken as", "name"),
-        [
-            (c.header or "(no header)", c.role, "" if c.role == "ignored" else c.name)
-            for c in columns
-        ],
-    )
+def _print_columns(columns: Sequence[Column]) -> None:
+    rows = [
+        (c.header or "(no header)", c.role, "" if c.role == "ignored" else c.name) for c in columns
+    ]
+    print_table(("column", "taken as", "name"), rows)
 
 
-def _log_source(imported: ImportedLog, name: str) -> _ImportSource:
-    machine = replace(imported.machine, name=name or imported.machine.name)
-    left_out, counts = imported.left_out, Counter(run.workload for run in imported.runs)
-    sensors = Sensors(counting=imported.counting)
+def _print_workloads(bundle: Bundle) -> None:
+    counts = Counter(run.workload for run in bundle.runs)
     rows = [(workload, f"{n:,}") for workload, n in counts.most_common(_WORKLOADS_SHOWN)]
-    return _ImportSource(
-        Bundle(machine, "imported", imported.runs, sensors, {"left_out": left_out}),
-        [*imported.warnings, *(f"Left out {n:,}: {why}." for why, n in left_out.items())],
-        {"left_out": [{"reason": why, "results": n} for why, n in left_out.items()]},
-        ("workload", "runs"),
-        rows + [("...", "")] * (len(counts) > _WORKLOADS_SHOWN),
-    )
+    if len(counts) > _WORKLOADS_SHOWN:
+        rows.append(("...", ""))
+    print_table(("workload", "runs"), rows)

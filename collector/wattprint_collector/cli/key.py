@@ -1,4 +1,4 @@
-"""`collector key`."""
+"""`collector key`, which prints the public key that signs bundles."""
 
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import note, print_json, say

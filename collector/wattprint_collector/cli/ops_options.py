@@ -1,4 +1,4 @@
-"""The options of `collector calibrate --ops`."""
+"""Parsing the options of `collector calibrate --ops`."""
 
 from collections.abc import Mapping, Sequence
 

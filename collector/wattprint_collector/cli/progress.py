@@ -1,19 +1,20 @@
-"""What `collector calibrate` shows while it works."""
+"""The plan and the progress bar that `collector calibrate` shows while it works."""
 
 import sys
 import textwrap
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Sequence
 
 from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Column
 
-from wattprint_collector.plan.schedule import Schedule
-from wattprint_collector.run.journal import JournalEntry
+from wattprint_collector.plan.schedule import JournalEntry, Schedule
 from wattprint_collector.workloads.variant import Variant
 from wattprint_core.domains import boundary
+from wattprint_core.notice import Notice
 from wattprint_core.run import FLAG, IDLE
 from wattprint_report.terminal import console, note, plain, warn
+from wattprint_report.units import counted
 
 
 def duration(seconds: float) -> str:
@@ -21,26 +22,21 @@ def duration(seconds: float) -> str:
     return f"{minutes}:{rest:02}"
 
 
-def _several(count: int, what: str) -> str:
-    return f"{count} {what}{'s' * (count != 1)}"
-
-
-def left_out_lines(schedule: Schedule, planned: Iterable[Variant] = ()) -> list[str]:
-    planned = list(planned)
-    left_out: Mapping[str, int] = schedule.left_out(planned)
+def left_out_lines(schedule: Schedule, planned: Sequence[Variant] = ()) -> list[str]:
+    left_out = schedule.left_out(planned)
     wanted = {slot.variant.name: slot.variant for slot in schedule.wanted()}
     seen = {*+schedule.repeats, *(variant.name for variant in planned)}
     never = [wanted[name] for name in left_out if name not in seen]
     ran = {v.workload for v in schedule.variants if v.name in seen}
-    whole = list(dict.fromkeys(v.workload for v in never if v.workload not in ran))
-    pairs = [name for name in whole if " then " in name]
+    missing = {v.workload: v for v in never if v.workload not in ran}
+    pairs = sum(bool(variant.parts) for variant in missing.values())
     sizes = sum(variant.workload in ran for variant in never)
     repeats = sum(count for name, count in left_out.items() if name in seen)
-    parts = [name for name in whole if name not in pairs]
+    parts = [name for name, variant in missing.items() if not variant.parts]
     parts += [
-        _several(count, what)
+        counted(count, what)
         for count, what in (
-            (len(pairs), "additivity pair"),
+            (pairs, "additivity pair"),
             (sizes, "chain" if schedule.settings.ops else "size or thread-count variant"),
             (repeats, "repeat"),
         )
@@ -57,10 +53,11 @@ def plan_lines(schedule: Schedule) -> list[str]:
     if sensors.counters:
         events = len({event for group in groups for event in group})
         counters = f"{sensors.counters}, {sensors.counting} mode, events: {events}"
-        counters += f", in {len(groups)} groups that take turns" * (len(groups) > 1)
-    workloads = {v.workload for v in planned if len(v.tasks) == 1} - {IDLE}
-    replaced = ", under WATTPRINT_SYSFS" * settings.sysfs_replaced
-    done = f"{_several(len(schedule.entries), 'run')} done, then " * bool(schedule.entries)
+        if len(groups) > 1:
+            counters += f", in {len(groups)} groups that take turns"
+    workloads = {v.workload for v in planned if not v.parts} - {IDLE}
+    replaced = ", under WATTPRINT_SYSFS" if settings.sysfs_replaced else ""
+    done = f"{counted(len(schedule.entries), 'run')} done, then " if schedule.entries else ""
     gpus = settings.gpus
     gpu = [f"gpu       {', '.join(gpus.names)}, driver {gpus.driver}"] if gpus else []
     return [
@@ -68,8 +65,8 @@ def plan_lines(schedule: Schedule) -> list[str]:
         f"meter     {sensors.meter} ({', '.join(sensors.covers)}){replaced}",
         *gpu,
         f"runtime   {settings.ops.runtime}" if settings.ops else f"counters  {counters}",
-        f"plan      {done}{_several(len(planned), 'run')} of "
-        f"{_several(len(workloads), 'operation' if settings.ops else 'workload')} in about "
+        f"plan      {done}{counted(len(planned), 'run')} of "
+        f"{counted(len(workloads), 'operation' if settings.ops else 'workload')} in about "
         f"{duration(sum(map(schedule.cost_s, planned)))}, seed {settings.seed}",
         *left_out_lines(schedule, planned),
     ]
@@ -121,13 +118,13 @@ class TerminalDisplay:
             return
         run, wall_s = entry.run, entry.run.features["wall_s"]
         energy_j = sum(run.energy_j[domain] for domain in boundary(run.energy_j))
-        power = f", {energy_j / wall_s:.1f} W" * bool(energy_j)
+        power = f", {energy_j / wall_s:.1f} W" if energy_j else ""
         flag = f", {run.tags[FLAG]}" if FLAG in run.tags else ""
         note(f"{self._count:>7}  {self._left()} left  {entry.variant}: {wall_s:.1f} s{power}{flag}")
 
-    def warn(self, text: str) -> None:
+    def warn(self, notice: Notice) -> None:
         self.close()
-        warn(text)
+        warn(notice)
 
     def close(self) -> None:
         if self._bar.live.is_started:

@@ -1,4 +1,4 @@
-"""Tracked jobs as calibration runs: those that a meter read while they had the machine alone."""
+"""Importing a run log: the tracked jobs that a meter read while they had the machine alone."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -6,11 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wattprint_collector.importers.runs_csv import MAX_RUNS
+from wattprint_collector.plan.record import PlanRecord
+from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.files import open_text
-from wattprint_core.formats.bundle import Counting
+from wattprint_core.formats.bundle import Bundle, Counting, Sensors
 from wattprint_core.formats.run_log import LIMIT_BYTES, read_log
 from wattprint_core.machine import Machine
+from wattprint_core.notice import Notice
+from wattprint_core.option_names import option
 from wattprint_core.plausibility import impossibility
 from wattprint_core.run import CONDITIONS, IDLE, Run, feature_name
 
@@ -19,13 +23,18 @@ _SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 @dataclass(frozen=True)
 class _LoggedDomain:
+    """The part of a domain's estimate that calibration needs."""
+
     energy_j: float
     basis: str
 
 
 @dataclass(frozen=True)
 class _LoggedRun:
-    """The part of a tracked result that calibration needs."""
+    """The fields of a `TrackedResult` that calibration needs.
+
+    A log that was stripped of the others, such as its process ids, still imports.
+    """
 
     id: str
     label: str
@@ -46,12 +55,11 @@ class _LoggedRun:
 
 @dataclass(frozen=True)
 class ImportedLog:
-    runs: tuple[Run, ...]
-    machine: Machine
-    counting: Counting | None
+    """The bundle made of a run log, and the number of results left out for each reason."""
+
+    bundle: Bundle
     left_out: Mapping[str, int]
-    """How many results, by reason."""
-    warnings: tuple[str, ...]
+    notices: tuple[Notice, ...]
 
 
 def is_run_log(path: Path) -> bool:
@@ -64,11 +72,11 @@ def is_run_log(path: Path) -> bool:
 
 
 def import_log(path: Path, wanted: Mapping[str, object], ignore: Collection[str]) -> ImportedLog:
-    """`wanted` holds fields of `Machine`, to pick one from a log of several."""
-    warnings: list[str] = []
+    """Make a bundle of a log. `wanted` holds fields of `Machine`, to pick one of several."""
+    notices: list[Notice] = []
     left_out: Counter[str] = Counter()
     usable = []
-    for result in read_log(path, _LoggedRun, lambda notice: warnings.append(notice.text)):
+    for result in read_log(path, _LoggedRun, notices.append):
         if reason := _reason_to_leave_out(result, wanted):
             left_out[reason] += 1
             continue
@@ -90,14 +98,18 @@ def import_log(path: Path, wanted: Mapping[str, object], ignore: Collection[str]
     left_out["it repeats or overlaps another, whose joules it shares"] = len(alike) - len(kept)
     runs = _runs(kept, _ignored(path, kept, ignore))
     if any(separator in run.workload for run in runs for separator in "/\\"):
-        warnings.append("Some labels look like paths. They are in the bundle, as workload names.")
-    reasons_by_count = dict((+left_out).most_common())
-    return ImportedLog(runs, kept[-1].machine, counting, reasons_by_count, tuple(warnings))
+        text = "Some labels look like paths. They are in the bundle, as workload names."
+        notices.append(Notice("labels_like_paths", text))
+    counts = dict((+left_out).most_common())
+    notices += [Notice("runs_left_out", f"Left out {n:,}: {why}.") for why, n in counts.items()]
+    plan = serialization.dump(PlanRecord(left_out=counts))
+    bundle = Bundle(kept[-1].machine, "imported", runs, Sensors(counting=counting), plan)
+    return ImportedLog(bundle, counts, tuple(notices))
 
 
 def _reason_to_leave_out(result: _LoggedRun, wanted: Mapping[str, object]) -> str | None:
     measured_j = result.measured_j
-    objections = {
+    reasons = {
         "it ran on another machine": any(
             _spelling(getattr(result.machine, field)) != _spelling(value)
             for field, value in wanted.items()
@@ -110,7 +122,7 @@ def _reason_to_leave_out(result: _LoggedRun, wanted: Mapping[str, object]) -> st
         or impossibility(result.inputs)
         or impossibility(measured_j),
     }
-    return next((reason for reason, holds in objections.items() if holds), None)
+    return next((reason for reason, holds in reasons.items() if holds), None)
 
 
 def _spelling(value: object) -> list[str]:
@@ -125,8 +137,8 @@ def _require_one_machine(path: Path, results: Iterable[_LoggedRun]) -> None:
         return
     lines = []
     for identity, count in machines.most_common(20):
-        given = zip(("--cpu", "--sockets", "--logical-cpus"), identity, strict=True)
-        flags = " ".join(f"{flag} {value!r}" for flag, value in given if value)
+        given = zip(("cpu", "sockets", "logical_cpus"), identity, strict=True)
+        flags = " ".join(f"{option(keyword)} {value!r}" for keyword, value in given if value)
         lines.append(f"  {flags}   ({count:,} usable)")
     raise InputError(
         f"{path} holds runs from {len(machines)} kinds of machine, and a bundle describes one. "
@@ -135,7 +147,7 @@ def _require_one_machine(path: Path, results: Iterable[_LoggedRun]) -> None:
 
 
 def _disjoint(results: Iterable[_LoggedRun]) -> list[_LoggedRun]:
-    """Of windows that overlap on one machine, the one that began first."""
+    """Keep, of the results that overlap on one machine, the one that began first."""
     kept, seen = [], set()
     busy_until: dict[str, float] = {}
     for result in sorted(results, key=lambda r: (r.started_unix_s, -r.ended_unix_s)):
@@ -151,11 +163,13 @@ def _ignored(path: Path, results: Sequence[_LoggedRun], ignore: Collection[str])
     names = set(map(feature_name, ignore))
     if unknown := names - inputs:
         raise InputError(
-            f"--ignore names {min(unknown)}, but the inputs in {path} are "
+            f"{option('ignore')} names {min(unknown)}, but the inputs in {path} are "
             f"{', '.join(sorted(inputs))}."
         )
     if names >= inputs:
-        raise InputError("--ignore names every input. Keep at least one, such as wall_s.")
+        raise InputError(
+            f"{option('ignore')} names every input. Keep at least one, such as wall_s."
+        )
     return names
 
 

@@ -1,11 +1,13 @@
-"""Runs that were measured elsewhere, checked for what a profile needs."""
+"""Importing a CSV of runs that were measured elsewhere, checked for what a profile needs."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wattprint_core.errors import InputError
 from wattprint_core.formats.runs_csv import Column, open_runs
+from wattprint_core.notice import Notice
+from wattprint_core.option_names import option
 from wattprint_core.parsing.numbers import DecimalMark
 from wattprint_core.run import Run
 
@@ -15,15 +17,17 @@ UNLABELLED = "unlabelled"
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportedCsv:
+    """The runs of a CSV, and how each column was taken."""
+
     runs: tuple[Run, ...]
     columns: tuple[Column, ...]
-    warnings: tuple[str, ...]
+    notices: tuple[Notice, ...]
 
 
 def import_csv(
     path: Path, columns: Mapping[str, str], ignore: Collection[str], decimal: DecimalMark | None
-) -> Imported:
+) -> ImportedCsv:
     runs, unmeasured = [], []
     with open_runs(path, columns=columns, ignore=ignore, decimal=decimal) as file:
         _require_roles(path, file.columns)
@@ -37,26 +41,24 @@ def import_csv(
             if not run.energy_j or not run.features:
                 unmeasured.append(line)
                 continue
-            runs.append(
-                Run(
-                    run.workload or UNLABELLED, run.features, run.energy_j, run.conditions, run.tags
-                )
-            )
+            runs.append(run if run.workload else replace(run, workload=UNLABELLED))
             if len(runs) > MAX_RUNS:
                 raise InputError(f"{path} has over {MAX_RUNS:,} runs, the limit. Split it.")
     if not runs:
         raise InputError(f"{path} has no row with both a feature and an energy. Add the runs.")
-    warnings = []
+    notices = []
     if unmeasured:
-        rows = ", ".join(map(str, unmeasured[:10])) + ", ..." * (len(unmeasured) > 10)
-        warnings.append(f"Left out for having no energy or no feature: row {rows}.")
+        rows = ", ".join(map(str, unmeasured[:10])) + (", ..." if unmeasured[10:] else "")
+        text = f"Left out for having no energy or no feature: row {rows}."
+        notices.append(Notice("runs_left_out", text))
     if not labelled:
-        warnings.append(
+        text = (
             "There is no workload column, so no error can be measured on held-out workloads and "
             "only `modeller build --method thesis` takes this bundle. "
-            "If a column names the programs, pass --column workload=HEADER."
+            f"If a column names the programs, pass {option('column', 'workload=HEADER')}."
         )
-    return Imported(tuple(runs), file.columns, tuple(warnings))
+        notices.append(Notice("workloads_unlabelled", text))
+    return ImportedCsv(tuple(runs), file.columns, tuple(notices))
 
 
 def _require_roles(path: Path, columns: tuple[Column, ...]) -> None:
@@ -65,10 +67,11 @@ def _require_roles(path: Path, columns: tuple[Column, ...]) -> None:
     if "energy" not in roles:
         raise InputError(
             f"{path} has no energy column (package_j, dram_j, system_j or gpu_j). "
-            f"It has: {found}.\nName the one that holds joules, as in --column package_j=HEADER."
+            f"It has: {found}.\nName the one that holds joules, "
+            f"as in {option('column', 'package_j=HEADER')}."
         )
     if "feature" not in roles:
         raise InputError(
             f"{path} has no feature (wall_s, cpu_s, instructions, cycles or another count). "
-            f"It has: {found}.\nAdd one, or name it as in --column wall_s=HEADER."
+            f"It has: {found}.\nAdd one, or name it as in {option('column', 'wall_s=HEADER')}."
         )

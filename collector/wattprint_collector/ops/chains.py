@@ -1,4 +1,4 @@
-"""Graphs in which each node applies one operation to the output of the node before.
+"""Building chains: graphs in which each node applies one operation to the last one's output.
 
 Zeros and NaNs cost less energy than real data, and subnormal numbers more. So each operation's
 other operands are chosen to keep the values near their size over thousands of nodes.
@@ -23,6 +23,8 @@ _OPSET, _IR_VERSION = 17, 8
 
 @dataclass(frozen=True)
 class Chain:
+    """A chain's ONNX model, and the arrays to feed it."""
+
     model: onnx.ModelProto
     inputs: Mapping[str, NDArray[np.float32]]
 
@@ -46,7 +48,7 @@ def build_chain(operation: str, size: int, nodes: int) -> Chain:
 
 
 def node_features(operation: str, size: int) -> Mapping[str, float]:
-    """As `estimate graph` counts them. Every node of a chain does the same work."""
+    """Count one node as `estimate graph` does. Every node of a chain does the same work."""
     return graph_features(build_chain(operation, size, 1).model)
 
 
@@ -65,7 +67,7 @@ def _node(
 
 
 def _operands(operation: str, size: int) -> dict[str, Array]:
-    """The first node's input, then the other operands in the order that the operator takes them."""
+    """Return the first node's input, then the other operands in the operator's order."""
     random = np.random.default_rng(size)
 
     def signs(*shape: int) -> Array:
@@ -106,7 +108,7 @@ def _rotation(size: int, random: np.random.Generator) -> Array:
 
 
 def _lossless_kernel(channels: int, random: np.random.Generator) -> Array:
-    """A dense 3×3 kernel that its adjoint undoes, but for what the image's border cuts off.
+    """Return a dense 3×3 kernel that its adjoint undoes, but for what the border cuts off.
 
     It is a rotation of the channels, then four shifts by one pixel of a random half of them.
     """

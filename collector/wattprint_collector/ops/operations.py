@@ -1,4 +1,4 @@
-"""The operations that can be calibrated, and the sizes at which they are."""
+"""The table of ONNX operations that can be calibrated, and the sizes at which they are."""
 
 import difflib
 import re
@@ -6,18 +6,21 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from wattprint_core.errors import InputError
+from wattprint_core.option_names import bad_option, option
 
 SIZE_RANGE = (8, 4096)
 MAX_SIZES = 200
 SWEEP = (*range(500, 551, 2), *range(600, 651, 2))
-"""Across 512 and 640, where common tiles fill up."""
+"""The sizes of a sweep, which cross 512 and 640, where common tiles fill up."""
 
 
 @dataclass(frozen=True)
 class Operation:
+    """An ONNX operator, with the sizes and the length of its chains."""
+
     op_type: str
     sizes: tuple[int, ...]
-    """The most informative first. Small ones show a launch's cost, and large ones memory's."""
+    """Its sizes, most informative first. Small ones show a launch's cost, large ones memory's."""
     most_nodes: int = 1000
     largest: int = SIZE_RANGE[1]
 
@@ -40,11 +43,13 @@ OPERATIONS: Mapping[str, Operation] = {
 def choose(
     only: Collection[str], skip: Collection[str], sizes: Sequence[int], sweep: bool
 ) -> list[tuple[str, int]]:
-    """Each operation and size that the options leave, the most informative first."""
+    """List each operation and size that the options leave, the most informative first."""
     wanted = {_known(name) for name in only} or ({"gemm"} if sweep else {*OPERATIONS})
     wanted -= {_known(name) for name in skip}
     if not wanted:
-        raise InputError("--only and --skip leave no operation to run. Allow at least one.")
+        raise InputError(
+            f"{option('only')} and {option('skip')} leave no operation to run. Allow at least one."
+        )
     ranked = []
     for name in (name for name in OPERATIONS if name in wanted):
         operation = OPERATIONS[name]
@@ -52,30 +57,34 @@ def choose(
             if size > operation.largest:
                 raise InputError(
                     f"{name} takes sizes up to {operation.largest}, not {size}. "
-                    f"Give smaller --sizes, or --skip {name}."
+                    f"Give smaller {option('sizes')}, or {option('skip', name)}."
                 )
             # Every operation once, then all of Gemm's sizes, then the others'.
             ranked.append((min(rank, 0.5) if name == "gemm" else rank, name, size))
-    return [(name, size) for _, name, size in sorted(ranked, key=lambda each: each[0])]
+    return [(name, size) for _, name, size in sorted(ranked, key=lambda entry: entry[0])]
 
 
 def parse_sizes(texts: Sequence[str]) -> tuple[int, ...]:
-    """Each text is a size, FROM:TO or FROM:TO:STEP, with both ends included."""
+    """Parse sizes and ranges: FROM:TO or FROM:TO:STEP, with both ends included."""
     sizes: dict[int, None] = {}
     low, high = SIZE_RANGE
     for text in texts:
         match = re.fullmatch(r"(\d{1,9})(?:[:-](\d{1,9})(?::(\d{1,9}))?)?", text)
         if not match:
-            raise InputError(f"--sizes takes sizes or ranges, as in 256,500:550:2, not {text!r}.")
+            raise bad_option("sizes", text, "Give sizes or ranges, as in 256,500:550:2.")
         first, last, step = int(match[1]), int(match[2] or match[1]), int(match[3] or 1)
         if not low <= first <= last <= high or not step:
-            raise InputError(
-                f"--sizes has {text}. Sizes are from {low} to {high}, written without separators, "
-                "and a range rises in steps of at least 1."
+            raise bad_option(
+                "sizes",
+                text,
+                f"Sizes are from {low} to {high}, written without separators, "
+                "and a range rises in steps of at least 1.",
             )
         sizes |= dict.fromkeys(range(first, last + 1, step))
     if len(sizes) > MAX_SIZES:
-        raise InputError(f"--sizes gives {len(sizes):,} sizes. Give up to {MAX_SIZES}.")
+        raise bad_option(
+            "sizes", ",".join(texts), f"That is {len(sizes):,} sizes. Give up to {MAX_SIZES}."
+        )
     return tuple(sizes)
 
 
@@ -85,5 +94,5 @@ def _known(text: str) -> str:
     if name not in OPERATIONS:
         close = difflib.get_close_matches(name, OPERATIONS, 1)
         advice = f"Did you mean {close[0]}?" if close else f"They are: {', '.join(OPERATIONS)}."
-        raise InputError(f"{text!r} is not an operation that --ops measures. {advice}")
+        raise InputError(f"{text!r} is not an operation that {option('ops')} measures. {advice}")
     return name

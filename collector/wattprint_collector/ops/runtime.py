@@ -1,4 +1,4 @@
-"""A chain as a workload: one step is one pass through it in ONNX Runtime."""
+"""Running a chain as a workload: one step is one pass through it in ONNX Runtime."""
 
 import os
 from typing import Any
@@ -33,6 +33,7 @@ class ProviderError(ChainError):
 
 
 def onnxruntime() -> Any:
+    """Import ONNX Runtime with its telemetry off."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read as the library loads
     import onnxruntime as library
 
@@ -43,7 +44,7 @@ def onnxruntime() -> Any:
 def chain_step(
     operation: str, size: int, nodes: int, provider: str, threads: int, tf32: bool
 ) -> StepFunction:
-    """Operands and result stay on the device, so that nothing crosses the bus in a step."""
+    """Return one pass as a step. Its tensors stay on the device, so nothing crosses the bus."""
     library = onnxruntime()
     if provider not in library.get_available_providers():
         raise ProviderError(_NO_CUDA)
@@ -70,7 +71,7 @@ def chain_step(
 
 
 def open_session(chain: Chain, provider: str, threads: int, tf32: bool) -> Any:
-    """With the optimiser on, as for any model, so that the kernels are those that models get."""
+    """Open a session with the optimiser on, so that the kernels are those that models get."""
     library = onnxruntime()
     options = library.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = threads, _ERRORS_ONLY

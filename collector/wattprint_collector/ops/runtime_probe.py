@@ -1,9 +1,10 @@
 """The process that tries the runtime before any time is spent, and times a node of each series.
 
-It reads one order as JSON, and writes a line for each series as soon as that is known.
+It reads one request as JSON, and writes a line for each series as soon as that is known.
 """
 
 import json
+import signal
 import sys
 import time
 from collections.abc import Mapping
@@ -11,7 +12,7 @@ from typing import Any
 
 from wattprint_collector.ops.chains import node_features
 from wattprint_collector.ops.runtime import ChainError, ProviderError, chain_step
-from wattprint_collector.run.processes import tie_to_parent
+from wattprint_core.processes import signal_on_parent_death
 
 _FIRST_NODES, _MORE_NODES = 2, 50
 _LONG_ENOUGH_S = 0.003
@@ -32,21 +33,22 @@ def node_s(operation: str, size: int, runtime: Mapping[str, Any]) -> float:
 
 
 def main() -> None:
-    tie_to_parent(has_children=False)
-    order = json.load(sys.stdin)
+    if arm := signal_on_parent_death(signal.SIGKILL):
+        arm()
+    request = json.load(sys.stdin)
     results, sys.stdout = sys.stdout, sys.stderr  # ONNX Runtime prints some of its errors
-    for operation, size in order["series"]:
-        answer: dict[str, object]
+    for operation, size in request["series"]:
+        reply: dict[str, object]
         try:
-            answer = {
-                "node_s": node_s(operation, size, order["runtime"]),
+            reply = {
+                "node_s": node_s(operation, size, request["runtime"]),
                 "features": node_features(operation, size),
             }
         except ProviderError as error:
-            answer = {"error": "has no kernel on this provider", "advice": str(error)}
+            reply = {"error": "has no kernel on this provider", "advice": str(error)}
         except Exception as error:
-            answer = {"error": str(error) if isinstance(error, ChainError) else f"raised {error!r}"}
-        print(json.dumps(answer), file=results, flush=True)
+            reply = {"error": str(error) if isinstance(error, ChainError) else f"raised {error!r}"}
+        print(json.dumps(reply), file=results, flush=True)
 
 
 if __name__ == "__main__":

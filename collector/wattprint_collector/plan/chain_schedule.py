@@ -1,4 +1,4 @@
-"""Which chains run, and in what order. No I/O."""
+"""The schedule of a calibration of ONNX operations: which chains run, and in what order."""
 
 import random
 from collections.abc import Iterator, Sequence
@@ -17,30 +17,31 @@ _TOGETHER = 3
 
 
 def longest_chain(operation: str, node_s: float, run_s: float) -> int:
-    """The operation's full length, or as many nodes as pass in a quarter of a run."""
+    """Return the operation's full length, or as many nodes as pass in a quarter of a run."""
     fifth = min(OPERATIONS[operation].most_nodes // 5, max(int(run_s / 4 / node_s / 5), 1))
     return 5 * int(float(f"{fifth:.2g}"))
 
 
 def ops_schedule(settings: Settings, ops: OpsSettings) -> Schedule:
-    series = [[_variant(each, fifths, ops) for fifths in FIFTHS] for each in ops.series]
+    chains = [[_variant(series, fifths, ops) for fifths in FIFTHS] for series in ops.series]
     shuffle, slots = random.Random(settings.seed).shuffle, []
-    for block in _blocks(series):
+    for block in _blocks(chains):
         shuffle(block)
         slots += block
-    schedule = Schedule(settings, series, (), slots)
+    schedule = Schedule(settings, chains, (), slots)
     schedule.spent_s = ops.trial_s
     return schedule
 
 
 def _blocks(series: Sequence[Sequence[Variant]]) -> Iterator[list[Slot]]:
     for start in range(0, len(series), _TOGETHER):
-        yield [Slot(v, 0) for each in series[start : start + _TOGETHER] for v in each[:_ENOUGH]]
+        together = series[start : start + _TOGETHER]
+        yield [Slot(variant, 0) for chains in together for variant in chains[:_ENOUGH]]
     for rank in range(_ENOUGH, len(FIFTHS)):
-        yield [Slot(each[rank], 0) for each in series]
+        yield [Slot(chains[rank], 0) for chains in series]
     for repeat in range(1, REPEATS):
         for rank in range(len(FIFTHS)):
-            yield [Slot(each[rank], repeat) for each in series]
+            yield [Slot(chains[rank], repeat) for chains in series]
 
 
 def _variant(series: ChainSeries, fifths: int, ops: OpsSettings) -> Variant:

@@ -1,4 +1,4 @@
-"""The CPUs and counters that a calibration uses."""
+"""Choosing the CPUs that a calibration loads, and the PMU events that it counts."""
 
 import difflib
 import os
@@ -22,6 +22,8 @@ IN_EVERY_RUN = ("instructions", "cycles")
 
 @dataclass(frozen=True)
 class CounterConfig:
+    """The counters' back end, and the groups of events that take turns on it."""
+
     backend: str | None = None
     counting: Counting | None = None
     at_once: int | None = None
@@ -29,7 +31,7 @@ class CounterConfig:
 
 
 def usable_cpus() -> list[int]:
-    """A thread of every core before any second thread, as the kernel's scheduler fills them."""
+    """List the allowed CPUs as the kernel fills them: a thread of every core before any second."""
 
     def sibling_rank(cpu: int) -> int:
         listed = sysfs.text(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
@@ -46,7 +48,7 @@ def this_host() -> Host:
 
 
 def event_groups(events: Sequence[str], at_once: int | None) -> tuple[tuple[str, ...], ...]:
-    """Sets that each run without multiplexing. Software events need no counter, so are in all."""
+    """Split events into groups that need no multiplexing. Software events go in every group."""
     basic = [name for name in events if name in IN_EVERY_RUN]
     always = basic + [name for name in events if name in SOFTWARE_EVENTS]
     others = [name for name in events if name not in always]
@@ -56,7 +58,7 @@ def event_groups(events: Sequence[str], at_once: int | None) -> tuple[tuple[str,
 
 
 def choose_counters(backend: str, asked: Sequence[str], user_only: bool) -> CounterConfig:
-    """What to count. `asked` may be empty or hold "all". A `SensorError` says why nothing can."""
+    """Decide what to count, or raise `SensorError`. `asked` may be empty or hold "all"."""
     available = backends.available_events(backend)
     counting: Counting | None = "user" if user_only else None
     named = [name for name in dict.fromkeys(map(feature_name, asked)) if name != "all"]
@@ -71,8 +73,8 @@ def choose_counters(backend: str, asked: Sequence[str], user_only: bool) -> Coun
         try:
             backends.open_counters([name], backend=backend, counting=counting).close()
         except SensorError:
-            close = difflib.get_close_matches(name, (*available, *SOFTWARE_EVENTS), 1)
-            guess = f"Did you mean {close[0]}? " if close else ""
+            similar = difflib.get_close_matches(name, (*available, *SOFTWARE_EVENTS), 1)
+            guess = f"Did you mean {similar[0]}? " if similar else ""
             raise InputError(
                 f"This machine cannot count {name!r}. {guess}"
                 "`collector doctor --json` lists its events."

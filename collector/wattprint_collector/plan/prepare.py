@@ -1,109 +1,116 @@
-"""From the user's options to settings that this machine can meet, before any time is spent."""
+"""Turning the user's options into settings that this machine can meet, before any run."""
 
 import math
 import os
 import secrets
-import time
-from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
-from wattprint_collector.meters import NVML, Meters
+from wattprint_collector.meters import Meters
 from wattprint_collector.ops.libraries import library_versions
 from wattprint_collector.plan.chain_schedule import ops_schedule
 from wattprint_collector.plan.chain_sizes import choose_runtime, size_chains
 from wattprint_collector.plan.pmu_events import CounterConfig, choose_counters, this_host
 from wattprint_collector.plan.previous_bundles import read_previous_runs, require_same_machine
 from wattprint_collector.plan.schedule import Schedule
-from wattprint_collector.plan.settings import CalibrationRequest, MeterLog, OpsRequest, Settings
+from wattprint_collector.plan.settings import (
+    LOG_DOMAIN,
+    LOG_METER,
+    CalibrationRequest,
+    OpsRequest,
+    Settings,
+)
 from wattprint_collector.plan.target import default_name
-from wattprint_collector.run.external_meter import read_power_log
-from wattprint_collector.sudo import as_invoker, launch_keywords
+from wattprint_collector.sudo import launch_keywords
 from wattprint_collector.workloads import catalogue
 from wattprint_core.errors import InputError, SensorError
 from wattprint_core.formats.bundle import Sensors
+from wattprint_core.notice import Notice, Notify
+from wattprint_core.option_names import option
 from wattprint_core.run import IDLE
 from wattprint_sensors.counters.backends import open_counters
 from wattprint_sensors.identity import this_machine
-from wattprint_sensors.meters.meter import Meter
 from wattprint_sensors.usage.cpu_limits import allowed_cpus
 
-LOG_METER, LOG_DOMAIN = "log", "system"
 DEFAULT_MINUTES = 10.0
 _GPU_RUN_S = 2.0
-"""NVML updates about ten times a second."""
-
-Warn = Callable[[str], None]
+"""The shortest run under a GPU's meter, which updates only about ten times a second."""
 
 
-def new_settings(request: CalibrationRequest, meters: Meters, warn: Warn) -> Settings:
-    settings = _settings(request, meters, warn)
+def new_settings(
+    request: CalibrationRequest, meters: Meters, log_interval_s: float, warn: Notify
+) -> Settings:
+    """Decide a new calibration's settings. `log_interval_s` is 0 without an external meter."""
+    settings = _settings(request, meters, log_interval_s, warn)
     runtime = choose_runtime(request.ops, settings.machine.cores) if request.ops else None
     settings = replace(settings, earlier=read_previous_runs(request.after, settings, runtime))
     if meters.gpu and (reason := meters.gpu.sharing()):
-        warn(f"The GPU is shared: {reason}. Runs are flagged for as long as it is.")
+        text = f"The GPU is shared: {reason}. Runs are flagged for as long as it is."
+        warn(Notice("gpu_shared", text))
     for notice in meters.gpu.notices if meters.gpu else ():
-        warn(notice.text)
+        warn(notice)
     if runtime:
         return replace(settings, ops=size_chains(request, runtime, settings, warn))
     return settings
 
 
-def _settings(request: CalibrationRequest, meters: Meters, warn: Warn) -> Settings:
-    meter, gpu_only = meters.whole, request.meter == NVML
+def _settings(
+    request: CalibrationRequest, meters: Meters, log_interval_s: float, warn: Notify
+) -> Settings:
+    meter, gpu_only = meters.whole, _is_gpu_only(meters)
     workloads = (
         () if request.ops else catalogue.choose(request.only, request.skip, request.commands)
     )
-    counted = _counted(request, warn)
+    counters = _counters(request, warn)
     sensors = Sensors(
         meter.name if meter else LOG_METER,
-        counted.backend,
-        counted.counting,
-        counted.at_once,
+        counters.backend,
+        counters.counting,
+        counters.at_once,
         dict(meter.covers) if meter else {LOG_DOMAIN: "an external meter, joined from its log"},
     )
     machine = this_machine()
     cpus, allowed = machine.logical_cpus or 1, allowed_cpus()
     if allowed.cpus < cpus and not (request.ops or gpu_only):
-        warn(
+        text = (
             f"This process may use {allowed.cpus:g} of {cpus} CPUs ({allowed.limited_by} limit), "
             "so the profile will not have seen the machine at full load."
         )
+        warn(Notice("cpus_limited", text))
     budget_s = 60 * (request.minutes or DEFAULT_MINUTES)
     run_s = min(max(budget_s / (600 if request.ops else 240), _GPU_RUN_S if meters.gpu else 1), 4)
-    if request.meter_log:
-        run_s = max(run_s, 5 * _log_interval_s(request.meter_log, warn))
     # A GPU's meter does not see other processes on the CPUs, until they starve the workload.
     other_load = cpus / 2 if gpu_only else max(0.2, cpus / 100)
     return Settings(
         replace(machine, name=request.machine or default_name(request, meters.gpus)),
         sensors,
         budget_s,
-        request.run_s or run_s,
+        request.run_s or max(run_s, 5 * log_interval_s),
         request.timeout_s or min(max(budget_s / 5, 30), 600),
         other_load if request.max_other_load is None else request.max_other_load,
         secrets.randbelow(10**6) if request.seed is None else request.seed,
         workloads,
         request.commands,
         str(Path.cwd()),
-        counted.groups,
+        counters.groups,
         request.meter_log,
-        sysfs_replaced=_sysfs_replaced(meter),
+        sysfs_replaced=_sysfs_replaced(meters),
         gpus=meters.gpus,
     )
 
 
-def resumed(settings: Settings, request: CalibrationRequest, warn: Warn) -> Settings:
-    """The journal's settings, with any new limits or log."""
-    sensors = settings.sensors
+def resumed_settings(settings: Settings, request: CalibrationRequest, warn: Notify) -> Settings:
+    """Return the journal's settings, with any new limits or meter log."""
     if request.meter_log and not settings.meter_log:
-        raise InputError(f"The journal's runs were measured by {sensors.meter}. Drop --meter-log.")
+        raise InputError(
+            f"The journal's runs were measured by {settings.sensors.meter}. "
+            f"Drop {option('meter_log')}."
+        )
     rest = replace(request, minutes=None, timeout_s=None, max_other_load=None, meter_log=None)
-    if rest not in (
-        CalibrationRequest(),
-        CalibrationRequest(ops=OpsRequest() if settings.ops else None),
-    ):
-        warn("With --resume, the workloads, sensors and seed stay those of the journal.")
+    if rest != CalibrationRequest(ops=OpsRequest() if settings.ops and request.ops else None):
+        text = f"With {option('resume')}, the workloads, sensors and seed are the journal's."
+        warn(Notice("options_ignored", text))
     load = request.max_other_load
     return replace(
         settings,
@@ -114,8 +121,8 @@ def resumed(settings: Settings, request: CalibrationRequest, warn: Warn) -> Sett
     )
 
 
-def check_can_go_on(settings: Settings, meters: Meters) -> None:
-    """More runs must come from the same machine, counted in the same way."""
+def check_can_resume(settings: Settings, meters: Meters) -> None:
+    """Refuse to add runs from another machine, or runs that are counted in another way."""
     require_same_machine(settings.machine, this_machine(), "The journal")
     sensors, meter = settings.sensors, meters.whole
     if settings.gpus and meters.gpus != settings.gpus:
@@ -128,7 +135,7 @@ def check_can_go_on(settings: Settings, meters: Meters) -> None:
         raise SensorError(f"The journal began with {began}. Resume with those, or start afresh.")
     if meter and (
         set(meter.domains) != set(sensors.covers)
-        or _sysfs_replaced(meter) != settings.sysfs_replaced
+        or _sysfs_replaced(meters) != settings.sysfs_replaced
     ):
         raise SensorError(
             f"The meter is not the one that the journal began with ({sensors.meter}: "
@@ -139,36 +146,32 @@ def check_can_go_on(settings: Settings, meters: Meters) -> None:
         open_counters(events, backend=sensors.counters, counting=sensors.counting).close()
 
 
-def make_schedule(settings: Settings, warn: Warn) -> Schedule:
+def make_schedule(settings: Settings, warn: Notify) -> Schedule:
     if settings.ops:
         return ops_schedule(settings, settings.ops)
     host, launch = this_host(), launch_keywords(settings.folder)
     if unknown := set(settings.workloads) - catalogue.BUILT_IN.keys():
         raise InputError(f"This wattprint has no workload {min(unknown)!r}. Upgrade it.")
-    workloads = catalogue.spread(
-        [catalogue.command_variants(*own, launch, host.cpus) for own in settings.commands.items()]
-        + [catalogue.BUILT_IN[name](name, host) for name in settings.workloads],
-        host.cpus,
-    )
-    if large := [v.name for each in workloads for v in each if not catalogue.fits_memory(v, host)]:
-        warn(f"Too little memory is free for: {', '.join(large)}.")
-    workloads = [kept for each in workloads if (kept := [v for v in each if v.name not in large])]
-    return Schedule(
-        settings, workloads, catalogue.additivity_pairs([v for each in workloads for v in each])
-    )
+    commands = [
+        catalogue.command_variants(name, line, launch, host.cpus)
+        for name, line in settings.commands.items()
+    ]
+    built_in = [catalogue.BUILT_IN[name](name, host) for name in settings.workloads]
+    workloads = catalogue.spread(commands + built_in, host.cpus)
+    if large := [v.name for v in chain(*workloads) if not catalogue.fits_memory(v, host)]:
+        warn(Notice("memory_too_small", f"Too little memory is free for: {', '.join(large)}."))
+    fitting = [[v for v in variants if v.name not in large] for variants in workloads]
+    workloads = [variants for variants in fitting if variants]
+    return Schedule(settings, workloads, catalogue.additivity_pairs([*chain(*workloads)]))
 
 
 def check_worth_starting(schedule: Schedule) -> None:
     wanted = schedule.wanted()
     if not wanted:
-        raise InputError(
-            "There is no run left to make. "
-            + (
-                "Add sizes with --sizes or --sweep."
-                if schedule.settings.ops
-                else "Add workloads with --workload, or events with --events."
-            )
-        )
+        advice = f"Add workloads with {option('workload')}, or events with {option('events')}."
+        if schedule.settings.ops:
+            advice = f"Add sizes with {option('sizes')} or {option('sweep')}."
+        raise InputError(f"There is no run left to make. {advice}")
     if all(variant.workload == IDLE for variant in schedule.forecast()):
         needed_s = (
             schedule.spent_s
@@ -177,18 +180,24 @@ def check_worth_starting(schedule: Schedule) -> None:
         )
         raise InputError(
             f"{schedule.settings.budget_s:g} s are too few for the idle runs and one workload. "
-            f"Give at least --minutes {math.ceil(needed_s / 6) / 10:g}."
+            f"Give at least {option('minutes')} {math.ceil(needed_s / 6) / 10:g}."
         )
 
 
-def _sysfs_replaced(meter: Meter | None) -> bool:
-    return meter is not None and meter.name != NVML and bool(os.environ.get("WATTPRINT_SYSFS"))
+def _is_gpu_only(meters: Meters) -> bool:
+    return meters.gpu is not None and meters.whole is meters.gpu
 
 
-def _counted(request: CalibrationRequest, warn: Warn) -> CounterConfig:
+def _sysfs_replaced(meters: Meters) -> bool:
+    return bool(meters.whole and not _is_gpu_only(meters) and os.environ.get("WATTPRINT_SYSFS"))
+
+
+def _counters(request: CalibrationRequest, warn: Notify) -> CounterConfig:
     if request.counters == "none":
         if request.events:
-            raise InputError("--events needs counters. Drop it, or drop --counters none.")
+            raise InputError(
+                f"{option('events')} needs counters. Drop it, or drop {option('counters', 'none')}."
+            )
         return CounterConfig()
     backend = request.counters or "auto"
     try:
@@ -197,21 +206,6 @@ def _counted(request: CalibrationRequest, warn: Warn) -> CounterConfig:
         if backend != "auto" or {name.lower() for name in request.events} - {"all"}:
             raise
         cause = str(error).splitlines()[0]
-        warn(f"{cause} The profile will use time alone; `collector doctor` has the fix.")
+        text = f"{cause} The profile will use time alone; `collector doctor` has the fix."
+        warn(Notice("counters_missing", text))
         return CounterConfig()
-
-
-def _log_interval_s(source: MeterLog, warn: Warn) -> float:
-    """Reading the log now finds a wrong column before the runs, not after them."""
-    with as_invoker():
-        path = Path(source.path)
-        if not path.exists() or not path.stat().st_size:
-            warn(f"{path} has no samples yet. It must have them by the end, or by a --resume.")
-            return 1.0
-        log = read_power_log(source, time.time())
-    if log.times_s and abs(age_s := time.time() - log.times_s[-1]) > 120:
-        warn(
-            f"The last sample in {path} is {abs(age_s) / 60:,.0f} min "
-            f"{'old' if age_s > 0 else 'ahead'}. Check that the logger runs, and its time zone."
-        )
-    return log.interval_s or 1.0

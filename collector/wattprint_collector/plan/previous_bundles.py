@@ -1,10 +1,11 @@
-"""What earlier bundles have done, and whether a new one may add to them."""
+"""Reading the bundles that a calibration adds to, and checking that it may add to them."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from wattprint_collector.plan.record import PlanRecord
 from wattprint_collector.plan.settings import ChainSeries, PreviousRuns, Runtime, Settings
 from wattprint_collector.plan.target import bundle_machine
 from wattprint_collector.sudo import as_invoker
@@ -13,6 +14,7 @@ from wattprint_core.errors import InputError
 from wattprint_core.formats.bundle import Bundle
 from wattprint_core.formats.envelope import read_bundle
 from wattprint_core.machine import Machine
+from wattprint_core.option_names import option
 from wattprint_core.run import FLAG, IDLE, VARIANT
 
 
@@ -27,55 +29,54 @@ def require_same_machine(theirs: Machine, ours: Machine, what: str) -> None:
 def read_previous_runs(
     paths: Sequence[Path], settings: Settings, runtime: Runtime | None
 ) -> PreviousRuns:
-    sensors, groups = settings.sensors, settings.event_groups
+    """Sum up what some bundles hold. A run is a repeat only if its events and domains match."""
     series: list[ChainSeries] = []
     digests: list[str] = []
     repeats: Counter[str] = Counter()
     steps: dict[str, int] = {}
-    tight: list[str] = []
+    converged: list[str] = []
     for path in paths:
         with as_invoker():
             signed = read_bundle(path)
         if signed.sha256 in digests:
             continue
         digests.append(signed.sha256)
-        bundle, counting = signed.bundle, signed.bundle.sensors.counting
-        _require_same_target(bundle, settings, runtime, path)
-        if counting and sensors.counting and counting != sensors.counting:
-            fix = (
-                "Pass --user-only."
-                if counting == "user"
-                else "Run under sudo, without --user-only."
-            )
-            raise InputError(f"{path} counted {counting} mode, and this {sensors.counting}. {fix}")
-        steps |= bundle.plan.get("steps", {})
-        series += [
-            serialization.load(ChainSeries, s) for s in bundle.plan.get("ops", {}).get("series", ())
-        ]
-        same_events = bundle.plan.get("event_groups") == [list(group) for group in groups]
-        if same_events and set(bundle.sensors.covers) == set(sensors.covers):
-            tight += bundle.plan.get("tight_pairs", ())
+        bundle = signed.bundle
+        plan = serialization.load(PlanRecord, bundle.plan, f"{path}: plan")
+        _require_compatible(path, bundle, plan, settings, runtime)
+        steps |= plan.steps or {}
+        series += plan.ops.series if plan.ops else ()
+        same_domains = set(bundle.sensors.covers) == set(settings.sensors.covers)
+        if same_domains and plan.event_groups == settings.event_groups:
+            converged += plan.tight_pairs or ()
             repeats.update(
                 run.tags[VARIANT]
                 for run in bundle.runs
                 if run.workload != IDLE and VARIANT in run.tags and FLAG not in run.tags
             )
-    return PreviousRuns(tuple(digests), dict(repeats), steps, tuple(tight), tuple(series))
+    return PreviousRuns(tuple(digests), dict(repeats), steps, tuple(converged), tuple(series))
 
 
-def _require_same_target(
-    bundle: Bundle, settings: Settings, runtime: Runtime | None, path: Path
+def _require_compatible(
+    path: Path, bundle: Bundle, plan: PlanRecord, settings: Settings, runtime: Runtime | None
 ) -> None:
-    ops = bundle.plan.get("ops")
+    ops, gpus = plan.ops, plan.gpus
     if bool(ops) != bool(runtime):
-        raise InputError(f"{path} was made {'with' if ops else 'without'} --ops. Do the same.")
+        how = "with" if ops else "without"
+        raise InputError(f"{path} was made {how} {option('ops')}. Do the same.")
     if ops:
-        machine = replace(bundle.machine, cpu_model=ops.get("cpu_model"))
+        machine = replace(bundle.machine, cpu_model=ops.cpu_model)
         require_same_machine(machine, settings.machine, str(path))
     else:
         require_same_machine(bundle.machine, bundle_machine(settings), str(path))
-    theirs = bundle.plan.get("gpus", {}).get("names")
-    if theirs and settings.gpus and tuple(theirs) != settings.gpus.names:
-        raise InputError(f"{path} is of other GPUs ({', '.join(theirs)}). Start afresh for these.")
-    if ops and (used := serialization.load(Runtime, ops)) != runtime:
-        raise InputError(f"{path} ran in {used}, and this in {runtime}. Give the same options.")
+    if gpus and settings.gpus and gpus.names != settings.gpus.names:
+        names = ", ".join(gpus.names)
+        raise InputError(f"{path} is of other GPUs ({names}). Start afresh for these.")
+    if ops and Runtime(ops.provider, ops.threads, ops.tf32) != runtime:
+        raise InputError(f"{path} ran in {ops}, and this in {runtime}. Give the same options.")
+    theirs, ours = bundle.sensors.counting, settings.sensors.counting
+    if theirs and ours and theirs != ours:
+        fix = "Pass" if theirs == "user" else "Run under sudo, without"
+        raise InputError(
+            f"{path} counted {theirs} mode, and this {ours}. {fix} {option('user_only', True)}."
+        )

@@ -1,27 +1,25 @@
-"""What to run next: the most informative run that still fits the time. No I/O, and no clock."""
+"""The schedule, which picks the most informative run that still fits the time. It does no I/O."""
 
 import math
 import random
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 from wattprint_collector.plan.settings import Settings
-from wattprint_collector.run.journal import JournalEntry
 from wattprint_collector.workloads.catalogue import IDLE_VARIANT
 from wattprint_collector.workloads.variant import Variant
 from wattprint_core.run import FLAG, IDLE, Run
+from wattprint_core.statistics import student_t
 
 REPEATS = 3
 MAX_PAIR_REPEATS = 10
 CONVERGED_WITHIN = 0.025
-"""A mean is tight when its 95% interval is within this fraction of it."""
+"""A mean has converged when its 95% interval is within this fraction of it."""
 
 _ESSENTIAL = 6
-"""How many workloads, from the top of the list, run before the others."""
-_STUDENT_T = (4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26)
-"""Two-sided 95%, for 3 to 10 values."""
+"""The number of workloads, from the top of the list, that run before the others."""
 _BACKGROUND_PER_S = 1e5
 """An event that is rarer than this is the system's noise, and never settles."""
 
@@ -29,18 +27,36 @@ Pair = tuple[Variant, Variant, Variant]
 
 
 @dataclass(frozen=True)
+class JournalEntry:
+    """The outcome of one scheduled run, which is one line of the journal."""
+
+    workload: str
+    variant: str
+    cost_s: float
+    """The time that it took of the budget, with set-up and retakes."""
+    takes: int = 1
+    run: Run | None = None
+    """The measurement, or None if the workload crashed or hung."""
+    steps: Mapping[str, int] = field(default_factory=dict)
+    started_unix_s: float = 0.0
+    hung: bool = False
+
+
+@dataclass(frozen=True)
 class Slot:
+    """One run that a full calibration would make."""
+
     variant: Variant
     repeat: int
-    """Counted from 0. It picks the group of events."""
+    """The number of the repeat, from 0, which picks the group of events."""
     until_converged: str | None = None
-    """The compound for whose sake this runs, if only its pair's precision calls for it."""
+    """The compound whose pair this run serves, if it is needed only until that pair converges."""
 
 
 def order_slots(
     workloads: Sequence[Sequence[Variant]], pairs: Sequence[Pair], groups: int, seed: int
 ) -> list[Slot]:
-    """Every run of a full calibration, in blocks by falling worth, each block shuffled."""
+    """List every run of a full calibration, in blocks of falling worth, each block shuffled."""
     shuffle = random.Random(seed).shuffle
     slots, seen = [], set()
     for block in _blocks(workloads, pairs, groups):
@@ -81,13 +97,13 @@ def _blocks(
         *(block for rank in later_ranks for block in tier(rank, range(groups))),
         *(block for rank in later_ranks for block in tier(rank, range(groups, repeats))),
     ]
-    tightening = list(rounds(pairs, range(pair_repeats, MAX_PAIR_REPEATS * groups)))
-    for index in range(max(len(later), len(tightening))):  # in turns, so that neither starves
-        yield from tightening[index : index + 1] + later[index : index + 1]
+    converging = list(rounds(pairs, range(pair_repeats, MAX_PAIR_REPEATS * groups)))
+    for index in range(max(len(later), len(converging))):  # in turns, so that neither starves
+        yield from converging[index : index + 1] + later[index : index + 1]
 
 
 def has_converged(runs: Sequence[Run]) -> bool:
-    """Whether repeats of one variant pin down the mean of each feature and energy."""
+    """Return whether the repeats of one variant pin down the mean of each feature and energy."""
     samples = defaultdict(list)
     for run in runs:
         if FLAG not in run.tags:
@@ -100,15 +116,19 @@ def has_converged(runs: Sequence[Run]) -> bool:
     for name, values in samples.items():
         if len(values) < REPEATS:
             return False
-        mean, t = statistics.fmean(values), _STUDENT_T[min(len(values), 10) - 3]
-        loose = t * statistics.stdev(values) / math.sqrt(len(values)) > CONVERGED_WITHIN * mean
+        mean = statistics.fmean(values)
+        standard_error = statistics.stdev(values) / math.sqrt(len(values))
+        loose = student_t(len(values) - 1, 0.95) * standard_error > CONVERGED_WITHIN * mean
         if loose and not (name in counts and mean < noise):
             return False
     return True
 
 
 class Schedule:
-    """A function of the settings and the entries so far, so a journal's replay restores it."""
+    """The runs that are made and those that remain.
+
+    It depends only on the settings and the entries so far, so replaying a journal restores it.
+    """
 
     def __init__(
         self,
@@ -119,7 +139,7 @@ class Schedule:
     ) -> None:
         self.settings = settings
         self.pairs = pairs
-        self.variants = [variant for each in (*workloads, *pairs) for variant in each]
+        self.variants = [variant for group in (*workloads, *pairs) for variant in group]
         self.entries: list[JournalEntry] = []
         self.spent_s = 0.0
         self.steps = dict(settings.earlier.steps)
@@ -158,10 +178,11 @@ class Schedule:
     def runs_of(self, variant: str) -> list[Run]:
         return [entry.run for entry in self.entries if entry.run and entry.variant == variant]
 
-    def has_work(self) -> bool:
+    def has_workload_run(self) -> bool:
         return any(entry.run and entry.workload != IDLE for entry in self.entries)
 
     def cost_s(self, variant: Variant) -> float:
+        """Return the time that a run of this variant is expected to take, with its set-up."""
         if variant.name in self._costs_s:
             return self._costs_s[variant.name]
         windows_s = sum(self.settings.window_s(task.name) for task in variant.tasks)
@@ -169,38 +190,36 @@ class Schedule:
         return windows_s + self._overheads_s.get(variant.workload, guess_s)
 
     def wanted(self) -> list[Slot]:
-        """The runs that are still worth making, time aside."""
+        """List the runs that are still worth making, whatever the time left."""
         pending: dict[tuple[str, int], Slot] = {}
         for slot in self._slots:
             variant = slot.variant
-            broken = not self.failed.keys().isdisjoint(
-                (variant.workload, *variant.workload.split(" then "))
-            )
-            done = (
-                slot.repeat < self.repeats[variant.name] or slot.until_converged in self.converged
-            )
-            if not broken and not done:
+            broken = not self.failed.keys().isdisjoint((variant.workload, *variant.parts))
+            done = slot.repeat < self.repeats[variant.name]
+            if not (broken or done or slot.until_converged in self.converged):
                 pending.setdefault((variant.name, slot.repeat), slot)
         return list(pending.values())
 
     def forecast(self) -> list[Variant]:
-        """The runs that are expected to fit, in order, idle ones included."""
+        """List the runs that are expected to fit, in order, idle ones included."""
         idle_s, idles = self.cost_s(IDLE_VARIANT), self._idle_runs()
         idles_done = len(self.runs_of(IDLE))
         left_s = self.settings.budget_s - self.spent_s - idle_s * max(idles - idles_done, 1)
-        work, wanted = [], self.wanted()
+        fitting, wanted = [], self.wanted()
         for slot in wanted:
             if self.cost_s(slot.variant) <= left_s:
                 left_s -= self.cost_s(slot.variant)
-                work.append(slot.variant)
-        if not work and self.entries and not self.has_work():  # late is better than empty
-            work = [slot.variant for slot in wanted[:1]]
-        if idles_done >= idles and self.entries[-1].workload == IDLE and not work:
+                fitting.append(slot.variant)
+        if (
+            not fitting and self.entries and not self.has_workload_run()
+        ):  # late is better than empty
+            fitting = [slot.variant for slot in wanted[:1]]
+        if idles_done >= idles and self.entries[-1].workload == IDLE and not fitting:
             return []
         at_s = self.spent_s
-        end_s = at_s + sum(map(self.cost_s, work)) + idle_s * (idles - idles_done - 1)
+        end_s = at_s + sum(map(self.cost_s, fitting)) + idle_s * (idles - idles_done - 1)
         runs = []
-        for variant in work:
+        for variant in fitting:
             middle_s = at_s + self.cost_s(variant) / 2
             if idles_done < idles - 1 and middle_s >= end_s * idles_done / (idles - 1):
                 runs.append(IDLE_VARIANT)
@@ -210,15 +229,15 @@ class Schedule:
         return runs + [IDLE_VARIANT] * max(idles - idles_done, 1)
 
     def left_out(self, planned: Iterable[Variant] = ()) -> dict[str, int]:
-        """By variant: how many of its runs are neither made nor `planned`."""
+        """Count, for each variant, its runs that are neither made nor `planned`."""
         wanted = Counter(slot.variant.name for slot in self.wanted() if not slot.until_converged)
         return dict(wanted - Counter(variant.name for variant in planned))
 
     def _guess_s(self, variant: Variant) -> float:
-        """The time outside the window, for a workload that has not run yet."""
+        """Guess the time outside the measured window, for a workload that has not run yet."""
         return variant.set_up_s + self.settings.warm_s * len(variant.tasks)
 
     def _idle_runs(self) -> int:
-        """Start, middle and end; more, evenly spaced, to cover many groups of events."""
+        """Return the number of idle runs: three, or more to cover many groups of events."""
         affordable = int(self.settings.budget_s / 20 / self.settings.run_s)
         return max(3, min(len(self.settings.event_groups), affordable) | 1)

@@ -1,4 +1,4 @@
-"""All that is decided before the first run. The journal keeps it, for `--resume`."""
+"""A calibration's options, and the settings decided from them, which its journal keeps."""
 
 import zlib
 from collections.abc import Mapping, Sequence
@@ -9,14 +9,16 @@ from typing import Literal
 from wattprint_core.formats.bundle import Sensors
 from wattprint_core.machine import Machine
 from wattprint_core.parsing.numbers import DecimalMark
+from wattprint_report.units import counted
 
 CPU_PROVIDER, CUDA_PROVIDER = "CPUExecutionProvider", "CUDAExecutionProvider"
+LOG_METER, LOG_DOMAIN = "log", "system"
 Device = Literal["cpu", "gpu"]
 
 
 @dataclass(frozen=True)
 class Gpus:
-    """The boards that the meter sums."""
+    """The GPU boards that the meter sums."""
 
     names: tuple[str, ...]
     driver: str
@@ -24,7 +26,7 @@ class Gpus:
 
 @dataclass(frozen=True)
 class Runtime:
-    """How ONNX Runtime runs a chain."""
+    """The way in which ONNX Runtime runs a chain."""
 
     provider: str
     threads: int
@@ -32,7 +34,7 @@ class Runtime:
 
     def __str__(self) -> str:
         if self.provider == CPU_PROVIDER:
-            return f"ONNX Runtime on {self.threads} CPU thread{'s' * (self.threads > 1)}"
+            return f"ONNX Runtime on {counted(self.threads, 'CPU thread')}"
         return f"ONNX Runtime on CUDA with TF32 {'allowed' if self.tf32 else 'off'}"
 
 
@@ -48,15 +50,19 @@ class ChainSeries:
 
 @dataclass(frozen=True)
 class OpsSettings:
+    """The chains that a calibration of ONNX operations runs, and the runtime that runs them."""
+
     runtime: Runtime
     series: tuple[ChainSeries, ...]
     versions: Mapping[str, str]
     trial_s: float
-    """What sizing the chains took of the budget."""
+    """The part of the time budget that was spent on sizing the chains."""
 
 
 @dataclass(frozen=True)
 class OpsRequest:
+    """The user's options for a calibration of ONNX operations."""
+
     device: Device | None = None
     sizes: Sequence[int] = ()
     sweep: bool = False
@@ -66,20 +72,22 @@ class OpsRequest:
 
 @dataclass(frozen=True)
 class PreviousRuns:
-    """What the bundles that this one adds to have done."""
+    """A summary of the runs in the bundles that a calibration adds to."""
 
     sha256: tuple[str, ...] = ()
     repeats: Mapping[str, int] = field(default_factory=dict)
-    """By variant."""
+    """The number of runs of each variant."""
     steps: Mapping[str, int] = field(default_factory=dict)
-    """By task, so that a repeat does the same work in every bundle."""
+    """The steps in one run of each task, so that a repeat does the same work in every bundle."""
     tight: tuple[str, ...] = ()
-    """The compounds that need no more repeats."""
+    """The compounds whose pairs have converged, under the name that journals give them."""
     series: tuple[ChainSeries, ...] = ()
 
 
 @dataclass(frozen=True)
 class MeterLog:
+    """An external meter's log file, and how to read it."""
+
     path: str
     offset_s: float = 0.0
     """How far the log's clock is ahead of this machine's."""
@@ -89,7 +97,7 @@ class MeterLog:
 
 @dataclass(frozen=True)
 class CalibrationRequest:
-    """The options. None, or nothing, leaves the choice to the machine or to the journal."""
+    """The user's options. One that is None or empty is left to the machine or to the journal."""
 
     minutes: float | None = None
     run_s: float | None = None
@@ -111,17 +119,19 @@ class CalibrationRequest:
 
 @dataclass(frozen=True)
 class Settings:
+    """Everything that is decided before a calibration's first run."""
+
     machine: Machine
     sensors: Sensors
     budget_s: float
     run_s: float
     timeout_s: float
     max_other_load: float
-    """In CPUs."""
+    """The CPUs that other processes may keep busy without disturbing a run."""
     seed: int
     workloads: tuple[str, ...]
     commands: Mapping[str, str] = field(default_factory=dict)
-    """The user's own, by name. Like the folder and the log's path, never put in a bundle."""
+    """The user's commands, by name. Like the folder and the log's path, they reach no bundle."""
     folder: str = "/"
     event_groups: tuple[tuple[str, ...], ...] = ((),)
     meter_log: MeterLog | None = None
@@ -135,5 +145,5 @@ class Settings:
         return min(self.run_s / 4, 1.0)
 
     def window_s(self, task: str) -> float:
-        """Tasks differ in length, or else time alone would explain all the energy."""
+        """Return a task's planned length. Lengths differ, or time alone would explain energy."""
         return self.run_s * (0.75 + 0.5 * zlib.crc32(task.encode()) / 2**32)

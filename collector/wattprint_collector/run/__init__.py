@@ -1,1 +1,1 @@
-"""Running a calibration: its worker processes, measurements, journal and final bundle."""
+"""Running a calibration: its worker processes, measurements and journal."""

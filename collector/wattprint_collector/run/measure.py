@@ -1,16 +1,17 @@
-"""One measured run: workers are made ready, then released inside a window on the meter."""
+"""Measuring one run: workers get ready, and then work between two readings of the meter."""
 
+import os
 import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from wattprint_collector.plan.settings import Settings
+from wattprint_collector.run.worker import WorkerSpec
 from wattprint_collector.run.worker_pool import WorkerPool, start_workers
 from wattprint_collector.workloads.variant import Variant
-from wattprint_core import serialization
 from wattprint_core.errors import SensorError
+from wattprint_core.option_names import option
 from wattprint_core.run import FIRST, PASSES, SECOND, VARIANT, Run
 from wattprint_sensors import conditions
 from wattprint_sensors.meters.meter import GpuMeter, Meter
@@ -24,9 +25,11 @@ _PAUSE_S = 3.0
 
 @dataclass(frozen=True)
 class Measurement:
+    """One take of a run, with what might cast doubt on it."""
+
     run: Run
     steps: Mapping[str, int]
-    """By task."""
+    """The number of steps that each task ran."""
     started_unix_s: float
     paused: bool = False
     gpu_shared: bool = False
@@ -34,30 +37,32 @@ class Measurement:
 
 @dataclass(frozen=True)
 class RunMeasurer:
+    """The meters and CPUs with which a calibration measures its runs."""
+
     settings: Settings
     meter: Meter | None
-    """None when an external meter's log is joined afterwards."""
+    """The meter, or None if an external meter's log is joined afterwards."""
     cpus: Sequence[int]
-    """In the order in which they are loaded."""
+    """The CPUs, in the order in which they are loaded."""
     between_readings: Callable[[], None] = lambda: None
-    """Called while workers get ready, but never inside a window."""
+    """A function to call while workers get ready, but never inside a window."""
     gpu: GpuMeter | None = None
 
     def measure(
         self, variant: Variant, events: Sequence[str], steps: Mapping[str, int]
     ) -> Measurement:
         """Run a variant. A task that is not in `steps` yet is sized by its warm-up."""
-        orders = [self._order(variant, copy, events, steps) for copy in range(variant.processes)]
-        with start_workers(orders, variant.threads or 1) as pool:
+        specs = [self._spec(variant, copy, events, steps) for copy in range(variant.processes)]
+        with start_workers(specs, variant.threads or 1) as pool:
             ready = pool.collect(self.settings.timeout_s, self._poll_s, self._outside_window)
             sized = {
                 task.name: steps.get(task.name)
-                or self._size(task.name, [answer["step_s"][index] for answer in ready])
+                or self._size(task.name, [reply["step_s"][index] for reply in ready])
                 for index, task in enumerate(variant.tasks)
             }
             shared = self._gpu_shared()
-            taken = self._window(pool, variant, sized)
-            return replace(taken, gpu_shared=shared or self._gpu_shared())
+            measurement = self._window(pool, variant, sized)
+            return replace(measurement, gpu_shared=shared or self._gpu_shared())
 
     def _gpu_shared(self) -> bool:
         return bool(self.gpu and self.gpu.sharing())
@@ -82,37 +87,38 @@ class RunMeasurer:
     def _size(self, task: str, step_s: Sequence[float]) -> int:
         return max(1, round(self.settings.window_s(task) / statistics.median(step_s)))
 
-    def _order(
+    def _spec(
         self, variant: Variant, copy: int, events: Sequence[str], steps: Mapping[str, int]
-    ) -> dict[str, Any]:
-        threads = variant.threads or 0
-        return {
-            "tasks": serialization.dump(variant.tasks, keep_none=True),
-            "warm": [not (task.external and task.name in steps) for task in variant.tasks],
-            "warm_s": self.settings.warm_s,
-            "cpus": list(self.cpus[copy * threads : (copy + 1) * threads]),
-            "events": list(events),
-            "counters": self.settings.sensors.counters,
-            "counting": self.settings.sensors.counting,
-        }
+    ) -> WorkerSpec:
+        threads, sensors = variant.threads or 0, self.settings.sensors
+        return WorkerSpec(
+            variant.tasks,
+            tuple(not (task.external and task.name in steps) for task in variant.tasks),
+            self.settings.warm_s,
+            tuple(self.cpus[copy * threads : (copy + 1) * threads]),
+            tuple(events),
+            sensors.counters or "auto",
+            sensors.counting,
+            os.getpid(),
+        )
 
     def _window(self, pool: WorkerPool, variant: Variant, steps: Mapping[str, int]) -> Measurement:
-        watch = _ConditionSampler(self.gpu)
+        sampler = _ConditionSampler(self.gpu)
 
         def meanwhile() -> None:
             self._read_j()
-            watch.sample()
+            sampler.sample()
 
         timeout_s = self.settings.timeout_s + sum(map(self.settings.window_s, steps))
         start_busy_s, start_j = cpu_time.machine_busy_s(), self._read_j()
         started_unix_s, start_s = time.time(), time.perf_counter()
         pool.send({"steps": list(steps.values())})
-        answers = pool.collect(timeout_s, self._poll_s, meanwhile)
+        replies = pool.collect(timeout_s, self._poll_s, meanwhile)
         wall_s, end_j = time.perf_counter() - start_s, self._read_j()
         busy_s = cpu_time.machine_busy_s() - start_busy_s
-        watch.finish()
+        sampler.finish()
 
-        counts = [answer["features"] for answer in answers]
+        counts = [reply["features"] for reply in replies]
         features = {
             name: float(sum(count[name] for count in counts))
             for name in counts[0]
@@ -120,27 +126,27 @@ class RunMeasurer:
         }
         # A domain that stood still was not measured, which is not the same as using nothing.
         energy_j = {d: end_j[d] - start_j[d] for d in start_j if end_j.get(d, 0) > start_j[d]}
-        if self.meter and not energy_j and not watch.paused:
+        if self.meter and not energy_j and not sampler.paused:
             raise SensorError(
                 f"The {self.meter.name} meter stood still for a run of {wall_s:.1f} s. "
-                "Run `collector doctor`, or allow a slow meter more with --run-seconds."
+                f"Run `collector doctor`, or allow a slow meter more with {option('run_seconds')}."
             )
         known = dict(variant.conditions)
         if variant.step_features:
             known[PASSES] = passes = steps[variant.name]
-            features |= {name: passes * each for name, each in variant.step_features.items()}
+            features |= {name: passes * value for name, value in variant.step_features.items()}
         run = Run(
             variant.workload,
             {"wall_s": wall_s, **features},
             energy_j,
-            {**known, **watch.means(), "other_cpu_s": max(busy_s - features["cpu_s"], 0.0)},
+            {**known, **sampler.means(), "other_cpu_s": max(busy_s - features["cpu_s"], 0.0)},
             _tags(variant),
         )
-        return Measurement(run, steps, started_unix_s, watch.paused)
+        return Measurement(run, steps, started_unix_s, sampler.paused)
 
 
 class _ConditionSampler:
-    """The conditions during a window, and whether the collector was awake for all of it."""
+    """Samples of clocks and temperature in a window, and whether the collector slept in it."""
 
     def __init__(self, gpu: GpuMeter | None) -> None:
         self._gpu = gpu
@@ -183,7 +189,7 @@ def _now_s() -> float:
 
 def _tags(variant: Variant) -> dict[str, str]:
     tags = {VARIANT: variant.name, **variant.tags}
-    if len(variant.tasks) == 2:
+    if variant.parts:
         tags |= {FIRST: variant.tasks[0].name, SECOND: variant.tasks[1].name}
     if governor := conditions.governor():
         tags["governor"] = governor

@@ -1,17 +1,17 @@
-"""Works through a schedule: measures, repeats what was disturbed, and journals each outcome."""
+"""The run loop: it measures each scheduled run, retakes disturbed ones, and keeps the outcome."""
 
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Protocol
 
-from wattprint_collector.plan.schedule import Schedule
+from wattprint_collector.plan.schedule import JournalEntry, Schedule
 from wattprint_collector.plan.settings import Settings
-from wattprint_collector.run.journal import JournalEntry
 from wattprint_collector.run.measure import Measurement
 from wattprint_collector.run.worker_pool import WorkloadError
 from wattprint_collector.workloads.variant import Variant
 from wattprint_core.errors import SensorError
+from wattprint_core.notice import Notice
 from wattprint_core.run import FLAG, IDLE, Run
 
 MAX_TAKES = 3
@@ -19,21 +19,28 @@ DISTURBED, SHARED_GPU = "disturbed", "shared GPU"
 _MAX_FLAGGED_IN_A_ROW = 3
 """After this many flagged runs in a row, retakes wait until the machine has been quiet again."""
 _TICKS_S = 0.03
-"""The machine's busy time is counted in ticks, the workload's exactly."""
+"""The slack for the machine's busy time being counted in ticks, and the workload's exactly."""
 
 Measure = Callable[[Variant, Sequence[str], Mapping[str, int]], Measurement]
 
 
 class CalibrationObserver(Protocol):
+    """What is told of a calibration's progress, such as a terminal."""
+
+    def planned(self, schedule: Schedule) -> None: ...
+
     def starting(self, variant: Variant, done: int, planned: int, left_s: float) -> None: ...
+
+    def tick(self) -> None:
+        """Draw, if need be. At this moment that disturbs no measurement."""
 
     def finished(self, entry: JournalEntry) -> None: ...
 
-    def warn(self, text: str) -> None: ...
+    def warn(self, notice: Notice) -> None: ...
 
 
 def is_disturbed(run: Run, max_other_load: float) -> bool:
-    """Whether other processes did enough to show on a meter that sees the whole machine."""
+    """Return whether other processes did enough to show on a meter of the whole machine."""
     allowed_s = max_other_load * run.features["wall_s"] + 0.03 * run.features["cpu_s"] + _TICKS_S
     return run.conditions["other_cpu_s"] > allowed_s
 
@@ -54,7 +61,7 @@ def run_schedule(
             report = "\n  ".join([f"{variant.name} {error}.", *error.output.splitlines()])
             if variant.workload == IDLE:  # it only sleeps, so nothing else would work either
                 raise SensorError(f"Cannot measure here: {report}") from None
-            observer.warn(f"Skipping {variant.workload}: {report}")
+            observer.warn(Notice("workload_skipped", f"Skipping {variant.workload}: {report}"))
             entry = JournalEntry(variant.workload, variant.name, 0, hung=error.hung)
         entry = replace(entry, cost_s=time.monotonic() - began_s)
         keep(entry)
@@ -63,42 +70,43 @@ def run_schedule(
 
 
 def _measure_with_retries(variant: Variant, schedule: Schedule, measure: Measure) -> JournalEntry:
+    """Measure until a take is undisturbed. If none is, keep the quietest and flag it."""
     settings = schedule.settings
     groups = settings.event_groups
     events = groups[schedule.repeats[variant.name] % len(groups)]
     recent = [entry.run for entry in schedule.entries if entry.run][-_MAX_FLAGGED_IN_A_ROW:]
-    hopeless = len(recent) == _MAX_FLAGGED_IN_A_ROW and all(FLAG in run.tags for run in recent)
+    never_quiet = len(recent) == _MAX_FLAGGED_IN_A_ROW and all(FLAG in run.tags for run in recent)
     steps, takes = schedule.steps, 0
     usable: list[Measurement] = []
-    while len(usable) < (1 if hopeless else MAX_TAKES):
-        taken, takes = measure(variant, events, steps), takes + 1
-        if taken.paused and takes < 2 * MAX_TAKES:
+    while len(usable) < (1 if never_quiet else MAX_TAKES):
+        take, takes = measure(variant, events, steps), takes + 1
+        if take.paused and takes < 2 * MAX_TAKES:
             continue
-        if takes == 1 and (better := _resized(taken, steps, settings)):
+        if takes == 1 and (better := _resized(take, steps, settings)):
             steps = {**steps, **better}
             continue
-        steps = {**steps, **taken.steps}
-        usable.append(taken)
-        if not _doubtful(taken, settings):
+        steps = {**steps, **take.steps}
+        usable.append(take)
+        if not _is_doubtful(take, settings):
             break
-    best = min(usable, key=lambda m: (_doubtful(m, settings), m.run.conditions["other_cpu_s"]))
+    best = min(usable, key=lambda m: (_is_doubtful(m, settings), m.run.conditions["other_cpu_s"]))
     run = best.run
-    if _doubtful(best, settings):
+    if _is_doubtful(best, settings):
         run = replace(run, tags={**run.tags, FLAG: SHARED_GPU if best.gpu_shared else DISTURBED})
     return JournalEntry(
         variant.workload, variant.name, 0, takes, run, best.steps, best.started_unix_s
     )
 
 
-def _doubtful(taken: Measurement, settings: Settings) -> bool:
-    return taken.paused or taken.gpu_shared or is_disturbed(taken.run, settings.max_other_load)
+def _is_doubtful(take: Measurement, settings: Settings) -> bool:
+    return take.paused or take.gpu_shared or is_disturbed(take.run, settings.max_other_load)
 
 
-def _resized(taken: Measurement, fixed: Mapping[str, int], settings: Settings) -> dict[str, int]:
-    """New step counts, if a slow warm-up (on cold caches, say) made a first run far too short."""
-    if not fixed.keys().isdisjoint(taken.steps):
+def _resized(take: Measurement, fixed: Mapping[str, int], settings: Settings) -> dict[str, int]:
+    """Return new step counts, if a slow warm-up (on cold caches, say) made a run too short."""
+    if not fixed.keys().isdisjoint(take.steps):
         return {}
-    short = sum(map(settings.window_s, taken.steps)) / taken.run.features["wall_s"]
-    return (
-        {task: round(count * short) for task, count in taken.steps.items()} if short > 2.5 else {}
-    )
+    shortfall = sum(map(settings.window_s, take.steps)) / take.run.features["wall_s"]
+    if shortfall <= 2.5:
+        return {}
+    return {task: round(count * shortfall) for task, count in take.steps.items()}

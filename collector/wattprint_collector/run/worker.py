@@ -1,28 +1,66 @@
-"""The fresh process in which a run happens. It exchanges lines of JSON on its standard input:
+"""The worker: a fresh process that runs one copy of a workload.
 
-the order       ->    set up, warm up     ->    each task's seconds a step
+It exchanges lines of JSON on its standard input:
+
+a WorkerSpec    ->    set up, warm up     ->    each task's seconds a step
 the step counts ->    the measured work   ->    its features
 """
 
 import json
 import os
+import signal
 import socket
 import sys
 import time
 import traceback
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
+from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, TextIO
 
-from wattprint_collector.run.processes import tie_to_parent
-from wattprint_collector.workloads.variant import StepFunction
+from wattprint_collector.workloads.variant import StepFunction, WorkloadTask
+from wattprint_core import processes, serialization
+from wattprint_core.formats.bundle import Counting
 from wattprint_sensors.counters.backends import Counters, open_counters
 from wattprint_sensors.usage.cpu_time import own_cpu_s
 
 
+@dataclass(frozen=True)
+class WorkerSpec:
+    """What one worker is to run, on which CPUs, and what it is to count."""
+
+    tasks: tuple[WorkloadTask, ...]
+    warm_up: tuple[bool, ...]
+    """Whether each task needs a warm-up, which lasts `warm_s`."""
+    warm_s: float
+    cpus: tuple[int, ...]
+    events: tuple[str, ...]
+    counter_backend: str
+    counting: Counting | None
+    parent_pid: int
+
+    @property
+    def starts_programs(self) -> bool:
+        return any(task.external for task in self.tasks)
+
+
+def _end_with_parent(has_children: bool) -> None:
+    """End when the parent does, even if that gets `kill -9`, and take all descendants along."""
+
+    def leave(*_: object) -> None:
+        processes.kill_own_descendants()
+        os._exit(1)
+
+    signal.signal(signal.SIGTERM, leave)
+    processes.adopt_orphans()  # daemons too, so that they can be found
+    # A handler cannot run while a library hangs, so rely on one only where it has work to do.
+    if arm := processes.signal_on_parent_death(signal.SIGTERM if has_children else signal.SIGKILL):
+        arm()
+
+
 def _warm_up(step: StepFunction, warm_s: float, external: bool) -> float:
-    """Seconds a step. The first of a library's is slow, so it is not timed."""
+    """Run steps for a while, and return the seconds of one. A library's slow first is not timed."""
     began_s = time.perf_counter()
     if not external:
         step()
@@ -33,7 +71,7 @@ def _warm_up(step: StepFunction, warm_s: float, external: bool) -> float:
     return (time.perf_counter() - timed_s) / steps
 
 
-def _work(
+def _measure(
     steps: Sequence[StepFunction], counts: Sequence[int], counters: Counters | None
 ) -> dict[str, float]:
     start, start_cpu_s = counters.read() if counters else (), own_cpu_s()
@@ -45,27 +83,27 @@ def _work(
 
 
 def _serve(channel: TextIO) -> None:
-    order = json.loads(channel.readline())
-    tie_to_parent(has_children=any(task["external"] for task in order["tasks"]))
-    if os.getppid() != order["parent"]:  # it ended before the tie was made
+    spec = serialization.load(WorkerSpec, json.loads(channel.readline()))
+    _end_with_parent(spec.starts_programs)
+    if os.getppid() != spec.parent_pid:  # it ended before the signal was asked for
         return
-    if order["cpus"]:
-        os.sched_setaffinity(0, order["cpus"])
+    if spec.cpus:
+        os.sched_setaffinity(0, spec.cpus)
     with ExitStack() as stack:
         counters = None
-        if order["events"]:  # opened before any thread starts, so that all inherit them
+        if spec.events:  # opened before any thread starts, so that all inherit them
             opened = open_counters(
-                order["events"], backend=order["counters"], counting=order["counting"]
+                spec.events, backend=spec.counter_backend, counting=spec.counting
             )
             counters = stack.enter_context(closing(opened))
         steps, step_s = [], []
-        for task, warm in zip(order["tasks"], order["warm"], strict=True):
-            module, _, function = task["factory"].partition(":")
-            steps.append(getattr(import_module(module), function)(**task["arguments"]))
-            step_s.append(_warm_up(steps[-1], order["warm_s"], task["external"]) if warm else 0)
+        for task, warm_up in zip(spec.tasks, spec.warm_up, strict=True):
+            module, _, function = task.factory.partition(":")
+            steps.append(getattr(import_module(module), function)(**task.arguments))
+            step_s.append(_warm_up(steps[-1], spec.warm_s, task.external) if warm_up else 0)
         _send(channel, {"step_s": step_s})
         counts = json.loads(channel.readline())["steps"]
-        _send(channel, {"features": _work(steps, counts, counters)})
+        _send(channel, {"features": _measure(steps, counts, counters)})
         channel.readline()  # exiting takes energy too, so wait until the window has closed
 
 

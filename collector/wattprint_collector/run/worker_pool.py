@@ -1,4 +1,4 @@
-"""The worker processes of one run: starting them, talking to them, and ending them all."""
+"""Starting the worker processes of one run, talking to them, and ending them all."""
 
 import contextlib
 import json
@@ -14,7 +14,11 @@ from typing import Any
 import psutil
 
 from wattprint_collector.bytecode import python_module
-from wattprint_collector.run.processes import THREAD_VARIABLES, kill_descendants
+from wattprint_collector.run.worker import WorkerSpec
+from wattprint_collector.workloads.variant import thread_limits
+from wattprint_core import serialization
+from wattprint_core.option_names import option
+from wattprint_core.processes import kill_descendants
 
 _KEPT_BYTES = 2000
 _KEPT_LINES = 5
@@ -30,6 +34,8 @@ class WorkloadError(Exception):
 
 
 class WorkerPool:
+    """Worker processes, each with a socket to it, and the last lines of their error output."""
+
     def __init__(self) -> None:
         self._workers: dict[socket.socket, subprocess.Popen[bytes]] = {}
         self._output, self._output_sink = os.pipe()
@@ -37,7 +43,7 @@ class WorkerPool:
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._output, selectors.EVENT_READ)
 
-    def add(self, order: Mapping[str, Any], threads: int) -> None:
+    def add(self, spec: WorkerSpec, threads: int) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
             self._workers[ours] = subprocess.Popen(
@@ -46,11 +52,11 @@ class WorkerPool:
                 stdout=subprocess.DEVNULL,
                 stderr=self._output_sink,
                 cwd="/",  # so that a user's random.py or torch.py is not imported
-                env={**os.environ, **dict.fromkeys(THREAD_VARIABLES, str(threads))},
+                env={**os.environ, **thread_limits(threads)},
                 start_new_session=True,
             )
         self._selector.register(ours, selectors.EVENT_READ, ours)
-        _send(ours, {**order, "parent": os.getpid()})
+        _send(ours, serialization.dump(spec, keep_none=True))
 
     def send(self, message: Mapping[str, Any]) -> None:
         for channel in self._workers:
@@ -59,31 +65,33 @@ class WorkerPool:
     def collect(
         self, timeout_s: float, every_s: float, meanwhile: Callable[[], None]
     ) -> list[dict[str, Any]]:
-        """One answer from each worker. `meanwhile` is called every so often until then."""
+        """Wait for one reply from each worker, and call `meanwhile` every so often until then."""
         lines = dict.fromkeys(self._workers, b"")
-        answers: list[dict[str, Any]] = []
+        replies: list[dict[str, Any]] = []
         due_s, waited_s = time.monotonic() + every_s, 0.0
-        while len(answers) < len(lines):
+        while len(replies) < len(lines):
             for key, _ in self._selector.select(max(due_s - time.monotonic(), 0)):
                 if key.data is None:
                     self._keep_output()
                     continue
                 lines[key.data] += self._receive(key.data)
                 if lines[key.data].endswith(b"\n"):
-                    answers.append(json.loads(lines[key.data]))
-                    if "error" in answers[-1]:
-                        raise WorkloadError(answers[-1]["error"], self._last_output())
+                    replies.append(json.loads(lines[key.data]))
+                    if "error" in replies[-1]:
+                        raise WorkloadError(replies[-1]["error"], self._last_output())
             if time.monotonic() >= due_s:
                 meanwhile()
                 # Counted in turns, so that time spent suspended by Ctrl-Z is not a hang.
                 due_s, waited_s = time.monotonic() + every_s, waited_s + every_s
-                if waited_s > timeout_s and len(answers) < len(lines):
-                    problem = f"did not finish in {timeout_s:.0f} s (--timeout allows more)"
+                if waited_s > timeout_s and len(replies) < len(lines):
+                    problem = (
+                        f"did not finish in {timeout_s:.0f} s ({option('timeout')} allows more)"
+                    )
                     raise WorkloadError(problem, self._last_output(), hung=True)
-        return answers
+        return replies
 
     def close(self, *, search: bool) -> None:
-        """`search` also finds descendants that left their worker's process group."""
+        """Kill the workers. `search` also finds descendants that left their process group."""
         for channel, process in self._workers.items():
             if search:
                 with contextlib.suppress(psutil.Error):
@@ -118,16 +126,16 @@ class WorkerPool:
 
 
 def _send(channel: socket.socket, message: Mapping[str, Any]) -> None:
-    with contextlib.suppress(ConnectionError):  # a dead worker is reported when it fails to answer
+    with contextlib.suppress(ConnectionError):  # a dead worker is reported when it fails to reply
         channel.sendall(json.dumps(message).encode() + b"\n")
 
 
 @contextlib.contextmanager
-def start_workers(orders: Sequence[Mapping[str, Any]], threads: int) -> Iterator[WorkerPool]:
+def start_workers(specs: Sequence[WorkerSpec], threads: int) -> Iterator[WorkerPool]:
     pool = WorkerPool()
     try:
-        for order in orders:
-            pool.add(order, threads)
+        for spec in specs:
+            pool.add(spec, threads)
         yield pool
     finally:
-        pool.close(search=any(task["external"] for task in orders[0]["tasks"]))
+        pool.close(search=specs[0].starts_programs)

@@ -1,1 +1,1 @@
-"""What a calibration runs. Only the workers import the modules that do the work."""
+"""The workloads that a calibration runs. Only workers import the modules that do the work."""

@@ -8,7 +8,7 @@ import numpy as np
 from wattprint_collector.workloads.variant import StepFunction
 
 _LINE_WORDS = 8
-"""64-bit words in a cache line."""
+"""The number of 64-bit words in a cache line."""
 
 
 def compress() -> StepFunction:

@@ -1,4 +1,4 @@
-"""Every workload, and its variants on a given machine with the most informative first."""
+"""The table of built-in workloads, and their variants on a machine, most informative first."""
 
 import difflib
 import re
@@ -11,6 +11,7 @@ from typing import Any
 from wattprint_collector.workloads.variant import Variant, WorkloadTask, compound
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB
+from wattprint_core.option_names import option
 from wattprint_core.run import IDLE
 
 _PACKAGE = "wattprint_collector.workloads"
@@ -19,19 +20,21 @@ IDLE_VARIANT = Variant(IDLE, IDLE, (WorkloadTask(IDLE, f"{_PACKAGE}.micro:idle")
 
 @dataclass(frozen=True)
 class Host:
+    """The CPUs, caches and memory for which workloads are sized."""
+
     cpus: int
-    """How many the calibration may use."""
+    """The number of CPUs that the calibration may use."""
     cache_bytes: tuple[int, int, int]
-    """One L1 data cache, one L2, and one of the last level."""
+    """The sizes of one L1 data cache, one L2, and one of the last level."""
     free_bytes: int
 
 
 VariantFactory = Callable[[str, Host], list[Variant]]
-"""A workload's variants, given its name: those of one size together, by rising CPU count."""
+"""A function that lists a workload's variants: those of one size together, by rising CPU count."""
 
 
 def cpu_counts(cpus: int) -> list[int]:
-    """1, 2, 4 and so on, then all."""
+    """Return 1, 2, 4 and so on, and then all the CPUs."""
     return [1 << power for power in range((cpus - 1).bit_length())] + [cpus]
 
 
@@ -51,12 +54,12 @@ def _micro(function: str, size: Callable[[Host, int], int] | None = None) -> Var
 
 
 def _last_level(host: Host, count: int) -> int:
-    """The copies share the cache, yet each must overflow its own L2."""
+    """Size a working set for the last cache. The copies share it, yet each must overflow its L2."""
     return max(host.cache_bytes[2] // (2 * count), 2 * host.cache_bytes[1])
 
 
 def _beyond_caches(host: Host, count: int) -> int:
-    """Four times the cache that a copy can get. Few designs have one for under four CPUs."""
+    """Return four times the cache that a copy can get. Few designs have one for under four CPUs."""
     return max(4 * host.cache_bytes[2] // min(count, 4), 32 * MIB)
 
 
@@ -96,7 +99,7 @@ def _learning(
 def _scikit(
     estimator: str, rows: tuple[int, int], threaded: bool = True, **settings: Any
 ) -> VariantFactory:
-    """One that has no threads loads several CPUs with copies, as a parameter search does."""
+    """Describe a scikit-learn workload. One without threads loads several CPUs with copies."""
     return partial(
         _learning,
         function="scikit_learn",
@@ -143,7 +146,7 @@ BUILT_IN: Mapping[str, VariantFactory] = {
     "compress": _micro("arrays:compress"),
 }
 _PEAKS = {"matmul": 0, "dram-bandwidth": 0, "neural-network": 1, "torch": 1}
-"""These draw the most power. Their largest variant, on all CPUs, has this place at the latest."""
+"""The workloads that draw most power, and the latest place of their largest variant on all CPUs."""
 _PAIRS = (
     ("matmul x1", "dram-bandwidth x1"),
     ("integer x1", "branch-misses x1"),
@@ -151,18 +154,20 @@ _PAIRS = (
 )
 
 
-def choose(only: Collection[str], skip: Collection[str], own: Collection[str]) -> tuple[str, ...]:
-    """The built-in workloads that the options leave."""
-    for name in own:
+def choose(
+    only: Collection[str], skip: Collection[str], commands: Collection[str]
+) -> tuple[str, ...]:
+    """Check the workloads' names, and return the built-in ones that the options leave."""
+    for name in commands:
         if not re.fullmatch(r"\w[\w.+-]{0,39}", name):
             raise InputError(
                 f"{name!r} cannot name a workload. Use one short word, "
-                "as in --workload 'train=python train.py'."
+                f"as in {option('workload')} 'train=python train.py'."
             )
         if name.lower() in (*BUILT_IN, IDLE):
             raise InputError(f"{name} is the name of a built-in workload. Choose another.")
     for name in (*only, *skip):
-        if name not in BUILT_IN and not (name in only and name in (*own, IDLE)):
+        if name not in BUILT_IN and not (name in only and name in (*commands, IDLE)):
             close = difflib.get_close_matches(name, BUILT_IN, 1)
             advice = f"Did you mean {close[0]}?" if close else f"They are: {', '.join(BUILT_IN)}."
             raise InputError(f"{name!r} is not a built-in workload. {advice}")
@@ -171,15 +176,17 @@ def choose(only: Collection[str], skip: Collection[str], own: Collection[str]) -
             raise InputError("The torch workload needs PyTorch. Install it, or leave torch out.")
         skip = (*skip, "torch")
     chosen = tuple(name for name in BUILT_IN if name in (only or BUILT_IN) and name not in skip)
-    if not chosen and not own:
-        raise InputError("--only and --skip leave no workload to run. Allow at least one.")
+    if not chosen and not commands:
+        raise InputError(
+            f"{option('only')} and {option('skip')} leave no workload to run. Allow at least one."
+        )
     return chosen
 
 
 def command_variants(
     workload: str, line: str, launch: Mapping[str, Any], cpus: int
 ) -> list[Variant]:
-    """A user's command: at each CPU count if it says where the count goes, or else as it is."""
+    """Return a variant of a user's command for each CPU count, or one if it takes no count."""
     counts: Sequence[int | None] = cpu_counts(cpus) if "{threads}" in line else [None]
     variants = []
     for count in counts:
@@ -216,7 +223,7 @@ def fits_memory(variant: Variant, host: Host) -> bool:
 
 
 def additivity_pairs(variants: Collection[Variant]) -> list[tuple[Variant, Variant, Variant]]:
-    """For the additivity test: A, B and A-then-B."""
+    """Return the variants of the additivity test: A, B and A-then-B."""
     known = {variant.name: variant for variant in variants}
     found = [(known[a], known[b]) for a, b in _PAIRS if a in known and b in known]
     if not found:

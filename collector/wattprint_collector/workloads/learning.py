@@ -1,4 +1,4 @@
-"""Training and inference on generated data. A step fits a model and predicts with it."""
+"""Machine-learning workloads on generated data. A step fits a model and predicts with it."""
 
 import warnings
 from importlib import import_module
@@ -12,7 +12,7 @@ _FEATURES = 32
 
 
 def _data(rows: int) -> tuple[Any, Any]:
-    """Two classes that no plane separates, so that no solver ends early."""
+    """Generate two classes that no plane separates, so that no solver ends early."""
     random = np.random.default_rng(0)
     x = random.standard_normal((rows, _FEATURES))
     score = x[:, 0] * x[:, 1] + np.sin(2 * x[:, 2]) + x[:, 3:8].mean(axis=1)
@@ -33,7 +33,7 @@ def scikit_learn(estimator: str, settings: dict[str, Any], rows: int, threads: i
 
 
 def torch_training(rows: int, threads: int) -> StepFunction:
-    """A convolutional network, on the CPU. `rows` is the batch size."""
+    """Train a convolutional network on the CPU. `rows` is the batch size."""
     import torch
     from torch import nn
 

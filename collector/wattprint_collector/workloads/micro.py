@@ -8,7 +8,7 @@ from wattprint_collector.workloads.variant import StepFunction
 
 _NAP_S = 0.1
 _DUTY_PERIOD_S = 0.08
-"""A quarter of it is a whole number of ticks at 100, 250, 300 and 1000 Hz.
+"""A duty cycle's period, a quarter of which is whole ticks at 100, 250, 300 and 1000 Hz.
 
 The kernel samples the machine's busy time at its ticks. It would count any other burst as too long
 or too short, on all CPUs alike, and an excess would look like another process's load.

@@ -1,4 +1,4 @@
-"""The interface between a workload and the protocol that measures it."""
+"""The description of a workload's variants, which the schedule orders and the workers run."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -12,10 +12,12 @@ StepFunction = Callable[[], object]
 
 @dataclass(frozen=True)
 class WorkloadTask:
+    """A piece of work that a worker can set up, and then run step by step."""
+
     name: str
-    """That of the variant which runs this task alone."""
+    """The name of the variant that runs this task alone."""
     factory: str
-    """`module:function`. Called with `arguments`, it does all set-up and returns a `StepFunction`."""
+    """The `module:function` that takes `arguments`, does all set-up and returns the step."""
     arguments: Mapping[str, Any] = field(default_factory=dict)
     external: bool = False
     """Whether a step is another program, which may take long and need not be warmed up again."""
@@ -23,31 +25,42 @@ class WorkloadTask:
 
 @dataclass(frozen=True)
 class Variant:
+    """A workload at one size and CPU count. Its runs are repeats of each other."""
+
     workload: str
     """The program. All its sizes and thread counts are held out together."""
     name: str
     tasks: tuple[WorkloadTask, ...]
-    """One, or the two that a compound runs one after the other."""
+    """One task, or the two that a compound runs one after the other."""
     processes: int = 1
     """How many copies run at once, each on CPUs of its own."""
     threads: int | None = 1
-    """In each copy. None leaves threads and affinity to the program."""
+    """The threads of each copy. None leaves threads and affinity to the program."""
     set_up_s: float = 0.3
-    """A first guess, which the plan replaces by what it sees."""
+    """A first guess at the set-up's length, which the schedule replaces by what it sees."""
     memory_bytes: int = 60 * MIB
-    """Roughly, for each copy."""
+    """The memory that each copy needs, roughly."""
     step_features: Mapping[str, float] = field(default_factory=dict)
-    """What one step is known to do, counted beforehand."""
+    """The features of one step that are counted beforehand."""
     conditions: Mapping[str, float] = field(default_factory=dict)
     tags: Mapping[str, str] = field(default_factory=dict)
+    parts: tuple[str, ...] = ()
+    """The two workloads of a compound. Any other variant has none."""
 
 
 def compound(first: Variant, second: Variant) -> Variant:
-    """`first`, then `second`, in one measured window. Both must use one CPU."""
+    """Return the variant that runs two others in turn, in one window. Both must use one CPU."""
     return Variant(
         f"{first.workload} then {second.workload}",
         f"{first.name} then {second.name}",
         first.tasks + second.tasks,
         set_up_s=first.set_up_s + second.set_up_s,
         memory_bytes=first.memory_bytes + second.memory_bytes,
+        parts=(first.workload, second.workload),
     )
+
+
+def thread_limits(threads: int) -> dict[str, str]:
+    """Return the environment variables that hold numerical libraries to this many threads."""
+    names = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+    return dict.fromkeys(names, str(threads))
