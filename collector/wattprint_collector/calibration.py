@@ -22,7 +22,7 @@ from wattprint_collector.sudo import as_invoker
 from wattprint_core.errors import InputError, WattprintError
 from wattprint_core.formats import keys
 from wattprint_core.formats.envelope import SignedBundle, write_bundle
-from wattprint_core.notice import Notice
+from wattprint_core.notice import Notice, Notify
 from wattprint_core.option_names import option
 
 
@@ -85,10 +85,10 @@ def _unused_path(out: Path | None, machine: str) -> Path:
     return out
 
 
-def preview(request: CalibrationRequest, observer: CalibrationObserver) -> Schedule:
+def preview(request: CalibrationRequest, warn: Notify) -> Schedule:
     """Return the plan of a new calibration, without running or writing anything."""
     with ExitStack() as stack:
-        return _plan_new(request, stack, observer)[0]
+        return _plan_new(request, stack, warn)[0]
 
 
 def calibrate(
@@ -101,10 +101,10 @@ def calibrate(
     """Run or resume a calibration. `how_to_resume` ends any error that leaves a journal."""
     with ExitStack() as stack:
         path = journal_path(out)
+        journal = None
         with as_invoker():
-            journal = (
-                stack.enter_context(closing(CalibrationJournal(path))) if path.exists() else None
-            )
+            if path.exists():
+                journal = stack.enter_context(closing(CalibrationJournal(path)))
         settings, entries = journal.read() if journal else (None, [])
         if entries and not resume:
             raise InputError(
@@ -112,9 +112,9 @@ def calibrate(
                 f"Go on with {option('resume')}, or delete it."
             )
         if journal and settings and resume:
-            schedule, meters = _plan_resumed(settings, entries, request, stack, observer)
+            schedule, meters = _plan_resumed(settings, entries, request, stack, observer.warn)
         else:
-            schedule, meters = _plan_new(request, stack, observer)
+            schedule, meters = _plan_new(request, stack, observer.warn)
             with as_invoker():
                 keys.own_signer()  # a key that cannot be made should cost seconds, not minutes
                 journal = journal or stack.enter_context(closing(CalibrationJournal(path)))
@@ -135,15 +135,15 @@ def calibrate(
 
 
 def _plan_new(
-    request: CalibrationRequest, stack: ExitStack, observer: CalibrationObserver
+    request: CalibrationRequest, stack: ExitStack, warn: Notify
 ) -> tuple[Schedule, Meters]:
     request, meters, log_interval_s = resolve_target(request), Meters(), 0.0
     if request.meter_log:
-        log_interval_s = check_log(request.meter_log, observer.warn)
+        log_interval_s = check_log(request.meter_log, warn)
     else:
         meters = open_meters(request.meter or "auto", stack, one_gpu=bool(request.ops))
-    settings = prepare.new_settings(request, meters, log_interval_s, observer.warn)
-    schedule = prepare.make_schedule(settings, observer.warn)
+    settings = prepare.new_settings(request, meters, log_interval_s, warn)
+    schedule = prepare.make_schedule(settings, warn)
     prepare.check_worth_starting(schedule)
     return schedule, meters
 
@@ -153,18 +153,17 @@ def _plan_resumed(
     entries: Sequence[JournalEntry],
     request: CalibrationRequest,
     stack: ExitStack,
-    observer: CalibrationObserver,
+    warn: Notify,
 ) -> tuple[Schedule, Meters]:
-    settings = prepare.resumed_settings(settings, request, observer.warn)
-    schedule = prepare.make_schedule(settings, observer.warn)
+    settings = prepare.resumed_settings(settings, request, warn)
+    schedule = prepare.make_schedule(settings, warn)
     for entry in entries:
         schedule.record(entry)
     meters = Meters()
     if schedule.forecast():
         if not settings.meter_log:
-            meters = open_meters(
-                settings.sensors.meter or "auto", stack, one_gpu=bool(settings.ops)
-            )
+            name = settings.sensors.meter or "auto"
+            meters = open_meters(name, stack, one_gpu=bool(settings.ops))
         prepare.check_can_resume(settings, meters)
     return schedule, meters
 

@@ -99,10 +99,10 @@ def command(
         raise InputError(f"--counters takes auto, perf, papi or none, not {counters!r}.")
     log = None
     if meter_log:
-        offset_s = (
-            _number("meter_offset", meter_offset, "s", -MAX_DURATION_S, MAX_DURATION_S) or 0.0
+        offset_s = _number("meter_offset", meter_offset, "s", -MAX_DURATION_S, MAX_DURATION_S)
+        log = MeterLog(
+            str(meter_log.absolute()), offset_s or 0.0, decimal_mark(decimal), meter_column
         )
-        log = MeterLog(str(meter_log.absolute()), offset_s, decimal_mark(decimal), meter_column)
     elif meter_column or meter_offset or decimal:
         raise InputError("--meter-column, --meter-offset and --decimal need --meter-log.")
     request = CalibrationRequest(
@@ -154,7 +154,7 @@ def _run(
     from wattprint_collector.sudo import program
 
     if dry_run:
-        _print_plan(calibration.preview(request, TerminalDisplay()), as_json)
+        _print_plan(calibration.preview(request, warn), as_json)
         return
     out = calibration.bundle_path(out, request, resume)
     how_to_resume = (

@@ -71,9 +71,8 @@ def size_chains(
             problems.append(f"{name} {size} {reply['error']}")
         else:
             nodes = longest_chain(name, reply["node_s"], settings.run_s)
-            series.append(
-                ChainSeries(name, size, earlier.get((name, size), nodes), reply["features"])
-            )
+            nodes = earlier.get((name, size), nodes)
+            series.append(ChainSeries(name, size, nodes, reply["features"]))
     if not series:
         raise SensorError(f"No chain runs here: {problems[0]}")
     for problem in problems:

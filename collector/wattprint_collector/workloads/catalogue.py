@@ -4,7 +4,6 @@ import difflib
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
@@ -74,40 +73,29 @@ def _duty_cycle(workload: str, host: Host) -> list[Variant]:
 
 
 def _learning(
-    workload: str,
-    host: Host,
-    *,
-    function: str,
-    rows: tuple[int, int],
-    threaded: bool,
-    set_up_s: float,
-    arguments: Mapping[str, Any],
-) -> list[Variant]:
-    variants = []
-    for size, row_count in zip(("small", "large"), rows, strict=True):
-        for count in cpu_counts(host.cpus):
-            threads = count if threaded else 1
-            name = f"{workload} {size} x{count}"
-            given = {**arguments, "rows": row_count, "threads": threads}
-            task = WorkloadTask(name, f"{_PACKAGE}.learning:{function}", given)
-            variants.append(
-                Variant(workload, name, (task,), count // threads, threads, set_up_s, 400 * MIB)
-            )
-    return variants
+    function: str, rows: tuple[int, int], set_up_s: float, threaded: bool = True, **arguments: Any
+) -> VariantFactory:
+    """Describe a learning workload. Without threads it runs as copies, as in a grid search."""
+
+    def make(workload: str, host: Host) -> list[Variant]:
+        variants = []
+        for size, row_count in zip(("small", "large"), rows, strict=True):
+            for count in cpu_counts(host.cpus):
+                name, threads = f"{workload} {size} x{count}", count if threaded else 1
+                given = {**arguments, "rows": row_count, "threads": threads}
+                task = WorkloadTask(name, f"{_PACKAGE}.learning:{function}", given)
+                variants.append(
+                    Variant(workload, name, (task,), count // threads, threads, set_up_s, 400 * MIB)
+                )
+        return variants
+
+    return make
 
 
 def _scikit(
     estimator: str, rows: tuple[int, int], threaded: bool = True, **settings: Any
 ) -> VariantFactory:
-    """Describe a scikit-learn workload. One without threads loads several CPUs with copies."""
-    return partial(
-        _learning,
-        function="scikit_learn",
-        rows=rows,
-        threaded=threaded,
-        set_up_s=2,
-        arguments={"estimator": estimator, "settings": settings},
-    )
+    return _learning("scikit_learn", rows, 2, threaded, estimator=estimator, settings=settings)
 
 
 # In order of what each adds to those before it.
@@ -122,14 +110,7 @@ BUILT_IN: Mapping[str, VariantFactory] = {
     "forest": _scikit("ensemble.RandomForestClassifier", (1000, 5000), n_estimators=8),
     "branch-misses": _micro("arrays:branch_misses"),
     "dram-latency": _micro("arrays:chase", _beyond_caches),
-    "torch": partial(
-        _learning,
-        function="torch_training",
-        rows=(16, 128),
-        threaded=True,
-        set_up_s=4,
-        arguments={},
-    ),
+    "torch": _learning("torch_training", (16, 128), set_up_s=4),
     "boosting": _scikit(
         "ensemble.HistGradientBoostingClassifier", (2000, 20_000), max_iter=10, early_stopping=False
     ),
