@@ -42,9 +42,11 @@ class PrecisionScaling:
 
     def equivalent_work(self, layer: Layer) -> tuple[float, ...]:
         """Return the features of work that would use as much energy in the calibrated format."""
-        work, factor = layer.work, _mac_factor(layer) if self.float32_share else 1
-        scaled = {"macs": work.macs * factor, "elements": work.elements * self.element_factor}
-        return tuple((work._asdict() | scaled).values())
+        work = layer.work
+        if not self.float32_share:
+            return work
+        macs, elements = work.macs * _mac_factor(layer), work.elements * self.element_factor
+        return macs, work.bytes, work.ops, elements, work.matrix_bytes
 
     def apply(self, part: DomainEstimate) -> DomainEstimate:
         """Scale a domain, and stretch its interval to the most and least these formats can use."""
