@@ -14,7 +14,7 @@ from typing import Any
 
 from scripts.build_profiles import import_and_build
 from scripts.machines import MACHINES
-from wattprint_modeller.cli.build_output import bounds
+from wattprint_modeller.report.figures import bounds
 
 ROWS = (
     ("i7-8565U", "package"),

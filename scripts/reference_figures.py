@@ -8,8 +8,8 @@ from collections.abc import Hashable, Sequence
 
 from wattprint_core.domains import boundary
 from wattprint_core.run import Run
-from wattprint_modeller.fit.model_specs import BASIC
-from wattprint_modeller.prepare.implausible_runs import TIME, clean
+from wattprint_modeller.prepare.features import BASIC, TIME
+from wattprint_modeller.prepare.implausible_runs import clean
 from wattprint_modeller.prepare.pool_short_runs import summed
 from wattprint_models.profiles.profile import Profile
 

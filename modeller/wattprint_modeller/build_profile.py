@@ -1,6 +1,5 @@
 """From a calibration's runs to a profile."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -11,32 +10,23 @@ from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
 from wattprint_core.run import IDLE, SETTINGS, Run
 from wattprint_modeller.additivity import verdicts
-from wattprint_modeller.fit.model_specs import (
-    BASIC,
-    CONDITIONS,
-    GRAPH,
-    MIN_WORKLOADS,
-    ladder,
-    voltage_table,
-)
-from wattprint_modeller.fit.results import Build, Fit, TotalFit
-from wattprint_modeller.fit.select_counters import MAX_SELECTED, PmuSlots
-from wattprint_modeller.fit.train import Budgets, fit_rung
-from wattprint_modeller.prepare.dataset import Dataset, tabulate
-from wattprint_modeller.prepare.implausible_runs import TIME, Cleaned, clean
+from wattprint_modeller.prepare.dataset import MIN_WORKLOADS, Dataset, tabulate, voltage_table
+from wattprint_modeller.prepare.features import CONDITIONS, GRAPH, GRAPH_COUNTS, TIME
+from wattprint_modeller.prepare.implausible_runs import Cleaned, clean
 from wattprint_modeller.prepare.impute_counters import join_repeats
 from wattprint_modeller.prepare.leakage import refuse_restated_energy
 from wattprint_modeller.prepare.load_bundles import Calibration
 from wattprint_modeller.prepare.pool_short_runs import pool, too_short
 from wattprint_modeller.validate.baselines import baselines
+from wattprint_modeller.validate.cross_validate import fit_domains
 from wattprint_modeller.validate.held_out import rounded, threshold
+from wattprint_modeller.validate.results import Build, TotalFit
 from wattprint_modeller.validate.total_error import total_fits
 from wattprint_models.profiles.profile import Domain, Profile, TotalError
 
 FEW_WORKLOADS = 6
 _NUMBERING = 0.9
 """A feature that is 1 more than in the run before, this often, is an index of rows."""
-Fits = Mapping[str, Mapping[str, Fit]]
 
 
 def build(
@@ -59,7 +49,7 @@ def build(
     left_out = _left_out(calibration.runs, data, tolerance)
     # Threads only slow down such small matrices, and change the order in which they are summed.
     with threadpool_limits(1):
-        fits, notes = _fit_domains(data, left_out, calibration.sensors.counters_at_once)
+        fits, notes = fit_domains(data, left_out, calibration.sensors.counters_at_once)
     if not fits:
         advice = "Record wall_s and cpu_s, or instructions and cycles, with every run."
         raise InputError(
@@ -68,7 +58,7 @@ def build(
         )
     models = [fit.model for rungs in fits.values() for fit in rungs.values()]
     counters = frozenset[str]().union(*(model.inputs for model in models)) - {*TIME, *CONDITIONS}
-    counters -= {*GRAPH, "bytes"}  # counted from a graph, so additive by construction
+    counters -= {*GRAPH_COUNTS}
     untested = counters & verdicts.untested_counters(calibration.runs, tolerance)
     profile = Profile(
         name=name or calibration.machine.name,
@@ -143,59 +133,6 @@ def _left_out(runs: Sequence[Run], data: Dataset, tolerance: float) -> dict[str,
         if len(values) > MIN_WORKLOADS and np.mean(np.diff(values) == 1) >= _NUMBERING:
             reasons[name] = "it only numbers the runs"
     return {name: reasons[name] for name in sorted(reasons.keys() & data.inputs.keys() - {*TIME})}
-
-
-def _fit_domains(
-    data: Dataset, left_out: Mapping[str, str], counters_at_once: int | None
-) -> tuple[Fits, list[str]]:
-    free = MAX_SELECTED if counters_at_once is None else counters_at_once - len(BASIC)
-    budgets: Budgets = defaultdict(lambda: PmuSlots(free))
-    fits, notes = {}, []
-    summed = boundary(data.energy_j)
-    # The domains of the total come first, and so have the first pick of the PMU's counters.
-    for domain in (*summed, *sorted(data.energy_j.keys() - {*summed})):
-        measured = data.where(~np.isnan(data.energy_j[domain]))
-        rungs = {}
-        for rung in ladder(measured, left_out):
-            if fit := fit_rung(measured, domain, rung, budgets):
-                rungs[rung.name] = fit
-            elif rung.candidates:
-                notes.append(
-                    f"{domain} has no counters model: no further counter lowers its error."
-                )
-        if rungs:
-            fits[domain] = _without_needless_inputs(rungs)
-            notes += _partly_scored(domain, fits[domain], data.scored_workloads)
-        else:
-            notes.append(f"{domain} has no model: too few workloads have both it and a feature.")
-    return fits, notes
-
-
-def _partly_scored(domain: str, rungs: Mapping[str, Fit], workloads: int) -> list[str]:
-    """An error on fewer workloads does not compare with the others in the table."""
-    by_count = defaultdict(list)
-    for name, fit in rungs.items():
-        by_count[len(fit.workload_errors)].append(name)
-    return [
-        f"The error of {domain} ({', '.join(names)}) is that of only {count} of the {workloads} "
-        "workloads: the others lack an input or a reading."
-        for count, names in by_count.items()
-        if count < workloads
-    ]
-
-
-def _without_needless_inputs(rungs: Mapping[str, Fit]) -> dict[str, Fit]:
-    """Where CPU time does not help, `basic` is the model that does without it."""
-    kept = dict(rungs)
-    for name, fit in rungs.items():
-        basic = name.replace("ins-cyc-wall", "basic")
-        if basic != name and basic in rungs:
-            other = rungs[basic].model
-            if fit.model.held_out_error <= other.held_out_error:
-                kept[basic] = kept.pop(name)
-            elif other.inputs <= fit.model.inputs:
-                del kept[name]
-    return kept
 
 
 def _gated(totals: Mapping[str, TotalFit], max_error: float | None) -> dict[str, TotalError]:

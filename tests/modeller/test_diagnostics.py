@@ -14,7 +14,7 @@ from wattprint_modeller.diagnostics.diagnosis import diagnose
 from wattprint_modeller.diagnostics.findings import check_fit
 from wattprint_modeller.diagnostics.review import review
 from wattprint_modeller.diagnostics.sample import sample_of
-from wattprint_modeller.fit.results import Fit
+from wattprint_modeller.validate.results import Fit
 from wattprint_models.profiles.profile import LinearModel
 from wattprint_models.profiles.terms import Term
 

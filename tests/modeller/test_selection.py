@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from tests.support.synthetic import built, linear, synthetic_runs, with_features
-from wattprint_modeller.validate.held_out import folds, interval
+from wattprint_modeller.prepare.dataset import folds
+from wattprint_modeller.validate.held_out import interval
 
 
 def selected(result, domain="package"):

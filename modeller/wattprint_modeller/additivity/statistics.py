@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import chdtri
 
-from wattprint_modeller.fit.results import Floats
+from wattprint_modeller.arrays import Floats
 
 NEGLIGIBLE_RATE = 0.01
 """Below this share of a counter's highest rate, a pair counts only background noise."""

@@ -11,7 +11,7 @@ import numpy as np
 from wattprint_core.domains import DOMAINS
 from wattprint_core.run import FIRST, FLAG, IDLE, SECOND, VARIANT, Run
 from wattprint_modeller.additivity.statistics import Spread, gaps, spreads
-from wattprint_modeller.fit.results import Floats
+from wattprint_modeller.arrays import Floats
 from wattprint_modeller.prepare.pool_short_runs import set_frequency_hz
 from wattprint_report.units import percent
 

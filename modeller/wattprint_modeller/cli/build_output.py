@@ -7,10 +7,12 @@ from typing import Any
 
 from wattprint_core import serialization
 from wattprint_core.domains import boundary
-from wattprint_modeller.fit.results import Baselines, Build, Exclusion
+from wattprint_modeller.prepare.implausible_runs import Exclusion
+from wattprint_modeller.report.figures import bounds
+from wattprint_modeller.validate.results import Baselines, Build
 from wattprint_models.profiles.profile import ROUGH_ERROR
 from wattprint_report.terminal import note, print_table, say, warn
-from wattprint_report.units import percent, significant
+from wattprint_report.units import percent
 
 
 def build_json(built: Build, out: Path, installed: Path | None) -> dict[str, Any]:
@@ -69,13 +71,6 @@ def print_build(built: Build, out: Path, installed: Path | None) -> None:
     say(f"Wrote {out}")
     if installed:
         say(f"Installed: estimate --profile {shlex.quote(built.profile.name)} ...")
-
-
-def bounds(low: float, high: float) -> str:
-    """An interval given as multiples of the estimate."""
-    if high > 3:
-        return f"×{significant(low, 2)} to ×{significant(high, 2)}"
-    return f"−{percent(1 - low)} to +{percent(high - 1)}"
 
 
 def _verdict(built: Build) -> str:

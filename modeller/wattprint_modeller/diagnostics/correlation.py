@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import stats
 
-from wattprint_modeller.fit.results import Floats
+from wattprint_modeller.arrays import Floats
 from wattprint_modeller.prepare.dataset import Dataset
 
 MIN_RUNS = 3

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from wattprint_core.domains import boundary
 from wattprint_modeller.additivity.verdicts import TOLERANCE, Additivity
 from wattprint_modeller.diagnostics.diagnosis import Diagnoses, FitDiagnosis
-from wattprint_modeller.fit.results import Build, Fit
+from wattprint_modeller.validate.results import Build, Fit
 from wattprint_models.profiles.profile import ROUGH_ERROR
 from wattprint_report.units import percent
 

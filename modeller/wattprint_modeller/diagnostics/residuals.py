@@ -8,8 +8,8 @@ from statsmodels.stats.diagnostic import het_breuschpagan
 from statsmodels.stats.stattools import jarque_bera
 
 from wattprint_core.run import IDLE, VARIANT
+from wattprint_modeller.arrays import Floats, Integers
 from wattprint_modeller.diagnostics.sample import RegressionSample
-from wattprint_modeller.fit.results import Floats, Integers
 
 MIN_RUNS = 12
 _EXACT = 1e-6

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from wattprint_modeller.additivity.verdicts import Additivity, examine
 from wattprint_modeller.diagnostics.diagnosis import Diagnoses, diagnose_build
 from wattprint_modeller.diagnostics.findings import Finding, findings
-from wattprint_modeller.fit.results import Build
 from wattprint_modeller.prepare.load_bundles import Calibration
+from wattprint_modeller.validate.results import Build
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,9 @@ import numpy as np
 from statsmodels.regression.linear_model import OLS
 
 from wattprint_core.run import IDLE, Run
-from wattprint_modeller.fit.results import Fit, Floats, Integers
+from wattprint_modeller.arrays import Floats, Integers
 from wattprint_modeller.fit.solver import non_negative
+from wattprint_modeller.validate.results import Fit
 from wattprint_models.profiles.terms import Term
 
 

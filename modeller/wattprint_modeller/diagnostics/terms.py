@@ -8,8 +8,8 @@ from scipy import stats
 from statsmodels.regression.linear_model import OLS
 
 from wattprint_core.run import IDLE
+from wattprint_modeller.arrays import Floats
 from wattprint_modeller.diagnostics.sample import RegressionSample
-from wattprint_modeller.fit.results import Floats
 
 LIMIT = 1e9
 """Stands for an infinite VIF or condition number, which JSON cannot hold."""

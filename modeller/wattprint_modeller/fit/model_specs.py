@@ -1,24 +1,15 @@
 """The rungs that a set of runs allows, and the terms that each feature brings to a model."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean
 
 import numpy as np
 
-from wattprint_core.run import Run
-from wattprint_modeller.fit.results import Floats
-from wattprint_modeller.prepare.dataset import Dataset
-from wattprint_modeller.prepare.implausible_runs import TIME
+from wattprint_modeller.arrays import Floats
+from wattprint_modeller.prepare.dataset import MIN_WORKLOADS, Dataset
+from wattprint_modeller.prepare.features import BASIC, CONDITIONS, GRAPH, GRAPH_COUNTS, TIME
 from wattprint_models.profiles.terms import Term
 
-MIN_WORKLOADS = 3
-BASIC = ("instructions", "cycles")
-GRAPH = ("macs", "elements", "matrix_bytes", "ops")
-"""Arithmetic, activations, the operands of products, and launches. Known before a graph runs."""
-CONDITIONS = ("frequency_hz", "voltage_v")
-MAX_VOLTAGES = 64
 _BENDS = (0.1, 0.3, 0.5, 0.7, 0.9)
 """A counter's curve may bend at these quantiles of its rate."""
 _COMMON = 0.9
@@ -49,7 +40,8 @@ def ladder(data: Dataset, left_out: Collection[str]) -> list[ModelSpec]:
     basic = _recorded(data, [n for n in BASIC if n not in left_out and enough([*time, n])])
     graph = enough(GRAPH)
     others = sorted(
-        data.inputs.keys() - {*TIME, *BASIC, *CONDITIONS, *left_out, *(*GRAPH, "bytes") * graph}
+        data.inputs.keys()
+        - {*TIME, *BASIC, *CONDITIONS, *left_out, *(GRAPH_COUNTS if graph else ())}
     )
     candidates = _common(data, (*time, *basic), others)
     rungs = [ModelSpec("counters", (*time, *basic), candidates)] if candidates else []
@@ -79,27 +71,6 @@ def feature_terms(feature: str, rung: ModelSpec, data: Dataset) -> list[Term]:
     if feature == "instructions" and "cycles" in rung.features:
         terms.append(Term(feature, mean_with="cycles"))
     return _with_voltage(feature, terms) if rung.with_voltage else terms
-
-
-def voltage_table(runs: Sequence[Run]) -> tuple[tuple[float, float], ...]:
-    """The mean voltage of each frequency, if the runs have both and the frequency varies."""
-    points = sorted(
-        (run.conditions["frequency_hz"], run.conditions["voltage_v"])
-        for run in runs
-        if all(run.conditions.get(name) for name in CONDITIONS)
-    )
-    if 2 * len(points) < len(runs) or not points or points[-1][0] < 1.1 * points[0][0]:
-        return ()
-    # Measured frequencies all differ, so they are gathered into steps.
-    measured = len({hertz for hertz, _ in points}) > MAX_VOLTAGES
-    step_hz = (points[-1][0] - points[0][0]) / (MAX_VOLTAGES / 4) if measured else 1
-    steps = defaultdict(list)
-    for point in points:
-        steps[round(point[0] / step_hz)].append(point)
-    return tuple(
-        (float(round(fmean(hz for hz, _ in step))), round(fmean(v for _, v in step), 5))
-        for step in steps.values()
-    )
 
 
 def _recorded(data: Dataset, names: Sequence[str]) -> tuple[str, ...]:

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from wattprint_modeller.arrays import Floats
 from wattprint_modeller.fit.model_specs import ModelSpec, feature_terms
-from wattprint_modeller.fit.results import Floats
 from wattprint_modeller.fit.solver import NEARLY_SQUARED, non_negative, solve
-from wattprint_modeller.prepare.dataset import Dataset
-from wattprint_modeller.validate.held_out import folds
+from wattprint_modeller.prepare.dataset import Dataset, folds
 from wattprint_models.profiles.terms import Term
 
 MAX_SELECTED = 4

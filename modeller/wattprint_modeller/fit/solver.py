@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import nnls
 from statsmodels.regression.linear_model import WLS
 
-from wattprint_modeller.fit.results import Floats, Integers, Mask
+from wattprint_modeller.arrays import Floats, Integers, Mask
 from wattprint_modeller.prepare.dataset import Dataset
 
 OUTLIER_DEVIATIONS = 6

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from wattprint_core.errors import InputError
 from wattprint_core.run import IDLE
-from wattprint_modeller.fit.model_specs import MIN_WORKLOADS
-from wattprint_modeller.fit.results import Build
 from wattprint_modeller.ops.slopes import is_chain
-from wattprint_modeller.prepare.implausible_runs import TIME
+from wattprint_modeller.prepare.dataset import MIN_WORKLOADS
+from wattprint_modeller.prepare.features import TIME
 from wattprint_modeller.prepare.load_bundles import Calibration
+from wattprint_modeller.validate.results import Build
 
 
 def for_profile(calibration: Calibration) -> Calibration:

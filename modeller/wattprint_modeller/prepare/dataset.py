@@ -1,15 +1,22 @@
 """Runs as arrays."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 
 import numpy as np
 
 from wattprint_core.run import FLAG, IDLE, Run
-from wattprint_modeller.fit.results import Floats, Integers, Mask
+from wattprint_modeller.arrays import Floats, Integers, Mask
+from wattprint_modeller.prepare.features import CONDITIONS
 from wattprint_modeller.prepare.pool_short_runs import Numbered
 from wattprint_models.profiles.terms import Term
+
+MIN_WORKLOADS = 3
+MAX_FOLDS = 20
+MAX_VOLTAGES = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,3 +111,31 @@ def tabulate(runs: Sequence[Numbered], voltages: Sequence[tuple[float, float]] =
 def _columns(rows: Sequence[Mapping[str, float]]) -> dict[str, Floats]:
     names = sorted(set().union(*rows))
     return {name: np.array([row.get(name, np.nan) for row in rows], dtype=float) for name in names}
+
+
+def voltage_table(runs: Sequence[Run]) -> tuple[tuple[float, float], ...]:
+    """The mean voltage of each frequency, if the runs have both and the frequency varies."""
+    points = sorted(
+        (run.conditions["frequency_hz"], run.conditions["voltage_v"])
+        for run in runs
+        if all(run.conditions.get(name) for name in CONDITIONS)
+    )
+    if 2 * len(points) < len(runs) or not points or points[-1][0] < 1.1 * points[0][0]:
+        return ()
+    # Measured frequencies all differ, so they are gathered into steps.
+    measured = len({hertz for hertz, _ in points}) > MAX_VOLTAGES
+    step_hz = (points[-1][0] - points[0][0]) / (MAX_VOLTAGES / 4) if measured else 1
+    steps = defaultdict(list)
+    for point in points:
+        steps[round(point[0] / step_hz)].append(point)
+    return tuple(
+        (float(round(fmean(hz for hz, _ in step))), round(fmean(v for _, v in step), 5))
+        for step in steps.values()
+    )
+
+
+def folds(groups: Integers, idle: Mask, limit: int = MAX_FOLDS) -> list[Mask]:
+    """The rows that each fold holds out: whole workloads, and never the idle runs."""
+    scored = np.unique(groups[~idle])
+    count = min(limit, len(scored))
+    return [np.isin(groups, scored[start::count]) for start in range(count)]

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from wattprint_core.machine import Machine
 from wattprint_core.plausibility import impossibility
 from wattprint_core.run import FIRST, Run
-from wattprint_modeller.fit.results import Exclusion
+from wattprint_modeller.prepare.features import TIME
 from wattprint_modeller.prepare.incomplete_runs import aborted
 from wattprint_modeller.prepare.pool_short_runs import Numbered, too_short
 
-TIME = ("wall_s", "cpu_s")
 MAX_POWER_W = 20_000
 """More than any one machine draws: a meter that wrapped round, or microjoules taken as joules."""
 MAX_VOLTAGE_V = 10_000
@@ -18,6 +17,18 @@ MAX_VOLTAGE_V = 10_000
 MIN_CLOCK_HZ = 10e6
 """Fewer cycles than this for each CPU second, and the counters missed the program."""
 _JUDGED_CPU_S = 0.1
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    """A run that was set aside."""
+
+    number: int
+    """Its place among the calibration's runs, from 1. For a pool of short runs, the first's."""
+    run: Run
+    reason: str
+    domain: str | None = None
+    """The one domain concerned, or None for all."""
 
 
 @dataclass(frozen=True)

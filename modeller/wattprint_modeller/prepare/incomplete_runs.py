@@ -11,13 +11,13 @@ import numpy as np
 
 from wattprint_core.domains import boundary
 from wattprint_core.run import PRECISION, RUNTIME, Run
+from wattprint_modeller.prepare.features import GRAPH_COUNTS
 from wattprint_modeller.prepare.pool_short_runs import Numbered
 
 FACTOR = 3
 """More than clocks, batching or tiling change the energy of the same work."""
 WITNESSES = 3
 """So that one or two readings that are too high condemn no other run."""
-_PLANNED = ("macs", "bytes", "ops", "elements", "matrix_bytes")
 
 
 def aborted(runs: Sequence[Numbered]) -> dict[int, str]:
@@ -44,7 +44,7 @@ def aborted(runs: Sequence[Numbered]) -> dict[int, str]:
 
 
 def _planned(run: Run) -> tuple[str, ...]:
-    return tuple(name for name in _PLANNED if name in run.features)
+    return tuple(name for name in GRAPH_COUNTS if name in run.features)
 
 
 def _total_j(run: Run) -> float:

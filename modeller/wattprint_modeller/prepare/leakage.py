@@ -7,13 +7,12 @@ import numpy as np
 
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
-from wattprint_modeller.fit.results import Floats
+from wattprint_modeller.arrays import Floats
 from wattprint_modeller.prepare.dataset import Dataset
-from wattprint_modeller.prepare.implausible_runs import TIME
+from wattprint_modeller.prepare.features import BASIC, CONDITIONS, GRAPH_COUNTS, TIME
 
 # These are known without a meter, however closely the energy follows them.
-_INNOCENT = {"wall_s", "cpu_s", "instructions", "cycles", "macs", "bytes", "ops"}
-_INNOCENT |= {"elements", "matrix_bytes", "frequency_hz", "voltage_v"}
+_INNOCENT = {*TIME, *BASIC, *GRAPH_COUNTS, *CONDITIONS}
 _ENERGY_NAME = re.compile(r"(^|_)(energy|joules?|watts?|k?wh)(_|$)|_[kmu]?j$|power(_[km]?w)?$")
 _SAME = 0.005
 """Two columns whose ratio varies less than this are one measurement in two units."""

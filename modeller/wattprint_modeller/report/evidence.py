@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from wattprint_core.run import FIRST, IDLE
 from wattprint_modeller.additivity.verdicts import LOOSER_TOLERANCES, TOLERANCE, Additivity, Verdict
 from wattprint_modeller.diagnostics.correlation import rank, rho_text
-from wattprint_modeller.fit.results import Exclusion
 from wattprint_modeller.prepare.dataset import tabulate
-from wattprint_modeller.prepare.implausible_runs import clean
+from wattprint_modeller.prepare.implausible_runs import Exclusion, clean
 from wattprint_modeller.prepare.load_bundles import Calibration
 from wattprint_models.profiles.profile import Profile
 from wattprint_report.page import (

@@ -1,9 +1,9 @@
 """The report of a build: the verdict first, then the evidence."""
 
 from wattprint_modeller.diagnostics.review import Review
-from wattprint_modeller.fit.results import Build
 from wattprint_modeller.prepare.load_bundles import Calibration
 from wattprint_modeller.report import evidence, models, plots, verdict
+from wattprint_modeller.validate.results import Build
 from wattprint_report.page import Section, render_page
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import stats
 
+from wattprint_modeller.arrays import Floats, Mask
 from wattprint_modeller.diagnostics.residuals import repeats
 from wattprint_modeller.diagnostics.sample import sample_of
-from wattprint_modeller.fit.results import Build, Fit, Floats, Mask
+from wattprint_modeller.validate.results import Build, Fit
 from wattprint_report.charts import Axis, Bar, Series, bar_chart, xy_chart
 from wattprint_report.page import Block, Chart, Details, SideBySide, Table, Text
 from wattprint_report.units import percent

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from wattprint_core.domains import boundary
-from wattprint_modeller.cli.build_output import bounds
 from wattprint_modeller.diagnostics.findings import Finding
-from wattprint_modeller.fit.results import Build, TotalFit
+from wattprint_modeller.report.figures import bounds
+from wattprint_modeller.validate.results import Build, TotalFit
 from wattprint_models.profiles.profile import ROUGH_ERROR
 from wattprint_report.page import Block, Callout, Cell, SideBySide, Table, Text, Tile, Tiles, Tone
 from wattprint_report.units import percent

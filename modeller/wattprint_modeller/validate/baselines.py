@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from wattprint_modeller.fit.model_specs import MIN_WORKLOADS
-from wattprint_modeller.fit.results import Baselines, Floats, Mask
+from wattprint_modeller.arrays import Floats, Mask
 from wattprint_modeller.fit.solver import least_squares, solve
-from wattprint_modeller.prepare.dataset import Dataset
-from wattprint_modeller.validate.held_out import folds, mean_error
+from wattprint_modeller.prepare.dataset import MIN_WORKLOADS, Dataset, folds
+from wattprint_modeller.validate.held_out import mean_error
+from wattprint_modeller.validate.results import Baselines
 
 
 def baselines(data: Dataset, domains: tuple[str, ...]) -> Baselines:

@@ -5,19 +5,12 @@ import math
 import numpy as np
 from scipy import stats
 
-from wattprint_modeller.fit.results import Floats, Integers, Mask
+from wattprint_modeller.arrays import Floats, Integers
+from wattprint_modeller.prepare.dataset import folds as folds  # for methods/knn
 
-MAX_FOLDS = 20
 CONFIDENCE = 0.9
 _MAX_RATIO = 100
 """A prediction of 0 J counts as a hundred times too low, not as infinitely so."""
-
-
-def folds(groups: Integers, idle: Mask, limit: int = MAX_FOLDS) -> list[Mask]:
-    """The rows that each fold holds out: whole workloads, and never the idle runs."""
-    scored = np.unique(groups[~idle])
-    count = min(limit, len(scored))
-    return [np.isin(groups, scored[start::count]) for start in range(count)]
 
 
 def workload_errors(predicted_j: Floats, measured_j: Floats, groups: Integers) -> dict[int, float]:

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from wattprint_core.domains import boundary
-from wattprint_modeller.fit.results import Fit, Floats, TotalFit
+from wattprint_modeller.arrays import Floats
 from wattprint_modeller.validate.held_out import coverage, left_out_factors, mean_error
+from wattprint_modeller.validate.results import Fit, TotalFit
 from wattprint_models.profiles.apply import best_model
 from wattprint_models.profiles.profile import Profile
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from wattprint_modeller.fit.model_specs import BASIC, ModelSpec
-from wattprint_modeller.fit.results import Floats
+from wattprint_modeller.arrays import Floats
+from wattprint_modeller.fit.model_specs import ModelSpec
 from wattprint_modeller.prepare.dataset import Dataset
+from wattprint_modeller.prepare.features import BASIC
 from wattprint_modeller.validate.held_out import rounded
 from wattprint_models.profiles.terms import Term
 
