@@ -28,7 +28,7 @@ ROWS = (
     ("Opteron-6234", "system"),
     ("Opteron-6140", "system"),
 )
-RUNGS = ("ins-cyc", "time", "basic", "counters")
+MODELS = ("ins-cyc", "time", "basic", "counters")
 MEAN_COVERAGE = (0.85, 0.95)
 MIN_COVERAGE = 0.8
 
@@ -55,7 +55,7 @@ def rows(builds: Mapping[str, Any]) -> list[Row]:
 
 
 def table(found: Sequence[Row]) -> str:
-    header = ["machine, domain", "constant power", "plain OLS", *(f"`{r}`" for r in RUNGS)]
+    header = ["machine, domain", "constant power", "plain OLS", *(f"`{r}`" for r in MODELS)]
     header += ["best", "90% interval", "covers"]
     lines = [header, ["---", *["--:"] * (len(header) - 1)]]
     for row in found:
@@ -64,7 +64,7 @@ def table(found: Sequence[Row]) -> str:
             [
                 f"{row.machine}, {domain}",
                 *(_points(row.baselines[name]) for name in ("constant_power", "ols")),
-                *(_rung_cell(row.errors, rung) for rung in RUNGS),
+                *(_model_cell(row.errors, model_name) for model_name in MODELS),
                 f"**{_points(row.best)}**",
                 row.interval,
                 f"{row.coverage:.0%}",
@@ -91,7 +91,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds cpu/")
     data, builds = parser.parse_args().data, {}
     with tempfile.TemporaryDirectory() as folder:
-        for machine in (each for each in MACHINES if each.name in dict(ROWS)):
+        for machine in (candidate for candidate in MACHINES if candidate.name in dict(ROWS)):
             print(f"Building {machine.name}", file=sys.stderr)
             builds[machine.name] = import_and_build(machine, data, Path(folder, "profile.toml"))
     found = rows(builds)
@@ -102,7 +102,7 @@ def main() -> None:
 
 def _row(machine: str, domain: str, built: Any) -> Row:
     models = built["totals"] if domain == "total" else built["domains"][domain]["models"]
-    errors = {rung: model["held_out_error"] for rung, model in models.items()}
+    errors = {model_name: model["held_out_error"] for model_name, model in models.items()}
     best = models[min(errors, key=errors.__getitem__)]
     if domain == "total":
         interval = bounds(best["low"], best["high"])
@@ -111,10 +111,10 @@ def _row(machine: str, domain: str, built: Any) -> Row:
     return Row(machine, domain, built["baselines"][domain], errors, interval, best["coverage"])
 
 
-def _rung_cell(errors: Mapping[str, float], rung: str) -> str:
-    if (known := errors.get(f"{rung}+frequency")) is not None:
-        return f"{_points(known)} ({_points(errors.get(rung))})"
-    return _points(errors.get(rung))
+def _model_cell(errors: Mapping[str, float], model_name: str) -> str:
+    if (known := errors.get(f"{model_name}+frequency")) is not None:
+        return f"{_points(known)} ({_points(errors.get(model_name))})"
+    return _points(errors.get(model_name))
 
 
 def _points(fraction: float | None) -> str:

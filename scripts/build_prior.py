@@ -9,7 +9,7 @@ from statistics import fmean
 
 from scripts.prior import codecarbon, specpower
 from scripts.prior.ratings import ratings_by_key, ratings_text, read_ratings
-from scripts.prior.specpower import LOADS, Prediction, Result, coverage, mean_error
+from scripts.prior.specpower import LOADS, Prediction, ServerResult, coverage, mean_error
 from scripts.sources import read_rows
 from wattprint_core import serialization
 from wattprint_core.files import write_atomic
@@ -39,9 +39,9 @@ PEER_MODES: dict[str, Callable[[float, float, float], float]] = {
 
 
 @dataclass(frozen=True)
-class Build:
+class PriorBuild:
     ratings: Mapping[str, float]
-    results: Mapping[int, Sequence[Result]]
+    results: Mapping[int, Sequence[ServerResult]]
     """By era's first year, as is `predictions`."""
     predictions: Mapping[int, Mapping[str, Sequence[Prediction]]]
     servers: ServerTables
@@ -52,7 +52,7 @@ class Build:
         return {tables.RATINGS_FILE: ratings_text(self.ratings), tables.SERVERS_FILE: servers}
 
 
-def build(data: Path) -> Build:
+def build(data: Path) -> PriorBuild:
     rows = read_rows(data / "cpu/specpower/servers.csv")
     ratings = ratings_by_key((row["cpu_name"], row["tdp_w"]) for row in rows)
     ratings |= read_ratings(data / "cpu/tdp/cpu-tdp.csv")
@@ -67,15 +67,15 @@ def build(data: Path) -> Build:
         for year, found in results.items()
     )
     servers = ServerTables(eras, specpower.threads_by_model(usable))
-    return Build(ratings, results, predictions, servers)
+    return PriorBuild(ratings, results, predictions, servers)
 
 
-def report(built: Build, data: Path) -> list[str]:
+def report(built: PriorBuild, data: Path) -> list[str]:
     """Three Markdown tables, as docs/prior.md holds them."""
     return [_era_table(built), _situation_table(built), _cloudsuite_table(built, data)]
 
 
-def _era_table(built: Build) -> str:
+def _era_table(built: PriorBuild) -> str:
     header = ["generations", "servers", "CPU models", "prior", "interval"]
     rows = []
     for era in built.servers.eras:
@@ -86,7 +86,7 @@ def _era_table(built: Build) -> str:
     return _table([*header, *(f"CodeCarbon, {mode}" for mode in PEER_MODES)], rows)
 
 
-def _era_row(built: Build, eras: Sequence[Era], label: str, interval: str) -> list[str]:
+def _era_row(built: PriorBuild, eras: Sequence[Era], label: str, interval: str) -> list[str]:
     results = [result for era in eras for result in built.results[era.first_year]]
     ours = [p for era in eras for p in built.predictions[era.first_year][BARE_METAL]]
     peers = [
@@ -102,16 +102,16 @@ def _era_row(built: Build, eras: Sequence[Era], label: str, interval: str) -> li
     return [label, *counts, f"{mean_error(ours):.1%}", interval, *(f"{e:.1%}" for e in peers)]
 
 
-def _situation_table(built: Build) -> str:
+def _situation_table(built: PriorBuild) -> str:
     latest, rows = built.servers.eras[-1], []
     for name, accuracy in latest.accuracy.items():
         everything: list[Prediction] = []
-        held = []
+        within = []
         for era in built.servers.eras:
             predictions = built.predictions[era.first_year][name]
             everything += predictions
-            held += coverage(predictions, era.accuracy[name].interval_factor)
-        by_load = [fmean(column) for column in zip(*held, strict=True)]
+            within += coverage(predictions, era.accuracy[name].interval_factor)
+        by_load = [fmean(column) for column in zip(*within, strict=True)]
         recent = [f"{accuracy.held_out_error:.1%}", f"×{accuracy.interval_factor:.2f}"]
         covered = [f"{fmean(by_load):.0%}", f"{min(by_load):.0%}"]
         rows.append([name, f"{mean_error(everything):.1%}", *covered, *recent])
@@ -119,7 +119,7 @@ def _situation_table(built: Build) -> str:
     return _table([*header, f"error from {latest.first_year}", "its interval"], rows)
 
 
-def _cloudsuite_table(built: Build, data: Path) -> str:
+def _cloudsuite_table(built: PriorBuild, data: Path) -> str:
     rows = []
     for stem, name, cores, cpus in CLOUDSUITE:
         runs = read_rows(data / f"cpu/bsc-cloudsuite/{stem}.csv")
@@ -133,7 +133,7 @@ def _cloudsuite_table(built: Build, data: Path) -> str:
 
 
 def _cloudsuite_errors(
-    built: Build, runs: Sequence[Mapping[str, str]], machine: Machine, gib: int
+    built: PriorBuild, runs: Sequence[Mapping[str, str]], machine: Machine, gib: int
 ) -> list[str]:
     """The prior is fitted again without this CPU model."""
     key = model_key(machine.name)
@@ -157,9 +157,14 @@ def _cloudsuite_errors(
 
     ours = predict(lambda load: specpower.server_power_w(server, era, load))
     bias = sum(p.predicted_w[0] for p in ours) / sum(p.measured_w[0] for p in ours) - 1
-    held = fmean(row[0] for row in coverage(ours, shipped.accuracy[BARE_METAL].interval_factor))
+    within = fmean(row[0] for row in coverage(ours, shipped.accuracy[BARE_METAL].interval_factor))
     peers = [peer_error(mode) for mode in PEER_MODES.values()]
-    return [f"{mean_error(ours):.1%}", f"{bias:+.0%}", f"{held:.0%}", *(f"{e:.1%}" for e in peers)]
+    return [
+        f"{mean_error(ours):.1%}",
+        f"{bias:+.0%}",
+        f"{within:.0%}",
+        *(f"{e:.1%}" for e in peers),
+    ]
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

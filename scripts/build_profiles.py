@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from scripts import kernel_profile
-from scripts.machines import MACHINES, Measured
+from scripts.machines import MACHINES, MeasuredMachine
 from scripts.programs import run_json
 from scripts.reference_figures import reference_csv
 from wattprint_core.files import write_atomic
@@ -17,7 +17,7 @@ from wattprint_models.profiles.profile import read_profile
 PROFILES = Path(__file__).parents[1] / "profiles"
 
 
-def import_and_build(machine: Measured, data: Path, out: Path) -> Any:
+def import_and_build(machine: MeasuredMachine, data: Path, out: Path) -> Any:
     """Write one machine's profile, and return what `modeller build --json` printed."""
     limit = [f"--max-error={machine.max_error_percent}"] if machine.max_error_percent else []
     with tempfile.TemporaryDirectory() as folder:
@@ -26,7 +26,7 @@ def import_and_build(machine: Measured, data: Path, out: Path) -> Any:
         return run_json("modeller", "build", bundle, "--out", out, *limit)
 
 
-def write_reference(machine: Measured, data: Path, profile: Path) -> None:
+def write_reference(machine: MeasuredMachine, data: Path, profile: Path) -> None:
     """Write a profile's reference figures beside it."""
     with (
         tempfile.TemporaryDirectory() as folder,

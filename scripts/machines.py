@@ -8,7 +8,7 @@ from scripts import energaizer
 
 
 @dataclass(frozen=True)
-class Measured:
+class MeasuredMachine:
     name: str
     file: str
     """Under the data folder."""
@@ -44,8 +44,8 @@ class Measured:
         return [*given, *(f"--covers={domain}={text}" for domain, text in self.covers.items())]
 
 
-def _server(name: str, cpu: str, logical_cpus: int) -> Measured:
-    return Measured(
+def _server(name: str, cpu: str, logical_cpus: int) -> MeasuredMachine:
+    return MeasuredMachine(
         name,
         f"cpu/bsc-cloudsuite/{name.lower()}.csv",
         source="https://github.com/maurocanuto/power-modelling, commit 563553a",
@@ -59,8 +59,8 @@ def _server(name: str, cpu: str, logical_cpus: int) -> Measured:
 
 def _unnamed_cpu(
     name: str, commit: str, logical_cpus: int | None, shipped: bool = True
-) -> Measured:
-    return Measured(
+) -> MeasuredMachine:
+    return MeasuredMachine(
         name,
         f"cpu/energy-languages/{name}.csv",
         source=f"https://github.com/nicovank/Energy-Languages, commit {commit}",
@@ -75,8 +75,8 @@ def _unnamed_cpu(
     )
 
 
-def _gpu(name: str, card: str, networks: str) -> Measured:
-    return Measured(
+def _gpu(name: str, card: str, networks: str) -> MeasuredMachine:
+    return MeasuredMachine(
         name,
         f"gpu/energaizer/models-{name.lower()}.csv",
         source="https://github.com/yifueve/energaizer-ispass26-artifact, commit 0e7864d",
@@ -92,7 +92,7 @@ def _gpu(name: str, card: str, networks: str) -> Measured:
 
 
 MACHINES = (
-    Measured(
+    MeasuredMachine(
         "i7-8565U",
         "cpu/verma-i7-8565u/runs.csv",
         source="https://github.com/pankhuriverma/ThesisEnergyConsumption, commit 56d141d",
@@ -109,7 +109,7 @@ MACHINES = (
     _unnamed_cpu("obelix96", "0f747c7", None),
     _unnamed_cpu("osmium", "ef67eb6", None),
     _unnamed_cpu("osmium-no-turbo", "ef67eb6", None, shipped=False),
-    Measured(
+    MeasuredMachine(
         "Cortex-A15",
         "cpu/powmon-cortex-a15/all-frequencies.csv",
         source="https://github.com/mattw200/gemstone-applypower, commit 9a64fc6",

@@ -52,12 +52,12 @@ def forecasts(path: Path) -> tuple[dict[str, IntensitySeries], IntensitySeries]:
     file = read_series(path)
     actual = IntensitySeries(point for point in file.happened.series.points if not point.forecast)
     a_day_on = (p._replace(start_s=p.start_s + DAY_S, end_s=p.end_s + DAY_S) for p in actual.points)
-    choices = {
+    by_name = {
         "NESO's forecast": file.expected.series,
         "the day before's actuals": IntensitySeries(a_day_on),
         "the actuals (hindsight)": actual,
     }
-    return choices, actual
+    return by_name, actual
 
 
 def main() -> None:
@@ -73,8 +73,8 @@ def main() -> None:
         parse_duration_s(given.duration, "duration"),
         parse_duration_s(given.slack, "slack"),
     )
-    choices, actual = forecasts(path)
-    for name, forecast in choices.items():
+    by_name, actual = forecasts(path)
+    for name, forecast in by_name.items():
         result = replay(forecast, actual, duration_s, slack_s)
         print(
             f"By {name}: {result.at_once_g_per_kwh:.1f} to {result.chosen_g_per_kwh:.1f} g/kWh, "

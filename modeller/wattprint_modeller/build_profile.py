@@ -56,7 +56,7 @@ def build(
             "No model can be fitted: no feature is above 0, passes the additivity test and comes "
             f"with an energy in {MIN_WORKLOADS} workloads.\n{_impossible(cleaned) or advice}"
         )
-    models = [fit.model for rungs in fits.values() for fit in rungs.values()]
+    models = [fit.model for by_name in fits.values() for fit in by_name.values()]
     counters = frozenset[str]().union(*(model.inputs for model in models)) - {*TIME, *CONDITIONS}
     counters -= {*GRAPH_COUNTS}
     untested = counters & verdicts.untested_counters(calibration.runs, tolerance)
@@ -65,10 +65,10 @@ def build(
         machine=calibration.machine,
         domains={
             domain: Domain(
-                {rung: fit.model for rung, fit in rungs.items()},
+                {model_name: fit.model for model_name, fit in by_name.items()},
                 calibration.sensors.covers.get(domain),
             )
-            for domain, rungs in fits.items()
+            for domain, by_name in fits.items()
         },
         source=calibration.source,
         credit=calibration.credit,
@@ -118,7 +118,7 @@ def _impossible(cleaned: Cleaned) -> str | None:
     """The likely cause, where too little is left to fit."""
     if not cleaned.dropped:
         return None
-    count, first = len({each.number for each in cleaned.dropped}), cleaned.dropped[0]
+    count, first = len({exclusion.number for exclusion in cleaned.dropped}), cleaned.dropped[0]
     return (
         f"{count:,} runs were impossible, such as run {first.number}: {first.reason}. "
         "Check their units."
@@ -138,11 +138,11 @@ def _left_out(runs: Sequence[Run], data: Dataset, tolerance: float) -> dict[str,
 def _gated(totals: Mapping[str, TotalFit], max_error: float | None) -> dict[str, TotalError]:
     best = min((total.held_out_error for total in totals.values()), default=None)
     return {
-        rung: TotalError(
+        model_name: TotalError(
             rounded(error := total.held_out_error, 4),
             max_error if max_error is not None and error == best else threshold(error),
         )
-        for rung, total in totals.items()
+        for model_name, total in totals.items()
     }
 
 

@@ -25,7 +25,7 @@ GUEST_CPUS = 2
 
 
 @dataclass(frozen=True)
-class Result:
+class ServerResult:
     key: str
     generation: Generation
     name: str
@@ -48,7 +48,9 @@ class Prediction:
     measured_w: Sequence[float]
 
 
-def usable_results(rows: Iterable[Mapping[str, str]], ratings: Mapping[str, float]) -> list[Result]:
+def usable_results(
+    rows: Iterable[Mapping[str, str]], ratings: Mapping[str, float]
+) -> list[ServerResult]:
     """Those whose name gives a server generation and a rating."""
     columns = ["idle_w", *(f"load_{load * 100:.0f}_w" for load in LOADS[1:])]
     results = []
@@ -58,7 +60,7 @@ def usable_results(rows: Iterable[Mapping[str, str]], ratings: Mapping[str, floa
             sockets, cores, threads = (int(row[size]) for size in ("chips", "cores", "threads"))
             memory_gib, power_w = float(row["memory_gb"]), tuple(float(row[c]) for c in columns)
             results.append(
-                Result(
+                ServerResult(
                     key,
                     generation,
                     name,
@@ -73,7 +75,7 @@ def usable_results(rows: Iterable[Mapping[str, str]], ratings: Mapping[str, floa
     return results
 
 
-def threads_by_model(results: Iterable[Result]) -> dict[str, int]:
+def threads_by_model(results: Iterable[ServerResult]) -> dict[str, int]:
     """The commonest count of one socket's threads, since a few submissions mistype it."""
     counts: defaultdict[str, Counter[int]] = defaultdict(Counter)
     for result in results:
@@ -81,14 +83,14 @@ def threads_by_model(results: Iterable[Result]) -> dict[str, int]:
     return {key: counts[key].most_common(1)[0][0] for key in sorted(counts)}
 
 
-def by_era(results: Iterable[Result]) -> dict[int, list[Result]]:
-    eras: dict[int, list[Result]] = {start: [] for start in ERA_STARTS}
+def by_era(results: Iterable[ServerResult]) -> dict[int, list[ServerResult]]:
+    eras: dict[int, list[ServerResult]] = {start: [] for start in ERA_STARTS}
     for result in results:
         eras[max(start for start in ERA_STARTS if start <= result.generation.year)].append(result)
     return eras
 
 
-def fit_era(first_year: int, results: Sequence[Result]) -> Era:
+def fit_era(first_year: int, results: Sequence[ServerResult]) -> Era:
     """Non-negative least squares on relative errors, each CPU model weighing the same."""
     repeats = Counter(result.key for result in results)
     shapes = np.array([[1, min(load / WAKING_LOAD, 1), load] for load in LOADS])
@@ -113,7 +115,7 @@ def fit_era(first_year: int, results: Sequence[Result]) -> Era:
     )
 
 
-def held_out(first_year: int, results: Sequence[Result]) -> dict[str, list[Prediction]]:
+def held_out(first_year: int, results: Sequence[ServerResult]) -> dict[str, list[Prediction]]:
     """By situation, each server as predicted by a fit that saw no server with its CPU model.
 
     A generation's typical part is not scored where it would stand in for itself.
@@ -180,7 +182,7 @@ def coverage(predictions: Iterable[Prediction], factor: float) -> list[list[floa
     return [np.mean(ratio <= math.log(factor), axis=0).tolist() for ratio in ratios]
 
 
-def _as_seen(result: Result, *, rated: bool, size_known: bool) -> Server:
+def _as_seen(result: ServerResult, *, rated: bool, size_known: bool) -> Server:
     """The server as `choose` infers it from bare metal, or from a small guest on it."""
     name = result.name if rated else f"Processor ({result.generation.name})"
     memory_bytes = round(result.memory_gib * GIB)

@@ -30,7 +30,7 @@ def test_a_short_calibration_recovers_idle_and_core_watts(seed):
         assert power_w(profile, load) - power_w(profile, load - 1) == pytest.approx(CORE_W, rel=0.1)
 
 
-def test_the_curve_bends_where_the_package_wakes_and_a_sleeping_job_gets_idle_watts():
+def test_the_curve_has_a_knot_where_the_package_wakes_and_a_sleeping_job_gets_idle_watts():
     def law(f):
         return linear(f) + 20 * min(f["cpu_s"], f["wall_s"])
 
@@ -41,13 +41,13 @@ def test_the_curve_bends_where_the_package_wakes_and_a_sleeping_job_gets_idle_wa
     assert [power_w(profile, load) for load in (1, 4)] == pytest.approx([45, 90], rel=0.02)
 
 
-def test_without_idle_runs_the_static_power_does_not_vanish_into_a_bend():
+def test_without_idle_runs_the_static_power_does_not_vanish_into_a_knot():
     result = built([run for run in synthetic_runs(cpus=4) if run.workload != "idle"])
     assert power_w(result.profile, 0) == pytest.approx(IDLE_W, rel=0.15)
     assert any("static power is extrapolated" in note for note in result.notes)
 
 
-def test_the_ladder_has_a_model_for_each_set_of_inputs():
+def test_the_profile_has_a_model_for_each_set_of_inputs():
     def law(f):
         return linear(f) + 1e-9 * f["instructions"] + 2e-7 * f["misses"]
 
@@ -71,9 +71,11 @@ def test_a_workloads_own_energy_never_reaches_its_held_out_prediction():
     runs = synthetic_runs(law, counters="abc")
     changed = [with_energy(run, 3) if run.workload == "w2" else run for run in runs]
     before, after = built(runs).fits["package"], built(changed).fits["package"]
-    for rung in ("counters", "time", "ins-cyc"):
-        own = np.array(before[rung].workloads) == "w2"
-        assert after[rung].held_out_j[own] == pytest.approx(before[rung].held_out_j[own])
+    for model_name in ("counters", "time", "ins-cyc"):
+        rows_of_w2 = np.array(before[model_name].workloads) == "w2"
+        assert after[model_name].held_out_j[rows_of_w2] == pytest.approx(
+            before[model_name].held_out_j[rows_of_w2]
+        )
     assert after["counters"].workload_errors["w2"] == pytest.approx(2 / 3, abs=0.02)
 
 

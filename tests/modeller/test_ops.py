@@ -11,7 +11,7 @@ from tests.support.bundled import bundle_of
 from tests.support.commands import cli
 from wattprint_core.run import Run
 from wattprint_modeller.ops.slopes import fit_slopes
-from wattprint_modeller.ops.tiling import find_sweeps
+from wattprint_modeller.ops.tiling import find_size_scans
 
 IDLE_W, BUSY_W = 60, 240
 SWEEP = (*range(500, 551, 2), *range(600, 651, 2))
@@ -81,7 +81,7 @@ def test_flagged_runs_count_only_for_lack_of_others():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_a_sweep_shows_where_tiles_fill(seed):
-    sweeps = find_sweeps(fit_slopes(swept(tiled_j, seed)).operations)
+    sweeps = find_size_scans(fit_slopes(swept(tiled_j, seed)).operations)
     assert [[step.after_size for step in sweep.steps] for sweep in sweeps] == [[512], [640]]
     assert sweeps[0].steps[0].rise == pytest.approx(0.24, abs=0.04)
     for sweep in sweeps:
@@ -92,7 +92,7 @@ def test_a_sweep_shows_where_tiles_fill(seed):
 @pytest.mark.parametrize("noise", [0, 0.01, 0.08])
 def test_noise_and_a_stray_size_are_no_step(noise):
     runs = swept(lambda size: 4e-11 * size**3 * (1.5 if size == 526 else 1), 0, noise)
-    sweeps = find_sweeps(fit_slopes(runs).operations)
+    sweeps = find_size_scans(fit_slopes(runs).operations)
     assert [(sweep.steps, sweep.dips) for sweep in sweeps] == [((), ())] * 2
 
 

@@ -66,7 +66,7 @@ def test_no_row_is_a_point_behind_the_simpler_fit_and_the_mean_is_no_worse(rebui
     assert fmean(best) <= fmean(SIMPLER_FIT)
 
 
-def test_the_plainer_rungs_are_accurate_too(rebuilt):
+def test_the_plainer_models_are_accurate_too(rebuilt):
     models = rebuilt[1]["obelix96"]["domains"]["package"]["models"]
     assert models["basic"]["held_out_error"] <= 0.045
     assert models["time"]["held_out_error"] <= 0.06

@@ -45,9 +45,9 @@ def test_all_domains_together_use_no_more_counters_than_the_pmu_has():
         return {"package": two_counters(f), "dram": f["wall_s"] + 1e-7 * f["c"]}
 
     runs = synthetic_runs(law, workloads=8, each=4, counters="abc")
-    tight, roomy = built(runs, counters_at_once=3), built(runs, counters_at_once=6)
-    assert selected(tight) | selected(tight, "dram") == {"a"}
-    assert (selected(roomy), selected(roomy, "dram")) == ({"a", "b"}, {"c"})
+    few_slots, many_slots = built(runs, counters_at_once=3), built(runs, counters_at_once=6)
+    assert selected(few_slots) | selected(few_slots, "dram") == {"a"}
+    assert (selected(many_slots), selected(many_slots, "dram")) == ({"a", "b"}, {"c"})
 
 
 def test_counters_that_took_turns_are_selected_together():

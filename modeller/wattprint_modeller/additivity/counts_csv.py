@@ -15,7 +15,7 @@ _REQUIRED = ("event", *_COUNTS)
 _HEADERS = (*_REQUIRED, "pair")
 
 
-def read_triples(path: Path, decimal: DecimalMark | None = None) -> list[Run]:
+def read_counts(path: Path, decimal: DecimalMark | None = None) -> list[Run]:
     """The runs that the file describes. An event that comes again in a pair is a repeat."""
     counts: dict[tuple[str, int, str], dict[str, float]] = defaultdict(dict)
     repeats: Counter[tuple[str, str]] = Counter()

@@ -157,7 +157,7 @@ def examine(runs: Sequence[Run]) -> Additivity:
         # A counter that never had a second turn on the PMU may be as noisy as one that passes.
         # With no repeats at all, the counts are taken as they are, as in the published test.
         unknown = TOLERANCE if any(scatter) else 0.0
-        noise = [each.typical if each else unknown for each in scatter]
+        noise = [spread.typical if spread else unknown for spread in scatter]
         errors, margins = gaps(totals, rates, list(pairs.values()), repeats, noise)
     evidence, labels = [], list(pairs)
     for name, spread, error, margin in zip(names, scatter, errors.T, margins.T, strict=True):

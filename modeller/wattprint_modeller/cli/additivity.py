@@ -51,7 +51,7 @@ def command(
 
 def _read(files: list[Path], decimal: DecimalMark | None) -> tuple[list[Run], tuple[str, ...]]:
     """The runs, and the warnings that loading them printed."""
-    from wattprint_modeller.additivity.counts_csv import read_triples
+    from wattprint_modeller.additivity.counts_csv import read_counts
     from wattprint_modeller.prepare.load_bundles import load_bundles
 
     if not any(path.suffix.lower() in (".csv", ".tsv", ".txt") for path in files):
@@ -62,7 +62,7 @@ def _read(files: list[Path], decimal: DecimalMark | None) -> tuple[list[Run], tu
             "A CSV of counts is tested alone. To test several pairs, put them in one file "
             "with a pair column."
         )
-    return read_triples(files[0], decimal), ()
+    return read_counts(files[0], decimal), ()
 
 
 def _warnings(result: "Additivity", tolerance: float) -> list[str]:
@@ -94,7 +94,7 @@ def _data(result: "Additivity", tolerance: float, tolerances: list[float]) -> di
     return {
         "tolerance": tolerance,
         "pairs": result.pairs,
-        "counters": [{"tolerance": each, **result.tally(each)} for each in tolerances],
+        "counters": [{"tolerance": limit, **result.tally(limit)} for limit in tolerances],
         "results": {
             item.name: {
                 "kind": item.kind,
@@ -117,7 +117,7 @@ def _print(result: "Additivity", tolerance: float, tolerances: list[float]) -> N
             say(result.summary(other))
     say()
     print_table(
-        ("name", "repeats", "worst pair", *(f"at {100 * each:g}%" for each in tolerances)),
+        ("name", "repeats", "worst pair", *(f"at {100 * limit:g}%" for limit in tolerances)),
         (
             (item.name, item.spread_text, item.error_text, *map(item.verdict, tolerances))
             for item in result.worst_first

@@ -23,27 +23,30 @@ def build_json(built: Build, out: Path, installed: Path | None) -> dict[str, Any
         "boundary": boundary(built.fits),
         "domains": {
             domain: {
-                "best": built.best_rung(domain),
+                "best": built.best_model(domain),
                 "models": {
-                    rung: {
+                    model_name: {
                         **serialization.dump(fit.model),
                         "inputs": sorted(fit.model.inputs),
                         "coverage": fit.coverage,
                         "runs": len(fit.runs),
                         "workload_errors": fit.workload_errors,
                     }
-                    for rung, fit in fits.items()
+                    for model_name, fit in fits.items()
                 },
             }
             for domain, fits in built.fits.items()
         },
         "totals": {
-            rung: {**serialization.dump(total), **serialization.dump(built.profile.totals[rung])}
-            for rung, total in built.totals.items()
+            model_name: {
+                **serialization.dump(total),
+                **serialization.dump(built.profile.totals[model_name]),
+            }
+            for model_name, total in built.totals.items()
         },
         "baselines": serialization.dump(built.baselines, keep_none=True),
-        "dropped": [exclusion_json(each) for each in built.dropped],
-        "outliers": [exclusion_json(each) for each in built.outliers],
+        "dropped": [exclusion_json(exclusion) for exclusion in built.dropped],
+        "outliers": [exclusion_json(exclusion) for exclusion in built.outliers],
         "left_out": built.left_out,
         "untested": sorted(built.untested),
         "notes": built.notes,
@@ -77,10 +80,10 @@ def _verdict(built: Build) -> str:
     profile = built.profile
     if not profile.totals:
         return f"{profile.name}: too few runs have every domain, so their total has no known error"
-    rung, total = min(profile.totals.items(), key=lambda item: item[1].held_out_error)
+    model_name, total = min(profile.totals.items(), key=lambda item: item[1].held_out_error)
     return (
         f"{profile.name}: {' + '.join(boundary(built.fits))} is off by "
-        f"{percent(total.held_out_error)} on unseen workloads ({rung})"
+        f"{percent(total.held_out_error)} on unseen workloads ({model_name})"
         + ", which is rough"
         * (total.held_out_error > ROUGH_ERROR)
     )
@@ -89,24 +92,30 @@ def _verdict(built: Build) -> str:
 def _unweighted(built: Build) -> Iterator[str]:
     """A model's name promises inputs that its fit may not use."""
     for domain, fits in built.fits.items():
-        if unused := fits[rung := built.best_rung(domain)].unused:
-            yield f"{domain} {rung}: the fit gave no weight to {', '.join(unused)}"
+        if unused := fits[model_name := built.best_model(domain)].unused:
+            yield f"{domain} {model_name}: the fit gave no weight to {', '.join(unused)}"
 
 
 def _rows(built: Build) -> Iterator[tuple[str, ...]]:
     for domain, fits in built.fits.items():
-        for index, (rung, fit) in enumerate(fits.items()):
+        for index, (model_name, fit) in enumerate(fits.items()):
             error, factor = fit.model.held_out_error, fit.model.interval_factor
-            best = len(fits) > 1 and rung == built.best_rung(domain)
+            best = len(fits) > 1 and model_name == built.best_model(domain)
             remark = "rough" if error > ROUGH_ERROR else "best" * best
-            yield domain * (index == 0), rung, percent(error), bounds(1 / factor, factor), remark
+            yield (
+                domain * (index == 0),
+                model_name,
+                percent(error),
+                bounds(1 / factor, factor),
+                remark,
+            )
         yield from _baseline_rows(built.baselines[domain])
     if "total" in built.baselines and built.profile.totals:
-        for index, (rung, total) in enumerate(built.totals.items()):
+        for index, (model_name, total) in enumerate(built.totals.items()):
             error, span = total.held_out_error, bounds(total.low, total.high)
             yield (
                 "total" * (index == 0),
-                rung,
+                model_name,
                 percent(error),
                 span,
                 "rough" * (error > ROUGH_ERROR),
@@ -123,9 +132,9 @@ def _baseline_rows(baselines: Baselines) -> Iterator[tuple[str, ...]]:
 def list_exclusions(title: str, exclusions: Sequence[Exclusion]) -> None:
     if exclusions:
         note(f"{title} ({len(exclusions):,}):")
-    for each in exclusions:
-        domain = f", {each.domain}" if each.domain else ""
-        note(f"  run {each.number} ({each.run.workload}{domain}): {each.reason}")
+    for exclusion in exclusions:
+        domain = f", {exclusion.domain}" if exclusion.domain else ""
+        note(f"  run {exclusion.number} ({exclusion.run.workload}{domain}): {exclusion.reason}")
 
 
 def exclusion_json(exclusion: Exclusion) -> dict[str, Any]:

@@ -34,7 +34,7 @@ def command(
 ) -> None:
     """Joules per ONNX operation, with standard errors, and the steps in a sweep of sizes."""
     from wattprint_modeller.ops.slopes import fit_slopes
-    from wattprint_modeller.ops.tiling import find_sweeps
+    from wattprint_modeller.ops.tiling import find_size_scans
     from wattprint_modeller.prepare.load_bundles import load_bundles
 
     if report:
@@ -42,69 +42,69 @@ def command(
     calibration = load_bundles(bundles)
     machine = calibration.machine.name
     slopes = fit_slopes(calibration.runs, domain and domain.strip().lower())
-    sweeps = find_sweeps(slopes.operations)
+    scans = find_size_scans(slopes.operations)
     whole = replace(slopes, warnings=calibration.warnings + slopes.warnings)
     if report:
         from wattprint_modeller.ops.page import ops_page
 
-        write_atomic(report, ops_page(machine, whole, sweeps))
+        write_atomic(report, ops_page(machine, whole, scans))
     if as_json:
         data = {
             "machine": machine,
             "basis": "measured",
             **serialization.dump(whole, keep_none=True),
         }
-        print_json({**data, "sweeps": list(map(_sweep_data, sweeps))})
+        print_json({**data, "sweeps": list(map(_scan_data, scans))})
     else:
-        _print(machine, slopes, sweeps)
+        _print(machine, slopes, scans)
         if report:
             say(f"Wrote {report}")
     for warning in slopes.warnings:
         warn(warning)
 
 
-def _sweep_data(sweep: "SizeScan") -> dict[str, Any]:
+def _scan_data(scan: "SizeScan") -> dict[str, Any]:
     return {
-        "operation": sweep.slopes[0].operation,
-        "runtime": sweep.slopes[0].runtime,
-        "sizes": [slope.size for slope in sweep.slopes],
-        "steps": serialization.dump(sweep.steps),
-        "dips": serialization.dump(sweep.dips),
-        "resolution": sweep.resolution,
+        "operation": scan.slopes[0].operation,
+        "runtime": scan.slopes[0].runtime,
+        "sizes": [slope.size for slope in scan.slopes],
+        "steps": serialization.dump(scan.steps),
+        "dips": serialization.dump(scan.dips),
+        "resolution": scan.resolution,
     }
 
 
-def _print(machine: str, slopes: "Slopes", sweeps: Sequence["SizeScan"]) -> None:
+def _print(machine: str, slopes: "Slopes", scans: Sequence["SizeScan"]) -> None:
     from wattprint_modeller.ops import figures
 
     say(f"Energy per operation on {machine}", style="bold")
     say(figures.basis(slopes))
-    swept = {slope for sweep in sweeps for slope in sweep.slopes}
+    swept = {slope for scan in scans for slope in scan.slopes}
     for runtime, members in groupby(slopes.operations, key=lambda slope: slope.runtime):
         say(f"\n{runtime}", style="bold")
         if rows := [figures.cells(slope) for slope in members if slope not in swept]:
             print_table(figures.HEADERS, rows)
-        for sweep in sweeps:
-            if sweep.slopes[0].runtime == runtime:
-                _print_sweep(sweep)
+        for scan in scans:
+            if scan.slopes[0].runtime == runtime:
+                _print_scan(scan)
     say(f"\n{figures.LEGEND}")
 
 
-def _print_sweep(sweep: "SizeScan") -> None:
+def _print_scan(scan: "SizeScan") -> None:
     from wattprint_modeller.ops import figures
     from wattprint_modeller.ops.tiling import unit_j
 
-    say(f"\n{sweep.title}", style="bold")
-    say("\n".join(sweep.findings()))
-    most_j = max(map(unit_j, sweep.slopes))
+    say(f"\n{scan.title}", style="bold")
+    say("\n".join(scan.findings()))
+    most_j = max(map(unit_j, scan.slopes))
     print_table(
-        (*figures.HEADERS[1:6], f"pJ/{sweep.unit}", ""),
+        (*figures.HEADERS[1:6], f"pJ/{scan.unit}", ""),
         (
             (
                 *figures.cells(slope)[1:6],
                 figures.picojoules(slope),
                 "#" * round(_BAR_WIDTH * unit_j(slope) / most_j),
             )
-            for slope in sweep.slopes
+            for slope in scan.slopes
         ),
     )

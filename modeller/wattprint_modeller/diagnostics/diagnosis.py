@@ -45,6 +45,6 @@ def diagnose(fit: Fit) -> FitDiagnosis:
 
 def diagnose_build(built: Build) -> Diagnoses:
     return {
-        domain: {rung: diagnose(fit) for rung, fit in fits.items()}
+        domain: {model_name: diagnose(fit) for model_name, fit in fits.items()}
         for domain, fits in built.fits.items()
     }

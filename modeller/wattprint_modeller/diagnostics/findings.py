@@ -28,7 +28,7 @@ NOTICEABLE = 0.05
 LARGE = 0.15
 """Nor is the error of one workload, or of one run in a hundred, below this."""
 
-_Warnings = Iterator[tuple[str, str, str]]
+_Findings = Iterator[tuple[str, str, str]]
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ def findings(built: Build, diagnoses: Diagnoses, additivity: Additivity) -> list
     """About the best model of each domain in the total."""
     found = []
     for domain in boundary(built.fits):
-        rung = built.best_rung(domain)
-        warnings = check_fit(built.fits[domain][rung], diagnoses[domain][rung])
+        model_name = built.best_model(domain)
+        warnings = check_fit(built.fits[domain][model_name], diagnoses[domain][model_name])
         found += [Finding(domain, *each) for each in (*warnings, *_meter(domain, additivity))]
     return found
 
@@ -62,7 +62,7 @@ def check_fit(fit: Fit, diagnosis: FitDiagnosis) -> Sequence[tuple[str, str, str
     return [*_held_out(fit), *_terms(diagnosis), *_scatter(diagnosis), *_stability(diagnosis)]
 
 
-def _held_out(fit: Fit) -> _Warnings:
+def _held_out(fit: Fit) -> _Findings:
     errors = fit.workload_errors
     limit = max(LARGE, 3 * fit.model.held_out_error)
     if hard := sorted((n for n in errors if errors[n] > limit), key=errors.__getitem__)[::-1]:
@@ -80,7 +80,7 @@ def _held_out(fit: Fit) -> _Warnings:
         )
 
 
-def _terms(diagnosis: FitDiagnosis) -> _Warnings:
+def _terms(diagnosis: FitDiagnosis) -> _Findings:
     parts = [part for part in diagnosis.parts if part.share > NOTICEABLE and part.closest]
     tangled = max(parts, key=lambda part: part.vif, default=None)
     loose = max(parts, key=lambda part: part.margin or 0, default=None)
@@ -113,7 +113,7 @@ def _terms(diagnosis: FitDiagnosis) -> _Warnings:
         )
 
 
-def _scatter(diagnosis: FitDiagnosis) -> _Warnings:
+def _scatter(diagnosis: FitDiagnosis) -> _Findings:
     if (test := diagnosis.heteroscedasticity) and test.p_value < SIGNIFICANT:
         small, large = test.small_runs_error, test.large_runs_error
         if max(small, large) > max(NOTICEABLE, MAX_SCATTER_RATIO * min(small, large)):
@@ -140,7 +140,7 @@ def _scatter(diagnosis: FitDiagnosis) -> _Warnings:
         )
 
 
-def _stability(diagnosis: FitDiagnosis) -> _Warnings:
+def _stability(diagnosis: FitDiagnosis) -> _Findings:
     if (influence := diagnosis.influence) and influence.shift > NOTICEABLE:
         yield (
             "influence",
@@ -166,7 +166,7 @@ def _stability(diagnosis: FitDiagnosis) -> _Warnings:
         )
 
 
-def _meter(domain: str, additivity: Additivity) -> _Warnings:
+def _meter(domain: str, additivity: Additivity) -> _Findings:
     for item in additivity.evidence:
         if item.name == f"{domain}_j" and (failure := item.failure(TOLERANCE)):
             yield (

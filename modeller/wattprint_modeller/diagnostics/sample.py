@@ -41,11 +41,15 @@ class RegressionSample:
         """By group: how the coefficients move when it is left out. Idle stays, as in every fold."""
         both = np.column_stack([self.unit_design, self.target])
         ends = np.cumsum(np.bincount(self.groups))
-        own = np.array([rows.T @ rows for rows in np.split(both[self.groups.argsort()], ends[:-1])])
+        by_workload = np.array(
+            [rows.T @ rows for rows in np.split(both[self.groups.argsort()], ends[:-1])]
+        )
         # Summed from both ends, since subtracting a workload from the total loses the digits.
-        nothing = np.zeros_like(own[:1])
-        before = np.concatenate([nothing, own.cumsum(axis=0)])
-        after = np.concatenate([own[::-1].cumsum(axis=0)[-2::-1], nothing, nothing])[: len(before)]
+        nothing = np.zeros_like(by_workload[:1])
+        before = np.concatenate([nothing, by_workload.cumsum(axis=0)])
+        after = np.concatenate([by_workload[::-1].cumsum(axis=0)[-2::-1], nothing, nothing])[
+            : len(before)
+        ]
         grams = before + after
         *refits, with_all = non_negative(grams[:, :-1, :-1], grams[:, :-1, -1])
         return {i: refits[i] - with_all for i, name in enumerate(self.names) if name != IDLE}

@@ -54,7 +54,7 @@ def clustered_covariances(sample: RegressionSample) -> list[Floats]:
     clusters = np.unique(np.where(idle, -idle.cumsum(), sample.groups), return_inverse=True)[1]
     sandwich = sample.regress(cov_type="cluster", cov_kwds={"groups": clusters}).cov_params()
     jackknife = moves.T @ moves * (1 - 1 / len(moves))
-    return [each for each in (sandwich, jackknife) if np.isfinite(each).all()]
+    return [covariance for covariance in (sandwich, jackknife) if np.isfinite(covariance).all()]
 
 
 def coefficients(sample: RegressionSample, covariances: list[Floats]) -> tuple[Coefficient, ...]:
@@ -73,9 +73,9 @@ def coefficients(sample: RegressionSample, covariances: list[Floats]) -> tuple[C
 
 def parts(sample: RegressionSample, covariances: list[Floats]) -> tuple[FeatureShare, ...]:
     features = list(dict.fromkeys(term.feature for term in sample.terms))
-    owns = np.array([[term.feature == name for name in features] for term in sample.terms])
+    membership = np.array([[term.feature == name for name in features] for term in sample.terms])
     scaled = sample.values * sample.lengths
-    columns = (sample.unit_design * scaled) @ owns
+    columns = (sample.unit_design * scaled) @ membership
     fitted = columns.sum(axis=1)
     share_per_unit = fitted @ sample.unit_design / (fitted @ fitted)
     columns /= np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
@@ -83,7 +83,7 @@ def parts(sample: RegressionSample, covariances: list[Floats]) -> tuple[FeatureS
     t = float(stats.t.ppf(0.95, max(len(sample.names) - 1, 1)))
     found = []
     for index, feature in enumerate(features):
-        combination = share_per_unit * owns[:, index]
+        combination = share_per_unit * membership[:, index]
         deviation = _deviation(combination, covariances)
         found.append(
             FeatureShare(
@@ -103,7 +103,7 @@ def condition_number(sample: RegressionSample) -> float:
 
 
 def _deviation(combination: Floats, covariances: list[Floats]) -> float | None:
-    variances = [abs(float(combination @ each @ combination)) for each in covariances]
+    variances = [abs(float(combination @ covariance @ combination)) for covariance in covariances]
     return math.sqrt(max(variances)) if variances else None
 
 

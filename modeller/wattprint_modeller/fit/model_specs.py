@@ -10,7 +10,7 @@ from wattprint_modeller.prepare.dataset import MIN_WORKLOADS, Dataset
 from wattprint_modeller.prepare.features import BASIC, CONDITIONS, GRAPH, GRAPH_COUNTS, TIME
 from wattprint_models.profiles.terms import Term
 
-_BENDS = (0.1, 0.3, 0.5, 0.7, 0.9)
+_KNOT_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
 """A counter's curve may bend at these quantiles of its rate."""
 _COMMON = 0.9
 """A counter is a candidate if this share of the runs has it, along with the other candidates."""
@@ -29,7 +29,7 @@ class ModelSpec:
         return (*self.features, *self.candidates, *CONDITIONS * self.with_voltage)
 
 
-def ladder(data: Dataset, left_out: Collection[str]) -> list[ModelSpec]:
+def model_specs(data: Dataset, left_out: Collection[str]) -> list[ModelSpec]:
     """Every rung that has enough workloads, from the most inputs to the fewest."""
 
     def enough(names: Sequence[str]) -> bool:
@@ -44,33 +44,33 @@ def ladder(data: Dataset, left_out: Collection[str]) -> list[ModelSpec]:
         - {*TIME, *BASIC, *CONDITIONS, *left_out, *(GRAPH_COUNTS if graph else ())}
     )
     candidates = _common(data, (*time, *basic), others)
-    rungs = [ModelSpec("counters", (*time, *basic), candidates)] if candidates else []
+    specs = [ModelSpec("counters", (*time, *basic), candidates)] if candidates else []
     if graph:
-        rungs.append(ModelSpec("graph", GRAPH))
+        specs.append(ModelSpec("graph", GRAPH))
     if time and basic:
-        rungs.append(ModelSpec("basic", (*time, *basic)))
+        specs.append(ModelSpec("basic", (*time, *basic)))
     if time == TIME and basic:
-        rungs.append(ModelSpec("ins-cyc-wall", ("wall_s", *basic)))
-    rungs += [
+        specs.append(ModelSpec("ins-cyc-wall", ("wall_s", *basic)))
+    specs += [
         ModelSpec(name, names) for name, names in (("time", time), ("ins-cyc", basic)) if names
     ]
     if enough(CONDITIONS):
         # The plain rungs stay, for jobs whose frequency is not known.
-        rungs = [
-            replace(rung, name=rung.name + "+frequency" * (not rung.candidates), with_voltage=True)
-            for rung in rungs
-        ] + [rung for rung in rungs if not rung.candidates]
-    return [rung for rung in rungs if enough(rung.needs)]
+        specs = [
+            replace(spec, name=spec.name + "+frequency" * (not spec.candidates), with_voltage=True)
+            for spec in specs
+        ] + [spec for spec in specs if not spec.candidates]
+    return [spec for spec in specs if enough(spec.needs)]
 
 
-def feature_terms(feature: str, rung: ModelSpec, data: Dataset) -> list[Term]:
+def feature_terms(feature: str, spec: ModelSpec, data: Dataset) -> list[Term]:
     """The terms of one feature. Where they bend depends on `data`, the training runs."""
     terms = [Term(feature)]
-    if "wall_s" in rung.features:
-        terms += [Term(feature, cap) for cap in _caps(feature, rung, data)]
-    if feature == "instructions" and "cycles" in rung.features:
+    if "wall_s" in spec.features:
+        terms += [Term(feature, cap) for cap in _knots(feature, spec, data)]
+    if feature == "instructions" and "cycles" in spec.features:
         terms.append(Term(feature, mean_with="cycles"))
-    return _with_voltage(feature, terms) if rung.with_voltage else terms
+    return _with_voltage(feature, terms) if spec.with_voltage else terms
 
 
 def _recorded(data: Dataset, names: Sequence[str]) -> tuple[str, ...]:
@@ -94,19 +94,21 @@ def _common(data: Dataset, features: Sequence[str], others: Sequence[str]) -> tu
     return tuple(sorted(kept))
 
 
-def _caps(feature: str, rung: ModelSpec, data: Dataset) -> list[float]:
+def _knots(feature: str, spec: ModelSpec, data: Dataset) -> list[float]:
     """A cap below every run's rate would only repeat `wall_s`, and take over the idle watts."""
     if feature == "wall_s":
         return []
     rate = data.rate(feature)
     if feature == "cpu_s":
         caps = [2.0**power for power in range(13)]
-    elif feature in rung.candidates or (feature == "cycles" and "cpu_s" not in rung.features):
-        caps = [float(f"{cap:.2g}") for cap in _quantiles(rate, data.workload_weights, _BENDS)]
+    elif feature in spec.candidates or (feature == "cycles" and "cpu_s" not in spec.features):
+        caps = [
+            float(f"{cap:.2g}") for cap in _quantiles(rate, data.workload_weights, _KNOT_QUANTILES)
+        ]
     else:
         return []
     low, high = rate.min(), np.quantile(rate, 0.99)
-    if rung.candidates and not data.idle.any():
+    if spec.candidates and not data.idle.any():
         # Among so many terms, one quiet workload is too little to tell a bend from idle watts.
         low = rate[data.groups != data.groups[rate.argmin()]].min()
     return sorted({cap for cap in caps if 1.2 * low < cap < high / 1.05})

@@ -15,7 +15,7 @@ MAX_SELECTED = 4
 MAX_VIF = 50
 MIN_GAIN = 0.02
 """The share of the error that a counter must remove."""
-BEND_GAIN = 0.05
+KNOT_GAIN = 0.05
 """The further share that its bends must remove."""
 _NO_ERROR = 1e-5
 _INNER_FOLDS = 10
@@ -44,39 +44,39 @@ class PmuSlots:
 
 
 def select(
-    data: Dataset, domain: str, rung: ModelSpec, own: Sequence[Term], budget: PmuSlots
+    data: Dataset, domain: str, spec: ModelSpec, base_terms: Sequence[Term], slots: PmuSlots
 ) -> list[Term]:
     """The terms of the candidates that are worth adding to the rung's `own`, best first."""
-    if not rung.candidates:
+    if not spec.candidates:
         return []
-    offers = {name: _forms(feature_terms(name, rung, data)) for name in rung.candidates}
+    forms = {name: _forms(feature_terms(name, spec, data)) for name in spec.candidates}
     data = data.thinned(_ROWS)
     measured_j = data.energy_j[domain]
     chosen: dict[str, list[Term]] = {}
-    terms = list(own)
+    terms = list(base_terms)
     while len(chosen) < MAX_SELECTED:
-        start = terms or [Term(name) for name in rung.candidates]
+        start = terms or [Term(name) for name in spec.candidates]
         weights = solve(data.design(start), measured_j, data, NEARLY_SQUARED).weights
-        judge = _InnerCV(data, measured_j, weights, terms)
-        left = budget.spend(chosen)
-        names = [name for name in offers if name not in chosen and left.allows(name)]
+        inner_cv = _InnerCV(data, measured_j, weights, terms)
+        slots_left = slots.spend(chosen)
+        names = [name for name in forms if name not in chosen and slots_left.allows(name)]
         if len(names) > _SHORTLIST:
-            names.sort(key=lambda name: judge.fitted_error(offers[name][-1]))
-        trials = {name: judge.best_form(offers[name]) for name in names[:_SHORTLIST]}
-        needed = judge.errors([]).mean() * (1 - MIN_GAIN) - _NO_ERROR if terms else np.inf
-        for name in sorted(trials, key=lambda name: trials[name][0]):
-            error, form = trials[name]
-            others = [*rung.features, *chosen]
-            if error < needed and variance_inflation(data, domain, name, others) <= MAX_VIF:
+            names.sort(key=lambda name: inner_cv.fitted_error(forms[name][-1]))
+        scores = {name: inner_cv.best_form(forms[name]) for name in names[:_SHORTLIST]}
+        needed = inner_cv.errors([]).mean() * (1 - MIN_GAIN) - _NO_ERROR if terms else np.inf
+        for name in sorted(scores, key=lambda name: scores[name][0]):
+            error, form = scores[name]
+            others = [*spec.features, *chosen]
+            if error < needed and _variance_inflation(data, domain, name, others) <= MAX_VIF:
                 chosen[name] = form
                 terms += form
                 break
         else:
             break
-    return terms[len(own) :]
+    return terms[len(base_terms) :]
 
 
-def variance_inflation(data: Dataset, domain: str, name: str, others: Sequence[str]) -> float:
+def _variance_inflation(data: Dataset, domain: str, name: str, others: Sequence[str]) -> float:
     """How well the other features predict this one. On rates: all totals grow with time."""
     timed = "wall_s" in others
     scale = data.inputs["wall_s"] if timed else data.energy_j[domain]
@@ -86,7 +86,7 @@ def variance_inflation(data: Dataset, domain: str, name: str, others: Sequence[s
     def unexplained(names: Sequence[str]) -> float:
         if not names:
             return float(target @ target)
-        columns = np.column_stack([data.inputs[each] * weights for each in names])
+        columns = np.column_stack([data.inputs[feature] * weights for feature in names])
         columns /= np.maximum(columns.max(axis=0), 1e-300)
         rest = target - columns @ np.linalg.lstsq(columns, target, rcond=None)[0]
         return float(rest @ rest)
@@ -107,8 +107,8 @@ class _InnerCV:
     def __init__(
         self, data: Dataset, measured_j: Floats, weights: Floats, terms: Sequence[Term]
     ) -> None:
-        held = folds(data.groups, data.idle, _INNER_FOLDS)
-        parts = [np.flatnonzero(rows) for rows in (*held, data.idle)]
+        held_out = folds(data.groups, data.idle, _INNER_FOLDS)
+        parts = [np.flatnonzero(rows) for rows in (*held_out, data.idle)]
         ends = np.cumsum([len(part) for part in parts])
         self._data, self._order = data, np.concatenate(parts)
         self._folds = [slice(end - len(part), end) for part, end in zip(parts, ends, strict=True)]
@@ -121,9 +121,9 @@ class _InnerCV:
         """Bends follow noise easily, so they must win by a margin beyond their standard error."""
         straight = self.errors(forms[0])
         for form in forms[1:]:
-            gains = straight - (bent := self.errors(form))
-            if gains.mean() - gains.std(ddof=1) / len(gains) ** 0.5 > BEND_GAIN * straight.mean():
-                return float(bent.mean()), form
+            gains = straight - (knotted := self.errors(form))
+            if gains.mean() - gains.std(ddof=1) / len(gains) ** 0.5 > KNOT_GAIN * straight.mean():
+                return float(knotted.mean()), form
         return float(straight.mean()), forms[0]
 
     def fitted_error(self, added: Sequence[Term]) -> float:

@@ -14,7 +14,7 @@ from wattprint_modeller.prepare.dataset import Dataset
 from wattprint_modeller.validate.held_out import rounded
 from wattprint_models.profiles.terms import Term
 
-Budgets = MutableMapping[frozenset[str], PmuSlots]
+SlotsByFold = MutableMapping[frozenset[str], PmuSlots]
 """By the workloads that a fold holds out: what earlier domains have left of the PMU."""
 
 _NEGLIGIBLE = 1e-4
@@ -32,11 +32,11 @@ class TrainedModel:
 
 
 def train(
-    data: Dataset, domain: str, rung: ModelSpec, budgets: Budgets, held: frozenset[str]
+    data: Dataset, domain: str, spec: ModelSpec, slots: SlotsByFold, held_out: frozenset[str]
 ) -> TrainedModel:
     """Everything that learns from runs happens here, so that every fold repeats all of it."""
-    own = _own_terms(data, domain, rung)
-    terms = [*own, *select(data, domain, rung, own, budgets[held])]
+    base_terms = _base_terms(data, domain, spec)
+    terms = [*base_terms, *select(data, domain, spec, base_terms, slots[held_out])]
     if not terms:
         return TrainedModel((), np.empty(0), np.ones(len(data.runs)))
     design, measured_j = data.design(terms), data.energy_j[domain]
@@ -44,16 +44,16 @@ def train(
     parts_j = design * solution.coefficients
     kept = (parts_j > _NEGLIGIBLE * parts_j.sum(axis=1, keepdims=True)).any(axis=0)
     used = tuple(term for term, keep in zip(terms, kept, strict=True) if keep)
-    budgets[held] = budgets[held].spend({term.feature for term in used} & set(rung.candidates))
+    slots[held_out] = slots[held_out].spend({term.feature for term in used} & set(spec.candidates))
     return TrainedModel(used, solution.coefficients[kept], solution.weights)
 
 
-def _own_terms(data: Dataset, domain: str, rung: ModelSpec) -> list[Term]:
+def _base_terms(data: Dataset, domain: str, spec: ModelSpec) -> list[Term]:
     """A lesser part of the total, such as DRAM, keeps to the terms that the total supports.
 
     Its readings are the noisiest, and a term that it alone favours spoils the sum.
     """
-    terms = [term for name in rung.features for term in feature_terms(name, rung, data)]
+    terms = [term for name in spec.features for term in feature_terms(name, spec, data)]
     summed = boundary(data.energy_j)
     if not terms or domain not in summed[1:]:
         return terms

@@ -17,10 +17,10 @@ def for_profile(calibration: Calibration) -> Calibration:
     All run at full load, so one would look nearly perfect, hide the graph model's error, and
     say nothing about any other job.
     """
-    work = [run for run in calibration.runs if run.workload != IDLE]
-    if not work or not all(map(is_chain, work)):
+    active = [run for run in calibration.runs if run.workload != IDLE]
+    if not active or not all(map(is_chain, active)):
         return calibration
-    if len(names := sorted({run.workload for run in work})) < MIN_WORKLOADS:
+    if len(names := sorted({run.workload for run in active})) < MIN_WORKLOADS:
         raise InputError(
             f"A profile takes at least {MIN_WORKLOADS} operations, and these runs have "
             f"{' and '.join(names)} only. `modeller ops BUNDLE` gives the joules per operation.\n"

@@ -21,7 +21,7 @@ from wattprint_report.page import (
 _COLOURS: tuple[Colour, ...] = ("blue", "orange", "green", "purple", "grey")
 
 
-def ops_page(machine: str, slopes: Slopes, sweeps: Sequence[SizeScan]) -> str:
+def ops_page(machine: str, slopes: Slopes, scans: Sequence[SizeScan]) -> str:
     tables: list[Block] = [
         Table(figures.HEADERS, [figures.cells(slope) for slope in members], runtime)
         for runtime, members in groupby(slopes.operations, key=lambda slope: slope.runtime)
@@ -32,26 +32,26 @@ def ops_page(machine: str, slopes: Slopes, sweeps: Sequence[SizeScan]) -> str:
     ]
     blocks: list[Block] = [
         *(Callout("Warning", warning) for warning in slopes.warnings),
-        Section("Sweeps", [SideBySide(list(map(_sweep, sweeps)))] if sweeps else []),
+        Section("Sweeps", [SideBySide(list(map(_scan_chart, scans)))] if scans else []),
         Section("Joules per operation", [*tables, Text(figures.LEGEND, muted=True)]),
         Section("Energy against length", [SideBySide(lines)]),
     ]
     return render_page(f"Energy per operation on {machine}", blocks, subtitle=figures.basis(slopes))
 
 
-def _sweep(sweep: SizeScan) -> Chart:
-    sizes, fits = [s.size for s in sweep.slopes], [s.with_idle for s in sweep.slopes]
+def _scan_chart(scan: SizeScan) -> Chart:
+    sizes, fits = [s.size for s in scan.slopes], [s.with_idle for s in scan.slopes]
     energy_mj = [1e3 * fit.energy_j for fit in fits]
     bars = [
         (mj - 1e3 * fit.standard_error_j, mj + 1e3 * fit.standard_error_j)
         for mj, fit in zip(energy_mj, fits, strict=True)
     ]
     return xy_chart(
-        sweep.title,
+        scan.title,
         [Series(sizes, energy_mj, style="line"), Series(sizes, energy_mj, y_intervals=bars)],
         Axis("size"),
         Axis("mJ per operation, with idle"),
-        " ".join([*sweep.findings(), "Bars are standard errors."]),
+        " ".join([*scan.findings(), "Bars are standard errors."]),
     )
 
 

@@ -62,14 +62,14 @@ def unit_j(slope: Slope) -> float:
     return slope.with_idle.energy_j / (slope.macs or slope.elements)
 
 
-def find_sweeps(slopes: Sequence[Slope]) -> list[SizeScan]:
+def find_size_scans(slopes: Sequence[Slope]) -> list[SizeScan]:
     """`slopes` has each operation's together, by rising size."""
     usable = [s for s in slopes if s.with_idle.energy_j > 0 and (s.macs or s.elements)]
     return [
-        _sweep(stretch)
+        _scan(neighbours)
         for _, members in groupby(usable, key=lambda slope: (slope.runtime, slope.operation))
-        for stretch in _stretches(list(members))
-        if len(stretch) >= 2 * _SIDE
+        for neighbours in _stretches(list(members))
+        if len(neighbours) >= 2 * _SIDE
     ]
 
 
@@ -83,7 +83,7 @@ def _stretches(slopes: Sequence[Slope]) -> Iterator[Sequence[Slope]]:
             start = end
 
 
-def _sweep(slopes: Sequence[Slope]) -> SizeScan:
+def _scan(slopes: Sequence[Slope]) -> SizeScan:
     sizes, logs = [slope.size for slope in slopes], [math.log(unit_j(slope)) for slope in slopes]
     # A slope's own error rests on a few runs, so those of the whole sweep are pooled.
     noise = math.sqrt(fmean(min(slope.with_idle.relative_error, 1) ** 2 for slope in slopes))

@@ -77,11 +77,11 @@ class Dataset:
 
     def thinned(self, rows: int) -> "Dataset":
         """About `rows` runs or fewer, evenly spaced within each workload."""
-        each = max(rows // len(self.workloads), 10)
+        per_workload = max(rows // len(self.workloads), 10)
         kept = np.zeros(len(self.runs), dtype=bool)
         for group in range(len(self.workloads)):
             members = np.flatnonzero(self.groups == group)
-            kept[members[np.linspace(0, len(members) - 1, each).round().astype(int)]] = True
+            kept[members[np.linspace(0, len(members) - 1, per_workload).round().astype(int)]] = True
         return self.where(kept) if len(self.runs) > rows else self
 
     def rate(self, name: str) -> Floats:

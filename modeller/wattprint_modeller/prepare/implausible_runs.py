@@ -7,7 +7,7 @@ from wattprint_core.machine import Machine
 from wattprint_core.plausibility import impossibility
 from wattprint_core.run import FIRST, Run
 from wattprint_modeller.prepare.features import TIME
-from wattprint_modeller.prepare.incomplete_runs import aborted
+from wattprint_modeller.prepare.incomplete_runs import incomplete_runs
 from wattprint_modeller.prepare.pool_short_runs import Numbered, too_short
 
 MAX_POWER_W = 20_000
@@ -62,7 +62,7 @@ def clean(runs: Sequence[Run], machine: Machine) -> Cleaned:
                 run, energy_j={n: j for n, j in run.energy_j.items() if n not in unusable}
             )
         kept.append((number, run))
-    cut_short = aborted(kept)
+    cut_short = incomplete_runs(kept)
     dropped += [
         Exclusion(number, run, cut_short[number]) for number, run in kept if number in cut_short
     ]

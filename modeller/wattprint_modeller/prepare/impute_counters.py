@@ -8,7 +8,7 @@ from wattprint_core.run import VARIANT, Run
 from wattprint_modeller.prepare.features import TIME
 from wattprint_modeller.prepare.pool_short_runs import Numbered, set_frequency_hz
 
-_YARDSTICKS = ("instructions", "cycles")
+_MEASURES_OF_WORK = ("instructions", "cycles")
 
 
 def join_repeats(runs: Sequence[Numbered]) -> list[Numbered]:
@@ -30,18 +30,18 @@ def _key(run: Run) -> tuple[str, str, float | None]:
 
 def _rates(repeats: Sequence[Run]) -> tuple[str, dict[str, float]]:
     """The feature that measures these repeats' work, and each partial counter per unit of it."""
-    yardstick = next((n for n in _YARDSTICKS if any(r.features.get(n) for r in repeats)), "")
-    counted = [run.features for run in repeats if run.features.get(yardstick)]
+    measure = next((n for n in _MEASURES_OF_WORK if any(r.features.get(n) for r in repeats)), "")
+    counted = [run.features for run in repeats if run.features.get(measure)]
     rates = {}
     for name in sorted({name for features in counted for name in features} - {*TIME}):
         having = [features for features in counted if name in features]
         if len(having) < len(repeats):
-            rates[name] = sum(f[name] for f in having) / sum(f[yardstick] for f in having)
-    return yardstick, rates
+            rates[name] = sum(f[name] for f in having) / sum(f[measure] for f in having)
+    return measure, rates
 
 
-def _filled(run: Run, yardstick: str, rates: dict[str, float]) -> Run:
-    if not rates or yardstick not in run.features:
+def _filled(run: Run, measure: str, rates: dict[str, float]) -> Run:
+    if not rates or measure not in run.features:
         return run
-    borrowed = {name: rate * run.features[yardstick] for name, rate in rates.items()}
+    borrowed = {name: rate * run.features[measure] for name, rate in rates.items()}
     return replace(run, features={**borrowed, **run.features})

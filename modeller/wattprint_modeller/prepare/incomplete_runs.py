@@ -20,30 +20,32 @@ WITNESSES = 3
 """So that one or two readings that are too high condemn no other run."""
 
 
-def aborted(runs: Sequence[Numbered]) -> dict[int, str]:
+def incomplete_runs(runs: Sequence[Numbered]) -> dict[int, str]:
     """By number, why: several runs of its workload did no more work and took far more energy."""
     alike: defaultdict[Hashable, list[Numbered]] = defaultdict(list)
     for number, run in runs:
         if "macs" in run.features and run.energy_j:
             setting = run.tags.get(PRECISION), run.tags.get(RUNTIME)
-            alike[run.workload, setting, _planned(run), boundary(run.energy_j)].append(
+            alike[run.workload, setting, _graph_counts(run), boundary(run.energy_j)].append(
                 (number, run)
             )
     reasons = {}
     for members in alike.values():
-        work = np.array([[run.features[name] for name in _planned(run)] for _, run in members])
+        counts = np.array(
+            [[run.features[name] for name in _graph_counts(run)] for _, run in members]
+        )
         energy_j = np.array([_total_j(run) for _, run in members])
-        for (number, _), own, own_j in zip(members, work, energy_j, strict=True):
-            dearer_j = energy_j[(work <= own).all(axis=1) & (energy_j > FACTOR * own_j)]
-            if len(dearer_j) >= WITNESSES:
+        for (number, _), run_counts, run_j in zip(members, counts, energy_j, strict=True):
+            higher_j = energy_j[(counts <= run_counts).all(axis=1) & (energy_j > FACTOR * run_j)]
+            if len(higher_j) >= WITNESSES:
                 reasons[number] = (
-                    f"{own_j:.3g} J, where {len(dearer_j)} runs with no more work took "
-                    f"{dearer_j.min():.3g} to {dearer_j.max():.3g} J: it cannot have finished"
+                    f"{run_j:.3g} J, where {len(higher_j)} runs with no more work took "
+                    f"{higher_j.min():.3g} to {higher_j.max():.3g} J: it cannot have finished"
                 )
     return reasons
 
 
-def _planned(run: Run) -> tuple[str, ...]:
+def _graph_counts(run: Run) -> tuple[str, ...]:
     return tuple(name for name in GRAPH_COUNTS if name in run.features)
 
 

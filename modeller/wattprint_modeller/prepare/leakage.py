@@ -12,7 +12,7 @@ from wattprint_modeller.prepare.dataset import Dataset
 from wattprint_modeller.prepare.features import BASIC, CONDITIONS, GRAPH_COUNTS, TIME
 
 # These are known without a meter, however closely the energy follows them.
-_INNOCENT = {*TIME, *BASIC, *GRAPH_COUNTS, *CONDITIONS}
+_METER_FREE = {*TIME, *BASIC, *GRAPH_COUNTS, *CONDITIONS}
 _ENERGY_NAME = re.compile(r"(^|_)(energy|joules?|watts?|k?wh)(_|$)|_[kmu]?j$|power(_[km]?w)?$")
 _SAME = 0.005
 """Two columns whose ratio varies less than this are one measurement in two units."""
@@ -20,7 +20,7 @@ _SAME = 0.005
 
 def refuse_restated_energy(data: Dataset) -> None:
     readings = dict(_readings(data))
-    for name in sorted(data.inputs.keys() - _INNOCENT):
+    for name in sorted(data.inputs.keys() - _METER_FREE):
         twin = next((k for k, v in readings.items() if _proportional(data.inputs[name], v)), None)
         # At a steady power, any other clock follows the energy too.
         clocks = [data.inputs[clock] for clock in TIME if clock in data.inputs]

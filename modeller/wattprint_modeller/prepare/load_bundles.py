@@ -68,11 +68,11 @@ def load_bundles(paths: Sequence[Path]) -> Calibration:
     )
 
 
-def machine_difference(one: Machine, other: Machine) -> str | None:
+def machine_difference(first: Machine, second: Machine) -> str | None:
     """How two machines differ, or None. Names count only where a CPU model is missing."""
-    named = () if one.cpu_model and other.cpu_model else ("name",)
+    named = () if first.cpu_model and second.cpu_model else ("name",)
     for field in (*named, *_IDENTITY):
-        ours, theirs = getattr(one, field), getattr(other, field)
+        ours, theirs = getattr(first, field), getattr(second, field)
         if None not in (ours, theirs) and _spelling(ours) != _spelling(theirs):
             return f"{field} is {ours!r} in one and {theirs!r} in the other"
     return None
@@ -84,17 +84,19 @@ def _record(signed: SignedBundle) -> BundleRecord:
     return BundleRecord(signed.sha256, signed.signer, bundle.origin, len(bundle.runs), replaced)
 
 
-def _require_alike(path: Path, one: SignedBundle, other_path: Path, other: SignedBundle) -> None:
-    if difference := machine_difference(one.bundle.machine, other.bundle.machine):
+def _require_alike(
+    first_path: Path, first: SignedBundle, second_path: Path, second: SignedBundle
+) -> None:
+    if difference := machine_difference(first.bundle.machine, second.bundle.machine):
         raise InputError(
-            f"{path} and {other_path} come from different machines: {difference}.\n"
+            f"{first_path} and {second_path} come from different machines: {difference}.\n"
             "Build one profile for each machine. If they are one machine, import both with the "
             "same --machine."
         )
-    countings = one.bundle.sensors.counting, other.bundle.sensors.counting
+    countings = first.bundle.sensors.counting, second.bundle.sensors.counting
     if None not in countings and countings[0] != countings[1]:
         raise InputError(
-            f"{path} counted {countings[0]} events and {other_path} counted {countings[1]}, "
+            f"{first_path} counted {countings[0]} events and {second_path} counted {countings[1]}, "
             "which cannot share a model.\nBuild from one of them, or calibrate again with the "
             "same kernel.perf_event_paranoid."
         )

@@ -44,14 +44,14 @@ def ranking(calibration: Calibration, profile: Profile) -> list[Block]:
         used = {name for model in models for name in model.inputs}
         rows: list[list[str | Cell]] = [
             [
-                Cell(each.feature, "good" if each.feature in used else "plain"),
-                *(Cell(rho_text(r), bar=r and abs(r)) for r in (each.rho_rates, each.rho_totals)),
+                Cell(item.feature, "good" if item.feature in used else "plain"),
+                *(Cell(rho_text(r), bar=r and abs(r)) for r in (item.rho_rates, item.rho_totals)),
             ]
-            for each in ranks
+            for item in ranks
         ]
         tables.append(Section(domain, _folded(("Feature", "ρ on rates", "ρ on totals"), rows)))
     text = "Spearman's ρ of each feature with the energy. "
-    if any(each.rho_rates is not None for ranks in ranked.values() for each in ranks):
+    if any(item.rho_rates is not None for ranks in ranked.values() for item in ranks):
         text += "Trust rates: on totals, duration alone makes everything correlate."
     else:
         text += "Only totals are known, on which duration alone makes everything correlate."

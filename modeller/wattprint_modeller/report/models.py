@@ -18,12 +18,12 @@ def models(built: Build, diagnoses: Diagnoses) -> list[Block]:
         )
     ]
     for domain, fits in built.fits.items():
-        best = built.best_rung(domain)
+        best = built.best_model(domain)
         inner = _model(fits[best], diagnoses[domain][best], built.untested)
-        for rung, fit in fits.items():
-            if rung != best:
-                other = _model(fit, diagnoses[domain][rung], built.untested)
-                inner.append(Details(f"{domain}, {rung} model", other))
+        for model_name, fit in fits.items():
+            if model_name != best:
+                other = _model(fit, diagnoses[domain][model_name], built.untested)
+                inner.append(Details(f"{domain}, {model_name} model", other))
         blocks.append(Section(f"{domain}, {best} model", inner))
     return blocks
 
@@ -40,12 +40,12 @@ def _model(fit: Fit, diagnosis: FitDiagnosis, untested: frozenset[str]) -> list[
     ]
     terms = [
         [
-            each.term,
-            f"{each.value:.4g}",
-            "-" if each.standard_error is None else f"{each.standard_error:.2g}",
-            _large(each.vif),
+            coefficient.term,
+            f"{coefficient.value:.4g}",
+            "-" if coefficient.standard_error is None else f"{coefficient.standard_error:.2g}",
+            _large(coefficient.vif),
         ]
-        for each in diagnosis.coefficients
+        for coefficient in diagnosis.coefficients
     ]
     marked = "* Its additivity is untested." if untested & fit.model.inputs else ""
     return [

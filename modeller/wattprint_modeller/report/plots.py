@@ -19,8 +19,8 @@ _RATIO = Axis("measured / fitted", log=True)
 
 def predictions(built: Build) -> list[Block]:
     charts = []
-    for domain, rung, fit in _best_fits(built):
-        title, factor = f"{domain}, {rung} model", fit.model.interval_factor
+    for domain, model_name, fit in _best_fits(built):
+        title, factor = f"{domain}, {model_name} model", fit.model.interval_factor
         fitted = fit.weights > 0
         wall_s = np.array([run.features.get("wall_s") or np.nan for run in fit.runs])
         views = [("energy", "J", np.ones(len(wall_s)))]
@@ -63,11 +63,13 @@ def agreement(
 
 def workloads(built: Build) -> list[Block]:
     charts, tables = [], []
-    for domain, rung, best in _best_fits(built):
+    for domain, model_name, best in _best_fits(built):
         fits = built.fits[domain]
         # With one domain there is room for the model that most deployments get.
         also = ["time"] * (len(built.fits) == 1 and "time" in fits)
-        charts += [_bars(f"{domain}, {r} model", fits[r]) for r in dict.fromkeys([rung, *also])]
+        charts += [
+            _bars(f"{domain}, {r} model", fits[r]) for r in dict.fromkeys([model_name, *also])
+        ]
         names = [*_worst_first(best), *(n for f in fits.values() for n in f.workload_errors)]
         rows = [
             [name, *(_error_text(fit, name) for fit in fits.values())]
@@ -86,7 +88,7 @@ def residuals(built: Build) -> list[Block]:
 
 def _best_fits(built: Build) -> Iterator[tuple[str, str, Fit]]:
     for domain, fits in built.fits.items():
-        yield domain, built.best_rung(domain), fits[built.best_rung(domain)]
+        yield domain, built.best_model(domain), fits[built.best_model(domain)]
 
 
 def _points(x: Floats, y: Floats, rows: Mask) -> Series:

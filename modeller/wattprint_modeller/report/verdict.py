@@ -15,7 +15,9 @@ GOOD_ERROR = 0.1
 
 def verdict(built: Build, findings: Sequence[Finding]) -> list[Block]:
     blocks: list[Block] = [_headline(built, len(findings)), Tiles(list(_tiles(built)))]
-    blocks += [Callout(f"{each.domain}: {each.problem}", each.advice) for each in findings]
+    blocks += [
+        Callout(f"{finding.domain}: {finding.problem}", finding.advice) for finding in findings
+    ]
     if built.left_out:
         names = ", ".join(built.left_out)
         blocks.append(Callout("", f"Left out for failing the additivity test: {names}.", "plain"))
@@ -26,8 +28,8 @@ def verdict(built: Build, findings: Sequence[Finding]) -> list[Block]:
         "Held is the share of those runs inside the interval. "
         "An estimate takes the best model whose inputs it has."
     )
-    ladders = [_ladder(built, domain) for domain in built.fits]
-    return [*blocks, SideBySide(ladders) if ladders[1:] else ladders[0], Text(caption, muted=True)]
+    tables = [_model_table(built, domain) for domain in built.fits]
+    return [*blocks, SideBySide(tables) if tables[1:] else tables[0], Text(caption, muted=True)]
 
 
 def _best(built: Build) -> tuple[str, TotalFit] | None:
@@ -39,7 +41,7 @@ def _headline(built: Build, warnings: int) -> Callout:
     if not (best := _best(built)):
         problem = f"No error could be measured for {' + '.join(summed)} together."
         return Callout(problem, "Measure every domain in the same runs. Each alone is below.")
-    rung, error = best[0], best[1].held_out_error
+    model_name, error = best[0], best[1].held_out_error
     tone: Tone = "bad" if error > ROUGH_ERROR else "warning" if error > GOOD_ERROR else "good"
     covers = [
         f"{name} ({text})" if (text := built.profile.domains[name].covers) else name
@@ -49,7 +51,7 @@ def _headline(built: Build, warnings: int) -> Callout:
     return Callout(
         f"{'Rough: estimates' if tone == 'bad' else 'Estimates'} are off by {percent(error)} on "
         "workloads that the fit never saw.",
-        f"Model: {rung}. Energy of: {' + '.join(covers)}. "
+        f"Model: {model_name}. Energy of: {' + '.join(covers)}. "
         + checks.get(warnings, f"{warnings} warnings follow."),
         tone,
     )
@@ -58,10 +60,10 @@ def _headline(built: Build, warnings: int) -> Callout:
 def _tiles(built: Build) -> Iterator[Tile]:
     summed, totals = boundary(built.fits), built.totals
     if best := _best(built):
-        rung, total = best
-        yield Tile("Held-out error", percent(total.held_out_error), f"the {rung} model")
-        held = f"held {percent(total.coverage)} of unseen runs"
-        yield Tile("90% interval", bounds(total.low, total.high), held)
+        model_name, total = best
+        yield Tile("Held-out error", percent(total.held_out_error), f"the {model_name} model")
+        covered = f"held {percent(total.coverage)} of unseen runs"
+        yield Tile("90% interval", bounds(total.low, total.high), covered)
     if best and best[0] != "time" and "time" in totals:
         yield Tile("From time alone", percent(totals["time"].held_out_error), "as on most VMs")
     simple = built.baselines["total" if len(summed) > 1 else summed[0]]
@@ -71,14 +73,14 @@ def _tiles(built: Build) -> Iterator[Tile]:
         yield Tile("Plain least squares", percent(simple.ols), "the baseline to beat")
 
 
-def _ladder(built: Build, domain: str) -> Table:
+def _model_table(built: Build, domain: str) -> Table:
     rows: list[list[str | Cell]] = []
-    for rung, fit in built.fits[domain].items():
-        error, name = fit.model.held_out_error, Cell(rung)
+    for model_name, fit in built.fits[domain].items():
+        error, name = fit.model.held_out_error, Cell(model_name)
         if error > ROUGH_ERROR:
-            name = Cell(f"{rung} (rough)", "bad")
-        elif rung == built.best_rung(domain) and len(built.fits[domain]) > 1:
-            name = Cell(f"{rung} (best)", "good")
+            name = Cell(f"{model_name} (rough)", "bad")
+        elif model_name == built.best_model(domain) and len(built.fits[domain]) > 1:
+            name = Cell(f"{model_name} (best)", "good")
         interval = bounds(1 / fit.model.interval_factor, fit.model.interval_factor)
         rows.append([name, percent(error), interval, percent(fit.coverage)])
     return Table((f"Models of {domain}", "Error", "90% interval", "Held"), rows)

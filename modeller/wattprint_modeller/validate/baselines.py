@@ -28,16 +28,19 @@ def _held_out_error(
     predict = _constant_power if inputs == ("wall_s",) else _plain_ols
     design = np.column_stack([data.inputs[name] for name in inputs])
     predicted_j = np.full(len(measured_j), np.nan)
-    for held in folds(data.groups, data.idle):
-        predicted_j[held] = predict(design, measured_j, data, held)
+    for held_out in folds(data.groups, data.idle):
+        predicted_j[held_out] = predict(design, measured_j, data, held_out)
     return mean_error(predicted_j, measured_j, data.groups)
 
 
-def _constant_power(design: Floats, measured_j: Floats, data: Dataset, held: Mask) -> Floats:
+def _constant_power(design: Floats, measured_j: Floats, data: Dataset, held_out: Mask) -> Floats:
     """Fitted as carefully as the models are, so that it is a fair rival."""
-    return design[held] @ solve(design[~held], measured_j[~held], data.where(~held)).coefficients
+    return (
+        design[held_out]
+        @ solve(design[~held_out], measured_j[~held_out], data.where(~held_out)).coefficients
+    )
 
 
-def _plain_ols(design: Floats, measured_j: Floats, data: Dataset, held: Mask) -> Floats:
+def _plain_ols(design: Floats, measured_j: Floats, data: Dataset, held_out: Mask) -> Floats:
     design = np.column_stack([np.ones(len(design)), design])
-    return design[held] @ least_squares(design[~held], measured_j[~held], 1.0)
+    return design[held_out] @ least_squares(design[~held_out], measured_j[~held_out], 1.0)

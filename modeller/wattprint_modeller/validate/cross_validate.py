@@ -8,9 +8,9 @@ import numpy as np
 
 from wattprint_core.domains import boundary
 from wattprint_core.run import FLAG
-from wattprint_modeller.fit.model_specs import ModelSpec, ladder
+from wattprint_modeller.fit.model_specs import ModelSpec, model_specs
 from wattprint_modeller.fit.select_counters import MAX_SELECTED, PmuSlots
-from wattprint_modeller.fit.train import Budgets, final_coefficients, train
+from wattprint_modeller.fit.train import SlotsByFold, final_coefficients, train
 from wattprint_modeller.prepare.dataset import Dataset, folds
 from wattprint_modeller.prepare.features import BASIC
 from wattprint_modeller.prepare.implausible_runs import Exclusion
@@ -24,32 +24,32 @@ def fit_domains(
     data: Dataset, left_out: Mapping[str, str], counters_at_once: int | None
 ) -> tuple[Fits, list[str]]:
     free = MAX_SELECTED if counters_at_once is None else counters_at_once - len(BASIC)
-    budgets: Budgets = defaultdict(lambda: PmuSlots(free))
+    slots: SlotsByFold = defaultdict(lambda: PmuSlots(free))
     fits, notes = {}, []
     summed = boundary(data.energy_j)
     # The domains of the total come first, and so have the first pick of the PMU's counters.
     for domain in (*summed, *sorted(data.energy_j.keys() - {*summed})):
         measured = data.where(~np.isnan(data.energy_j[domain]))
-        rungs = {}
-        for rung in ladder(measured, left_out):
-            if fit := fit_rung(measured, domain, rung, budgets):
-                rungs[rung.name] = fit
-            elif rung.candidates:
+        by_name = {}
+        for spec in model_specs(measured, left_out):
+            if fit := cross_validate(measured, domain, spec, slots):
+                by_name[spec.name] = fit
+            elif spec.candidates:
                 notes.append(
                     f"{domain} has no counters model: no further counter lowers its error."
                 )
-        if rungs:
-            fits[domain] = _without_needless_inputs(rungs)
+        if by_name:
+            fits[domain] = _without_needless_inputs(by_name)
             notes += _partly_scored(domain, fits[domain], data.scored_workloads)
         else:
             notes.append(f"{domain} has no model: too few workloads have both it and a feature.")
     return fits, notes
 
 
-def _partly_scored(domain: str, rungs: Mapping[str, Fit], workloads: int) -> list[str]:
+def _partly_scored(domain: str, fits: Mapping[str, Fit], workloads: int) -> list[str]:
     """An error on fewer workloads does not compare with the others in the table."""
     by_count = defaultdict(list)
-    for name, fit in rungs.items():
+    for name, fit in fits.items():
         by_count[len(fit.workload_errors)].append(name)
     return [
         f"The error of {domain} ({', '.join(names)}) is that of only {count} of the {workloads} "
@@ -59,13 +59,13 @@ def _partly_scored(domain: str, rungs: Mapping[str, Fit], workloads: int) -> lis
     ]
 
 
-def _without_needless_inputs(rungs: Mapping[str, Fit]) -> dict[str, Fit]:
+def _without_needless_inputs(fits: Mapping[str, Fit]) -> dict[str, Fit]:
     """Where CPU time does not help, `basic` is the model that does without it."""
-    kept = dict(rungs)
-    for name, fit in rungs.items():
+    kept = dict(fits)
+    for name, fit in fits.items():
         basic = name.replace("ins-cyc-wall", "basic")
-        if basic != name and basic in rungs:
-            other = rungs[basic].model
+        if basic != name and basic in fits:
+            other = fits[basic].model
             if fit.model.held_out_error <= other.held_out_error:
                 kept[basic] = kept.pop(name)
             elif other.inputs <= fit.model.inputs:
@@ -73,19 +73,19 @@ def _without_needless_inputs(rungs: Mapping[str, Fit]) -> dict[str, Fit]:
     return kept
 
 
-def fit_rung(data: Dataset, domain: str, rung: ModelSpec, budgets: Budgets) -> Fit | None:
+def cross_validate(data: Dataset, domain: str, spec: ModelSpec, slots: SlotsByFold) -> Fit | None:
     """None if the rung's features explain nothing, or if no candidate adds to them."""
-    data = data.where(data.has(rung.needs) & ~np.isnan(data.energy_j[domain]))
+    data = data.where(data.has(spec.needs) & ~np.isnan(data.energy_j[domain]))
     measured_j = data.energy_j[domain]
-    trained = train(data, domain, rung, budgets, frozenset())
+    trained = train(data, domain, spec, slots, frozenset())
     used = {term.feature for term in trained.terms}
-    if used.isdisjoint(rung.candidates or rung.features):
+    if used.isdisjoint(spec.candidates or spec.features):
         return None
     held_out_j = np.full(len(measured_j), np.nan)
-    for held in folds(data.groups, data.idle):
-        test = data.where(held)
-        fold = train(data.where(~held), domain, rung, budgets, frozenset(test.workloads))
-        held_out_j[held] = fold.predict(test)
+    for held_out in folds(data.groups, data.idle):
+        test = data.where(held_out)
+        fold = train(data.where(~held_out), domain, spec, slots, frozenset(test.workloads))
+        held_out_j[held_out] = fold.predict(test)
     errors = workload_errors(held_out_j, measured_j, data.groups)
     error = float(np.mean(list(errors.values())))
     factor, coverage = interval(held_out_j, measured_j, data.groups)
@@ -96,7 +96,7 @@ def fit_rung(data: Dataset, domain: str, rung: ModelSpec, budgets: Budgets) -> F
         interval_factor=math.ceil(factor * 1e4) / 1e4,
         max_error=threshold(error),
         coefficients=dict(zip(map(str, trained.terms), coefficients, strict=True)),
-        ranges=calibrated_ranges(data.where(trained.weights > 0), rung, trained.terms),
+        ranges=calibrated_ranges(data.where(trained.weights > 0), spec, trained.terms),
     )
     fitted_j = design @ np.array(coefficients)
     return Fit(
@@ -112,10 +112,10 @@ def fit_rung(data: Dataset, domain: str, rung: ModelSpec, budgets: Budgets) -> F
         workload_errors=_by_name(errors, data),
         coverage=coverage,
         outliers=tuple(
-            _outlier(data, domain, rung, row, fitted_j[row])
+            _outlier(data, domain, spec, row, fitted_j[row])
             for row in np.flatnonzero(trained.weights == 0).tolist()
         ),
-        unused=tuple(name for name in rung.features if name not in model.inputs),
+        unused=tuple(name for name in spec.features if name not in model.inputs),
     )
 
 
@@ -123,10 +123,10 @@ def _by_name(errors: Mapping[int, float], data: Dataset) -> dict[str, float]:
     return {data.workloads[group]: float(error) for group, error in errors.items()}
 
 
-def _outlier(data: Dataset, domain: str, rung: ModelSpec, row: int, fitted_j: float) -> Exclusion:
+def _outlier(data: Dataset, domain: str, spec: ModelSpec, row: int, fitted_j: float) -> Exclusion:
     run = data.runs[row]
     if data.doubted[row]:
         reason = f"the collector flagged it: {run.tags[FLAG]}"
     else:
-        reason = f"{run.energy_j[domain]:.4g} J where the {rung.name} model gives {fitted_j:.4g} J"
+        reason = f"{run.energy_j[domain]:.4g} J where the {spec.name} model gives {fitted_j:.4g} J"
     return Exclusion(int(data.numbers[row]), run, reason, domain)

@@ -16,10 +16,10 @@ _IDLE_HZ = 2e8
 
 
 def calibrated_ranges(
-    data: Dataset, rung: ModelSpec, terms: Sequence[Term]
+    data: Dataset, spec: ModelSpec, terms: Sequence[Term]
 ) -> dict[str, tuple[float, float]]:
     """Rates and ratios only: a longer job is not out of range."""
-    counts = sorted({*rung.features, *(term.feature for term in terms)})
+    counts = sorted({*spec.features, *(term.feature for term in terms)})
     per = next((name for name in ("wall_s", "cycles", "cpu_s") if name in counts), counts[0])
     pairs = [(name, per) for name in counts if name != per]
     if {*BASIC} <= {*counts}:
@@ -28,16 +28,16 @@ def calibrated_ranges(
     for top, bottom in pairs:
         rows = data.inputs[bottom] > 0
         values[f"{top}/{bottom}"] = data.inputs[top][rows] / data.inputs[bottom][rows]
-    if rung.with_voltage:
+    if spec.with_voltage:
         values["frequency_hz"] = data.inputs["frequency_hz"]
     return {
-        name: (_lowest(name, seen, rung), rounded(np.max(seen), 3))
+        name: (_lowest(name, seen, spec), rounded(np.max(seen), 3))
         for name, seen in values.items()
         if len(seen)
     }
 
 
-def _lowest(rate: str, seen: Floats, rung: ModelSpec) -> float:
+def _lowest(rate: str, seen: Floats, spec: ModelSpec) -> float:
     """0 where less of something is no surprise.
 
     A model holds below the calibrated rate of an event. It need not hold below the calibrated
@@ -47,6 +47,6 @@ def _lowest(rate: str, seen: Floats, rung: ModelSpec) -> float:
     if per == "wall_s":
         if feature == "cpu_s":
             return 0.0 if seen.min() < _IDLE_LOAD else rounded(seen.min(), 3)
-        if feature != "cycles" or "cpu_s" in rung.features or seen.min() < _IDLE_HZ:
+        if feature != "cycles" or "cpu_s" in spec.features or seen.min() < _IDLE_HZ:
             return 0.0
     return rounded(seen.min(), 3)

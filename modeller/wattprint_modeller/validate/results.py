@@ -81,9 +81,9 @@ class Build:
     """Counters in the profile whose additivity no run tested."""
     notes: tuple[str, ...]
 
-    def best_rung(self, domain: str) -> str:
+    def best_model(self, domain: str) -> str:
         fits = self.fits[domain]
-        return min(fits, key=lambda rung: fits[rung].model.held_out_error)
+        return min(fits, key=lambda model_name: fits[model_name].model.held_out_error)
 
     @cached_property
     def outliers(self) -> tuple[Exclusion, ...]:
@@ -91,5 +91,5 @@ class Build:
         return tuple(
             outlier
             for domain, fits in self.fits.items()
-            for outlier in fits[self.best_rung(domain)].outliers
+            for outlier in fits[self.best_model(domain)].outliers
         )

@@ -53,7 +53,9 @@ def _total(parts: Sequence[Fit]) -> TotalFit | None:
     groups = [np.unique(fit.workloads, return_inverse=True)[1] for fit in parts]
 
     def stacked(columns: Sequence[Floats]) -> Floats:
-        return np.array([column[own] for column, own in zip(columns, rows, strict=True)])
+        return np.array(
+            [column[common_rows] for column, common_rows in zip(columns, rows, strict=True)]
+        )
 
     held_out_j = stacked([fit.held_out_j for fit in parts])
     measured_j = stacked([fit.measured_j for fit in parts]).sum(axis=0)
