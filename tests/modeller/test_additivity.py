@@ -7,7 +7,7 @@ import pytest
 from tests.support import needs
 from wattprint_core.formats.runs_csv import open_runs
 from wattprint_core.run import Run
-from wattprint_modeller.additivity.verdicts import examine, failing_counters, untested_counters
+from wattprint_modeller.additivity.verdicts import examine
 
 
 def run(variant, workload="pair", frequency_hz=None, joules=1.0, tags=None, **features):
@@ -18,6 +18,14 @@ def run(variant, workload="pair", frequency_hz=None, joules=1.0, tags=None, **fe
 
 def compound(first, second, **features):
     return run(f"{first}+{second}", tags={"first": first, "second": second}, **features)
+
+
+def failing_counters(runs, **options):
+    return examine(runs).failing_counters(**options)
+
+
+def untested_counters(runs):
+    return examine(runs).untested_counters()
 
 
 def evidence(runs, name):
@@ -32,7 +40,8 @@ def test_a_counter_fails_on_its_worst_pair():
         compound("a", "b", good=404, bad=400),
         compound("a", "c", good=200, bad=150),
     ]
-    assert failing_counters(runs) == {"bad": "not additive: a then c is off by 25% (tolerance 5%)"}
+    assert list(failing_counters(runs)) == ["bad"]
+    assert all(cited in failing_counters(runs)["bad"] for cited in ("a then c", "25%", " 5%"))
     assert failing_counters(runs, tolerance=0.3) == {}
     assert untested_counters(runs) == {"unpaired"}
     assert evidence(runs, "bad").error == -0.25
@@ -49,7 +58,8 @@ def test_counters_that_rotate_are_averaged_over_the_repeats_that_have_them():
 
 def test_a_counter_that_adds_up_on_average_still_has_to_repeat():
     runs = [run("a", x=x) for x in (50, 100, 150)] + [run("b", x=10), compound("a", "b", x=110)]
-    assert failing_counters(runs) == {"x": "not reproducible: repeats differ by 50% (tolerance 5%)"}
+    assert (evidence(runs, "x").error, evidence(runs, "x").spread) == (0, 0.5)
+    assert "50%" in failing_counters(runs)["x"]
     assert untested_counters(runs) == set()
 
 
@@ -89,7 +99,7 @@ def test_time_and_energy_are_checked_but_are_not_counters():
 def test_counting_only_in_the_compound_fails_and_never_counting_is_untested():
     runs = [run("a", x=0, y=0), run("b", x=0, y=0), compound("a", "b", x=7, y=0)]
     assert evidence(runs, "x").error == math.inf
-    assert "neither part" in failing_counters(runs)["x"]
+    assert "a then b" in failing_counters(runs)["x"]
     assert untested_counters(runs) == {"y"}
 
 
@@ -142,10 +152,9 @@ def test_a_gap_fails_only_beyond_the_tolerance_and_the_noise(gap, verdict):
 def test_a_doubt_is_told_and_more_repeats_settle_it():
     runs = one_turn_each(0.08)
     assert (failing_counters(runs), untested_counters(runs)) == ({}, {"x"})
-    assert examine(runs).doubts(0.05) == [
-        "x counts as untested: a then b is off by 8.0%, which may be noise. "
-        "More repeats would tell."
-    ]
+    (doubt,) = examine(runs).doubts(0.05)
+    assert doubt.code == "additivity_in_doubt"
+    assert all(cited in doubt.text for cited in ("a then b", "8.0%"))
     runs = [run(v, x=x) for v in "ab" for x in (98, 100, 102) * 3]
     assert "x" in failing_counters(runs + [compound("a", "b", x=x) for x in (212, 216, 220) * 3])
 
@@ -154,7 +163,7 @@ def test_a_noisy_pair_does_not_hide_a_smaller_gap_that_is_sure():
     runs = [run(v, x=100) for v in "abc"] * 3 + [compound("a", "b", x=216)] * 3
     runs += [compound("a", "c", x=x) for x in (180, 280)]
     assert evidence(runs, "x").worst_pair == "a then c"
-    assert "a then b is off by 8.0%" in failing_counters(runs)["x"]
+    assert all(cited in failing_counters(runs)["x"] for cited in ("a then b", "8.0%"))
 
 
 def test_a_counter_with_one_turn_on_the_pmu_is_not_taken_for_noiseless():

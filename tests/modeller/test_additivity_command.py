@@ -30,7 +30,7 @@ def test_the_published_triple_gives_its_figures():
     published |= {"L1_ICM": -27.2, "L2_ICM": -27.3, "L2_ICH": -28.2, "L3_LDM": -42.8}
     assert {name: round(percents[f"PAPI_{name}"], 1) for name in published} == published
     assert result["counters"][0] == {"tolerance": 0.05, "passes": 35, "fails": 10, "untested": 0}
-    assert "noise" in result["warnings"][0]
+    assert result["warning_codes"] == ["repeats_missing"]
     assert "pass at 1%: 27 of 45" in cli("modeller", "additivity", path, "--tolerance", "1%").out
 
 
@@ -69,8 +69,8 @@ def test_a_missing_count_is_untested_and_an_infinite_error_is_valid_json(additiv
         (HEADER + "x,1,2,3\nTotal,1,2,3\n", (), "row 3"),
         ("event,a,A,b,a_then_b\nx,1,1,2,3\n", (), "two columns"),
         (HEADER + "x,1,2,3\n" * 5001, (), "5,000 rows"),
-        (HEADER + "x,1,2,3\n", ("--tolerance", "0"), "above 0"),
-        (HEADER + "x,1,2,3\n", ("--tolerance", "nan"), "not a number"),
+        (HEADER + "x,1,2,3\n", ("--tolerance", "0"), "--tolerance"),
+        (HEADER + "x,1,2,3\n", ("--tolerance", "nan"), "--tolerance"),
         (HEADER + "x,1,2,3\n", ("other.bundle",), "tested alone"),
     ],
     ids=lambda value: str(value)[:20],
@@ -90,5 +90,6 @@ def test_a_bundles_energy_gets_the_same_check(tmp_path):
     result = cli("modeller", "additivity", bundle_of(runs, tmp_path), "--json").json()
     assert result["results"]["cycles"]["verdict"] == "passes"
     assert result["results"]["package_j"]["error"] == pytest.approx(0.15)
-    assert result["warnings"][0].startswith("a then c is not tested")
-    assert result["warnings"][-1].startswith("package_j is not additive")
+    assert result["warning_codes"] == ["pair_incomplete", "repeats_missing", "energy_not_additive"]
+    assert "a then c" in result["warnings"][0]
+    assert "package_j" in result["warnings"][-1]

@@ -55,7 +55,7 @@ def test_an_input_that_got_no_weight_is_named_and_idle_is_not_blamed(bundle, out
 
 def test_json_gives_the_figures_that_the_profile_holds(bundle, out):
     result = cli("modeller", "build", bundle(), "--out", out, "--json").json()
-    model = read_profile(out).domains["package"].models["time"]
+    model = read_profile(out).domains["package"].linear_models["time"]
     printed = result["domains"]["package"]["models"]["time"]
     assert printed["coefficients"] == model.coefficients
     assert printed["held_out_error"] == model.held_out_error < model.max_error
@@ -147,3 +147,16 @@ def test_a_meter_that_may_be_simulated_marks_all_that_is_built(tmp_path, out, me
     if (method, replaced) == ("default", True):
         for command in (["rank"], ["additivity"], ["check", out, "--against"]):
             assert cli("modeller", *command, path, "--json").json()["warnings"][0] == warnings[0]
+
+
+@pytest.mark.parametrize("percent", ["7.5", "7,5", "7.5%", " 7.5 % "])
+def test_a_threshold_is_read_as_people_type_it(bundle, out, percent):
+    cli("modeller", "build", bundle(), "--out", out, "--max-error", percent, "--json").json()
+    assert read_profile(out).totals["time"].max_error == 0.075
+
+
+@pytest.mark.parametrize("percent", ["-1", "nan", "inf", "some"])
+def test_a_threshold_that_is_no_percentage_names_its_flag(bundle, out, percent):
+    result = cli("modeller", "build", bundle(), "--out", out, f"--max-error={percent}")
+    assert (result.status, out.exists()) == (2, False)
+    assert "--max-error" in result.err

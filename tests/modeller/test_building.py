@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from tests.support.notices import codes
 from tests.support.synthetic import (
     CORE_W,
     IDLE_W,
@@ -37,14 +38,14 @@ def test_the_curve_has_a_knot_where_the_package_wakes_and_a_sleeping_job_gets_id
     profile = built(synthetic_runs(law, cpus=4, each=8)).profile
     sleeping = apply_profile(profile, {"wall_s": 60.0, "cpu_s": 0.0})
     assert sleeping.energy_j == pytest.approx(60 * IDLE_W, rel=0.03)
-    assert sleeping.warnings == ()
+    assert sleeping.warning_codes == ()
     assert [power_w(profile, load) for load in (1, 4)] == pytest.approx([45, 90], rel=0.02)
 
 
 def test_without_idle_runs_the_static_power_does_not_vanish_into_a_knot():
     result = built([run for run in synthetic_runs(cpus=4) if run.workload != "idle"])
     assert power_w(result.profile, 0) == pytest.approx(IDLE_W, rel=0.15)
-    assert any("static power is extrapolated" in note for note in result.notes)
+    assert codes(result.notes) == ["idle_not_measured"]
 
 
 def test_the_profile_has_a_model_for_each_set_of_inputs():
@@ -72,7 +73,7 @@ def test_a_workloads_own_energy_never_reaches_its_held_out_prediction():
     changed = [with_energy(run, 3) if run.workload == "w2" else run for run in runs]
     before, after = built(runs).fits["package"], built(changed).fits["package"]
     for model_name in ("counters", "time", "ins-cyc"):
-        rows_of_w2 = np.array(before[model_name].workloads) == "w2"
+        rows_of_w2 = np.array([run.workload == "w2" for run in before[model_name].data.runs])
         assert after[model_name].held_out_j[rows_of_w2] == pytest.approx(
             before[model_name].held_out_j[rows_of_w2]
         )
@@ -81,7 +82,7 @@ def test_a_workloads_own_energy_never_reaches_its_held_out_prediction():
 
 def test_the_error_is_the_mean_over_workloads_and_idle_is_not_scored():
     fit = built(synthetic_runs(noise=0.05)).fits["package"]["time"]
-    names = np.array(fit.workloads)
+    names = np.array([run.workload for run in fit.data.runs])
     errors = [
         np.abs(fit.held_out_j - fit.measured_j)[rows].sum() / fit.measured_j[rows].sum()
         for rows in (names == f"w{number}" for number in range(1, 7))
@@ -147,7 +148,7 @@ def test_a_graphs_features_are_fitted_like_counters(workloads):
             energy_j = batch * (1e-11 * macs + 5e-10 * size) * rng.gauss(1, 0.01)
             runs.append(Run(f"net{number}", features, {"gpu": energy_j}))
     fit = built(runs).fits["gpu"]["counters"]
-    assert len(fit.runs) == len(runs)
+    assert len(fit.data.runs) == len(runs)
     assert fit.model.coefficients["macs"] == pytest.approx(1e-11, rel=0.05)
     assert fit.model.coefficients["bytes"] == pytest.approx(5e-10, rel=0.05)
 
@@ -159,11 +160,12 @@ def test_a_domain_that_few_runs_have_is_left_out_with_a_note():
     ]
     result = built(runs)
     assert list(result.profile.domains) == ["package"]
-    assert any(note.startswith("dram has no model") for note in result.notes)
+    assert codes(result.notes) == ["domain_left_out"]
+    assert "dram" in result.notes[0].text
 
 
 def test_too_few_workloads_are_refused_with_the_number_needed():
-    with pytest.raises(InputError, match=r"Too few workloads.*w1, w2.*at least 3"):
+    with pytest.raises(InputError, match=r"w1, w2.*at least 3"):
         built(synthetic_runs(workloads=2))
 
 

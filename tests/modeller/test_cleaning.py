@@ -2,11 +2,12 @@ from dataclasses import replace
 
 import pytest
 
+from tests.support.notices import codes
 from tests.support.synthetic import built, synthetic_runs, with_energy, with_features
 from wattprint_core.errors import InputError
 from wattprint_core.run import Run
 from wattprint_modeller.prepare.impute_counters import join_repeats
-from wattprint_modeller.prepare.pool_short_runs import pool
+from wattprint_modeller.prepare.pool_short_runs import batches, pool
 
 
 def time_model(result):
@@ -16,14 +17,14 @@ def time_model(result):
 @pytest.mark.parametrize(
     ("spoil", "reason"),
     [
-        (lambda run: with_energy(run, 0), "the meter read nothing"),
-        (lambda run: with_energy(run, 1e6), "no machine draws that"),
+        (lambda run: with_energy(run, 0), "0 J"),
+        (lambda run: with_energy(run, 1e6), "e+07 W"),
         (lambda run: replace(run, conditions={"frequency_hz": 1800, "voltage_v": 1}), "1800 Hz"),
         (lambda run: replace(run, conditions={"voltage_v": 1e300}), "1e+300 V"),
         (lambda run: Run("w1", {"cpu_s": 1}, {"package": 1e300}), "package_j is 1e+300"),
-        (lambda run: with_features(run, cpu_s=30.0), "do not fit"),
+        (lambda run: with_features(run, cpu_s=30.0), "30 CPU seconds"),
         (lambda run: with_features(run, instructions=1e12), "a cycle"),
-        (lambda run: with_features(run, cycles=900.0, instructions=800.0), "no clock is that slow"),
+        (lambda run: with_features(run, cycles=900.0, instructions=800.0), "900 cycles"),
     ],
 )
 def test_an_impossible_run_leaves_the_fit_and_the_score(spoil, reason):
@@ -54,9 +55,8 @@ def test_a_workload_that_differs_as_a_whole_is_no_outlier():
 def test_a_flagged_run_is_scored_but_not_fitted():
     runs = synthetic_runs()
     result = built([*runs, replace(with_energy(runs[4], 1.2), tags={"flag": "disturbed"})])
-    assert [outlier.reason for outlier in result.outliers] == [
-        "the collector flagged it: disturbed"
-    ]
+    (outlier,) = result.outliers
+    assert "disturbed" in outlier.reason
     assert time_model(result).coefficients == time_model(built(runs)).coefficients
     assert time_model(result).held_out_error > time_model(built(runs)).held_out_error
 
@@ -75,13 +75,14 @@ def test_counters_that_missed_the_program_give_no_model_and_a_reason():
     result = built(runs)
     assert list(result.fits["package"]) == ["time"]
     assert result.dropped == ()
-    assert "missed the program" in result.notes[0]
+    assert codes(result.notes) == ["counters_missed_program"]
 
 
 def test_a_meter_that_always_reads_zero_gives_no_domain():
     result = built([replace(r, energy_j={**r.energy_j, "dram": 0.0}) for r in synthetic_runs()])
     assert (list(result.fits), result.dropped) == (["package"], ())
-    assert "Every dram reading is 0 J" in result.notes[0]
+    assert codes(result.notes) == ["domain_reads_zero"]
+    assert "dram" in result.notes[0].text
 
 
 def test_short_runs_are_pooled_within_their_workload_and_nothing_is_lost():
@@ -95,6 +96,14 @@ def test_short_runs_are_pooled_within_their_workload_and_nothing_is_lost():
         ("b", 5),
         ("a", 100),
     ]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "expected"),
+    [([1, 2, 3], [[1, 2], [3]]), ([3, 1, 2, 1], [[3], [1, 2, 1]]), ([1, 1], [[1, 1]])],
+)
+def test_batches_reach_their_size_and_a_remainder_joins_the_last(sizes, expected):
+    assert batches(sizes, float, least=3) == expected
 
 
 def test_without_a_time_runs_are_pooled_to_a_joule():
@@ -115,7 +124,7 @@ def test_repeats_lend_each_other_counters_at_their_rate_per_instruction():
 
 
 def test_microjoules_taken_for_joules_are_named_as_the_cause():
-    with pytest.raises(InputError, match=r"38 runs were impossible.*no machine draws that"):
+    with pytest.raises(InputError, match=r"38 runs.*e\+0\d W"):
         built([with_energy(run, 1e6) for run in synthetic_runs()])
 
 
@@ -132,7 +141,7 @@ def test_readings_of_zero_without_durations_do_not_drag_the_fit_to_zero(cycles):
 
 def test_a_column_of_row_numbers_is_no_counter():
     runs = [with_features(run, id=float(n)) for n, run in enumerate(synthetic_runs())]
-    assert built(runs).left_out == {"id": "it only numbers the runs"}
+    assert built(runs).left_out.keys() == {"id"}
 
 
 def test_an_error_on_only_some_workloads_is_said_to_be_so():
@@ -142,12 +151,13 @@ def test_an_error_on_only_some_workloads_is_said_to_be_so():
         else run
         for run in synthetic_runs(counters="a")
     ]
-    [note] = [note for note in built(runs).notes if "only 4 of the 6 workloads" in note]
+    [note] = [note.text for note in built(runs).notes if note.code == "workloads_not_scored"]
+    assert "4 of the 6" in note
     assert "ins-cyc" in note
     assert "time" not in note
 
 
 def test_a_noisy_power_column_is_refused_by_its_name():
     runs = [with_features(run, avg_power_w=40.0) for run in synthetic_runs()]
-    with pytest.raises(InputError, match="avg_power_w restates"):
+    with pytest.raises(InputError, match="--ignore avg_power_w"):
         built(runs)

@@ -7,6 +7,7 @@ from scipy import stats
 from statsmodels.regression.linear_model import WLS
 
 from tests.support.made_up import LAW, calibration, lawful_j, lawful_runs, scaled
+from tests.support.notices import codes
 from wattprint_core import serialization
 from wattprint_core.run import Run
 from wattprint_modeller.build_profile import build
@@ -14,11 +15,13 @@ from wattprint_modeller.diagnostics.diagnosis import diagnose
 from wattprint_modeller.diagnostics.findings import check_fit
 from wattprint_modeller.diagnostics.review import review
 from wattprint_modeller.diagnostics.sample import sample_of
+from wattprint_modeller.prepare.dataset import tabulate
 from wattprint_modeller.validate.results import Fit
 from wattprint_models.profiles.profile import LinearModel
 from wattprint_models.profiles.terms import Term
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+TERMS = tuple(map(Term, LAW))
 
 
 def fit_of(runs, **changes):
@@ -29,10 +32,7 @@ def fit_of(runs, **changes):
     values = np.abs(WLS(measured_j, design * units, weights).fit().params) * units
     fit = Fit(
         model=LinearModel(0.02, 1.05, 0.03, dict(zip(LAW, values.tolist(), strict=True))),
-        terms=tuple(map(Term, LAW)),
-        runs=tuple(runs),
-        numbers=np.arange(len(runs)),
-        design=design,
+        data=tabulate(list(enumerate(runs))),
         measured_j=measured_j,
         weights=weights,
         fitted_j=design @ values,
@@ -44,9 +44,7 @@ def fit_of(runs, **changes):
 
 
 def warnings_of(fit):
-    return {
-        check: f"{problem} {advice}" for check, problem, advice in check_fit(fit, diagnose(fit))
-    }
+    return {found.notice.code: found.notice.text for found in check_fit(fit, diagnose(fit))}
 
 
 def with_features(run, **features):
@@ -62,8 +60,8 @@ def test_a_clean_calibration_gets_no_warning(seed):
 
 def test_standard_errors_follow_a_regression_clustered_by_workload():
     fit = fit_of(lawful_runs(workload_noise=0.05))
-    groups, units = np.unique(fit.workloads, return_inverse=True)[1], np.array([*LAW.values()])
-    regression = WLS(fit.measured_j, fit.design * units, fit.fitted_j**-2.0)
+    groups, units = fit.data.groups, np.array([*LAW.values()])
+    regression = WLS(fit.measured_j, fit.data.design(TERMS) * units, fit.fitted_j**-2.0)
     clustered = regression.fit(cov_type="cluster", cov_kwds={"groups": groups}).bse * units
     errors = np.array([each.standard_error for each in diagnose(fit).coefficients])
     assert (errors[1:] > 0.95 * clustered[1:]).all()
@@ -84,11 +82,11 @@ def test_standard_errors_cover_the_true_coefficients():
 def test_leaving_a_workload_out_equals_fitting_without_it():
     sample = sample_of(fit_of(lawful_runs(workload_noise=0.05)))
     with_all = sample.regress().params
-    assert [sample.names[group] for group in sample.without_each_workload] == [
+    assert [sample.data.workloads[group] for group in sample.without_each_workload] == [
         f"w{i}" for i in range(8)
     ]
     for group, move in sample.without_each_workload.items():
-        rest = sample.groups != group
+        rest = sample.data.groups != group
         refit = np.linalg.lstsq(sample.unit_design[rest], sample.target[rest], rcond=None)[0]
         assert with_all + move == pytest.approx(refit, rel=1e-5)
 
@@ -96,7 +94,7 @@ def test_leaving_a_workload_out_equals_fitting_without_it():
 def test_parts_add_up_and_a_vif_is_the_textbooks():
     fit = fit_of(lawful_runs())
     diagnosis = diagnose(fit)
-    columns = fit.design / fit.fitted_j[:, None]
+    columns = fit.data.design(TERMS) / fit.fitted_j[:, None]
     columns /= np.linalg.norm(columns, axis=0)
     vifs = np.linalg.inv(columns.T @ columns).diagonal()
     assert [each.vif for each in diagnosis.coefficients] == pytest.approx(vifs)
@@ -110,7 +108,7 @@ def test_counters_that_move_together_are_named():
         with_features(run, instructions=run.features["cycles"] * rng.normal(1, 0.03))
         for run in lawful_runs()
     ]
-    text = warnings_of(fit_of(runs))["collinearity"]
+    text = warnings_of(fit_of(runs))["features_collinear"]
     assert "instructions" in text
     assert "cycles" in text
 
@@ -120,19 +118,19 @@ def test_noisy_short_runs_ask_for_longer_ones():
     runs = scaled(
         lawful_runs(repeats=20), lambda r: np.exp(rng.normal(0, 0.2 / r.features["wall_s"]))
     )
-    assert "longer runs" in warnings_of(fit_of(runs))["heteroscedasticity"]
+    assert "longer runs" in warnings_of(fit_of(runs))["errors_heteroscedastic"]
 
 
 def test_a_long_tail_names_its_workload():
     runs = lawful_runs(repeats=20)
     spoiled = [run for run in runs if run.workload == "w3"][:3]
     runs = scaled(runs, lambda run: 1.4 if run in spoiled else 1)
-    assert "Measure w3 again" in warnings_of(fit_of(runs))["normality"]
+    assert "w3" in warnings_of(fit_of(runs))["errors_long_tailed"]
 
 
 def test_a_workload_that_pulls_the_fit_is_named():
     runs = scaled(lawful_runs(), lambda run: 0.6 if run.workload == "w5" else 1)
-    assert "leans on w5" in warnings_of(fit_of(runs))["influence"]
+    assert "w5" in warnings_of(fit_of(runs))["workload_influential"]
 
 
 def test_drift_is_measured():
@@ -140,14 +138,14 @@ def test_drift_is_measured():
     end_s = runs[-1].conditions["started_s"]
     fit = fit_of(scaled(runs, lambda run: 1.1 ** (run.conditions["started_s"] / end_s)))
     assert diagnose(fit).drift.change == pytest.approx(0.1, abs=0.015)
-    assert "more energy at the end" in warnings_of(fit)["drift"]
+    assert "more" in warnings_of(fit)["energy_drifts"]
 
 
 def test_the_order_of_workloads_does_not_pass_for_drift():
     runs = sorted(lawful_runs(), key=lambda run: run.workload)
     runs = [replace(run, conditions={"started_s": float(i)}) for i, run in enumerate(runs)]
     fit = fit_of(scaled(runs, lambda run: 1.2 if run.workload > "w3" else 1))
-    assert "drift" not in warnings_of(fit)
+    assert "energy_drifts" not in warnings_of(fit)
 
 
 def test_drift_is_untested_without_start_times():
@@ -157,17 +155,18 @@ def test_drift_is_untested_without_start_times():
 def test_held_out_failures_warn():
     fit = fit_of(lawful_runs(), workload_errors={"easy": 0.01, "hard": 0.4}, coverage=0.6)
     warnings = warnings_of(fit)
-    assert "hard (40%)" in warnings["workloads"]
-    assert "easy" not in warnings["workloads"]
-    assert "only 60%" in warnings["coverage"]
+    assert "hard (40%)" in warnings["workload_error_high"]
+    assert "easy" not in warnings["workload_error_high"]
+    assert "60%" in warnings["coverage_low"]
     rough = replace(fit, model=replace(fit.model, held_out_error=0.9))
-    assert list(warnings_of(rough)) == ["rough"]
+    assert list(warnings_of(rough)) == ["model_rough"]
 
 
 def test_a_meter_that_does_not_repeat_warns():
     rng = np.random.default_rng(0)
     measured = calibration(scaled(lawful_runs(workloads=4), lambda _: rng.uniform(0.7, 1.3)))
-    assert "additivity" in {each.check for each in review(measured, build(measured)).findings}
+    findings = review(measured, build(measured)).findings
+    assert "energy_not_additive" in codes(finding.notice for finding in findings)
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ GPUS = {machine.name: machine for machine in MACHINES if machine.name in ("A100"
 
 
 def dropped(runs):
-    return [each.number for each in clean(runs, Machine("gpu")).dropped]
+    return [exclusion.number for exclusion in clean(runs, Machine("gpu")).dropped]
 
 
 def sizes(workload="net", **tags):
@@ -37,7 +37,7 @@ def test_a_run_with_more_work_for_far_less_energy_is_dropped():
     assert dropped([*sizes(), cut_short]) == [6]
 
 
-def test_a_cheaper_workload_a_cheaper_precision_or_one_high_reading_drops_nothing():
+def test_a_lighter_workload_a_lower_precision_or_one_high_reading_drops_nothing():
     cheap = Run("net", {"macs": 32e12, "ops": 100}, {"gpu": 5.0}, tags={"precision": "int8"})
     spike = Run("net", {"macs": 1e11, "ops": 100}, {"gpu": 900.0})
     assert dropped([*sizes(precision="float32"), cheap]) == []
@@ -76,7 +76,7 @@ def built(machine, folder):
 @pytest.mark.parametrize("name", GPUS)
 def test_the_shipped_profile_is_what_the_measurements_give(name, tmp_path):
     fresh, shipped = built(GPUS[name], tmp_path), find_profile(name)
-    ours, theirs = (profile.domains["gpu"].models["graph"] for profile in (fresh, shipped))
+    ours, theirs = (profile.domains["gpu"].linear_models["graph"] for profile in (fresh, shipped))
     assert ours.coefficients == pytest.approx(theirs.coefficients, rel=1e-3, abs=0)
     assert ours.held_out_error == pytest.approx(theirs.held_out_error, rel=1e-2)
     assert fresh.holds_for == shipped.holds_for

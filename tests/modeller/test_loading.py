@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support.commands import cli
+from tests.support.notices import codes
 from wattprint_core.formats.bundle import Bundle
 from wattprint_core.formats.envelope import write_bundle
 from wattprint_core.machine import Machine
@@ -39,5 +41,16 @@ def test_variants_that_did_the_same_work_stay_repeats(tmp_path):
 
 @pytest.mark.parametrize("replaced", [True, False])
 def test_a_meter_that_may_be_simulated_is_pointed_out(tmp_path, capsys, replaced):
-    load_bundles([collected(tmp_path / "runs.bundle", 10, sysfs_replaced=replaced)])
-    assert ("runs.bundle was measured under WATTPRINT_SYSFS" in capsys.readouterr().err) == replaced
+    path = collected(tmp_path / "runs.bundle", 10, sysfs_replaced=replaced)
+    notices = load_bundles([path]).notices
+    assert codes(notices) == (["meter_simulated"] if replaced else [])
+    assert all("runs.bundle" in notice.text for notice in notices)
+    assert capsys.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("command", ["rank", "additivity"])
+def test_a_command_tells_of_such_a_meter_once(tmp_path, command):
+    path = collected(tmp_path / "runs.bundle", 10, sysfs_replaced=True)
+    outcome = cli("modeller", command, path, "--json")
+    assert outcome.json()["warning_codes"][0] == "meter_simulated"
+    assert outcome.err.count(outcome.json()["warnings"][0]) == 1

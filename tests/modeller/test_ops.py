@@ -18,7 +18,7 @@ SWEEP = (*range(500, 551, 2), *range(600, 651, 2))
 
 
 def idle(watts=(IDLE_W,) * 3):
-    return [Run("idle", {"wall_s": 2}, {"gpu": 2 * each}) for each in watts]
+    return [Run("idle", {"wall_s": 2}, {"gpu": 2 * power_w}) for power_w in watts]
 
 
 def series(size, node_j, random=None, noise=0.0, lengths=(1000, 2000, 3000, 4000, 5000)):
@@ -75,8 +75,9 @@ def test_flagged_runs_count_only_for_lack_of_others():
     spoilt = replace(runs[0], energy_j={"gpu": 9e3}, tags={**runs[0].tags, "flag": "shared GPU"})
     kept = fit_slopes([*idle(), spoilt, *runs[1:]])
     assert kept.operations[0].with_idle.energy_j == pytest.approx(0.005)
-    assert not kept.warnings
-    assert "shared the GPU: Gemm 500" in fit_slopes([*idle(), spoilt, *runs[3:]]).warnings[-1]
+    assert not kept.notices
+    notice = fit_slopes([*idle(), spoilt, *runs[3:]]).notices[-1]
+    assert (notice.code, "Gemm 500" in notice.text) == ("runs_disturbed", True)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -103,19 +104,20 @@ def test_the_command(tmp_path):
     assert "Gemm 700 12.0 mJ ±0.0% 9.00 mJ ±0.0% 35.0 5" in " ".join(done.out.split())
     assert "above 512." in done.out
     assert all(len(line) <= 80 for line in done.out.splitlines()[:-1])
-    assert "no slope: Gemm 900" in done.err
+    assert "Gemm 900" in done.err
     assert "above 640." in page.read_text()
     assert "<b>gpu" not in page.read_text()
     data = cli("modeller", "ops", bundle, "--json", "--domain", "GPU").json()
     assert (data["boundary"], data["idle_w"], len(data["operations"])) == (["gpu"], IDLE_W, 53)
+    assert (data["warning_codes"], len(data["warnings"])) == (["slope_missing"], 1)
     assert data["sweeps"][1]["steps"][0]["after_size"] == 640
 
 
 @pytest.mark.parametrize(
     ("runs", "options", "message"),
     [
-        (idle(), (), "No run is a chain"),
-        (series(500, 0.005, lengths=(10, 20)), (), "more --minutes"),
+        (idle(), (), "collector calibrate --ops"),
+        (series(500, 0.005, lengths=(10, 20)), (), "--minutes"),
         (series(500, 0.005), ("--domain", "dram"), "They have: gpu"),
     ],
 )

@@ -59,8 +59,8 @@ def test_the_thesis_ranking_is_reproduced(tmp_path):
     for domain, published in {"package": (0.923, 0.862), "dram": (0.870, 0.752)}.items():
         rho = {rank["feature"]: rank["rho_totals"] for rank in result["domains"][domain]}
         assert (rho["cycles"], rho["instructions"]) == pytest.approx(published, abs=5e-4)
-    assert "total_energy restates" in result["warnings"][0]
-    assert "no wall_s" in result["warnings"][1]
+    assert result["warning_codes"] == ["feature_restates_energy", "wall_time_missing"]
+    assert "total_energy" in result["warnings"][0]
 
 
 def test_counters_that_missed_the_program_are_not_ranked(tmp_path):

@@ -21,7 +21,6 @@ def two_counters(f):
 def test_the_counters_that_draw_power_are_selected_and_noise_is_not():
     result = built(synthetic_runs(two_counters, workloads=12, each=4, counters="abcde"))
     assert selected(result) == {"a", "b"}
-    assert result.untested >= {"a", "b"}
     assert {"a", "b"} <= set(result.profile.untested)
 
 
@@ -59,7 +58,7 @@ def test_counters_that_took_turns_are_selected_together():
         runs.append(replace(run, features=features, tags={"variant": variant}))
     result = built(runs)
     assert selected(result) == {"a", "b"}
-    assert len(result.fits["package"]["counters"].runs) == len(runs)
+    assert len(result.fits["package"]["counters"].data.runs) == len(runs)
 
 
 def test_a_counter_that_is_not_additive_is_left_out():
@@ -70,9 +69,9 @@ def test_a_counter_that_is_not_additive_is_left_out():
     both = {name: runs[2].features[name] + runs[6].features[name] for name in runs[2].features}
     both["a"] *= 1.5
     result = built([*runs, replace(runs[2], features=both, tags={"first": "v2", "second": "v6"})])
-    assert "not additive" in result.left_out["a"]
+    assert "v2 then v6" in result.left_out["a"]
     assert "a" not in selected(result)
-    assert result.untested == set()
+    assert result.profile.untested == ()
 
 
 def test_folds_hold_out_every_workload_once_and_whole_but_never_idle():

@@ -14,7 +14,7 @@ def bundle_of(runs, folder, machine="bench"):
 
 
 def imported(relative, folder, *options):
-    """A file of ../shared/data/cpu, through `collector import`."""
+    """Make a bundle of a file of ../shared/data/cpu, through `collector import`."""
     path, source = folder / "shared.bundle", needs.shared(f"cpu/{relative}")
     cli("collector", "import", source, "--machine", "m", "--out", path, "--json", *options).json()
     return path

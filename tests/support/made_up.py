@@ -12,7 +12,7 @@ LAW = {"wall_s": 10.0, "instructions": 2e-9, "cycles": 3e-9}
 
 
 def lawful_runs(seed=0, workloads=8, repeats=8, noise=0.01, workload_noise=0.0):
-    """Workloads of different rates, and idle, each repeated in a random order."""
+    """Return workloads of different rates, and idle, each repeated in a random order."""
     rng = np.random.default_rng(seed)
     kinds = {f"w{i}": rng.uniform(1e9, 9e9, 2) for i in range(workloads)}
     kinds["idle"] = np.zeros(2)
@@ -34,7 +34,7 @@ def lawful_j(features):
 
 
 def scaled(runs, factor_of):
-    """The runs, with each one's energy multiplied by `factor_of(run)`."""
+    """Multiply each run's energy by `factor_of(run)`."""
     return [
         replace(run, energy_j={"package": run.energy_j["package"] * float(factor_of(run))})
         for run in runs

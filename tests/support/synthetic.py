@@ -17,7 +17,7 @@ def linear(features):
 
 
 def synthetic_runs(law=linear, *, workloads=6, each=6, cpus=2, counters=(), noise=0.005, seed=0):
-    """Workloads at every load up to `cpus`, each with its own counter rates, and two idle runs."""
+    """Return two idle runs, and workloads with their own counter rates at loads up to `cpus`."""
     rng, runs = random.Random(seed), []
     for number in range(workloads + 1):
         rates = {name: rng.uniform(1e6, 1e8) for name in counters}

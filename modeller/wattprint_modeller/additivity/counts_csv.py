@@ -1,4 +1,4 @@
-"""A CSV of counts for the additivity test: an event a row, with its count in A, B and A then B."""
+"""Reading a CSV of counts for the additivity test: each event's count in A, B and A then B."""
 
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -16,7 +16,7 @@ _HEADERS = (*_REQUIRED, "pair")
 
 
 def read_counts(path: Path, decimal: DecimalMark | None = None) -> list[Run]:
-    """The runs that the file describes. An event that comes again in a pair is a repeat."""
+    """Return the runs that the file describes. An event that comes again in a pair is a repeat."""
     counts: dict[tuple[str, int, str], dict[str, float]] = defaultdict(dict)
     repeats: Counter[tuple[str, str]] = Counter()
     spellings: dict[str, str] = {}

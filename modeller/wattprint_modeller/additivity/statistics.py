@@ -12,9 +12,9 @@ from scipy.special import chdtri
 from wattprint_modeller.arrays import Floats
 
 NEGLIGIBLE_RATE = 0.01
-"""Below this share of a counter's highest rate, a pair counts only background noise."""
+"""The share of a counter's highest rate below which a pair counts only background noise."""
 STANDARD_ERRORS = 2
-"""Noise explains a gap of this many."""
+"""How many standard errors of a gap noise explains."""
 _DOUBT = 0.05
 
 Groups = Sequence[list[int]]
@@ -22,6 +22,8 @@ Groups = Sequence[list[int]]
 
 @dataclass(frozen=True)
 class Spread:
+    """How much the repeats of a run differ."""
+
     typical: float
     """The standard deviation between repeats, over their mean."""
     least: float
@@ -31,7 +33,7 @@ class Spread:
 def spreads(
     totals: Floats, rates: Floats, repeats: Groups, clock: Sequence[bool]
 ) -> list[Spread | None]:
-    """By column: the median relative spread of the groups, each weighted by how much it counts.
+    """Return each column's median relative spread over the groups, weighted by what they count.
 
     Repeats of fixed work agree in their totals and repeats of fixed time in their rates, so the
     smaller of the two spreads stands. `clock` marks the wall time, whose rate is always 1.
@@ -48,10 +50,10 @@ def spreads(
 def gaps(
     totals: Floats, rates: Floats, pairs: Sequence[Groups], repeats: Groups, noise: Sequence[float]
 ) -> tuple[Floats, Floats]:
-    """By pair and column: the signed error, and how much of one noise explains.
+    """Return, by pair and column, the signed error and how much of one noise explains.
 
-    The error is NaN where the pair says nothing. `noise` is each column's usual relative spread:
-    it stands for a part that ran once, or whose few repeats happen to agree.
+    The error is NaN where the pair says nothing. `noise` is each column's usual relative spread: it
+    stands for a part that ran once, or whose few repeats happen to agree.
     """
     if not pairs:
         return np.empty((0, totals.shape[1])), np.empty((0, totals.shape[1]))
@@ -79,7 +81,7 @@ def _median(relative: Floats, weights: Floats, counts: Floats) -> Spread | None:
 
 
 def _moments(values: Floats, groups: Groups) -> tuple[Floats, Floats, Floats]:
-    """The mean, standard deviation and number of the values in each group and column."""
+    """Return the mean, standard deviation and number of the values in each group and column."""
     sizes = np.array([len(group) for group in groups])
     starts = np.cumsum(sizes) - sizes
     rows = values[np.concatenate(groups)]

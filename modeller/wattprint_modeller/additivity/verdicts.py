@@ -1,33 +1,33 @@
-"""The SLOPE test: a usable counter is reproducible, and count(A then B) = count(A) + count(B)."""
+"""The additivity (SLOPE) test: a usable counter repeats, and count(A then B) = A + B."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
 
 from wattprint_core.domains import DOMAINS
-from wattprint_core.run import FIRST, FLAG, IDLE, SECOND, VARIANT, Run
+from wattprint_core.notice import Notice
+from wattprint_core.run import FLAG, IDLE, Run
+from wattprint_modeller.additivity.pairs import find_pairs, find_repeats
 from wattprint_modeller.additivity.statistics import Spread, gaps, spreads
-from wattprint_modeller.arrays import Floats
-from wattprint_modeller.prepare.pool_short_runs import set_frequency_hz
+from wattprint_modeller.prepare.features import TIME
 from wattprint_report.units import percent
 
 TOLERANCE = 0.05
 LOOSER_TOLERANCES = (0.2, 0.3)
-SAME_FREQUENCY = 1.03
-"""Runs of one variant are repeats only if the frequencies set for them are within this factor."""
 
 Kind = Literal["counter", "time", "energy"]
 Verdict = Literal["passes", "fails", "untested"]
-_KINDS: dict[str, Kind] = {"wall_s": "time", "cpu_s": "time"}
+_KINDS: dict[str, Kind] = dict.fromkeys(TIME, "time")
 _KINDS |= {f"{domain}_j": "energy" for domain in DOMAINS}
 
 
 @dataclass(frozen=True)
 class Gap:
+    """How far one pair's count is from the sum of its parts."""
+
     pair: str
     error: float
     noise: float
@@ -36,6 +36,8 @@ class Gap:
 
 @dataclass(frozen=True)
 class Evidence:
+    """What the repeats and the pairs show about one counter, time or energy."""
+
     name: str
     kind: Kind
     spread: float | None
@@ -47,7 +49,7 @@ class Evidence:
     least_spread: float = 0.0
     """The part of `spread` that chance does not explain."""
     surest: Gap | None = None
-    """The pair whose error passes its noise by the most."""
+    """The pair whose error exceeds its noise by the most."""
 
     @property
     def error_text(self) -> str:
@@ -60,7 +62,7 @@ class Evidence:
         return "-" if self.spread is None else f"{self.spread:.2%}"
 
     def failure(self, tolerance: float) -> str | None:
-        """Only what passes the tolerance by more than noise explains."""
+        """Say what exceeds the tolerance by more than noise explains, or return None."""
         limit, gap = f"(tolerance {100 * tolerance:g}%)", self.surest
         if self.spread is not None and self.least_spread > tolerance:
             return f"not reproducible: repeats differ by {percent(self.spread)} {limit}"
@@ -71,7 +73,7 @@ class Evidence:
         return f"not additive: {gap.pair} is off by {percent(abs(gap.error))} {limit}"
 
     def doubt(self, tolerance: float) -> str | None:
-        """What passes the tolerance, but may be noise."""
+        """Say what exceeds the tolerance but may be noise, or return None."""
         if self.failure(tolerance):
             return None
         if self.error is not None and abs(self.error) > tolerance:
@@ -88,6 +90,8 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Additivity:
+    """The result of the additivity test, for every feature and energy."""
+
     evidence: tuple[Evidence, ...]
     pairs: tuple[str, ...]
     incomplete_pairs: tuple[str, ...]
@@ -105,16 +109,45 @@ class Additivity:
         return sorted(self.evidence, key=badness, reverse=True)
 
     def tally(self, tolerance: float) -> dict[str, int]:
-        """How many counters get each verdict."""
+        """Count the counters that get each verdict."""
         verdicts = [item.verdict(tolerance) for item in self.counters]
         return {verdict: verdicts.count(verdict) for verdict in get_args(Verdict)}
 
-    def doubts(self, tolerance: float) -> list[str]:
-        return [
-            f"{item.name} counts as untested: {doubt}. More repeats would tell."
-            for item in self.worst_first
-            if (doubt := item.doubt(tolerance))
-        ]
+    def failing_counters(self, tolerance: float = TOLERANCE) -> dict[str, str]:
+        """Return each counter that the runs show to be unusable, with the reason."""
+        return {item.name: reason for item in self.counters if (reason := item.failure(tolerance))}
+
+    def untested_counters(self) -> set[str]:
+        """Return the counters that do not fail, but that no pair shows to be additive."""
+        return {item.name for item in self.counters if item.verdict(TOLERANCE) == "untested"}
+
+    def doubts(self, tolerance: float) -> Iterator[Notice]:
+        """Yield a warning for each figure that exceeds the tolerance, but may be noise."""
+        for item in self.worst_first:
+            if doubt := item.doubt(tolerance):
+                text = f"{item.name} counts as untested: {doubt}. More repeats would tell."
+                yield Notice("additivity_in_doubt", text)
+
+    def notices(self, tolerance: float) -> Iterator[Notice]:
+        """Yield what the test could not settle, and each energy that fails it."""
+        for label in self.incomplete_pairs:
+            reason = "each of its parts must also have run alone, in one workload"
+            yield Notice("pair_incomplete", f"{label} is not tested: {reason}.")
+        if not self.pairs:
+            text = "No run is one program and then another, so additivity is untested."
+            yield Notice("pairs_missing", f"{text} `collector calibrate` runs such pairs.")
+        if all(item.spread is None for item in self.evidence):
+            noise = ", and a failure may be run-to-run noise" if self.pairs else ""
+            text = f"There are no repeats, so reproducibility is untested{noise}."
+            yield Notice("repeats_missing", text)
+        yield from self.doubts(tolerance)
+        for item in self.evidence:
+            if item.kind == "energy" and (failure := item.failure(tolerance)):
+                yield Notice(
+                    "energy_not_additive",
+                    f"{item.name} is {failure}. No model can be more exact than its meter: "
+                    "calibrate on a quiet machine, with longer runs.",
+                )
 
     def summary(self, tolerance: float) -> str:
         if not self.counters:
@@ -126,25 +159,14 @@ class Additivity:
         )
 
 
-def failing_counters(runs: Sequence[Run], tolerance: float = TOLERANCE) -> dict[str, str]:
-    """Each counter that the runs show to be unusable, with the reason."""
-    reasons = {item.name: item.failure(tolerance) for item in examine(runs).counters}
-    return {name: reason for name, reason in reasons.items() if reason}
-
-
-def untested_counters(runs: Sequence[Run], tolerance: float = TOLERANCE) -> set[str]:
-    """The counters that do not fail, but that no pair shows to be additive."""
-    return {item.name for item in examine(runs).counters if item.verdict(tolerance) == "untested"}
-
-
 def examine(runs: Sequence[Run]) -> Additivity:
     """Test every feature and energy. Idle and flagged runs are no evidence."""
     features = sorted({name for run in runs for name in run.features})
     domains = sorted({name for run in runs for name in run.energy_j})
     names = [*features, *(f"{domain}_j" for domain in domains)]
     runs = [run for run in runs if run.workload != IDLE and FLAG not in run.tags]
-    pairs, incomplete = _find_pairs(runs)
-    repeats = list(_find_repeats(runs))
+    pairs, incomplete = find_pairs(runs)
+    repeats = list(find_repeats(runs))
     totals = np.full((len(runs), len(names)), np.nan)
     if pairs or repeats:
         for row, run in zip(totals, runs, strict=True):
@@ -159,71 +181,19 @@ def examine(runs: Sequence[Run]) -> Additivity:
         unknown = TOLERANCE if any(scatter) else 0.0
         noise = [spread.typical if spread else unknown for spread in scatter]
         errors, margins = gaps(totals, rates, list(pairs.values()), repeats, noise)
-    evidence, labels = [], list(pairs)
+    evidence = []
     for name, spread, error, margin in zip(names, scatter, errors.T, margins.T, strict=True):
         kind: Kind = _KINDS.get(name, "counter") if name in features else "energy"
-        evidence.append(_evidence(name, kind, labels, spread, error, margin))
-    return Additivity(tuple(evidence), tuple(labels), tuple(incomplete))
+        found = map(Gap, pairs, error.tolist(), margin.tolist())
+        evidence.append(_evidence(name, kind, spread, found))
+    return Additivity(tuple(evidence), tuple(pairs), tuple(incomplete))
 
 
-def _evidence(
-    name: str,
-    kind: Kind,
-    labels: Sequence[str],
-    spread: Spread | None,
-    errors: Floats,
-    margins: Floats,
-) -> Evidence:
+def _evidence(name: str, kind: Kind, spread: Spread | None, found: Iterable[Gap]) -> Evidence:
     typical, least = (spread.typical, spread.least) if spread else (None, 0.0)
-    found = map(Gap, labels, errors.tolist(), margins.tolist())
     tested = [gap for gap in found if not math.isnan(gap.error)]
     if not tested:
         return Evidence(name, kind, typical, None, None, 0, least)
     worst = max(tested, key=lambda gap: abs(gap.error))
     surest = max(tested, key=lambda gap: abs(gap.error) - gap.noise)
     return Evidence(name, kind, typical, worst.error, worst.pair, len(tested), least, surest)
-
-
-def _find_repeats(runs: Sequence[Run]) -> Iterator[list[int]]:
-    """Groups of rows that did the same thing. Rows with no variant may be anything."""
-    groups: dict[tuple[str | None, ...], list[tuple[float, int]]] = defaultdict(list)
-    for index, run in enumerate(runs):
-        key = (run.tags.get(VARIANT), run.tags.get(FIRST), run.tags.get(SECOND))
-        if any(key):
-            groups[(run.workload, *key)].append((set_frequency_hz(run) or 0.0, index))
-    for members in groups.values():
-        bands: list[list[int]] = []
-        top_hz = -1.0
-        for frequency_hz, index in sorted(members):
-            if frequency_hz > top_hz:
-                bands.append([])
-                top_hz = frequency_hz * SAME_FREQUENCY
-            bands[-1].append(index)
-        yield from (band for band in bands if len(band) > 1)
-
-
-def _find_pairs(runs: Sequence[Run]) -> tuple[dict[str, list[list[int]]], list[str]]:
-    """The rows of A, of B and of A then B, by the pair's label; and pairs that lack a part."""
-    alone: dict[str, dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    compounds: dict[tuple[str, str, str], list[int]] = defaultdict(list)
-    for index, run in enumerate(runs):
-        if FIRST in run.tags or SECOND in run.tags:
-            first, second = run.tags.get(FIRST, "?"), run.tags.get(SECOND, "?")
-            compounds[run.workload, first, second].append(index)
-        else:
-            alone[run.tags.get(VARIANT, run.workload)][run.workload].append(index)
-
-    def part(variant: str, workload: str) -> list[int]:
-        found = alone.get(variant, {})
-        return found.get(workload) or (next(iter(found.values())) if len(found) == 1 else [])
-
-    pairs, incomplete = {}, []
-    for (workload, first, second), rows in compounds.items():
-        label = f"{first} then {second}"
-        label += f" ({workload})" * (label in pairs)
-        triple = [part(first, workload), part(second, workload), rows]
-        if all(triple):
-            pairs[label] = triple
-        else:
-            incomplete.append(label)
-    return pairs, incomplete

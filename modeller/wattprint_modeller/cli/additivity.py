@@ -1,4 +1,4 @@
-"""`modeller additivity`."""
+"""`modeller additivity`, which tests whether counters repeat and add up."""
 
 import math
 from pathlib import Path
@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from wattprint_core.errors import InputError
+from wattprint_core.notice import Notice, warning_fields
+from wattprint_core.option_names import bad_option
 from wattprint_core.parsing.numbers import DecimalMark
 from wattprint_core.parsing.units import parse_percent
 from wattprint_core.run import Run
@@ -36,58 +38,33 @@ def command(
 
     limit = parse_percent(tolerance, "tolerance")
     if limit <= 0:
-        raise InputError(f"--tolerance is a percentage above 0, such as 5, not {tolerance!r}.")
-    runs, told = _read(files, decimal_mark(decimal))
+        raise bad_option("tolerance", tolerance, "Give a percentage above 0, such as 5.")
+    runs, loading_notices = _read(files, decimal_mark(decimal))
     result = examine(runs)
     tolerances = sorted({limit, *LOOSER_TOLERANCES})
-    warnings = _warnings(result, limit)
-    for warning in warnings:
-        warn(warning)
+    notices = [*loading_notices, *result.notices(limit)]
+    for notice in notices:
+        warn(notice)
     if as_json:
-        print_json({**_data(result, limit, tolerances), "warnings": [*told, *warnings]})
+        print_json({**_data(result, limit, tolerances), **warning_fields(notices)})
     else:
         _print(result, limit, tolerances)
 
 
-def _read(files: list[Path], decimal: DecimalMark | None) -> tuple[list[Run], tuple[str, ...]]:
-    """The runs, and the warnings that loading them printed."""
+def _read(files: list[Path], decimal: DecimalMark | None) -> tuple[list[Run], tuple[Notice, ...]]:
+    """Return the runs, and the warnings about their bundles."""
     from wattprint_modeller.additivity.counts_csv import read_counts
     from wattprint_modeller.prepare.load_bundles import load_bundles
 
     if not any(path.suffix.lower() in (".csv", ".tsv", ".txt") for path in files):
         calibration = load_bundles(files)
-        return list(calibration.runs), calibration.warnings
+        return list(calibration.runs), calibration.notices
     if len(files) > 1:
         raise InputError(
             "A CSV of counts is tested alone. To test several pairs, put them in one file "
             "with a pair column."
         )
     return read_counts(files[0], decimal), ()
-
-
-def _warnings(result: "Additivity", tolerance: float) -> list[str]:
-    warnings = [
-        f"{label} is not tested: each of its parts must also have run alone, in one workload."
-        for label in result.incomplete_pairs
-    ]
-    if not result.pairs:
-        warnings.append(
-            "No run is one program and then another, so additivity is untested. "
-            "`collector calibrate` runs such pairs."
-        )
-    if all(item.spread is None for item in result.evidence):
-        warnings.append(
-            "There are no repeats, so reproducibility is untested"
-            + ", and a failure may be run-to-run noise" * bool(result.pairs)
-            + "."
-        )
-    warnings += result.doubts(tolerance)
-    return warnings + [
-        f"{item.name} is {failure}. No model can be more exact than its meter: "
-        "calibrate on a quiet machine, with longer runs."
-        for item in result.evidence
-        if item.kind == "energy" and (failure := item.failure(tolerance))
-    ]
 
 
 def _data(result: "Additivity", tolerance: float, tolerances: list[float]) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What `modeller build` prints."""
+"""The text and the JSON that `modeller build` prints for the default method."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -7,8 +7,9 @@ from typing import Any
 
 from wattprint_core import serialization
 from wattprint_core.domains import boundary
+from wattprint_core.notice import Notice
 from wattprint_modeller.prepare.implausible_runs import Exclusion
-from wattprint_modeller.report.figures import bounds
+from wattprint_modeller.report.figures import bounds, factor_bounds, remark
 from wattprint_modeller.validate.results import Baselines, Build
 from wattprint_models.profiles.profile import ROUGH_ERROR
 from wattprint_report.terminal import note, print_table, say, warn
@@ -29,7 +30,7 @@ def build_json(built: Build, out: Path, installed: Path | None) -> dict[str, Any
                         **serialization.dump(fit.model),
                         "inputs": sorted(fit.model.inputs),
                         "coverage": fit.coverage,
-                        "runs": len(fit.runs),
+                        "runs": len(fit.data.runs),
                         "workload_errors": fit.workload_errors,
                     }
                     for model_name, fit in fits.items()
@@ -48,8 +49,8 @@ def build_json(built: Build, out: Path, installed: Path | None) -> dict[str, Any
         "dropped": [exclusion_json(exclusion) for exclusion in built.dropped],
         "outliers": [exclusion_json(exclusion) for exclusion in built.outliers],
         "left_out": built.left_out,
-        "untested": sorted(built.untested),
-        "notes": built.notes,
+        "untested": list(built.profile.untested),
+        "notes": [notice.text for notice in built.notes],
     }
 
 
@@ -57,9 +58,9 @@ def print_build(built: Build, out: Path, installed: Path | None) -> None:
     list_exclusions("Impossible, so neither fitted nor scored", built.dropped)
     list_exclusions("Outliers, scored but not fitted", built.outliers)
     for name, reason in built.left_out.items():
-        warn(f"Left out {name}: {reason}")
-    for text in built.notes:
-        note(text)
+        warn(Notice("feature_left_out", f"Left out {name}: {reason}"))
+    for notice in built.notes:
+        note(notice.text)
     say(_verdict(built), style="bold")
     say()
     print_table(("domain", "model", "held-out error", "90% interval", ""), _rows(built))
@@ -67,59 +68,39 @@ def print_build(built: Build, out: Path, installed: Path | None) -> None:
     for domain, fits in built.fits.items():
         if "counters" in fits:
             say(f"{domain} counters: {', '.join(sorted(fits['counters'].model.inputs))}")
-    for line in _unweighted(built):
-        say(line)
-    if built.untested:
-        say(f"Additivity untested: {', '.join(sorted(built.untested))}")
+    for domain, fits in built.fits.items():  # A model's name promises inputs that it may not use.
+        if unused := fits[best := built.best_model(domain)].unused:
+            say(f"{domain} {best}: the fit gave no weight to {', '.join(unused)}")
+    if untested := built.profile.untested:
+        say(f"Additivity untested: {', '.join(untested)}")
     say(f"Wrote {out}")
     if installed:
         say(f"Installed: estimate --profile {shlex.quote(built.profile.name)} ...")
 
 
 def _verdict(built: Build) -> str:
-    profile = built.profile
-    if not profile.totals:
+    profile, best = built.profile, built.best_total
+    if best is None:
         return f"{profile.name}: too few runs have every domain, so their total has no known error"
-    model_name, total = min(profile.totals.items(), key=lambda item: item[1].held_out_error)
-    return (
-        f"{profile.name}: {' + '.join(boundary(built.fits))} is off by "
-        f"{percent(total.held_out_error)} on unseen workloads ({model_name})"
-        + ", which is rough"
-        * (total.held_out_error > ROUGH_ERROR)
-    )
-
-
-def _unweighted(built: Build) -> Iterator[str]:
-    """A model's name promises inputs that its fit may not use."""
-    for domain, fits in built.fits.items():
-        if unused := fits[model_name := built.best_model(domain)].unused:
-            yield f"{domain} {model_name}: the fit gave no weight to {', '.join(unused)}"
+    summed, error = " + ".join(boundary(built.fits)), profile.totals[best].held_out_error
+    text = f"{profile.name}: {summed} is off by {percent(error)} on unseen workloads ({best})"
+    return f"{text}, which is rough" if error > ROUGH_ERROR else text
 
 
 def _rows(built: Build) -> Iterator[tuple[str, ...]]:
     for domain, fits in built.fits.items():
-        for index, (model_name, fit) in enumerate(fits.items()):
-            error, factor = fit.model.held_out_error, fit.model.interval_factor
-            best = len(fits) > 1 and model_name == built.best_model(domain)
-            remark = "rough" if error > ROUGH_ERROR else "best" * best
-            yield (
-                domain * (index == 0),
-                model_name,
-                percent(error),
-                bounds(1 / factor, factor),
-                remark,
+        for index, (name, fit) in enumerate(fits.items()):
+            error, span = (
+                percent(fit.model.held_out_error),
+                factor_bounds(fit.model.interval_factor),
             )
+            yield "" if index else domain, name, error, span, remark(built, domain, name)
         yield from _baseline_rows(built.baselines[domain])
-    if "total" in built.baselines and built.profile.totals:
-        for index, (model_name, total) in enumerate(built.totals.items()):
-            error, span = total.held_out_error, bounds(total.low, total.high)
-            yield (
-                "total" * (index == 0),
-                model_name,
-                percent(error),
-                span,
-                "rough" * (error > ROUGH_ERROR),
-            )
+    if "total" in built.baselines and built.totals:
+        for index, (name, total) in enumerate(built.totals.items()):
+            error, span = percent(total.held_out_error), bounds(total.low, total.high)
+            label = "rough" if total.held_out_error > ROUGH_ERROR else ""
+            yield "" if index else "total", name, error, span, label
         yield from _baseline_rows(built.baselines["total"])
 
 

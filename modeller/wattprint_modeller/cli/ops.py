@@ -1,4 +1,4 @@
-"""`modeller ops`."""
+"""`modeller ops`, which prints the joules of each ONNX operation."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +10,7 @@ import typer
 
 from wattprint_core import serialization
 from wattprint_core.files import refuse_overwrite, write_atomic
+from wattprint_core.notice import warning_fields
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, print_table, say, warn
 
@@ -43,24 +44,22 @@ def command(
     machine = calibration.machine.name
     slopes = fit_slopes(calibration.runs, domain and domain.strip().lower())
     scans = find_size_scans(slopes.operations)
-    whole = replace(slopes, warnings=calibration.warnings + slopes.warnings)
+    slopes = replace(slopes, notices=calibration.notices + slopes.notices)
     if report:
         from wattprint_modeller.ops.page import ops_page
 
-        write_atomic(report, ops_page(machine, whole, scans))
+        write_atomic(report, ops_page(machine, slopes, scans))
     if as_json:
-        data = {
-            "machine": machine,
-            "basis": "measured",
-            **serialization.dump(whole, keep_none=True),
-        }
-        print_json({**data, "sweeps": list(map(_scan_data, scans))})
+        data = serialization.dump(slopes, keep_none=True)
+        del data["notices"]
+        data |= {**warning_fields(slopes.notices), "sweeps": list(map(_scan_data, scans))}
+        print_json({"machine": machine, "basis": "measured", **data})
     else:
         _print(machine, slopes, scans)
         if report:
             say(f"Wrote {report}")
-    for warning in slopes.warnings:
-        warn(warning)
+    for notice in slopes.notices:
+        warn(notice)
 
 
 def _scan_data(scan: "SizeScan") -> dict[str, Any]:
@@ -97,14 +96,8 @@ def _print_scan(scan: "SizeScan") -> None:
     say(f"\n{scan.title}", style="bold")
     say("\n".join(scan.findings()))
     most_j = max(map(unit_j, scan.slopes))
-    print_table(
-        (*figures.HEADERS[1:6], f"pJ/{scan.unit}", ""),
-        (
-            (
-                *figures.cells(slope)[1:6],
-                figures.picojoules(slope),
-                "#" * round(_BAR_WIDTH * unit_j(slope) / most_j),
-            )
-            for slope in scan.slopes
-        ),
-    )
+    rows = []
+    for slope in scan.slopes:
+        bar = "#" * round(_BAR_WIDTH * unit_j(slope) / most_j)
+        rows.append((*figures.cells(slope)[1:6], figures.picojoules(slope), bar))
+    print_table((*figures.HEADERS[1:6], f"pJ/{scan.unit}", ""), rows)

@@ -1,11 +1,10 @@
 """Options that several commands share."""
 
-import math
 from typing import Annotated
 
 import typer
 
-from wattprint_core.errors import InputError
+from wattprint_core.parsing.units import parse_percent
 
 MaxErrorOption = Annotated[
     str | None,
@@ -13,14 +12,7 @@ MaxErrorOption = Annotated[
 ]
 
 
-def fraction(option: str, percent: str | None) -> float | None:
-    """A percentage as people type it: 7.5, 7,5 or 7.5%."""
-    if percent is None:
-        return None
-    try:
-        value = float(percent.strip().removesuffix("%").replace(",", "."))
-    except ValueError:
-        value = math.nan
-    if not 0 <= value < math.inf:
-        raise InputError(f"{option} takes a percentage, such as 15, not {percent!r}.")
-    return value / 100
+def fraction(flag: str, percent: str | None) -> float | None:
+    """Parse a flag's percentage, if it was given."""
+    keyword = flag.removeprefix("--").replace("-", "_")
+    return None if percent is None else parse_percent(percent, keyword)

@@ -1,4 +1,4 @@
-"""`modeller trust`."""
+"""`modeller trust`, which keeps the list of keys whose bundles are accepted."""
 
 import os
 from pathlib import Path
@@ -28,9 +28,8 @@ def command(
 
     if key is not None:
         is_file = os.path.exists(key)  # noqa: PTH110 (never raises)
-        public = keys.parse_public_key(
-            read_text(Path(key), "a public key", MIB) if is_file else key
-        )
+        text = read_text(Path(key), "a public key", MIB) if is_file else key
+        public = keys.parse_public_key(text)
         if remove:
             keys.distrust(public)
         else:
@@ -41,10 +40,9 @@ def command(
     if as_json:
         print_json({"trusted": [{"key": key, "name": name} for key, name in trusted.items()]})
         return
-    say(
-        "Trusted, besides this account's own key:"
-        if trusted
-        else "Only this account's own key is trusted."
-    )
+    if trusted:
+        say("Trusted, besides this account's own key:")
+    else:
+        say("Only this account's own key is trusted.")
     for public, owner in trusted.items():
         say(f"{public}  {owner}".rstrip())

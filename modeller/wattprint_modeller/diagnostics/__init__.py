@@ -1,1 +1,1 @@
-"""What a statistician would check in a fit, and what to recalibrate if a check fails."""
+"""Statistical checks of a fit, each with what to recalibrate if it fails."""

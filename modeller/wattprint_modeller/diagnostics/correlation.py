@@ -1,32 +1,55 @@
-"""Spearman's ρ of each feature with each domain's energy."""
+"""Ranking features by Spearman's ρ with each domain's energy."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import stats
 
+from wattprint_core.notice import Notice
 from wattprint_modeller.arrays import Floats
-from wattprint_modeller.prepare.dataset import Dataset
+from wattprint_modeller.prepare.dataset import Dataset, tabulate
+from wattprint_modeller.prepare.implausible_runs import Cleaned, clean
+from wattprint_modeller.prepare.leakage import restated_energy
+from wattprint_modeller.prepare.load_bundles import Calibration
 
 MIN_RUNS = 3
 
 
 @dataclass(frozen=True)
 class FeatureCorrelation:
+    """Spearman's ρ of one feature with one domain's energy."""
+
     feature: str
     rho_rates: float | None
-    """Of the feature per second with watts. None without durations, or if either never varies."""
+    """The ρ of its rate with watts. It is None without durations, or if either never varies."""
     rho_totals: float | None
-    """Of the feature with joules. A longer run has more of everything, which inflates it."""
+    """The ρ of its total with joules. A longer run has more of everything, which inflates it."""
     runs: int
 
 
-def rank(data: Dataset) -> dict[str, list[FeatureCorrelation]]:
-    """By domain, the strongest first: by rates where there are any, else by totals."""
-    wall_s = data.inputs.get("wall_s", np.full(len(data.runs), np.nan))
-    wall_s = np.where(wall_s > 0, wall_s, np.nan)
-    ranking = {}
-    for domain, energy_j in data.energy_j.items():
+@dataclass(frozen=True)
+class FeatureRanking:
+    """Each domain's features, the strongest first: by rates where there are any, else by totals."""
+
+    domains: dict[str, list[FeatureCorrelation]]
+    notices: tuple[Notice, ...]
+
+    @property
+    def has_rates(self) -> bool:
+        return any(item.rho_rates is not None for items in self.domains.values() for item in items)
+
+    @property
+    def is_empty(self) -> bool:
+        return all(item.rho_totals is None for items in self.domains.values() for item in items)
+
+
+def rank(calibration: Calibration) -> FeatureRanking:
+    """Rank the features on the runs that are not impossible. The largest domain comes first."""
+    cleaned = clean(calibration.runs, calibration.machine)
+    data = tabulate(cleaned.runs)
+    wall_s, domains = data.durations_s, {}
+    for domain, energy_j in sorted(data.energy_j.items(), key=lambda item: -np.nansum(item[1])):
         ranks = [
             FeatureCorrelation(
                 name,
@@ -36,8 +59,26 @@ def rank(data: Dataset) -> dict[str, list[FeatureCorrelation]]:
             )
             for name, values in data.inputs.items()
         ]
-        ranking[domain] = sorted(ranks, key=_strength, reverse=True)
-    return dict(sorted(ranking.items(), key=lambda item: -np.nansum(data.energy_j[item[0]])))
+        domains[domain] = sorted(ranks, key=_strength, reverse=True)
+    return FeatureRanking(domains, (*calibration.notices, *_notices(cleaned, data)))
+
+
+def _notices(cleaned: Cleaned, data: Dataset) -> Iterator[Notice]:
+    yield from cleaned.notices
+    if dropped := cleaned.dropped:
+        yield Notice(
+            "runs_impossible",
+            f"Impossible runs or readings left out: {len(dropped):,}. "
+            f"The first is run {dropped[0].number}: {dropped[0].reason}.",
+        )
+    if leak := restated_energy(data):  # it harms a model, but a ranking can still be read
+        yield leak
+    if "wall_s" not in data.inputs:
+        yield Notice(
+            "wall_time_missing",
+            "The runs have no wall_s, so only totals are ranked, and on totals duration alone "
+            "makes everything correlate. Record each run's duration to rank rates.",
+        )
 
 
 def rho_text(rho: float | None) -> str:
@@ -57,5 +98,5 @@ def spearman(x: Floats, y: Floats) -> float | None:
 
 
 def _constant(values: Floats) -> bool:
-    """A steady rate still differs in its last bits, and ranks would make much of those."""
+    """Tell whether values differ only in their last bits, of which ranks would make much."""
     return bool(np.ptp(values) <= 1e-12 * values.max())

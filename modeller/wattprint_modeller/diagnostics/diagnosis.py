@@ -1,4 +1,4 @@
-"""Every check of one fit, and of each fit of a build."""
+"""Running every statistical check on one fit."""
 
 import warnings
 from collections.abc import Mapping
@@ -8,11 +8,13 @@ import numpy as np
 
 from wattprint_modeller.diagnostics import residuals, terms
 from wattprint_modeller.diagnostics.sample import sample_of
-from wattprint_modeller.validate.results import Build, Fit
+from wattprint_modeller.validate.results import Fit
 
 
 @dataclass(frozen=True)
 class FitDiagnosis:
+    """The figures of every check of one fit. A check that the runs cannot support is None."""
+
     coefficients: tuple[terms.Coefficient, ...]
     parts: tuple[terms.FeatureShare, ...]
     condition_number: float
@@ -23,7 +25,7 @@ class FitDiagnosis:
 
 
 Diagnoses = Mapping[str, Mapping[str, FitDiagnosis]]
-"""By domain, then by rung."""
+"""The diagnoses by domain, then by the model's name."""
 
 
 def diagnose(fit: Fit) -> FitDiagnosis:
@@ -41,10 +43,3 @@ def diagnose(fit: Fit) -> FitDiagnosis:
             influence=residuals.influence(sample),
             drift=residuals.drift(sample),
         )
-
-
-def diagnose_build(built: Build) -> Diagnoses:
-    return {
-        domain: {model_name: diagnose(fit) for model_name, fit in fits.items()}
-        for domain, fits in built.fits.items()
-    }

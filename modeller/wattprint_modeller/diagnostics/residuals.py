@@ -1,4 +1,4 @@
-"""Patterns in what a fit leaves unexplained. A test that the runs cannot support gives None."""
+"""Tests for patterns in a fit's residuals. A test that the runs cannot support gives None."""
 
 from dataclasses import dataclass
 
@@ -7,19 +7,20 @@ from statsmodels.regression.linear_model import OLS
 from statsmodels.stats.diagnostic import het_breuschpagan
 from statsmodels.stats.stattools import jarque_bera
 
-from wattprint_core.run import IDLE, VARIANT
+from wattprint_core.run import VARIANT
 from wattprint_modeller.arrays import Floats, Integers
 from wattprint_modeller.diagnostics.sample import RegressionSample
 
 MIN_RUNS = 12
 _EXACT = 1e-6
-"""Relative residuals below this are rounding."""
+"""The relative residual below which there is only rounding."""
 
 
 @dataclass(frozen=True)
 class Heteroscedasticity:
+    """The Breusch–Pagan test of whether errors depend on the logarithm of a run's fitted joules."""
+
     p_value: float
-    """Breusch–Pagan, against the logarithm of a run's fitted joules."""
     small_runs_error: float
     large_runs_error: float
     """The root mean square residual of the third with the fewest joules, and with the most."""
@@ -27,19 +28,21 @@ class Heteroscedasticity:
 
 @dataclass(frozen=True)
 class Normality:
+    """The Jarque–Bera test of the residuals, and their tail. A normal kurtosis is 3."""
+
     p_value: float
-    """Jarque–Bera."""
     skew: float
     kurtosis: float
-    """3 for a normal distribution."""
     tail_error: float
-    """One run in a hundred is off by more than this."""
+    """The error that one run in a hundred exceeds."""
     tail_workload: str
     """The workload with the most runs among those."""
 
 
 @dataclass(frozen=True)
 class Influence:
+    """The run and the workload that pull hardest on the fit."""
+
     cooks_distance: float
     run_workload: str
     """The largest Cook's distance of a run, and that run's workload."""
@@ -50,6 +53,8 @@ class Influence:
 
 @dataclass(frozen=True)
 class Drift:
+    """The trend in the energy of repeats over a calibration."""
+
     p_value: float
     change: float
     """How much more energy the same work took at the calibration's end than at its start."""
@@ -72,30 +77,30 @@ def normality(sample: RegressionSample) -> Normality | None:
     _, p_value, skew, kurtosis = map(float, jarque_bera(sample.residuals))
     misses = np.abs(np.expm1(-sample.residuals))
     tail = float(np.quantile(misses, 0.99))
-    workload = sample.names[np.bincount(sample.groups[misses >= tail]).argmax()]
+    workload = sample.data.workloads[np.bincount(sample.data.groups[misses >= tail]).argmax()]
     return Normality(p_value, skew, kurtosis, tail, workload)
 
 
 def influence(sample: RegressionSample) -> Influence | None:
-    """Idle runs are passed over: they are there to decide the static power."""
-    working = [group for group, name in enumerate(sample.names) if name != IDLE]
-    if not _testable(sample) or len(working) < 2:
+    """Find the most influential run and workload, apart from idle, which must set static power."""
+    data = sample.data
+    if not _testable(sample) or data.scored_workloads < 2:
         return None
     result = sample.regress()
     distances = result.get_influence().cooks_distance[0]
-    distances = np.where(np.isin(sample.groups, working) & np.isfinite(distances), distances, 0)
+    distances = np.where(~data.idle & np.isfinite(distances), distances, 0)
     shifts = {}
-    for group in working:
-        others = sample.groups != group
-        moved = np.linalg.norm((sample.unit_design @ sample.without_each_workload[group])[others])
-        shifts[sample.names[group]] = float(moved / np.linalg.norm(result.fittedvalues[others]))
+    for group, change in sample.without_each_workload.items():
+        others = data.groups != group
+        moved = np.linalg.norm((sample.unit_design @ change)[others])
+        shifts[data.workloads[group]] = float(moved / np.linalg.norm(result.fittedvalues[others]))
     workload = max(shifts, key=shifts.__getitem__)
-    run_workload = sample.runs[int(distances.argmax())].workload
+    run_workload = data.runs[int(distances.argmax())].workload
     return Influence(float(distances.max()), run_workload, shifts[workload], workload)
 
 
 def drift(sample: RegressionSample) -> Drift | None:
-    """Only repeats are compared, so the order in which workloads ran cannot pass for drift."""
+    """Test for drift. Only repeats are compared, so the order of workloads cannot pass for it."""
     started_s, residuals, groups = repeats(sample)
     if len(groups) < MIN_RUNS or len(np.unique(groups)) < 3 or residuals.std() < _EXACT:
         return None
@@ -110,13 +115,11 @@ def drift(sample: RegressionSample) -> Drift | None:
 
 
 def repeats(sample: RegressionSample) -> tuple[Floats, Floats, Integers]:
-    """For each repeated run: its start, its residual less its repeats' mean, and its group."""
+    """Return each repeated run's start, its residual less its repeats' mean, and its group."""
     keys: dict[tuple[str, str | None], int] = {}
-    groups = np.array(
-        [keys.setdefault((run.workload, run.tags.get(VARIANT)), len(keys)) for run in sample.runs],
-        dtype=np.intp,
-    )
-    started_s = np.array([run.conditions.get("started_s", np.nan) for run in sample.runs])
+    variants = [(run.workload, run.tags.get(VARIANT)) for run in sample.data.runs]
+    groups = np.array([keys.setdefault(variant, len(keys)) for variant in variants], dtype=np.intp)
+    started_s = np.array([run.conditions.get("started_s", np.nan) for run in sample.data.runs])
     timed = ~np.isnan(started_s)
     rows = timed & (np.bincount(groups, timed)[groups] > 1)
     groups = np.unique(groups[rows], return_inverse=True)[1]
@@ -128,7 +131,7 @@ def _centred(values: Floats, groups: Integers) -> Floats:
 
 
 def _testable(sample: RegressionSample) -> bool:
-    enough = len(sample.runs) >= max(MIN_RUNS, len(sample.terms) + 2)
+    enough = len(sample.data.runs) >= max(MIN_RUNS, len(sample.terms) + 2)
     return enough and bool(sample.residuals.std() > _EXACT)
 
 

@@ -7,29 +7,26 @@ from typing import Any
 import numpy as np
 from statsmodels.regression.linear_model import OLS
 
-from wattprint_core.run import IDLE, Run
-from wattprint_modeller.arrays import Floats, Integers
+from wattprint_modeller.arrays import Floats
 from wattprint_modeller.fit.solver import non_negative
+from wattprint_modeller.prepare.dataset import Dataset
 from wattprint_modeller.validate.results import Fit
 from wattprint_models.profiles.terms import Term
 
 
 @dataclass(frozen=True, eq=False)
 class RegressionSample:
-    """Rows are scaled so that OLS minimises relative errors, with every workload counting alike.
+    """A fit's runs, scaled so that OLS minimises relative errors and workloads count alike.
 
-    The fit's robust weights are not used: they favour the runs that agree with it, which would
-    make every coefficient look surer than it is.
+    The fit's robust weights are not used: they favour the runs that agree with it, which would make
+    every coefficient look surer than it is.
     """
 
+    data: Dataset
     terms: tuple[Term, ...]
     values: Floats
-    runs: tuple[Run, ...]
-    names: tuple[str, ...]
-    groups: Integers
-    """Each run's workload, as an index into `names`."""
     unit_design: Floats
-    """Each column divided by its length. Counts and seconds differ by ten orders otherwise."""
+    """The design with columns of length 1. Counts and seconds differ by ten orders otherwise."""
     lengths: Floats
     target: Floats
     fitted_j: Floats
@@ -38,12 +35,10 @@ class RegressionSample:
 
     @cached_property
     def without_each_workload(self) -> dict[int, Floats]:
-        """By group: how the coefficients move when it is left out. Idle stays, as in every fold."""
+        """How the coefficients move when each group is left out. Idle stays, as in every fold."""
         both = np.column_stack([self.unit_design, self.target])
-        ends = np.cumsum(np.bincount(self.groups))
-        by_workload = np.array(
-            [rows.T @ rows for rows in np.split(both[self.groups.argsort()], ends[:-1])]
-        )
+        blocks = [both[self.data.groups == group] for group in range(len(self.data.workloads))]
+        by_workload = np.array([rows.T @ rows for rows in blocks])
         # Summed from both ends, since subtracting a workload from the total loses the digits.
         nothing = np.zeros_like(by_workload[:1])
         before = np.concatenate([nothing, by_workload.cumsum(axis=0)])
@@ -52,7 +47,7 @@ class RegressionSample:
         ]
         grams = before + after
         *refits, with_all = non_negative(grams[:, :-1, :-1], grams[:, :-1, -1])
-        return {i: refits[i] - with_all for i, name in enumerate(self.names) if name != IDLE}
+        return {int(i): refits[i] - with_all for i in np.unique(self.data.groups[~self.data.idle])}
 
     def regress(self, **options: Any) -> Any:
         return OLS(self.target, self.unit_design, hasconst=False).fit(**options)
@@ -60,24 +55,21 @@ class RegressionSample:
 
 def sample_of(fit: Fit) -> RegressionSample:
     used = (fit.weights > 0) & (fit.measured_j > 0) & (fit.fitted_j > 0)
-    if all(term.feature != "wall_s" for term in fit.terms):
-        used &= np.array(fit.workloads) != IDLE  # with no static power, it cannot describe idle
-    rows = np.flatnonzero(used)
-    runs = tuple(fit.runs[row] for row in rows.tolist())
-    names, groups = np.unique([run.workload for run in runs], return_inverse=True)
-    roots = 1 / (np.sqrt(np.bincount(groups))[groups] * fit.fitted_j[rows])
-    design = fit.design[rows] * roots[:, None]
+    terms, values = zip(*fit.model.terms, strict=True)
+    if all(term.feature != "wall_s" for term in terms):
+        used &= ~fit.data.idle  # with no static power, it cannot describe idle
+    data, measured_j, fitted_j = fit.data.where(used), fit.measured_j[used], fit.fitted_j[used]
+    roots = 1 / (np.sqrt(np.bincount(data.groups))[data.groups] * fitted_j)
+    design = fit.data.design(terms)[used] * roots[:, None]
     lengths = np.linalg.norm(design, axis=0)
     lengths[lengths == 0] = 1
     return RegressionSample(
-        terms=fit.terms,
-        values=np.array([value for _, value in fit.model.terms]),
-        runs=runs,
-        names=tuple(names.tolist()),
-        groups=groups,
+        data=data,
+        terms=terms,
+        values=np.array(values),
         unit_design=design / lengths,
         lengths=lengths,
-        target=fit.measured_j[rows] * roots,
-        fitted_j=fit.fitted_j[rows],
-        residuals=np.log(fit.measured_j[rows] / fit.fitted_j[rows]),
+        target=measured_j * roots,
+        fitted_j=fitted_j,
+        residuals=np.log(measured_j / fitted_j),
     )

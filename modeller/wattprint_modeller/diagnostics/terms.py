@@ -4,25 +4,26 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import stats
 from statsmodels.regression.linear_model import OLS
 
-from wattprint_core.run import IDLE
+from wattprint_core.statistics import student_t
 from wattprint_modeller.arrays import Floats
 from wattprint_modeller.diagnostics.sample import RegressionSample
+from wattprint_modeller.validate.held_out import CONFIDENCE
 
 LIMIT = 1e9
-"""Stands for an infinite VIF or condition number, which JSON cannot hold."""
+"""The stand-in for an infinite VIF or condition number, which JSON cannot hold."""
 
 
 @dataclass(frozen=True)
 class Coefficient:
+    """One term's coefficient. Its VIF is uncentred, as the model has no intercept."""
+
     term: str
     value: float
     standard_error: float | None
-    """Clustered by workload, since the runs of one workload err together."""
+    """The error clustered by workload, since the runs of one workload err together."""
     vif: float
-    """Uncentred, as the model has no intercept."""
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class FeatureShare:
 
     feature: str
     share: float
-    """Of the fitted joules, with every workload counting alike."""
+    """Its share of the fitted joules, with every workload counting alike."""
     margin: float | None
     """Half the width of the share's 90% confidence interval."""
     vif: float
@@ -40,34 +41,33 @@ class FeatureShare:
 
 
 def clustered_covariances(sample: RegressionSample) -> list[Floats]:
-    """Two estimates for the coefficients of `sample.unit_design`, of which the wider stands.
+    """Estimate the covariance for `sample.unit_design` in two ways, of which the wider stands.
 
     The sandwich sees no doubt in a coefficient that one workload decides, and the jackknife does.
-    Idle is no sample of programs: only its noise counts, so each of its runs is a cluster.
-    There is no estimate if the runs cannot determine the terms.
+    Idle is no sample of programs: only its noise counts, so each of its runs is a cluster. There is
+    no estimate if the runs cannot determine the terms.
     """
-    determined = len(sample.runs) > len(sample.terms) == np.linalg.matrix_rank(sample.unit_design)
+    data, idle = sample.data, sample.data.idle
+    determined = len(data.runs) > len(sample.terms) == np.linalg.matrix_rank(sample.unit_design)
     moves = np.array(list(sample.without_each_workload.values()))
     if len(moves) < 2 or not determined:
         return []
-    idle = np.array([run.workload == IDLE for run in sample.runs])
-    clusters = np.unique(np.where(idle, -idle.cumsum(), sample.groups), return_inverse=True)[1]
+    _, clusters = np.unique(np.where(idle, -idle.cumsum(), data.groups), return_inverse=True)
     sandwich = sample.regress(cov_type="cluster", cov_kwds={"groups": clusters}).cov_params()
     jackknife = moves.T @ moves * (1 - 1 / len(moves))
     return [covariance for covariance in (sandwich, jackknife) if np.isfinite(covariance).all()]
 
 
 def coefficients(sample: RegressionSample, covariances: list[Floats]) -> tuple[Coefficient, ...]:
+    per_unit = np.eye(len(sample.terms)) / sample.lengths
     return tuple(
         Coefficient(
             term=str(term),
             value=sample.values.item(column),
-            standard_error=_deviation(unit / sample.lengths, covariances),
+            standard_error=_deviation(per_unit[column], covariances),
             vif=_vif(sample.unit_design, column),
         )
-        for column, (term, unit) in enumerate(
-            zip(sample.terms, np.eye(len(sample.terms)), strict=True)
-        )
+        for column, term in enumerate(sample.terms)
     )
 
 
@@ -80,7 +80,7 @@ def parts(sample: RegressionSample, covariances: list[Floats]) -> tuple[FeatureS
     share_per_unit = fitted @ sample.unit_design / (fitted @ fitted)
     columns /= np.maximum(np.linalg.norm(columns, axis=0), 1e-300)
     likeness = columns.T @ columns - 2 * np.eye(len(features))
-    t = float(stats.t.ppf(0.95, max(len(sample.names) - 1, 1)))
+    t = student_t(max(len(sample.data.workloads) - 1, 1), CONFIDENCE)
     found = []
     for index, feature in enumerate(features):
         combination = share_per_unit * membership[:, index]
@@ -98,7 +98,7 @@ def parts(sample: RegressionSample, covariances: list[Floats]) -> tuple[FeatureS
 
 
 def condition_number(sample: RegressionSample) -> float:
-    """Of the terms scaled to one length, so that their units do not count."""
+    """Return the condition number of the terms, scaled so that their units do not count."""
     return float(np.fmin(sample.regress().condition_number, LIMIT))
 
 

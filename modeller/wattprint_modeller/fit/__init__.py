@@ -1,1 +1,1 @@
-"""Fitting linear energy models, and choosing their terms and counters."""
+"""Step 2, fitting linear energy models, and choosing their terms and counters."""

@@ -1,4 +1,4 @@
-"""The rungs that a set of runs allows, and the terms that each feature brings to a model."""
+"""Which models a set of runs allows, and the terms that each feature brings to a model."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -11,13 +11,15 @@ from wattprint_modeller.prepare.features import BASIC, CONDITIONS, GRAPH, GRAPH_
 from wattprint_models.profiles.terms import Term
 
 _KNOT_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)
-"""A counter's curve may bend at these quantiles of its rate."""
+"""The quantiles of a counter's rate at which its curve may have a knot, where the slope changes."""
 _COMMON = 0.9
-"""A counter is a candidate if this share of the runs has it, along with the other candidates."""
+"""The share of the runs that must have a counter, along with the others, to make it a candidate."""
 
 
 @dataclass(frozen=True)
 class ModelSpec:
+    """The inputs of a model that is yet to be fitted."""
+
     name: str
     features: tuple[str, ...]
     candidates: tuple[str, ...] = ()
@@ -26,11 +28,11 @@ class ModelSpec:
 
     @property
     def needs(self) -> tuple[str, ...]:
-        return (*self.features, *self.candidates, *CONDITIONS * self.with_voltage)
+        return (*self.features, *self.candidates, *(CONDITIONS if self.with_voltage else ()))
 
 
 def model_specs(data: Dataset, left_out: Collection[str]) -> list[ModelSpec]:
-    """Every rung that has enough workloads, from the most inputs to the fewest."""
+    """Return every model spec that has enough workloads, from the most inputs to the fewest."""
 
     def enough(names: Sequence[str]) -> bool:
         rows = data.has(names)
@@ -55,16 +57,15 @@ def model_specs(data: Dataset, left_out: Collection[str]) -> list[ModelSpec]:
         ModelSpec(name, names) for name, names in (("time", time), ("ins-cyc", basic)) if names
     ]
     if enough(CONDITIONS):
-        # The plain rungs stay, for jobs whose frequency is not known.
-        specs = [
-            replace(spec, name=spec.name + "+frequency" * (not spec.candidates), with_voltage=True)
-            for spec in specs
-        ] + [spec for spec in specs if not spec.candidates]
+        plain = [spec for spec in specs if not spec.candidates]  # for jobs of unknown frequency
+        specs = [spec for spec in specs if spec.candidates]
+        specs += [replace(spec, name=f"{spec.name}+frequency") for spec in plain]
+        specs = [*(replace(spec, with_voltage=True) for spec in specs), *plain]
     return [spec for spec in specs if enough(spec.needs)]
 
 
 def feature_terms(feature: str, spec: ModelSpec, data: Dataset) -> list[Term]:
-    """The terms of one feature. Where they bend depends on `data`, the training runs."""
+    """Return the terms of one feature. Their knots depend on `data`, the training runs."""
     terms = [Term(feature)]
     if "wall_s" in spec.features:
         terms += [Term(feature, cap) for cap in _knots(feature, spec, data)]
@@ -74,7 +75,7 @@ def feature_terms(feature: str, spec: ModelSpec, data: Dataset) -> list[Term]:
 
 
 def _recorded(data: Dataset, names: Sequence[str]) -> tuple[str, ...]:
-    """Of two features that go together, both, unless that would cost half of the runs."""
+    """Keep both of two features that go together, unless that would lose half of the runs."""
     names = [name for name in names if (data.inputs[name] > 0).any()]
     fullest = max(names, key=lambda name: data.has([name]).sum(), default=None)
     if fullest and 2 * data.has(names).sum() < data.has([fullest]).sum():
@@ -83,6 +84,7 @@ def _recorded(data: Dataset, names: Sequence[str]) -> tuple[str, ...]:
 
 
 def _common(data: Dataset, features: Sequence[str], others: Sequence[str]) -> tuple[str, ...]:
+    """Return the counters that most runs have together."""
     rows = data.has(features) & ~data.idle
     present = {name: data.has([name]) for name in others if (data.inputs[name] > 0).any()}
     most = max(((rows & has).sum() for has in present.values()), default=0)
@@ -95,7 +97,10 @@ def _common(data: Dataset, features: Sequence[str], others: Sequence[str]) -> tu
 
 
 def _knots(feature: str, spec: ModelSpec, data: Dataset) -> list[float]:
-    """A cap below every run's rate would only repeat `wall_s`, and take over the idle watts."""
+    """Return the rates at which a feature's slope may change.
+
+    A knot below every run's rate would only repeat `wall_s`, and take over the idle watts.
+    """
     if feature == "wall_s":
         return []
     rate = data.rate(feature)
@@ -109,7 +114,7 @@ def _knots(feature: str, spec: ModelSpec, data: Dataset) -> list[float]:
         return []
     low, high = rate.min(), np.quantile(rate, 0.99)
     if spec.candidates and not data.idle.any():
-        # Among so many terms, one quiet workload is too little to tell a bend from idle watts.
+        # Among so many terms, one quiet workload is too little to tell a knot from idle watts.
         low = rate[data.groups != data.groups[rate.argmin()]].min()
     return sorted({cap for cap in caps if 1.2 * low < cap < high / 1.05})
 
@@ -122,7 +127,7 @@ def _quantiles(values: Floats, weights: Floats, shares: Sequence[float]) -> Floa
 
 
 def _with_voltage(feature: str, terms: Sequence[Term]) -> list[Term]:
-    """Switching costs V² an event, a clock that ticks V²f a second, and leakage about V⁸."""
+    """Scale terms by voltage: V² for an event, V²f for a clock's second, about V⁸ for leakage."""
     switching = [replace(term, voltage_power=2) for term in terms]
     if feature not in TIME:
         return [*switching, Term(feature, voltage_power=4)]

@@ -16,13 +16,13 @@ MAX_VIF = 50
 MIN_GAIN = 0.02
 """The share of the error that a counter must remove."""
 KNOT_GAIN = 0.05
-"""The further share that its bends must remove."""
+"""The further share that its knots must remove."""
 _NO_ERROR = 1e-5
 _INNER_FOLDS = 10
 _SHORTLIST = 15
-"""At each step, only this many candidates, the closest fits, go on to the inner folds."""
+"""How many candidates, the closest fits, go on to the inner folds at each step."""
 _ROWS = 2000
-"""Selection looks at about this many runs, drawn evenly from each workload."""
+"""About how many runs selection looks at, drawn evenly from each workload."""
 # The kernel counts these itself, so they take up no hardware counter.
 _SOFTWARE_EVENTS = {"context_switches", "cpu_migrations", "page_faults"}
 _SOFTWARE_EVENTS |= {"minor_faults", "major_faults"}
@@ -30,7 +30,7 @@ _SOFTWARE_EVENTS |= {"minor_faults", "major_faults"}
 
 @dataclass(frozen=True)
 class PmuSlots:
-    """What the PMU can count besides instructions and cycles. All domains share it."""
+    """The hardware counters that are free besides instructions and cycles. Domains share them."""
 
     free: int
     taken: frozenset[str] = frozenset()
@@ -46,7 +46,7 @@ class PmuSlots:
 def select(
     data: Dataset, domain: str, spec: ModelSpec, base_terms: Sequence[Term], slots: PmuSlots
 ) -> list[Term]:
-    """The terms of the candidates that are worth adding to the rung's `own`, best first."""
+    """Return the terms of the candidates that are worth adding to `base_terms`, best first."""
     if not spec.candidates:
         return []
     forms = {name: _forms(feature_terms(name, spec, data)) for name in spec.candidates}
@@ -77,7 +77,7 @@ def select(
 
 
 def _variance_inflation(data: Dataset, domain: str, name: str, others: Sequence[str]) -> float:
-    """How well the other features predict this one. On rates: all totals grow with time."""
+    """Measure how well other features predict this one, on rates, as all totals grow with time."""
     timed = "wall_s" in others
     scale = data.inputs["wall_s"] if timed else data.energy_j[domain]
     weights = np.sqrt(data.workload_weights) / np.where(scale > 0, scale, np.inf)
@@ -92,17 +92,21 @@ def _variance_inflation(data: Dataset, domain: str, name: str, others: Sequence[
         return float(rest @ rest)
 
     left = unexplained(others)
-    return unexplained(["wall_s"] * timed) / left if left > 1e-12 * unexplained([]) else np.inf
+    return (
+        unexplained(["wall_s"] if timed else []) / left
+        if left > 1e-12 * unexplained([])
+        else np.inf
+    )
 
 
 def _forms(terms: list[Term]) -> list[list[Term]]:
-    """A counter as a straight line, and with its bends if it has any."""
+    """Return a counter's terms as a straight line, and with its knots if it has any."""
     straight = [term for term in terms if term.cap_per_s is None]
     return [straight] if straight == terms else [straight, terms]
 
 
 class _InnerCV:
-    """Scores additions to a model on inner folds, all with the same weights."""
+    """The inner cross-validation, which scores additions to a model, all with the same weights."""
 
     def __init__(
         self, data: Dataset, measured_j: Floats, weights: Floats, terms: Sequence[Term]
@@ -118,7 +122,7 @@ class _InnerCV:
         self._per_j = 1 / np.where(workload_j > 0, workload_j, np.inf)[self._order]
 
     def best_form(self, forms: Sequence[list[Term]]) -> tuple[float, list[Term]]:
-        """Bends follow noise easily, so they must win by a margin beyond their standard error."""
+        """Return the better form and its error. Knots follow noise, so they must win clearly."""
         straight = self.errors(forms[0])
         for form in forms[1:]:
             gains = straight - (knotted := self.errors(form))
@@ -127,14 +131,14 @@ class _InnerCV:
         return float(straight.mean()), forms[0]
 
     def fitted_error(self, added: Sequence[Term]) -> float:
-        """With nothing held out."""
+        """Return the error with nothing held out."""
         table = self._table(added)
         gram = (table * self._weights).T @ table
         coefficients = non_negative(gram[1:, 1:], gram[1:, 0])
         return float(np.abs(table[:, 1:] @ coefficients - table[:, 0]) @ self._per_j)
 
     def errors(self, added: Sequence[Term]) -> Floats:
-        """For each fold, the sum of its workloads' errors."""
+        """Return, for each fold, the sum of its workloads' errors."""
         table = self._table(added)
         weighted = table * self._weights
         grams = np.array([weighted[rows].T @ table[rows] for rows in self._folds])
@@ -149,5 +153,5 @@ class _InnerCV:
         )
 
     def _table(self, added: Sequence[Term]) -> Floats:
-        """The measured joules, then a column for each term."""
+        """Return the measured joules, then a column for each term."""
         return np.hstack([self._known, self._data.design(added)[self._order]])

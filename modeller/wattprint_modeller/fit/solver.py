@@ -12,33 +12,37 @@ from wattprint_modeller.prepare.dataset import Dataset
 
 OUTLIER_DEVIATIONS = 6
 OUTLIER_FACTOR = 1.5
-"""However exact the other runs are, a run within this factor of its model is no outlier."""
+"""The factor within which a run is never an outlier, however exact the other runs are."""
 _RARE = 0.15
-"""Where more of a workload's runs stand apart, they are a second way in which it behaves."""
+"""The most of a workload that can be outliers. More are a second way in which it behaves."""
 _FAR_TOO_LOW = 5
 _MAD_TO_SD = 1.4826
 _RIDGE = 1e-9
-"""Enough to give columns that repeat each other one solution, and too little to bias it."""
+"""A penalty that gives columns which repeat each other one solution, too small to bias it."""
 
 
 @dataclass(frozen=True)
 class Loss:
+    """A Huber loss, and the rounds of reweighting that approach it."""
+
     huber: float
-    """In standard deviations: beyond this, a miss counts by its size and not by its square."""
+    """The standard deviations beyond which a miss counts by its size and not by its square."""
     rounds: int
 
 
 NEARLY_ABSOLUTE = Loss(huber=0.1, rounds=20)
-"""Close to the absolute error, by which models are scored."""
+"""A loss close to the absolute error, by which models are scored."""
 NEARLY_SQUARED = Loss(huber=1.345, rounds=3)
-"""Its weights hardly depend on the model, so they are fair to other models too."""
+"""A loss whose weights hardly depend on the model, so that they are fair to other models too."""
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
+    """The coefficients of a fit, and the weights that gave them."""
+
     coefficients: Floats
     weights: Floats
-    """Of each squared residual in joules. 0 for a run that was left out."""
+    """The weight of each squared residual in joules. It is 0 for a run that was left out."""
 
 
 def solve(
@@ -53,7 +57,7 @@ def solve(
 
 
 def least_squares(design: Floats, measured_j: Floats, weights: Floats | float) -> Floats:
-    """With no constraint. Where columns repeat each other, the smallest solution."""
+    """Solve with no constraint. Where columns repeat each other, take the smallest solution."""
     scale = np.sqrt(np.broadcast_to(weights, len(design)) @ design**2)
     scale[scale == 0] = 1
     with warnings.catch_warnings():
@@ -62,7 +66,7 @@ def least_squares(design: Floats, measured_j: Floats, weights: Floats | float) -
 
 
 def non_negative(gram: Floats, moments: Floats) -> Floats:
-    """The best x ≥ 0 for the normal equations `gram` × x = `moments`, or for a stack of them."""
+    """Return the best x ≥ 0 for the normal equations `gram` × x = `moments`, or a stack of them."""
     size = moments.shape[-1]
     grams = gram.reshape(-1, size, size)
     scale = np.sqrt(grams.diagonal(axis1=1, axis2=2))
@@ -106,7 +110,7 @@ def _typical_j(size: Floats, measured_j: Floats, groups: Integers) -> Floats:
 
 
 def _outlying(fitted_j: Floats, measured_j: Floats, groups: Integers) -> Mask:
-    """Far from the model and from the rest of their workload. A workload is never an outlier."""
+    """Mark the runs far from both the model and their workload. A whole workload is no outlier."""
     floor_j = 1e-9 * measured_j.max() or 1.0
     misses = np.log(np.maximum(measured_j, floor_j) / np.maximum(fitted_j, floor_j))
     apart = np.abs(misses - _medians(misses, groups))
@@ -117,7 +121,7 @@ def _outlying(fitted_j: Floats, measured_j: Floats, groups: Integers) -> Mask:
 
 
 def _medians(values: Floats, groups: Integers) -> Floats:
-    """For each row, the median of its group."""
+    """Return, for each row, the median of its group."""
     ordered = values[np.lexsort((values, groups))]
     sizes = np.bincount(groups)
     starts = np.cumsum(sizes) - sizes

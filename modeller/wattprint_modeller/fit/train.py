@@ -1,4 +1,4 @@
-"""One rung of one domain: trained on all runs, and scored by training without each workload."""
+"""Training one model of one domain: choosing its terms, and fitting their coefficients."""
 
 from collections.abc import MutableMapping
 from dataclasses import dataclass
@@ -11,18 +11,19 @@ from wattprint_modeller.fit.model_specs import ModelSpec, feature_terms
 from wattprint_modeller.fit.select_counters import PmuSlots, select
 from wattprint_modeller.fit.solver import least_squares, solve
 from wattprint_modeller.prepare.dataset import Dataset
-from wattprint_modeller.validate.held_out import rounded
 from wattprint_models.profiles.terms import Term
 
 SlotsByFold = MutableMapping[frozenset[str], PmuSlots]
-"""By the workloads that a fold holds out: what earlier domains have left of the PMU."""
+"""The PMU slots that earlier domains have left, by the workloads that a fold holds out."""
 
 _NEGLIGIBLE = 1e-4
-"""A term that never reaches this share of a run's energy is left out."""
+"""The share of some run's energy that a term must reach to stay in the model."""
 
 
 @dataclass(frozen=True, eq=False)
 class TrainedModel:
+    """A model's terms and coefficients, and the weight that each training run had."""
+
     terms: tuple[Term, ...]
     coefficients: Floats
     weights: Floats
@@ -34,7 +35,7 @@ class TrainedModel:
 def train(
     data: Dataset, domain: str, spec: ModelSpec, slots: SlotsByFold, held_out: frozenset[str]
 ) -> TrainedModel:
-    """Everything that learns from runs happens here, so that every fold repeats all of it."""
+    """Train a model. All learning from runs happens here, so that every fold repeats all of it."""
     base_terms = _base_terms(data, domain, spec)
     terms = [*base_terms, *select(data, domain, spec, base_terms, slots[held_out])]
     if not terms:
@@ -49,15 +50,16 @@ def train(
 
 
 def _base_terms(data: Dataset, domain: str, spec: ModelSpec) -> list[Term]:
-    """A lesser part of the total, such as DRAM, keeps to the terms that the total supports.
+    """Return the terms of the spec's own features.
 
-    Its readings are the noisiest, and a term that it alone favours spoils the sum.
+    A lesser part of the total, such as DRAM, keeps to the terms that the total supports. Its
+    readings are the noisiest, and a term that it alone favours spoils the sum.
     """
     terms = [term for name in spec.features for term in feature_terms(name, spec, data)]
     summed = boundary(data.energy_j)
     if not terms or domain not in summed[1:]:
         return terms
-    total_j = np.sum([data.energy_j[name] for name in summed], axis=0)
+    total_j = data.total_j(summed)
     if np.isnan(total_j).any() or 4 * data.energy_j[domain].sum() > total_j.sum():
         return terms
     supported = solve(data.design(terms), total_j, data).coefficients > 0
@@ -66,8 +68,8 @@ def _base_terms(data: Dataset, domain: str, spec: ModelSpec) -> list[Term]:
     ] or terms
 
 
-def final_coefficients(design: Floats, measured_j: Floats, trained: TrainedModel) -> list[float]:
-    """The weighted fit on the terms that stayed, which is the one that diagnostics describe."""
+def final_coefficients(design: Floats, measured_j: Floats, trained: TrainedModel) -> Floats:
+    """Refit the terms that stayed by weighted least squares, the fit that diagnostics describe."""
     refit = least_squares(design, measured_j, trained.weights)
     # Terms that nearly repeat each other can trade places, and one may then turn negative.
-    return [rounded(value, 6) for value in (refit if refit.min() > 0 else trained.coefficients)]
+    return refit if refit.min() > 0 else trained.coefficients

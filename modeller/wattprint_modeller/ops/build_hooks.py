@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from wattprint_core.errors import InputError
+from wattprint_core.notice import Notice
 from wattprint_core.run import IDLE
 from wattprint_modeller.ops.slopes import is_chain
 from wattprint_modeller.prepare.dataset import MIN_WORKLOADS
@@ -12,10 +13,10 @@ from wattprint_modeller.validate.results import Build
 
 
 def for_profile(calibration: Calibration) -> Calibration:
-    """Chains alone get no model of time.
+    """Drop the times from a calibration of chains alone, so that it gets no model of time.
 
-    All run at full load, so one would look nearly perfect, hide the graph model's error, and
-    say nothing about any other job.
+    All run at full load, so one would look nearly perfect, hide the graph model's error, and say
+    nothing about any other job.
     """
     active = [run for run in calibration.runs if run.workload != IDLE]
     if not active or not all(map(is_chain, active)):
@@ -36,8 +37,9 @@ def for_profile(calibration: Calibration) -> Calibration:
 def add_ops_hint(built: Build, calibration: Calibration) -> Build:
     if not any(map(is_chain, calibration.runs)):
         return built
-    note = (
+    note = Notice(
+        "error_is_of_operations",
         "The graph model's error is on operations that it never saw, not on whole networks.\n"
-        "`modeller ops BUNDLE` gives each operation's own joules, with standard errors."
+        "`modeller ops BUNDLE` gives each operation's own joules, with standard errors.",
     )
     return replace(built, notes=(*built.notes, note))

@@ -1,4 +1,4 @@
-"""Slopes in words, for the terminal and the page alike."""
+"""The joules per operation as text, for the terminal and the page alike."""
 
 from collections.abc import Sequence
 
@@ -23,14 +23,14 @@ def cells(slope: Slope) -> Sequence[str]:
     return (
         slope.operation,
         str(slope.size),
-        *fitted_cells(slope.with_idle),
-        *fitted_cells(slope.without_idle),
+        *_fitted_cells(slope.with_idle),
+        *_fitted_cells(slope.without_idle),
         picojoules(slope) if slope.macs else "-",
         str(len(slope.nodes)),
     )
 
 
-def fitted_cells(fitted: Fitted | None) -> tuple[str, str]:
+def _fitted_cells(fitted: Fitted | None) -> tuple[str, str]:
     if fitted is None:
         return "-", "-"
     error = fitted.relative_error

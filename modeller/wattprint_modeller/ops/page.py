@@ -1,4 +1,4 @@
-"""The slopes as one page, with the lines that they come from."""
+"""The page of `modeller ops --report`: each operation's joules, and the line that gave them."""
 
 from collections.abc import Sequence
 from itertools import cycle, groupby
@@ -31,7 +31,7 @@ def ops_page(machine: str, slopes: Slopes, scans: Sequence[SizeScan]) -> str:
         for _, members in groupby(slopes.operations, key=lambda s: (s.runtime, s.operation))
     ]
     blocks: list[Block] = [
-        *(Callout("Warning", warning) for warning in slopes.warnings),
+        *(Callout("Warning", notice.text) for notice in slopes.notices),
         Section("Sweeps", [SideBySide(list(map(_scan_chart, scans)))] if scans else []),
         Section("Joules per operation", [*tables, Text(figures.LEGEND, muted=True)]),
         Section("Energy against length", [SideBySide(lines)]),
@@ -42,10 +42,8 @@ def ops_page(machine: str, slopes: Slopes, scans: Sequence[SizeScan]) -> str:
 def _scan_chart(scan: SizeScan) -> Chart:
     sizes, fits = [s.size for s in scan.slopes], [s.with_idle for s in scan.slopes]
     energy_mj = [1e3 * fit.energy_j for fit in fits]
-    bars = [
-        (mj - 1e3 * fit.standard_error_j, mj + 1e3 * fit.standard_error_j)
-        for mj, fit in zip(energy_mj, fits, strict=True)
-    ]
+    errors_mj = [1e3 * fit.standard_error_j for fit in fits]
+    bars = [(mj - error, mj + error) for mj, error in zip(energy_mj, errors_mj, strict=True)]
     return xy_chart(
         scan.title,
         [Series(sizes, energy_mj, style="line"), Series(sizes, energy_mj, y_intervals=bars)],
@@ -65,6 +63,7 @@ def _lines(slopes: Sequence[Slope]) -> Chart:
             Series(slope.nodes, slope.pass_j, f"size {slope.size}", colour=colour),
             Series(ends, line_j, style="line", colour=colour),
         ]
-    some = f" {len(shown)} of {len(slopes)} sizes are drawn." * (len(shown) < len(slopes))
-    caption = f"{slopes[0].runtime}.{some}"
+    caption = f"{slopes[0].runtime}."
+    if len(shown) < len(slopes):
+        caption += f" {len(shown)} of {len(slopes)} sizes are drawn."
     return xy_chart(slopes[0].operation, series, Axis("nodes"), Axis("J per pass"), caption)

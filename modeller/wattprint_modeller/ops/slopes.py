@@ -1,33 +1,35 @@
-"""One OLS of a pass's energy on its number of nodes, for each operation and size.
+"""Joules per operation, as the slope of a pass's energy on its number of nodes.
 
-The slope is what one more operation costs. What a pass costs once goes into the intercept.
+There is one regression for each operation and size. What a pass takes once goes into the intercept.
 """
 
 import math
 import statistics
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from scipy import stats
 
 from wattprint_core.domains import boundary
+from wattprint_core.energy import Energy
 from wattprint_core.errors import InputError
+from wattprint_core.notice import Notice
 from wattprint_core.run import FLAG, IDLE, NODES, OPERATION, PASSES, RUNTIME, SIZE, Run
+from wattprint_core.statistics import student_t
+from wattprint_modeller.validate.held_out import CONFIDENCE
 
 MIN_LENGTHS = 3
-"""With two, nothing would show that the energy is not a line."""
+"""The fewest lengths of chain. With two, nothing would show that the energy is not a line."""
 _CHAIN = (SIZE, NODES, PASSES)
 _LOOSE = 0.1
 
 
 @dataclass(frozen=True)
-class Fitted:
-    energy_j: float
+class Fitted(Energy):
+    """The joules of one operation, with their 90% interval and standard error."""
+
     standard_error_j: float
-    low_j: float
-    high_j: float
-    """The 90% interval."""
 
     @property
     def relative_error(self) -> float:
@@ -36,22 +38,23 @@ class Fitted:
 
 @dataclass(frozen=True)
 class Slope:
+    """The energy, time and counts of one operation at one size."""
+
     operation: str
     size: int
     runtime: str
     with_idle: Fitted
     without_idle: Fitted | None
-    """None if no idle run was measured."""
+    """The energy less idle power, or None if no idle run was measured."""
     wall_s: float
     macs: float
     elements: float
-    """Like `wall_s` and `macs`, of one operation."""
     intercept_j: float
     nodes: tuple[int, ...]
     pass_j: tuple[float, ...]
-    """With `nodes`, the runs that the line was fitted to."""
+    """The joules of a pass in each run that the line was fitted to, in the order of `nodes`."""
     flagged: bool
-    """Whether those include flagged ones, for lack of others."""
+    """Whether those runs include flagged ones, for lack of others."""
 
     @property
     def label(self) -> str:
@@ -60,25 +63,30 @@ class Slope:
 
 @dataclass(frozen=True)
 class Slopes:
+    """Every operation's slope, for the sum of the domains in `boundary`."""
+
     boundary: tuple[str, ...]
     idle_w: float | None
     operations: tuple[Slope, ...]
-    warnings: tuple[str, ...]
+    notices: tuple[Notice, ...]
 
 
 @dataclass(frozen=True)
 class _IdleBaseline:
+    """The mean power of the idle runs."""
+
     power_w: float
     standard_error_w: float
 
 
 def is_chain(run: Run) -> bool:
+    """Tell whether a run is a chain: one operation, repeated a known number of times."""
     counted = all(run.conditions.get(name, 0) >= 1 for name in _CHAIN)
     return counted and OPERATION in run.tags and bool(run.features.get("wall_s"))
 
 
 def fit_slopes(runs: Sequence[Run], domain: str | None = None) -> Slopes:
-    """Of one domain, or else of the sum of those that make up a total."""
+    """Fit the slopes of one domain, or else of the sum of those that make up a total."""
     chains = list(filter(is_chain, runs))
     if not chains:
         raise InputError(
@@ -102,16 +110,18 @@ def fit_slopes(runs: Sequence[Run], domain: str | None = None) -> Slopes:
     if not slopes:
         raise InputError(
             f"No operation was measured at {MIN_LENGTHS} lengths of chain, which a slope takes. "
-            "Calibrate again with more --minutes, and --after this bundle."
+            "Calibrate for longer: `collector calibrate --ops --after BUNDLE --minutes N`."
         )
     slopes.sort(key=lambda slope: (slope.runtime, not slope.macs))
     short = [f"{key[1]} {key[2]}" for key in sorted(series) if _lengths(series[key]) < MIN_LENGTHS]
-    warnings = _warnings(slopes, short)
+    notices = list(_notices(slopes, short))
     if lacking := len(chains) - sum(map(len, series.values())):
-        warnings.append(f"{lacking} runs lack part of {' + '.join(domains)}, and are left out.")
+        text = f"{lacking} runs lack part of {' + '.join(domains)}, and are left out."
+        notices.append(Notice("readings_missing", text))
     if idle is None:
-        warnings.append("No idle run was measured, so idle power cannot be taken out.")
-    return Slopes(domains, idle.power_w if idle else None, tuple(slopes), tuple(warnings))
+        text = "No idle run was measured, so idle power cannot be taken out."
+        notices.append(Notice("idle_not_measured", text))
+    return Slopes(domains, idle.power_w if idle else None, tuple(slopes), tuple(notices))
 
 
 def _lengths(runs: Sequence[Run]) -> int:
@@ -128,9 +138,8 @@ def _idle(runs: Sequence[Run], domains: Sequence[str]) -> _IdleBaseline | None:
     watts = [_energy_j(run, domains) / run.features["wall_s"] for run in quiet]
     if not watts:
         return None
-    return _IdleBaseline(
-        statistics.fmean(watts), float(stats.sem(watts)) if len(watts) > 1 else 0.0
-    )
+    error_w = float(stats.sem(watts)) if len(watts) > 1 else 0.0
+    return _IdleBaseline(statistics.fmean(watts), error_w)
 
 
 def _slope(
@@ -169,28 +178,27 @@ def _slope(
 
 
 def _fitted(nodes: Sequence[int], pass_j: Sequence[float], idle_error_j: float = 0) -> Fitted:
-    """An error in the idle power tilts the whole line, so the residuals cannot show it."""
+    """Fit a slope. An error in the idle power tilts the whole line, so it is added apart."""
     line = stats.linregress(nodes, pass_j)
     slope_j = float(line.slope)
     error_j = math.hypot(line.stderr if len(set(pass_j)) > 1 else 0, idle_error_j)
-    margin_j = float(stats.t.ppf(0.95, len(nodes) - 2)) * error_j
-    return Fitted(slope_j, error_j, slope_j - margin_j, slope_j + margin_j)
+    margin_j = student_t(len(nodes) - 2, CONFIDENCE) * error_j
+    return Fitted(slope_j, slope_j - margin_j, slope_j + margin_j, error_j)
 
 
-def _warnings(slopes: Sequence[Slope], short: Sequence[str]) -> list[str]:
-    loose = [slope.label for slope in slopes if slope.with_idle.relative_error > _LOOSE]
+def _notices(slopes: Sequence[Slope], short: Sequence[str]) -> Iterator[Notice]:
     more = "Add runs with `collector calibrate --ops --after BUNDLE`."
-    cases = (
-        (short, f"Fewer than {MIN_LENGTHS} lengths of chain, so no slope", more),
-        (loose, f"A standard error above {_LOOSE:.0%}", more),
-        (
-            [slope.label for slope in slopes if slope.flagged],
-            "Fitted to runs that were disturbed or shared the GPU",
-            "Calibrate again on a quiet machine.",
-        ),
-    )
-    return [f"{what}: {_listed(labels)}. {fix}" for labels, what, fix in cases if labels]
+    if short:
+        text = f"Fewer than {MIN_LENGTHS} lengths of chain, so no slope: {_listed(short)}."
+        yield Notice("slope_missing", f"{text} {more}")
+    if loose := [slope.label for slope in slopes if slope.with_idle.relative_error > _LOOSE]:
+        text = f"A standard error above {_LOOSE:.0%}: {_listed(loose)}."
+        yield Notice("slope_uncertain", f"{text} {more}")
+    if flagged := [slope.label for slope in slopes if slope.flagged]:
+        text = f"Fitted to runs that were disturbed or shared the GPU: {_listed(flagged)}."
+        yield Notice("runs_disturbed", f"{text} Calibrate again on a quiet machine.")
 
 
 def _listed(labels: Sequence[str]) -> str:
-    return ", ".join(labels[:4]) + f" and {len(labels) - 4} more" * (len(labels) > 4)
+    first = ", ".join(labels[:4])
+    return f"{first} and {len(labels) - 4} more" if len(labels) > 4 else first

@@ -1,7 +1,7 @@
-"""Steps in a fine sweep of sizes.
+"""Finding the steps and dips in energy over a fine scan of sizes.
 
-A kernel works in tiles, and a part-filled tile costs as much as a full one. So the energy for
-each unit of work rises just past a multiple of the tile, and dips where rows are aligned.
+A kernel works in tiles, and a part-filled tile takes as much as a full one. So the energy for each
+unit of work rises just past a multiple of the tile, and dips where rows are aligned.
 """
 
 import math
@@ -13,9 +13,9 @@ from statistics import fmean, median
 from wattprint_modeller.ops.slopes import Slope
 
 _SIDE = 4
-"""Sizes compared on each side. In steps of 2, they cover one period of an alignment to 8."""
+"""How many sizes are compared on each side. In steps of 2, they cover an alignment to 8."""
 _CLOSE = 1.05
-"""A size within this factor of the one before continues a sweep."""
+"""The factor within which a size continues the scan of the one before."""
 _SMALLEST_STEP = 0.03
 _STANDARD_ERRORS = 4
 ALIGNMENTS = (4, 8)
@@ -23,25 +23,29 @@ ALIGNMENTS = (4, 8)
 
 @dataclass(frozen=True)
 class EnergyJump:
+    """A rise in the energy for each unit of work just past a size, as a fraction."""
+
     after_size: int
     rise: float
-    """In the energy for each unit of work, as a fraction."""
 
 
 @dataclass(frozen=True)
 class Dip:
+    """A fall in the energy at multiples of a size, as a fraction of that on either side."""
+
     multiple_of: int
     fall: float
-    """Against the sizes on either side, as a fraction."""
 
 
 @dataclass(frozen=True)
 class SizeScan:
+    """One operation's slopes at closely spaced sizes, with the steps and dips among them."""
+
     slopes: tuple[Slope, ...]
     steps: tuple[EnergyJump, ...]
     dips: tuple[Dip, ...]
     resolution: float
-    """A smaller step would be taken for noise."""
+    """The smallest step that would not be taken for noise."""
 
     @property
     def title(self) -> str:
@@ -58,12 +62,12 @@ class SizeScan:
 
 
 def unit_j(slope: Slope) -> float:
-    """For each MAC, or for each element where there is no product."""
+    """Return the joules for each MAC, or for each element where there is no product."""
     return slope.with_idle.energy_j / (slope.macs or slope.elements)
 
 
 def find_size_scans(slopes: Sequence[Slope]) -> list[SizeScan]:
-    """`slopes` has each operation's together, by rising size."""
+    """Find the scans in `slopes`, which has each operation's together, by rising size."""
     usable = [s for s in slopes if s.with_idle.energy_j > 0 and (s.macs or s.elements)]
     return [
         _scan(neighbours)
@@ -76,9 +80,8 @@ def find_size_scans(slopes: Sequence[Slope]) -> list[SizeScan]:
 def _stretches(slopes: Sequence[Slope]) -> Iterator[Sequence[Slope]]:
     start = 0
     for end in range(1, len(slopes) + 1):
-        if end == len(slopes) or slopes[end].size > max(
-            _CLOSE * slopes[end - 1].size, slopes[end - 1].size + 2
-        ):
+        last = slopes[end - 1].size
+        if end == len(slopes) or slopes[end].size > max(_CLOSE * last, last + 2):
             yield slopes[start:end]
             start = end
 
@@ -99,9 +102,8 @@ def _scan(slopes: Sequence[Slope]) -> SizeScan:
         for index, rise in rises.items()
         if all(rise >= other for at, other in rises.items() if abs(at - index) < _SIDE)
     ]
-    return SizeScan(
-        tuple(slopes), tuple(steps), tuple(_dips(sizes, logs, noise)), math.expm1(least)
-    )
+    dips = tuple(_dips(sizes, logs, noise))
+    return SizeScan(tuple(slopes), tuple(steps), dips, math.expm1(least))
 
 
 def _dips(sizes: Sequence[int], logs: Sequence[float], noise: float) -> Iterator[Dip]:

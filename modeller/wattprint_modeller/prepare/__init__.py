@@ -1,1 +1,1 @@
-"""Preparing runs for a fit: loading and merging bundles, and dropping what cannot be used."""
+"""Step 1, preparing runs: loading and merging bundles, and dropping what cannot be used."""

@@ -1,4 +1,4 @@
-"""Runs as arrays."""
+"""Runs as a table of arrays, and the folds that split it by workload."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,7 +21,7 @@ MAX_VOLTAGES = 64
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Every array has a row for each run. What a run lacks is NaN."""
+    """A table of runs. Every array has a row for each run, and what a run lacks is NaN."""
 
     runs: tuple[Run, ...]
     numbers: Integers
@@ -45,21 +45,28 @@ class Dataset:
 
     @cached_property
     def doubted(self) -> Mask:
-        """Flagged by the collector, in a workload that has enough runs without a flag."""
+        """The runs that the collector flagged, in workloads that have enough other runs."""
         flagged = np.array([FLAG in run.tags for run in self.runs], dtype=bool)
         share = np.bincount(self.groups, flagged) / np.bincount(self.groups)
         return np.asarray(flagged & (share[self.groups] <= 0.5))
 
     @cached_property
     def workload_weights(self) -> Floats:
-        """Those of each workload add up to 1."""
+        """A weight for each run, such that each workload's add up to 1."""
         return 1 / np.bincount(self.groups)[self.groups]
 
     @property
     def scored_workloads(self) -> int:
         return len(set(self.workloads) - {IDLE})
 
+    @property
+    def durations_s(self) -> Floats:
+        """Each run's wall time, with NaN for one that is missing or 0."""
+        wall_s = self.inputs.get("wall_s", np.zeros(len(self.runs)))
+        return np.where(wall_s > 0, wall_s, np.nan)
+
     def has(self, names: Iterable[str]) -> Mask:
+        """Return which runs have all of these inputs."""
         rows = np.ones(len(self.runs), dtype=bool)
         for name in names:
             rows &= ~np.isnan(self.inputs[name]) if name in self.inputs else False
@@ -76,7 +83,7 @@ class Dataset:
         )
 
     def thinned(self, rows: int) -> "Dataset":
-        """About `rows` runs or fewer, evenly spaced within each workload."""
+        """Keep about `rows` runs or fewer, evenly spaced within each workload."""
         per_workload = max(rows // len(self.workloads), 10)
         kept = np.zeros(len(self.runs), dtype=bool)
         for group in range(len(self.workloads)):
@@ -84,11 +91,15 @@ class Dataset:
             kept[members[np.linspace(0, len(members) - 1, per_workload).round().astype(int)]] = True
         return self.where(kept) if len(self.runs) > rows else self
 
+    def total_j(self, domains: Iterable[str]) -> Floats:
+        """Return each run's energy, summed over some domains."""
+        return np.asarray(np.sum([self.energy_j[name] for name in domains], axis=0))
+
     def rate(self, name: str) -> Floats:
         return self.inputs[name] / np.maximum(self.inputs["wall_s"], 1e-9)
 
     def design(self, terms: Sequence[Term]) -> Floats:
-        """A column for each term: `Term.value`, for all runs at once."""
+        """Return the design matrix, which has a column for each term."""
         matrix = np.empty((len(self.runs), len(terms)), order="F")
         for index, term in enumerate(terms):
             matrix[:, index] = term.evaluate(self.inputs, np.minimum)
@@ -96,7 +107,7 @@ class Dataset:
 
 
 def tabulate(runs: Sequence[Numbered], voltages: Sequence[tuple[float, float]] = ()) -> Dataset:
-    """The voltage comes from the profile's table, as it will for an estimate."""
+    """Make a table of runs. Voltages come from the profile's table, as they do in an estimate."""
     plain = tuple(run for _, run in runs)
     inputs = _columns([run.features for run in plain])
     if voltages:
@@ -114,7 +125,7 @@ def _columns(rows: Sequence[Mapping[str, float]]) -> dict[str, Floats]:
 
 
 def voltage_table(runs: Sequence[Run]) -> tuple[tuple[float, float], ...]:
-    """The mean voltage of each frequency, if the runs have both and the frequency varies."""
+    """Return the mean voltage of each frequency, if runs have both and the frequency varies."""
     points = sorted(
         (run.conditions["frequency_hz"], run.conditions["voltage_v"])
         for run in runs
@@ -135,7 +146,7 @@ def voltage_table(runs: Sequence[Run]) -> tuple[tuple[float, float], ...]:
 
 
 def folds(groups: Integers, idle: Mask, limit: int = MAX_FOLDS) -> list[Mask]:
-    """The rows that each fold holds out: whole workloads, and never the idle runs."""
+    """Return the rows that each fold holds out: whole workloads, and never the idle runs."""
     scored = np.unique(groups[~idle])
     count = min(limit, len(scored))
     return [np.isin(groups, scored[start::count]) for start in range(count)]

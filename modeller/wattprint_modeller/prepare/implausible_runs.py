@@ -1,9 +1,10 @@
-"""Runs and readings that cannot be real. Outliers are found later, inside each fold."""
+"""Dropping runs and readings that cannot be real. Outliers are found later, inside each fold."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from wattprint_core.machine import Machine
+from wattprint_core.notice import Notice
 from wattprint_core.plausibility import impossibility
 from wattprint_core.run import FIRST, Run
 from wattprint_modeller.prepare.features import TIME
@@ -11,17 +12,17 @@ from wattprint_modeller.prepare.incomplete_runs import incomplete_runs
 from wattprint_modeller.prepare.pool_short_runs import Numbered, too_short
 
 MAX_POWER_W = 20_000
-"""More than any one machine draws: a meter that wrapped round, or microjoules taken as joules."""
+"""A power that no machine draws. It means a meter that wrapped, or microjoules taken as joules."""
 MAX_VOLTAGE_V = 10_000
-"""Millivolts pass: a profile looks voltages up in its own table, so their unit cancels."""
+"""A limit that lets millivolts pass: a profile has its own voltage table, so the unit cancels."""
 MIN_CLOCK_HZ = 10e6
-"""Fewer cycles than this for each CPU second, and the counters missed the program."""
-_JUDGED_CPU_S = 0.1
+"""The fewest cycles in a CPU second. With fewer, the counters missed the program."""
+_MIN_CPU_S = 0.1
 
 
 @dataclass(frozen=True)
 class Exclusion:
-    """A run that was set aside."""
+    """A run that was set aside, and why."""
 
     number: int
     """Its place among the calibration's runs, from 1. For a pool of short runs, the first's."""
@@ -33,9 +34,15 @@ class Exclusion:
 
 @dataclass(frozen=True)
 class Cleaned:
+    """The runs that cleaning kept, those that it dropped, and its warnings."""
+
     runs: tuple[Numbered, ...]
     dropped: tuple[Exclusion, ...]
-    notes: tuple[str, ...]
+    notices: tuple[Notice, ...]
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(notice.text for notice in self.notices)
 
 
 def clean(runs: Sequence[Run], machine: Machine) -> Cleaned:
@@ -45,12 +52,15 @@ def clean(runs: Sequence[Run], machine: Machine) -> Cleaned:
     would put those on both sides of a split.
     """
     numbered = [(number, run) for number, run in enumerate(runs, 1) if FIRST not in run.tags]
-    notes, dropped, kept = [], [], []
+    notices, dropped, kept = [], [], []
     if fault := _counter_fault([run for _, run in numbered]):
-        notes.append(fault)
+        notices.append(fault)
         numbered = [(number, _time_only(run)) for number, run in numbered]
     silent = _silent_domains(runs)
-    notes += [f"Every {name} reading is 0 J, so {name} has no model." for name in sorted(silent)]
+    notices += [
+        Notice("domain_reads_zero", f"Every {name} reading is 0 J, so {name} has no model.")
+        for name in sorted(silent)
+    ]
     for number, run in numbered:
         if reason := _impossibility(run, machine):
             dropped.append(Exclusion(number, run, reason))
@@ -58,16 +68,13 @@ def clean(runs: Sequence[Run], machine: Machine) -> Cleaned:
         bad = {name: why for name in run.energy_j if (why := _bad_reading(run, name))}
         dropped += [Exclusion(number, run, bad[name], name) for name in bad if name not in silent]
         if unusable := silent | bad.keys():
-            run = replace(
-                run, energy_j={n: j for n, j in run.energy_j.items() if n not in unusable}
-            )
+            readings = {n: j for n, j in run.energy_j.items() if n not in unusable}
+            run = replace(run, energy_j=readings)
         kept.append((number, run))
     cut_short = incomplete_runs(kept)
-    dropped += [
-        Exclusion(number, run, cut_short[number]) for number, run in kept if number in cut_short
-    ]
+    dropped += [Exclusion(n, run, cut_short[n]) for n, run in kept if n in cut_short]
     kept = [(number, run) for number, run in kept if number not in cut_short]
-    return Cleaned(tuple(kept), tuple(dropped), tuple(notes))
+    return Cleaned(tuple(kept), tuple(dropped), tuple(notices))
 
 
 def _silent_domains(runs: Sequence[Run]) -> set[str]:
@@ -89,15 +96,12 @@ def _bad_reading(run: Run, domain: str) -> str | None:
 
 
 def _impossibility(run: Run, machine: Machine) -> str | None:
-    wall_s, cpu_s, cpus = (
-        run.features.get("wall_s"),
-        run.features.get("cpu_s"),
-        machine.logical_cpus,
-    )
+    wall_s, cpu_s = run.features.get("wall_s"), run.features.get("cpu_s")
+    cpus = machine.logical_cpus
     if wall_s is not None and cpu_s and cpus and cpu_s > cpus * (1.1 * wall_s + 0.05):
         return f"{cpu_s:g} CPU seconds do not fit into {wall_s:g} s on {cpus} CPUs"
-    if _missed(run):
-        return f"{_clock(run)}: no clock is that slow"
+    if _counters_missed(run):
+        return f"{_clock_text(run)}: no clock is that slow"
     values = {**run.features, **{f"{name}_j": j for name, j in run.energy_j.items()}}
     if voltage_v := run.conditions.get("voltage_v"):
         if not 0 < voltage_v < MAX_VOLTAGE_V:
@@ -107,27 +111,29 @@ def _impossibility(run: Run, machine: Machine) -> str | None:
     return impossibility(values)
 
 
-def _judged(run: Run) -> bool:
-    return "cycles" in run.features and run.features.get("cpu_s", 0) >= _JUDGED_CPU_S
+def _has_cycles(run: Run) -> bool:
+    return "cycles" in run.features and run.features.get("cpu_s", 0) >= _MIN_CPU_S
 
 
-def _missed(run: Run) -> bool:
-    return _judged(run) and run.features["cycles"] < MIN_CLOCK_HZ * run.features["cpu_s"]
+def _counters_missed(run: Run) -> bool:
+    return _has_cycles(run) and run.features["cycles"] < MIN_CLOCK_HZ * run.features["cpu_s"]
 
 
-def _clock(run: Run) -> str:
+def _clock_text(run: Run) -> str:
     return f"{run.features['cycles']:,.0f} cycles in {run.features['cpu_s']:.4g} CPU seconds"
 
 
-def _counter_fault(runs: Sequence[Run]) -> str | None:
-    missed, judged = list(filter(_missed, runs)), sum(map(_judged, runs))
-    if 2 * len(missed) <= judged:
+def _counter_fault(runs: Sequence[Run]) -> Notice | None:
+    """Return a warning if the counters missed the program in most runs."""
+    missed, counted = list(filter(_counters_missed, runs)), sum(map(_has_cycles, runs))
+    if 2 * len(missed) <= counted:
         return None
     longest = max(missed, key=lambda run: run.features["cpu_s"])
-    return (
-        f"No model uses counters: in {len(missed):,} of {judged:,} runs they missed the program "
-        f"(as with {_clock(longest)}, which no real clock gives). "
-        "Count child processes and threads too, and measure again."
+    return Notice(
+        "counters_missed_program",
+        f"No model uses counters: in {len(missed):,} of {counted:,} runs they missed the program "
+        f"(as with {_clock_text(longest)}, which no real clock gives). "
+        "Count child processes and threads too, and measure again.",
     )
 
 

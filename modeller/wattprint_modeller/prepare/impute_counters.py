@@ -1,4 +1,4 @@
-"""Counters that took turns on the PMU, joined over the repeats of a run."""
+"""Filling in counters that took turns on the PMU, from the other repeats of a run."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ def _key(run: Run) -> tuple[str, str, float | None]:
 
 
 def _rates(repeats: Sequence[Run]) -> tuple[str, dict[str, float]]:
-    """The feature that measures these repeats' work, and each partial counter per unit of it."""
+    """Return the feature that measures these repeats' work, and each partial counter per unit."""
     measure = next((n for n in _MEASURES_OF_WORK if any(r.features.get(n) for r in repeats)), "")
     counted = [run.features for run in repeats if run.features.get(measure)]
     rates = {}

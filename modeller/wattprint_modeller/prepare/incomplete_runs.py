@@ -1,4 +1,4 @@
-"""Runs of a graph that cannot have finished.
+"""Finding the runs of a graph that cannot have finished.
 
 A counter stops when its program does. A graph's features are counted beforehand, so a run that
 failed, or ran out of memory, still claims all of its work.
@@ -12,29 +12,31 @@ import numpy as np
 from wattprint_core.domains import boundary
 from wattprint_core.run import PRECISION, RUNTIME, Run
 from wattprint_modeller.prepare.features import GRAPH_COUNTS
-from wattprint_modeller.prepare.pool_short_runs import Numbered
+from wattprint_modeller.prepare.pool_short_runs import Numbered, total_j
 
 FACTOR = 3
-"""More than clocks, batching or tiling change the energy of the same work."""
+"""A ratio of energies that is more than clocks, batching or tiling make of the same work."""
 WITNESSES = 3
-"""So that one or two readings that are too high condemn no other run."""
+"""How many runs must disagree with one, so that a stray high reading condemns no other run."""
 
 
 def incomplete_runs(runs: Sequence[Numbered]) -> dict[int, str]:
-    """By number, why: several runs of its workload did no more work and took far more energy."""
+    """Find runs for which several like them did no more work and took far more energy.
+
+    The result holds the reason for each, by run number.
+    """
     alike: defaultdict[Hashable, list[Numbered]] = defaultdict(list)
     for number, run in runs:
         if "macs" in run.features and run.energy_j:
             setting = run.tags.get(PRECISION), run.tags.get(RUNTIME)
-            alike[run.workload, setting, _graph_counts(run), boundary(run.energy_j)].append(
-                (number, run)
-            )
+            key = run.workload, setting, _graph_counts(run), boundary(run.energy_j)
+            alike[key].append((number, run))
     reasons = {}
     for members in alike.values():
         counts = np.array(
             [[run.features[name] for name in _graph_counts(run)] for _, run in members]
         )
-        energy_j = np.array([_total_j(run) for _, run in members])
+        energy_j = np.array([total_j(run) for _, run in members])
         for (number, _), run_counts, run_j in zip(members, counts, energy_j, strict=True):
             higher_j = energy_j[(counts <= run_counts).all(axis=1) & (energy_j > FACTOR * run_j)]
             if len(higher_j) >= WITNESSES:
@@ -47,7 +49,3 @@ def incomplete_runs(runs: Sequence[Numbered]) -> dict[int, str]:
 
 def _graph_counts(run: Run) -> tuple[str, ...]:
     return tuple(name for name in GRAPH_COUNTS if name in run.features)
-
-
-def _total_j(run: Run) -> float:
-    return sum(run.energy_j[name] for name in boundary(run.energy_j))

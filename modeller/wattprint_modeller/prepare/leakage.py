@@ -1,4 +1,4 @@
-"""Features that merely restate the energy. A model on one looks perfect and predicts nothing."""
+"""Finding features that restate the energy. A model on one looks perfect and predicts nothing."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from wattprint_core.domains import boundary
-from wattprint_core.errors import InputError
+from wattprint_core.notice import Notice
 from wattprint_modeller.arrays import Floats
 from wattprint_modeller.prepare.dataset import Dataset
 from wattprint_modeller.prepare.features import BASIC, CONDITIONS, GRAPH_COUNTS, TIME
@@ -18,26 +18,29 @@ _SAME = 0.005
 """Two columns whose ratio varies less than this are one measurement in two units."""
 
 
-def refuse_restated_energy(data: Dataset) -> None:
+def restated_energy(data: Dataset) -> Notice | None:
+    """Return a warning about the first feature that is an energy or a power in disguise."""
     readings = dict(_readings(data))
+    clocks = [data.inputs[clock] for clock in TIME if clock in data.inputs]
     for name in sorted(data.inputs.keys() - _METER_FREE):
         twin = next((k for k, v in readings.items() if _proportional(data.inputs[name], v)), None)
         # At a steady power, any other clock follows the energy too.
-        clocks = [data.inputs[clock] for clock in TIME if clock in data.inputs]
         if any(_proportional(data.inputs[name], clock) for clock in clocks):
             twin = None
         if twin or _ENERGY_NAME.search(name):
-            raise InputError(
+            return Notice(
+                "feature_restates_energy",
                 f"The feature {name} restates {twin or 'an energy, by its name'}, so a model on it "
-                "would need the meter that it is to replace.\n"
-                f"Import the runs again with --ignore {name}, or rename it if it is a count."
+                "would need the meter that it is to replace.\nImport the runs again with "
+                f"`collector import --ignore {name}`, or rename it if it is a count.",
             )
+    return None
 
 
 def _readings(data: Dataset) -> Iterator[tuple[str, Floats]]:
     energies = dict(data.energy_j)
     if len(summed := boundary(energies)) > 1:
-        energies[" + ".join(summed)] = np.sum([energies[name] for name in summed], axis=0)
+        energies[" + ".join(summed)] = data.total_j(summed)
     for name, energy_j in energies.items():
         yield f"the {name} energy", energy_j
         if "wall_s" in data.inputs:

@@ -1,4 +1,4 @@
-"""Bundles, verified and merged into the calibration of one machine."""
+"""Reading and verifying bundles, and merging them into the calibration of one machine."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
@@ -8,10 +8,10 @@ from wattprint_core.errors import InputError
 from wattprint_core.formats.bundle import Sensors
 from wattprint_core.formats.envelope import SignedBundle, read_bundle
 from wattprint_core.machine import Machine
+from wattprint_core.notice import Notice
 from wattprint_core.run import Run
-from wattprint_modeller.prepare.merge_bundles import merged_runs
+from wattprint_modeller.prepare.merge_bundles import PLAN_SYSFS_REPLACED, merged_runs
 from wattprint_models.profiles.profile import BundleRecord
-from wattprint_report.terminal import warn
 
 # Memory is not among them: what the kernel reports shifts from one boot to the next.
 _IDENTITY = ("cpu_model", "vendor", "family", "model", "architecture", "sockets", "logical_cpus")
@@ -19,14 +19,20 @@ _IDENTITY = ("cpu_model", "vendor", "family", "model", "architecture", "sockets"
 
 @dataclass(frozen=True)
 class Calibration:
+    """All the runs of one machine, with the sensors and the bundles that they came from."""
+
     machine: Machine
     runs: tuple[Run, ...]
     sensors: Sensors = Sensors()  # noqa: RUF009 (frozen)
     source: str | None = None
     credit: str | None = None
     bundles: tuple[BundleRecord, ...] = ()
-    warnings: tuple[str, ...] = ()
-    """Printed as the bundles were loaded, and kept for JSON and pages."""
+    notices: tuple[Notice, ...] = ()
+    """Warnings about the bundles, which put every figure that comes from them in doubt."""
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return tuple(notice.text for notice in self.notices)
 
 
 def load_bundles(paths: Sequence[Path]) -> Calibration:
@@ -37,39 +43,31 @@ def load_bundles(paths: Sequence[Path]) -> Calibration:
         for other_path, other in signed.values():
             _require_alike(other_path, other, path, new)
         signed.setdefault(new.sha256, (path, new))
-    warnings = tuple(
-        f"{path.name} was measured under WATTPRINT_SYSFS, so its meter may be simulated. "
-        "Use its figures only if that folder was a real /sys."
-        for path, each in signed.values()
-        if _record(each).sysfs_replaced
+    notices = tuple(
+        Notice(
+            "meter_simulated",
+            f"{path.name} was measured under WATTPRINT_SYSFS, so its meter may be simulated. "
+            "Use its figures only if that folder was a real /sys.",
+        )
+        for path, loaded in signed.values()
+        if _record(loaded).sysfs_replaced
     )
-    for warning in warnings:
-        warn(warning)
     # By digest, so that the order of the arguments cannot change a profile.
     ordered = [signed[digest][1] for digest in sorted(signed)]
-    bundles = [each.bundle for each in ordered]
-    sensors = [bundle.sensors for bundle in bundles]
+    bundles = [loaded.bundle for loaded in ordered]
     return Calibration(
-        machine=_fullest([bundle.machine for bundle in bundles]),
+        machine=_merged_machine([bundle.machine for bundle in bundles]),
         runs=merged_runs(bundles),
-        sensors=Sensors(
-            meter=distinct_text(each.meter for each in sensors),
-            counters=distinct_text(each.counters for each in sensors),
-            counting=next((each.counting for each in sensors if each.counting), None),
-            counters_at_once=min(
-                (each.counters_at_once for each in sensors if each.counters_at_once), default=None
-            ),
-            covers={name: text for each in sensors for name, text in each.covers.items()},
-        ),
+        sensors=_merged_sensors([bundle.sensors for bundle in bundles]),
         source=distinct_text(bundle.source for bundle in bundles),
         credit=distinct_text(bundle.credit for bundle in bundles),
         bundles=tuple(map(_record, ordered)),
-        warnings=warnings,
+        notices=notices,
     )
 
 
 def machine_difference(first: Machine, second: Machine) -> str | None:
-    """How two machines differ, or None. Names count only where a CPU model is missing."""
+    """Say how two machines differ, or return None. Names count only if a CPU model is missing."""
     named = () if first.cpu_model and second.cpu_model else ("name",)
     for field in (*named, *_IDENTITY):
         ours, theirs = getattr(first, field), getattr(second, field)
@@ -80,7 +78,7 @@ def machine_difference(first: Machine, second: Machine) -> str | None:
 
 def _record(signed: SignedBundle) -> BundleRecord:
     bundle = signed.bundle
-    replaced = True if bundle.plan.get("sysfs_replaced") else None
+    replaced = True if bundle.plan.get(PLAN_SYSFS_REPLACED) else None
     return BundleRecord(signed.sha256, signed.signer, bundle.origin, len(bundle.runs), replaced)
 
 
@@ -90,8 +88,8 @@ def _require_alike(
     if difference := machine_difference(first.bundle.machine, second.bundle.machine):
         raise InputError(
             f"{first_path} and {second_path} come from different machines: {difference}.\n"
-            "Build one profile for each machine. If they are one machine, import both with the "
-            "same --machine."
+            "Build one profile for each machine. If they are one machine, give both the same "
+            "name with `collector import --machine NAME`."
         )
     countings = first.bundle.sensors.counting, second.bundle.sensors.counting
     if None not in countings and countings[0] != countings[1]:
@@ -106,7 +104,17 @@ def _spelling(value: object) -> str:
     return " ".join(str(value).casefold().split())
 
 
-def _fullest(machines: Sequence[Machine]) -> Machine:
+def _merged_sensors(sensors: Sequence[Sensors]) -> Sensors:
+    return Sensors(
+        meter=distinct_text(s.meter for s in sensors),
+        counters=distinct_text(s.counters for s in sensors),
+        counting=next(filter(None, (s.counting for s in sensors)), None),
+        counters_at_once=min(filter(None, (s.counters_at_once for s in sensors)), default=None),
+        covers={name: text for s in sensors for name, text in s.covers.items()},
+    )
+
+
+def _merged_machine(machines: Sequence[Machine]) -> Machine:
     known = {
         field.name: value
         for machine in reversed(machines)
@@ -117,5 +125,5 @@ def _fullest(machines: Sequence[Machine]) -> Machine:
 
 
 def distinct_text(texts: Iterable[str | None], between: str = "; ") -> str | None:
-    """Each text once, in order. None if there is none."""
+    """Join the texts in order, without repeats. Return None if there is none."""
     return between.join(dict.fromkeys(filter(None, texts))) or None

@@ -1,4 +1,4 @@
-"""Several bundles' runs as one list, in which repeats of a variant still do the same work."""
+"""Merging several bundles' runs into one list, in which repeats still do the same work."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -6,9 +6,13 @@ from dataclasses import replace
 from wattprint_core.formats.bundle import Bundle
 from wattprint_core.run import FIRST, SECOND, VARIANT, Run
 
+# The only keys of a bundle's `plan` that the modeller reads. The collector writes them.
+PLAN_STEPS = "steps"
+PLAN_SYSFS_REPLACED = "sysfs_replaced"
+
 
 def merged_runs(bundles: Sequence[Bundle]) -> tuple[Run, ...]:
-    """Each calibration sizes its own runs. Where two differ, the variant's name gains its steps."""
+    """Join the runs. A variant that two calibrations sized differently is named with its steps."""
     plans = [_steps(bundle) for bundle in bundles]
     runs: list[Run] = []
     for bundle, steps in zip(bundles, plans, strict=True):
@@ -17,12 +21,12 @@ def merged_runs(bundles: Sequence[Bundle]) -> tuple[Run, ...]:
             for task, count in steps.items()
             if any(other.get(task, count) != count for other in plans)
         }
-        runs += [_renamed(run, names) for run in bundle.runs] if names else bundle.runs
+        runs += [_renamed(run, names) for run in bundle.runs]
     return tuple(runs)
 
 
 def _steps(bundle: Bundle) -> Mapping[str, object]:
-    steps = bundle.plan.get("steps")
+    steps = bundle.plan.get(PLAN_STEPS)
     return steps if isinstance(steps, Mapping) else {}
 
 

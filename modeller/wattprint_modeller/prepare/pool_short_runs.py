@@ -1,8 +1,9 @@
-"""Runs that are too short for the meter are summed within their workload."""
+"""Pooling the runs that are too short for the meter, by summing them within their workload."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from statistics import fmean
+from typing import TypeVar
 
 from wattprint_core.domains import boundary
 from wattprint_core.run import FLAG, Run
@@ -11,6 +12,7 @@ MIN_WALL_S = 0.1
 MIN_ENERGY_J = 1.0
 """The limit where no time was recorded. It applies to runs with CPU counters."""
 
+T = TypeVar("T")
 Numbered = tuple[int, Run]
 """A run, with its place among the calibration's runs."""
 
@@ -19,8 +21,12 @@ def too_short(run: Run) -> bool:
     return _size(run) < 1
 
 
+def total_j(run: Run) -> float:
+    return sum(run.energy_j[name] for name in boundary(run.energy_j))
+
+
 def set_frequency_hz(run: Run) -> float | None:
-    """A frequency without a voltage is a reading that differs from run to run, not a setting."""
+    """Return the frequency that was set for a run. Without a voltage it is only a noisy reading."""
     return run.conditions.get("frequency_hz") if "voltage_v" in run.conditions else None
 
 
@@ -31,12 +37,13 @@ def pool(runs: Iterable[Numbered]) -> list[Numbered]:
     for number, run in runs:
         (short[_kind(run)] if too_short(run) else pooled).append((number, run))
     for members in short.values():
-        pooled += [(part[0][0], summed([run for _, run in part])) for part in _parts(members)]
+        for batch in batches(members, lambda member: _size(member[1]), least=1):
+            pooled.append((batch[0][0], summed([run for _, run in batch])))
     return sorted(pooled, key=lambda numbered: numbered[0])
 
 
 def summed(runs: Sequence[Run]) -> Run:
-    """One run that did the work of all of these, which must have the same features and domains.
+    """Return one run that did the work of all these, which have the same features and domains.
 
     A meter that read 0 J throughout read nothing, and a fit of relative errors would chase it.
     """
@@ -45,7 +52,7 @@ def summed(runs: Sequence[Run]) -> Run:
     return Run(
         first.workload,
         {name: sum(run.features[name] for run in runs) for name in first.features},
-        {name: total_j for name, total_j in energy_j.items() if total_j},
+        {name: sum_j for name, sum_j in energy_j.items() if sum_j},
         {
             name: fmean(run.conditions[name] for run in runs)
             for name in first.conditions
@@ -56,12 +63,12 @@ def summed(runs: Sequence[Run]) -> Run:
 
 
 def _size(run: Run) -> float:
-    """In units of the shortest run that a meter reads well."""
+    """Return a run's size, in units of the shortest run that a meter reads well."""
     if "wall_s" in run.features:
         return run.features["wall_s"] / MIN_WALL_S
     if run.features.keys().isdisjoint({"instructions", "cycles", "cpu_s"}):
         return 1.0  # a graph's or kernel's joules are already a mean over many executions
-    return sum(run.energy_j[name] for name in boundary(run.energy_j)) / MIN_ENERGY_J
+    return total_j(run) / MIN_ENERGY_J
 
 
 def _kind(run: Run) -> Hashable:
@@ -69,16 +76,15 @@ def _kind(run: Run) -> Hashable:
     return run.workload, frozenset(run.features), frozenset(run.energy_j), setting, FLAG in run.tags
 
 
-def _parts(members: Sequence[Numbered]) -> list[list[Numbered]]:
-    parts: list[list[Numbered]] = [[]]
-    size = 0.0
-    for member in members:
-        if size >= 1:
-            parts.append([])
-            size = 0.0
-        parts[-1].append(member)
-        size += _size(member[1])
-    if size < 1 and len(parts) > 1:
-        remainder = parts.pop()
-        parts[-1] += remainder
-    return parts
+def batches(items: Iterable[T], size: Callable[[T], float], least: float) -> list[list[T]]:
+    """Split items, in order, into batches that reach a size. A remainder joins the last batch."""
+    full: list[list[T]] = []
+    rest: list[T] = []
+    total = 0.0
+    for item in items:
+        rest.append(item)
+        total += size(item)
+        if total >= least:
+            full.append(rest)
+            rest, total = [], 0.0
+    return [*full[:-1], full[-1] + rest] if full else [rest]

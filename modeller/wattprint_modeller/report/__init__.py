@@ -1,1 +1,1 @@
-"""The page that `modeller build --report` writes."""
+"""Step 4, the page that `modeller build --report` writes."""

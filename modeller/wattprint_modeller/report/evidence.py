@@ -1,12 +1,11 @@
-"""What the runs show before any model: ranking, additivity, exclusions and where they came from."""
+"""The report's sections on the runs themselves: ranking, additivity, exclusions and source."""
 
 from collections.abc import Sequence
 
 from wattprint_core.run import FIRST, IDLE
 from wattprint_modeller.additivity.verdicts import LOOSER_TOLERANCES, TOLERANCE, Additivity, Verdict
 from wattprint_modeller.diagnostics.correlation import rank, rho_text
-from wattprint_modeller.prepare.dataset import tabulate
-from wattprint_modeller.prepare.implausible_runs import Exclusion, clean
+from wattprint_modeller.prepare.implausible_runs import Exclusion
 from wattprint_modeller.prepare.load_bundles import Calibration
 from wattprint_models.profiles.profile import Profile
 from wattprint_report.page import (
@@ -28,20 +27,22 @@ _TONES: dict[Verdict, Tone] = {"passes": "good", "fails": "bad", "untested": "pl
 def subtitle(calibration: Calibration) -> str:
     workloads = len({run.workload for run in calibration.runs if FIRST not in run.tags} - {IDLE})
     facts = [calibration.machine.cpu_model, f"{len(calibration.runs):,} runs"]
-    return " · ".join(filter(None, [*facts, f"{workloads:,} workloads" * (workloads > 1)]))
+    if workloads > 1:
+        facts.append(f"{workloads:,} workloads")
+    return " · ".join(filter(None, facts))
 
 
 def caveats(calibration: Calibration) -> list[Block]:
-    """What puts every figure in doubt, and so comes before them."""
-    return [Callout("Warning", warning) for warning in calibration.warnings]
+    """Return the warnings that put every figure in doubt, and so come before them."""
+    return [Callout("Warning", notice.text) for notice in calibration.notices]
 
 
 def ranking(calibration: Calibration, profile: Profile) -> list[Block]:
     tables = []
-    ranked = rank(tabulate(clean(calibration.runs, calibration.machine).runs))
-    for domain, ranks in ranked.items():
-        models = profile.domains[domain].models.values() if domain in profile.domains else ()
-        used = {name for model in models for name in model.inputs}
+    ranked = rank(calibration)
+    for domain, ranks in ranked.domains.items():
+        models = profile.domains[domain].linear_models if domain in profile.domains else {}
+        used = {name for model in models.values() for name in model.inputs}
         rows: list[list[str | Cell]] = [
             [
                 Cell(item.feature, "good" if item.feature in used else "plain"),
@@ -51,11 +52,11 @@ def ranking(calibration: Calibration, profile: Profile) -> list[Block]:
         ]
         tables.append(Section(domain, _folded(("Feature", "ρ on rates", "ρ on totals"), rows)))
     text = "Spearman's ρ of each feature with the energy. "
-    if any(item.rho_rates is not None for ranks in ranked.values() for item in ranks):
+    if ranked.has_rates:
         text += "Trust rates: on totals, duration alone makes everything correlate."
     else:
         text += "Only totals are known, on which duration alone makes everything correlate."
-    if any(domain.models for domain in profile.domains.values()):
+    if any(domain.linear_models for domain in profile.domains.values()):
         text += " Features that a model uses are in bold."
     return [Text(text), SideBySide(tables) if len(tables) > 1 else tables[0]] if tables else []
 
@@ -79,13 +80,8 @@ def additivity(result: Additivity) -> list[Block]:
         ]
         for item in result.worst_first
     ]
-    headers = (
-        "Name",
-        "Repeats differ",
-        "Worst error",
-        *(f"At {t:.0%}" for t in tolerances),
-        "Pair",
-    )
+    limits = [f"At {tolerance:.0%}" for tolerance in tolerances]
+    headers = ("Name", "Repeats differ", "Worst error", *limits, "Pair")
     text = (
         f"{result.summary(TOLERANCE).rstrip('.')}. A usable counter repeats, and its count for one "
         "program and then another is the sum of theirs. Time and energy get the same test."
@@ -93,7 +89,7 @@ def additivity(result: Additivity) -> list[Block]:
     return [
         Text(text),
         *_folded(headers, rows, keep=sum(e.kind != "counter" for e in result.evidence)),
-        *(Text(doubt, muted=True) for doubt in result.doubts(TOLERANCE)),
+        *(Text(doubt.text, muted=True) for doubt in result.doubts(TOLERANCE)),
     ]
 
 
@@ -129,7 +125,7 @@ def source(calibration: Calibration) -> list[Block]:
 def _folded(
     headers: Sequence[str], rows: Sequence[Sequence[str | Cell]], keep: int = 0
 ) -> list[Block]:
-    """A long table shows its first rows and its last `keep`, and folds the rest away."""
+    """Show a long table's first rows and its last `keep`, and fold the rest away."""
     if len(rows) <= _OPEN_ROWS + keep + 3:
         return [Table(headers, rows)]
     end = len(rows) - keep

@@ -1,10 +1,25 @@
-"""Figures as text, for the terminal and the page alike."""
+"""A model's interval and standing as text, for the terminal and the page alike."""
 
+from wattprint_modeller.validate.results import Build
+from wattprint_models.profiles.profile import ROUGH_ERROR
 from wattprint_report.units import percent, significant
 
 
 def bounds(low: float, high: float) -> str:
-    """An interval given as multiples of the estimate."""
+    """Describe an interval that is given as multiples of the estimate."""
     if high > 3:
         return f"×{significant(low, 2)} to ×{significant(high, 2)}"
     return f"−{percent(1 - low)} to +{percent(high - 1)}"
+
+
+def factor_bounds(factor: float) -> str:
+    """Describe the interval that is the estimate divided and multiplied by a factor."""
+    return bounds(1 / factor, factor)
+
+
+def remark(built: Build, domain: str, model_name: str) -> str:
+    """Return "rough" for a rough model, "best" for the best of several, and else nothing."""
+    fits = built.fits[domain]
+    if fits[model_name].model.held_out_error > ROUGH_ERROR:
+        return "rough"
+    return "best" if len(fits) > 1 and model_name == built.best_model(domain) else ""

@@ -1,4 +1,4 @@
-"""Each model's coefficients and diagnostics."""
+"""The report's section on each model's coefficients and diagnostics."""
 
 from collections.abc import Iterator
 
@@ -17,12 +17,13 @@ def models(built: Build, diagnoses: Diagnoses) -> list[Block]:
             "overlap by design, so judge a feature's part before a single coefficient."
         )
     ]
+    untested = frozenset(built.profile.untested)
     for domain, fits in built.fits.items():
         best = built.best_model(domain)
-        inner = _model(fits[best], diagnoses[domain][best], built.untested)
+        inner = _model(fits[best], diagnoses[domain][best], untested)
         for model_name, fit in fits.items():
             if model_name != best:
-                other = _model(fit, diagnoses[domain][model_name], built.untested)
+                other = _model(fit, diagnoses[domain][model_name], untested)
                 inner.append(Details(f"{domain}, {model_name} model", other))
         blocks.append(Section(f"{domain}, {best} model", inner))
     return blocks
@@ -31,7 +32,7 @@ def models(built: Build, diagnoses: Diagnoses) -> list[Block]:
 def _model(fit: Fit, diagnosis: FitDiagnosis, untested: frozenset[str]) -> list[Block]:
     parts: list[list[str | Cell]] = [
         [
-            part.feature + " *" * (part.feature in untested),
+            f"{part.feature} *" if part.feature in untested else part.feature,
             Cell(percent(part.share), bar=part.share),
             "-" if part.margin is None else f"±{percent(part.margin)}",
             _large(part.vif),
@@ -52,7 +53,7 @@ def _model(fit: Fit, diagnosis: FitDiagnosis, untested: frozenset[str]) -> list[
         Table(("Feature", "Part of the energy", "90% margin", "VIF"), parts, marked),
         Table(("Term", "Coefficient", "Std. error", "VIF"), terms),
         Table(("Check", "Result"), list(_checks(diagnosis))),
-        *(Callout(problem, advice) for _, problem, advice in check_fit(fit, diagnosis)),
+        *(Callout(found.problem.text, found.advice) for found in check_fit(fit, diagnosis)),
     ]
 
 

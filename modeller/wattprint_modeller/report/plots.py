@@ -22,14 +22,14 @@ def predictions(built: Build) -> list[Block]:
     for domain, model_name, fit in _best_fits(built):
         title, factor = f"{domain}, {model_name} model", fit.model.interval_factor
         fitted = fit.weights > 0
-        wall_s = np.array([run.features.get("wall_s") or np.nan for run in fit.runs])
+        wall_s = fit.data.durations_s
         views = [("energy", "J", np.ones(len(wall_s)))]
-        views += [("power", "W", wall_s)] * bool(np.isfinite(wall_s).any())
+        if np.isfinite(wall_s).any():
+            views.append(("power", "W", wall_s))
         for quantity, unit, per in views:
             measured, predicted = fit.measured_j / per, fit.held_out_j / per
-            charts.append(
-                agreement(f"{title}: {quantity}", unit, measured, predicted, fitted, factor)
-            )
+            chart = agreement(f"{title}: {quantity}", unit, measured, predicted, fitted, factor)
+            charts.append(chart)
     text = "Each point is a run, predicted by a model that never saw its workload."
     if len(charts) > len(built.fits):
         text += " Energy looks good whenever durations vary, so power is the harder test."
@@ -44,7 +44,7 @@ def agreement(
     ordinary: Mask,
     interval_factor: float | None = None,
 ) -> Chart:
-    """Rows that are not `ordinary` are marked as outliers."""
+    """Plot predicted against measured. Rows that are not `ordinary` are marked as outliers."""
     shown = (measured > 0) & (predicted > 0)
     series = [_points(measured, predicted, shown & ordinary)]
     if (shown & ~ordinary).any():
@@ -65,11 +65,10 @@ def workloads(built: Build) -> list[Block]:
     charts, tables = [], []
     for domain, model_name, best in _best_fits(built):
         fits = built.fits[domain]
+        charts.append(_bars(f"{domain}, {model_name} model", best))
         # With one domain there is room for the model that most deployments get.
-        also = ["time"] * (len(built.fits) == 1 and "time" in fits)
-        charts += [
-            _bars(f"{domain}, {r} model", fits[r]) for r in dict.fromkeys([model_name, *also])
-        ]
+        if len(built.fits) == 1 and "time" in fits and model_name != "time":
+            charts.append(_bars(f"{domain}, time model", fits["time"]))
         names = [*_worst_first(best), *(n for f in fits.values() for n in f.workload_errors)]
         rows = [
             [name, *(_error_text(fit, name) for fit in fits.values())]

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from wattprint_core.domains import boundary
 from wattprint_modeller.diagnostics.findings import Finding
-from wattprint_modeller.report.figures import bounds
-from wattprint_modeller.validate.results import Build, TotalFit
+from wattprint_modeller.report.figures import bounds, factor_bounds, remark
+from wattprint_modeller.validate.results import Build
 from wattprint_models.profiles.profile import ROUGH_ERROR
 from wattprint_report.page import Block, Callout, Cell, SideBySide, Table, Text, Tile, Tiles, Tone
 from wattprint_report.units import percent
@@ -15,13 +15,11 @@ GOOD_ERROR = 0.1
 
 def verdict(built: Build, findings: Sequence[Finding]) -> list[Block]:
     blocks: list[Block] = [_headline(built, len(findings)), Tiles(list(_tiles(built)))]
-    blocks += [
-        Callout(f"{finding.domain}: {finding.problem}", finding.advice) for finding in findings
-    ]
+    blocks += [Callout(finding.problem.text, finding.advice) for finding in findings]
     if built.left_out:
         names = ", ".join(built.left_out)
         blocks.append(Callout("", f"Left out for failing the additivity test: {names}.", "plain"))
-    blocks += [Callout("", note, "plain") for note in built.notes]
+    blocks += [Callout("", note.text, "plain") for note in built.notes]
     caption = (
         "The error is held out: leave a workload out, select and fit on the rest, and take "
         "Σ|predicted − measured| / Σ measured over its runs; then average over the workloads. "
@@ -29,19 +27,19 @@ def verdict(built: Build, findings: Sequence[Finding]) -> list[Block]:
         "An estimate takes the best model whose inputs it has."
     )
     tables = [_model_table(built, domain) for domain in built.fits]
-    return [*blocks, SideBySide(tables) if tables[1:] else tables[0], Text(caption, muted=True)]
-
-
-def _best(built: Build) -> tuple[str, TotalFit] | None:
-    return min(built.totals.items(), key=lambda item: item[1].held_out_error, default=None)
+    return [
+        *blocks,
+        SideBySide(tables) if len(tables) > 1 else tables[0],
+        Text(caption, muted=True),
+    ]
 
 
 def _headline(built: Build, warnings: int) -> Callout:
     summed = boundary(built.fits)
-    if not (best := _best(built)):
+    if not (best := built.best_total):
         problem = f"No error could be measured for {' + '.join(summed)} together."
         return Callout(problem, "Measure every domain in the same runs. Each alone is below.")
-    model_name, error = best[0], best[1].held_out_error
+    error = built.totals[best].held_out_error
     tone: Tone = "bad" if error > ROUGH_ERROR else "warning" if error > GOOD_ERROR else "good"
     covers = [
         f"{name} ({text})" if (text := built.profile.domains[name].covers) else name
@@ -51,7 +49,7 @@ def _headline(built: Build, warnings: int) -> Callout:
     return Callout(
         f"{'Rough: estimates' if tone == 'bad' else 'Estimates'} are off by {percent(error)} on "
         "workloads that the fit never saw.",
-        f"Model: {model_name}. Energy of: {' + '.join(covers)}. "
+        f"Model: {best}. Energy of: {' + '.join(covers)}. "
         + checks.get(warnings, f"{warnings} warnings follow."),
         tone,
     )
@@ -59,12 +57,12 @@ def _headline(built: Build, warnings: int) -> Callout:
 
 def _tiles(built: Build) -> Iterator[Tile]:
     summed, totals = boundary(built.fits), built.totals
-    if best := _best(built):
-        model_name, total = best
-        yield Tile("Held-out error", percent(total.held_out_error), f"the {model_name} model")
+    if best := built.best_total:
+        total = totals[best]
+        yield Tile("Held-out error", percent(total.held_out_error), f"the {best} model")
         covered = f"held {percent(total.coverage)} of unseen runs"
         yield Tile("90% interval", bounds(total.low, total.high), covered)
-    if best and best[0] != "time" and "time" in totals:
+    if best != "time" and "time" in totals:
         yield Tile("From time alone", percent(totals["time"].held_out_error), "as on most VMs")
     simple = built.baselines["total" if len(summed) > 1 else summed[0]]
     if simple.constant_power is not None:
@@ -76,11 +74,12 @@ def _tiles(built: Build) -> Iterator[Tile]:
 def _model_table(built: Build, domain: str) -> Table:
     rows: list[list[str | Cell]] = []
     for model_name, fit in built.fits[domain].items():
-        error, name = fit.model.held_out_error, Cell(model_name)
-        if error > ROUGH_ERROR:
-            name = Cell(f"{model_name} (rough)", "bad")
-        elif model_name == built.best_model(domain) and len(built.fits[domain]) > 1:
-            name = Cell(f"{model_name} (best)", "good")
-        interval = bounds(1 / fit.model.interval_factor, fit.model.interval_factor)
-        rows.append([name, percent(error), interval, percent(fit.coverage)])
+        name = Cell(model_name)
+        if label := remark(built, domain, model_name):
+            name = Cell(f"{model_name} ({label})", "good" if label == "best" else "bad")
+        error, interval = (
+            percent(fit.model.held_out_error),
+            factor_bounds(fit.model.interval_factor),
+        )
+        rows.append([name, error, interval, percent(fit.coverage)])
     return Table((f"Models of {domain}", "Error", "90% interval", "Held"), rows)

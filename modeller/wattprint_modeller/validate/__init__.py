@@ -1,1 +1,1 @@
-"""Measuring a profile's error on held-out workloads, and checking it against its thresholds."""
+"""Step 3, measuring a profile's error on held-out workloads, and checking it against thresholds."""

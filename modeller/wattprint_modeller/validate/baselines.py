@@ -1,46 +1,45 @@
-"""What the simple alternatives achieve, on the same runs and folds."""
+"""The held-out errors of constant power and plain least squares, on the same runs and folds."""
+
+from collections.abc import Collection
 
 import numpy as np
 
-from wattprint_modeller.arrays import Floats, Mask
+from wattprint_core.domains import boundary
+from wattprint_modeller.arrays import Floats
 from wattprint_modeller.fit.solver import least_squares, solve
 from wattprint_modeller.prepare.dataset import MIN_WORKLOADS, Dataset, folds
+from wattprint_modeller.prepare.features import BASIC
 from wattprint_modeller.validate.held_out import mean_error
 from wattprint_modeller.validate.results import Baselines
 
 
-def baselines(data: Dataset, domains: tuple[str, ...]) -> Baselines:
-    """For the sum of `domains`."""
-    return Baselines(
-        constant_power=_held_out_error(data, domains, ("wall_s",)),
-        ols=_held_out_error(data, domains, ("instructions", "cycles")),
-    )
+def baselines(data: Dataset, domains: Collection[str]) -> dict[str, Baselines]:
+    """Score the baselines on each domain, and on the boundary's "total" if it has several."""
+    sums: dict[str, tuple[str, ...]] = {domain: (domain,) for domain in domains}
+    if len(summed := boundary(domains)) > 1:
+        sums["total"] = summed
+    return {
+        name: Baselines(
+            constant_power=_held_out_error(data, data.total_j(parts), ("wall_s",)),
+            ols=_held_out_error(data, data.total_j(parts), BASIC),
+        )
+        for name, parts in sums.items()
+    }
 
 
-def _held_out_error(
-    data: Dataset, domains: tuple[str, ...], inputs: tuple[str, ...]
-) -> float | None:
-    measured_j = np.sum([data.energy_j[name] for name in domains], axis=0)
+def _held_out_error(data: Dataset, measured_j: Floats, inputs: tuple[str, ...]) -> float | None:
     rows = data.has(inputs) & ~np.isnan(measured_j)
     data, measured_j = data.where(rows), measured_j[rows]
     if data.scored_workloads < MIN_WORKLOADS:
         return None
-    predict = _constant_power if inputs == ("wall_s",) else _plain_ols
-    design = np.column_stack([data.inputs[name] for name in inputs])
+    with_intercept = inputs == BASIC
+    columns = [data.inputs[name] for name in inputs]
+    design = np.column_stack([np.ones(len(measured_j)), *columns] if with_intercept else columns)
     predicted_j = np.full(len(measured_j), np.nan)
-    for held_out in folds(data.groups, data.idle):
-        predicted_j[held_out] = predict(design, measured_j, data, held_out)
+    for test in folds(data.groups, data.idle):
+        if with_intercept:
+            coefficients = least_squares(design[~test], measured_j[~test], 1.0)
+        else:  # Constant power is fitted as carefully as the models are, to be a fair rival.
+            coefficients = solve(design[~test], measured_j[~test], data.where(~test)).coefficients
+        predicted_j[test] = design[test] @ coefficients
     return mean_error(predicted_j, measured_j, data.groups)
-
-
-def _constant_power(design: Floats, measured_j: Floats, data: Dataset, held_out: Mask) -> Floats:
-    """Fitted as carefully as the models are, so that it is a fair rival."""
-    return (
-        design[held_out]
-        @ solve(design[~held_out], measured_j[~held_out], data.where(~held_out)).coefficients
-    )
-
-
-def _plain_ols(design: Floats, measured_j: Floats, data: Dataset, held_out: Mask) -> Floats:
-    design = np.column_stack([np.ones(len(design)), design])
-    return design[held_out] @ least_squares(design[~held_out], measured_j[~held_out], 1.0)

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from wattprint_core.domains import boundary
+from wattprint_core.notice import Notice
 from wattprint_core.run import FLAG
 from wattprint_modeller.fit.model_specs import ModelSpec, model_specs
 from wattprint_modeller.fit.select_counters import MAX_SELECTED, PmuSlots
@@ -22,7 +23,8 @@ from wattprint_models.profiles.profile import LinearModel
 
 def fit_domains(
     data: Dataset, left_out: Mapping[str, str], counters_at_once: int | None
-) -> tuple[Fits, list[str]]:
+) -> tuple[Fits, list[Notice]]:
+    """Fit and score every model of every domain, and note those that could not be made."""
     free = MAX_SELECTED if counters_at_once is None else counters_at_once - len(BASIC)
     slots: SlotsByFold = defaultdict(lambda: PmuSlots(free))
     fits, notes = {}, []
@@ -35,32 +37,35 @@ def fit_domains(
             if fit := cross_validate(measured, domain, spec, slots):
                 by_name[spec.name] = fit
             elif spec.candidates:
-                notes.append(
-                    f"{domain} has no counters model: no further counter lowers its error."
-                )
+                text = f"{domain} has no counters model: no further counter lowers its error."
+                notes.append(Notice("counters_do_not_help", text))
         if by_name:
             fits[domain] = _without_needless_inputs(by_name)
             notes += _partly_scored(domain, fits[domain], data.scored_workloads)
         else:
-            notes.append(f"{domain} has no model: too few workloads have both it and a feature.")
+            text = f"{domain} has no model: too few workloads have both it and a feature."
+            notes.append(Notice("domain_left_out", text))
     return fits, notes
 
 
-def _partly_scored(domain: str, fits: Mapping[str, Fit], workloads: int) -> list[str]:
-    """An error on fewer workloads does not compare with the others in the table."""
+def _partly_scored(domain: str, fits: Mapping[str, Fit], workloads: int) -> list[Notice]:
+    """Note each error that is of fewer workloads, as it does not compare with the others."""
     by_count = defaultdict(list)
     for name, fit in fits.items():
         by_count[len(fit.workload_errors)].append(name)
     return [
-        f"The error of {domain} ({', '.join(names)}) is that of only {count} of the {workloads} "
-        "workloads: the others lack an input or a reading."
+        Notice(
+            "workloads_not_scored",
+            f"The error of {domain} ({', '.join(names)}) is that of only {count} of the "
+            f"{workloads} workloads: the others lack an input or a reading.",
+        )
         for count, names in by_count.items()
         if count < workloads
     ]
 
 
 def _without_needless_inputs(fits: Mapping[str, Fit]) -> dict[str, Fit]:
-    """Where CPU time does not help, `basic` is the model that does without it."""
+    """Let `ins-cyc-wall` take the place of `basic` where CPU time does not help."""
     kept = dict(fits)
     for name, fit in fits.items():
         basic = name.replace("ins-cyc-wall", "basic")
@@ -74,7 +79,7 @@ def _without_needless_inputs(fits: Mapping[str, Fit]) -> dict[str, Fit]:
 
 
 def cross_validate(data: Dataset, domain: str, spec: ModelSpec, slots: SlotsByFold) -> Fit | None:
-    """None if the rung's features explain nothing, or if no candidate adds to them."""
+    """Fit and score one model. Return None if its features, or its candidates, explain nothing."""
     data = data.where(data.has(spec.needs) & ~np.isnan(data.energy_j[domain]))
     measured_j = data.energy_j[domain]
     trained = train(data, domain, spec, slots, frozenset())
@@ -90,7 +95,7 @@ def cross_validate(data: Dataset, domain: str, spec: ModelSpec, slots: SlotsByFo
     error = float(np.mean(list(errors.values())))
     factor, coverage = interval(held_out_j, measured_j, data.groups)
     design = data.design(trained.terms)
-    coefficients = final_coefficients(design, measured_j, trained)
+    coefficients = [rounded(value, 6) for value in final_coefficients(design, measured_j, trained)]
     model = LinearModel(
         held_out_error=rounded(error, 4),
         interval_factor=math.ceil(factor * 1e4) / 1e4,
@@ -101,15 +106,12 @@ def cross_validate(data: Dataset, domain: str, spec: ModelSpec, slots: SlotsByFo
     fitted_j = design @ np.array(coefficients)
     return Fit(
         model=model,
-        terms=trained.terms,
-        runs=data.runs,
-        numbers=data.numbers,
-        design=design,
+        data=data,
         measured_j=measured_j,
         weights=trained.weights,
         fitted_j=fitted_j,
         held_out_j=held_out_j,
-        workload_errors=_by_name(errors, data),
+        workload_errors={data.workloads[group]: float(value) for group, value in errors.items()},
         coverage=coverage,
         outliers=tuple(
             _outlier(data, domain, spec, row, fitted_j[row])
@@ -117,10 +119,6 @@ def cross_validate(data: Dataset, domain: str, spec: ModelSpec, slots: SlotsByFo
         ),
         unused=tuple(name for name in spec.features if name not in model.inputs),
     )
-
-
-def _by_name(errors: Mapping[int, float], data: Dataset) -> dict[str, float]:
-    return {data.workloads[group]: float(error) for group, error in errors.items()}
 
 
 def _outlier(data: Dataset, domain: str, spec: ModelSpec, row: int, fitted_j: float) -> Exclusion:

@@ -3,18 +3,18 @@
 import math
 
 import numpy as np
-from scipy import stats
 
+from wattprint_core.statistics import student_t
 from wattprint_modeller.arrays import Floats, Integers
 from wattprint_modeller.prepare.dataset import folds as folds  # for methods/knn
 
 CONFIDENCE = 0.9
 _MAX_RATIO = 100
-"""A prediction of 0 J counts as a hundred times too low, not as infinitely so."""
+"""The worst ratio that counts, so that a prediction of 0 J is not infinitely too low."""
 
 
 def workload_errors(predicted_j: Floats, measured_j: Floats, groups: Integers) -> dict[int, float]:
-    """Σ|predicted − measured| / Σ measured for each workload. Rows predicted as NaN are skipped."""
+    """Return Σ|predicted − measured| / Σ measured for each workload, skipping NaN predictions."""
     rows = ~np.isnan(predicted_j)
     missed_j = np.bincount(groups[rows], np.abs(predicted_j - measured_j)[rows])
     total_j = np.bincount(groups[rows], measured_j[rows])
@@ -26,7 +26,7 @@ def mean_error(predicted_j: Floats, measured_j: Floats, groups: Integers) -> flo
 
 
 def interval(predicted_j: Floats, measured_j: Floats, groups: Integers) -> tuple[float, float]:
-    """The factor of the 90% interval, and the share of runs that such an interval covers."""
+    """Return the factor of the 90% interval, and the share of runs that such an interval covers."""
     squares = _mean_squares(predicted_j, measured_j, groups)
     [factor] = _factor(np.nansum(squares, keepdims=True), _count(squares))
     others = left_out_factors(predicted_j, measured_j, groups)
@@ -34,14 +34,14 @@ def interval(predicted_j: Floats, measured_j: Floats, groups: Integers) -> tuple
 
 
 def left_out_factors(predicted_j: Floats, measured_j: Floats, groups: Integers) -> Floats:
-    """For each run, the factor of an interval made from the other workloads alone."""
+    """Return, for each run, the factor of an interval made from the other workloads alone."""
     squares = _mean_squares(predicted_j, measured_j, groups)
     others = np.maximum(np.nansum(squares) - np.nan_to_num(squares), 0)
     return _factor(others, _count(squares) - 1)[groups]
 
 
 def coverage(low_j: Floats, high_j: Floats, measured_j: Floats, groups: Integers) -> float:
-    """The share of runs within their bounds, averaged by workload. NaN bounds are skipped."""
+    """Return the share of runs within their bounds, averaged by workload, skipping NaN bounds."""
     rows = ~np.isnan(low_j)
     inside = np.bincount(groups[rows], ((low_j <= measured_j) & (measured_j <= high_j))[rows])
     sizes = np.bincount(groups[rows])
@@ -49,17 +49,17 @@ def coverage(low_j: Floats, high_j: Floats, measured_j: Floats, groups: Integers
 
 
 def threshold(error: float) -> float:
-    """Just above an error: a tenth or a point more, rounded up to half a point."""
+    """Return the gate's limit: a tenth or a point above an error, rounded up to half a point."""
     return math.ceil(200 * max(1.1 * error, error + 0.01)) / 200
 
 
 def rounded(value: float, digits: int) -> float:
-    """To significant digits, so that a profile does not change with a processor's last bits."""
+    """Round to significant digits, so that a profile does not change with a CPU's last bits."""
     return float(f"{value:.{digits}g}")
 
 
 def _mean_squares(predicted_j: Floats, measured_j: Floats, groups: Integers) -> Floats:
-    """Of each workload's log(predicted / measured). NaN for one that was not scored."""
+    """Return each workload's mean squared log(predicted / measured), or NaN if not scored."""
     rows = ~np.isnan(predicted_j) & (measured_j > 0)
     ratios = np.clip(predicted_j[rows] / measured_j[rows], 1 / _MAX_RATIO, _MAX_RATIO)
     sizes = np.bincount(groups, rows)
@@ -73,5 +73,4 @@ def _count(squares: Floats) -> int:
 
 def _factor(sum_of_squares: Floats, workloads: int) -> Floats:
     workloads = max(workloads, 1)
-    t: float = stats.t.ppf((1 + CONFIDENCE) / 2, workloads)
-    return np.exp(t * np.sqrt(sum_of_squares / workloads))
+    return np.exp(student_t(workloads, CONFIDENCE) * np.sqrt(sum_of_squares / workloads))

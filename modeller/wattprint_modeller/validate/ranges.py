@@ -18,7 +18,7 @@ _IDLE_HZ = 2e8
 def calibrated_ranges(
     data: Dataset, spec: ModelSpec, terms: Sequence[Term]
 ) -> dict[str, tuple[float, float]]:
-    """Rates and ratios only: a longer job is not out of range."""
+    """Return the range of each rate and ratio. Totals have none, so a longer job is in range."""
     counts = sorted({*spec.features, *(term.feature for term in terms)})
     per = next((name for name in ("wall_s", "cycles", "cpu_s") if name in counts), counts[0])
     pairs = [(name, per) for name in counts if name != per]
@@ -38,10 +38,10 @@ def calibrated_ranges(
 
 
 def _lowest(rate: str, seen: Floats, spec: ModelSpec) -> float:
-    """0 where less of something is no surprise.
+    """Return the low end of a range, which is 0 where less of something is no surprise.
 
-    A model holds below the calibrated rate of an event. It need not hold below the calibrated
-    load, since a package that falls asleep draws far less, unless calibration came near idle.
+    A model holds below the calibrated rate of an event. It need not hold below the calibrated load,
+    since a package that falls asleep draws far less, unless calibration came near idle.
     """
     feature, _, per = rate.partition("/")
     if per == "wall_s":

@@ -1,54 +1,45 @@
-"""What `building.build` returns: a profile, and the evidence behind it."""
+"""The result of a build: a profile, and the evidence behind it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
-from wattprint_core.run import Run
-from wattprint_modeller.arrays import Floats, Integers
+from wattprint_core.notice import Notice
+from wattprint_modeller.arrays import Floats
+from wattprint_modeller.prepare.dataset import Dataset
 from wattprint_modeller.prepare.implausible_runs import Exclusion
 from wattprint_models.profiles.profile import LinearModel, Profile
-from wattprint_models.profiles.terms import Term
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """One model of one domain. Every array has a row for each of `runs`."""
+    """One fitted and scored model of one domain. Every array has a row for each run of `data`."""
 
     model: LinearModel
-    terms: tuple[Term, ...]
-    """Those in `model`, in its order. They are the columns of `design`."""
-    runs: tuple[Run, ...]
-    """After cleaning, with short runs pooled. Idle runs and outliers are among them."""
-    numbers: Integers
-    """As `Exclusion.number` counts them, rising."""
-    design: Floats
+    data: Dataset
+    """The runs that have the model's inputs, idle runs and outliers included."""
     measured_j: Floats
     weights: Floats
-    """Of each squared residual, as statsmodels' WLS takes them. An outlier's is 0."""
+    """The weight of each squared residual, as statsmodels' WLS takes it. An outlier's is 0."""
     fitted_j: Floats
     held_out_j: Floats
-    """Predicted by a model that never saw the run's workload. NaN for idle runs."""
+    """The prediction of a model that never saw the run's workload. It is NaN for idle runs."""
     workload_errors: Mapping[str, float]
-    """Held out. Their mean is the model's held-out error."""
+    """The held-out error of each workload. Their mean is the model's."""
     coverage: float
     """The share of runs inside a 90% interval made without their workload, by workload."""
     outliers: tuple[Exclusion, ...] = ()
-    """Out of the fit, but in the score."""
+    """The runs that are out of the fit, but in the score."""
     unused: tuple[str, ...] = ()
-    """The rung's own features that got no weight."""
-
-    @cached_property
-    def workloads(self) -> tuple[str, ...]:
-        return tuple(run.workload for run in self.runs)
+    """The model spec's own features that got no weight."""
 
 
 Fits = Mapping[str, Mapping[str, Fit]]
+"""The fits by domain, then by the model's name."""
 
 
 @dataclass(frozen=True)
 class TotalFit:
-    """One rung, summed over the boundary."""
+    """The score of one model, summed over the domains of the boundary."""
 
     held_out_error: float
     coverage: float
@@ -59,7 +50,7 @@ class TotalFit:
 
 @dataclass(frozen=True)
 class Baselines:
-    """Held-out errors of the simple alternatives. None where the runs lack their inputs."""
+    """The held-out errors of the simple alternatives, or None where the runs lack their inputs."""
 
     constant_power: float | None
     ols: float | None
@@ -68,28 +59,32 @@ class Baselines:
 
 @dataclass(frozen=True)
 class Build:
+    """A profile, with its fits, its baselines and all that was set aside."""
+
     profile: Profile
     fits: Fits
     totals: Mapping[str, TotalFit]
     baselines: Mapping[str, Baselines]
-    """By domain, and for the boundary's sum under "total" if it has several."""
+    """The baselines of each domain, and of the boundary's "total" if it has several."""
     dropped: tuple[Exclusion, ...]
-    """Physically impossible, so in neither the fit nor the score."""
+    """The physically impossible runs, which are in neither the fit nor the score."""
     left_out: Mapping[str, str]
     """Features that no model may use, with the reason."""
-    untested: frozenset[str]
-    """Counters in the profile whose additivity no run tested."""
-    notes: tuple[str, ...]
+    notes: tuple[Notice, ...]
+    """What limited the build. They are shown apart from the warnings of the diagnostics."""
 
     def best_model(self, domain: str) -> str:
         fits = self.fits[domain]
         return min(fits, key=lambda model_name: fits[model_name].model.held_out_error)
 
-    @cached_property
+    @property
+    def best_total(self) -> str | None:
+        """The most accurate model of the total. None if too few runs have every domain."""
+        totals = self.profile.totals
+        return min(totals, key=lambda name: totals[name].held_out_error, default=None)
+
+    @property
     def outliers(self) -> tuple[Exclusion, ...]:
-        """Those of each domain's best model."""
-        return tuple(
-            outlier
-            for domain, fits in self.fits.items()
-            for outlier in fits[self.best_model(domain)].outliers
-        )
+        """The outliers of each domain's best model."""
+        best = [fits[self.best_model(domain)] for domain, fits in self.fits.items()]
+        return tuple(outlier for fit in best for outlier in fit.outliers)

@@ -1,78 +1,75 @@
 """The error of what users are given: the sum of the domains in a profile's boundary."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
 from wattprint_core.domains import boundary
 from wattprint_modeller.arrays import Floats
 from wattprint_modeller.validate.held_out import coverage, left_out_factors, mean_error
-from wattprint_modeller.validate.results import Fit, TotalFit
+from wattprint_modeller.validate.results import Fit, Fits, TotalFit
 from wattprint_models.profiles.apply import best_model
-from wattprint_models.profiles.profile import Profile
+from wattprint_models.profiles.profile import LinearModel, Profile
 
 
-def rungs_of_total(profile: Profile) -> dict[str, dict[str, str]]:
-    """For each rung, the model that each domain of the boundary gives to the total.
+def models_of_total(profile: Profile) -> dict[str, dict[str, str]]:
+    """Return, for each model of the total, the model that each domain of the boundary gives to it.
 
-    A domain without that rung gives its best model on the same inputs.
+    A domain without a model of that name gives its best one on the same inputs.
     """
-    ladders = {name: profile.domains[name].models for name in boundary(profile.domains)}
+    by_domain = {name: profile.domains[name].linear_models for name in boundary(profile.domains)}
     totals = {}
-    longest_first = sorted(ladders.values(), key=len, reverse=True)
-    for rung in dict.fromkeys(rung for models in longest_first for rung in models):
-        having = [models[rung] for models in ladders.values() if rung in models]
-        inputs = {name: 0.0 for model in having for name in (*model.inputs, *_ranged(model.ranges))}
+    longest_first = sorted(by_domain.values(), key=len, reverse=True)
+    for name in dict.fromkeys(name for models in longest_first for name in models):
+        having = [models[name] for models in by_domain.values() if name in models]
+        inputs = {feature: 0.0 for model in having for feature in _features(model)}
         parts = {
-            name: own
-            for name, models in ladders.items()
-            if (own := rung if rung in models else best_model(models, inputs))
+            domain: part
+            for domain, models in by_domain.items()
+            if (part := name if name in models else best_model(models, inputs))
         }
-        if len(parts) == len(ladders):
-            totals[rung] = parts
+        if len(parts) == len(by_domain):
+            totals[name] = parts
     return totals
 
 
-def total_fits(profile: Profile, fits: Mapping[str, Mapping[str, Fit]]) -> dict[str, TotalFit]:
+rungs_of_total = models_of_total  # the name that gate.py imports
+
+
+def total_fits(profile: Profile, fits: Fits) -> dict[str, TotalFit]:
+    """Score each model of the total."""
     return {
-        rung: total
-        for rung, parts in rungs_of_total(profile).items()
-        if (total := _total([fits[domain][own] for domain, own in parts.items()]))
+        name: total
+        for name, parts in models_of_total(profile).items()
+        if (total := _total([fits[domain][part] for domain, part in parts.items()]))
     }
 
 
-def _ranged(ranges: Mapping[str, tuple[float, float]]) -> list[str]:
-    """A rung's ranges name all its features, also those that the fit gave no weight."""
-    return [name for rate in ranges for name in rate.split("/")]
+def _features(model: LinearModel) -> list[str]:
+    """Return all of a model's features. Its ranges also name those that got no weight."""
+    return [*model.inputs, *(name for rate in model.ranges for name in rate.split("/"))]
 
 
 def _total(parts: Sequence[Fit]) -> TotalFit | None:
-    """On the runs that every domain has. Bounds add, as they do in an estimate."""
-    common = sorted(set.intersection(*(set(fit.numbers.tolist()) for fit in parts)))
-    rows = [np.searchsorted(fit.numbers, common) for fit in parts]
-    groups = [np.unique(fit.workloads, return_inverse=True)[1] for fit in parts]
+    """Score a sum on the runs that every domain has. Bounds add, as they do in an estimate."""
+    common = sorted(set.intersection(*(set(fit.data.numbers.tolist()) for fit in parts)))
+    rows = [np.searchsorted(fit.data.numbers, common) for fit in parts]
+    groups = parts[0].data.groups[rows[0]]
 
     def stacked(columns: Sequence[Floats]) -> Floats:
-        return np.array(
-            [column[common_rows] for column, common_rows in zip(columns, rows, strict=True)]
-        )
+        return np.array([column[kept] for column, kept in zip(columns, rows, strict=True)])
 
     held_out_j = stacked([fit.held_out_j for fit in parts])
     measured_j = stacked([fit.measured_j for fit in parts]).sum(axis=0)
     if not (measured_j[~np.isnan(held_out_j[0])] > 0).any():
         return None
-    factors = stacked(
-        [
-            left_out_factors(f.held_out_j, f.measured_j, g)
-            for f, g in zip(parts, groups, strict=True)
-        ]
-    )
+    factors = stacked([left_out_factors(f.held_out_j, f.measured_j, f.data.groups) for f in parts])
     low_j, high_j = (held_out_j / factors).sum(axis=0), (held_out_j * factors).sum(axis=0)
     shares = np.array([fit.measured_j.sum() for fit in parts])
     stated = np.array([fit.model.interval_factor for fit in parts])
     return TotalFit(
-        held_out_error=mean_error(held_out_j.sum(axis=0), measured_j, groups[0][rows[0]]),
-        coverage=coverage(low_j, high_j, measured_j, groups[0][rows[0]]),
+        held_out_error=mean_error(held_out_j.sum(axis=0), measured_j, groups),
+        coverage=coverage(low_j, high_j, measured_j, groups),
         low=float(np.average(1 / stated, weights=shares)),
         high=float(np.average(stated, weights=shares)),
     )
