@@ -14,7 +14,8 @@ from typing import Any
 
 from scripts.build_profiles import import_and_build
 from scripts.machines import MACHINES
-from wattprint_modeller.report.figures import bounds
+from scripts.sources import markdown_table
+from wattprint_modeller.report.figures import bounds, factor_bounds
 
 ROWS = (
     ("i7-8565U", "package"),
@@ -35,14 +36,14 @@ MIN_COVERAGE = 0.8
 
 @dataclass(frozen=True)
 class Row:
+    """The errors of one domain of one machine, and the interval and coverage of its best model."""
+
     machine: str
     domain: str
     baselines: Mapping[str, float | None]
     errors: Mapping[str, float]
-    """By rung."""
     interval: str
     coverage: float
-    """Like `interval`, of the best rung."""
 
     @property
     def best(self) -> float:
@@ -50,14 +51,14 @@ class Row:
 
 
 def rows(builds: Mapping[str, Any]) -> list[Row]:
-    """From what `modeller build --json` printed for each machine."""
+    """Make the table's rows from what `modeller build --json` printed for each machine."""
     return [_row(machine, domain, builds[machine]) for machine, domain in ROWS]
 
 
 def table(found: Sequence[Row]) -> str:
     header = ["machine, domain", "constant power", "plain OLS", *(f"`{r}`" for r in MODELS)]
     header += ["best", "90% interval", "covers"]
-    lines = [header, ["---", *["--:"] * (len(header) - 1)]]
+    lines = []
     for row in found:
         domain = {"total": "package + DRAM", "dram": "DRAM"}.get(row.domain, row.domain)
         lines.append(
@@ -72,7 +73,7 @@ def table(found: Sequence[Row]) -> str:
         )
     best, coverage = fmean(row.best for row in found), fmean(row.coverage for row in found)
     lines.append(["mean", *[""] * 6, f"**{_points(best)}**", "", f"{coverage:.0%}"])
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+    return markdown_table(header, lines, rule="--:")
 
 
 def misses(found: Sequence[Row]) -> list[str]:
@@ -107,7 +108,7 @@ def _row(machine: str, domain: str, built: Any) -> Row:
     if domain == "total":
         interval = bounds(best["low"], best["high"])
     else:
-        interval = bounds(1 / best["interval_factor"], best["interval_factor"])
+        interval = factor_bounds(best["interval_factor"])
     return Row(machine, domain, built["baselines"][domain], errors, interval, best["coverage"])
 
 

@@ -1,13 +1,11 @@
 """Derive the tables that ship in wattprint_carbon from their public sources."""
 
 import argparse
-import csv
-import io
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from scripts.sources import read_rows
+from scripts.sources import csv_text, read_rows
 from wattprint_core.files import write_atomic
 
 ROOT = Path(__file__).parents[1]
@@ -41,7 +39,7 @@ Rows = Iterator[Sequence[str]]
 
 
 def build(data: Path) -> dict[str, str]:
-    """Each table's text, by file name. `data` is the folder that holds `carbon/`."""
+    """Return each table's text, by file name. `data` is the folder that holds `carbon/`."""
     tables = {
         "places.csv": _places,
         "mixes.csv": _mixes,
@@ -50,13 +48,7 @@ def build(data: Path) -> dict[str, str]:
         "pue.csv": _pue,
         "embodied.csv": _embodied,
     }
-    return {name: _text(rows(data / "carbon")) for name, rows in tables.items()}
-
-
-def _text(rows: Iterable[Sequence[str]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    return FORMAT_LINE + text.getvalue()
+    return {name: FORMAT_LINE + csv_text(rows(data / "carbon")) for name, rows in tables.items()}
 
 
 def _by_place(path: Path) -> dict[str, dict[int, dict[str, str]]]:
@@ -67,7 +59,7 @@ def _by_place(path: Path) -> dict[str, dict[int, dict[str, str]]]:
 
 
 def _places(folder: Path) -> Rows:
-    """One row a place. Its figures run from `first_year`, with "-" for a year that has none."""
+    """Yield a row for each place. Figures run from `first_year`, with "-" for a missing year."""
     yield "code", "iso3", "name", "kind", "source", "first_year", "g_per_kwh"
     for file, kind, source, column in _PLACES:
         for code, years in _by_place(folder / file).items():
@@ -95,7 +87,7 @@ def _factors(folder: Path) -> Rows:
 
 
 def _clouds(folder: Path) -> Rows:
-    """A region's grid is the narrowest that has a figure. States trade power; subregions less."""
+    """Yield each cloud region with its narrowest grid. States trade power, and subregions less."""
     yield "provider", "region", "location", "grid", "pue", "pue_scope"
     for row in read_rows(folder / "cloud-regions/regions.csv"):
         grid = row["egrid_subregion"] or row["subdivision"] or row["country"]

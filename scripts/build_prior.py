@@ -10,7 +10,7 @@ from statistics import fmean
 from scripts.prior import codecarbon, specpower
 from scripts.prior.ratings import ratings_by_key, ratings_text, read_ratings
 from scripts.prior.specpower import LOADS, Prediction, ServerResult, coverage, mean_error
-from scripts.sources import read_rows
+from scripts.sources import markdown_table, read_rows
 from wattprint_core import serialization
 from wattprint_core.files import write_atomic
 from wattprint_core.machine import Machine
@@ -33,16 +33,17 @@ CLOUDSUITE = (
 )
 CLOUDSUITE_GIB = (16, 64)
 PEER_MODES: dict[str, Callable[[float, float, float], float]] = {
-    "machine": codecarbon.machine_mode_w,
-    "process": codecarbon.process_mode_w,
+    "CodeCarbon, machine": codecarbon.machine_mode_w,
+    "CodeCarbon, process": codecarbon.process_mode_w,
 }
 
 
 @dataclass(frozen=True)
 class PriorBuild:
+    """The prior's tables, with the results and held-out predictions of each era by first year."""
+
     ratings: Mapping[str, float]
     results: Mapping[int, Sequence[ServerResult]]
-    """By era's first year, as is `predictions`."""
     predictions: Mapping[int, Mapping[str, Sequence[Prediction]]]
     servers: ServerTables
 
@@ -71,7 +72,7 @@ def build(data: Path) -> PriorBuild:
 
 
 def report(built: PriorBuild, data: Path) -> list[str]:
-    """Three Markdown tables, as docs/prior.md holds them."""
+    """Return three Markdown tables, as docs/prior.md holds them."""
     return [_era_table(built), _situation_table(built), _cloudsuite_table(built, data)]
 
 
@@ -83,23 +84,20 @@ def _era_table(built: PriorBuild) -> str:
         interval = f"×{era.accuracy[BARE_METAL].interval_factor:.2f}"
         rows.append(_era_row(built, [era], label, interval))
     rows.append(_era_row(built, built.servers.eras, "all", ""))
-    return _table([*header, *(f"CodeCarbon, {mode}" for mode in PEER_MODES)], rows)
+    return markdown_table([*header, *PEER_MODES], rows)
 
 
 def _era_row(built: PriorBuild, eras: Sequence[Era], label: str, interval: str) -> list[str]:
     results = [result for era in eras for result in built.results[era.first_year]]
     ours = [p for era in eras for p in built.predictions[era.first_year][BARE_METAL]]
-    peers = [
-        mean_error(
-            Prediction(
-                r.key, [power_w(r.sockets * r.tdp_w, u, r.memory_gib) for u in LOADS], r.power_w
-            )
-            for r in results
-        )
-        for power_w in PEER_MODES.values()
-    ]
+    peers = [mean_error(_peer(result, mode) for result in results) for mode in PEER_MODES.values()]
     counts = [str(len(results)), str(len({result.key for result in results}))]
     return [label, *counts, f"{mean_error(ours):.1%}", interval, *(f"{e:.1%}" for e in peers)]
+
+
+def _peer(result: ServerResult, mode: Callable[[float, float, float], float]) -> Prediction:
+    predicted_w = [mode(result.sockets * result.tdp_w, load, result.memory_gib) for load in LOADS]
+    return Prediction(result.key, predicted_w, result.power_w)
 
 
 def _situation_table(built: PriorBuild) -> str:
@@ -116,7 +114,7 @@ def _situation_table(built: PriorBuild) -> str:
         covered = [f"{fmean(by_load):.0%}", f"{min(by_load):.0%}"]
         rows.append([name, f"{mean_error(everything):.1%}", *covered, *recent])
     header = ["situation", "error", "covered", "at the worst load"]
-    return _table([*header, f"error from {latest.first_year}", "its interval"], rows)
+    return markdown_table([*header, f"error from {latest.first_year}", "its interval"], rows)
 
 
 def _cloudsuite_table(built: PriorBuild, data: Path) -> str:
@@ -129,13 +127,13 @@ def _cloudsuite_table(built: PriorBuild, data: Path) -> str:
             )
             rows.append([name, str(gib), *_cloudsuite_errors(built, runs, machine, gib)])
     header = ["server", "GiB", "prior", "its bias", "covered"]
-    return _table([*header, *(f"CodeCarbon, {mode}" for mode in PEER_MODES)], rows)
+    return markdown_table([*header, *PEER_MODES], rows)
 
 
 def _cloudsuite_errors(
     built: PriorBuild, runs: Sequence[Mapping[str, str]], machine: Machine, gib: int
 ) -> list[str]:
-    """The prior is fitted again without this CPU model."""
+    """Score the prior on one server, after fitting it again without that CPU model."""
     key = model_key(machine.name)
     server = describe_server(machine, machine.logical_cpus, built.ratings[key], threads={})
     shipped = built.servers.era(server.generation.year)
@@ -165,11 +163,6 @@ def _cloudsuite_errors(
         f"{within:.0%}",
         *(f"{e:.1%}" for e in peers),
     ]
-
-
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    lines = [header, ["---"] * len(header), *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def main() -> None:

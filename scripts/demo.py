@@ -1,4 +1,4 @@
-"""The main job, end to end: real measurements, a bundle, a profile, estimates, a tracked job."""
+"""Run `make demo`: real measurements to a bundle, a profile, an estimate and a tracked job."""
 
 import os
 import shlex

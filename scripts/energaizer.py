@@ -4,13 +4,11 @@ Its lists of operations leave out some of what PyTorch ran, and know no convolut
 counter sees both in a graph, so the lists are first completed from the networks' architectures.
 """
 
-import csv
-import io
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from scripts.sources import read_rows
+from scripts.sources import csv_text, read_rows
 from wattprint_models.onnx.layers import Work, summed
 
 Row = dict[str, str]
@@ -25,20 +23,16 @@ _RESNET_STAGES = ((3, 256, 56), (4, 512, 28), (23, 1024, 14), (3, 2048, 7))
 
 
 def runs_csv(measurements: Path, complete: bool = True) -> str:
-    """A run is one pass of one batch. Every row that has a list is kept, the impossible too."""
+    """Return a run for each pass of a batch that has a list of operations, the impossible too."""
     work = work_by_config(measurements.with_name("model-ops.csv"), complete)
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(
-        ["workload", "variant", "precision", "runtime", "clock", *Work._fields, "gpu_j"]
-    )
+    header = ["workload", "variant", "precision", "runtime", "clock", *Work._fields, "gpu_j"]
+    rows = []
     for row in read_rows(measurements):
         if row["config"] in work:
             setting = (_PRECISIONS[row["dtype"]], "eager PyTorch", f"{row['set_clock_mhz']} MHz")
-            writer.writerow(
-                [row["model"], row["config"], *setting, *work[row["config"]], row["energy_j"]]
-            )
-    return text.getvalue()
+            counts = work[row["config"]]
+            rows.append([row["model"], row["config"], *setting, *counts, row["energy_j"]])
+    return csv_text([header, *rows])
 
 
 def work_by_config(operations: Path, complete: bool = True) -> dict[str, Work]:

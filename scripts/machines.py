@@ -9,9 +9,11 @@ from scripts import energaizer
 
 @dataclass(frozen=True)
 class MeasuredMachine:
+    """A machine with public measurements, and how to import them."""
+
     name: str
     file: str
-    """Under the data folder."""
+    """The path of its measurements under the data folder."""
     source: str
     credit: str
     covers: Mapping[str, str]
@@ -22,7 +24,7 @@ class MeasuredMachine:
     """The gate's threshold, where it is not to lie just above the error."""
     shipped: bool = True
     convert: Callable[[Path], str] | None = None
-    """Makes a runs CSV from a file that is not one."""
+    """A function that makes a runs CSV from a file that is not one."""
 
     def runs_file(self, data: Path, scratch: Path) -> Path:
         if self.convert is None:
@@ -57,9 +59,7 @@ def _server(name: str, cpu: str, logical_cpus: int) -> MeasuredMachine:
     )
 
 
-def _unnamed_cpu(
-    name: str, commit: str, logical_cpus: int | None, shipped: bool = True
-) -> MeasuredMachine:
+def _unnamed_cpu(name: str, commit: str, shipped: bool = True) -> MeasuredMachine:
     return MeasuredMachine(
         name,
         f"cpu/energy-languages/{name}.csv",
@@ -70,7 +70,6 @@ def _unnamed_cpu(
             "dram": "the memory of both sockets, by RAPL; may be too high by a constant factor",
         },
         sockets=2,
-        logical_cpus=logical_cpus,
         shipped=shipped,
     )
 
@@ -106,9 +105,9 @@ MACHINES = (
         logical_cpus=8,
         max_error_percent=30,
     ),
-    _unnamed_cpu("obelix96", "0f747c7", None),
-    _unnamed_cpu("osmium", "ef67eb6", None),
-    _unnamed_cpu("osmium-no-turbo", "ef67eb6", None, shipped=False),
+    _unnamed_cpu("obelix96", "0f747c7"),
+    _unnamed_cpu("osmium", "ef67eb6"),
+    _unnamed_cpu("osmium-no-turbo", "ef67eb6", shipped=False),
     MeasuredMachine(
         "Cortex-A15",
         "cpu/powmon-cortex-a15/all-frequencies.csv",

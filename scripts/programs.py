@@ -8,7 +8,7 @@ from typing import Any
 
 
 def run_json(program: str, *arguments: str | Path) -> Any:
-    """What it prints with `--json`. A failure ends the script."""
+    """Return what a program prints with `--json`. A failure ends the script."""
     done = subprocess.run(
         [Path(sys.executable).with_name(program), *arguments, "--json"],
         capture_output=True,

@@ -11,13 +11,15 @@ from pathlib import Path
 from wattprint_carbon.intensity.series import IntensitySeries
 from wattprint_carbon.intensity.series_file import read_series
 from wattprint_carbon.scheduling.start_time import cleanest_start
-from wattprint_core.parsing.units import DAY_S, parse_duration_s
+from wattprint_core.parsing.units import DAY_S, HOUR_S, parse_duration_s
 
 ROOT = Path(__file__).parents[1]
 
 
 @dataclass(frozen=True)
 class Replay:
+    """The mean outcome of putting off each job to its cleanest start."""
+
     jobs: int
     skipped: int
     at_once_g_per_kwh: float
@@ -34,7 +36,7 @@ class Replay:
 def replay(
     forecast: IntensitySeries, actual: IntensitySeries, duration_s: float, slack_s: float
 ) -> Replay:
-    """A job is skipped if any of its window has no actual, whichever start it would choose."""
+    """Replay every arrival. One is skipped if any part of its whole window has no actual."""
     scored = []
     for arrival_s, *_ in actual.points:
         deadline_s = arrival_s + slack_s + duration_s
@@ -48,7 +50,7 @@ def replay(
 
 
 def forecasts(path: Path) -> tuple[dict[str, IntensitySeries], IntensitySeries]:
-    """Three things to choose by, and the actuals."""
+    """Return three series to choose a start by, and the actuals."""
     file = read_series(path)
     actual = IntensitySeries(point for point in file.happened.series.points if not point.forecast)
     a_day_on = (p._replace(start_s=p.start_s + DAY_S, end_s=p.end_s + DAY_S) for p in actual.points)
@@ -69,16 +71,14 @@ def main() -> None:
     path = given.data / "carbon" / "series" / "gb-2023-halfhourly.csv"
     if not path.is_file():
         parser.error(f"{path} is missing. Name the source data's folder with --data.")
-    duration_s, slack_s = (
-        parse_duration_s(given.duration, "duration"),
-        parse_duration_s(given.slack, "slack"),
-    )
+    duration_s = parse_duration_s(given.duration, "duration")
+    slack_s = parse_duration_s(given.slack, "slack")
     by_name, actual = forecasts(path)
     for name, forecast in by_name.items():
         result = replay(forecast, actual, duration_s, slack_s)
         print(
             f"By {name}: {result.at_once_g_per_kwh:.1f} to {result.chosen_g_per_kwh:.1f} g/kWh, "
-            f"saving {result.saving:.1%}; mean wait {result.mean_wait_s / 3600:.1f} h; "
+            f"saving {result.saving:.1%}; mean wait {result.mean_wait_s / HOUR_S:.1f} h; "
             f"{result.worse:.1%} of {result.jobs:,} jobs did worse ({result.skipped} skipped)"
         )
 

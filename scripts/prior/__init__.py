@@ -1,1 +1,1 @@
-"""The steps of `make prior`."""
+"""The steps of `make prior`, which fits the server prior to public data."""

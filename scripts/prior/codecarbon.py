@@ -10,7 +10,7 @@ def machine_mode_w(total_tdp_w: float, load: float, memory_gib: float) -> float:
 
 
 def process_mode_w(total_tdp_w: float, load: float, memory_gib: float) -> float:
-    """For one process that causes all of the load."""
+    """Return the power of one process that causes all of the load."""
     return total_tdp_w * load + ram_w(memory_gib)
 
 

@@ -10,7 +10,7 @@ from wattprint_models.catalogue.cpu_names import model_key, names_a_model
 from wattprint_models.catalogue.tables import FORMAT_MAJOR
 
 AGREEMENT = 1.15
-"""Ratings of one key that differ by more than this belong to different parts."""
+"""The factor within which ratings of one key agree. Beyond it they are of different parts."""
 _HEADER = f"""\
 # wattprint-ratings {FORMAT_MAJOR}.0, written by `make prior`: watts, then those models' keys.
 # Derived from CodeCarbon's table of data-sheet ratings (MIT licence, copyright 2019 Mila, BCG
@@ -25,7 +25,7 @@ def read_ratings(path: Path) -> dict[str, float]:
 
 
 def ratings_by_key(named: Iterable[tuple[str, str]]) -> dict[str, float]:
-    """Leaves out names that identify no one model, and keys whose ratings disagree."""
+    """Return watts by key, without names that identify no one model or ratings that disagree."""
     found = defaultdict(list)
     for name, tdp_w in named:
         if tdp_w and names_a_model(name) and not (_BARE_NUMBER.match(name) and "AMD" not in name):

@@ -8,9 +8,10 @@ from itertools import product
 from statistics import fmean, median
 
 import numpy as np
-from scipy import optimize, stats
+from scipy import optimize
 
 from wattprint_core.machine import Machine
+from wattprint_core.statistics import student_t
 from wattprint_models.catalogue.cpu_names import model_key
 from wattprint_models.catalogue.generations import Generation, generation_of
 from wattprint_models.catalogue.servers import GIB, Server, describe_server
@@ -26,6 +27,8 @@ GUEST_CPUS = 2
 
 @dataclass(frozen=True)
 class ServerResult:
+    """One SPECpower submission: a server, and its power at each of `LOADS`."""
+
     key: str
     generation: Generation
     name: str
@@ -35,15 +38,13 @@ class ServerResult:
     memory_gib: float
     tdp_w: float
     power_w: tuple[float, ...]
-    """At each of `LOADS`."""
 
 
 @dataclass(frozen=True)
 class Prediction:
-    """Of one machine, in watts, at several loads."""
+    """One machine's predicted and measured watts at several loads. `group` is what was held out."""
 
     group: str
-    """What was held out."""
     predicted_w: Sequence[float]
     measured_w: Sequence[float]
 
@@ -51,32 +52,21 @@ class Prediction:
 def usable_results(
     rows: Iterable[Mapping[str, str]], ratings: Mapping[str, float]
 ) -> list[ServerResult]:
-    """Those whose name gives a server generation and a rating."""
+    """Return the results whose CPU name gives a server generation and a rating."""
     columns = ["idle_w", *(f"load_{load * 100:.0f}_w" for load in LOADS[1:])]
     results = []
     for row in rows:
         name, key = row["cpu_name"], model_key(row["cpu_name"])
         if key in ratings and (generation := generation_of(Machine(name, name))):
             sockets, cores, threads = (int(row[size]) for size in ("chips", "cores", "threads"))
-            memory_gib, power_w = float(row["memory_gb"]), tuple(float(row[c]) for c in columns)
-            results.append(
-                ServerResult(
-                    key,
-                    generation,
-                    name,
-                    sockets,
-                    cores,
-                    threads,
-                    memory_gib,
-                    ratings[key],
-                    power_w,
-                )
-            )
+            hardware = sockets, cores, threads, float(row["memory_gb"]), ratings[key]
+            power_w = tuple(float(row[column]) for column in columns)
+            results.append(ServerResult(key, generation, name, *hardware, power_w))
     return results
 
 
 def threads_by_model(results: Iterable[ServerResult]) -> dict[str, int]:
-    """The commonest count of one socket's threads, since a few submissions mistype it."""
+    """Return each CPU's commonest count of threads a socket, since a few submissions mistype it."""
     counts: defaultdict[str, Counter[int]] = defaultdict(Counter)
     for result in results:
         counts[result.key][result.threads // result.sockets] += 1
@@ -91,7 +81,7 @@ def by_era(results: Iterable[ServerResult]) -> dict[int, list[ServerResult]]:
 
 
 def fit_era(first_year: int, results: Sequence[ServerResult]) -> Era:
-    """Non-negative least squares on relative errors, each CPU model weighing the same."""
+    """Fit non-negative least squares on relative errors, with each CPU model weighing the same."""
     repeats = Counter(result.key for result in results)
     shapes = np.array([[1, min(load / WAKING_LOAD, 1), load] for load in LOADS])
     rows, targets = [], []
@@ -116,7 +106,7 @@ def fit_era(first_year: int, results: Sequence[ServerResult]) -> Era:
 
 
 def held_out(first_year: int, results: Sequence[ServerResult]) -> dict[str, list[Prediction]]:
-    """By situation, each server as predicted by a fit that saw no server with its CPU model.
+    """Predict each server, in each situation, by a fit that saw no server with its CPU model.
 
     A generation's typical part is not scored where it would stand in for itself.
     """
@@ -144,9 +134,10 @@ def server_power_w(server: Server, era: Era, load: float) -> float:
 def accuracies(
     predictions: Mapping[str, Sequence[Prediction]], least: float
 ) -> dict[str, Accuracy]:
-    """No interval is narrower than `least`, nor than that of a situation with more known.
+    """Return the error and the interval of each situation.
 
-    An era holds a few dozen CPU models, whose tuned servers can be much alike by chance.
+    No interval is narrower than `least`, nor than that of a situation with more known. An era holds
+    a few dozen CPU models, whose tuned servers can be much alike by chance.
     """
     found: dict[str, Accuracy] = {}
     for rated, size_known in product((True, False), (True, False)):
@@ -162,7 +153,7 @@ def accuracies(
 
 
 def mean_error(predictions: Iterable[Prediction]) -> float:
-    """Σ|predicted − measured| / Σ measured within each group, averaged over the groups."""
+    """Return Σ|predicted − measured| / Σ measured within each group, averaged over the groups."""
     errors = []
     for group in _grouped(predictions):
         predicted_w, measured_w = _stacked(group)
@@ -171,19 +162,19 @@ def mean_error(predictions: Iterable[Prediction]) -> float:
 
 
 def interval_factor(predictions: Iterable[Prediction]) -> float:
-    """Sized for 90% at the load that is hardest to predict, so that it holds at every load."""
+    """Size a 90% interval for the load that is hardest to predict, so it holds at any load."""
     squares = [np.mean(np.log(np.divide(*_stacked(g))) ** 2, axis=0) for g in _grouped(predictions)]
-    return math.exp(stats.t.ppf(0.95, len(squares)) * math.sqrt(np.mean(squares, axis=0).max()))
+    return math.exp(student_t(len(squares), 0.9) * math.sqrt(np.mean(squares, axis=0).max()))
 
 
 def coverage(predictions: Iterable[Prediction], factor: float) -> list[list[float]]:
-    """For each group and load, the share of measurements that the interval holds."""
+    """Return, for each group and load, the share of measurements that the interval holds."""
     ratios = (np.abs(np.log(np.divide(*_stacked(group)))) for group in _grouped(predictions))
     return [np.mean(ratio <= math.log(factor), axis=0).tolist() for ratio in ratios]
 
 
 def _as_seen(result: ServerResult, *, rated: bool, size_known: bool) -> Server:
-    """The server as `choose` infers it from bare metal, or from a small guest on it."""
+    """Describe the server as the prior infers it from bare metal, or from a small guest on it."""
     name = result.name if rated else f"Processor ({result.generation.name})"
     memory_bytes = round(result.memory_gib * GIB)
     machine = Machine(name, name, virtual=not size_known)
