@@ -156,13 +156,8 @@ def _cloudsuite_errors(
     ours = predict(lambda load: specpower.server_power_w(server, era, load))
     bias = sum(p.predicted_w[0] for p in ours) / sum(p.measured_w[0] for p in ours) - 1
     within = fmean(row[0] for row in coverage(ours, shipped.accuracy[BARE_METAL].interval_factor))
-    peers = [peer_error(mode) for mode in PEER_MODES.values()]
-    return [
-        f"{mean_error(ours):.1%}",
-        f"{bias:+.0%}",
-        f"{within:.0%}",
-        *(f"{e:.1%}" for e in peers),
-    ]
+    peers = [f"{peer_error(mode):.1%}" for mode in PEER_MODES.values()]
+    return [f"{mean_error(ours):.1%}", f"{bias:+.0%}", f"{within:.0%}", *peers]
 
 
 def main() -> None:

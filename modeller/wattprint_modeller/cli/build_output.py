@@ -39,11 +39,8 @@ def build_json(built: Build, out: Path, installed: Path | None) -> dict[str, Any
             for domain, fits in built.fits.items()
         },
         "totals": {
-            model_name: {
-                **serialization.dump(total),
-                **serialization.dump(built.profile.totals[model_name]),
-            }
-            for model_name, total in built.totals.items()
+            name: {**serialization.dump(total), **serialization.dump(built.profile.totals[name])}
+            for name, total in built.totals.items()
         },
         "baselines": serialization.dump(built.baselines, keep_none=True),
         "dropped": [exclusion_json(exclusion) for exclusion in built.dropped],
@@ -90,10 +87,8 @@ def _verdict(built: Build) -> str:
 def _rows(built: Build) -> Iterator[tuple[str, ...]]:
     for domain, fits in built.fits.items():
         for index, (name, fit) in enumerate(fits.items()):
-            error, span = (
-                percent(fit.model.held_out_error),
-                factor_bounds(fit.model.interval_factor),
-            )
+            error = percent(fit.model.held_out_error)
+            span = factor_bounds(fit.model.interval_factor)
             yield "" if index else domain, name, error, span, remark(built, domain, name)
         yield from _baseline_rows(built.baselines[domain])
     if "total" in built.baselines and built.totals:

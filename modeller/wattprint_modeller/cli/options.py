@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""The options that several of the modeller's commands share."""
 
 from typing import Annotated
 

@@ -38,14 +38,12 @@ class RegressionSample:
         """How the coefficients move when each group is left out. Idle stays, as in every fold."""
         both = np.column_stack([self.unit_design, self.target])
         blocks = [both[self.data.groups == group] for group in range(len(self.data.workloads))]
-        by_workload = np.array([rows.T @ rows for rows in blocks])
+        sums = np.array([rows.T @ rows for rows in blocks])
         # Summed from both ends, since subtracting a workload from the total loses the digits.
-        nothing = np.zeros_like(by_workload[:1])
-        before = np.concatenate([nothing, by_workload.cumsum(axis=0)])
-        after = np.concatenate([by_workload[::-1].cumsum(axis=0)[-2::-1], nothing, nothing])[
-            : len(before)
-        ]
-        grams = before + after
+        nothing = np.zeros_like(sums[:1])
+        before = np.concatenate([nothing, sums.cumsum(axis=0)])
+        after = np.concatenate([sums[::-1].cumsum(axis=0)[-2::-1], nothing, nothing])
+        grams = before + after[: len(before)]
         *refits, with_all = non_negative(grams[:, :-1, :-1], grams[:, :-1, -1])
         return {int(i): refits[i] - with_all for i in np.unique(self.data.groups[~self.data.idle])}
 

@@ -41,10 +41,8 @@ def model_specs(data: Dataset, left_out: Collection[str]) -> list[ModelSpec]:
     time = _recorded(data, [name for name in TIME if enough([name])])
     basic = _recorded(data, [n for n in BASIC if n not in left_out and enough([*time, n])])
     graph = enough(GRAPH)
-    others = sorted(
-        data.inputs.keys()
-        - {*TIME, *BASIC, *CONDITIONS, *left_out, *(GRAPH_COUNTS if graph else ())}
-    )
+    reserved = {*TIME, *BASIC, *CONDITIONS, *left_out, *(GRAPH_COUNTS if graph else ())}
+    others = sorted(data.inputs.keys() - reserved)
     candidates = _common(data, (*time, *basic), others)
     specs = [ModelSpec("counters", (*time, *basic), candidates)] if candidates else []
     if graph:

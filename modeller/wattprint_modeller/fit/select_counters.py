@@ -122,7 +122,10 @@ class _InnerCV:
         self._per_j = 1 / np.where(workload_j > 0, workload_j, np.inf)[self._order]
 
     def best_form(self, forms: Sequence[list[Term]]) -> tuple[float, list[Term]]:
-        """Return the better form and its error. Knots follow noise, so they must win clearly."""
+        """Return the error of the better form, and that form.
+
+        Knots follow noise easily, so they must win by a margin beyond their standard error.
+        """
         straight = self.errors(forms[0])
         for form in forms[1:]:
             gains = straight - (knotted := self.errors(form))

@@ -27,11 +27,8 @@ def verdict(built: Build, findings: Sequence[Finding]) -> list[Block]:
         "An estimate takes the best model whose inputs it has."
     )
     tables = [_model_table(built, domain) for domain in built.fits]
-    return [
-        *blocks,
-        SideBySide(tables) if len(tables) > 1 else tables[0],
-        Text(caption, muted=True),
-    ]
+    blocks.append(SideBySide(tables) if len(tables) > 1 else tables[0])
+    return [*blocks, Text(caption, muted=True)]
 
 
 def _headline(built: Build, warnings: int) -> Callout:
@@ -77,9 +74,6 @@ def _model_table(built: Build, domain: str) -> Table:
         name = Cell(model_name)
         if label := remark(built, domain, model_name):
             name = Cell(f"{model_name} ({label})", "good" if label == "best" else "bad")
-        error, interval = (
-            percent(fit.model.held_out_error),
-            factor_bounds(fit.model.interval_factor),
-        )
-        rows.append([name, error, interval, percent(fit.coverage)])
+        interval = factor_bounds(fit.model.interval_factor)
+        rows.append([name, percent(fit.model.held_out_error), interval, percent(fit.coverage)])
     return Table((f"Models of {domain}", "Error", "90% interval", "Held"), rows)
