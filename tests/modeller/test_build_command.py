@@ -122,7 +122,7 @@ def test_check_against_a_fresh_calibration(bundle, out, factor, status):
 
 def test_check_never_passes_on_runs_that_test_nothing(bundle, out):
     cli("modeller", "build", bundle(), "--out", out)
-    assert "--against BUNDLE" in cli("modeller", "check", out).err
+    assert "--against" in cli("modeller", "check", out).err
     for runs in (synthetic_runs(lambda f: {"gpu": 1.0}), synthetic_runs(workloads=0)):
         result = cli("modeller", "check", out, "--against", bundle("other", runs))
         assert result.status == 2

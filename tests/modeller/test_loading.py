@@ -43,7 +43,7 @@ def test_variants_that_did_the_same_work_stay_repeats(tmp_path):
 def test_a_meter_that_may_be_simulated_is_pointed_out(tmp_path, capsys, replaced):
     path = collected(tmp_path / "runs.bundle", 10, sysfs_replaced=replaced)
     notices = load_bundles([path]).notices
-    assert codes(notices) == (["meter_simulated"] if replaced else [])
+    assert codes(notices) == (["meter_may_be_simulated"] if replaced else [])
     assert all("runs.bundle" in notice.text for notice in notices)
     assert capsys.readouterr() == ("", "")
 
@@ -52,5 +52,5 @@ def test_a_meter_that_may_be_simulated_is_pointed_out(tmp_path, capsys, replaced
 def test_a_command_tells_of_such_a_meter_once(tmp_path, command):
     path = collected(tmp_path / "runs.bundle", 10, sysfs_replaced=True)
     outcome = cli("modeller", command, path, "--json")
-    assert outcome.json()["warning_codes"][0] == "meter_simulated"
+    assert outcome.json()["warning_codes"][0] == "meter_may_be_simulated"
     assert outcome.err.count(outcome.json()["warnings"][0]) == 1

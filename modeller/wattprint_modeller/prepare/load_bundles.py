@@ -45,7 +45,7 @@ def load_bundles(paths: Sequence[Path]) -> Calibration:
         signed.setdefault(new.sha256, (path, new))
     notices = tuple(
         Notice(
-            "meter_simulated",
+            "meter_may_be_simulated",
             f"{path.name} was measured under WATTPRINT_SYSFS, so its meter may be simulated. "
             "Use its figures only if that folder was a real /sys.",
         )
