@@ -1,26 +1,28 @@
-"""The meter of a calibration: the processor's, the GPUs', or both."""
+"""Opening the meters of a calibration: the processor's, the GPUs', or both."""
 
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
 from wattprint_collector.plan.settings import Gpus
 from wattprint_collector.sudo import invoker
 from wattprint_core.errors import InputError, SensorError
+from wattprint_core.option_names import option
 from wattprint_sensors.availability import NoGpu
-from wattprint_sensors.meters.backends import combined, open_gpu_meter, open_meter
+from wattprint_sensors.meters import backends
 from wattprint_sensors.meters.meter import GpuMeter, Meter
 
 NVML = "nvml"
-_VISIBLE = "CUDA_VISIBLE_DEVICES"
 
 
 @dataclass(frozen=True)
 class Meters:
+    """The open meters of a calibration."""
+
     whole: Meter | None = None
-    """None when an external meter's log is joined afterwards."""
+    """All of them as one. None when an external meter's log is joined afterwards."""
     gpu: GpuMeter | None = None
-    """The part of `whole` that NVML reads."""
+    """The part of `whole` that reads GPUs."""
 
     @property
     def gpus(self) -> Gpus | None:
@@ -28,53 +30,68 @@ class Meters:
 
 
 def has_gpu() -> bool:
-    """A GPU that cannot be read counts, so that its fix is shown."""
-    _see_the_users_gpus()
-    try:
-        open_gpu_meter().close()
-    except SensorError as error:
-        return not isinstance(error, NoGpu)
-    return True
+    return find_gpu_meter() is not None
+
+
+def find_gpu_meter() -> str | None:
+    """Name the meter of this machine's GPUs, even an unreadable one, so that its fix is shown."""
+    _restore_board_variables()
+    for name in backends.automatic_meters("gpu"):
+        try:
+            backends.open_meter(name).close()
+        except SensorError as error:
+            if isinstance(error, NoGpu):
+                continue
+        return name
+    return None
+
+
+def gpu_meter_in(names: str | None) -> str | None:
+    """Return the name of the GPU's meter in a value such as "auto+nvml", if it has one."""
+    return next(filter(backends.is_gpu_meter, _split(names or "")), None)
 
 
 def open_meters(names: str, stack: ExitStack, *, one_gpu: bool) -> Meters:
-    """`names` is a back end, or nvml and another, as in "auto+nvml". `stack` closes them."""
-    parts = names.replace("+", " ").replace(",", " ").split()
-    others = [part for part in parts if part != NVML]
-    if len(others) > 1 or not parts:
-        raise InputError(f"--meter takes one meter, or one and nvml (auto+nvml), not {names!r}.")
+    """Open a meter, or a GPU's and another, as in "auto+nvml". `stack` closes them.
+
+    With `one_gpu`, the first visible board becomes the only one, for the workers too.
+    """
+    gpu_name = gpu_meter_in(names)
+    others = [name for name in _split(names) if name != gpu_name]
+    if len(others) > 1 or any(map(backends.is_gpu_meter, others)) or not (others or gpu_name):
+        gpu_names = list(filter(backends.is_gpu_meter, backends.METERS))
+        raise InputError(
+            f"{option('meter')} takes one meter, or one and {' or '.join(gpu_names)} "
+            f"(auto+{gpu_names[0]}), not {names!r}.",
+            fields=("meter",),
+        )
+    gpu = None
     try:
-        gpu = _open_gpu(one_gpu) if NVML in parts else None
-        if gpu:
-            stack.callback(gpu.close)
+        if gpu_name:
+            _restore_board_variables()
+            gpu = stack.enter_context(closing(backends.open_gpu_meter(gpu_name)))
+            if one_gpu:
+                gpu.keep_first_board()
         if not others:
             return Meters(gpu, gpu)
-        other = open_meter(others[0])
-        stack.callback(other.close)
+        other = stack.enter_context(closing(backends.open_meter(others[0])))
     except SensorError as error:
-        hint = " For the GPU alone, pass --meter nvml." * (names != NVML and has_gpu())
+        found = others and find_gpu_meter()
+        hint = f" For the GPU alone, pass {option('meter', found)}." if found else ""
         raise SensorError(
             f"{error}\n\nEnergy is never made up, so there is nothing to calibrate against. "
             "Fix one of the above (`collector doctor` says more), "
-            f"or join an external meter with --meter-log.{hint}"
+            f"or join an external meter with {option('meter_log')}.{hint}"
         ) from None
-    return Meters(combined(other, gpu) if gpu else other, gpu)
+    return Meters(backends.combined(other, gpu) if gpu else other, gpu)
 
 
-def _open_gpu(one: bool) -> GpuMeter:
-    """With `one`, the first visible board becomes the only one, for the workers too."""
-    _see_the_users_gpus()
-    gpu = open_gpu_meter()
-    if one and (len(gpu.names) > 1 or gpu.notices):
-        first = os.environ.get(_VISIBLE, "").partition(",")[0].strip()
-        os.environ[_VISIBLE] = first if first.startswith("MIG-") else gpu.uuids[0]
-        gpu.close()
-        return open_gpu_meter()
-    return gpu
+def _split(names: str) -> list[str]:
+    return names.replace("+", " ").replace(",", " ").split()
 
 
-def _see_the_users_gpus() -> None:
-    """sudo drops these, but the user's own commands get them back, and so must the meter."""
+def _restore_board_variables() -> None:
+    """Give the meter the choice of GPUs that sudo dropped, as the user's own commands get it."""
     if user := invoker():
-        for name in user.environment.keys() & {_VISIBLE, "CUDA_DEVICE_ORDER"}:
+        for name in user.environment.keys() & backends.board_variables():
             os.environ.setdefault(name, user.environment[name])

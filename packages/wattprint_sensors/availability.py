@@ -1,4 +1,4 @@
-"""What a probe learned about one sensor."""
+"""Whether a sensor can be read, and the errors for one that cannot."""
 
 from dataclasses import dataclass
 
@@ -7,6 +7,8 @@ from wattprint_core.errors import SensorError
 
 @dataclass(frozen=True)
 class Availability:
+    """Whether one sensor works here, and what it measures or why it does not."""
+
     sensor: str
     available: bool
     detail: str
@@ -22,7 +24,7 @@ class Unavailable(SensorError):
         self.detail = detail
         self.fix = fix
 
-    def finding(self, sensor: str) -> Availability:
+    def availability(self, sensor: str) -> Availability:
         return Availability(sensor, False, self.detail, self.fix)
 
 

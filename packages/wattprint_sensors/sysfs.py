@@ -1,20 +1,21 @@
-"""The kernel's small text files, in /sys and /proc."""
+"""Reading the kernel's small text files, in /sys and /proc."""
 
 import os
 import re
 from pathlib import Path
 
 SYS = Path("/sys")
+PMUS = "bus/event_source/devices"
 
 
 def meter_root() -> Path:
-    """Where energy meters are looked for: `WATTPRINT_SYSFS`, or /sys."""
+    """Return the folder in which energy meters are looked for: `WATTPRINT_SYSFS`, or /sys."""
     override = os.environ.get("WATTPRINT_SYSFS")
     return Path(override) if override else SYS
 
 
 def read(path: Path | str) -> str:
-    """Up to a page of text, stripped. Unbuffered, since meters are read often."""
+    """Read up to a page of text, stripped. It is unbuffered, since meters are read often."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         return os.read(descriptor, 4096).decode(errors="replace").strip()
@@ -37,14 +38,15 @@ def integer(path: Path | str) -> int | None:
 
 
 def entries(folder: Path, prefix: str = "") -> list[Path]:
-    """What a folder holds, in name order, dangling links included. Empty if it cannot be listed."""
+    """List a folder in name order, dangling links included. An unreadable one is empty."""
     try:
-        return sorted(path for path in folder.iterdir() if path.name.startswith(prefix))
+        names = os.listdir(folder)  # noqa: PTH208 (most are passed over, and a Path is slow)
     except OSError:
         return []
+    return [folder / name for name in sorted(names) if name.startswith(prefix)]
 
 
 def numbers(ranges: str | None) -> list[int]:
-    """The kernel's list notation: "0-2,8" is 0, 1, 2 and 8."""
+    """Expand the kernel's list notation: "0-2,8" is 0, 1, 2 and 8."""
     spans = re.findall(r"(\d+)(?:-(\d+))?", ranges or "")
     return [number for low, high in spans for number in range(int(low), int(high or low) + 1)]

@@ -87,7 +87,7 @@ def kernel(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("atom_running_ns", "expected"), [(40, 1000), (20, 1250)])
 def test_hybrid_cores_are_summed_and_then_scaled_once(kernel, tmp_path, atom_running_ns, expected):
-    write_files(tmp_path / pmu.DEVICES, HYBRID)
+    write_files(tmp_path / sysfs.PMUS, HYBRID)
     core, atom, core_only = Event(0, 4 << 32 | 1), Event(0, 10 << 32 | 1), Event(0, 4 << 32 | 9)
     kernel.counts = dict.fromkeys([core, atom, core_only], (0, 0, 0))
     opened = backends.open_counters(["instructions", "ref_cycles"])
@@ -98,7 +98,7 @@ def test_hybrid_cores_are_summed_and_then_scaled_once(kernel, tmp_path, atom_run
 
 
 def test_a_named_event_needs_an_encoding_on_every_kind_of_core(tmp_path):
-    write_files(tmp_path / pmu.DEVICES, HYBRID)
+    write_files(tmp_path / sysfs.PMUS, HYBRID)
     pmus = pmu.core_pmus(tmp_path)
     assert events.encodings("mem_stores", pmus) == [Event(10, 0x6D0), Event(4, 0x2CD)]
     assert events.encodings("slots", pmus) == []

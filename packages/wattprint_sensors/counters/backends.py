@@ -103,7 +103,7 @@ def _probe(backend: str) -> Availability:
     try:
         counters = open_counters(DEFAULT_EVENTS, backend=backend, scope="launched")
     except Unavailable as error:
-        return error.finding(backend)
+        return error.availability(backend)
     counters.close()
     detail = f"Counts {len(available_events(backend))} events"
     if at_once := counters_at_once(backend):

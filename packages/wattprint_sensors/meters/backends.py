@@ -1,63 +1,109 @@
-"""Energy meters: open the best that the machine has, or say why there is none."""
+"""The table of energy meters, and opening the best one that a machine has.
+
+A new meter is a module in this folder and a line in `METERS`. The module's `open_meter()` returns a
+`Meter` or raises `Unavailable`. That of a GPU returns a `GpuMeter`, and raises `NoGpu` if none of
+its maker's boards is there. It lists in `BOARD_VARIABLES` any variables that choose the boards.
+"""
 
 import importlib
-import sys
-from collections.abc import Mapping
+from contextlib import closing
+from types import ModuleType
+from typing import Literal, NamedTuple, cast
 
 from wattprint_core.errors import InputError, SensorError
-from wattprint_sensors import sysfs
-from wattprint_sensors.availability import Availability, Unavailable
-from wattprint_sensors.meters import nvml
-from wattprint_sensors.meters.channels import ChannelMeter
+from wattprint_sensors.availability import Availability, NoGpu, Unavailable
 from wattprint_sensors.meters.meter import GpuMeter, Meter
 
-# Each back end's module in `energy`, imported on demand. Each has `find(root) -> Source`.
-_BACKENDS = {"powercap": "powercap", "perf": "perf_power", "hwmon": "hwmon", "pyrapl": "pyrapl"}
-_AUTOMATIC = ("powercap", "perf", "hwmon")
+
+class MeterEntry(NamedTuple):
+    """A line of `METERS`. The kind "cpu" includes meters of the whole machine."""
+
+    module: str
+    kind: Literal["cpu", "gpu"]
+    automatic: bool = True
+    """Whether it is tried, in the table's order, when no meter is named."""
 
 
-def open_meter(backend: str = "auto") -> Meter:
-    """A meter that has been seen to advance, or a `SensorError` with the cause and the fix.
+METERS = {
+    "powercap": MeterEntry("powercap", "cpu"),
+    "perf": MeterEntry("perf_power", "cpu"),
+    "hwmon": MeterEntry("hwmon", "cpu"),
+    "pyrapl": MeterEntry("pyrapl", "cpu", automatic=False),
+    "nvml": MeterEntry("nvml", "gpu"),
+}
 
-    "auto" finds a meter of the processor or the machine. GPUs have their own, "nvml".
+
+def open_meter(name: str = "auto") -> Meter:
+    """Open a meter, or raise a `SensorError` with the cause and the fix.
+
+    "auto" takes the first meter of the processor or the machine that works.
     """
-    if backend == "nvml":
-        return open_gpu_meter()
-    if backend in _BACKENDS:
-        return _open(backend)
-    if backend != "auto":
-        names = ", ".join(("auto", *_BACKENDS, "nvml"))
-        raise InputError(f"No meter is named {backend!r}. Choose {names}.")
+    if name in METERS:
+        meter: Meter = _module(name).open_meter()
+        meter.name = name
+        return meter
+    if name != "auto":
+        choices = ", ".join(("auto", *METERS))
+        raise InputError(f"No meter is named {name!r}. Choose {choices}.", fields=("meter",))
     reasons = []
-    for name in _AUTOMATIC:
+    for candidate in automatic_meters("cpu"):
         try:
-            return _open(name)
+            return open_meter(candidate)
         except Unavailable as error:
-            reasons.append(f"{name}: {error}".replace("\n", "\n  "))
+            reasons.append(f"{candidate}: {error}".replace("\n", "\n  "))
     raise SensorError("\n".join(["No energy meter can be read on this machine.", *reasons]))
 
 
-def open_gpu_meter() -> GpuMeter:
-    """Open the meter of the job's GPUs. Raise `NoGpu` if it has none."""
-    return nvml.open_gpu_meter()
+def open_gpu_meter(name: str | None = None) -> GpuMeter:
+    """Open the named GPU meter, or else the first that has boards. Raise `NoGpu` if none has."""
+    reasons = []
+    for candidate in [name] if name else automatic_meters("gpu"):
+        try:
+            return cast(GpuMeter, open_meter(candidate))
+        except NoGpu as error:
+            reasons.append(str(error))
+    raise NoGpu("\n".join(reasons))
+
+
+def automatic_meters(kind: Literal["cpu", "gpu"]) -> list[str]:
+    """Return the names of the meters of one kind that are tried when none is named."""
+    return [name for name, entry in METERS.items() if entry.kind == kind and entry.automatic]
+
+
+def is_gpu_meter(name: str | None) -> bool:
+    return name in METERS and METERS[name].kind == "gpu"
+
+
+def board_variables() -> list[str]:
+    """Return the environment variables that choose which GPUs a process sees."""
+    modules = [_module(name) for name in METERS if is_gpu_meter(name)]
+    return [name for module in modules for name in getattr(module, "BOARD_VARIABLES", ())]
 
 
 def probe_meters() -> list[Availability]:
-    """One finding for each back end. Nothing is changed."""
-    return [*map(_probe, _BACKENDS), _probe_gpu()]
+    """Say of each meter whether it works here, or why not. Nothing is changed."""
+    findings = []
+    for name in METERS:
+        try:
+            with closing(open_meter(name)) as meter:
+                findings.append(meter.availability())
+        except Unavailable as error:
+            findings.append(error.availability(name))
+    return findings
 
 
 def combined(first: Meter, second: Meter) -> Meter:
-    """Two meters of different domains, as one."""
-    return _Combined(first, second)
+    """Return one meter that reads two, whose domains differ."""
+    return _CombinedMeter(first, second)
 
 
-class _Combined:
+class _CombinedMeter(Meter):
+    """Two meters that are read and closed together."""
+
     def __init__(self, first: Meter, second: Meter) -> None:
         self._first, self._second = first, second
         self.name = f"{first.name}+{second.name}"
-        self.domains = first.domains + second.domains
-        self.covers: Mapping[str, str] = {**first.covers, **second.covers}
+        self.covers = {**first.covers, **second.covers}
         self.poll_s = min(first.poll_s, second.poll_s)
 
     def read_j(self) -> dict[str, float]:
@@ -68,35 +114,5 @@ class _Combined:
         self._second.close()
 
 
-def _probe_gpu() -> Availability:
-    try:
-        meter = open_gpu_meter()
-    except Unavailable as error:
-        return error.finding("nvml")
-    shared = f" It is shared: {reason}." if (reason := meter.sharing()) else ""
-    meter.close()
-    return Availability("nvml", True, f"Measures gpu, {meter.covers['gpu']}.{shared}")
-
-
-def _probe(name: str) -> Availability:
-    try:
-        meter = _open(name)
-    except Unavailable as error:
-        return error.finding(name)
-    meter.close()
-    notes = [f"No {domain}: {error.detail}" for domain, error in meter.left_out.items()]
-    fix = next((error.fix for error in meter.left_out.values()), None)
-    return Availability(
-        name, True, " ".join([f"Measures {', '.join(meter.domains)}.", *notes]), fix
-    )
-
-
-def _open(name: str) -> ChannelMeter:
-    root = sysfs.meter_root()
-    if not sys.platform.startswith("linux") and root == sysfs.SYS:
-        raise Unavailable("Energy meters are read on Linux only.")
-    source = importlib.import_module(f"wattprint_sensors.meters.{_BACKENDS[name]}").find(root)
-    # RAPL ticks every millisecond, and a tracked job must not wait long for a frozen one.
-    # A tree elsewhere may be fed by another process, at its own pace.
-    hurried = root == sysfs.SYS and name in _AUTOMATIC
-    return ChannelMeter(name, source, patience_s=0.03 if hurried else 1.0)
+def _module(name: str) -> ModuleType:
+    return importlib.import_module(f"wattprint_sensors.meters.{METERS[name].module}")

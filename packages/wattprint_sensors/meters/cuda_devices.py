@@ -1,4 +1,4 @@
-"""Which NVIDIA boards a job can see. NVML lists them all, whatever CUDA_VISIBLE_DEVICES says."""
+"""The reader of CUDA_VISIBLE_DEVICES, which NVML ignores: it lists every board."""
 
 from collections.abc import Callable, Sequence
 
@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 def visible_boards(
     setting: str | None, uuids: Sequence[str], mig_parent: Callable[[str], str | None]
 ) -> list[int]:
-    """Indices into `uuids`, each once. As in CUDA, the list ends at its first invalid entry."""
+    """Return indices into `uuids`, each once. As in CUDA, an invalid entry ends the list."""
     if setting is None:
         return list(range(len(uuids)))
     boards: list[int] = []

@@ -1,4 +1,4 @@
-"""Energy counters and power gauges of the hwmon drivers whose coverage is known.
+"""The meter of Linux's hwmon sensors, for the drivers whose coverage is known.
 
 Sensors are chosen by driver name and label. Their numbers change from boot to boot.
 """
@@ -9,11 +9,12 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from wattprint_core.statistics import trapezoid_j
 from wattprint_sensors import sysfs
 from wattprint_sensors.availability import Unavailable
-from wattprint_sensors.meters.channels import Channel, ChannelSet
-from wattprint_sensors.meters.powercap import file_channel
+from wattprint_sensors.meters.channels import Channel, ChannelMeter, file_channel, linux_root
 
+_GRANT_ACCESS = "Run under sudo, or until the next boot: sudo chmod a+r {}"
 _GAUGE_POLL_S = 0.2
 _LONGEST_AVERAGE_MS = 2000
 # A Jetson has either one input rail, or several that do not overlap. Its others lie within them.
@@ -25,9 +26,9 @@ _JETSON_INPUTS = (
 )
 
 
-def find(root: Path) -> ChannelSet:
+def open_meter() -> ChannelMeter:
     chips: dict[str, list[Path]] = {}
-    for entry in sysfs.entries(root / "class/hwmon"):
+    for entry in sysfs.entries(linux_root() / "class/hwmon"):
         for folder in (entry, entry / "device"):  # older drivers keep their files in device/
             if name := sysfs.text(folder / "name"):
                 chips.setdefault(name, []).append(folder)
@@ -36,40 +37,39 @@ def find(root: Path) -> ChannelSet:
         folder if sysfs.entries(folder, "power1_average") else folder / "device"
         for folder in chips.get("power_meter", [])
     ]
-    source = (
+    meter = (
         _amd(chips.get("amd_energy") or chips.get("zenergy", []))
         or _grace(meters)
         or _jetson(chips.get("ina3221", []))
         or _acpi(meters)
     )
-    if source is None:
+    if meter is None:
         raise Unavailable("No hwmon sensor measures the processor or the whole machine.")
-    return source
+    return meter
 
 
-def _amd(chips: Sequence[Path]) -> ChannelSet | None:
+def _amd(chips: Sequence[Path]) -> ChannelMeter | None:
     channels = []
     for label, file in sorted(_labels(chips, "energy").items()):
         if label.startswith("Esocket"):
             counter = file.with_name(file.name.replace("_label", "_input"))
-            fix = f"Run under sudo, or until the next boot: sudo chmod a+r {counter}"
-            channels.append(file_channel("package", counter, None, fix))
+            channels.append(file_channel("package", counter, None, _GRANT_ACCESS.format(counter)))
     covers = {"package": "amd_energy: cores, caches and I/O die of every socket"}
-    return ChannelSet(channels, covers) if channels else None
+    return ChannelMeter(channels, covers) if channels else None
 
 
-def _grace(meters: Sequence[Path]) -> ChannelSet | None:
-    """The Grace rail holds the CPU and SysIO rails. The Module rail would take in a GPU too."""
+def _grace(meters: Sequence[Path]) -> ChannelMeter | None:
+    """Read the Grace rail, which holds CPU and SysIO. The Module rail would take in a GPU too."""
     channels = [
-        _gauge("package", 1e-6, folder / "power1_average")
+        _gauge("package", folder / "power1_average")
         for folder in meters
         if _oem_info(folder).startswith("Grace Power Socket")
     ]
     covers = {"package": "Grace: the CPU and system I/O rails of every socket"}
-    return ChannelSet(channels, covers, _GAUGE_POLL_S) if channels else None
+    return ChannelMeter(channels, covers, poll_s=_GAUGE_POLL_S) if channels else None
 
 
-def _jetson(chips: Sequence[Path]) -> ChannelSet | None:
+def _jetson(chips: Sequence[Path]) -> ChannelMeter | None:
     labels = _labels(chips, "in")
     rails = next((rails for rails in _JETSON_INPUTS if rails <= labels.keys()), None)
     if rails is None:
@@ -78,13 +78,13 @@ def _jetson(chips: Sequence[Path]) -> ChannelSet | None:
     for rail in sorted(rails):
         folder, number = labels[rail].parent, re.sub(r"\D", "", labels[rail].name)
         millivolts, milliamps = folder / f"in{number}_input", folder / f"curr{number}_input"
-        channels.append(_gauge("system", 1e-6, millivolts, milliamps))
+        channels.append(_gauge("system", millivolts, milliamps))
     covers = {"system": "Jetson: the module's input, GPU and memory included"}
-    return ChannelSet(channels, covers, _GAUGE_POLL_S)
+    return ChannelMeter(channels, covers, poll_s=_GAUGE_POLL_S)
 
 
-def _acpi(meters: Sequence[Path]) -> ChannelSet | None:
-    """A server's own meter. Where there are several, nothing says which covers what."""
+def _acpi(meters: Sequence[Path]) -> ChannelMeter | None:
+    """Read a server's own meter. Where there are several, nothing says which covers what."""
     if len(meters) != 1 or "Power Socket" in _oem_info(meters[0]):
         return None
     interval = meters[0] / "power1_average_interval"
@@ -94,8 +94,8 @@ def _acpi(meters: Sequence[Path]) -> ChannelSet | None:
             f"The ACPI power meter averages over {interval_ms / 1000:g} s, longer than a run.",
             f"If the firmware allows it: echo 1000 | sudo tee {interval}",
         )
-    channel = _gauge("system", 1e-6, meters[0] / "power1_average")
-    return ChannelSet([channel], {"system": "ACPI power meter: the whole machine"}, poll_s=1.0)
+    channel = _gauge("system", meters[0] / "power1_average")
+    return ChannelMeter([channel], {"system": "ACPI power meter: the whole machine"}, poll_s=1.0)
 
 
 def _oem_info(folder: Path) -> str:
@@ -111,11 +111,11 @@ def _labels(chips: Sequence[Path], kind: str) -> dict[str, Path]:
     }
 
 
-def _gauge(domain: str, scale_w: float, *factors: Path) -> Channel:
-    """A channel that integrates watts, the product of some files, by the trapezium rule."""
+def _gauge(domain: str, *factors: Path) -> Channel:
+    """Make a channel that integrates power. The product of the files is in microwatts."""
 
     def read_w() -> float:
-        watts = scale_w * math.prod(int(sysfs.read(file)) for file in factors)
+        watts = 1e-6 * math.prod(int(sysfs.read(file)) for file in factors)
         if watts <= 0:
             raise ValueError("a running machine draws power")
         return watts
@@ -123,10 +123,8 @@ def _gauge(domain: str, scale_w: float, *factors: Path) -> Channel:
     try:
         last_w = read_w()
     except PermissionError as error:
-        raise Unavailable(
-            f"Cannot read {error.filename}: only root may.",
-            f"Run under sudo, or until the next boot: sudo chmod a+r {error.filename}",
-        ) from None
+        fix = _GRANT_ACCESS.format(error.filename)
+        raise Unavailable(f"Cannot read {error.filename}: only root may.", fix) from None
     except (OSError, ValueError):
         raise Unavailable(f"{factors[-1]} gives no reading above zero.") from None
     last_s, total_j = time.monotonic(), 0.0
@@ -134,7 +132,7 @@ def _gauge(domain: str, scale_w: float, *factors: Path) -> Channel:
     def read_j() -> float:
         nonlocal last_w, last_s, total_j
         watts, now_s = read_w(), time.monotonic()
-        total_j += (last_w + watts) / 2 * (now_s - last_s)
+        total_j += trapezoid_j(last_w, watts, now_s - last_s)
         last_w, last_s = watts, now_s
         return total_j
 

@@ -1,12 +1,13 @@
-"""RAPL through the powercap files, on Intel and AMD alike."""
+"""The meter of Intel's and AMD's RAPL energy counters, read from Linux's powercap files."""
 
+import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from wattprint_sensors import sysfs
 from wattprint_sensors.availability import Unavailable
-from wattprint_sensors.meters.channels import Channel, ChannelSet
+from wattprint_sensors.meters.channels import ChannelMeter, file_channel, linux_root
 
 COVERS = {
     "package": "RAPL: cores, caches and on-chip graphics of every socket",
@@ -32,8 +33,9 @@ _CONTROL_TYPES = ("intel-rapl", "intel-rapl-mmio")
 _PACKAGE = re.compile(r"(package-\d+)(-die-\d+)?")
 
 
-@dataclass(frozen=True)
-class Zone:
+class Zone(NamedTuple):
+    """A powercap folder, which holds one energy counter."""
+
     folder: Path
     name: str
     parent: str | None
@@ -45,46 +47,25 @@ class Zone:
         return range_uj / 1e6 if range_uj else None
 
 
-def find(root: Path) -> ChannelSet:
-    zones = find_zones(root)
-    channels: list[Channel] = []
+def open_meter() -> ChannelMeter:
+    channels = []
     left_out: dict[str, Unavailable] = {}
-    for domain, zone in _counted(zones):
+    for domain, zone in _counted(find_zones(linux_root())):
         try:
-            channels.append(file_channel(domain, zone.folder / "energy_uj", zone.range_j))
+            counter = zone.folder / "energy_uj"
+            channels.append(file_channel(domain, counter, zone.range_j, GRANT_ACCESS))
         except Unavailable as error:
             left_out.setdefault(domain, error)
-    return ChannelSet(channels, COVERS, left_out=left_out)
-
-
-def file_channel(
-    domain: str, file: Path, range_j: float | None, fix: str = GRANT_ACCESS
-) -> Channel:
-    """A file of microjoules. That it exists says nothing: only a read shows that it may be read."""
-    path = str(file)
-
-    def read_j() -> float:
-        # A file that another process rewrites in place is empty for an instant.
-        return int(sysfs.read(path) or sysfs.read(path)) / 1e6
-
-    try:
-        if content := sysfs.read(path):
-            int(content)
-    except PermissionError:
-        raise Unavailable(f"Cannot read {file}: only root may.", fix) from None
-    except OSError as error:
-        raise Unavailable(f"Cannot read {file}: {error.strerror}.") from None
-    except ValueError:
-        raise Unavailable(f"{file} does not hold a number of microjoules.") from None
-    return Channel(domain, path, read_j, range_j)
+    return ChannelMeter(channels, COVERS, left_out=left_out)
 
 
 def find_zones(root: Path) -> list[Zone]:
-    """Each zone once, whether the tree is flat, nested or both."""
+    """List each zone once, whether the tree is flat, nested or both."""
     masked: list[Path] = []
+    places = [folder for place in _PLACES if os.path.isdir(folder := root / place)]  # noqa: PTH112
     for control in _CONTROL_TYPES:
-        for place in _PLACES:
-            folders = _folders(root / place, control)
+        for place in places:
+            folders = _folders(place, control)
             names = {key: sysfs.text(folder / "name") for key, folder in folders.items()}
             masked += [folder for key, folder in folders.items() if names[key] is None]
             zones = [
@@ -110,7 +91,7 @@ def find_zones(root: Path) -> list[Zone]:
 
 
 def _folders(place: Path, control: str) -> dict[str, Path]:
-    """Zone folders by their own name. The tree has link loops, so it is never walked."""
+    """Return the zones' folders by name. The tree has link loops, so it is never walked."""
     prefix = f"{control}:"
     tops = sysfs.entries(place, prefix) + sysfs.entries(place / control, prefix)
     found = {folder.name: folder for folder in reversed(tops)}
@@ -121,7 +102,7 @@ def _folders(place: Path, control: str) -> dict[str, Path]:
 
 
 def _counted(zones: list[Zone]) -> list[tuple[str, Zone]]:
-    """The zones to add up, with their domains. `core` and `uncore` lie inside the package."""
+    """Return the zones to add up, with their domains. `core` and `uncore` lie in the package."""
     has_dram = any(zone.name == "dram" for zone in zones)
     counted: dict[tuple[str, str], Zone] = {}
     first_die: dict[str, Zone] = {}

@@ -1,28 +1,28 @@
-"""RAPL through the pyRAPL library.
+"""The meter of RAPL through the pyRAPL library.
 
 Its `Measurement` loses every wrap, so the raw counters come from its `Sensor` and are
 unwrapped like any others.
 """
 
 import logging
-from pathlib import Path
 from typing import Any
 
+from wattprint_core.option_names import option
 from wattprint_sensors import sysfs
 from wattprint_sensors.availability import Unavailable
 from wattprint_sensors.meters import powercap
-from wattprint_sensors.meters.channels import Channel, ChannelSet
-
-_USE_POWERCAP = "Use --meter powercap, which reads the same counters."
+from wattprint_sensors.meters.channels import Channel, ChannelMeter, linux_root
 
 
-def find(root: Path) -> ChannelSet:
+def open_meter() -> ChannelMeter:
+    root = linux_root()
+    use_powercap = f"Use {option('meter', 'powercap')}, which reads the same counters."
     zones = powercap.find_zones(root)
     library = _import_quietly()
     if root != sysfs.SYS and not _is_under_sys(zones[0]):
-        raise Unavailable("pyRAPL reads only /sys, not WATTPRINT_SYSFS.", _USE_POWERCAP)
+        raise Unavailable("pyRAPL reads only /sys, not WATTPRINT_SYSFS.", use_powercap)
     if any("-die-" in zone.name for zone in zones):
-        raise Unavailable("pyRAPL cannot read a CPU with several dies.", _USE_POWERCAP)
+        raise Unavailable("pyRAPL cannot read a CPU with several dies.", use_powercap)
     try:
         sensor = library.Sensor()
         readings_uj = sensor.energy()
@@ -31,12 +31,12 @@ def find(root: Path) -> ChannelSet:
         raise Unavailable(detail, powercap.GRANT_ACCESS) from None
     except library.PyRAPLException:
         detail = "pyRAPL does not find one RAPL package for each socket."
-        raise Unavailable(detail, _USE_POWERCAP) from None
+        raise Unavailable(detail, use_powercap) from None
     except (OSError, ValueError) as error:  # an offline CPU is enough
-        raise Unavailable(f"pyRAPL cannot read this machine: {error}.", _USE_POWERCAP) from None
+        raise Unavailable(f"pyRAPL cannot read this machine: {error}.", use_powercap) from None
     # The readings alternate package and DRAM, socket by socket, with -1 for what is missing.
     channels = [_channel(sensor, index, zones) for index, uj in enumerate(readings_uj) if uj >= 0]
-    return ChannelSet(channels, powercap.COVERS)
+    return ChannelMeter(channels, powercap.COVERS, patient=True)
 
 
 def _channel(sensor: Any, index: int, zones: list[powercap.Zone]) -> Channel:
@@ -57,7 +57,7 @@ def _is_under_sys(zone: powercap.Zone) -> bool:
 
 
 def _import_quietly() -> Any:
-    """The import warns on the root logger, which would also configure the user's logging."""
+    """Import pyRAPL without its warning on the root logger, which would configure that logger."""
     root, placeholder = logging.getLogger(), logging.NullHandler()
 
     def keep(record: logging.LogRecord) -> bool:

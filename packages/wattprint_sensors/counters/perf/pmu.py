@@ -5,12 +5,10 @@ from pathlib import Path
 from wattprint_sensors import sysfs
 from wattprint_sensors.counters.perf.syscall import Event
 
-DEVICES = "bus/event_source/devices"
-
 
 def core_pmus(root: Path) -> list[Path]:
     """One for each kind of core: two on a hybrid Intel or a big.LITTLE Arm, none on most VMs."""
-    folders = sysfs.entries(root / DEVICES)
+    folders = sysfs.entries(root / sysfs.PMUS)
     return [folder for folder in folders if folder.name == "cpu" or sysfs.text(folder / "cpus")]
 
 
