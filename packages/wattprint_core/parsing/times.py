@@ -1,21 +1,40 @@
-"""Times and durations as people write them. Inside wattprint a time is Unix seconds."""
+"""Reading times as people and loggers write them, and printing them. A time is Unix seconds."""
 
 import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
+from functools import lru_cache
+from typing import NamedTuple
 
 from wattprint_core.errors import InputError
-from wattprint_core.option_names import option
+from wattprint_core.option_names import bad_option
+from wattprint_core.parsing.numbers import parse_candidates
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_CLOCK = (
-    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?\s*(?P<half>[ap]m)?"
-    r"\s*(?P<utc>z|utc|gmt)?(?:(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?"
-)
-_DATE = r"(?P<a>\d{1,4}|[a-z]{3,9})[-/. ]+(?P<b>\d\d?|[a-z]{3,9})[-/., ]+(?P<c>\d{1,4})"
-_STAMP = rf"{_DATE}(?:(?:t|,?\s+){_CLOCK})?"
+_WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+_FILLERS = ("t", "at", "on", "of", "st", "nd", "rd", "th")
+_CLOCK = r"(?<![\d:+-])(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])(?:\.?m)?\b)?"
+_OFFSET = r"(?:^|\s|utc|gmt|(?=\+))([+-])(\d\d?):?(\d\d)?(?!\d)"
+_COMPACT = r"^(\d{4}|\d\d)(\d\d)(\d\d)[Tt _](\d\d?):?(\d\d):?(\d\d)"
+_SECONDS = r"(?<=\d:\d\d:)(?:[0-5]\d|60)(?:[.,]\d+)?"
+
+
+class _StampParts(NamedTuple):
+    """A written time, taken apart."""
+
+    date_words: Sequence[str]
+    time_of_day: timedelta
+    zone: tzinfo | None
+    abbreviation: str | None
+    """A zone's name such as "cet", with no offset beside it. These names are not unique."""
+
+    def on(self, day: date) -> datetime:
+        return datetime.combine(day, time(), self.zone) + self.time_of_day
 
 
 def find_zone(name: str) -> tzinfo:
+    """Return the time zone with a name such as Europe/Berlin, in any case."""
     if name.upper() in ("UTC", "Z", "GMT"):
         return timezone.utc
     import zoneinfo
@@ -33,19 +52,54 @@ def find_zone(name: str) -> tzinfo:
 
 
 def read_stamp(text: str, *, day_first: bool | None = None) -> datetime | None:
-    """None if it is no time, or needs a `day_first` to say what 01/02/2024 is."""
-    if re.fullmatch(r"[1-3][0-9]{9}([0-9]{3}|\.[0-9]+)?", text):
-        unix = float(text)
-        return datetime.fromtimestamp(unix / 1000 if unix > 1e11 else unix, timezone.utc)
-    parts = re.fullmatch(_STAMP, " ".join(text.lower().split()), re.ASCII)
-    try:
-        return _at(_date(parts["a"], parts["b"], parts["c"], day_first), parts) if parts else None
-    except ValueError:
+    """Read Unix time, or a whole date with or without a time of day. Otherwise return None.
+
+    A date such as 01/02/2024 is read only if `day_first` says which way round it is.
+    """
+    if unix_s := _unix_s(text):
+        return datetime.fromtimestamp(unix_s, timezone.utc)
+    parts = _split(text)
+    if parts is None or parts.abbreviation:
         return None
+    days = _dates(parts.date_words, {True: ["dmy"], False: ["mdy"], None: []}[day_first])
+    return parts.on(days[0]) if days and days[0].year > 1970 else None
+
+
+def log_time_reader(
+    zone: tzinfo | None, near_s: float | None = None
+) -> Callable[[str], list[float]]:
+    """Return a function that gives the `instants` of a logger's stamp, which must have seconds.
+
+    A stamp may name `zone` by its abbreviation. `near_s`, about when the log was written, settles
+    a missing date or year, and the order of day and month.
+    """
+
+    @lru_cache(maxsize=16)  # reading a date is slow, so do it once a minute
+    def read_minute(text: str) -> list[float]:
+        parts = _split(text)
+        if parts is None:
+            return []
+        near = None if near_s is None else datetime.fromtimestamp(near_s, zone).date()
+        days = _dates_near(parts.date_words, near) if near else _dates(parts.date_words, ())
+        readings = [found for day in days if (found := instants(parts.on(day), zone))]
+        nearest = min(readings, key=lambda found: abs(found[0] - (near_s or 0)), default=[])
+        return [t for t in nearest if parts.abbreviation in (None, _abbreviation(t, zone))]
+
+    def read(text: str) -> list[float]:
+        text = _uncompacted(text)
+        if seconds := re.search(_SECONDS, text):
+            starts_s = read_minute(f"{text[: seconds.start()]}00{text[seconds.end() :]}")
+            return [start_s + float(seconds[0].replace(",", ".")) for start_s in starts_s]
+        return [unix_s] if (unix_s := _unix_s(text)) else []
+
+    return read
 
 
 def instants(stamp: datetime, zone: tzinfo | None) -> list[float]:
-    """None where the clocks skipped it and two where they repeated it. No zone means local time."""
+    """Return the times that a stamp can mean: none if the clocks skipped it, two if they went back.
+
+    No zone means local time.
+    """
     if stamp.tzinfo:
         return [stamp.timestamp()]
     both = {stamp.replace(tzinfo=zone, fold=fold).timestamp() for fold in (0, 1)}
@@ -55,23 +109,22 @@ def instants(stamp: datetime, zone: tzinfo | None) -> list[float]:
 def parse_time(
     value: str | datetime, keyword: str, zone: tzinfo | None, after_s: float | None = None
 ) -> float:
-    """A date and time. With `after_s`, also a time of day, which means the next one."""
-    stamp = value if isinstance(value, datetime) else read_stamp(str(value).strip())
-    clock = re.fullmatch(_CLOCK, str(value).strip().lower(), re.ASCII)
-    if clock and after_s is not None:
-        stamp = _next(clock, zone, after_s)
+    """Parse a date and time or, with `after_s`, a time of day, which means the next one."""
+    text = str(value).strip()
+    stamp = value if isinstance(value, datetime) else read_stamp(text)
+    parts = _split(text) if ":" in text else None
+    if after_s is not None and parts and not (parts.date_words or parts.abbreviation):
+        today = datetime.fromtimestamp(after_s, zone).date()
+        stamps = (parts.on(today + timedelta(days)) for days in (-1, 0, 1, 2))
+        stamp = next(s for s in stamps if s.replace(tzinfo=s.tzinfo or zone).timestamp() > after_s)
     if stamp is None:
-        raise InputError(
-            f"{option(keyword)} is {value!r}, which is not a time. "
-            "Write it like 2026-03-29T08:00, or with an offset: 2026-03-29T08:00+02:00."
-        )
+        advice = "Write it like 2026-03-29T08:00, or with an offset: 2026-03-29T08:00+02:00."
+        raise bad_option(keyword, value, f"That is not a time. {advice}")
     found = instants(stamp, zone)
     if len(found) != 1:
-        raise InputError(
-            f"{option(keyword)} is {value}, which the clock change "
-            f"{'repeats' if found else 'skips'}. Add the offset from UTC, as in "
-            "2026-10-25T02:30+01:00."
-        )
+        problem = f"The clock change {'repeats' if found else 'skips'} that time."
+        advice = "Add the offset from UTC, as in 2026-10-25T02:30+01:00."
+        raise bad_option(keyword, text, f"{problem} {advice}")
     return found[0]
 
 
@@ -80,54 +133,92 @@ def utc_text(unix_s: float) -> str:
 
 
 def clock_text(unix_s: float, zone: tzinfo | None = timezone.utc) -> str:
-    """For people. No zone means local time."""
+    """Write a time for people, to the minute. No zone means local time."""
     moment = datetime.fromtimestamp(unix_s, timezone.utc).astimezone(zone)
     return moment.strftime("%Y-%m-%d %H:%M %Z")
 
 
 def duration_text(seconds: float) -> str:
+    """Write a duration for people: "12 s" or "1 h 30 min"."""
     if seconds < 59.5:
         return f"{seconds:.2g} s"
     hours, minutes = divmod(round(seconds / 60), 60)
     return " ".join(f"{n:,} {unit}" for n, unit in ((hours, "h"), (minutes, "min")) if n)
 
 
-def _date(a: str, b: str, c: str, day_first: bool | None) -> date:
-    if len(a) == 4 and a.isdecimal():
-        year, month, day = a, b, c
-    elif a.isalpha() or b.isalpha() or day_first is not None:
-        swap = b.isalpha() or (day_first and not a.isalpha())
-        year, month, day = (c, b, a) if swap else (c, a, b)
-    else:
-        raise ValueError("the day and month could be either way round")
-    full_year = int(year) + 2000 * (len(year) == 2)
-    if not 1971 <= full_year <= 2200:
-        raise ValueError("the year is out of range")
-    return date(
-        full_year, _MONTHS.index(month[:3]) + 1 if month.isalpha() else int(month), int(day)
-    )
+def _unix_s(text: str) -> float | None:
+    """Read a Unix time from 2001 to 2096, in seconds or in milli-, micro- or nanoseconds."""
+    count = max(parse_candidates(text).values(), default=0)
+    return next((count / unit for unit in (1, 1e3, 1e6, 1e9) if 1e9 <= count / unit < 4e9), None)
 
 
-def _at(day: date, clock: re.Match[str]) -> datetime:
-    hour, minute = int(clock["hour"] or 0), int(clock["minute"] or 0)
-    second = float((clock["second"] or "0").replace(",", "."))
-    if (hour, minute) > ((12, 59) if clock["half"] else (24, 0)) or max(minute, second) >= 60:
-        raise ValueError("no such time of day")
-    if clock["half"]:
-        hour = hour % 12 + 12 * (clock["half"] == "pm")
-    zone = timezone.utc if clock["utc"] else None
-    if clock["sign"]:
-        offset = timedelta(hours=int(clock["hours"]), minutes=int(clock["minutes"] or 0))
-        zone = timezone(-offset if clock["sign"] == "-" else offset)
-    return datetime.combine(day, time(), zone) + timedelta(
-        hours=hour, minutes=minute, seconds=second
-    )
+def _uncompacted(text: str) -> str:
+    """Rewrite 20260314T092653 with separators."""
+    return re.sub(_COMPACT, r"\1-\2-\3 \4:\5:\6", text)
 
 
-def _next(clock: re.Match[str], zone: tzinfo | None, after_s: float) -> datetime | None:
-    today = datetime.fromtimestamp(after_s, zone).date()
-    try:
-        stamps = [_at(today + timedelta(days), clock) for days in (-1, 0, 1, 2)]
-    except ValueError:
+def _split(text: str) -> _StampParts | None:
+    """Take a stamp apart, in whatever order it is written. Return None if a part is impossible."""
+    text = _uncompacted(" ".join(text.lower().split()))
+    if len(text) > 100:
         return None
-    return next(s for s in stamps if s.replace(tzinfo=s.tzinfo or zone).timestamp() > after_s)
+    time_of_day, zone = timedelta(), None
+    if clock := re.search(_CLOCK, text, re.ASCII):
+        hour, minute, half = int(clock[1]), int(clock[2]), clock[4]
+        second = float((clock[3] or "0").replace(",", "."))
+        if (hour, minute) > ((12, 59) if half else (24, 0)) or max(minute, second) >= 60:
+            return None
+        if half:
+            hour = hour % 12 + (12 if half == "p" else 0)
+        time_of_day = timedelta(hours=hour, minutes=minute, seconds=second)
+        tail = text[clock.end() :]
+        if offset := re.search(_OFFSET, tail):
+            shift = timedelta(hours=int(offset[2]), minutes=int(offset[3] or 0))
+            if shift.days:
+                return None
+            zone = timezone(-shift if offset[1] == "-" else shift)
+            tail = re.sub(_OFFSET, " ", tail)  # Go repeats it where the zone has no name
+        text = f"{text[: clock.start()]} {tail}"
+    words = [w for w in re.findall(r"[a-z]+|[0-9]+|[^-/.,_()' ]", text) if w not in _FILLERS]
+    date_words = [w for w in words if w.isdecimal() or w[:3] in _MONTHS + _WEEKDAYS]
+    name = " ".join(word for word in words if word not in date_words)
+    if name and not (clock and re.fullmatch("[a-z]{1,5}", name)):
+        return None
+    if name in ("z", "utc", "gmt"):
+        zone = zone or timezone.utc
+    date_words = [word for word in date_words if word[:3] not in _WEEKDAYS] or date_words
+    return _StampParts(date_words, time_of_day, zone, None if zone else name or None)
+
+
+def _dates(words: Sequence[str], orders: Sequence[str]) -> list[date]:
+    """Return the dates that three words can be, in `orders` such as "dmy" if they leave doubt."""
+    if len(words) != 3:
+        return []
+    if len(words[0]) == 4 and words[0].isdecimal():
+        orders = ["ymd"]
+    elif words[0].isalpha() or words[1].isalpha():
+        orders = ["mdy" if words[0].isalpha() else "dmy"]
+    found = []
+    for order in orders:
+        year, month, day = (words[order.index(part)] for part in "ymd")
+        with suppress(ValueError, OverflowError):
+            full_year = int(f"20{year}" if len(year) == 2 else year)
+            number = _MONTHS.index(month[:3]) + 1 if month.isalpha() else int(month)
+            if 1970 <= full_year <= 2200:
+                found.append(date(full_year, number, int(day)))
+    return found
+
+
+def _dates_near(words: Sequence[str], near: date) -> list[date]:
+    """Return the dates that some words can be, taking whatever they leave out from `near`."""
+    if len(words) == 2:
+        years = range(near.year - 1, near.year + 2)
+        return [day for year in years for day in _dates([*words, str(year)], ("mdy", "dmy"))]
+    if len(words) < 2:  # a weekday, or nothing
+        week = [near + timedelta(days) for days in range(-3, 4)]
+        return [day for day in week if not words or words[0][:3] == _WEEKDAYS[day.weekday()]]
+    return _dates(words, ("mdy", "dmy", "ymd"))
+
+
+def _abbreviation(unix_s: float, zone: tzinfo | None) -> str:
+    return datetime.fromtimestamp(unix_s, timezone.utc).astimezone(zone).strftime("%Z").lower()
