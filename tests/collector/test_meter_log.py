@@ -42,6 +42,7 @@ FORMS = {
     "nvidia": ("timestamp, power.draw [W]", lambda t, w: f"{t:%Y/%m/%d %H:%M:%S.%f}, {w} W"),
     "american": ("Date,Time,Watts", lambda t, w: f"{t:%m/%d/%Y,%I:%M:%S.%f %p},{w}"),
     "german": ("Time;Power", lambda t, w: f"{t:%d.%m.%Y %H:%M:%S,%f};{str(w).replace('.', ',')}"),
+    "date": ("time;watts", lambda t, w: f"{t:%a %b %d %H:%M:%S.%f %Z %Y};{w} W"),
     "no date": ("time,watts", lambda t, w: f"{t:%H:%M:%S.%f},{w}"),
     "more columns": (
         "Logger 3\nelapsed time,timestamp,Volts,Active Power,Power Factor,Apparent Power (VA)",
@@ -59,7 +60,7 @@ def test_logs_as_meters_write_them(form):
 
 def test_newest_first_blanks_zeros_and_a_half_written_line_change_nothing():
     header, *rows = log_text(*FORMS["unix"]).splitlines()
-    rows = [*reversed(rows), "1770000000.5,", "1770000000.6,NaN", "1770000001.5,0", "17700"]
+    rows = [*reversed(rows), "1770000000.5,", "1770000000.6,NaN", "1770000001.5,0", "-,0", "17700"]
     assert read("\n".join([header, *rows])) == read(log_text(*FORMS["unix"]))
 
 
@@ -71,19 +72,23 @@ def test_whole_second_stamps_are_spread_over_their_second():
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("time,watts\n0.5,40\n", "row 2.*not a clock time"),
-        ("time,watts\n2026-02-03 14:59,40\n", "with seconds"),
-        ("time,watts\n2026-02-03 14:59:57 ACWST,40\n", "not a clock time"),
-        ("time,watts\n1770000000,-40\n", "no machine draws -40 W"),
-        ("time,watts\n1770000000,high\n", "not a finite number"),
-        ("time,volts\n1770000000,230\n", "no column of watts"),
-        ("time,psu1_w,psu2_w\n1770000000,1,2\n", "more than one.*\n.*--meter-column"),
-        ("sample,watts\n1,40\n", "no column of clock times"),
+        ("time,watts\n0.5,40\n", "row 2.*'0.5'"),
+        ("time,watts\n2026-02-03 14:59,40\n", "'2026-02-03 14:59'"),
+        ("time,watts\n2026-02-03 14:59:57 ACWST,40\n", "ACWST"),
+        ("time,watts\n1770000000,-40\n", "row 2.*-40 W"),
+        ("time,watts\n1770000000,high\n", "row 2.*'high'"),
+        ("time,volts\n1770000000,230\n", "(?s)time, volts.*meter_column"),
+        ("time,psu1_w,psu2_w\n1770000000,1,2\n", "(?s)psu1_w, psu2_w.*meter_column"),
+        ("sample,watts\n1,40\n", "(?s)sample, watts.*timestamp,watts"),
     ],
 )
 def test_a_log_that_cannot_be_joined_says_why(text, message):
     with pytest.raises(InputError, match=message):
         read(text)
+
+
+def test_a_log_with_no_rows_yet_is_empty():
+    assert read("time,watts\n").interval_s is None
 
 
 def test_a_column_can_be_named():

@@ -36,7 +36,7 @@ def test_each_real_log_gives_its_expected_rows():
         expected.setdefault((row.pop("file"), row.pop("time_basis")), []).append(row)
     assert len(expected) == 9
     for (name, basis), wanted in expected.items():
-        options = ["--interval", "100"] * (basis == "interval_100ms")
+        options = ["--interval", "100"] if basis == "interval_100ms" else []
         result = cli("estimate", "log", folder / name, "--json", *options).json()
         assert result["time_basis"] == basis
         for got, row in zip(result["series"], wanted, strict=True):
@@ -72,12 +72,12 @@ def test_every_form_gives_the_trapezoid(log, text):
 def test_a_line_cut_short_is_left_out(log, kept):
     result = log(HEADER + rows("100.00", "300.00") + f"{stamp(2)}, 300.00"[:kept]).json()
     assert result["energy_j"] == 200
-    assert "cut short" in result["warnings"][0]
+    assert result["warning_codes"] == ["log_cut_short"]
 
 
 def two_gpus(index):
     return "".join(
-        f"{stamp(second + gpu / 500)}, {f'{gpu}, ' * index}{100 * (gpu + 1)}.00 W\n"
+        f"{stamp(second + gpu / 500)}, {f'{gpu}, ' if index else ''}{100 * (gpu + 1)}.00 W\n"
         for second in range(5)
         for gpu in range(2)
     )
@@ -107,7 +107,8 @@ def test_a_module_never_stands_in_for_a_board(log):
     text += rows("0, 300, 100", "1, 300, [N/A]", "0, 300, 100", "1, 300, [N/A]")
     result = log(text).json()
     assert (result["energy_j"], result["boundary"]) == (200, ["gpu"])
-    assert result["warnings"] == ["The total leaves out 1, with no power.draw.instant."]
+    assert result["warning_codes"] == ["device_left_out"]
+    assert "power.draw.instant" in result["warnings"][0]
 
 
 def test_rails_that_overlap_cannot_be_chosen_together(log):
@@ -117,8 +118,11 @@ def test_rails_that_overlap_cannot_be_chosen_together(log):
         return log(text, "--interval", "1s", "--device", first, "--device", second)
 
     assert chosen("VIN_SYS_5V0", "VDD_GPU").json()["energy_j"] == 3
-    assert "VIN contains VDD_GPU" in chosen("VIN", "VDD_GPU").err
-    assert "VIN_SYS_5V0 contains VDDQ" in chosen("VIN_SYS_5V0", "VDDQ_VDD2_1V8AO").err
+    for outer, inner in (("VIN", "VDD_GPU"), ("VIN_SYS_5V0", "VDDQ_VDD2_1V8AO")):
+        refused = chosen(outer, inner)
+        assert refused.status == 2
+        assert outer in refused.err
+        assert inner in refused.err
 
 
 def test_columns_settle_a_headerless_log(log):
@@ -153,7 +157,7 @@ def test_the_hour_that_the_clocks_repeat_counts_twice(log):
     times = ("01:40", "02:10", "02:40", "02:10", "02:40", "03:10")
     text = HEADER + "".join(f"2026/10/25 {time}:00.000, 1.00 W\n" for time in times)
     assert log(text, "--timezone", "Europe/Berlin").json()["energy_j"] == 9000
-    assert "row 5: the time goes back" in log(text, "--timezone", "UTC").err
+    assert "row 5" in log(text, "--timezone", "UTC").err
 
 
 def test_carbon_follows_the_time_of_the_log(log, tmp_path):
@@ -166,33 +170,63 @@ def test_carbon_follows_the_time_of_the_log(log, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "words"),
+    ("text", "code", "cited"),
     [
-        (HEADER + rows(*[46.19] * 30), "stuck"),
-        (HEADER + rows(10, 10, 10) + f"{stamp(102)}, 10\n", "1,000 J of the total are interp"),
-        ("timestamp,index,power.draw\n" + rows("0, 9", "1, [N/A]", "0, 9"), "leaves out 1"),
-        (rows("[N/A], 250.00 W", "[N/A], 250.00 W"), "may be a limit"),
-        (HEADER + rows(10, "[N/A]", 10), "missing: 1."),
+        (HEADER + rows(*[46.19] * 30), "sensor_stuck", "46.19 W"),
+        (HEADER + rows(10, 10, 10) + f"{stamp(102)}, 10\n", "log_pauses", "1,000 J"),
+        ("timestamp,index,power.draw\n" + rows("0, 9", "7, [N/A]", "0, 9"), "device_left_out", "7"),
+        (rows("[N/A], 250.00 W", "[N/A], 250.00 W"), "power_column_constant", "--columns"),
+        (HEADER + rows(10, "[N/A]", 10), "readings_missing", "1"),
     ],
 )
-def test_doubts_are_told(log, text, words):
-    assert words in " ".join(log(text).json()["warnings"])
+def test_doubts_are_told(log, text, code, cited):
+    result = log(text).json()
+    assert result["warning_codes"] == [code]
+    assert cited in result["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("date,time,{}", "2026-03-14,09:26:0{},100"),
+        ("unix_ns,{}", "177348036{}000000000,100"),
+        ("time,{}", "177348036{}000000,100"),
+        ("time,{}", "Sat Mar 14 09:26:0{} UTC 2026,100"),
+        ("time,{}", "20260314T09260{}Z,100"),
+        ("time,{}", "177348036{},0.1 kW"),
+    ],
+)
+def test_another_loggers_layout_is_a_gpus_only_if_the_header_says_so(log, header, row):
+    body = "".join(f"\n{row.format(second)}" for second in range(3)) + "\n"
+    for name in ("power.draw", "gpu_power"):
+        assert log(header.format(name) + body).json()["energy_j"] == pytest.approx(200)
+    for name in ("power", "watts"):
+        assert log(header.format(name) + body).status == 2
+
+
+def test_start_moves_a_trimmed_log_by_its_first_row(log, tmp_path):
+    series = tmp_path / "grid.csv"
+    series.write_text("time,g_per_kwh\n2026-03-14T09:00Z,100\n2026-03-14T10:00Z,900\n")
+    text = HEADER + rows(10, 10, 10, 100, 10, step_s=60)
+    result = log(text, "--trim", "--series", series, "--start", "2026-03-14T09:58Z").json()
+    assert result["intensity"]["g_per_kwh"] == pytest.approx(900)
 
 
 @pytest.mark.parametrize(
     ("text", "words"),
     [
         ("", "is empty"),
-        ("hello\n", "To make a log"),
+        ("hello\n", "--query-gpu=timestamp"),
         ("\0\1\2", "binary"),
-        (HEADER, "no power reading"),
-        (HEADER + rows("[N/A]", "[N/A]"), "no power reading"),
-        ("timestamp, temperature.gpu\n" + rows(40, 41), "no column of power"),
-        ("timestamp,power,power\n" + rows("1, 2", "1, 2"), "two columns named power"),
+        (HEADER, "[N/A]"),
+        (HEADER + rows("[N/A]", "[N/A]"), "[N/A]"),
+        ("timestamp, temperature.gpu\n" + rows(40, 41), "temperature.gpu"),
+        ("timestamp,power,power\n" + rows("1, 2", "1, 2"), "named power"),
         ("timestamp,name,power\n" + rows("T4, 9", "L4, 9", "T4, 9", "L4, 9"), "--gpus"),
-        (HEADER + rows(10, -5), "row 3: no device draws"),
+        (HEADER + rows(10, -5), "row 3"),
         (rows("1.00 W", "2.00 W", "much", "3.00 W"), "row 3"),
-        (HEADER + "2026/03/14 09:26, 10\n", "with seconds"),
+        (HEADER + "2026/03/14 09:26, 10\n", "'2026/03/14 09:26'"),
+        ("Sat Mar 14 09:26:00 UTC 2026, 41.50\n", "power.draw"),
         ("power.draw [W]\n10\n20\n", "--interval"),
         (f"{TEGRA}VDD_IN 5000/5000\n" * 2, "--interval"),
     ],

@@ -1,4 +1,4 @@
-"""A log written with `noheader`: its columns are told from how nvidia-smi prints each field."""
+"""Telling the columns of a log without a header from how nvidia-smi prints each field."""
 
 import csv
 import re
@@ -7,18 +7,21 @@ from itertools import chain
 from pathlib import Path
 
 from wattprint_core.errors import InputError
-from wattprint_core.notice import Notice
+from wattprint_core.notice import Notice, Notify
+from wattprint_core.option_names import option
 from wattprint_core.parsing.numbers import DecimalMark
 from wattprint_core.parsing.tables import CsvRow, CsvTable
 
 _STAMP = re.compile(r".*\d:\d\d:\d\d.*")
 _WITH_UNIT = re.compile(r"[\d.,]+\s*W")
 _WITH_DECIMALS = re.compile(r"\d{1,4}[.,]\d\d?")
-"""Of the figures that nvidia-smi logs, only power has decimals."""
+"""A figure with decimals. In nvidia-smi's logs only power has them."""
 _GPU_ID = re.compile(r"GPU-[\da-f-]+|[\dA-F]{4,8}:[\dA-F]{2}:[\dA-F]{2}\.\d")
 
 
 class HeaderlessTable(CsvTable):
+    """A CSV whose header is given apart from the file."""
+
     def __init__(
         self,
         path: Path,
@@ -35,8 +38,8 @@ class HeaderlessTable(CsvTable):
         return super()._read(lines, delimiter, offset - 1)  # the header is no line of the file
 
 
-def guess_columns(path: Path, head: Sequence[str]) -> tuple[list[str], list[Notice]]:
-    """A name for each column, and a warning if the power's column is only inferred."""
+def guess_columns(path: Path, head: Sequence[str], notify: Notify) -> list[str]:
+    """Return a name for each column, and warn if the power's column is only inferred."""
     try:
         rows = list(csv.reader(head, delimiter=_delimiter(head), skipinitialspace=True))
     except csv.Error:
@@ -52,26 +55,26 @@ def guess_columns(path: Path, head: Sequence[str]) -> tuple[list[str], list[Noti
         raise InputError(
             f"Cannot tell the power in {path}: it has neither tegrastats' lines, nor a header "
             "with power.draw, nor exactly one column of watts.\n"
-            "If nvidia-smi wrote it with noheader, pass what followed --query-gpu= as --columns. "
-            "To make a log, run:\n"
-            "nvidia-smi --query-gpu=timestamp,index,power.draw --format=csv -lms 100 > power.csv"
+            "If nvidia-smi wrote it with noheader, pass what followed --query-gpu= as "
+            f"{option('columns')}. To make a log, run:\n"
+            "nvidia-smi --query-gpu=timestamp,index,power.draw --format=csv -lms 100 > power.csv",
+            fields=("columns",),
         )
     ids = _matching(columns, _GPU_ID)
-    devices = ids or [i for i, cells in enumerate(columns) if _counts_round(cells)]
+    devices = ids or [i for i, cells in enumerate(columns) if _cycles_from_zero(cells)]
     stamps = [i for i in _matching(columns, _STAMP) if i not in ids]
     names = [f"column {i + 1}" for i in range(width)]
     for name, found in (("power.draw", powers), ("index", devices), ("timestamp", stamps)):
         if found:
             names[found[0]] = name
-    guessed = f"The log has no header. Column {powers[0] + 1} is taken as watts; see --columns."
+    guessed = f"The log has no header. Column {powers[0] + 1} is taken as watts; "
+    guessed += f"see {option('columns')}."
     if len(rows) > 1 and len(set(columns[powers[0]])) == 1:
-        return names, [
-            Notice(
-                "power_column_constant",
-                f"{guessed} It never changes, so it may be a limit and not the draw.",
-            )
-        ]
-    return names, [] if with_unit else [Notice("power_column_guessed", guessed)]
+        doubt = "It never changes, so it may be a limit and not the draw."
+        notify(Notice("power_column_constant", f"{guessed} {doubt}"))
+    elif not with_unit:
+        notify(Notice("power_column_guessed", guessed))
+    return names
 
 
 def _delimiter(head: Sequence[str]) -> str:
@@ -80,6 +83,7 @@ def _delimiter(head: Sequence[str]) -> str:
 
 
 def _matching(columns: Sequence[Sequence[str]], pattern: re.Pattern[str]) -> list[int]:
+    """Return the columns in which most cells fit the pattern."""
     return [
         index
         for index, cells in enumerate(columns)
@@ -87,7 +91,7 @@ def _matching(columns: Sequence[Sequence[str]], pattern: re.Pattern[str]) -> lis
     ]
 
 
-def _counts_round(cells: Sequence[str]) -> bool:
-    """0, 1, 2, 0, 1, 2 and so on."""
+def _cycles_from_zero(cells: Sequence[str]) -> bool:
+    """Whether the cells go 0, 1, 2, 0, 1, 2 and so on, as the index of a GPU does."""
     size = len(set(cells))
     return 1 < size < len(cells) and all(cell == str(i % size) for i, cell in enumerate(cells))

@@ -1,4 +1,4 @@
-"""Samples to joules, by the trapezoid rule. Pure arithmetic."""
+"""The arithmetic on a series of power: its joules, its active time and its pauses."""
 
 import math
 import statistics
@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from wattprint_sensors.logs.power.samples import PowerSeries
+from wattprint_core.statistics import trapezoid_j
+from wattprint_sensors.logs.power.samples import PowerLog, PowerSeries
 
 ACTIVE_FRACTION = 0.1
 """A device is active once its power is this far up from its lowest to its highest."""
@@ -17,7 +18,9 @@ MIN_RISE = 1.2
 
 
 @dataclass(frozen=True)
-class Integral:
+class SeriesTotal:
+    """The energy and power of one series."""
+
     device: str
     field: str
     samples: int
@@ -27,71 +30,87 @@ class Integral:
     min_power_w: float
     max_power_w: float
     max_gap_s: float | None
+    in_total: bool
 
 
-def integrate(series: PowerSeries) -> Integral:
-    watts, duration_s = series.watts, series.times_s[-1] - series.times_s[0]
-    energy_j = math.fsum(joules for *_, joules in _steps(series))
-    return Integral(
+def energy_j(series: PowerSeries) -> float:
+    return math.fsum(joules for *_, joules in _steps(series))
+
+
+def gaps_s(times_s: Sequence[float]) -> list[float]:
+    """Return the time from each sample to the next."""
+    return [later - earlier for earlier, later in pairwise(times_s)]
+
+
+def integrate(series: PowerSeries, in_total: bool) -> SeriesTotal:
+    watts, joules = series.watts, energy_j(series)
+    duration_s = series.times_s[-1] - series.times_s[0]
+    return SeriesTotal(
         device=series.device,
         field=series.field,
         samples=len(watts),
         duration_s=duration_s,
-        energy_j=energy_j,
-        mean_power_w=energy_j / duration_s if duration_s else statistics.fmean(watts),
+        energy_j=joules,
+        mean_power_w=joules / duration_s if duration_s else statistics.fmean(watts),
         min_power_w=min(watts),
         max_power_w=max(watts),
-        max_gap_s=max(
-            (later - earlier for earlier, later in pairwise(series.times_s)), default=None
-        ),
+        max_gap_s=max(gaps_s(series.times_s), default=None),
+        in_total=in_total,
     )
 
 
-def span_s(series: Sequence[PowerSeries]) -> tuple[float, float]:
-    return min(each.times_s[0] for each in series), max(each.times_s[-1] for each in series)
+def span_s(summed: Sequence[PowerSeries]) -> tuple[float, float]:
+    """Return the times of the earliest sample and of the latest."""
+    return min(series.times_s[0] for series in summed), max(series.times_s[-1] for series in summed)
 
 
-def active_span_s(series: Sequence[PowerSeries]) -> tuple[float, float] | None:
-    """From just before any device's first rise to just after the last fall. None without load."""
-    spans = []
-    for each in series:
-        low_w, high_w = min(each.watts), max(each.watts)
+def active_span_s(summed: Sequence[PowerSeries]) -> tuple[float, float] | None:
+    """Return the times just before any device's first rise and after the last fall, if any."""
+    edges_s: list[float] = []
+    for series in summed:
+        low_w, high_w = min(series.watts), max(series.watts)
         if high_w > MIN_RISE * low_w:
             level_w = low_w + ACTIVE_FRACTION * (high_w - low_w)
-            indices = range(len(each.watts))
-            first = next(i for i in indices if each.watts[i] > level_w)
-            last = next(i for i in reversed(indices) if each.watts[i] > level_w)
-            spans += [each.times_s[max(first - 1, 0)], each.times_s[min(last + 1, indices[-1])]]
-    return (min(spans), max(spans)) if spans else None
+            indices = range(len(series.watts))
+            first = next(i for i in indices if series.watts[i] > level_w)
+            last = next(i for i in reversed(indices) if series.watts[i] > level_w)
+            edges_s += series.times_s[max(first - 1, 0)], series.times_s[min(last + 1, indices[-1])]
+    return (min(edges_s), max(edges_s)) if edges_s else None
 
 
 def cut(series: PowerSeries, start_s: float, end_s: float) -> PowerSeries:
-    """The samples that span a window: those in it, and the nearest outside where none is on it."""
+    """Return the samples in a window, and the nearest outside it where none is on its edge."""
     first = max(bisect_right(series.times_s, start_s) - 1, 0)
     last = bisect_left(series.times_s, end_s) + 1
     return replace(series, times_s=series.times_s[first:last], watts=series.watts[first:last])
 
 
 def bridged(series: PowerSeries) -> tuple[float, float]:
-    """The seconds and joules in pauses of over ten times the usual step, and over 5 s."""
-    gaps_s = [later - earlier for earlier, later in pairwise(series.times_s[:10_000])]
-    limit_s = max(10 * statistics.median_low(gaps_s or [0]), 5)
+    """Return the seconds and joules in pauses of over ten times the usual step, and over 5 s."""
+    limit_s = max(10 * statistics.median_low(gaps_s(series.times_s[:10_000]) or [0]), 5)
     pauses = [(end - start, j) for start, end, j in _steps(series) if end - start > limit_s]
     return sum(seconds for seconds, _ in pauses), sum(joules for _, joules in pauses)
 
 
-def timeline(series: Sequence[PowerSeries], shift_s: float = 0) -> list[tuple[float, float, float]]:
-    """Start, end and joules, about a minute at a time."""
-    steps: defaultdict[float, list[float]] = defaultdict(lambda: [math.inf, -math.inf, 0.0])
-    for each in series:
-        for start_s, end_s, joules in _steps(each):
-            step = steps[start_s // 60]
-            step[:] = min(step[0], start_s), max(step[1], end_s), step[2] + joules
-    return [(start + shift_s, end + shift_s, j) for start, end, j in sorted(steps.values())]
+def timeline(log: PowerLog, start_s: float | None) -> list[tuple[float, float, float]]:
+    """Return the start, end and joules of about each minute, or nothing if the log has no date.
+
+    `start_s` moves the log, so that its first sample before any trimming falls then.
+    """
+    if start_s is None and not log.dated:
+        return []
+    first_s = span_s(log.summed)[0] - (log.trimmed.lead_in_s if log.trimmed else 0)
+    shift_s = 0 if start_s is None else start_s - first_s
+    minutes: defaultdict[float, list[float]] = defaultdict(lambda: [math.inf, -math.inf, 0.0])
+    for series in log.summed:
+        for from_s, to_s, joules in _steps(series):
+            minute = minutes[from_s // 60]
+            minute[:] = min(minute[0], from_s), max(minute[1], to_s), minute[2] + joules
+    return [(start + shift_s, end + shift_s, j) for start, end, j in sorted(minutes.values())]
 
 
 def _steps(series: PowerSeries) -> Iterator[tuple[float, float, float]]:
-    for (start_s, end_s), (a, b) in zip(
-        pairwise(series.times_s), pairwise(series.watts), strict=True
-    ):
-        yield start_s, end_s, (end_s - start_s) * (a + b) / 2
+    """Yield the start, end and joules of the time between each two samples."""
+    steps = zip(pairwise(series.times_s), pairwise(series.watts), strict=True)
+    for (start_s, end_s), (first_w, second_w) in steps:
+        yield start_s, end_s, trapezoid_j(first_w, second_w, end_s - start_s)

@@ -1,70 +1,69 @@
-"""`nvidia-smi --query-gpu=... --format=csv`, with or without its header and units."""
+"""The reader for the CSV of `nvidia-smi --query-gpu`, with or without its header and units."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice, pairwise
 from pathlib import Path
 
 from wattprint_core.errors import InputError
-from wattprint_core.notice import Notice
+from wattprint_core.notice import Notice, Notify
+from wattprint_core.option_names import option
 from wattprint_core.parsing.numbers import DecimalMark
 from wattprint_core.parsing.tables import CsvRow, CsvTable
 from wattprint_core.run import feature_name
+from wattprint_sensors.logs.power import integrate
 from wattprint_sensors.logs.power.headerless import HeaderlessTable, guess_columns
 from wattprint_sensors.logs.power.samples import PowerLog, PowerSeries, Recorder
+from wattprint_sensors.logs.power.table import power_rows, time_columns
 
 _TIME = re.compile(r"time_?stamp|date_?time|time|ts")
 _POWER = re.compile(
-    r"(gpu_)?(?P<module>module_)?(power(_draw|_usage)?|pwr)"
-    r"(_(?P<kind>instant|average))?(_(?P<unit>m?w|watts))?"
+    r"(gpu_)?(module_)?(power(_draw|_usage)?|pwr)(_instant|_average)?(_m?w|_watts)?"
 )
 _DEVICES = ("index", "gpu_index", "gpu_id", "gpu", "uuid", "gpu_uuid", "pci_bus_id", "gpu_bus_id")
 _HOSTS = ("host", "hostname", "node")
-_NO_VALUE = re.compile(r"\[.*\]|ERR!|nan", re.IGNORECASE)
-_UNIT = re.compile(r"(.*\d)\s*(m?)W")
+_SAYS_GPU = re.compile(r"gpu|power\.draw", re.IGNORECASE)
+_USUAL_STAMP = re.compile(
+    r"\d{10}(\d{3}|\.\d+)?|(\d{4}|[a-z]+|\d\d?(?=\W+[a-z]))[-/. ]+[a-z\d]+[-/., ]+\d+(t|,?\s+)"
+    r"\d\d?:\d\d:[\d.,]+\s*([ap]m)?\s*(z|utc|gmt)?([+-][\d:]+)?",
+    re.IGNORECASE,
+)
+_UNUSUAL_UNIT = re.compile(r"\d\s*(?!m?W$)[^\W\d]+$")
 _HEAD_LINES = 200
 
 
 def read_nvidia_smi(
-    path: Path,
     lines: Iterator[str],
     recorder: Recorder,
-    *,
-    columns: str | None = None,
-    gpus: int | None = None,
-    decimal: DecimalMark | None = None,
+    columns: str | None,
+    gpus: int | None,
+    decimal: DecimalMark | None,
 ) -> PowerLog:
-    table, notices = _table(path, lines, columns, decimal)
-    names = [feature_name(header) for header in table.header]
-    powers = _power_columns(table, names)
-    clock = next((i for i, name in enumerate(names) if _TIME.fullmatch(name)), None)
-    naming = [*_first(names, _HOSTS), *_first(names, _DEVICES)]
-    named = bool(_first(names, _DEVICES))
-    if named and gpus:
-        raise InputError(f"{path} has a column that names each row's GPU. Drop --gpus.")
-    models: set[str] = set()
-    model_column = [] if named or gpus else _first(names, ("name", "gpu_name"))
-    for number, row in enumerate(table):
-        models.update(row.cells[i] for i in model_column)
-        device = [row.cells[i] for i in naming] + [str(number % (gpus or 1))] * (not named)
-        if not all(device):
-            raise table.error(row, naming[-1], "it names no GPU. Complete or delete the row.")
-        watts = {field: _watts(table, row, i, scale) for field, (i, scale) in powers.items()}
-        device[-1] = re.sub(r"^(\d+)[.,]0+$", r"\1", device[-1])  # pandas writes 0 as 0.0
-        recorder.add(row.line, ":".join(device), None if clock is None else row.cells[clock], watts)
-    series = recorder.series()
-    if len(models) > 1:
-        raise InputError(
-            f"{path} names several models of GPU, and has no index.\n"
-            "Say how many take turns with --gpus. Next time, put index in --query-gpu."
-        )
-    if not named and not gpus:
-        _refuse_interleaved(path, series[0].times_s)
-    summed = _preferred(series)
-    return PowerLog(
-        "nvidia-smi", "gpu", series, summed, recorder.dated, (*notices, *recorder.notices())
-    )
+    """Read nvidia-smi's own CSV, or one that a script made of it."""
+    notices: list[Notice] = []
+    table = _open_table(recorder.path, lines, columns, decimal, notices.append)
+    names, fields = [feature_name(header) for header in table.header], _power_columns(table)
+    device_of = _device_reader(table, names, gpus)
+    guessed = isinstance(table, HeaderlessTable) and not columns
+    says_gpu = not guessed and any(map(_SAYS_GPU.search, fields))
+    time = [index for index, name in enumerate(names) if _TIME.fullmatch(name)][:1]
+    devices = [device_of(number, row) for number, row in enumerate(table.sample)]
+    needs_time = len(set(devices)) < len(devices) and not recorder.interval_s
+    if says_gpu and (time or needs_time):  # its times may be laid out as any logger's are
+        time = time_columns(table, *time)
+    unnamed = not (gpus or _first(names, _DEVICES))
+    model_column, models = _first(names, ("name", "gpu_name")) if unnamed else [], set()
+    for number, (row, stamp, watts) in enumerate(power_rows(table, time, fields)):
+        models.update([row.cells[index] for index in model_column])
+        recorder.add(row.line, device_of(number, row), stamp, watts)
+    log = recorder.log("nvidia-smi", "gpu", _preferred(recorder.series()))
+    if not says_gpu:
+        _refuse_other_loggers(table, time, fields.values())
+    if unnamed:
+        _refuse_several_gpus(table.path, models, log.series[0].times_s)
+    return replace(log, notices=(*notices, *log.notices))
 
 
 def is_module(field: str) -> bool:
@@ -77,33 +76,39 @@ def _knows(header: str) -> bool:
     return bool(_TIME.fullmatch(name) or _POWER.fullmatch(name))
 
 
-def _table(
-    path: Path, lines: Iterator[str], columns: str | None, decimal: DecimalMark | None
-) -> tuple[CsvTable, list[Notice]]:
+def _open_table(
+    path: Path,
+    lines: Iterator[str],
+    columns: str | None,
+    decimal: DecimalMark | None,
+    notify: Notify,
+) -> CsvTable:
     head = list(islice(lines, _HEAD_LINES))
-    if any(_knows(cell) for line in head[:50] for cell in re.split(r"[,;\t|]", line)):
-        if columns:
-            raise InputError(f"{path} has a header row of its own. Drop --columns.")
-        return CsvTable(path, chain(head, lines), _knows, decimal), []
-    names, notices = (columns.split(","), []) if columns else guess_columns(path, head)
-    return HeaderlessTable(path, names, head, lines, decimal), notices
+    if not any(_knows(cell) for line in head[:50] for cell in re.split(r"[,;\t|]", line)):
+        names = columns.split(",") if columns else guess_columns(path, head, notify)
+        return HeaderlessTable(path, names, head, lines, decimal)
+    if columns:
+        problem = f"{path} has a header row of its own. Drop {option('columns')}."
+        raise InputError(problem, fields=("columns",))
+    return CsvTable(path, chain(head, lines), _knows, decimal)
 
 
 def _first(names: Sequence[str], wanted: Iterable[str]) -> list[int]:
+    """Return the column of the first wanted name that is there, as a list of at most one."""
     return [names.index(name) for name in wanted if name in names][:1]
 
 
-def _power_columns(table: CsvTable, names: Sequence[str]) -> dict[str, tuple[int, float]]:
-    """By field, as the header spells it without its unit: the column, and watts per unit."""
-    found: dict[str, tuple[int, float]] = {}
-    for index, name in enumerate(names):
-        if match := _POWER.fullmatch(name):
-            if (field := table.header[index].partition("[")[0].strip()) in found:
+def _power_columns(table: CsvTable) -> dict[str, int]:
+    """Return the column of each field, named as the header spells it without its unit."""
+    found: dict[str, int] = {}
+    for index, header in enumerate(table.header):
+        if _POWER.fullmatch(feature_name(header)):
+            if (field := header.partition("[")[0].strip()) in found:
                 raise InputError(
                     f"{table.path} has two columns named {field}. "
                     "Delete one, or give each GPU rows of its own, with an index column."
                 )
-            found[field] = index, 1e-3 if match["unit"] == "mw" else 1.0
+            found[field] = index
     if not found:
         raise InputError(
             f"{table.path} has no column of power. It has: {', '.join(table.header)[:300]}.\n"
@@ -112,29 +117,59 @@ def _power_columns(table: CsvTable, names: Sequence[str]) -> dict[str, tuple[int
     return found
 
 
-def _watts(table: CsvTable, row: CsvRow, column: int, scale: float) -> float | None:
-    if _NO_VALUE.fullmatch(cell := row.cells[column]):
-        return None
-    if unit := _UNIT.fullmatch(cell):
-        scale = 1e-3 if unit[2] else 1.0
-        row = CsvRow(row.line, [*row.cells[:column], unit[1]])
-    value = table.number(row, column)
-    return None if value is None else value * scale
+def _device_reader(
+    table: CsvTable, names: Sequence[str], gpus: int | None
+) -> Callable[[int, CsvRow], str]:
+    """Return a function that names the GPU of a row, given the row's place and cells."""
+    device_column = _first(names, _DEVICES)
+    if device_column and gpus:
+        problem = f"{table.path} has a column that names each row's GPU. Drop {option('gpus')}."
+        raise InputError(problem, fields=("gpus",))
+    columns = [*_first(names, _HOSTS), *device_column]
+
+    def device_of(number: int, row: CsvRow) -> str:
+        parts = [row.cells[index] for index in columns]
+        if not all(parts):
+            raise table.error(row, columns[-1], "it names no GPU. Complete or delete the row.")
+        gpu = parts.pop() if device_column else str(number % (gpus or 1))
+        return ":".join([*parts, re.sub(r"^(\d+)[.,]0+$", r"\1", gpu)])  # pandas writes 0 as 0.0
+
+    return device_of
 
 
 def _preferred(series: Sequence[PowerSeries]) -> tuple[PowerSeries, ...]:
-    """One field for each GPU: the plain draw if it was logged. Boards and modules do not mix."""
-    boards = [each for each in series if not is_module(each.field)]
+    """Choose one field of each GPU, the plain draw if logged. Boards and modules do not mix."""
+    boards = [candidate for candidate in series if not is_module(candidate.field)]
     chosen: dict[str, PowerSeries] = {}
-    for each in sorted(boards or series, key=lambda each: len(each.field)):
-        chosen.setdefault(each.device, each)
-    return tuple(each for each in series if chosen.get(each.device) is each)
+    for candidate in sorted(boards or series, key=lambda candidate: len(candidate.field)):
+        chosen.setdefault(candidate.device, candidate)
+    return tuple(candidate for candidate in series if chosen.get(candidate.device) is candidate)
 
 
-def _refuse_interleaved(path: Path, times_s: Sequence[float]) -> None:
-    """Several GPUs' rows come in bursts. Read as one GPU, they would give a part of the energy."""
-    gaps_s = [later - earlier for earlier, later in pairwise(times_s[:2000])]
-    if not gaps_s:
+def _refuse_other_loggers(table: CsvTable, time: Sequence[int], power: Collection[int]) -> None:
+    """Refuse a plain `power` column beside times or units that only other loggers write."""
+    for row in table.sample:
+        unusual = [i for i in time if not _USUAL_STAMP.fullmatch(row.cells[i])]
+        if unusual := unusual or [i for i in power if _UNUSUAL_UNIT.search(row.cells[i])]:
+            raise table.error(
+                row,
+                unusual[0],
+                f"nvidia-smi does not write {row.cells[unusual[0]][:40]!r}, and nothing says that "
+                "this log is of a GPU. If it is, name its column of watts power.draw.",
+            )
+
+
+def _refuse_several_gpus(path: Path, models: Collection[str], times_s: Sequence[float]) -> None:
+    """Refuse rows of several GPUs, which would give a part of the energy if read as one's."""
+    advice = "Next time, put index in --query-gpu."
+    if len(models) > 1:
+        raise InputError(
+            f"{path} names several models of GPU, and has no index.\n"
+            f"Say how many take turns with {option('gpus')}. {advice}",
+            fields=("gpus",),
+        )
+    # The rows of several GPUs come in bursts.
+    if not (gaps_s := integrate.gaps_s(times_s[:2000])):
         return
     pause_s = sorted(gaps_s)[int(0.97 * len(gaps_s))] / 4
     ends = [-1, *(i for i, gap_s in enumerate(gaps_s) if gap_s > pause_s), len(gaps_s)]
@@ -143,6 +178,7 @@ def _refuse_interleaved(path: Path, times_s: Sequence[float]) -> None:
     if size > 1 and count > 1 and count >= 0.6 * sizes.total():
         raise InputError(
             f"The rows of {path} come {size} at a time, and no column says which GPU each is of.\n"
-            f"Pass --gpus {size} if they are of {size} GPUs, or --gpus 1. "
-            "Next time, put index in --query-gpu."
+            f"Pass {option('gpus', size)} if they are of {size} GPUs, or {option('gpus', 1)}. "
+            f"{advice}",
+            fields=("gpus",),
         )

@@ -1,53 +1,88 @@
-"""Open a power log, whichever tool wrote it."""
+"""Opening a power log: that of nvidia-smi or tegrastats, or any meter's CSV of times and watts."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
+from datetime import tzinfo
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, open_text
-from wattprint_core.notice import Notice
+from wattprint_core.notice import Notice, Notify
+from wattprint_core.option_names import option
 from wattprint_core.parsing.numbers import DecimalMark
+from wattprint_core.parsing.tables import CsvTable
+from wattprint_sensors.logs.power import table as power_table
 from wattprint_sensors.logs.power.nvidia_smi import read_nvidia_smi
-from wattprint_sensors.logs.power.samples import PowerLog, ReadTime, Recorder
+from wattprint_sensors.logs.power.samples import PowerLog, PowerSeries, Recorder
 from wattprint_sensors.logs.power.tegrastats import SAMPLE, read_tegrastats
 
 LIMIT_BYTES = 256 * MIB
 LINE_LIMIT = 16_384
+METER_LIMIT_BYTES = 64 * MIB
+"""A meter's log is read again and again while a calibration waits for its last rows."""
 
 
 def read_log(
     path: Path,
-    read_time: ReadTime,
+    zone: tzinfo | None,
     *,
     interval_s: float | None = None,
     columns: str | None = None,
     gpus: int | None = None,
     decimal: DecimalMark | None = None,
 ) -> PowerLog:
-    """`columns`, `gpus` and `decimal` describe a CSV that leaves them open."""
-    recorder = Recorder(path, read_time, interval_s)
+    """Read the log of nvidia-smi or tegrastats. The keywords settle what it leaves open."""
+    recorder = Recorder(path, zone, interval_s=interval_s)
     notices: list[Notice] = []
+    given = {"columns": columns, "gpus": gpus, "decimal": decimal}
     with open_text(path, "a power log", LIMIT_BYTES) as file:
-        lines = _lines(path, file, notices)
+        lines = _lines(path, file, notices.append)
         head = list(islice(lines, 50))
         if not "".join(head).strip():
             raise InputError(f"{path} is empty. A logger that is killed may lose its buffer.")
         if not any(map(SAMPLE.search, head)):
-            log = read_nvidia_smi(
-                path, chain(head, lines), recorder, columns=columns, gpus=gpus, decimal=decimal
-            )
-        elif columns or gpus or decimal:
-            raise InputError(f"{path} is from tegrastats. Drop --columns, --gpus and --decimal.")
+            log = read_nvidia_smi(chain(head, lines), recorder, columns, gpus, decimal)
+        elif needless := tuple(keyword for keyword, value in given.items() if value):
+            flags = " and ".join(map(option, needless))
+            raise InputError(f"{path} is from tegrastats. Drop {flags}.", fields=needless)
         else:
             log = read_tegrastats(chain(head, lines), recorder)
-    return replace(log, notices=(*log.notices, *notices))
+    return log.with_notices(*notices)
 
 
-def _lines(path: Path, file: TextIO, notices: list[Notice]) -> Iterator[str]:
+def read_meter_log(
+    path: Path, near_s: float, column: str | None, decimal: DecimalMark | None, no_reading_w: float
+) -> PowerSeries:
+    """Read any CSV of clock times and watts, in any order, which may still be being written.
+
+    It does not say what it measured, so the result is a bare series. `near_s`, about when it was
+    written, settles 01/02/2026 and times without a date. Rows of `no_reading_w` are left out.
+    """
+
+    def knows(header: str) -> bool:
+        return power_table.is_time_or_power(header) or header == column
+
+    recorder = Recorder(path, near_s=near_s, any_order=True, max_w=1e5)
+    with open_text(path, "a power log", METER_LIMIT_BYTES) as file:
+        table = CsvTable(path, (line for line in file if line[-1] in "\r\n"), knows, decimal)
+        if not (time := power_table.time_columns(table)):
+            raise InputError(
+                f"{path} has no column of clock times. It has: {', '.join(table.header)}.\n"
+                "Give it a header row such as: timestamp,watts"
+            )
+        fields = {"": power_table.watts_column(table, column, "meter_column")}
+        for row, stamp, watts in power_table.power_rows(table, time, fields):
+            if watts[""] not in (None, no_reading_w):
+                recorder.add(row.line, "", stamp, watts)
+    (series,) = recorder.series() or [PowerSeries([], [])]
+    order = sorted(range(len(series.times_s)), key=series.times_s.__getitem__)
+    return PowerSeries([series.times_s[i] for i in order], [series.watts[i] for i in order])
+
+
+def _lines(path: Path, file: TextIO, notify: Notify) -> Iterator[str]:
+    """Yield a finished log's lines, without a last one that was cut short."""
     previous, size, number = "", 0, 0
     while line := file.readline(LINE_LIMIT + 1):
         size, number = size + len(line), number + 1
@@ -57,21 +92,20 @@ def _lines(path: Path, file: TextIO, notices: list[Notice]) -> Iterator[str]:
                 f"over {LIMIT_BYTES // MIB} MiB in all. Give the log as UTF-8 text, or split it."
             )
         line = line.lstrip("\ufeff").rstrip("\x1a")
-        if number > 2 and line.strip() and line[-1] not in "\r\n" and _cut(line, previous):
-            notices.append(Notice("log_cut_short", "The last line is cut short, and is left out."))
+        if number > 2 and line.strip() and line[-1] not in "\r\n" and _is_cut(line, previous):
+            notify(Notice("log_cut_short", "The last line is cut short, and is left out."))
             return
         yield line
         previous = line
 
 
-def _cut(line: str, previous: str) -> bool:
+def _is_cut(line: str, previous: str) -> bool:
     """Whether the logger stopped in the middle of a line: it does not end as the one before."""
-    if SAMPLE.search(previous):
-        return line.count("/") < previous.count("/") or _ending(line) != _ending(previous)
-    return line.count(",") < previous.count(",") or _ending(line) != _ending(previous)
+    mark = "/" if SAMPLE.search(previous) else ","
+    return line.count(mark) < previous.count(mark) or _ending(line) != _ending(previous)
 
 
 def _ending(line: str) -> tuple[int, str]:
-    """The decimals and the unit of the last figure."""
+    """Return the count of decimals, and the unit, of a line's last figure."""
     found = re.search(r"(?:\.(\d+))?([^\d.]*)$", line.rstrip()[-40:])
     return (len(found[1] or ""), found[2]) if found else (0, "")

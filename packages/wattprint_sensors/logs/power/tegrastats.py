@@ -1,4 +1,4 @@
-"""tegrastats: one line a sample, with each rail as `NAME current/average` in milliwatts."""
+"""The reader for a Jetson's tegrastats, whose lines give each rail as `NAME current/average`."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -16,9 +16,15 @@ _WHOLE_MODULE = ("VDD_IN", "POM_5V_IN", "VIN")
 _WITHIN = {"VDDQ_VDD2_1V8AO": "VIN_SYS_5V0"}
 _NOT_RAILS = ("RAM", "SWAP", "IRAM", "NC")
 """Memory sizes, and channels that are not connected."""
+_RAILS_SUMMED = Notice(
+    "rails_summed",
+    "No rail covers the whole module, so the total is the sum of the rails, "
+    "and misses what they do not feed.",
+)
 
 
 def read_tegrastats(lines: Iterable[str], recorder: Recorder) -> PowerLog:
+    """Read each rail's milliwatts. The total is the module's input, or else the rails' sum."""
     for number, line in enumerate(lines, 1):
         if not (start := SAMPLE.search(line)):
             continue
@@ -26,23 +32,18 @@ def read_tegrastats(lines: Iterable[str], recorder: Recorder) -> PowerLog:
         for rail, milliwatts in dict(_RAIL.findall(line, start.end())).items():
             if rail not in _NOT_RAILS:
                 recorder.add(number, rail, stamp, {"current": int(milliwatts) / 1000})
-    series, notices = recorder.series(), recorder.notices()
-    summed = [rail for rail in series if rail.device in _WHOLE_MODULE][:1]
-    if not summed:
-        names = {rail.device for rail in series}
-        summed = [rail for rail in series if _WITHIN.get(rail.device) not in names]
-        notices.append(
-            Notice(
-                "rails_summed",
-                "No rail covers the whole module, so the total is the sum of the rails, "
-                "and misses what they do not feed.",
-            )
-        )
-    return PowerLog("tegrastats", "module", series, tuple(summed), recorder.dated, tuple(notices))
+    series = recorder.series()
+    if whole := [rail for rail in series if rail.device in _WHOLE_MODULE]:
+        return recorder.log("tegrastats", "module", whole[:1])
+    names = {rail.device for rail in series}
+    summed = [rail for rail in series if _WITHIN.get(rail.device) not in names]
+    return recorder.log("tegrastats", "module", summed).with_notices(_RAILS_SUMMED)
 
 
 def refuse_overlap(rails: Collection[str]) -> None:
+    """Refuse to add rails of which one feeds another."""
     for inner in rails:
         for outer in (*_WHOLE_MODULE, _WITHIN.get(inner)):
             if outer in rails and outer != inner:
-                raise InputError(f"{outer} contains {inner}. Give only one of them.")
+                problem = f"{outer} contains {inner}. Give only one of them."
+                raise InputError(problem, fields=("device",))
