@@ -1,1 +1,1 @@
-"""What a machine can tell about itself: energy, hardware counters, CPU time and identity."""
+"""Reading a machine's energy meters, hardware counters, CPU time and identity, and saved logs."""

@@ -1,4 +1,4 @@
-"""What holds while a run is measured. Each is None where the system does not say."""
+"""Reading the CPU's clock, governor, temperature and caches, as far as the system reports them."""
 
 from pathlib import Path
 
@@ -9,11 +9,11 @@ _HWMON_DRIVERS = ("coretemp", "k10temp", "zenpower", "cpu_thermal")
 _THERMAL_ZONES = ("x86_pkg_temp", "cpu", "soc")
 _SIZE_UNITS = {"K": 1 << 10, "M": 1 << 20, "G": 1 << 30}
 _MOST_READS = 5
-"""Reading a CPU's clock can block for 20 ms, which on every CPU of a server would outlast a run."""
+"""The most CPUs whose clock is read. Each can block for 20 ms, so all would outlast a run."""
 
 
 def frequency_hz(root: Path = sysfs.SYS) -> float | None:
-    """The mean over a spread of CPUs, idle or not. Some drivers give what was asked for."""
+    """Return the mean clock of a spread of CPUs, idle or not. Some drivers give only a target."""
     policies = {
         cpu: policy
         for policy in _policies(root)
@@ -30,13 +30,13 @@ def frequency_hz(root: Path = sysfs.SYS) -> float | None:
 
 
 def governor(root: Path = sysfs.SYS) -> str | None:
-    """Several are joined by "+"."""
+    """Return the name of the frequency governor. Several are joined by "+"."""
     names = {sysfs.text(policy / "scaling_governor") for policy in _policies(root)}
     return "+".join(sorted(filter(None, names))) or None
 
 
 def temperature_c(root: Path = sysfs.SYS) -> float | None:
-    """The hottest of the processor's sensors."""
+    """Return the reading of the processor's hottest sensor."""
     files = [
         file
         for chip in sysfs.entries(root / "class/hwmon")
@@ -52,7 +52,7 @@ def temperature_c(root: Path = sysfs.SYS) -> float | None:
 
 
 def cache_sizes_bytes(root: Path = sysfs.SYS) -> dict[int, int]:
-    """The first CPU's data and unified caches, by level. Empty where they are not listed."""
+    """Return the sizes of the first CPU's data and unified caches, by level."""
     sizes = {}
     for cache in sysfs.entries(root / _CPUS / "cpu0/cache", "index"):
         level, size = sysfs.integer(cache / "level"), sysfs.text(cache / "size") or ""
@@ -63,7 +63,7 @@ def cache_sizes_bytes(root: Path = sysfs.SYS) -> dict[int, int]:
 
 
 def _temperature_files(chip: Path) -> list[Path]:
-    """The package's sensor is its hottest core. Reading each core's would wake it in mid-run."""
+    """List a chip's sensors, or only its package's: reading a core's would wake it in mid-run."""
     if (sysfs.text(chip / "temp1_label") or "").startswith("Package"):
         return [chip / "temp1_input"]
     return [file for file in sysfs.entries(chip, "temp") if file.name.endswith("_input")]

@@ -1,4 +1,4 @@
-"""What to call a processor."""
+"""Names for a processor: an Arm core's from its part number, and a short one for files."""
 
 import re
 
@@ -48,7 +48,7 @@ def arm_name(implementer: int, part: int) -> str:
 
 
 def short_name(cpu_model: str) -> str:
-    """Fit for a file name: "Intel(R) Core(TM) i7-8565U CPU @ 1.80GHz" is "i7-8565U"."""
+    """Shorten a model name for a file: "Intel(R) Core(TM) i7-8565U CPU @ 1.80GHz" to "i7-8565U"."""
     name = cpu_model
     for pattern in _NOISE:
         name = re.sub(pattern, " ", name, flags=re.IGNORECASE)

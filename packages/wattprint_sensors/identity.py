@@ -1,4 +1,4 @@
-"""Which machine this is, as far as a profile cares. Never a host name, user name or path."""
+"""Describing this machine's hardware on each system. Never its host name, a user or a path."""
 
 import os
 import re
@@ -42,7 +42,7 @@ def _named(cpu_model: str | None) -> Machine:
 
 
 def _unmasked(machine: Machine) -> Machine:
-    """A cloud may call every generation just "AMD EPYC". Their profiles need different names."""
+    """Add the family and model to a name such as "AMD EPYC", which clouds give every generation."""
     if machine.family is None or machine.model is None or re.search(r"\d", machine.name):
         return machine
     return replace(machine, name=f"{machine.name}-{machine.family}-{machine.model}")
@@ -88,7 +88,7 @@ def linux_machine(cpuinfo: Path, root: Path) -> Machine:
 
 
 def _cpuinfo(path: Path) -> dict[str, list[str]]:
-    """On x86 only the first CPU: the kernel makes the file as it is read, and is slow at it."""
+    """Read each field's values, on x86 of the first CPU only: the kernel is slow to write them."""
     fields: dict[str, list[str]] = {}
     with suppress(OSError), path.open(encoding="utf-8", errors="replace") as lines:
         for line in lines:
@@ -101,7 +101,7 @@ def _cpuinfo(path: Path) -> dict[str, list[str]]:
 
 
 def _count_groups(folder: Path, cpus: list[int], siblings: str) -> int | None:
-    """How many sockets or cores the CPUs form, from one read for each."""
+    """Count the sockets or cores that the CPUs form, with one read for each."""
     seen: set[int] = set()
     groups = 0
     for cpu in cpus:
@@ -115,7 +115,7 @@ def _count_groups(folder: Path, cpus: list[int], siblings: str) -> int | None:
 
 
 def _is_guest(root: Path) -> bool | None:
-    """Only x86 has a flag for this. Elsewhere the firmware's name for the machine tells."""
+    """Whether the firmware's name for the machine is a hypervisor's. Only x86 has a flag for it."""
     files = ("class/dmi/id/sys_vendor", "class/dmi/id/product_name")
     names = [sysfs.text(root / file) for file in (*files, "firmware/devicetree/base/compatible")]
     return _names_a_guest(" ".join(filter(None, names)))
@@ -160,7 +160,7 @@ def _this_mac() -> Machine:
 
 
 def windows_machine(registry: Callable[[str, str], str | None]) -> Machine:
-    """`registry` reads a value from a key under HKLM\\HARDWARE\\DESCRIPTION\\System."""
+    """Describe a machine from `registry`, which reads in HKLM\\HARDWARE\\DESCRIPTION\\System."""
     cpu = r"CentralProcessor\0"
     numbers = re.search(
         r"Family (\d+) Model (\d+) Stepping (\d+)", registry(cpu, "Identifier") or ""

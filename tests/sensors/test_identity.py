@@ -133,6 +133,7 @@ for module in pkgutil.walk_packages(sensors.__path__, "wattprint_sensors."):
 assert sensors.usage.cpu_time.own_cpu_s() > 0
 assert not {{"psutil", "numpy", "pypapi", "pyRAPL"}} & set(sys.modules)
 for finding in sensors.meters.backends.probe_meters() + sensors.counters.backends.probe_counters():
-    assert finding.sensor == "nvml" or (not finding.available and "Linux only" in finding.detail)
+    if not sensors.meters.backends.is_gpu_meter(finding.sensor):
+        assert not finding.available and "Linux" in finding.detail
 """
     subprocess.run([sys.executable, "-c", code], check=True)

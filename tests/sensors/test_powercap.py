@@ -137,7 +137,7 @@ def test_a_frozen_dram_zone_is_left_out_and_reported(live_tree):
     tree = live_tree(sysfs.TWO_SOCKETS, frozen=[DRAM])
     finding = probe_meters()[0]
     assert finding.available
-    assert "No dram" in finding.detail
+    assert "dram" in finding.detail
     assert spend(tree, open_meter()) == pytest.approx({"package": 101})
 
 
@@ -180,7 +180,7 @@ def test_the_commands_that_grant_access_are_valid_shell():
 
 def test_a_masked_container_is_told_what_to_mount(root):
     sysfs.masked_container(root)
-    with pytest.raises(SensorError, match="container masks RAPL"):
+    with pytest.raises(SensorError, match="WATTPRINT_SYSFS=/rapl"):
         open_meter()
     assert "-v /sys/devices/virtual/powercap:/rapl:ro" in probe_meters()[0].fix
 
@@ -192,8 +192,7 @@ def test_a_root_with_no_meter_says_why_for_each_back_end(root, monkeypatch, plac
     with pytest.raises(SensorError, match=r"(?s)powercap: .*WATTPRINT_SYSFS.*perf: .*hwmon: "):
         open_meter()
     findings = {finding.sensor: finding.available for finding in probe_meters()}
-    findings.pop("nvml")  # no part of a sysfs tree
-    assert findings == {"powercap": False, "perf": False, "hwmon": False, "pyrapl": False}
+    assert not any(findings[name] for name in ("powercap", "perf", "hwmon", "pyrapl"))
 
 
 def test_an_unknown_back_end_lists_the_known():

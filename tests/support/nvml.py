@@ -19,9 +19,8 @@ class Board:
     """A process on it. -1 is whichever process asks."""
 
     def __str__(self):
-        flags = (
-            "n" + "e" * self.counter + "p" * self.power + "m" * self.mig + "x" * self.other_model
-        )
+        marks = {"e": self.counter, "p": self.power, "m": self.mig, "x": self.other_model}
+        flags = "n" + "".join(mark for mark, present in marks.items() if present)
         return f"{self.watts}:{flags}:{self.pid}"
 
 

@@ -39,10 +39,6 @@ def gpu_w(result):
     return result["domains"]["gpu"]["energy_j"] / result["inputs"]["wall_s"]
 
 
-def warns(result, text):
-    return any(text in warning for warning in result["warnings"])
-
-
 @pytest.mark.parametrize("board", [Board(), Board(counter=False), Board(power=False)])
 def test_the_counter_or_else_the_power_comes_on_top_of_the_host(track, board):
     result = track([board], seconds=1.5)
@@ -69,7 +65,7 @@ def test_only_visible_boards_count(track, visible, watts):
 def test_no_visible_board(track, visible):
     result = track([Board()], seconds=0, CUDA_VISIBLE_DEVICES=visible)
     assert "gpu" not in result["domains"]
-    assert not warns(result, "GPU")
+    assert not [code for code in result["warning_codes"] if code.startswith("gpu")]
 
 
 @pytest.mark.parametrize(
@@ -77,7 +73,7 @@ def test_no_visible_board(track, visible):
 )
 def test_a_shared_board_is_flagged(track, board, shared):
     result = track([board], seconds=0.2)
-    assert (warns(result, "GPU is shared"), result["alone"]) == (shared, not shared)
+    assert ("gpu_shared" in result["warning_codes"], result["alone"]) == (shared, not shared)
     assert (result["domains"]["gpu"]["low_j"] == 0) == shared
 
 
@@ -90,21 +86,22 @@ def test_steps_hold_the_gpu_when_it_is_shared_or_they_are_short(track, board):
 
 def test_indices_among_unlike_boards_are_doubted(track):
     boards, first = [Board(), Board(other_model=True)], {"CUDA_VISIBLE_DEVICES": "0"}
-    assert warns(track(boards, 0.02, **first), "PCI_BUS_ID")
-    assert not warns(track(boards, 0.02, **first, CUDA_DEVICE_ORDER="PCI_BUS_ID"), "PCI_BUS_ID")
+    assert "gpu_order_unsure" in track(boards, 0.02, **first)["warning_codes"]
+    ordered = track(boards, 0.02, **first, CUDA_DEVICE_ORDER="PCI_BUS_ID")
+    assert "gpu_order_unsure" not in ordered["warning_codes"]
 
 
 @pytest.mark.parametrize(
     ("board", "before", "reason"),
     [
-        (Board(counter=False, power=False), "", "neither energy nor power"),
+        (Board(counter=False, power=False), "", "Stand-in"),
         (Board(), "sys.modules['pynvml'] = None", "pip install nvidia-ml-py"),
     ],
 )
 def test_a_gpu_that_cannot_be_read_is_never_silently_free(track, board, before, reason):
     result = track([board], 0, before)
     assert "gpu" not in result["domains"]
-    assert warns(result, reason)
+    assert reason in result["warnings"][result["warning_codes"].index("gpu_left_out")]
 
 
 def test_estimate_run_adds_both_meters(tmp_path):

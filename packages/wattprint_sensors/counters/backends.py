@@ -1,16 +1,16 @@
-"""Hardware counters: open the events that the machine has, or say why it has none."""
+"""The interface of hardware counters, and opening them through perf or PAPI."""
 
 import importlib
 import sys
-from collections.abc import Collection, Sequence
-from typing import Protocol, cast
+from collections.abc import Callable, Collection, Sequence
+from types import ModuleType
+from typing import Protocol
 
 from wattprint_core.errors import InputError
 from wattprint_core.formats.bundle import Counting
 from wattprint_core.run import feature_name
 from wattprint_sensors.availability import Availability, Unavailable
-from wattprint_sensors.counters.snapshot import Reading as Reading
-from wattprint_sensors.counters.snapshot import Scope
+from wattprint_sensors.counters.snapshot import Reading, Scope
 
 DEFAULT_EVENTS = (
     "instructions",
@@ -24,34 +24,27 @@ DEFAULT_EVENTS = (
     "llc_loads",
     "ref_cycles",
 )
-"""Most informative first. Few machines count them all at once."""
+"""The events to count, most informative first. Few machines count them all at once."""
 
 _BACKENDS = {"auto": "perf.backend", "perf": "perf.backend", "papi": "papi"}
+"""Each back end's module, which has `open_counters`, `available_events` and `counters_at_once`."""
 
 
 class Counters(Protocol):
+    """A set of hardware events that are being counted."""
+
     name: str
     events: tuple[str, ...]
-    """Those that really opened."""
+    """The events that really opened."""
     counting: Counting
 
     def read(self) -> Reading:
-        """A raw snapshot, for `between`."""
+        """Take a raw snapshot, for `between`."""
 
     def between(self, start: Reading, end: Reading) -> dict[str, float]:
-        """Counts, scaled for multiplexing. An event that did not run is absent."""
+        """Return the counts, scaled for multiplexing. An event that did not run is absent."""
 
     def close(self) -> None: ...
-
-
-class _Backend(Protocol):
-    def open_counters(
-        self, names: Sequence[str], scope: Scope, counting: Counting, skip_threads: Collection[int]
-    ) -> Counters: ...
-
-    def available_events(self) -> tuple[str, ...]: ...
-
-    def counters_at_once(self) -> int | None: ...
 
 
 def open_counters(
@@ -68,34 +61,34 @@ def open_counters(
     and children that they start. "launched" covers the commands that the calling thread starts.
     A given `counting` is met exactly; without one, the kernel's work is counted where allowed.
     """
-    module = _backend(backend)
+    start: Callable[..., Counters] = _backend(backend).open_counters
     names = list(dict.fromkeys(map(feature_name, events)))
     if counting is None:
         try:
-            return module.open_counters(names, scope, "user+kernel", skip_threads)
+            return start(names, scope, "user+kernel", skip_threads)
         except Unavailable:
             counting = "user"
-    return module.open_counters(names, scope, counting, skip_threads)
+    return start(names, scope, counting, skip_threads)
 
 
 def available_events(backend: str = "auto") -> tuple[str, ...]:
-    """Every hardware event that can be opened here. Empty with no PMU or no permission."""
+    """List the hardware events that can be opened here: none without a PMU or permission."""
     try:
-        return _backend(backend).available_events()
+        return tuple(_backend(backend).available_events())
     except Unavailable:
         return ()
 
 
 def counters_at_once(backend: str = "auto") -> int | None:
-    """How many events run without multiplexing, instructions and cycles included."""
+    """Return how many events run without multiplexing, instructions and cycles included."""
     try:
-        return _backend(backend).counters_at_once()
+        return int(_backend(backend).counters_at_once()) or None
     except Unavailable:
         return None
 
 
 def probe_counters() -> list[Availability]:
-    """One finding for each back end. Nothing is changed."""
+    """Say of each back end whether it works here, or why not. Nothing is changed."""
     return [_probe("perf"), _probe("papi")]
 
 
@@ -114,9 +107,9 @@ def _probe(backend: str) -> Availability:
     return Availability(backend, True, f"{detail}, in user and kernel mode.")
 
 
-def _backend(name: str) -> _Backend:
+def _backend(name: str) -> ModuleType:
     if name not in _BACKENDS:
         raise InputError(f"No counter back end is named {name!r}. Choose {', '.join(_BACKENDS)}.")
     if not sys.platform.startswith("linux"):
         raise Unavailable("Hardware counters are read on Linux only.")
-    return cast(_Backend, importlib.import_module(f"wattprint_sensors.counters.{_BACKENDS[name]}"))
+    return importlib.import_module(f"wattprint_sensors.counters.{_BACKENDS[name]}")

@@ -1,4 +1,4 @@
-"""Counters through python-papi, which brings PAPI's preset events.
+"""Hardware counters read through python-papi, which brings PAPI's preset events.
 
 Left to itself the library counts only the calling thread, and would miss every BLAS worker. So
 each thread gets an event set of its own, which its future threads and children inherit. PAPI
@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from wattprint_core.formats.bundle import Counting
+from wattprint_core.option_names import option
 from wattprint_core.run import feature_name
 from wattprint_sensors.availability import Unavailable
 from wattprint_sensors.counters import snapshot
@@ -37,7 +38,6 @@ _SHARED = {
     "llc_load_misses": "perf::LLC-LOAD-MISSES",
 }
 _SOFTWARE = {"task_clock": "perf::TASK-CLOCK", "page_faults": "perf::PAGE-FAULTS"}
-_USE_PERF = "Use --counters perf, which needs no table of CPUs."
 _NEGLIGIBLE = 0.02
 """The part of the CPU time that may go uncounted."""
 _JITTER_NS = 500_000
@@ -48,7 +48,7 @@ _CPU_COMPONENT = 0
 
 
 class PapiCounters:
-    """Nothing is scaled, since PAPI does not multiplex unasked.
+    """PAPI's running event sets. Nothing is scaled, since PAPI does not multiplex unasked.
 
     A tally's two times are the job's CPU time and the part of it that was counted.
     """
@@ -67,7 +67,7 @@ class PapiCounters:
         papi = _library()
         with self._lock, suppress(papi.exceptions.PapiError, OSError):
             if self._sets:
-                by_thread = [papi.papi_low.read(each) for each in self._sets]
+                by_thread = [papi.papi_low.read(event_set) for event_set in self._sets]
                 times_ns = self._times_ns()
                 return tuple(((sum(values), *times_ns),) for values in zip(*by_thread, strict=True))
         return (None,) * len(self.events)
@@ -98,7 +98,7 @@ class PapiCounters:
 def open_counters(
     names: Sequence[str], scope: Scope, counting: Counting, skip_threads: Collection[int]
 ) -> PapiCounters:
-    """Events that do not fit beside the earlier ones are left out.
+    """Start counting, without the events that do not fit beside the earlier ones.
 
     PAPI cannot wait for an exec, so "launched" takes in the calling thread's own work too.
     """
@@ -117,9 +117,9 @@ def open_counters(
             sets.append(_start(events, counting, thread))
         except papi.exceptions.PapiError as error:
             if not thread or Path(f"/proc/self/task/{thread}").exists():  # else it has just ended
-                for each in sets:
-                    _discard(each)
-                raise Unavailable(f"PAPI cannot count every thread: {error}", _USE_PERF) from None
+                for event_set in sets:
+                    _discard(event_set)
+                raise Unavailable(f"PAPI cannot count every thread: {error}", _use_perf()) from None
     return PapiCounters(events, counting, sets)
 
 
@@ -129,18 +129,18 @@ def available_events() -> tuple[str, ...]:
     return tuple(name for name in names if _fitting([name], "user"))
 
 
-def counters_at_once() -> int | None:
-    """`ref_cycles` is passed over: it has a counter that no other event can use."""
+def counters_at_once() -> int:
+    """Count the events that run together, but for `ref_cycles`, whose counter no other can use."""
     names = [name for name in available_events() if name != "ref_cycles"]
-    return len(_fitting(names, "user")) or None
+    return len(_fitting(names, "user"))
 
 
-def _papi_name(name: str) -> str:
-    return _SHARED.get(name) or _SOFTWARE.get(name) or name.upper()
+def _use_perf() -> str:
+    return f"Use {option('counters', 'perf')}, which needs no table of CPUs."
 
 
 def _fitting(names: Sequence[str], counting: Counting) -> list[str]:
-    """Those of `names` that exist and run together. Only starting them shows that they do."""
+    """Return the events that exist and run together. Only starting them shows that they do."""
     fitting: list[str] = []
     for name in filter(str.isascii, names):
         with suppress(_library().exceptions.PapiError):
@@ -160,7 +160,7 @@ def _start(names: Sequence[str], counting: Counting, thread: int) -> int:
         if _can_follow():
             _inherit(event_set)
         for name in names:
-            low.add_named_event(event_set, _papi_name(name))
+            low.add_named_event(event_set, _SHARED.get(name) or _SOFTWARE.get(name) or name.upper())
         low.start(event_set)
         low.read(event_set)
     except BaseException:
@@ -192,10 +192,10 @@ def _can_follow() -> bool:
 
 
 def _inherit(event_set: int) -> None:
-    """python-papi's `set_opt` is not implemented, but its extension exports the C function."""
+    """Have new threads inherit the set. python-papi lacks `set_opt`, so call the C function."""
     papi = _library()
-    option = (ctypes.c_int * 1024)(event_set, _INHERIT_ALL)  # room for any PAPI_option_t
-    status = ctypes.CDLL(papi._papi.__file__).PAPI_set_opt(_INHERIT, option)
+    setting = (ctypes.c_int * 1024)(event_set, _INHERIT_ALL)  # room for any PAPI_option_t
+    status = ctypes.CDLL(papi._papi.__file__).PAPI_set_opt(_INHERIT, setting)
     papi.exceptions.papi_error(lambda: (status, None))()
 
 
@@ -208,11 +208,11 @@ def _library() -> Any:
     try:
         pypapi.papi_low.library_init()
     except pypapi.exceptions.PapiError as error:
-        raise Unavailable(f"PAPI does not start: {error}", _USE_PERF) from None
+        raise Unavailable(f"PAPI does not start: {error}", _use_perf()) from None
     # On a CPU newer than its tables PAPI starts without complaint, and then refuses every event.
     component = pypapi.papi_low.get_component_info(_CPU_COMPONENT)
     if component.disabled:
         reason = component.disabled_reason.strip().rstrip(".")
         detail = f"PAPI cannot count here ({reason}). Its CPU tables end at Cascade Lake and Zen 2."
-        raise Unavailable(detail, _USE_PERF)
+        raise Unavailable(detail, _use_perf())
     return pypapi

@@ -1,6 +1,6 @@
-"""What every counter back end shares: the threads to count, and the arithmetic of readings."""
+"""Raw readings of counters, the counts between two of them, and the threads to count."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -15,7 +15,7 @@ Reading = tuple[tuple[Tally, ...] | None, ...]
 
 
 def threads(scope: Scope, skip: Collection[int]) -> list[int]:
-    """The ids of the threads to open counters on. 0 is the calling thread."""
+    """Return the ids of the threads to open counters on. 0 is the calling thread."""
     if scope == "launched":
         return [0]
     found = [int(task.name) for task in sysfs.entries(Path("/proc/self/task"))]
@@ -25,7 +25,7 @@ def threads(scope: Scope, skip: Collection[int]) -> list[int]:
 
 
 def check_room(descriptors: int) -> None:
-    """Counters may take half of the files that a process can open. The rest are the job's."""
+    """Refuse to take over half of the files that a process can open. The rest are the job's."""
     import resource
 
     limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -37,7 +37,7 @@ def check_room(descriptors: int) -> None:
 
 
 def across_cores(tallies: Iterable[Tally]) -> Tally:
-    """One thread's tally from those of each kind of core.
+    """Join one thread's tallies from each kind of core.
 
     Each runs only while the thread is on its kind. Scaled one by one, each would claim the whole.
     """
@@ -46,16 +46,17 @@ def across_cores(tallies: Iterable[Tally]) -> Tally:
 
 
 def counts_between(events: Sequence[str], start: Reading, end: Reading) -> dict[str, float]:
-    totals: Mapping[str, float | None] = {
-        event: _scaled(before, after)
+    """Return each event's count between two readings, unless it was not read or never ran."""
+    return {
+        event: total
         for event, before, after in zip(events, start, end, strict=True)
         if before is not None and after is not None
+        if (total := _scaled(before, after)) is not None
     }
-    return {event: total for event, total in totals.items() if total is not None}
 
 
 def _scaled(start: Sequence[Tally], end: Sequence[Tally]) -> float | None:
-    """Make up for the time in which other events had the counter. None if this never had it."""
+    """Scale a count up for the time when other events had the counter. None if it never ran."""
     total, seen_ns, unseen_ns = 0.0, 0, 0
     for before, after in zip(start, end, strict=True):
         value, enabled_ns, running_ns = (new - old for old, new in zip(before, after, strict=True))

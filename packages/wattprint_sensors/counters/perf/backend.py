@@ -1,4 +1,4 @@
-"""Counters from perf_event_open: a descriptor for each event, thread and kind of core."""
+"""Hardware counters from perf_event_open: a descriptor for each event, thread and kind of core."""
 
 import errno
 import io
@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from contextlib import ExitStack, suppress
 
 from wattprint_core.formats.bundle import Counting
+from wattprint_core.option_names import option
 from wattprint_sensors import sysfs
 from wattprint_sensors.availability import Unavailable
 from wattprint_sensors.counters import snapshot
@@ -26,6 +27,8 @@ _Files = list[list[io.FileIO]]
 
 
 class PerfCounters:
+    """The open descriptors of some events."""
+
     name = "perf"
 
     def __init__(self, files: dict[str, _Files], counting: Counting) -> None:
@@ -103,7 +106,7 @@ def _no_events(names: Sequence[str], has_pmu: bool) -> Unavailable:
     if has_pmu:
         return Unavailable(
             f"This CPU counts none of: {', '.join(names)}.",
-            "`--events all` takes every event that it has.",
+            f"{option('events', 'all')} takes every event that it has.",
         )
     return Unavailable(
         "This machine shows no hardware counters (no PMU), like most virtual machines.",
@@ -121,8 +124,8 @@ def available_events() -> tuple[str, ...]:
     return tuple(found)
 
 
-def counters_at_once() -> int | None:
-    """Found by trial, since the NMI watchdog, SMT and hypervisors all take counters away.
+def counters_at_once() -> int:
+    """Count the free counters by trial, since the NMI watchdog, SMT and hypervisors take some.
 
     Instructions and cycles may have counters of their own. The rest are filled with an event
     that can use only a general one, until some event has to wait for its turn.
@@ -132,7 +135,7 @@ def counters_at_once() -> int | None:
     basic = [name for name in ("instructions", "cycles") if name in available]
     filler = next((name for name in ("branch_misses", *basic) if name in available), None)
     if filler is None:
-        return None
+        return 0
     names = basic + [filler] * _MOST_COUNTERS
     allowed = os.sched_getaffinity(0)
     fitted = []
@@ -144,11 +147,11 @@ def counters_at_once() -> int | None:
                 fitted.append(_fit([catalogue.encodings(name, pmus)[kind] for name in names]))
     finally:
         os.sched_setaffinity(0, allowed)
-    return min(fitted, default=0) or None
+    return min(fitted, default=0)
 
 
 def _fit(events: Sequence[Event]) -> int:
-    """How many of these, from the first, all run all of the time."""
+    """Return how many of these events, from the first, run together without waiting."""
     with ExitStack() as stack:
         files = []
         for event in events:

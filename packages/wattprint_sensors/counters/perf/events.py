@@ -1,4 +1,4 @@
-"""Events by name, and how to ask the kernel for each."""
+"""The names of perf's events, and the code by which the kernel knows each."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -41,13 +41,13 @@ SOFTWARE_EVENTS = {
 
 
 def hardware_names(pmus: Sequence[Path]) -> list[str]:
-    """Every name worth trying. Only opening an event shows that it exists."""
+    """List every name worth trying. Only opening an event shows that it exists."""
     named = [feature_name(name) for folder in pmus for name in pmu.event_names(folder)]
     return list(dict.fromkeys([*GENERIC, *named]))
 
 
 def encodings(name: str, pmus: Sequence[Path]) -> list[Event]:
-    """What to open for `name`: an event for each kind of core, or none if any kind lacks it."""
+    """Return the event to open on each kind of core, or none if any kind lacks it."""
     if name in SOFTWARE_EVENTS:
         return [SOFTWARE_EVENTS[name]]
     if name in GENERIC and len(pmus) < 2:

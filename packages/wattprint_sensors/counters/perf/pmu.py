@@ -1,4 +1,4 @@
-"""The kernel's descriptions of its performance monitoring units."""
+"""Reading the kernel's descriptions of its performance monitoring units (PMUs)."""
 
 from pathlib import Path
 
@@ -7,13 +7,13 @@ from wattprint_sensors.counters.perf.syscall import Event
 
 
 def core_pmus(root: Path) -> list[Path]:
-    """One for each kind of core: two on a hybrid Intel or a big.LITTLE Arm, none on most VMs."""
+    """List the PMU of each kind of core: two on a hybrid Intel or Arm, none on most VMs."""
     folders = sysfs.entries(root / sysfs.PMUS)
     return [folder for folder in folders if folder.name == "cpu" or sysfs.text(folder / "cpus")]
 
 
 def event_names(pmu: Path) -> list[str]:
-    """Files such as `energy-pkg.scale` describe an event, and are not one."""
+    """List a PMU's events. Files such as `energy-pkg.scale` only describe one."""
     return [file.name for file in sysfs.entries(pmu / "events") if "." not in file.name]
 
 

@@ -1,4 +1,4 @@
-"""perf_event_open(2), and what its refusals mean."""
+"""The perf_event_open system call, and what its refusals mean."""
 
 import errno
 import functools
@@ -36,6 +36,8 @@ _WITH_TIMES, _CLOSE_ON_EXEC = 3, 8
 
 
 class Event(NamedTuple):
+    """An event as the kernel encodes it."""
+
     type: int
     config: int
     config1: int = 0
@@ -43,6 +45,8 @@ class Event(NamedTuple):
 
 
 class CounterValue(NamedTuple):
+    """A count, and the times from which it is scaled."""
+
     value: int
     enabled_ns: int
     """How long the counted tasks were on a CPU."""
@@ -85,7 +89,7 @@ def _system_call() -> Callable[[bytes, int, int], int]:
 
 
 def explain(error: OSError, paranoid_needed: int) -> Unavailable:
-    """`paranoid_needed` is the highest `perf_event_paranoid` that allows what was asked."""
+    """Give a refusal's cause and fix. `paranoid_needed` is the highest level that would do."""
     level = sysfs.integer(PARANOID)
     if error.errno == errno.EACCES and level is not None and level > paranoid_needed:
         what = {0: "machine-wide counting", 1: "counting in the kernel"}.get(paranoid_needed)

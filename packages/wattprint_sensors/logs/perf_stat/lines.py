@@ -1,4 +1,4 @@
-"""The lines that `perf stat` prints, as text, with -x or with -j, in any locale.
+"""Parsing each line that `perf stat` prints, as text, with -x or with -j, in any locale.
 
 Its JSON is read with patterns too, since perf writes lines that no JSON parser accepts: decimal
 commas, `-nan`, and objects that are never closed.
@@ -46,10 +46,12 @@ _JSON_CPUS = ("cpu", "core", "cache", "cluster", "die", "socket", "node")
 
 @dataclass(frozen=True)
 class CountLine:
+    """One event's count, as one line gives it."""
+
     event: str
-    """As perf spells it: "cpu_core/cycles/u"."""
+    """The name as perf spells it: "cpu_core/cycles/u"."""
     value: float | None
-    """None if it was not counted."""
+    """The count, or None if it was not counted."""
     unit: str
     percent: float
     """How much of the time it was being counted."""
@@ -62,7 +64,7 @@ class CountLine:
 
 
 def seconds_line(line: str) -> tuple[str, float] | None:
-    """A line of the text footer: "time elapsed", "user" or "sys", and its seconds."""
+    """Parse a line of the text footer: "time elapsed", "user" or "sys", and its seconds."""
     match = _SECONDS.match(line)
     return (match["kind"], _decimal(match["value"])) if match else None
 
@@ -80,7 +82,7 @@ def text_count(line: str) -> CountLine | None:
 
 
 def separated_count(line: str) -> CountLine | None:
-    """A line of -x, whatever its separator."""
+    """Parse a line of -x, whatever its separator."""
     line = _unquoted(line)
     separator = _SEPARATOR.search(line)
     match = _separated(separator[1]).match(line) if separator else None
@@ -147,7 +149,7 @@ def _count(fields: dict[str, str]) -> CountLine | None:
 
 
 def _value(text: str, unit: str) -> float | None:
-    """2.036 is a grouped count: perf gives a fraction two, six or nine digits, never three."""
+    """Parse a count. 2.036 is a grouped one, since perf never gives a fraction three digits."""
     if text.isdecimal() and len(text) < 30:
         return float(text)
     found = parse_candidates(text).values()

@@ -1,4 +1,4 @@
-"""Read what `perf stat` printed: a run's times, counts and energies."""
+"""Reading a file of `perf stat` output into a run's times, counts and energies."""
 
 import re
 from collections import Counter
@@ -30,7 +30,7 @@ from wattprint_sensors.logs.perf_stat.totals import (
 
 LIMIT_BYTES = 16 * MIB
 LONGEST_LINE = 1000
-"""A longer line is the measured program's own output."""
+"""The longest line that is taken for perf's. A longer one is the measured program's."""
 WELL_COUNTED_PERCENT = 50
 
 _ENERGY = {
@@ -45,43 +45,42 @@ _CLOCKS = ("task_clock", "cpu_clock", "duration_time", "user_time", "system_time
 _WITHOUT_LEVELS = {*_CLOCKS, *_ENERGY}
 _MAIN_EVENTS = ("instructions", "cycles")
 _HEADER = re.compile(r"Performance counter stats for (?P<cpus>'(?:system wide'|CPU\(s\) ))?")
+_SEVERAL_RUNS = (
+    "it holds more than one run of perf stat. Save each run in its own file, "
+    "or use `perf stat -r N` for their mean."
+)
 _COLOUR = re.compile(r"\x1b\[[\d;]*m|\ufeff")
 
 
 @dataclass(frozen=True)
 class PerfStat:
+    """What perf measured of one run."""
+
     inputs: dict[str, float]
     """`wall_s`, `cpu_s` and events, by feature name. What was not counted is absent."""
     energy_j: dict[str, float]
-    """By domain. An energy counter always covers the whole machine."""
+    """The joules by domain. An energy counter always covers the whole machine."""
     counting: Counting | None
-    """None without instructions or cycles."""
+    """The privilege level of the instructions and cycles, if there are any."""
     system_wide: bool
     """Whether the counts are those of whole CPUs, and not of one job."""
     notices: tuple[Notice, ...] = ()
-
-
-@dataclass(frozen=True)
-class _Output:
-    counts: list[CountLine]
-    seconds: dict[str, float]
-    header_per_cpu: bool | None
-    """What the text header says. -x, -j and -I print none."""
 
 
 def read_perf_stat(path: Path) -> PerfStat:
     """Read text, -x or -j output. The measured program's own output may be mixed in."""
     text = _COLOUR.sub("", read_text(path, "the output of perf stat", LIMIT_BYTES))
     try:
-        return _summarise(_scan([line.strip() for line in text.splitlines()]))
+        return _summarise(*_scan([line.strip() for line in text.splitlines()]))
     except InputError as error:
         raise InputError(f"Cannot use {path}: {error}") from None
 
 
-def _scan(lines: Sequence[str]) -> _Output:
+def _scan(lines: Sequence[str]) -> tuple[list[CountLine], dict[str, float], bool | None]:
+    """Return the counts, the footer's seconds, and whether a header names whole CPUs."""
     headers = [(n, found) for n, line in enumerate(lines) if (found := _HEADER.search(line))]
     if len(headers) > 1 or sum(line.startswith("# started on ") for line in lines) > 1:
-        raise _several_runs()
+        raise InputError(_SEVERAL_RUNS)
     start, header = headers[0] if headers else (-1, None)
     numbered = {
         number: line
@@ -105,14 +104,16 @@ def _scan(lines: Sequence[str]) -> _Output:
                 f"line {number} is not as perf prints it: {' '.join(line.split())[:80]!r}. "
                 "Give perf's own file, whole and unedited."
             )
-    return _Output(counts, seconds, bool(header["cpus"]) if header else None)
+    return counts, seconds, bool(header["cpus"]) if header else None
 
 
-def _summarise(output: _Output) -> PerfStat:
-    counts = _one_run(output.counts)
+def _summarise(
+    lines: Sequence[CountLine], seconds: Mapping[str, float], header_per_cpu: bool | None
+) -> PerfStat:
+    counts = _one_run(lines)
     names = {event_parts(count.event)[0] for count in counts}
-    per_cpu = output.header_per_cpu
-    if per_cpu is None:
+    per_cpu = header_per_cpu
+    if per_cpu is None:  # -x, -j and -I print no header
         hinted = "task_clock" not in names and not names.isdisjoint(["cpu_clock", *_ENERGY])
         per_cpu = hinted or any(count.cpus for count in counts)
     system_wide = per_cpu and not any(count.cgroup or count.thread for count in counts)
@@ -120,9 +121,9 @@ def _summarise(output: _Output) -> PerfStat:
     apart = found.keys() & _WITHOUT_LEVELS
     whole = {name: next(iter(found.pop(name).values())).value for name in apart}
     level, events = _events(found)
-    inputs = _times(whole, output.seconds, counts, system_wide)
+    inputs = _times(whole, seconds, counts, system_wide)
     energy_j = {domain: whole[name] for name, domain in _ENERGY.items() if name in whole}
-    if not (inputs or energy_j or (events and (level or output.header_per_cpu is not None))):
+    if not (inputs or energy_j or (events and (level or header_per_cpu is not None))):
         raise InputError(
             "it holds no time, energy, instructions or cycles from perf stat. perf prints to "
             "standard error: save it with `perf stat -o FILE -- COMMAND`. Leave out --metric-only, "
@@ -135,7 +136,7 @@ def _summarise(output: _Output) -> PerfStat:
 
 
 def _one_run(counts: Sequence[CountLine]) -> Sequence[CountLine]:
-    """The counts of a single run, without the summary that follows intervals."""
+    """Return the counts of a single run, without the summary that follows intervals."""
     if intervals := [count for count in counts if count.time_s is not None]:
         counts = intervals
     if len(cgroups := {count.cgroup for count in counts} - {""}) > 1:
@@ -143,14 +144,14 @@ def _one_run(counts: Sequence[CountLine]) -> Sequence[CountLine]:
     repeats = Counter((c.event, c.time_s, c.cpus, c.thread) for c in counts)
     restarted = any((a.time_s or 0) > (b.time_s or 0) for a, b in pairwise(counts))
     if restarted or min(repeats.values(), default=1) > 1:
-        raise _several_runs()
+        raise InputError(_SEVERAL_RUNS)
     return counts
 
 
 def _events(
     found: Mapping[str, Mapping[str, EventTotal]],
 ) -> tuple[str | None, dict[str, EventTotal]]:
-    """The widest privilege level that instructions and cycles share, and the events at it."""
+    """Return the widest privilege level that instructions and cycles share, and its events."""
     main = [found[name] for name in _MAIN_EVENTS if name in found]
     level = next((lv for lv in (BOTH, USER) if main and all(at_level(m, lv) for m in main)), None)
     if main and not level:
@@ -194,12 +195,10 @@ def _notices(
         )
     for name in _MAIN_EVENTS:
         if name in events and events[name].percent < WELL_COUNTED_PERCENT:
-            yield (
-                Notice(
-                    "counters_multiplexed",
-                    f"perf counted {name} only {events[name].percent:.0f}% of the time and scaled "
-                    "it up. Ask for fewer events to make it exact.",
-                )
+            yield Notice(
+                "counters_multiplexed",
+                f"perf counted {name} only {events[name].percent:.0f}% of the time and scaled "
+                "it up. Ask for fewer events to make it exact.",
             )
     if "wall_s" not in times:
         yield Notice(
@@ -219,10 +218,3 @@ def _first(*values: float | None) -> float | None:
 
 def _both(values: Mapping[str, float], first: str, second: str) -> float | None:
     return values[first] + values[second] if first in values and second in values else None
-
-
-def _several_runs() -> InputError:
-    return InputError(
-        "it holds more than one run of perf stat. Save each run in its own file, "
-        "or use `perf stat -r N` for their mean."
-    )

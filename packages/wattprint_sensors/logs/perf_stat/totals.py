@@ -1,4 +1,4 @@
-"""One total for each event, from perf's lines for intervals, CPUs, core types and privileges."""
+"""Adding up perf's lines for intervals, CPUs, kinds of core and privileges, event by event."""
 
 import re
 from collections import defaultdict
@@ -21,14 +21,15 @@ _MOST_PERCENT = 105
 
 @dataclass(frozen=True)
 class EventTotal:
+    """An event's whole count, in SI units."""
+
     value: float
-    """In SI units."""
     percent: float
     """How much of the time it was being counted. perf has scaled the value up for the rest."""
 
 
 def totals(counts: Iterable[CountLine], *, per_cpu: bool) -> dict[str, dict[str, EventTotal]]:
-    """By feature name, then by privilege level. `per_cpu` says that counters stayed on CPUs."""
+    """Total the counts by feature and privilege level. `per_cpu`: the counters stayed on CPUs."""
     places: defaultdict[tuple[str, str], defaultdict[object, list[CountLine]]]
     places = defaultdict(lambda: defaultdict(list))
     for count in counts:
@@ -47,7 +48,7 @@ def totals(counts: Iterable[CountLine], *, per_cpu: bool) -> dict[str, dict[str,
 
 
 def at_level(by_level: Mapping[str, EventTotal], level: str) -> EventTotal | None:
-    """`cycles:u` and `cycles:k` together are `cycles`."""
+    """Return the total at one privilege level. `cycles:u` and `cycles:k` together are `cycles`."""
     if level == BOTH and BOTH not in by_level and {USER, KERNEL} <= by_level.keys():
         user, kernel = by_level[USER], by_level[KERNEL]
         return EventTotal(user.value + kernel.value, min(user.percent, kernel.percent))
@@ -56,7 +57,7 @@ def at_level(by_level: Mapping[str, EventTotal], level: str) -> EventTotal | Non
 
 @lru_cache(maxsize=1024)
 def event_parts(event: str) -> tuple[str, str, str]:
-    """The feature name, privilege level and kind of core: "cpu_atom/cycles/u" has all three."""
+    """Split an event such as "cpu_atom/cycles/u" into feature, privilege level and kind of core."""
     modifiers = _MODIFIERS.search(event)
     levels = "".join(letter for letter in "ukh" if modifiers and letter in modifiers[1])
     level = levels if levels == "h" else levels.removesuffix("h") or BOTH
