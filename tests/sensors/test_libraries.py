@@ -59,7 +59,7 @@ def test_pyrapl_without_dram_gives_no_dram(pyrapl):
 @pytest.mark.parametrize(
     ("zones", "options", "cause"),
     [
-        (sysfs.MULTI_DIE, {}, "several dies.\nUse --meter powercap"),
+        (sysfs.MULTI_DIE, {}, "meter='powercap'"),
         (sysfs.AMD_ZEN, {}, "one RAPL package for each socket"),
         (sysfs.TWO_SOCKETS, {"frozen": True}, "is frozen"),
         (sysfs.TWO_SOCKETS, {"cpus": TWO_CPUS_ON_TWO_SOCKETS | {"present": "0-2"}}, "cpu2"),

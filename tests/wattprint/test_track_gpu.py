@@ -104,6 +104,22 @@ def test_a_gpu_that_cannot_be_read_is_never_silently_free(track, board, before, 
     assert reason in result["warnings"][result["warning_codes"].index("gpu_left_out")]
 
 
+@pytest.mark.parametrize(("visible", "kept"), [("1,0", "GPU-1000"), ("MIG-1,0", "MIG-1")])
+def test_a_meter_can_keep_to_its_first_board(tmp_path, visible, kept):
+    code = (
+        "import json, os, time; from wattprint_sensors.meters.backends import open_gpu_meter\n"
+        "gpu = open_gpu_meter(); gpu.keep_first_board()\n"
+        "start_j, start_s = gpu.read_j()['gpu'], time.monotonic(); time.sleep(0.5)\n"
+        "watts = (gpu.read_j()['gpu'] - start_j) / (time.monotonic() - start_s)\n"
+        "print(json.dumps([watts, gpu.names, os.environ['CUDA_VISIBLE_DEVICES']]))"
+    )
+    variables = stand_in(tmp_path, [Board(100), Board(250)]) | {"CUDA_VISIBLE_DEVICES": visible}
+    output = subprocess.check_output([sys.executable, "-c", code], env=os.environ | variables)
+    watts, names, now_visible = json.loads(output)
+    assert (watts, names) == (pytest.approx(250, rel=0.2), ["Stand-in"])
+    assert now_visible.startswith(kept)
+
+
 def test_estimate_run_adds_both_meters(tmp_path):
     with simulated_meter(tmp_path / "sys") as meter:
         variables = stand_in(tmp_path, [Board()])
