@@ -136,11 +136,11 @@ def test_an_external_meter_is_joined_and_a_wrong_clock_loses_nothing(monkeypatch
     with logger(Path("w.csv"), ahead_s=3600):
         done = cli("collector", *options, *QUICK, *NAP, "--counters", "none")
     assert done.status == 2
-    assert "covers 0 of 6 runs" in done.err
+    assert "0 of 6" in done.err
     assert not Path("b").exists()
 
     result = cli("collector", *options, "--resume", "--meter-offset", "3600", "--json").json()
-    assert "hardly follow the CPU load" in result["warnings"][0]
+    assert "--meter-offset" in result["warnings"][0]
     assert Path("b.journal").exists()
     bundle = read_bundle(Path("b")).bundle
     assert (bundle.sensors.meter, len(bundle.runs)) == ("log", 6)

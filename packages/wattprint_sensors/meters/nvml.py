@@ -31,7 +31,7 @@ def open_meter() -> "NvmlMeter":
     if setting is not None and setting.strip() in ("", "-1"):
         raise NoGpu("CUDA_VISIBLE_DEVICES hides every GPU.")
     if not _has_driver():
-        raise NoGpu("There is no NVIDIA driver.", "In a container, start it with --gpus all.")
+        raise NoGpu("There is no NVIDIA driver.", "In a container: `docker run --gpus all`")
     try:
         import pynvml
     except ImportError:
@@ -55,7 +55,7 @@ def _has_driver() -> bool:
     folders = os.environ.get("PATH", "").split(os.pathsep)
     program = "nvidia-smi.exe" if os.name == "nt" else "nvidia-smi"
     signs = ("/dev/nvidiactl", *(folder + os.sep + program for folder in folders))
-    return any(map(os.path.exists, signs))
+    return any(os.access(sign, os.F_OK) for sign in signs)
 
 
 class _Board:

@@ -1,6 +1,5 @@
 """The meter of Intel's and AMD's RAPL energy counters, read from Linux's powercap files."""
 
-import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -62,10 +61,10 @@ def open_meter() -> ChannelMeter:
 def find_zones(root: Path) -> list[Zone]:
     """List each zone once, whether the tree is flat, nested or both."""
     masked: list[Path] = []
-    places = [folder for place in _PLACES if os.path.isdir(folder := root / place)]  # noqa: PTH112
+    listings = [sysfs.entries(root / place, "intel-rapl") for place in _PLACES]
     for control in _CONTROL_TYPES:
-        for place in places:
-            folders = _folders(place, control)
+        for listing in filter(None, listings):
+            folders = _folders(listing, control)
             names = {key: sysfs.text(folder / "name") for key, folder in folders.items()}
             masked += [folder for key, folder in folders.items() if names[key] is None]
             zones = [
@@ -90,10 +89,11 @@ def find_zones(root: Path) -> list[Zone]:
     )
 
 
-def _folders(place: Path, control: str) -> dict[str, Path]:
+def _folders(listing: list[Path], control: str) -> dict[str, Path]:
     """Return the zones' folders by name. The tree has link loops, so it is never walked."""
     prefix = f"{control}:"
-    tops = sysfs.entries(place, prefix) + sysfs.entries(place / control, prefix)
+    tops = [folder for folder in listing if folder.name.startswith(prefix)]
+    tops += [zone for top in listing if top.name == control for zone in sysfs.entries(top, prefix)]
     found = {folder.name: folder for folder in reversed(tops)}
     for top in [folder for name, folder in found.items() if name.count(":") == 1]:
         for folder in sysfs.entries(top, prefix):

@@ -51,7 +51,9 @@ def read_nvidia_smi(
     time = [index for index, name in enumerate(names) if _TIME.fullmatch(name)][:1]
     devices = [device_of(number, row) for number, row in enumerate(table.sample)]
     needs_time = len(set(devices)) < len(devices) and not recorder.interval_s
-    if says_gpu and (time or needs_time):  # its times may be laid out as any logger's are
+    # A log that says it is a GPU's may lay out its times as any logger does. Other names for them
+    # count only if times are needed, since a column `t` may as well be seconds from the start.
+    if says_gpu and (time or needs_time):
         time = time_columns(table, *time)
     unnamed = not (gpus or _first(names, _DEVICES))
     model_column, models = _first(names, ("name", "gpu_name")) if unnamed else [], set()
