@@ -1,27 +1,33 @@
-"""Joules to grams of CO2e, for a place and a time."""
+"""The calculator that turns joules into grams of CO2e, for a place and a time.
+
+Series, live grids, times and footprints are imported where they are used. Most jobs need none of
+them, and every import here delays a tracker's first start.
+"""
 
 import os
 import time
 from dataclasses import replace
-from datetime import tzinfo
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from wattprint_carbon.footprint import itemise, read_terms, total_g
 from wattprint_carbon.intensity.annual import CUSTOM, IntensityReading, static_figure
-from wattprint_carbon.options import CarbonOptions, text
+from wattprint_carbon.options import CarbonOptions, attributed_to, conflict, options_in, short_text
 from wattprint_carbon.places.lookup import WORLD, Place, resolve
 from wattprint_core.energy import J_PER_KWH
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate, Footprint
+from wattprint_core.files import expanded
 from wattprint_core.notice import Notice, warning_fields
+from wattprint_core.option_names import bad_option, option
 
-# Whatever has to do with time is imported where it is used: most estimates need none of it.
 if TYPE_CHECKING:
+    from datetime import tzinfo
+
+    from wattprint_carbon.footprint import FootprintSettings
     from wattprint_carbon.intensity.grid import Grid, Timeline
 
 E = TypeVar("E", bound=Estimate)
 
+_FOOTPRINT_OPTIONS = options_in("footprint", "unit")
 _NO_DURATION = Notice(
     "embodied_left_out",
     "Embodied carbon is left out: it is shared by time, and the job's is not known.",
@@ -29,89 +35,99 @@ _NO_DURATION = Notice(
 
 
 class CarbonCalculator:
+    """The carbon of any job under one set of options. Making one checks them all, offline."""
+
     def __init__(self, options: CarbonOptions) -> None:
-        """Checks every option, and touches no network."""
         self.timezone, self.start_s = _clock(options)
         self.grid, self.place = _grid(options, self.timezone)
         self.static = static_figure(options, self.place)
-        self.terms = read_terms(options, self.place)
+        self.terms = _footprint_settings(options, self.place)
 
-    def prefetch(self) -> None:
-        """Return at once. A live grid is asked for the present on another thread."""
+    def prefetch(self, span: tuple[float, float] | None = None) -> None:
+        """Ask a live grid for a span, or for the present, on another thread."""
         if self.grid:
-            self.grid.prefetch()
+            self.grid.prefetch(span)
 
     def span(self, wall_s: float) -> tuple[float, float]:
-        """When a job ran that has no timeline: from the `start` option, or else until now."""
+        """Return the start and end of an untracked job: from `start`, or else until now."""
         start_s = max(time.time() - wall_s, 0) if self.start_s is None else self.start_s
         return start_s, min(start_s + wall_s, 1e10)
 
     def figure(self, timeline: "Timeline", *, wait: bool = True) -> IntensityReading:
-        """The mean intensity, weighted by energy."""
+        """Return the mean intensity over a timeline, weighted by energy."""
         if self.grid is None:
             return self.static
-        from wattprint_carbon.intensity.grid import weighted_figure
+        from wattprint_carbon.intensity.grid import extent, weighted_figure
 
-        start_s, end_s = min(t[0] for t in timeline), max(t[1] for t in timeline)
-        reading = self.grid.read(start_s, end_s, wait=wait)
-        label = self.grid.label
+        response, label = self.grid.read(*extent(timeline), wait=wait), self.grid.label
         if label.region == CUSTOM and self.place:
             label = replace(label, region=self.place.code, name=self.place.name)
-        return weighted_figure(label, reading, timeline, self.static)
+        return weighted_figure(label, response, timeline, self.static)
+
+    def steady_figure(self, wall_s: float = 0, *, wait: bool = True) -> IntensityReading:
+        """Return the mean intensity for an untracked job that drew steady power."""
+        return self.figure([(*self.span(wall_s), 1)], wait=wait) if self.grid else self.static
 
     def emissions(
         self, energy_j: float, figure: IntensityReading, wall_s: float | None, share: float
     ) -> tuple[float, Footprint | None]:
-        """Grams in all, and their lines if there is more to them than the job's electricity."""
+        """Return the total grams, and their parts if they cover more than the electricity."""
         computing_g = energy_j / J_PER_KWH * figure.intensity.g_per_kwh
-        if self.terms is None:
-            return computing_g, None
-        footprint = itemise(self.terms, computing_g, wall_s, share)
-        return total_g(footprint), footprint
+        return self.terms.itemise(computing_g, wall_s, share) if self.terms else (computing_g, None)
 
-    def apply(self, estimate: E, timeline: "Timeline" = (), *, wait: bool = True) -> E:
-        """Fill in the carbon. With `wait` off, a live grid gives what it has already fetched."""
+    def carbon_fields(
+        self, estimate: Estimate, timeline: "Timeline" = (), *, wait: bool = True
+    ) -> dict[str, Any]:
+        """Return the fields that `apply` changes, for a caller that only writes them out."""
         wall_s = estimate.inputs.get("wall_s")
-        figure = self.static
-        if self.grid:
-            figure = self.figure(timeline or [(*self.span(wall_s or 0), 1)], wait=wait)
+        if timeline:
+            figure = self.figure(timeline, wait=wait)
+        else:
+            figure = self.steady_figure(wall_s or 0, wait=wait)
         co2e_g, footprint = self.emissions(estimate.energy_j, figure, wall_s, estimate.share)
         notices = figure.notices
         if self.terms and self.terms.hardware and wall_s is None:
             notices += (_NO_DURATION,)
-        changes: dict[str, Any] = {"co2e_g": co2e_g, "intensity": figure.intensity}
-        if notices:
-            changes |= warning_fields(estimate.notices + notices)
-        return replace(estimate, footprint=footprint, **changes)
+        carbon = {"co2e_g": co2e_g, "intensity": figure.intensity, "footprint": footprint}
+        return {**carbon, **warning_fields(estimate.notices + notices)} if notices else carbon
+
+    def apply(self, estimate: E, timeline: "Timeline" = (), *, wait: bool = True) -> E:
+        """Fill in the carbon. With `wait` off, a live grid gives what it has already fetched."""
+        return replace(estimate, **self.carbon_fields(estimate, timeline, wait=wait))
 
 
 def is_live(options: CarbonOptions) -> bool:
     return options.live is not None and str(options.live).strip().lower() not in ("off", "false")
 
 
-def _clock(options: CarbonOptions) -> tuple[tzinfo | None, float | None]:
+def _clock(options: CarbonOptions) -> tuple["tzinfo | None", float | None]:
     if options.timezone is None and options.start is None:
         return None, None
-    from wattprint_core.parsing import times
+    from wattprint_core.parsing.times import find_zone, parse_time
 
-    zone = None if options.timezone is None else times.find_zone(text(options.timezone, "timezone"))
-    if options.start is None:
-        return zone, None
-    return zone, times.parse_time(options.start, "start", zone)
+    zone = None
+    if options.timezone is not None:
+        with attributed_to("timezone"):
+            zone = find_zone(short_text(options.timezone, "timezone"))
+    with attributed_to("start"):
+        return zone, None if options.start is None else parse_time(options.start, "start", zone)
 
 
-def _grid(options: CarbonOptions, timezone: tzinfo | None) -> tuple["Grid | None", Place | None]:
-    region = None if options.region is None else text(options.region, "region")
+def _grid(options: CarbonOptions, timezone: "tzinfo | None") -> tuple["Grid | None", Place | None]:
+    """Return the grid that varies over time, if there is one, and the job's place."""
+    region = None if options.region is None else short_text(options.region, "region")
     if is_live(options):
         if options.series is not None:
-            raise InputError("series and live each give the grid over time. Give one of them.")
+            raise conflict("series", "live", "the grid over time")
         from wattprint_carbon.intensity.live.services import live_grid
 
-        zone = None if options.zone is None else text(str(options.zone), "zone")
-        return live_grid(text(options.live, "live"), region, zone)
+        zone = None if options.zone is None else short_text(str(options.zone), "zone")
+        with attributed_to("live"):
+            return live_grid(short_text(options.live, "live"), region, zone)
     if options.zone is not None and options.live is None:
+        advice = f"Add {option('live')}, or use {option('region')}."
         raise InputError(
-            "A zone is a live provider's name for a place. Add --live, or use --region."
+            f"A zone is a live provider's name for a place. {advice}", fields=("zone",)
         )
     place = None if region is None else resolve(region)
     if options.series is None:
@@ -120,12 +136,22 @@ def _grid(options: CarbonOptions, timezone: tzinfo | None) -> tuple["Grid | None
     from wattprint_carbon.places.zones import place_of_zone
 
     if not isinstance(options.series, str | os.PathLike):
-        raise InputError(f"series is {options.series!r:.60}. Give the path of a CSV.")
-    grid = read_series(Path(os.path.expanduser(options.series)), timezone)  # noqa: PTH111
-    own = place_of_zone(grid.label.region)
-    if place and own and place.country not in (own.country, WORLD):
+        raise bad_option("series", options.series, "Give the path of a CSV.")
+    with attributed_to("series"):
+        grid = read_series(expanded(options.series), timezone)
+    covered = place_of_zone(grid.label.region)
+    if place and covered and place.country not in (covered.country, WORLD):
         raise InputError(
-            f"{options.series} is for {own.name}, not {place.name}. "
-            f"Give --region {own.code}, or that region's series."
+            f"{options.series} is for {covered.name}, not {place.name}. "
+            f"Give {option('region', covered.code)}, or that region's series.",
+            fields=("region", "series"),
         )
-    return grid, place or own
+    return grid, place or covered
+
+
+def _footprint_settings(options: CarbonOptions, place: Place | None) -> "FootprintSettings | None":
+    if not (place and place.pue) and all(getattr(options, n) is None for n in _FOOTPRINT_OPTIONS):
+        return None
+    from wattprint_carbon.footprint import read_footprint_settings
+
+    return read_footprint_settings(options, place)

@@ -1,18 +1,19 @@
-"""What a job emits beyond its own electricity: the building's overhead, and making the machine.
+"""The carbon beyond a job's electricity: the building's overhead, and making the machine.
 
 The terms are those of the Software Carbon Intensity specification: SCI = (E × I + M) / R.
 """
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from wattprint_carbon import tables
 from wattprint_carbon.named_amounts import parse_amounts
-from wattprint_carbon.options import CarbonOptions, text
+from wattprint_carbon.options import CarbonOptions, short_text
 from wattprint_carbon.places.lookup import CLOUDS, Place
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Footprint
+from wattprint_core.option_names import bad_option, option
 from wattprint_core.parsing.numbers import parse_bounded
 
 YEAR_S = 365 * 86400
@@ -21,14 +22,16 @@ DEFAULT_LIFESPAN_YEARS = 4.0
 _PUE_SCOPES = {"region": "this region", "geography": "the wider area", "fleet": "its whole fleet"}
 
 
-@dataclass(frozen=True)
-class Facility:
+class Facility(NamedTuple):
+    """A building's power usage effectiveness (PUE), and where that figure comes from."""
+
     pue: float
     origin: str
 
 
-@dataclass(frozen=True)
-class Hardware:
+class Hardware(NamedTuple):
+    """The carbon of making a machine, the years that it is spread over, and its source."""
+
     embodied_kg: float
     lifespan_years: float
     origin: str
@@ -37,66 +40,62 @@ class Hardware:
         return 1000 * self.embodied_kg * wall_s / (self.lifespan_years * YEAR_S) * share
 
 
-@dataclass(frozen=True)
-class FootprintSettings:
+class FootprintSettings(NamedTuple):
+    """The checked options that add to a job's carbon, or divide it by a unit of work."""
+
     facility: Facility | None
     hardware: Hardware | None
     functional_unit: str | None
     unit_count: float
 
+    def itemise(
+        self, computing_g: float, wall_s: float | None, share: float
+    ) -> tuple[float, Footprint]:
+        """Return the total grams and their parts. Embodied carbon needs the job's duration."""
+        facility, hardware, assumptions = self.facility, self.hardware, {}
+        overhead_g = embodied_g = per_unit_g = None
+        if facility:
+            overhead_g = computing_g * (facility.pue - 1)
+            assumptions["overhead"] = f"PUE {facility.pue:g}, {facility.origin}"
+        if hardware and wall_s is not None:
+            embodied_g = hardware.share_g(wall_s, share)
+            # The duration is left out, so that runs on one machine share the same words.
+            machine = f"{hardware.embodied_kg:,.0f} kg over {hardware.lifespan_years:g} years"
+            part = "" if share == 1 else f" x {100 * share:.3g}%"
+            assumptions["embodied"] = f"time share of {machine}{part}: {hardware.origin}"
+        co2e_g = computing_g + (overhead_g or 0) + (embodied_g or 0)
+        if self.functional_unit:
+            per_unit_g = co2e_g / self.unit_count
+            parts = "electricity and overhead" if facility else "electricity with no PUE"
+            parts += ", without embodied carbon" if embodied_g is None else ", plus embodied carbon"
+            assumptions["per_unit"] = f"{parts}, over {self.unit_count:,.15g}"
+        return co2e_g, Footprint(
+            computing_g,
+            pue=facility.pue if facility else None,
+            overhead_g=overhead_g,
+            embodied_g=embodied_g,
+            functional_unit=self.functional_unit,
+            per_unit_g=per_unit_g,
+            sci_g_per_unit=None if embodied_g is None else per_unit_g,
+            assumptions=assumptions,
+        )
 
-def read_terms(options: CarbonOptions, place: Place | None) -> FootprintSettings | None:
-    """None where the footprint is the job's electricity alone."""
+
+def read_footprint_settings(options: CarbonOptions, place: Place | None) -> FootprintSettings:
     facility, hardware = _facility(options.pue, place), None
     if options.embodied is not None:
         hardware = _hardware(options.embodied, options.lifespan_years)
     elif options.lifespan_years is not None:
-        raise InputError("A lifespan needs the machine's embodied carbon. Add --embodied server.")
+        raise InputError(
+            f"A lifespan needs the machine's embodied carbon. Add {option('embodied', 'server')}.",
+            fields=("lifespan_years",),
+        )
     unit, count = None, 1.0
     if options.functional_unit is not None:
-        unit = text(options.functional_unit, "functional unit")
+        unit = short_text(options.functional_unit, "functional_unit")
     if options.unit_count is not None:
         unit, count = unit or "unit", parse_bounded(options.unit_count, "unit_count", 1e-9, 1e30)
-    return (
-        FootprintSettings(facility, hardware, unit, count) if facility or hardware or unit else None
-    )
-
-
-def itemise(
-    terms: FootprintSettings, computing_g: float, wall_s: float | None, share: float
-) -> Footprint:
-    """Without a duration there is no time share, so no embodied line."""
-    facility, hardware, assumptions = terms.facility, terms.hardware, {}
-    overhead_g = embodied_g = per_unit_g = None
-    if facility:
-        overhead_g = computing_g * (facility.pue - 1)
-        assumptions["overhead"] = f"PUE {facility.pue:g}, {facility.origin}"
-    if hardware and wall_s is not None:
-        embodied_g = hardware.share_g(wall_s, share)
-        # Without the duration, so that runs on one machine share the same words.
-        assumptions["embodied"] = (
-            f"time share of {hardware.embodied_kg:,.0f} kg over {hardware.lifespan_years:g} years"
-            f"{f' x {100 * share:.3g}%' * (share != 1)}: {hardware.origin}"
-        )
-    if terms.functional_unit:
-        per_unit_g = (computing_g + (overhead_g or 0) + (embodied_g or 0)) / terms.unit_count
-        parts = "electricity and overhead" if facility else "electricity with no PUE"
-        parts += ", without embodied carbon" if embodied_g is None else ", plus embodied carbon"
-        assumptions["per_unit"] = f"{parts}, over {terms.unit_count:,.15g}"
-    return Footprint(
-        computing_g,
-        pue=facility.pue if facility else None,
-        overhead_g=overhead_g,
-        embodied_g=embodied_g,
-        functional_unit=terms.functional_unit,
-        per_unit_g=per_unit_g,
-        sci_g_per_unit=None if embodied_g is None else per_unit_g,
-        assumptions=assumptions,
-    )
-
-
-def total_g(footprint: Footprint) -> float:
-    return footprint.computing_g + (footprint.overhead_g or 0) + (footprint.embodied_g or 0)
+    return FootprintSettings(facility, hardware, unit, count)
 
 
 def _facility(pue: float | str | None, place: Place | None) -> Facility | None:
@@ -109,7 +108,7 @@ def _facility(pue: float | str | None, place: Place | None) -> Facility | None:
         return Facility(parse_bounded(pue, "pue", 1, 5), "as given")
     sites, site = tables.by_first_column("pue"), pue.strip().lower()
     if site not in sites:
-        raise InputError(f"PUE is {pue!r}. Give a number such as 1.2, or {', '.join(sites)}.")
+        raise bad_option("pue", pue, f"Give a number such as 1.2, or {', '.join(sites)}.")
     return Facility(float(sites[site][1]), f"Cloud Carbon Footprint's default for {site}")
 
 
@@ -120,7 +119,7 @@ def _hardware(given: float | str | Mapping[str, float], lifespan: float | str | 
         example = "server,h100=8, or give kg CO2e"
         counts = parse_amounts(given, "embodied", items, example, default=1)
         if not counts:
-            raise InputError(f"embodied names no item. Write it like {example}.")
+            raise bad_option("embodied", given, f"That names no item. Write it like {example}.")
         rows = [items[name] for name in counts]
         kg = sum(float(items[name][1]) * count for name, count in counts.items())
         years = max((float(row[2]) for row in rows if row[2]), default=years)

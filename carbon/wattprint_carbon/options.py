@@ -1,42 +1,134 @@
-"""What a user may say about carbon. The Python keywords, flags and settings share these names."""
+"""The one list of carbon options, from which flags, settings and request fields are derived."""
 
+# ruff: noqa: RUF009 (`_option` returns a `field`)
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
-from datetime import datetime
-from typing import TypedDict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
 
 from wattprint_core.errors import InputError
+from wattprint_core.option_names import bad_option, option
+
+if TYPE_CHECKING:
+    from datetime import datetime
+
+OptionGroup = Literal["grid", "clock", "footprint", "unit"]
+_FIGURES = ("mix", "intensity", "series", "live", "zone")
+
+
+class OptionSpec(NamedTuple):
+    """What the command line, the settings and the service need to know about one option."""
+
+    group: OptionGroup
+    metavar: str
+    help: str
+    """Its line in a command's help, where {live} stands for that option's flag."""
+    request_help: str | None = None
+    """Its description in the service's schema, where that differs from `help`."""
+    per_job: bool = False
+    """Whether it describes one job, and so can never be a setting."""
+    server_only: bool = False
+    """Whether it reaches a file or another host, which no request may do."""
+    is_path: bool = False
+    cancels: tuple[str, ...] = ()
+    """The weaker settings that would overrule it, or that depend on what it replaces."""
+
+
+def _option(*spec: Any, **facts: Any) -> Any:
+    return field(default=None, metadata={"spec": OptionSpec(*spec, **facts)})
 
 
 @dataclass(frozen=True)
 class CarbonOptions:
-    """As given: `Accountant` checks them. A number may come as text."""
+    """The carbon options as the user gave them. `CarbonCalculator` parses and checks them."""
 
-    region: str | None = None
-    year: int | str | None = None
-    mix: str | Mapping[str, float] | None = None
-    """Shares by source, or "region" for the region's own."""
-    intensity: float | str | None = None
-    """In g CO2e/kWh."""
-    series: str | os.PathLike[str] | None = None
-    live: str | None = None
-    zone: str | None = None
-    """The live provider's own name for the place."""
-    start: str | datetime | None = None
-    """When a job that was not tracked began. Without it, the job has just ended."""
-    timezone: str | None = None
-    """For times that have no offset."""
-    pue: float | str | None = None
-    embodied: float | str | Mapping[str, float] | None = None
-    """The whole machine: kg CO2e, or counts by item."""
-    lifespan_years: float | str | None = None
-    functional_unit: str | None = None
-    unit_count: float | str | None = None
-    """How many functional units the job delivered."""
+    region: str | None = _option(
+        "grid",
+        "PLACE",
+        "A country, state or cloud region: DE, US-CA, aws:eu-west-1.",
+        cancels=("mix", "intensity", "series", "zone"),
+    )
+    year: int | str | None = _option(
+        "grid", "YEAR", "Of the published figure. Default: the newest.", cancels=_FIGURES
+    )
+    mix: str | Mapping[str, float] | None = _option(
+        "grid",
+        "SHARES",
+        "Sum over a mix: coal=30,wind=70, or 'region' for the region's.",
+        'Shares by source, or "region" for the region\'s own.',
+        cancels=(*_FIGURES, "year"),
+    )
+    intensity: float | str | None = _option(
+        "grid", "G/KWH", "Your own figure, in g CO2e/kWh.", cancels=(*_FIGURES, "year")
+    )
+    series: str | os.PathLike[str] | None = _option(
+        "grid",
+        "CSV",
+        "Your own figures over time, or an Electricity Maps export.",
+        server_only=True,
+        is_path=True,
+        cancels=("live", "zone"),
+    )
+    live: str | None = _option(
+        "grid",
+        "PROVIDER",
+        "Ask electricitymaps, neso, energy-charts or watttime; or off.",
+        "Take the published figure, on a server that follows a live grid or a series.",
+        server_only=True,
+        cancels=("series", "zone"),
+    )
+    zone: str | None = _option(
+        "grid", "ZONE", "The live provider's own name for the place.", server_only=True
+    )
+    start: "str | datetime | None" = _option(
+        "clock",
+        "TIME",
+        "When an untracked job starts, for {series} and {live}.",
+        "When the job began, for such a server. Default: it has just ended.",
+        per_job=True,
+    )
+    timezone: str | None = _option(
+        "clock",
+        "NAME",
+        "Of times that have no offset: UTC, Europe/Berlin.",
+        "Of a start that has no offset. Default: the server's.",
+    )
+    pue: float | str | None = _option(
+        "footprint",
+        "PUE",
+        "The building's overhead factor. Default: a cloud region's own.",
+        "The building's overhead factor.",
+    )
+    embodied: float | str | Mapping[str, float] | None = _option(
+        "footprint",
+        "KG|ITEMS",
+        "Add making the machine: kg CO2e, laptop, server,h100=8.",
+        "The whole machine's manufacture: kg CO2e, or counts by item.",
+        cancels=("lifespan_years",),
+    )
+    lifespan_years: float | str | None = _option("footprint", "N", "Of that machine.", "")
+    functional_unit: str | None = _option(
+        "unit",
+        "NAME",
+        "Also give carbon per request, token, image... (SCI).",
+        "Also give carbon per request, token, image...",
+    )
+    unit_count: float | str | None = _option(
+        "unit",
+        "N",
+        "How many of them the job delivers.",
+        "How many of them the job delivered.",
+        per_job=True,
+    )
+
+
+OPTIONS: dict[str, OptionSpec] = {f.name: f.metadata["spec"] for f in fields(CarbonOptions)}
 
 
 class CarbonKeywords(TypedDict, total=False):
+    """The options as type checkers see them in `**carbon`. A test holds it to `CarbonOptions`."""
+
     region: str | None
     year: int | str | None
     mix: str | Mapping[str, float] | None
@@ -44,7 +136,7 @@ class CarbonKeywords(TypedDict, total=False):
     series: str | os.PathLike[str] | None
     live: str | None
     zone: str | None
-    start: str | datetime | None
+    start: "str | datetime | None"
     timezone: str | None
     pue: float | str | None
     embodied: float | str | Mapping[str, float] | None
@@ -53,12 +145,32 @@ class CarbonKeywords(TypedDict, total=False):
     unit_count: float | str | None
 
 
+def options_in(*groups: OptionGroup) -> frozenset[str]:
+    return frozenset(name for name, spec in OPTIONS.items() if spec.group in groups)
+
+
 def is_regions_mix(mix: object) -> bool:
     return isinstance(mix, str) and mix.strip().lower() == "region"
 
 
-def text(value: object, name: str) -> str:
-    """An option's value, which must be a short text."""
+def short_text(value: object, keyword: str) -> str:
+    """Return an option's value, stripped, if it is a short text."""
     if not isinstance(value, str) or not 0 < len(value.strip()) <= 500:
-        raise InputError(f"{name} is {value!r:.60}. Give it as text of 1 to 500 characters.")
+        raise bad_option(keyword, value, "Give it as text of 1 to 500 characters.")
     return value.strip()
+
+
+def conflict(first: str, second: str, what: str) -> InputError:
+    """Return the error for two options that each give the same thing."""
+    message = f"{option(first)} and {option(second)} each give {what}. Give one of them."
+    return InputError(message, fields=(first, second))
+
+
+@contextmanager
+def attributed_to(*keywords: str) -> Iterator[None]:
+    """Give these keywords as the `fields` of any error in this block that names none."""
+    try:
+        yield
+    except InputError as error:
+        error.fields = error.fields or keywords
+        raise

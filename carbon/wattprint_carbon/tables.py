@@ -1,15 +1,15 @@
 """The tables that ship in `data/`, each read on first use, and whom to credit for them."""
 
-import csv
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from wattprint_core.estimate import Scope
 
 
-@dataclass(frozen=True)
-class DataSource:
+class DataSource(NamedTuple):
+    """A publisher of intensities, what its figures cover, and the text that credits it."""
+
     name: str
     scope: Scope
     credit: str | None
@@ -41,9 +41,12 @@ SOURCES = {
 
 @cache
 def rows(table: str) -> list[list[str]]:
-    """Without the format line and the header."""
+    """Return a table's rows, without its format line and its header.
+
+    No cell holds a comma or a quote, which a test checks. So a tracker's start needs no `csv`.
+    """
     text = (Path(__file__).parent / "data" / f"{table}.csv").read_text(encoding="utf-8")
-    return list(csv.reader(text.splitlines()[2:]))
+    return [line.split(",") for line in text.splitlines()[2:]]
 
 
 @cache

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 from wattprint import settings
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonKeywords
+from wattprint_core.energy import Energy
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import DomainEstimate, Estimate, total
 from wattprint_core.notice import Notice
+from wattprint_core.option_names import option
 from wattprint_core.parsing.numbers import parse_quantity
-from wattprint_core.parsing.units import parse_share
+from wattprint_core.parsing.units import parse_seconds, parse_share
 from wattprint_core.run import feature_name
 from wattprint_models.profiles.apply import apply_profile
 from wattprint_models.profiles.profile import Profile
@@ -25,7 +27,6 @@ if TYPE_CHECKING:
     from wattprint_core.formats.runs_csv import RunsFile
 
 Quantity = float | str
-_UNITS = {"wall_s": "s", "cpu_s": "s", "frequency_hz": "Hz"}
 
 
 def estimate(
@@ -40,13 +41,14 @@ def estimate(
     share: Quantity = 1.0,
     **carbon: "Unpack[CarbonKeywords]",
 ) -> Estimate:
-    """The energy and carbon of a job with these counts, on the machine that `profile` describes.
+    """Estimate the energy and carbon of a job's counts, on the machine that `profile` describes.
 
     Give whichever inputs you have: the profile's most accurate model that can use them is taken.
-    Numbers may be strings such as "420G". `share` is the fraction of the machine that the job
-    held. Raises `WattprintError` for inputs that cannot be used.
+    Numbers may be strings such as "420G" or "90min". `share` is the fraction of the machine that
+    the job held. Raises `WattprintError` for inputs that cannot be used.
     """
-    calculator = CarbonCalculator(settings.carbon_options(**carbon))
+    default_profile, options = settings.resolve(carbon)
+    calculator, machine = CarbonCalculator(options), named_profile(profile or default_profile)
     typed = {
         "instructions": instructions,
         "cycles": cycles,
@@ -54,15 +56,17 @@ def estimate(
         "cpu_s": cpu_s,
         "frequency_hz": frequency_hz,
     }
-    return calculator.apply(from_typed(named_profile(profile), typed, counters or {}, share))
+    return calculator.apply(from_typed(machine, typed, counters or {}, share))
 
 
 def named_profile(name: str | os.PathLike[str] | None) -> Profile:
-    if name := name or settings.default_profile():
+    if name:
         return find_profile(name)
     raise InputError(
-        "Counts need a profile of the machine that they come from: pass --profile NAME. "
-        "`estimate profiles` lists them.\nOn this machine, `estimate run -- COMMAND` needs none."
+        "Counts need a profile of the machine that they come from: "
+        f"pass {option('profile', 'NAME')}. `estimate profiles` lists them.\n"
+        "On this machine, `estimate run -- COMMAND` needs none.",
+        fields=("profile",),
     )
 
 
@@ -72,61 +76,61 @@ def from_typed(
     counters: Mapping[str, Quantity],
     share: Quantity,
 ) -> Estimate:
-    inputs = {
-        name: value if type(value) is float else parse_quantity(value, name, _UNITS.get(name, ""))
-        for name, value in typed.items()
-        if value is not None
-    }
-    for text, value in counters.items():
-        if (name := feature_name(text)) in inputs:
-            raise InputError(f"{name} is given twice. Give it once.")
-        inputs[name] = parse_quantity(value, name, _UNITS.get(name, ""))
-    result = apply_profile(profile, inputs, parse_share(share, "share"))
+    """Estimate the energy of counts that were typed. It warns of counters that no model takes."""
+    inputs = _parse_inputs(typed, counters)
+    try:
+        result = apply_profile(profile, inputs, parse_share(share, "share"))
+    except InputError as error:  # it names features, and `counters` is the keyword of some
+        counted = set(map(feature_name, counters))
+        error.fields = tuple("counters" if name in counted else name for name in error.fields)
+        raise
     if not counters:
         return result
     known = {name for d in profile.domains.values() for m in d.models.values() for name in m.inputs}
-    if unused := sorted(set(map(feature_name, counters)) - known):
-        notice = Notice(
-            "input_unused",
-            f"{profile.name} has no use for {', '.join(unused)}. "
-            f"Its models take: {', '.join(sorted(known))}.",
+    if unused := ", ".join(sorted(set(map(feature_name, counters)) - known)):
+        text = (
+            f"{profile.name} has no use for {unused}. Its models take: {', '.join(sorted(known))}."
         )
-        return result.with_notices(notice)
+        return result.with_notices(Notice("input_unused", text))
     return result
 
 
 def from_rows(
-    profile: Profile, file: "RunsFile", share: float
+    profile: Profile, file: "RunsFile", share: Quantity
 ) -> Iterator[tuple[int, str, Estimate]]:
-    """Each row's number, workload and estimate, as the file is read."""
-    line = None
+    """Yield each row's number, workload and estimate, as the file is read."""
+    line, fraction = None, parse_share(share, "share")
     for line, run in file:
         inputs = dict(run.features)
         if "frequency_hz" in run.conditions:
             inputs["frequency_hz"] = run.conditions["frequency_hz"]
         try:
-            yield line, run.workload, apply_profile(profile, inputs, share)
+            yield line, run.workload, apply_profile(profile, inputs, fraction)
         except InputError as error:
-            raise InputError(f"{file.table.path}, row {line}: {error}") from None
+            raise InputError(
+                f"{file.table.path}, row {line}: {error}", fields=error.fields
+            ) from None
     if line is None:
         raise InputError(f"{file.table.path} has no rows below its header. Add one for each run.")
 
 
 def from_perf_stat(
-    profile: Profile, path: Path, extra_inputs: Mapping[str, Quantity | None], share: float
+    profile: Profile,
+    path: Path,
+    typed: Mapping[str, Quantity | None],
+    counters: Mapping[str, Quantity],
+    share: Quantity,
 ) -> Estimate:
-    """Energy that perf read from a meter takes the place of the profile's figure."""
+    """Estimate from `perf stat` output. A meter's reading in it replaces the profile's figure."""
     from wattprint_sensors.logs.perf_stat.reader import read_perf_stat
 
-    stat = read_perf_stat(path)
-    inputs = dict(stat.inputs)
-    for name, value in extra_inputs.items():
-        if value is not None:
-            inputs[name] = parse_quantity(value, name, _UNITS.get(name, ""))
+    stat, share = read_perf_stat(path), parse_share(share, "share")
+    inputs = {**stat.inputs, **_parse_inputs(typed, counters)}
     if stat.energy_j and share != 1:
-        raise InputError(f"{path} holds a meter's reading of the whole machine. Drop --share.")
+        message = f"{path} holds a meter's reading of the whole machine. Drop {option('share')}."
+        raise InputError(message, fields=("share",))
     measured = {
-        name: DomainEstimate(energy_j, energy_j, energy_j, "measured", "meter")
+        name: DomainEstimate(*Energy.exact(energy_j).joules, "measured", "meter")
         for name, energy_j in stat.energy_j.items()
     }
     notices = list(stat.notices)
@@ -143,3 +147,22 @@ def from_perf_stat(
         if any(part.model != "time" for part in modelled.domains.values()):
             notices += counting_notice(profile, stat.counting)
     return total(domains, inputs=inputs, share=share, profile=profile.name, notices=notices)
+
+
+def _parse_inputs(
+    typed: Mapping[str, Quantity | None], counters: Mapping[str, Quantity]
+) -> dict[str, float]:
+    inputs = {name: _parse(name, value, name) for name, value in typed.items() if value is not None}
+    for text, value in counters.items():
+        if (name := feature_name(text)) in inputs:
+            raise InputError(f"{name} is given twice. Give it once.", fields=("counters",))
+        inputs[name] = _parse(name, value, f"counters.{name}")
+    return inputs
+
+
+def _parse(feature: str, value: Quantity, keyword: str) -> float:
+    if type(value) is float:  # the service's batches come this way, at 10,000 a request
+        return value
+    if feature in ("wall_s", "cpu_s"):
+        return parse_seconds(value, keyword)
+    return parse_quantity(value, keyword, "Hz" if feature == "frequency_hz" else "")

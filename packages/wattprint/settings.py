@@ -1,4 +1,4 @@
-"""Choices made once: in the environment, or under `[tool.wattprint]` in a pyproject.toml."""
+"""Settings from the environment, and from `[tool.wattprint]` in a pyproject.toml."""
 
 import os
 from collections.abc import Mapping
@@ -6,39 +6,30 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from wattprint_carbon.options import CarbonOptions, is_regions_mix
+from wattprint_carbon.options import OPTIONS, CarbonOptions, is_regions_mix
 from wattprint_core.errors import InputError
-from wattprint_core.files import MIB, read_text
+from wattprint_core.files import MIB, expanded, read_text
 
-_KEYWORDS = tuple(CarbonOptions.__dataclass_fields__)
-# These two describe one job, so they are never settings.
-_SETTINGS = ("profile", *(name for name in _KEYWORDS if name not in ("start", "unit_count")))
+_SETTINGS = ("profile", *(name for name, spec in OPTIONS.items() if not spec.per_job))
 _VARIABLES = {name: f"WATTPRINT_{name.upper()}" for name in _SETTINGS}
 
-# A choice also cancels those of a weaker layer that would overrule it, or that depend on what it
-# replaces: `--region FR` must not be answered with the project's own intensity.
-_FIGURES = ("mix", "intensity", "series", "live", "zone")
-_CANCELS = {
-    "region": ("mix", "intensity", "series", "zone"),
-    "year": _FIGURES,
-    "mix": (*_FIGURES, "year"),
-    "intensity": (*_FIGURES, "year"),
-    "series": ("live", "zone"),
-    "live": ("series", "zone"),
-    "embodied": ("lifespan_years",),
-}
 
+def resolve(keywords: Mapping[str, Any]) -> tuple[str | None, CarbonOptions]:
+    """Return the default profile and the carbon options, reading each source of settings once.
 
-def carbon_options(**keywords: Any) -> CarbonOptions:
-    """Keywords that are not None win over the environment, which wins over the project."""
-    if unknown := keywords.keys() - set(_KEYWORDS):
+    Keywords that are not None win over the environment, which wins over the project.
+    """
+    if unknown := keywords.keys() - OPTIONS.keys():
         raise TypeError(
-            f"Unexpected keyword {min(unknown)!r}. The carbon keywords are {', '.join(_KEYWORDS)}."
+            f"Unexpected keyword {min(unknown)!r}. The carbon keywords are {', '.join(OPTIONS)}."
         )
     given = {name: value for name, value in keywords.items() if value is not None}
     chosen = layered(layered(_project(), _environment()), given)
-    chosen.pop("profile", None)
-    return CarbonOptions(**chosen)
+    return chosen.pop("profile", None) or None, CarbonOptions(**chosen)
+
+
+def carbon_options(**keywords: Any) -> CarbonOptions:
+    return resolve(keywords)[1]
 
 
 def default_profile() -> str | None:
@@ -47,18 +38,20 @@ def default_profile() -> str | None:
 
 
 def layered(weaker: Mapping[str, Any], stronger: Mapping[str, Any]) -> dict[str, Any]:
-    """Both sets of choices, less the weaker ones that the stronger cancel."""
-    cancelled = {name for choice in stronger for name in _CANCELS.get(choice, ())}
+    """Merge two layers of settings, without the weaker ones that the stronger cancel.
+
+    For example, a region that was typed must not be answered with the project's own intensity.
+    """
+    if not weaker:
+        return dict(stronger)
+    cancelled = {other for name in stronger.keys() & OPTIONS for other in OPTIONS[name].cancels}
     # The region's own mix goes with any region and year, and a zone with its own provider.
     if is_regions_mix(weaker.get("mix")) and "intensity" not in stronger:
         cancelled.discard("mix")
     if is_regions_mix(stronger.get("mix")):
         cancelled.discard("year")
-    if (
-        "live" in stronger
-        and "region" not in stronger
-        and weaker.get("live") in (None, stronger["live"])
-    ):
+    same_provider = "live" in stronger and weaker.get("live") in (None, stronger["live"])
+    if same_provider and "region" not in stronger:
         cancelled.discard("zone")
     return {**{k: v for k, v in weaker.items() if k not in cancelled}, **stronger}
 
@@ -69,7 +62,7 @@ def _environment() -> dict[str, Any]:
 
 
 def _project() -> Mapping[str, Any]:
-    """The nearest `[tool.wattprint]` at or above the working directory."""
+    """Return the nearest `[tool.wattprint]` at or above the working directory."""
     try:
         candidates = _candidates(os.getcwd())  # noqa: PTH109 (a Path costs more than the search)
     except OSError:  # it has been deleted
@@ -84,9 +77,7 @@ def _project() -> Mapping[str, Any]:
 
 @lru_cache(maxsize=16)
 def _candidates(directory: str) -> tuple[Path, ...]:
-    return tuple(
-        folder / "pyproject.toml" for folder in (Path(directory), *Path(directory).parents)
-    )
+    return tuple(folder / "pyproject.toml" for folder in Path(directory, "file").parents)
 
 
 @lru_cache(maxsize=16)
@@ -113,9 +104,9 @@ def _setting(path: Path, key: str, value: object) -> tuple[str, object]:
         raise InputError(
             f"{path}: [tool.wattprint] has no setting {key!r}. It takes {', '.join(_SETTINGS)}."
         )
-    if name in ("profile", "series"):
+    if name == "profile" or OPTIONS[name].is_path:
         if not isinstance(value, str):
             raise InputError(f"{path}: [tool.wattprint] {key} should be text. Put it in quotes.")
-        if name == "series" or value.lower().endswith(".toml") or "/" in value:
-            value = str(path.parent / os.path.expanduser(value))  # noqa: PTH111 (never raises)
+        if name != "profile" or value.lower().endswith(".toml") or "/" in value:
+            value = str(path.parent / expanded(value))
     return name, value

@@ -1,5 +1,9 @@
 import math
-from dataclasses import fields
+import re
+import subprocess
+import sys
+from datetime import datetime
+from typing import get_type_hints
 
 import pytest
 
@@ -9,6 +13,7 @@ from wattprint_carbon.options import CarbonKeywords, CarbonOptions
 from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate
+from wattprint_core.option_names import spelled_as_flags
 
 
 def test_the_published_figure_is_the_default():
@@ -62,17 +67,18 @@ def test_a_users_number(figure):
 
 def test_a_given_zero_is_kept_and_kilograms_are_questioned():
     assert (account(intensity=0).co2e_g, account(intensity=0).warnings) == (0, ())
-    assert "multiply by 1000" in account(intensity=0.4).warnings[0]
+    assert account(intensity=0.4).warning_codes == ("intensity_implausible",)
 
 
 def test_a_published_zero_gives_way_to_the_mix():
     result = account(region="CF")
     assert result.co2e_g == pytest.approx(24)
-    assert "gives 0 g/kWh" in result.warnings[0]
+    assert result.warning_codes == ("grid_figure_zero",)
 
 
 def test_an_importing_state_is_flagged():
-    assert "NEWE" in account(region="Vermont").warnings[0]
+    (notice,) = account(region="Vermont").notices
+    assert (notice.code, "NEWE" in notice.text) == ("grid_imports_power", True)
 
 
 def test_a_cloud_region_brings_its_pue_unless_one_is_given():
@@ -118,51 +124,72 @@ def test_embodied_carbon_is_shared_by_time(embodied, lifespan, kg_a_year):
 def test_embodied_carbon_with_no_duration_is_missing_not_zero():
     result = account(embodied="laptop", functional_unit="job")
     assert (result.footprint.embodied_g, result.footprint.sci_g_per_unit) == (None, None)
-    assert "Embodied carbon is left out" in result.warnings[0]
+    assert result.warning_codes == ("embodied_left_out",)
 
 
 @pytest.mark.parametrize(
-    ("options", "message"),
+    ("options", "fields", "cited"),
     [
-        ({"region": ""}, "1 to 500"),
-        ({"region": 49}, "as text"),
-        ({"region": "DE", "year": 1990}, "2000 to 2025"),
-        ({"region": "us-east-1", "year": 2020}, "only 2023.*region US"),
-        ({"year": "last"}, "such as 2023"),
-        ({"year": 2020, "intensity": 5}, "Leave it out"),
-        ({"mix": "coal=30"}, "adds up to 30"),
-        ({"mix": "coal=0"}, "adds up to 0"),
-        ({"mix": "coal=130,wind=-30"}, "from 0"),
-        ({"mix": "coal=50,coal=50"}, "twice"),
-        ({"mix": "cole=100"}, "none of coal, gas"),
-        ({"mix": "coal"}, "no amount"),
-        ({"mix": "coal=100", "intensity": 5}, "one of them"),
-        ({"mix": "region", "region": "US-CA"}, "no mix"),
-        ({"intensity": -1}, "0 to 3000"),
-        ({"intensity": math.nan}, "0 to 3000"),
-        ({"intensity": "400 lb"}, "intensity is"),
-        ({"intensity": [1]}, "not a usable number"),
-        ({"pue": 0.9}, "1 to 5"),
-        ({"pue": True}, "1 to 5"),
-        ({"pue": "low"}, "on-premises"),
-        ({"embodied": "toaster"}, "none of server"),
-        ({"embodied": {}}, "no item"),
-        ({"lifespan_years": 4}, "--embodied"),
-        ({"unit_count": 0}, "unit_count"),
-        ({"zone": "DK-DK2"}, "--live"),
-        ({"live": "neso", "series": "a.csv"}, "one of them"),
-        ({"live": "nesso"}, "electricitymaps, neso"),
-        ({"series": 3}, "path of a CSV"),
-        ({"series": "absent.csv"}, "Cannot read"),
-        ({"start": "yesterday"}, "not a time"),
-        ({"timezone": "Mars/Olympus"}, "No time zone"),
-        ({"timezone": "../etc"}, "No time zone"),
+        ({"region": ""}, "region", "500"),
+        ({"region": 49}, "region", "49"),
+        ({"region": "Atlantis"}, "region", "Atlantis"),
+        ({"region": "DE", "year": 1990}, "year", "2000 to 2025"),
+        ({"region": "us-east-1", "year": 2020}, "year", "2023.* US"),
+        ({"year": "last"}, "year", "last"),
+        ({"year": 2020, "intensity": 5}, "year", "2020"),
+        ({"mix": "coal=30"}, "mix", r" 30\."),
+        ({"mix": "coal=0"}, "mix", r" 0\."),
+        ({"mix": "coal=130,wind=-30"}, "mix", "wind.*-30"),
+        ({"mix": "coal=50,coal=50"}, "mix", " coal "),
+        ({"mix": "cole=100"}, "mix", "'cole'.*coal, gas"),
+        ({"mix": "coal"}, "mix", "coal=30"),
+        ({"mix": "coal=100", "intensity": 5}, "mix intensity", "mix and intensity"),
+        ({"mix": "region", "region": "US-CA"}, "mix", "California"),
+        ({"intensity": -1}, "intensity", "0 to 3000"),
+        ({"intensity": math.nan}, "intensity", "0 to 3000"),
+        ({"intensity": "400 lb"}, "intensity", "400 lb"),
+        ({"intensity": [1]}, "intensity", "intensity"),
+        ({"pue": 0.9}, "pue", "1 to 5"),
+        ({"pue": True}, "pue", "1 to 5"),
+        ({"pue": "low"}, "pue", "on-premises"),
+        ({"embodied": "toaster"}, "embodied", "toaster.*server"),
+        ({"embodied": {}}, "embodied", "server"),
+        ({"lifespan_years": 4}, "lifespan_years", "embodied='server'"),
+        ({"functional_unit": " "}, "functional_unit", "functional_unit"),
+        ({"unit_count": 0}, "unit_count", "unit_count"),
+        ({"zone": "DK-DK2"}, "zone", " live.* region"),
+        ({"live": "neso", "series": "a.csv"}, "series live", "series and live"),
+        ({"live": "nesso"}, "live", "electricitymaps, neso"),
+        ({"series": 3}, "series", "CSV"),
+        ({"series": "absent.csv"}, "series", "absent.csv"),
+        ({"start": "yesterday"}, "start", "yesterday"),
+        ({"timezone": "Mars/Olympus"}, "timezone", "Mars/Olympus"),
+        ({"timezone": "../etc"}, "timezone", "../etc"),
     ],
 )
-def test_bad_options_are_refused_before_the_job(options, message):
-    with pytest.raises(InputError, match=message):
+def test_bad_options_are_refused_before_the_job(options, fields, cited):
+    with pytest.raises(InputError, match=cited) as raised:
         CarbonCalculator(CarbonOptions(**options))
+    assert raised.value.fields == tuple(fields.split())
+    assert "--" not in re.sub("`.*?`", "", str(raised.value))
 
 
-def test_the_keywords_are_the_options():
-    assert CarbonKeywords.__annotations__ == {f.name: f.type for f in fields(CarbonOptions)}
+def test_within_a_command_an_error_names_the_flag():
+    with spelled_as_flags({}), pytest.raises(InputError, match="--embodied server"):
+        CarbonCalculator(CarbonOptions(lifespan_years=4))
+
+
+def test_the_typed_keywords_are_the_options():
+    names = {"datetime": datetime}
+    keywords, options = (get_type_hints(c, localns=names) for c in (CarbonKeywords, CarbonOptions))
+    assert keywords == options
+
+
+def test_a_plain_region_loads_nothing_that_only_other_options_need():
+    code = (
+        "import sys; from wattprint_carbon.calculator import CarbonCalculator, CarbonOptions;"
+        "CarbonCalculator(CarbonOptions(region='DE')); print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    unneeded = {"csv", "datetime", "unicodedata", "footprint", "mix", "series", "parsing"}
+    assert [name for name in loaded if name.rpartition(".")[2] in unneeded] == []

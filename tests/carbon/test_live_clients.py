@@ -83,7 +83,7 @@ def test_electricity_maps_is_told_the_place_and_never_guesses_it(server, region,
 def test_a_wrong_answer_is_not_used(server, body, message):
     server.routes = {"latest": body, "": {"zone": "DE", "history": []}}
     result = account(region="DE", live="electricitymaps")
-    assert result.co2e_g == 329.65
+    assert (result.co2e_g, result.warning_codes) == (329.65, ("live_grid_failed", "grid_gap"))
     assert message in result.warnings[0]
 
 
@@ -170,28 +170,29 @@ def test_a_redirect_is_not_followed_with_the_token(server):
 @pytest.mark.parametrize(
     ("options", "environment", "message"),
     [
-        ({"live": "neso", "region": "FR"}, {}, "not France"),
+        ({"live": "neso", "region": "FR"}, {}, "France"),
         ({"live": "neso", "zone": "BT1"}, {}, "Northern Ireland"),
-        ({"live": "neso", "zone": "../x"}, {}, "no NESO zone"),
-        ({"live": "neso"}, {"NESO_URL": "localhost"}, "WATTPRINT_NESO_URL is not a URL"),
-        ({"live": "energy-charts"}, {}, "--region DE"),
-        ({"live": "energy-charts", "region": "GE"}, {}, "implausibly low"),
-        ({"live": "electricitymaps"}, {}, "needs a place"),
-        ({"live": "electricitymaps", "region": "Germny"}, {}, "Nearest: DE"),
-        ({"live": "electricitymaps", "region": "sa-east-9"}, {}, "Nearest: aws:sa-east-1"),
-        ({"live": "electricitymaps", "region": "DE", "zone": "FR"}, {}, "not in Germany"),
-        ({"live": "electricitymaps", "region": "Ohio"}, {}, "--zone"),
-        ({"live": "electricitymaps", "zone": "a:b"}, {}, "no Electricity Maps zone"),
-        ({"live": "electricitymaps", "zone": "DE"}, {"ELECTRICITYMAPS_TOKEN": ""}, "needs WATT"),
-        ({"live": "electricitymaps", "zone": "DE"}, {"ELECTRICITYMAPS_TOKEN": "a\nb"}, "odd char"),
-        ({"live": "watttime", "region": "DE"}, {}, "--zone CAISO_NORTH"),
-        ({"live": "watttime", "region": "Germny"}, {}, "Nearest: DE"),
+        ({"live": "neso", "zone": "../x"}, {}, "zone is '../X'"),
+        ({"live": "neso"}, {"NESO_URL": "localhost"}, "WATTPRINT_NESO_URL"),
+        ({"live": "energy-charts"}, {}, "region='DE'"),
+        ({"live": "energy-charts", "region": "GE"}, {}, "Georgia"),
+        ({"live": "electricitymaps"}, {}, "region=.* or zone="),
+        ({"live": "electricitymaps", "region": "Germny"}, {}, "DE .Germany"),
+        ({"live": "electricitymaps", "region": "sa-east-9"}, {}, "aws:sa-east-1"),
+        ({"live": "electricitymaps", "region": "DE", "zone": "FR"}, {}, "FR.*Germany"),
+        ({"live": "electricitymaps", "region": "Ohio"}, {}, "zone="),
+        ({"live": "electricitymaps", "zone": "a:b"}, {}, "zone is 'a:b'"),
+        ({"live": "electricitymaps", "zone": "DE"}, {"ELECTRICITYMAPS_TOKEN": ""}, "_TOKEN"),
+        ({"live": "electricitymaps", "zone": "DE"}, {"ELECTRICITYMAPS_TOKEN": "a\nb"}, "_TOKEN"),
+        ({"live": "watttime", "region": "DE"}, {}, "zone='CAISO_NORTH'"),
+        ({"live": "watttime", "region": "Germny"}, {}, "DE .Germany"),
         ({"live": "watttime", "zone": "PSCO"}, {"WATTTIME_PASSWORD": ""}, "_PASSWORD"),
     ],
 )
 def test_what_cannot_work_is_refused_offline(server, monkeypatch, options, environment, message):
     for name, value in environment.items():
         monkeypatch.setenv(f"WATTPRINT_{name}", value)
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=message) as raised:
         CarbonCalculator(CarbonOptions(**options))
+    assert {*raised.value.fields} & options.keys()
     assert server.seen == []

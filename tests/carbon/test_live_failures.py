@@ -67,7 +67,7 @@ def test_any_fault_gives_the_table_and_a_warning(server, monkeypatch, provider, 
     result = account(60, region=PLACES[provider], live=provider)
     assert result.intensity == account(region=TABLE[provider]).intensity
     assert message in result.warnings[0]
-    assert "g/kWh, is used" in result.warnings[1]
+    assert result.warning_codes == ("live_grid_failed", "grid_gap")
 
 
 def test_a_dead_service(monkeypatch):
@@ -109,7 +109,8 @@ def test_a_failure_falls_back_to_the_cache_and_then_the_table(server, monkeypatc
     set_clock(monkeypatch, "2025-06-10T14:00")
     cached = account(600, live="neso")
     assert cached.co2e_g == 100
-    assert cached.warnings == ("NESO failed with HTTP 500. Its cached figures are used.",)
+    assert cached.warning_codes == ("live_grid_failed",)
+    assert "HTTP 500" in cached.warnings[0]
     set_clock(monkeypatch, "2025-06-12T14:00")
     assert account(600, live="neso").intensity == account(region="GB").intensity
 
@@ -164,11 +165,14 @@ def test_retry_after_holds_for_every_process_and_zone(server, monkeypatch, statu
     assert account(live="neso").co2e_g == 100
 
 
-@pytest.mark.parametrize(("hours_late", "used"), [(0, True), (2, True), (4, False)])
-def test_a_late_publishers_last_figure_stands_for_a_while(server, hours_late, used):
+@pytest.mark.parametrize(
+    ("hours_late", "used", "codes"),
+    [(0, True, ()), (2, True, ("live_figure_stale",)), (4, False, ("grid_gap",))],
+)
+def test_a_late_publishers_last_figure_stands_for_a_while(server, hours_late, used, codes):
     server.routes = {"": neso_body(NOON - 1800 - 3600 * hours_late, [77])}
     result = account(60, live="neso")
-    assert (result.co2e_g == 77, bool(result.warnings)) == (used, hours_late > 0)
+    assert (result.co2e_g == 77, result.warning_codes) == (used, codes)
 
 
 def test_the_jobs_thread_never_waits_or_connects(server, monkeypatch):
@@ -184,7 +188,7 @@ def test_the_jobs_thread_never_waits_or_connects(server, monkeypatch):
     calculator.prefetch()
     early = calculator.apply(job(60), wait=False)
     assert early.intensity.method == "annual"
-    assert "had not answered yet" in early.warnings[0]
+    assert early.warning_codes == ("grid_gap",)
     server.released.set()
     finish_fetches()
     assert calculator.apply(job(60), wait=False).co2e_g == 100
@@ -208,7 +212,9 @@ def test_a_long_job_gathers_its_figures_as_it_goes(server, monkeypatch):
 def test_no_secret_reaches_a_result_cache_or_log(server, home, caplog, provider, refuses):
     def echo(seen):
         sent = seen.headers.get("auth-token") or seen.headers["Authorization"]
-        return Reply({"error": f"bad {sent}" + f" {USER} {PASSWORD}" * ("Basic" in sent)}, 401)
+        return Reply(
+            {"error": f"bad {sent} {USER} {PASSWORD}" if "Basic" in sent else f"bad {sent}"}, 401
+        )
 
     good = {
         **EMPTY,

@@ -69,4 +69,5 @@ def test_every_name_and_alias_gives_its_own_place_or_is_called_ambiguous():
 def test_a_doubtful_name_is_an_error_with_suggestions(text, suggested):
     with pytest.raises(InputError) as error:
         resolve(text)
+    assert error.value.fields == ("region",)
     assert [part for part in suggested if part not in str(error.value)] == []

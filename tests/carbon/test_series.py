@@ -47,13 +47,13 @@ def test_a_gap_takes_the_table_and_is_no_zero(write, hole):
     result = account(5 * HOUR, series=write("time,g_per_kwh", *rows), region="DE", start=stamp(T0))
     assert result.co2e_g == pytest.approx(0.8 * 100 + 0.2 * 329.65)
     assert result.intensity.coverage == 0.8
-    assert "20% of the energy" in result.warnings[0]
+    assert (result.warning_codes, "20%" in result.warnings[0]) == (("grid_gap",), True)
 
 
 def test_a_job_outside_the_series_says_what_the_series_covers(write):
     result = account(60, series=write("time,g_per_kwh", *hourly()), intensity=50)
     assert (result.co2e_g, result.intensity.method) == (50, "given")
-    assert "runs from 2024-02-01 22:00 UTC to 2024-02-02 02:00 UTC" in result.warnings[0]
+    assert "2024-02-01 22:00 UTC to 2024-02-02 02:00 UTC" in result.warnings[0]
 
 
 def test_a_false_zero_gives_way_to_the_forecast(write):
@@ -100,7 +100,7 @@ def test_a_series_as_people_save_it(write, lines):
 @pytest.mark.parametrize(
     ("lines", "message"),
     [
-        (["time,g_per_kwh", *hourly("%Y-%m-%d %H:%M")], "row 2.*--timezone"),
+        (["time,g_per_kwh", *hourly("%Y-%m-%d %H:%M")], "row 2.*timezone='UTC'"),
         (["time utc,g_per_kwh", *hourly("%d/%m/%Y %H:%M")[:2]], "either way round"),
         (["time,g_per_kwh", *hourly(), "soon,5"], "row 6.*not a time"),
         (["time,g_per_kwh", *hourly(figures=(1, -5))], "row 3.*0 to 3000"),
@@ -150,7 +150,7 @@ def test_a_header_gives_the_unit(write, header, cells, g_per_kwh):
 def test_another_countrys_series_is_refused(write):
     path = write("time,zone id,g/kWh", *hourly(figures=("FR,20", "FR,40")))
     assert account(series=path, region="eu-west-3", pue=1, start=stamp(T0)).co2e_g == 20
-    with pytest.raises(InputError, match="for France, not Germany"):
+    with pytest.raises(InputError, match=r"France.*Germany.*region='FR'"):
         account(series=path, region="DE")
 
 

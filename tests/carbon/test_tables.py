@@ -1,3 +1,4 @@
+import csv
 import shutil
 
 import pytest
@@ -6,6 +7,7 @@ from scripts import build_carbon_tables
 from scripts.sources import read_rows
 from tests.support import needs
 from tests.support.grid_server import account
+from wattprint_carbon import tables
 from wattprint_carbon.intensity import mix
 from wattprint_carbon.intensity.annual import published
 from wattprint_carbon.places.lookup import every_place, resolve
@@ -75,3 +77,9 @@ def test_every_place_has_a_credible_figure_with_its_year_scope_and_credit():
 def test_the_notice_names_every_table():
     notice = (build_carbon_tables.PACKAGE_DATA / "NOTICE.md").read_text(encoding="utf-8")
     assert [name for name in committed() if f"`{name}`" not in notice] == []
+
+
+@pytest.mark.parametrize("path", sorted(build_carbon_tables.PACKAGE_DATA.glob("*.csv")))
+def test_splitting_at_commas_reads_a_table_as_csv_does(path):
+    lines = path.read_text(encoding="utf-8").splitlines()[2:]
+    assert tables.rows(path.stem) == list(csv.reader(lines))

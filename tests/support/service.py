@@ -36,7 +36,7 @@ def in_process(*, token=None, profile=None, **carbon):
     estimator = Estimator(Shelf(profile), CarbonOptions(**carbon))
     with (
         access.listen("127.0.0.1", 0, has_token=bool(token)) as listener,
-        contextlib.closing(Monitor(machine_setup(None, None), estimator.own)) as monitor,
+        contextlib.closing(Monitor(machine_setup(None, None), estimator.calculator)) as monitor,
         Client(server.url_of(listener)) as client,
     ):
         monitor.start()

@@ -96,7 +96,7 @@ def test_a_tracked_job_ends_while_the_service_hangs(server):
     with wattprint.track("job", live="neso") as run:
         pass
     assert (run.result.intensity.region, run.result.intensity.method) == ("GB", "annual")
-    assert any("had not answered yet" in warning for warning in run.result.warnings)
+    assert "grid_gap" in run.result.warning_codes
 
 
 @pytest.mark.heavy

@@ -50,7 +50,7 @@ def test_output_for_people_leads_with_the_answer(box):
 
 
 @pytest.mark.parametrize(
-    ("inputs", "rung", "energy_j"),
+    ("inputs", "model_name", "energy_j"),
     [
         ({"wall_s": 10, "cpu_s": 30}, "time", 200),
         ({"wall_s": 10, "cpu_s": 30, "instructions": 1e10, "cycles": 1e10}, "basic", 130),
@@ -58,9 +58,12 @@ def test_output_for_people_leads_with_the_answer(box):
         ({"wall_s": 10, "cpu_s": 10, "share": "25%"}, "time", 0.25 * (100 + 5 * 20)),
     ],
 )
-def test_the_most_accurate_model_that_has_its_inputs(box, inputs, rung, energy_j):
+def test_the_most_accurate_model_that_has_its_inputs(box, inputs, model_name, energy_j):
     result = wattprint.estimate(box, **inputs)
-    assert (result.domains["package"].model, result.energy_j) == (rung, pytest.approx(energy_j))
+    assert (result.domains["package"].model, result.energy_j) == (
+        model_name,
+        pytest.approx(energy_j),
+    )
     assert result.static_j + result.dynamic_j == pytest.approx(energy_j)
 
 
@@ -68,13 +71,13 @@ def test_a_strange_rate_warns_and_widens_but_a_long_job_does_not(box):
     long = wattprint.estimate(box, instructions=1e18, cycles=1e18)
     strange = wattprint.estimate(box, instructions=6e9, cycles=1e9)
     assert (long.warnings, long.high_j / long.energy_j) == ((), pytest.approx(1.2))
-    assert "outside the calibrated" in strange.warnings[0]
+    assert strange.warning_codes == ("outside_calibration",)
     assert strange.high_j / strange.energy_j > 1.21
 
 
 def test_a_misspelt_counter_is_pointed_out(box):
     result = wattprint.estimate(box, wall_s=1, cpu_s=1, counters={"cache_mises": 1})
-    assert "no use for cache_mises" in result.warnings[0]
+    assert (result.warning_codes, "cache_mises" in result.warnings[0]) == (("input_unused",), True)
 
 
 @pytest.mark.parametrize(
@@ -84,13 +87,13 @@ def test_a_misspelt_counter_is_pointed_out(box):
         ("--profile i7-8565U --ins 50G --cyc 1G", "50 a cycle"),
         ("--profile i7-8565U --ins 5G --cyc 0", "cannot be real"),
         ("--profile obelix96 --seconds 0 --cpu-seconds 100", "cannot be real"),
-        ("--profile i7-8565U --ins lots --cyc 1G", "not a number"),
-        ("--profile i7-8565U --seconds 5", "It needs cycles"),
+        ("--profile i7-8565U --ins lots --cyc 1G", "--ins is 'lots'"),
+        ("--profile i7-8565U --seconds 5", "cycles"),
         ("--profile i7-8565U --ins 1G --cyc 1G --share 2", "at most 1"),
         ("--profile i7-8565U --ins 1G --cyc 1G --counter cycles=1", "twice"),
         ("--profile i7-8565U --ins 1G --cyc 1G --region Germny", "Germany"),
-        ("--profile i7-8656U --ins 1G --cyc 1G", "Nearest: i7-8565U"),
-        ("--profile missing.toml --ins 1G --cyc 1G", "Cannot read missing.toml"),
+        ("--profile i7-8656U --ins 1G --cyc 1G", "i7-8565U"),
+        ("--profile missing.toml --ins 1G --cyc 1G", "missing.toml"),
         ("--ins 1G --cyc 1G", "--profile NAME"),
         ("--json profiles", "Options go after"),
     ],
@@ -99,6 +102,53 @@ def test_bad_input_exits_2_with_the_cause(arguments, message):
     outcome = cli("estimate", *arguments.split())
     assert (outcome.status, outcome.out) == (2, "")
     assert message in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("keywords", "fields", "cited"),
+    [
+        ({"profile": None, "cycles": 1e9}, ("profile",), "profile='NAME'"),
+        ({"cycles": "lots"}, ("cycles",), "cycles is 'lots'"),
+        ({"wall_s": "long"}, ("wall_s",), "wall_s is 'long'"),
+        ({"counters": {"Cache-Misses": "?"}}, ("counters",), "counters.'cache_misses'"),
+        ({"counters": {"Cache-Misses": -1}}, ("counters",), "cache_misses"),
+        ({"cycles": 1, "counters": {"cycles": 1}}, ("counters",), "cycles"),
+        ({"wall_s": 1, "cpu_s": 1, "share": "4/0"}, ("share",), "4/0"),
+    ],
+)
+def test_a_python_callers_error_names_the_keyword(box, keywords, fields, cited):
+    with pytest.raises(wattprint.WattprintError, match=cited) as raised:
+        wattprint.estimate(**{"profile": box} | keywords)
+    assert (raised.value.fields, "--profile" in str(raised.value)) == (fields, False)
+
+
+@pytest.mark.parametrize("more", [(), ("--pue", "1"), ("--perf-stat", "perf.txt")])
+def test_times_and_shares_take_units_on_every_path(box, tmp_path, monkeypatch, more):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "perf.txt").write_text("2000000000,,instructions,1,100.00,,\n")
+    counts = ["--seconds", "90min", "--cpu-seconds", "1:00:00", "--share", "4/24"]
+    result = cli("estimate", "--profile", box, *counts, *more, "--json").json()
+    assert result["inputs"].items() >= {"wall_s": 5400, "cpu_s": 3600}.items()
+    assert result["share"] == 4 / 24
+
+
+def test_a_repeated_call_notices_changed_settings_and_series(box, tmp_path, monkeypatch):
+    def g_per_kwh():
+        result = wattprint.estimate(box, wall_s=60, cpu_s=1, start="2024-01-01T00:00Z")
+        return result.intensity.g_per_kwh
+
+    monkeypatch.chdir(tmp_path)
+    for figure in (5, 50):
+        (tmp_path / "pyproject.toml").write_text(f"[tool.wattprint]\nintensity = {figure}")
+        assert g_per_kwh() == figure
+        with monkeypatch.context() as patch:
+            patch.setenv("WATTPRINT_INTENSITY", str(figure + 1))
+            assert g_per_kwh() == figure + 1
+    monkeypatch.setenv("WATTPRINT_SERIES", "grid.csv")
+    for figure in (7, 70):
+        rows = "".join(f"2024-01-01T0{hour}:00Z,{figure}\n" for hour in range(2))
+        (tmp_path / "grid.csv").write_text(f"time,g_per_kwh\n{rows}")
+        assert g_per_kwh() == figure
 
 
 @pytest.mark.parametrize(
@@ -187,10 +237,8 @@ def test_user_only_counts_are_not_mixed_silently(box, tmp_path):
     (tmp_path / "p").write_text(
         "2000000000,,instructions:u,1,100.00,,\n1000000000,,cycles:u,1,100.00,,\n"
     )
-    assert (
-        "calibrated on user+kernel"
-        in cli("estimate", "--profile", box, "--perf-stat", tmp_path / "p").err
-    )
+    result = cli("estimate", "--profile", box, "--perf-stat", tmp_path / "p", "--json").json()
+    assert "counting_differs" in result["warning_codes"]
 
 
 def test_estimating_and_tracking_load_no_heavy_library():
@@ -212,3 +260,10 @@ def test_the_shortcut_prints_what_the_full_command_does(box, monkeypatch, output
     quick = cli("estimate", *arguments)
     monkeypatch.setattr(shortcut, "answer", lambda arguments: False)
     assert cli("estimate", *arguments) == quick
+
+
+def test_the_shortcuts_warnings_name_flags(box, tmp_path, monkeypatch, capsys):
+    (tmp_path / "grid.csv").write_text("time,g/kWh\n2024-01-01T00:00Z,9\n2024-01-01T01:00Z,9\n")
+    monkeypatch.setenv("WATTPRINT_SERIES", str(tmp_path / "grid.csv"))
+    assert shortcut.answer(["--profile", str(box), "--seconds", "1", "--cpu-seconds", "1"])
+    assert "--start" in capsys.readouterr().err

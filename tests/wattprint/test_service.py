@@ -16,8 +16,8 @@ import wattprint
 from tests.support.commands import cli
 from tests.support.grid_server import finish_fetches, neso_body, serving
 from tests.support.profiles import model, write_profile
-from tests.support.service import TOKEN, in_process
-from wattprint.service.request_schema import LIMIT_BYTES, LIMIT_JOBS, EstimateRequest, parse_body
+from tests.support.service import TOKEN, as_command, in_process
+from wattprint.service.request_schema import JOB_SCHEMA, LIMIT_BYTES, LIMIT_JOBS, parse_body
 from wattprint_carbon.options import CarbonOptions
 from wattprint_models.profiles.profile import read_profile
 from wattprint_models.profiles.registry import shipped_folder
@@ -51,7 +51,7 @@ def refused(response, status=422):
 def test_a_job_has_every_keyword_that_reaches_no_file_or_host():
     keywords = {*inspect.signature(wattprint.estimate).parameters} - {"carbon"}
     keywords |= {field.name for field in fields(CarbonOptions)}
-    assert keywords ^ set(EstimateRequest.__annotations__) == {"series", "zone"}
+    assert keywords ^ set(JOB_SCHEMA["properties"]) == {"series", "zone"}
 
 
 def test_one_job_and_a_batch_give_what_python_gives(client):
@@ -61,11 +61,8 @@ def test_one_job_and_a_batch_give_what_python_gives(client):
     assert client.estimate([]).json() == []
 
 
-def test_an_estimate_holds_every_field_in_order():
-    """They are assembled without `__init__`, and the service writes what they hold."""
-    result = wattprint.estimate(**JOB)
-    for record in (result, *result.domains.values()):
-        assert list(vars(record)) == [field.name for field in fields(record)]
+def test_a_result_has_the_keys_of_the_command_in_their_order(client):
+    assert list(client.estimate(JOB).json()) == list(wattprint.estimate(**JOB).to_dict())
 
 
 def test_words_are_those_of_the_command(client):
@@ -94,30 +91,32 @@ def test_a_parameter_is_never_passed_over(client):
 @pytest.mark.parametrize(
     ("change", "named", "words"),
     [
-        ({"cpu_s": True}, "cpu_s", "should be a finite number"),
-        ({"cpu_s": 10**400}, "cpu_s", "should be a finite number"),
-        ({"cpu_s": "lots"}, "cpu_s", "not a number"),
-        ({"cpu_s": -1}, "cpu_s", "cannot be negative"),
-        ({"instructions": 1e9, "cycles": 1}, "instructions cycles", "no CPU passes"),
-        ({"share": 2}, "share", "at most 1"),
-        ({"counters": {"x": "?"}}, "counters", "not a number"),
-        ({"counters": dict.fromkeys(map(str, range(65)), 1)}, "counters", "up to 64"),
-        ({"seconds": 1}, "seconds", "Did you mean wall_s?"),
-        ({"profile": None}, "profile", "need a profile"),
-        ({"profile": "obelix"}, "profile", "Nearest: obelix96"),
-        ({"wall_s": None, "cpu_s": None}, "profile", "It needs"),
-        ({"region": "Germny"}, "region", "Nearest: DE"),
-        ({"region": "x" * 201}, "region", "200 characters"),
-        ({"region": "DE", "year": 1900}, "year", "no figure for Germany"),
-        ({"mix": "coal=30", "pue": 1.2}, "mix", "adds up to 30"),
-        ({"mix": "region", "intensity": 9}, "mix intensity", "Give one"),
-        ({"pue": 0.5, "region": "DE"}, "pue", "from 1 to 5"),
-        ({"embodied": "server", "lifespan_years": 0}, "lifespan_years", "from 0.1"),
-        ({"start": "soon"}, "start", "not a time"),
-        ({"timezone": "../zone.tab"}, "timezone", "No time zone"),
-        ({"series": "grid.csv"}, "series", "cannot name a file"),
-        ({"live": "neso"}, "live", "cannot ask a grid service"),
-        ({"zone": "RG10"}, "zone", "cannot ask a grid service"),
+        ({"cpu_s": True}, "cpu_s", "cpu_s"),
+        ({"cpu_s": 10**400}, "cpu_s", "cpu_s"),
+        ({"cpu_s": "lots"}, "cpu_s", "cpu_s is 'lots'"),
+        ({"cpu_s": -1}, "cpu_s", "-1"),
+        ({"instructions": 1e9, "cycles": 1}, "instructions cycles", "1e+09"),
+        ({"share": 2}, "share", "2"),
+        ({"counters": {"x": "?"}}, "counters", "counters['x']"),
+        ({"counters": {"x": -1}}, "counters", "-1"),
+        ({"counters": dict.fromkeys(map(str, range(65)), 1)}, "counters", "64"),
+        ({"seconds": 1}, "seconds", "wall_s?"),
+        ({"profile": None}, "profile", "/v1/profiles"),
+        ({"profile": "obelix"}, "profile", "obelix96"),
+        ({"wall_s": None, "cpu_s": None}, "profile", "wall_s"),
+        ({"region": "Germny"}, "region", "DE (Germany)"),
+        ({"region": "x" * 201}, "region", "200"),
+        ({"region": "DE", "year": 1900}, "year", "1900"),
+        ({"mix": "coal=30", "pue": 1.2}, "mix", "coal=30"),
+        ({"mix": "region", "intensity": 9}, "mix intensity", "mix and intensity"),
+        ({"pue": 0.5, "region": "DE"}, "pue", "1 to 5"),
+        ({"embodied": "server", "lifespan_years": 0}, "lifespan_years", "0.1"),
+        ({"lifespan_years": 4}, "lifespan_years", "embodied='server'"),
+        ({"start": "soon"}, "start", "soon"),
+        ({"timezone": "../zone.tab"}, "timezone", "Europe/Berlin"),
+        ({"series": "grid.csv"}, "series", "`estimate serve`"),
+        ({"live": "neso"}, "live", '"off"'),
+        ({"zone": "RG10"}, "zone", "`estimate serve`"),
     ],
 )
 def test_bad_input_names_its_field(client, change, named, words):
@@ -146,7 +145,7 @@ PLAIN = st.floats(allow_nan=False, allow_infinity=False) | st.integers() | st.te
 @settings(max_examples=100)
 @given(
     st.dictionaries(
-        st.sampled_from(list(EstimateRequest.__annotations__)),
+        st.sampled_from(list(JOB_SCHEMA["properties"])),
         PLAIN | st.dictionaries(st.text() | WORDS, PLAIN, max_size=2),
         max_size=2,
     )
@@ -203,7 +202,7 @@ def test_profiles_grids_and_health_match_the_commands(client):
         "warning_codes": [],
     }
     assert client.get("/v1/grid").json() == cli("estimate", "grid", "--list", "--json").json()
-    assert "imports much" in client.get("/v1/grid/US-VT").json()["warnings"][0]
+    assert client.get("/v1/grid/US-VT").json()["warning_codes"] == ["grid_imports_power"]
     assert refused(client.get("/v1/grid/Atlantis"), 404)[0] == ["path.region"]
     assert refused(client.get("/v1/grid/DE?year=1900"))[0] == ["query.year"]
     assert client.get("/health").json() == {"status": "ok"}
@@ -215,6 +214,25 @@ def test_the_servers_options_are_defaults(tmp_path):
         default, own = client.estimate([{"wall_s": 3600}, JOB | {"region": "FR", "pue": 1}]).json()
     assert (default["profile"], default["co2e_g"]) == ("ours", pytest.approx(200))
     assert own == wattprint.estimate(**JOB, region="FR", pue=1).to_dict()
+
+
+def test_a_default_that_fails_for_a_jobs_region_is_located_at_the_region():
+    with in_process(region="DE", year=2020) as client:
+        assert refused(client.estimate(JOB | {"region": "US-CA", "pue": 2}))[0] == ["body.region"]
+
+
+def test_the_command_answers_with_keys_and_not_flags(tmp_path):
+    series = tmp_path / "grid.csv"
+    series.write_text("time,g_per_kwh\n2024-01-01T00:00Z,9\n2024-01-01T01:00Z,9\n")
+    with as_command("--series", series) as client:
+        messages = [
+            refused(client.estimate(JOB | {"wall_s": "long"}))[1],
+            refused(client.estimate(JOB | {"lifespan_years": 4}))[1],
+            refused(client.get("/v1/grid/DE?year=last"))[1],
+            client.estimate(JOB).json()["warnings"][-1],
+        ]
+    for message, key in zip(messages, ("wall_s", "embodied", "year", "start"), strict=True):
+        assert (key in message, "--" in message) == (True, False), message
 
 
 def test_requests_read_the_servers_live_grid_and_never_ask_it(monkeypatch):
@@ -265,13 +283,13 @@ def no_listening(monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "token", "words"),
     [
-        (["--host", "0.0.0.0"], "", "needs a token"),
-        (["--host", "::"], "", "needs a token"),
+        (["--host", "0.0.0.0"], "", "WATTPRINT_TOKEN"),
+        (["--host", "::"], "", "WATTPRINT_TOKEN"),
         (["--host", "0.0.0.0"], "hunter2", "16 to 1,024"),
-        (["--token-file", "hunter2"], "", "Cannot read --token-file"),
+        (["--token-file", "hunter2"], "", "--token-file"),
         (["--token-file", os.devnull], "", "16 to 1,024"),
-        (["--start", "2026-01-01"], "", "describe one job"),
-        (["--region", "Atlantis"], "", "No region"),
+        (["--start", "2026-01-01"], "", "--start"),
+        (["--region", "Atlantis"], "", "Atlantis"),
     ],
 )
 def test_bad_options_stop_the_start(no_listening, monkeypatch, arguments, token, words):
@@ -282,4 +300,4 @@ def test_bad_options_stop_the_start(no_listening, monkeypatch, arguments, token,
 
 def test_a_port_in_use_is_named(client):
     outcome = cli("estimate", "serve", "--port", client.url.rpartition(":")[2])
-    assert (outcome.status, "Choose another --port" in outcome.err) == (2, True)
+    assert (outcome.status, "--port" in outcome.err) == (2, True)

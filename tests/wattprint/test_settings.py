@@ -80,6 +80,14 @@ def test_bad_settings_name_their_file(project, settings, message):
         carbon_options()
 
 
+def test_an_option_that_describes_one_job_is_never_a_setting(project, monkeypatch):
+    monkeypatch.setenv("WATTPRINT_UNIT_COUNT", "5")
+    assert carbon_options() == CarbonOptions()
+    project('start = "2026-01-01"')
+    with pytest.raises(InputError, match="'start'"):
+        carbon_options()
+
+
 def test_an_unknown_keyword():
     with pytest.raises(TypeError, match="'country'"):
         carbon_options(country="DE")

@@ -48,14 +48,17 @@ def test_now_may_be_best(server):
 def test_a_forecast_that_stops_short_is_said_to(server):
     plan = estimate("when --live neso --duration 1h --json").json()
     assert plan["start"] == "2025-06-10T15:00:00Z"
-    assert "no forecast for 21 h of the 25 h" in plan["warnings"][0]
+    assert (plan["warning_codes"], "21 h of the 25 h" in plan["warnings"][0]) == (
+        ["forecast_gap"],
+        True,
+    )
 
 
 def test_with_no_forecast_no_saving_is_claimed(server):
     server.routes = {"": Reply(status=500)}
     plan = estimate("when --live neso --duration 1h --energy 1kWh --json").json()
     assert (plan["wait_s"], plan["saving"], plan["saving_g"]) == (0, None, None)
-    assert "HTTP 500" in plan["warnings"][0]
+    assert plan["warning_codes"] == ["live_grid_failed", "grid_gap", "forecast_missing"]
 
 
 def test_a_series_is_planned_by_its_forecast_column(tmp_path):
@@ -88,7 +91,9 @@ def test_where_for_people_keeps_the_current_region_and_flags_its_scope():
     ]
     assert "scope: life-cycle; * direct" in lines
     assert max(map(len, lines)) <= 80
-    assert "Direct figures leave out" in outcome.err
+    ranking = estimate("where --region us-east-1 --top 2 --json").json()
+    assert ranking["warning_codes"] == ["mixed_scopes"]
+    assert ranking["warnings"][0] in outcome.err
 
 
 def test_an_own_figure_is_one_site_among_the_others():
@@ -99,7 +104,8 @@ def test_an_own_figure_is_one_site_among_the_others():
 def test_a_group_leaves_out_what_has_no_figure_for_the_year():
     ranking = estimate("where aws --year 2020 --json").json()
     assert len(ranking["regions"]) == 30
-    assert "8 regions are left out" in ranking["warnings"][0]
+    assert ranking["warning_codes"] == ["regions_left_out"]
+    assert "8 regions" in ranking["warnings"][0]
 
 
 def test_where_by_live_figures(server):
@@ -122,18 +128,18 @@ def test_a_job_like_an_earlier_one(tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("when --region DE --duration 4h", "same at every hour"),
+        ("when --region DE --duration 4h", "--live PROVIDER"),
         ("when --live neso", "--duration 4h"),
         ("when --live neso --duration 4x", "--duration"),
-        ("when --live neso --duration 4h --deadline 3h", "cannot end"),
-        ("when --live neso --duration 4h --deadline soon", "not a time"),
-        ("where DE Georgia", "ambiguous"),
+        ("when --live neso --duration 4h --deadline 3h", "job of 4 h"),
+        ("when --live neso --duration 4h --deadline soon", "--deadline"),
+        ("where DE Georgia", "US-GA"),
         ("where DE --power 3kW", "--duration"),
         ("where DE --energy 12", "kWh"),
         ("where DE --energy 12mwh", "kWh"),
-        ("where DE --energy 1kWh --power 1W", "one of them"),
+        ("where DE --energy 1kWh --power 1W", "--energy and --power"),
         ("where DE --embodied server", "--duration"),
-        ("where DE --like README.md", "not a result"),
+        ("where DE --like README.md", "README.md"),
         ("where aws --live electricitymaps", "up to 10"),
     ],
 )

@@ -1,4 +1,4 @@
-"""A grid whose intensity varies, and a job's mean over it: Σ energy × intensity, by interval."""
+"""The interface of a grid whose intensity varies, and a job's energy-weighted mean over it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from wattprint_carbon.intensity.series import IntensitySeries
 from wattprint_carbon.tables import DataSource
 from wattprint_core.estimate import Intensity
 from wattprint_core.notice import Notice
+from wattprint_core.option_names import option
 from wattprint_core.parsing.times import clock_text, utc_text
 
 Timeline = Sequence[tuple[float, float, float]]
@@ -19,6 +20,8 @@ _INSTANT_S = 1e-3
 
 @dataclass(frozen=True)
 class GridLabel:
+    """The source and the place that a grid's figures are reported under."""
+
     source: DataSource
     method: Literal["series", "live"]
     region: str
@@ -27,13 +30,17 @@ class GridLabel:
 
 @dataclass(frozen=True)
 class GridResponse:
+    """A grid's figures for a span of time, with its warnings."""
+
     series: IntensitySeries
     notices: tuple[Notice, ...] = ()
     why_gaps: str = ""
-    """Said only if a job falls into a gap."""
+    """The reason for missing figures, which is shown only if a job falls into a gap."""
 
 
 class Grid(Protocol):
+    """A source of intensities over time: a series file or a live service."""
+
     @property
     def label(self) -> GridLabel: ...
 
@@ -41,31 +48,39 @@ class Grid(Protocol):
         """Start getting the figures for a span, or for the present, and return at once."""
 
     def read(self, start_s: float, end_s: float, *, wait: bool = True) -> GridResponse:
-        """What happened, and the forecast where that is not known."""
+        """Return what happened, and the forecast where that is not known."""
 
     def forecast(self, start_s: float, end_s: float) -> GridResponse:
-        """What someone choosing a start would go by."""
+        """Return the figures that someone choosing a start would go by."""
+
+
+def extent(timeline: Timeline) -> tuple[float, float]:
+    """Return a timeline's first start and last end."""
+    return min(start_s for start_s, _, _ in timeline), max(end_s for _, end_s, _ in timeline)
 
 
 def weighted_figure(
-    label: GridLabel, reading: GridResponse, timeline: Timeline, static: IntensityReading
+    label: GridLabel, response: GridResponse, timeline: Timeline, static: IntensityReading
 ) -> IntensityReading:
-    """Energy is spread evenly within an interval. `static` fills the gaps."""
+    """Return the mean by energy, which is even within an interval. `static` fills the gaps."""
     by_energy = any(energy_j > 0 for *_, energy_j in timeline)
     whole = covered = forecast = weighted = 0.0
     for start_s, end_s, energy_j in timeline:
         end_s = max(end_s, start_s + _INSTANT_S)
         weight = max(energy_j, 0.0) if by_energy else end_s - start_s
-        sums, rate = reading.series.sums(start_s, end_s), weight / (end_s - start_s)
+        sums, rate = response.series.sums(start_s, end_s), weight / (end_s - start_s)
         whole += weight
         covered += rate * sums.covered_s
         forecast += rate * sums.forecast_s
         weighted += rate * sums.g_per_kwh_s
     coverage = round(covered / whole, 9)
-    start_s, end_s = min(t[0] for t in timeline), max(t[1] for t in timeline)
-    source, filler, notices = label.source, static.intensity, reading.notices
+    start_s, end_s = extent(timeline)
+    source, filler, notices = label.source, static.intensity, response.notices
     if coverage < 1:
-        notices += (_gap_notice(source, filler, coverage, start_s, reading), *static.notices)
+        notices += (
+            _gap_notice(label, filler, coverage, start_s, response.why_gaps),
+            *static.notices,
+        )
         source = _blend(source, filler)
     if not coverage:
         return IntensityReading(filler, notices)
@@ -98,16 +113,16 @@ def _blend(source: DataSource, filler: Intensity) -> DataSource:
 
 
 def _gap_notice(
-    source: DataSource, filler: Intensity, coverage: float, start_s: float, reading: GridResponse
+    label: GridLabel, filler: Intensity, coverage: float, start_s: float, why: str
 ) -> Notice:
     used = f"The {filler.year} figure for {filler.name}" if filler.year else "Your own figure"
     used += f", {filler.g_per_kwh:,.0f} g/kWh, is used"
     missing = clock_text(start_s)
     if coverage:
         missing, used = f"{min(100 * (1 - coverage), 99):.2g}% of the energy", f"{used} there"
-    if source.marginal:
+    if label.source.marginal:
         used += ": an average, not marginal"
-    return Notice(
-        "grid_gap",
-        f"No figure from {source.name} for {missing}. {used}. {reading.why_gaps}".strip(),
-    )
+    if label.method == "series":
+        why += f" {option('start')} says when an untracked job ran."
+    text = f"No figure from {label.source.name} for {missing}. {used}. {why}"
+    return Notice("grid_gap", text.strip())

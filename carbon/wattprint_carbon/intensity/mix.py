@@ -5,8 +5,8 @@ from functools import cache
 
 from wattprint_carbon import tables
 from wattprint_carbon.named_amounts import parse_amounts
-from wattprint_core.errors import InputError
 from wattprint_core.estimate import MixPart
+from wattprint_core.option_names import bad_option
 
 Mix = Mapping[str, MixPart]
 
@@ -22,7 +22,7 @@ _ROUNDING = 0.02
 
 @cache
 def factors() -> dict[str, float]:
-    """In g CO2e/kWh, by source."""
+    """Return each source's life-cycle factor, in g CO2e/kWh."""
     return {source: float(factor) for source, factor in tables.rows("factors")}
 
 
@@ -30,13 +30,14 @@ def g_per_kwh(mix: Mix) -> float:
     return sum(part.share * part.factor_g_per_kwh for part in mix.values())
 
 
-def own_mix(given: str | Mapping[str, float]) -> Mix:
-    """Shares in percent, or as fractions of 1. Any other sum hides a missing source or a slip."""
+def parse_mix(given: str | Mapping[str, float]) -> Mix:
+    """Parse shares that add up to 100 or to 1. Any other sum hides a missing source or a slip."""
     example = "coal=30,wind=70, or `region` for the region's own mix"
     amounts = parse_amounts(given, "mix", factors(), example, aliases=_ALIASES)
     total = sum(amounts.values())
     if not any(abs(total / whole - 1) <= _ROUNDING + 1e-9 for whole in (1, 100)):
-        raise InputError(f"The mix adds up to {total:g}. Give shares that add up to 100, or to 1.")
+        advice = f"That adds up to {total:g}. Give shares that add up to 100, or to 1."
+        raise bad_option("mix", given, advice)
     return _normalised(amounts)
 
 

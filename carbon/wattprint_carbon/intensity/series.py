@@ -1,12 +1,14 @@
-"""Intensity over time. A gap is a time with no figure, never a zero."""
+"""A series of intensities over time. A gap is a time with no figure, never a zero."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
-from itertools import accumulate
+from itertools import accumulate, product
 from typing import NamedTuple
 
 
 class Point(NamedTuple):
+    """The intensity during one interval."""
+
     start_s: float
     end_s: float
     g_per_kwh: float
@@ -14,7 +16,7 @@ class Point(NamedTuple):
 
 
 class Sums(NamedTuple):
-    """Over the part of a span that has figures."""
+    """The integrals over the part of a span that has figures."""
 
     covered_s: float
     g_per_kwh_s: float
@@ -22,8 +24,9 @@ class Sums(NamedTuple):
 
 
 class IntensitySeries:
+    """Points in order of time. Where they overlap, the one that starts later holds."""
+
     def __init__(self, points: Iterable[Point] = ()) -> None:
-        """Where points overlap, the one that starts later holds."""
         ordered = sorted({point.start_s: point for point in points}.values())
         self._starts = [point.start_s for point in ordered]
         self.points = [
@@ -48,7 +51,7 @@ class IntensitySeries:
         return Sums(*map(sum, zip(head, middle, tail, strict=True)))
 
     def mean(self, start_s: float, end_s: float) -> float | None:
-        """None unless there are figures for all of the span."""
+        """Return the mean over a span, or None unless there are figures for all of it."""
         covered_s, g_per_kwh_s, _ = self.sums(start_s, end_s)
         return g_per_kwh_s / covered_s if covered_s > max(end_s - start_s - 1e-3, 0) else None
 
@@ -56,24 +59,17 @@ class IntensitySeries:
         return self.points[bisect_right(self._ends, start_s) : bisect_left(self._starts, end_s)]
 
     def last_before(self, unix_s: float) -> Point | None:
-        """The last point to start by then."""
+        """Return the last point to start by then."""
         index = bisect_right(self._starts, unix_s)
         return self.points[index - 1] if index else None
 
     def updated(self, newer: Iterable[Point]) -> "IntensitySeries":
-        """Newer figures replace older ones, but a forecast never replaces what happened."""
-        points = list(newer)
-        merged = IntensitySeries()
-        for forecast, layer in (
-            (False, points),
-            (False, self.points),
-            (True, points),
-            (True, self.points),
-        ):
-            free = [
-                p for p in layer if p.forecast == forecast and not merged.sums(*p[:2]).covered_s
-            ]
-            merged = IntensitySeries(merged.points + free) if free else merged
+        """Merge in newer figures. They replace older ones, but a forecast replaces no actual."""
+        merged, layers = IntensitySeries(), (list(newer), self.points)
+        for forecast, layer in product((False, True), layers):
+            of_kind = (point for point in layer if point.forecast == forecast)
+            if free := [point for point in of_kind if not merged.sums(*point[:2]).covered_s]:
+                merged = IntensitySeries(merged.points + free)
         return merged
 
 

@@ -1,4 +1,4 @@
-"""Which column of a user's series is which, and what its header says about unit and scope."""
+"""The columns, unit and scope of a user's intensity CSV, as found from its header."""
 
 import re
 import unicodedata
@@ -34,6 +34,8 @@ _DOUBTFUL = {"ton", "tons", "mg", "moer", "mw", "kw", "ppm"}
 
 @dataclass(frozen=True)
 class SeriesColumns:
+    """The index of each column that a series has, and what the headers say about its figures."""
+
     start: tuple[int, ...]
     """One column, or a date's and a time's."""
     end: int | None
@@ -95,7 +97,7 @@ def find_columns(path: Path, header: Sequence[str]) -> SeriesColumns:
 
 
 def g_per_kwh_scale(path: Path, header: str) -> float | None:
-    """None if the header names no unit. Half of one, as in `co2_kg`, is not guessed at."""
+    """Return the size of a header's unit, if it names one. Half a unit (`co2_kg`) is an error."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z](?![Hh]))", " ", header)  # intensityLbsPerMWh
     spaced = re.sub(r"co2(eq?)?", " ", _plain(spaced))
     spaced = re.sub(r"(per)? ?([kmg]) ?wh", r" \2wh ", spaced)

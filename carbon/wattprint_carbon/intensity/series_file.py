@@ -1,4 +1,4 @@
-"""A user's own intensity over time, from a CSV such as an Electricity Maps export."""
+"""The reader of a user's intensities over time, from a CSV such as Electricity Maps' export."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -21,6 +21,7 @@ from wattprint_carbon.intensity.series_columns import (
 from wattprint_carbon.tables import DataSource
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB
+from wattprint_core.option_names import option
 from wattprint_core.parsing import times
 from wattprint_core.parsing.tables import CsvRow, CsvTable, open_table
 
@@ -30,12 +31,14 @@ LIMIT_ROWS = 250_000
 
 @dataclass(frozen=True)
 class SeriesFile:
+    """A `Grid` whose figures were read from a file."""
+
     label: GridLabel
     happened: GridResponse
     expected: GridResponse
 
     def prefetch(self, span: tuple[float, float] | None = None) -> None:
-        """The file has been read."""
+        """Do nothing, as the file has been read."""
 
     def read(self, start_s: float, end_s: float, *, wait: bool = True) -> GridResponse:
         return self.happened
@@ -45,7 +48,7 @@ class SeriesFile:
 
 
 def read_series(path: Path, zone: tzinfo | None = None) -> SeriesFile:
-    """`zone` is for times that have no offset, under a header that does not say UTC."""
+    """Read a series, unless it is unchanged. `zone` is for times with no offset or UTC header."""
     try:
         status = path.stat()
     except (OSError, ValueError) as error:
@@ -72,27 +75,22 @@ def _read(path: Path, zone: tzinfo | None, *version: int) -> SeriesFile:
     if not happened.points:
         raise InputError(f"{path} has no figures: its intensity column is empty. Fill it in.")
     first, last = happened.points[0].start_s, happened.points[-1].end_s
-    extent = (
-        f"{path.name} runs from {times.clock_text(first)} to {times.clock_text(last)}; "
-        "--start says when an untracked job ran."
-    )
+    extent = f"{path.name} runs from {times.clock_text(first)} to {times.clock_text(last)}."
     expected = IntensitySeries(forecast) if forecast else happened
     return SeriesFile(label, GridResponse(happened, (), extent), GridResponse(expected, (), extent))
 
 
 def _label(path: Path, rows: Sequence[CsvRow], columns: SeriesColumns) -> GridLabel:
     if columns.zone is None:
-        return GridLabel(
-            DataSource(path.name, columns.scope, None, columns.marginal), "series", CUSTOM, None
-        )
+        source = DataSource(path.name, columns.scope, None, columns.marginal)
+        return GridLabel(source, "series", CUSTOM, None)
     zones = sorted({row.cells[columns.zone].upper() for row in rows} - {""}) or [CUSTOM]
     if len(zones) > 1:
         raise InputError(f"{path} holds both {zones[0]} and {zones[1]}. Keep one zone's rows.")
     name = None if columns.zone_name is None else rows[0].cells[columns.zone_name]
     credit = "Electricity Maps, carbon intensity data; ODbL"
-    return GridLabel(
-        DataSource("Electricity Maps", columns.scope, credit), "series", zones[0], name
-    )
+    source = DataSource("Electricity Maps", columns.scope, credit)
+    return GridLabel(source, "series", zones[0], name)
 
 
 def _points(
@@ -121,7 +119,7 @@ def _points(
 
 
 def _scale(table: CsvTable, rows: Sequence[CsvRow], column: int, unit_column: int | None) -> float:
-    """With no unit named, g/kWh, unless the figures can only be kilograms."""
+    """Return the size of a column's unit. It is g/kWh by default, unless the figures are tiny."""
     header = table.header[column]
     units = set() if unit_column is None else {row.cells[unit_column] for row in rows}
     scale = g_per_kwh_scale(table.path, " ".join([header, *sorted(units - {""})[:3]]))
@@ -141,11 +139,11 @@ def _spans(
         if stamp is None:
             problem = "is not a time. Write it like 2024-01-31T13:00Z."
         elif stamp.tzinfo is None and zone is None:
-            problem = "has no offset. Name its zone, as in --timezone UTC."
+            problem = f"has no offset. Name its zone, as in {option('timezone', 'UTC')}."
         elif found := times.instants(stamp, zone):
             return found
         else:
-            problem = f"is skipped by the clock change in {zone}. Check --timezone."
+            problem = f"is skipped by the clock change in {zone}. Check {option('timezone')}."
         raise table.error(row, column, f"{text[:40]!r} {problem}")
 
     starts = _in_turn([instants(r, columns.start[0], t) for r, t in zip(rows, texts, strict=True)])
@@ -162,7 +160,7 @@ def _spans(
 
 
 def _day_first(table: CsvTable, row: CsvRow, column: int, texts: Sequence[str]) -> bool | None:
-    """How to read 01/02/2024: the one way that gives real dates, or hours that run on."""
+    """Whether 01/02/2024 has its day first, as told by real dates or by hours that run on."""
     if times.read_stamp(texts[0]):
         return None
     read = {way: [times.read_stamp(t, day_first=way) for t in texts] for way in (True, False)}
@@ -181,12 +179,12 @@ def _runs_on(stamps: Sequence[datetime]) -> bool:
     return len(stamps) > len(days) == max(days) - min(days) + 1
 
 
-def _in_turn(choices: Sequence[Sequence[float]]) -> list[float]:
-    """A local time that the clock change repeats means the earlier instant, and then the later."""
-    newest_first = choices[0][0] > choices[-1][0]
+def _in_turn(candidates: Sequence[Sequence[float]]) -> list[float]:
+    """Pick each row's instant. A local time that repeats is the earlier one, then the later."""
+    newest_first = candidates[0][0] > candidates[-1][0]
     seen: set[float] = set()
     chosen = []
-    for instants in choices:
+    for instants in candidates:
         in_order = instants[::-1] if newest_first else instants
         chosen.append(in_order[-1] if in_order[0] in seen else in_order[0])
         seen.add(chosen[-1])
@@ -194,7 +192,7 @@ def _in_turn(choices: Sequence[Sequence[float]]) -> list[float]:
 
 
 def _ends(path: Path, starts: Sequence[float]) -> dict[float, float]:
-    """A figure holds until the next, but in a regular series a lone long step is missing rows."""
+    """Map each start to the next. In a regular series, a lone long step means missing rows."""
     steps = [after - before for before, after in pairwise(starts)]
     if not steps:
         raise InputError(f"{path} has one time, so no interval. Add a row, or a column `end`.")

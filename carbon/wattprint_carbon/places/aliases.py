@@ -1,7 +1,6 @@
 """Names that people use for places, beyond those in the tables."""
 
 import re
-import unicodedata
 
 ALIASES = {
     "AE": ("UAE",),
@@ -55,7 +54,7 @@ ALIASES = {
     "IN-UK": ("IN-UT",),
 }
 
-# By `key`. The tables' own namesakes, such as Georgia, need no entry.
+# Names as `key` gives them. The tables' own namesakes, such as Georgia, need no entry.
 AMBIGUOUS = {
     "america": ("US",),
     "congo": ("CD", "CG"),
@@ -75,10 +74,10 @@ _FILLER = {"the", "and"}
 
 
 def key(name: str) -> str:
-    """A name without its case, accents, punctuation and filler words."""
+    """Return a name without its case, accents, punctuation and filler words."""
     if not name.isascii():
-        name = "".join(
-            c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c)
-        )
+        from unicodedata import combining, normalize
+
+        name = "".join(c for c in normalize("NFKD", name) if not combining(c))
     words = re.findall(r"[^\W_]+", name.casefold())
     return "".join("saint" if word == "st" else word for word in words if word not in _FILLER)

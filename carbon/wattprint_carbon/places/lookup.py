@@ -1,9 +1,9 @@
-"""From what a user typed to exactly one place, or to an error with suggestions."""
+"""The lookup of a country, state or cloud region by whatever name a user typed."""
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 from wattprint_carbon import tables
 from wattprint_carbon.places import aliases
@@ -14,12 +14,13 @@ CLOUDS = {"aws": "AWS", "gcp": "Google Cloud", "azure": "Azure"}
 _CLOUD_NAME = r"(aws|gcp|azure)[:/\s-]+(.+)"
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
+    """A place that the tables have an intensity for."""
+
     code: str
     name: str
     kind: str
-    """country, subdivision, subregion (of eGRID) or cloud."""
+    """One of country, subdivision, subregion (of eGRID) and cloud."""
     country: str
     grid: str
     """The code of the place whose figures apply: its own, except for a cloud region."""
@@ -29,12 +30,13 @@ class Place:
 
     @property
     def label(self) -> str:
-        """Beside the code: a cloud region's town, or else the name."""
+        """The words to show beside the code: a cloud region's town, or else the name."""
         return self.name.partition(", ")[2] if self.kind == "cloud" else self.name
 
 
 @lru_cache(maxsize=1024)
 def resolve(text: str) -> Place:
+    """Return the one place that a text names, or raise an error with suggestions."""
     if text.upper() in tables.by_first_column("places"):
         return _place(text.upper())
     if cloud := _find_cloud(text):
@@ -46,14 +48,14 @@ def resolve(text: str) -> Place:
             return _place(codes[0])
         codes = codes if len(codes) > 1 else ()
     if codes:
-        raise InputError(f"The region {text!r} is ambiguous. Give a code: {_listed(codes)}.")
-    nearest = _suggest(text)
-    raise InputError(
-        f"No region is named {text!r}."
-        + (f" Nearest: {_listed(nearest)}." if nearest else "")
-        + "\nGive a country (DE), a state (US-CA) or a cloud region (aws:eu-west-1)."
-        "\n`estimate grid --list` shows them all."
-    )
+        problem = f"The region {text!r} is ambiguous. Give a code: {_listed(codes)}."
+    else:
+        nearest = f" Nearest: {_listed(near)}." if (near := _suggest(text)) else ""
+        problem = (
+            f"No region is named {text!r}.{nearest}\nGive a country (DE), a state (US-CA) or a "
+            "cloud region (aws:eu-west-1).\n`estimate grid --list` shows them all."
+        )
+    raise InputError(problem, fields=("region",))
 
 
 def every_place() -> list[Place]:
@@ -69,8 +71,7 @@ def _place(code: str) -> Place:
 @cache
 def _clouds() -> dict[str, Place]:
     return {
-        f"{provider}:{region}": replace(
-            _place(grid),
+        f"{provider}:{region}": _place(grid)._replace(
             code=f"{provider}:{region}",
             name=f"{CLOUDS[provider]} {region}, {location}",
             kind="cloud",
@@ -82,7 +83,7 @@ def _clouds() -> dict[str, Place]:
 
 
 def _find_cloud(text: str) -> Place | None:
-    """Hyphens count: me-central-1 is AWS in the Emirates, and me-central1 is Google in Qatar."""
+    """Find a cloud region. Hyphens count: me-central-1 is AWS's, and me-central1 is Google's."""
     region = re.sub(r"[_\u2010-\u2015]", "-", text.lower())
     providers: Iterable[str] = CLOUDS
     if named := re.fullmatch(_CLOUD_NAME, region):
@@ -93,14 +94,14 @@ def _find_cloud(text: str) -> Place | None:
 
 
 def _is_abbreviation(text: str, code: str) -> bool:
-    """With its full stops, N.C. is not the code of New Caledonia, nor Ind. that of India."""
+    """Whether a text only looks like a code: N.C. is not New Caledonia, nor Ind. India."""
     _, iso3, *_ = tables.by_first_column("places")[code]
     is_code = aliases.key(text).upper() in (code, iso3)
     return is_code and "." in text and code not in aliases.ABBREVIATED
 
 
 def _name_key(text: str) -> str:
-    """A subdivision's code keeps its hyphen, so that AU-T is not AUT."""
+    """Return a name's key. A subdivision's code keeps its hyphen, so that AU-T is not AUT."""
     if parts := re.fullmatch(r"([a-z]{2})[-_ \u2010-\u2015]([a-z0-9]{1,3})", text.lower()):
         return f"{parts[1]}-{parts[2]}"
     return aliases.key(text)
@@ -129,10 +130,8 @@ def _suggest(text: str) -> list[str]:
     likely += index.get(key, [])
     if key in aliases.PART_OF:
         return [aliases.PART_OF[key]]
-    if (
-        re.fullmatch(r"[A-Z]{2}(-[A-Z]+\d?)+|[a-z]{2}-[a-z]{1,3}", text)
-        and text[:2].upper() in places
-    ):
+    is_zone = re.fullmatch(r"[A-Z]{2}(-[A-Z]+\d?)+|[a-z]{2}-[a-z]{1,3}", text)
+    if is_zone and text[:2].upper() in places:
         likely.append(text[:2].upper())
     if not likely and len(key) > 3:  # any short code is close to some other
         close = difflib.get_close_matches(key, index, n=4, cutoff=0.7)
@@ -144,5 +143,6 @@ def _suggest(text: str) -> list[str]:
 def _listed(codes: Iterable[str]) -> str:
     places = (_clouds().get(code) or _place(code) for code in codes)
     return ", ".join(
-        f"{p.code} ({p.label}{f', {p.country}' * (p.kind == 'subdivision')})" for p in places
+        f"{p.code} ({p.label}, {p.country})" if p.kind == "subdivision" else f"{p.code} ({p.label})"
+        for p in places
     )

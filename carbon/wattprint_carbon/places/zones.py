@@ -1,11 +1,11 @@
-"""Between wattprint's places and the zones that grid services name."""
+"""The places that stand in for the zones that grid services name."""
 
 import re
 
 from wattprint_carbon import tables
 from wattprint_carbon.places.lookup import Place, resolve
 
-# By how a zone's name begins: the narrowest table row that is sure to describe it.
+# How a zone's name begins, and the narrowest table row that is sure to describe it.
 _GRIDS = {
     "US-CAL-CISO": "CAMX",
     "US-TEX-ERCO": "ERCT",
@@ -22,7 +22,7 @@ _GRIDS = {
 
 
 def place_of_zone(zone: str) -> Place | None:
-    """Whose annual figure stands in when a zone has none. None if its name does not tell."""
+    """Return the place whose annual figure stands in for a zone, if the zone's name tells."""
     for prefix, grid in _GRIDS.items():
         if zone.startswith(prefix):
             return resolve(grid)

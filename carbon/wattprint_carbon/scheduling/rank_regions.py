@@ -1,4 +1,4 @@
-"""Where to run a job: regions in order of its carbon there."""
+"""The ranking of regions by the carbon that a job would emit in each."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -7,90 +7,91 @@ from dataclasses import dataclass, replace
 from wattprint_carbon.calculator import CarbonCalculator, is_live
 from wattprint_carbon.options import CarbonOptions, is_regions_mix
 from wattprint_carbon.places.lookup import CLOUDS, WORLD, every_place
+from wattprint_carbon.scheduling.planned_job import PlannedJob, needs_duration
+from wattprint_core.energy import J_PER_KWH
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Footprint, Intensity
 from wattprint_core.notice import Notice
+from wattprint_core.option_names import option
 from wattprint_core.parsing.units import HOUR_S
 
 LIVE_LIMIT = 10
-"""Services throttle their callers, and each region takes a few requests."""
-
-
-@dataclass(frozen=True)
-class JobEnergy:
-    energy_j: float
-    wall_s: float | None
-    share: float = 1.0
+"""The most regions to rank live. Each takes a few requests, and services throttle callers."""
 
 
 @dataclass(frozen=True)
 class RankedRegion:
+    """A job's carbon in one region."""
+
     co2e_g: float
     intensity: Intensity
     footprint: Footprint | None
     current: bool
     """Whether it is where the job runs now, by the options' own region or figure."""
+    saving: float | None = None
+    """The fraction of the current region's carbon that moving here saves."""
 
 
 @dataclass(frozen=True)
 class Ranking:
-    choices: tuple[RankedRegion, ...]
+    """The regions in order of one job's carbon, the cleanest first."""
+
+    energy_j: float
+    regions: tuple[RankedRegion, ...]
     notices: tuple[Notice, ...]
 
 
-def rank(regions: Sequence[str], options: CarbonOptions, job: JobEnergy) -> Ranking:
-    """`regions` may name groups: aws, gcp, azure, countries.
+def rank_regions(regions: Sequence[str], options: CarbonOptions, job: PlannedJob) -> Ranking:
+    """Rank regions, or the groups aws, gcp, azure and countries, for a job of 1 kWh by default.
 
     Options that describe one site (a figure, series, zone or PUE) apply to the current place, and
     the PUE also to places that have none of their own.
     """
-    own = options.region or options.intensity is not None or options.series or options.zone
-    own_mix = options.mix is not None and not is_regions_mix(options.mix)
-    current = CarbonCalculator(options) if own or own_mix else None
-    others, notices = _candidates(regions, options)
+    if options.embodied is not None and job.wall_s is None:
+        raise needs_duration("Embodied carbon is shared by time.")
+    has_site = options.region or options.intensity is not None or options.series or options.zone
+    has_mix = options.mix is not None and not is_regions_mix(options.mix)
+    current = CarbonCalculator(options) if has_site or has_mix else None
+    calculators, notices = _candidates(regions, options)
     if current:
-        others = [other for other in others if _site(other) != _site(current)]
-    accountants = [current, *others] if current else others
-    if is_live(options) and len(accountants) > LIVE_LIMIT:
+        calculators = [current, *(c for c in calculators if _site(c) != _site(current))]
+    if is_live(options) and len(calculators) > LIVE_LIMIT:
         raise InputError(
-            f"--live ranks up to {LIVE_LIMIT} regions, not {len(accountants)}. "
-            "Rank them without it first, then name the best."
+            f"{option('live')} ranks up to {LIVE_LIMIT} regions, not {len(calculators)}. "
+            "Rank them without it first, then name the best.",
+            fields=("live",),
         )
-    start_s = accountants[0].start_s or time.time()
+    start_s, energy_j = calculators[0].start_s or time.time(), job.energy_j or J_PER_KWH
     span = start_s, start_s + (job.wall_s or HOUR_S)
-    for calculator in accountants:  # all at once, so that slow answers are waited for together
-        if calculator.grid:
-            calculator.grid.prefetch(span)
-    choices = []
-    for calculator in accountants:
+    for calculator in calculators:  # all at once, so that slow answers are waited for together
+        calculator.prefetch(span)
+    ranked = []
+    for calculator in calculators:
         figure = calculator.figure([(*span, 1.0)])
-        co2e_g, footprint = calculator.emissions(job.energy_j, figure, job.wall_s, job.share)
-        choices.append(RankedRegion(co2e_g, figure.intensity, footprint, calculator is current))
+        co2e_g, footprint = calculator.emissions(energy_j, figure, job.wall_s, job.share)
+        ranked.append(RankedRegion(co2e_g, figure.intensity, footprint, calculator is current))
         notices += figure.notices
-    choices.sort(key=lambda choice: (choice.co2e_g, choice.intensity.region))
-    return Ranking(tuple(choices), tuple(dict.fromkeys(notices)))
+    if current and (current_g := ranked[0].co2e_g):
+        ranked = [replace(region, saving=1 - region.co2e_g / current_g) for region in ranked]
+    ranked.sort(key=lambda region: (region.co2e_g, region.intensity.region))
+    return Ranking(energy_j, tuple(ranked), tuple(dict.fromkeys(notices)))
 
 
-def unlike(choices: Sequence[RankedRegion]) -> Iterator[Notice]:
-    """The ways in which these figures do not compare like with like."""
-    scopes = {choice.intensity.scope for choice in choices}
+def comparison_notices(regions: Sequence[RankedRegion]) -> Iterator[Notice]:
+    """Yield a warning for each way in which these figures do not compare like with like."""
+    scopes = {region.intensity.scope for region in regions}
     if "direct" in scopes and len(scopes) > 1:
-        yield (
-            Notice(
-                "mixed_scopes",
-                "Direct figures leave out fuel supply and construction, so they look cleaner than "
-                "life-cycle ones.",
-            )
-        )
-    if len({choice.intensity.marginal for choice in choices}) > 1:
         yield Notice(
-            "mixed_marginal",
-            "Marginal and average figures answer different questions, and do not compare.",
+            "mixed_scopes",
+            "Direct figures leave out fuel supply and construction, so they look cleaner than "
+            "life-cycle ones.",
         )
-    if len({bool(choice.footprint and choice.footprint.pue) for choice in choices}) > 1:
-        yield Notice(
-            "mixed_pue", "Only some of these include a PUE. Give the others one with --pue."
-        )
+    if len({region.intensity.marginal for region in regions}) > 1:
+        text = "Marginal and average figures answer different questions, and do not compare."
+        yield Notice("mixed_marginal", text)
+    if len({bool(region.footprint and region.footprint.pue) for region in regions}) > 1:
+        text = f"Only some of these include a PUE. Give the others one with {option('pue')}."
+        yield Notice("mixed_pue", text)
 
 
 def _candidates(
@@ -115,21 +116,15 @@ def _candidates(
             found[_site(calculator)] = calculator
     if not found:
         raise left_out[0]
-    notices = (
-        [
-            Notice(
-                "regions_left_out",
-                f"{len(left_out)} regions are left out. The first: {left_out[0]}",
-            )
-        ]
-        if left_out
-        else []
-    )
+    notices = []
+    if left_out:
+        text = f"{len(left_out)} regions are left out. The first: {left_out[0]}"
+        notices.append(Notice("regions_left_out", text))
     return list(found.values()), notices
 
 
 def _site(calculator: CarbonCalculator) -> object:
-    """Equal for two spellings of one place. A live service's zones may share a country."""
+    """Return a key for a place, however it is spelt. A service's zones may share a country."""
     grid = calculator.grid
     return grid.label if grid and grid.label.method == "live" else calculator.place
 
@@ -137,6 +132,6 @@ def _site(calculator: CarbonCalculator) -> object:
 def _group(name: str) -> list[str]:
     if name == "countries":
         return [p.code for p in every_place() if p.kind == "country" and p.code != WORLD]
-    return (
-        [p.code for p in every_place() if p.code.startswith(f"{name}:")] if name in CLOUDS else []
-    )
+    if name in CLOUDS:
+        return [p.code for p in every_place() if p.code.startswith(f"{name}:")]
+    return []

@@ -1,31 +1,24 @@
 """`estimate` with no subcommand: counts that were typed, or read from a file."""
 
 import json
+import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from wattprint import from_counters
+from wattprint import from_counters, settings
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.cli.output import show
+from wattprint.cli.shortcut import COUNT_FLAGS
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
-from wattprint_core.parsing.units import parse_share
-from wattprint_core.run import feature_name
-from wattprint_models.profiles.profile import Profile
+from wattprint_core.estimate import Estimate
 from wattprint_report.command import DecimalOption, JsonFlag, VersionFlag, decimal_mark, pairs
 
-FLAGS = {
-    "instructions": "--ins",
-    "cycles": "--cyc",
-    "wall_s": "--seconds",
-    "cpu_s": "--cpu-seconds",
-    "frequency_hz": "--frequency",
-    "counters": "--counter",
-}
-_FILES = "Counts from a file"
+FLAGS = COUNT_FLAGS | {"counters": "--counter"}
 
 
 def _count(metavar: str, text: str) -> Any:
@@ -33,7 +26,7 @@ def _count(metavar: str, text: str) -> Any:
 
 
 def _file(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel=_FILES)
+    return typer.Option(metavar=metavar, help=text, rich_help_panel="Counts from a file")
 
 
 @with_carbon_options
@@ -65,60 +58,45 @@ def command(
     """
     if name := context.invoked_subcommand:
         raise InputError(f"Options go after the command's name: estimate {name} [OPTIONS]")
-    typed = {
-        "instructions": ins,
-        "cycles": cyc,
-        "wall_s": seconds,
-        "cpu_s": cpu_seconds,
-        "frequency_hz": frequency,
-    }
+    typed = dict(zip(COUNT_FLAGS, (ins, cyc, seconds, cpu_seconds, frequency), strict=True))
     counters = pairs("--counter", counter, "NAME=N, as in cache_misses=3.1e9")
     if csv and (perf_stat or counters or any(typed.values())):
         raise InputError("--csv takes all its counts from the file. Drop the other counts.")
     if not csv and (column or ignore or decimal):
         raise InputError("--column, --ignore and --decimal describe a CSV. Add --csv RUNS.csv.")
-    machine, calculator = from_counters.named_profile(profile), CarbonCalculator(carbon)
+    machine = from_counters.named_profile(profile or settings.default_profile())
+    calculator = CarbonCalculator(carbon)
     if csv:
-        mapping = pairs("--column", column, "OURS=THEIRS, as in wall_s=Duration")
-        options = {"columns": mapping, "ignore": ignore or (), "decimal": decimal_mark(decimal)}
-        _print_rows(machine, csv, options, parse_share(share, "share"), calculator, as_json)
+        from wattprint_core.formats.runs_csv import open_runs
+
+        columns = pairs("--column", column, "OURS=THEIRS, as in wall_s=Duration")
+        mark = decimal_mark(decimal)
+        with open_runs(csv, columns=columns, ignore=ignore or (), decimal=mark) as file:
+            _print_rows(from_counters.from_rows(machine, file, share), calculator, as_json)
         return
     if perf_stat:
-        extra = typed | {feature_name(name): value for name, value in counters.items()}
-        result = from_counters.from_perf_stat(
-            machine, perf_stat, extra, parse_share(share, "share")
-        )
+        result = from_counters.from_perf_stat(machine, perf_stat, typed, counters, share)
     else:
         result = from_counters.from_typed(machine, typed, counters, share)
     show(calculator.apply(result), as_json=as_json)
 
 
 def _print_rows(
-    profile: Profile,
-    path: Path,
-    options: dict[str, Any],
-    share: float,
-    calculator: CarbonCalculator,
-    as_json: bool,
+    rows: Iterable[tuple[int, str, Estimate]], calculator: CarbonCalculator, as_json: bool
 ) -> None:
     import csv
-    import sys
 
-    from wattprint_core.formats.runs_csv import open_runs
     from wattprint_report.spreadsheet import as_text
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
     figures = ("energy_j", "low_j", "high_j", "co2e_g")
-    with open_runs(path, **options) as file:
-        for index, (row, workload, result) in enumerate(
-            from_counters.from_rows(profile, file, share)
-        ):
-            result = calculator.apply(result)
-            if as_json:
-                print(json.dumps({"row": row, "workload": workload, **result.to_dict()}))
-                continue
-            if index == 0:
-                writer.writerow(("row", "workload", *figures, "basis", "boundary", "warnings"))
-            numbers = [f"{getattr(result, name):.6g}" for name in figures]
-            words = (result.basis, "+".join(result.boundary), " ".join(result.warnings))
-            writer.writerow((row, as_text(workload), *numbers, *map(as_text, words)))
+    for index, (row, workload, energy) in enumerate(rows):
+        result = calculator.apply(energy)
+        if as_json:
+            print(json.dumps({"row": row, "workload": workload, **result.to_dict()}))
+            continue
+        if index == 0:
+            writer.writerow(("row", "workload", *figures, "basis", "boundary", "warnings"))
+        numbers = [f"{getattr(result, name):.6g}" for name in figures]
+        words = (result.basis, "+".join(result.boundary), " ".join(result.warnings))
+        writer.writerow((row, as_text(workload), *numbers, *map(as_text, words)))

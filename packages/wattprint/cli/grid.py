@@ -1,13 +1,14 @@
-"""`estimate grid`."""
+"""`estimate grid`: a region's carbon intensity, or the list of regions."""
 
 from typing import Annotated
 
 import typer
 
-from wattprint.cli.carbon_options import with_carbon_options
+from wattprint.cli.carbon_options import PlaceArgument, with_carbon_options
 from wattprint.text.carbon import g_per_kwh, place_text, scope_text, source_text, wrapped
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.intensity import mix
+from wattprint_carbon.intensity.annual import newest_intensity
 from wattprint_carbon.options import CarbonOptions
 from wattprint_carbon.places.lookup import WORLD, every_place, resolve
 from wattprint_core import serialization
@@ -26,7 +27,7 @@ _METHODS = {
 
 @with_carbon_options
 def command(
-    place: Annotated[str | None, typer.Argument(metavar="[REGION]", help="As --region.")] = None,
+    place: PlaceArgument = None,
     every: Annotated[
         bool, typer.Option("--list", help="List every region, or those that hold REGION.")
     ] = False,
@@ -39,7 +40,7 @@ def command(
         _list(place, as_json)
         return
     calculator = CarbonCalculator(carbon)
-    figure = calculator.figure([(*calculator.span(0), 1)])
+    figure = calculator.steady_figure()
     if as_json:
         print_json(serialization.dump(figure.intensity, keep_none=True))
     else:
@@ -80,21 +81,12 @@ def _list(containing: str | None, as_json: bool) -> None:
     places = [p for p in every_place() if wanted in f"{p.code} {p.name}".casefold()]
     if not places:
         raise InputError(f"No region's code or name holds {containing!r}. Leave it out to see all.")
-    figures = [CarbonCalculator(CarbonOptions(region=p.code)).static.intensity for p in places]
+    figures = [newest_intensity(place) for place in places]
     if as_json:
         print_json(serialization.dump(figures, keep_none=True))
         return
-    print_table(
-        ("region", "place", "year", "g/kWh", "scope", "PUE"),
-        (
-            (
-                p.code,
-                p.label,
-                str(f.year),
-                f"{f.g_per_kwh:,.0f}",
-                f.scope,
-                f"{p.pue:.2f}" if p.pue else "",
-            )
-            for p, f in zip(places, figures, strict=True)
-        ),
-    )
+    rows = []
+    for place, grid in zip(places, figures, strict=True):
+        figure, pue = f"{grid.g_per_kwh:,.0f}", f"{place.pue:.2f}" if place.pue else ""
+        rows.append((place.code, place.label, str(grid.year), figure, grid.scope, pue))
+    print_table(("region", "place", "year", "g/kWh", "scope", "PUE"), rows)

@@ -1,4 +1,4 @@
-"""A result on the terminal."""
+"""The printing of one estimate, as JSON or as lines for people."""
 
 from wattprint.text.energy import result_lines
 from wattprint_core.estimate import Estimate

@@ -1,4 +1,4 @@
-"""`estimate serve`."""
+"""`estimate serve`: start the HTTP service."""
 
 from contextlib import closing
 from pathlib import Path
@@ -10,8 +10,9 @@ from wattprint import settings
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.cli.tracking_options import HostCpusOption
 from wattprint.text.carbon import intensity_text
-from wattprint_carbon.options import CarbonOptions
+from wattprint_carbon.options import OPTIONS, CarbonOptions
 from wattprint_core.errors import InputError
+from wattprint_core.option_names import option
 from wattprint_models.profiles.registry import find_profile
 from wattprint_report import units
 from wattprint_report.terminal import note, warn
@@ -51,26 +52,27 @@ def command(
     from wattprint.service.monitor import Monitor, machine_setup
     from wattprint.service.shelf import Shelf
 
-    if carbon.start is not None or carbon.unit_count is not None:
-        raise InputError("--start and --unit-count describe one job. Put them in its request.")
+    for name, spec in OPTIONS.items():
+        if spec.per_job and getattr(carbon, name) is not None:
+            raise InputError(f"{option(name)} describes one job. Put it in that job's request.")
     token, profile = access.read_token(token_file), profile or settings.default_profile()
     estimator = Estimator(Shelf(find_profile(profile) if profile else None), carbon)
     with (
         access.listen(host, port, has_token=bool(token)) as listener,
-        closing(Monitor(machine_setup(profile, host_cpus), estimator.own)) as monitor,
+        closing(Monitor(machine_setup(profile, host_cpus), estimator.calculator)) as monitor,
     ):
         app = create_app(estimator, monitor, token)
         monitor.start()
-        note(f"Serving {server.url_of(listener)}{' with a token' * bool(token)}", style="bold")
+        note(f"Serving {server.url_of(listener)}{' with a token' if token else ''}", style="bold")
         note("Try it at /, read the API at /docs, and scrape /metrics. Ctrl-C stops it.")
         _describe(monitor)
-        for notice in (*estimator.shelf.notices, *estimator.own.static.notices):
+        for notice in (*estimator.profiles.notices, *estimator.calculator.static.notices):
             warn(notice)
         server.serve(app, listener)
 
 
 def _describe(monitor: "Monitor") -> None:
-    totals, setup = monitor.totals, monitor.setup
+    totals, context = monitor.totals, monitor.setup
     parts = [f"{domain} ({basis})" for domain, basis in totals.amounts]
     if totals.share and totals.share < 1:
         parts[-1] += f", {units.percent(totals.share)} of its host"
@@ -78,5 +80,5 @@ def _describe(monitor: "Monitor") -> None:
     if totals.intensity:
         note(f"grid: {intensity_text(totals.intensity)}")
     modelled = any(basis != "measured" for _, basis in totals.amounts)
-    for notice in (*setup.notices, *(setup.choice.notices if modelled else ())):
+    for notice in (*context.notices, *(context.choice.notices if modelled else ())):
         warn(notice)

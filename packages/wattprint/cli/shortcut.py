@@ -1,4 +1,4 @@
-"""The plainest `estimate` lines, answered without the argument parser.
+"""The fast path that answers the plainest `estimate` lines without the argument parser.
 
 Scripts call these in loops, and loading typer takes several times as long as the estimate. Any
 other line, and any line that fails, goes to the full command, which alone words the errors.
@@ -9,17 +9,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from wattprint_core.errors import WattprintError
+from wattprint_core.option_names import spelled_as_flags
 
-_KEYWORDS = {
-    "--profile": "profile",
-    "--ins": "instructions",
-    "--cyc": "cycles",
-    "--seconds": "wall_s",
-    "--cpu-seconds": "cpu_s",
-    "--frequency": "frequency_hz",
-    "--share": "share",
-    "--region": "region",
+COUNT_FLAGS = {
+    "instructions": "--ins",
+    "cycles": "--cyc",
+    "wall_s": "--seconds",
+    "cpu_s": "--cpu-seconds",
+    "frequency_hz": "--frequency",
 }
+_KEYWORDS = {flag: keyword for keyword, flag in COUNT_FLAGS.items()}
+_KEYWORDS |= {"--profile": "profile", "--share": "share", "--region": "region"}
 
 
 def answer(arguments: Sequence[str]) -> bool:
@@ -34,7 +34,8 @@ def answer(arguments: Sequence[str]) -> bool:
 
     keywords: dict[str, Any] = {_KEYWORDS[f]: v for f, v in zip(flags, values, strict=True)}
     try:
-        show(estimate(**keywords), as_json="--json" in arguments)
+        with spelled_as_flags(COUNT_FLAGS):
+            show(estimate(**keywords), as_json="--json" in arguments)
     except WattprintError:
         return False
     except BrokenPipeError:

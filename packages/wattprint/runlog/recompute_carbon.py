@@ -1,52 +1,55 @@
-"""Logged carbon, worked out again. A flag replaces its own part, and the rest stays as logged."""
+"""The recomputation of logged runs' carbon under other options."""
 
 from collections.abc import Collection
 from dataclasses import replace
 
 from wattprint_carbon.calculator import CarbonCalculator
-from wattprint_carbon.footprint import read_terms, total_g
-from wattprint_carbon.options import CarbonOptions
+from wattprint_carbon.footprint import read_footprint_settings
+from wattprint_carbon.options import CarbonOptions, options_in
 from wattprint_carbon.places.lookup import WORLD, resolve
 from wattprint_core.energy import J_PER_KWH
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Footprint
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.notice import Notice, warning_fields
+from wattprint_core.option_names import option
 
-_GRID = {"region", "year", "mix", "intensity", "series", "live", "zone"}
-_FOOTPRINT = {"pue", "embodied", "lifespan_years"}
+_GRID, _FOOTPRINT, _UNIT = options_in("grid"), options_in("footprint"), options_in("unit")
 _MAX_WARNINGS = 5
 
 
 class CarbonRecomputer:
-    """`given` names the options that were typed. The others are settings, which describe the
-    next job and not those in the log.
+    """A rewriter of logged results, in which each typed option replaces its own part alone.
+
+    `given` names the options that were typed. The others are settings, which describe the next
+    job and not those in the log.
     """
 
     def __init__(self, options: CarbonOptions, given: Collection[str]) -> None:
         if "start" in given:
-            raise InputError("--start is for a job that was not tracked. Use --since to filter.")
+            message = f"{option('start')} is for a job that was not tracked."
+            raise InputError(f"{message} Use {option('since')} to filter.", fields=("start",))
         self._given = set(given)
         self._new_grid = bool(self._given & _GRID)
-        unused = {"functional_unit", "unit_count"} | (set() if self._new_grid else _GRID)
-        unused |= {"pue"} - self._given
-        if not self._given & {"embodied", "lifespan_years"}:
-            unused |= {"embodied", "lifespan_years"}
+        unused = set(_UNIT)
+        for together in (_GRID, {"pue"}, _FOOTPRINT - {"pue"}):
+            if self._given.isdisjoint(together):
+                unused |= together
         self._options = replace(options, **dict.fromkeys(unused))
-        self._accountants: dict[str | None, CarbonCalculator] = {}
+        self._calculators: dict[str | None, CarbonCalculator] = {}
         self.notices: dict[Notice, None] = {}
         self.delivered: tuple[str, float] | None = None
         """A functional unit, and how many of them the reported runs gave together."""
-        if self._given & {"functional_unit", "unit_count"}:
-            terms = read_terms(options, None)
-            if terms and terms.functional_unit:
+        if self._given & _UNIT:
+            terms = read_footprint_settings(options, None)
+            if terms.functional_unit:
                 self.delivered = (terms.functional_unit, terms.unit_count)
 
     def apply(self, result: TrackedResult) -> TrackedResult:
         if not self._given & (_GRID | _FOOTPRINT):
             return result
         timeline = [(result.started_unix_s, result.ended_unix_s, result.energy_j)]
-        fresh = self._accountant(result).apply(replace(result, **warning_fields(())), timeline)
+        fresh = self._calculator(result).apply(replace(result, **warning_fields(())), timeline)
         if self._new_grid and len(self.notices) < _MAX_WARNINGS:
             self.notices |= dict.fromkeys(fresh.notices)
         intensity = fresh.intensity if self._new_grid else result.intensity
@@ -58,28 +61,29 @@ class CarbonRecomputer:
         building = new if new.pue and self._given & {"pue", "region"} else old
         hardware = old if new.embodied_g is None else new
         reasons = (("overhead", building), ("embodied", hardware))
+        overhead_g = building.pue and computing_g * (building.pue - 1)
         footprint = Footprint(
             computing_g,
             pue=building.pue,
-            overhead_g=building.pue and computing_g * (building.pue - 1),
+            overhead_g=overhead_g,
             embodied_g=hardware.embodied_g,
             assumptions={k: f.assumptions[k] for k, f in reasons if k in f.assumptions},
         )
         return replace(
             result,
             intensity=intensity,
-            co2e_g=total_g(footprint),
+            co2e_g=computing_g + (overhead_g or 0) + (hardware.embodied_g or 0),
             footprint=footprint if footprint.assumptions else None,
         )
 
-    def _accountant(self, result: TrackedResult) -> CarbonCalculator:
+    def _calculator(self, result: TrackedResult) -> CarbonCalculator:
         region = self._options.region
         if self._new_grid and "region" not in self._given and result.intensity:
             region = result.intensity.region
-        if region not in self._accountants:
+        if region not in self._calculators:
             known = region if "region" in self._given or _is_place(region) else None
-            self._accountants[region] = CarbonCalculator(replace(self._options, region=known))
-        return self._accountants[region]
+            self._calculators[region] = CarbonCalculator(replace(self._options, region=known))
+        return self._calculators[region]
 
 
 def _is_place(region: str | None) -> bool:

@@ -1,4 +1,4 @@
-"""Who may reach the service: its address, its token, and the check on every request."""
+"""Access control for the service: its address, its token, and the check on every request."""
 
 import hmac
 import ipaddress
@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from wattprint.service.errors import ApiError
 from wattprint_core.errors import InputError
 from wattprint_core.files import read_text
+from wattprint_core.option_names import bad_option, option
 
 TOKEN_VARIABLE = "WATTPRINT_TOKEN"
 _MAKE_ONE = 'python -c "import secrets; print(secrets.token_urlsafe())"'
@@ -22,49 +23,50 @@ _PUBLIC = re.compile(r"/(health|docs|openapi\.json|(static|swagger)/[\w.-]+)?")
 
 
 def read_token(file: Path | None) -> str | None:
-    """No message quotes it, nor the file's name, which may be the token by mistake."""
+    """Read the token. No message quotes it, nor the file's name, which may be it by mistake."""
     token = os.environ.get(TOKEN_VARIABLE) or None
+    source = option("token_file") if file else TOKEN_VARIABLE
     if file:
         try:
             token = read_text(file, "a token", 4096)
         except InputError:
-            raise InputError(
-                "Cannot read --token-file. Give the path of a UTF-8 file that holds only the token."
-            ) from None
+            advice = "Give the path of a UTF-8 file that holds only the token."
+            raise InputError(f"Cannot read {source}. {advice}", fields=("token_file",)) from None
     if token is not None and not re.fullmatch(r"[!-~]{16,1024}", token.strip()):
         raise InputError(
-            f"The token in {'--token-file' if file else TOKEN_VARIABLE} should be 16 to 1,024 "
-            f"ASCII characters with no space. Make one with:\n{_MAKE_ONE}"
+            f"The token in {source} should be 16 to 1,024 ASCII characters with no space. "
+            f"Make one with:\n{_MAKE_ONE}"
         )
     return token and token.strip()
 
 
 def listen(host: str, port: int, *, has_token: bool) -> socket.socket:
-    """The address that is judged is the one that is bound, whatever name it went by."""
+    """Open the listening socket. The address that is bound decides whether it needs a token."""
     try:
         found = socket.getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
-        raise InputError(f"--host {host!r} is no address. Give one such as 127.0.0.1.") from None
-    family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+        raise bad_option("host", host, "That is no address. Give one such as 127.0.0.1.") from None
+    family, *_, address = min(found, key=lambda info: info[0] != socket.AF_INET)
     if not has_token and not _is_loopback(str(address[0])):
         raise InputError(
             f"Other machines can reach {host}, so it needs a token: set {TOKEN_VARIABLE}, or give "
-            f"--token-file. Make one with:\n{_MAKE_ONE}"
+            f"{option('token_file')}. Make one with:\n{_MAKE_ONE}",
+            fields=("host",),
         )
     try:
         listener = socket.create_server(address, family=family, backlog=2048)
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno else error
-        raise InputError(
-            f"Cannot listen on {host}, port {port}: {reason}. Choose another --port or --host."
-        ) from None
+        advice = f"Choose another {option('port')} or {option('host')}."
+        message = f"Cannot listen on {host}, port {port}: {reason}. {advice}"
+        raise InputError(message, fields=("host", "port")) from None
     # asyncio's own loop leaves this off for such a socket, and each answer would wait 40 ms.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
 class Guard:
-    """With a token, data needs it. Without one, the request must be addressed to loopback.
+    """The middleware that demands the token or, if there is none, a loopback `Host` header.
 
     A web page can point its own name at 127.0.0.1, but its requests still carry that name.
     """
@@ -73,18 +75,18 @@ class Guard:
         self._app, self._token = app, token.encode() if token else None
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        answer = self._app
+        handler = self._app
         if scope["type"] != "lifespan":
             headers = Headers(scope=scope)
             if self._token is None:
                 if not _names_loopback(headers.get("host", "localhost")):
                     message = "With no token, this server answers only to localhost and 127.0.0.1."
-                    answer = ApiError(message, ("header", "host"), status=403).response()
+                    handler = ApiError(message, ("header", "host"), status=403).response()
             elif not _bears(headers, self._token) and not _PUBLIC.fullmatch(scope["path"]):
                 message = "The token is missing or wrong. Send: Authorization: Bearer TOKEN"
                 refusal = ApiError(message, ("header", "authorization"), status=401)
-                answer = refusal.response({"WWW-Authenticate": "Bearer"})
-        await answer(scope, receive, send)
+                handler = refusal.response({"WWW-Authenticate": "Bearer"})
+        await handler(scope, receive, send)
 
 
 def _bears(headers: Headers, token: bytes) -> bool:

@@ -1,4 +1,4 @@
-"""The application: its routes, pages and errors, put together."""
+"""The FastAPI application, put together from its routes, pages and error handlers."""
 
 from importlib.metadata import version
 from importlib.resources import files
@@ -9,6 +9,7 @@ from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import HTMLResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
+from starlette.routing import Route
 
 from wattprint.service.access import Guard
 from wattprint.service.errors import ApiError
@@ -17,6 +18,7 @@ from wattprint.service.estimator import Estimator
 from wattprint.service.lookup_routes import lookups_router
 from wattprint.service.monitor import Monitor
 
+_POLICY = "Content-Security-Policy"
 _OWN_ONLY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; form-action 'none'"
 _INLINE_TOO = "; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
 
@@ -42,10 +44,10 @@ def create_app(estimator: Estimator, monitor: Monitor, token: str | None) -> Fas
 
 
 def _add_pages(app: FastAPI) -> None:
-    """Addresses are relative, so the pages also work under a proxy's prefix."""
+    """Add the form and the API's page. Their links are relative, for a proxy's prefix."""
     static = files("wattprint.service") / "static"
-    page = (static / "index.html").read_bytes()
-    look = (files("wattprint_report") / "templates" / "page.css").read_bytes()
+    form = (static / "index.html").read_bytes()
+    stylesheet = (files("wattprint_report") / "templates" / "page.css").read_bytes()
     swagger = get_swagger_ui_html(
         openapi_url="openapi.json",
         title="wattprint API",
@@ -54,25 +56,18 @@ def _add_pages(app: FastAPI) -> None:
         swagger_favicon_url="data:,",
         swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
     ).body
-
-    @app.get("/", include_in_schema=False)
-    async def index() -> Response:
-        return HTMLResponse(page, headers={"Content-Security-Policy": _OWN_ONLY})
-
-    @app.get("/docs", include_in_schema=False)
-    async def docs() -> Response:
-        return HTMLResponse(swagger, headers={"Content-Security-Policy": _OWN_ONLY + _INLINE_TOO})
-
-    @app.get("/static/page.css", include_in_schema=False)
-    async def reports_look() -> Response:
-        return Response(look, media_type="text/css")
-
+    pages = {
+        "/": HTMLResponse(form, headers={_POLICY: _OWN_ONLY}),
+        "/docs": HTMLResponse(swagger, headers={_POLICY: _OWN_ONLY + _INLINE_TOO}),
+        "/static/page.css": Response(stylesheet, media_type="text/css"),
+    }
+    app.routes.extend(Route(path, page, methods=["GET"]) for path, page in pages.items())
     app.mount("/static", StaticFiles(directory=str(static)))
     app.mount("/swagger", StaticFiles(directory=str(files("fastapi_offline") / "static")))
 
 
 def _declare_token(schema: dict[str, Any]) -> None:
-    """The guard stands before the routes, so FastAPI does not know of it."""
+    """Add the token to the OpenAPI schema. FastAPI does not know of it, as `Guard` checks it."""
     schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     for path in schema["paths"].keys() - {"/health"}:
         for operation in schema["paths"][path].values():

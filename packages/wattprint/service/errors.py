@@ -9,13 +9,15 @@ Location = tuple[str | int, ...]
 
 
 class Problem(BaseModel):
-    """`loc` is where the fault is: ["body", "cycles"], or ["body", 17, "cycles"] in a batch."""
+    """One fault, and where it is: ["body", "cycles"], or ["body", 17, "cycles"] in a batch."""
 
     loc: Location
     msg: str
 
 
 class Problems(BaseModel):
+    """The body of an error."""
+
     detail: list[Problem]
 
 
@@ -31,12 +33,12 @@ class ApiError(Exception):
         return ApiError(str(self), *locations, status=self.status)
 
     def response(self, headers: Mapping[str, str] | None = None) -> Response:
-        body = Problems(detail=[Problem(loc=each, msg=str(self)) for each in self.locations])
+        body = Problems(detail=[Problem(loc=loc, msg=str(self)) for loc in self.locations])
         return Response(body.model_dump_json(), self.status, headers, "application/json")
 
 
 def check_query(request: Request, advice: str, *known: str) -> None:
-    """A parameter that was passed over would give a figure for something else than was asked."""
+    """Refuse an unknown parameter. Ignoring it would answer another question than was asked."""
     for name in request.query_params:
         if name not in known:
             raise ApiError(f"This path takes no such parameter. {advice}", ("query", name))

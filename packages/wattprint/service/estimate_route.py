@@ -1,8 +1,8 @@
-"""`POST /v1/estimate`. It reads and writes its own bytes: a batch has 50 µs for each job."""
+"""The route `POST /v1/estimate`. It reads and writes its own bytes, for the speed of batches."""
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import orjson
@@ -11,7 +11,13 @@ from starlette.requests import ClientDisconnect
 
 from wattprint.service.errors import ApiError, Problems, check_query
 from wattprint.service.estimator import Estimator
-from wattprint.service.request_schema import JOB, LIMIT_BYTES, LIMIT_JOBS, checked_job, parse_body
+from wattprint.service.request_schema import (
+    JOB_SCHEMA,
+    LIMIT_BYTES,
+    LIMIT_JOBS,
+    checked_job,
+    parse_body,
+)
 from wattprint.text.energy import result_lines
 from wattprint_core import serialization
 from wattprint_core.estimate import FORMAT_MAJOR, Estimate
@@ -19,8 +25,8 @@ from wattprint_core.files import MIB
 from wattprint_report.terminal import plain
 
 _JOBS_A_TURN = 64
-"""A batch lets other requests in after this many."""
-_VERSION_KEYS = b"," + orjson.dumps(serialization.versioned("estimate", FORMAT_MAJOR))[1:]
+"""The number of jobs after which a batch lets other requests in."""
+_VERSION = serialization.versioned("estimate", FORMAT_MAJOR)
 _EXAMPLES = {
     "one job": {"profile": "i7-8565U", "instructions": "420G", "cycles": 3.9e11, "region": "DE"},
     "a batch": [
@@ -32,7 +38,7 @@ _EXAMPLES = {
 
 @dataclass(frozen=True, kw_only=True)
 class Result(Estimate):
-    """As `estimate --json` prints it."""
+    """An estimate, as `estimate --json` prints it."""
 
     format: Literal["wattprint-estimate"]
     format_version: str
@@ -41,11 +47,11 @@ class Result(Estimate):
 def estimates_router(estimator: Estimator) -> APIRouter:
     router, one_batch = APIRouter(), asyncio.Lock()
 
-    def answer(data: object, write: Callable[[Estimate], bytes], *place: int) -> bytes:
+    def respond(data: object, write: Callable[..., bytes], *index: int) -> bytes:
         try:
-            return write(estimator.estimate(checked_job(data)))
+            return write(*estimator.estimate(checked_job(data)))
         except ApiError as refusal:
-            raise refusal.under("body", *place) from None
+            raise refusal.under("body", *index) from None
 
     @router.post(
         "/v1/estimate",
@@ -68,21 +74,21 @@ def estimates_router(estimator: Estimator) -> APIRouter:
         write, media_type = (_text, "text/plain") if in_words else (_json, "application/json")
         data = parse_body(body)
         if not isinstance(data, list):
-            return Response(answer(data, write), media_type=media_type)
-        answers = []
+            return Response(respond(data, write), media_type=media_type)
+        results = []
         async with one_batch:  # they would end no sooner side by side, and take more memory
             for index, job in enumerate(data):
-                answers.append(answer(job, write, index))
+                results.append(respond(job, write, index))
                 if index % _JOBS_A_TURN == _JOBS_A_TURN - 1:
                     await asyncio.sleep(0)
-        content = b"\n".join(answers) if in_words else b"[%b]" % b",".join(answers)
+        content = b"\n".join(results) if in_words else b"[%b]" % b",".join(results)
         return Response(content, media_type=media_type)
 
     return router
 
 
 async def _read(request: Request) -> bytes:
-    """A stated length is refused before the body is read, and a chunked body as it passes."""
+    """Read a body. One past the limit is refused by its stated length, or else as it passes."""
     size, chunks = int(request.headers.get("content-length", 0)), []
     if size <= LIMIT_BYTES:
         size = 0
@@ -99,19 +105,19 @@ async def _read(request: Request) -> bytes:
     return b"".join(chunks)
 
 
-def _json(result: Estimate) -> bytes:
-    """`result.to_dict()`, without building it."""
-    return orjson.dumps(result)[:-1] + _VERSION_KEYS
+def _json(energy: Estimate, carbon: dict[str, Any]) -> bytes:
+    """Write what `to_dict` would give, without building the whole result as a record first."""
+    return orjson.dumps({**vars(energy), **carbon, **_VERSION})
 
 
-def _text(result: Estimate) -> bytes:
+def _text(energy: Estimate, carbon: dict[str, Any]) -> bytes:
+    result = replace(energy, **carbon)
     lines = [*result_lines(result), *(f"warning: {text}" for text in result.warnings), ""]
     return plain("\n".join(lines)).encode()
 
 
 def _request_body() -> dict[str, Any]:
-    job = JOB.json_schema()
-    batch = {"title": "Batch", "type": "array", "items": job, "maxItems": LIMIT_JOBS}
+    batch = {"title": "Batch", "type": "array", "items": JOB_SCHEMA, "maxItems": LIMIT_JOBS}
     examples = {name: {"value": value} for name, value in _EXAMPLES.items()}
-    content = {"schema": {"anyOf": [job, batch]}, "examples": examples}
+    content = {"schema": {"anyOf": [JOB_SCHEMA, batch]}, "examples": examples}
     return {"required": True, "content": {"application/json": content}}

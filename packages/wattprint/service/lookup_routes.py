@@ -12,8 +12,7 @@ from wattprint.service.errors import ApiError, Problems, check_query
 from wattprint.service.estimator import Estimator
 from wattprint.service.monitor import Monitor
 from wattprint.service.request_schema import checked_job
-from wattprint_carbon.calculator import CarbonCalculator
-from wattprint_carbon.options import CarbonOptions
+from wattprint_carbon.intensity.annual import newest_intensity
 from wattprint_carbon.places.lookup import every_place
 from wattprint_core.estimate import Intensity
 from wattprint_core.notice import warning_fields
@@ -25,41 +24,41 @@ _UNKNOWN = {"model": Problems, "description": "Nothing has this name"}
 
 @dataclass(frozen=True, kw_only=True)
 class GridFigure(Intensity):
-    """As `estimate grid --json` prints it, with its warnings."""
+    """An intensity as `estimate grid --json` prints it, with its warnings."""
 
     warnings: tuple[str, ...]
     warning_codes: tuple[str, ...]
 
 
 class Health(BaseModel):
+    """The state of the service."""
+
     status: Literal["ok", "degraded"]
 
 
 def lookups_router(estimator: Estimator, monitor: Monitor) -> APIRouter:
-    router, shelf = APIRouter(), estimator.shelf
+    router, registry = APIRouter(), estimator.profiles
 
     @router.get("/v1/profiles", summary="The profiles, with their held-out errors")
     async def profiles() -> list[dict[str, Any]]:
-        return [summary(each) | {"default": each is shelf.default} for each in shelf.profiles]
+        return [summary(p) | {"default": p is registry.default} for p in registry.profiles]
 
     @router.get(
         "/v1/profiles/{name}", summary="One profile", responses={404: _UNKNOWN, 422: _BAD_INPUT}
     )
     async def profile(name: Annotated[str, Path(examples=["obelix96"])]) -> dict[str, Any]:
         try:
-            found = shelf.find(name)
+            found = registry.find(name)
         except ApiError as refusal:
             raise ApiError(str(refusal), ("path", "name"), status=404) from None
-        return summary(found) | {"default": found is shelf.default}
+        return summary(found) | {"default": found is registry.default}
 
     @router.get(
         "/v1/grid", summary="Every region's newest published intensity", responses={422: _BAD_INPUT}
     )
     def regions(request: Request) -> list[Intensity]:
         check_query(request, "Ask for one region, like /v1/grid/DE?year=2023.")
-        return [
-            CarbonCalculator(CarbonOptions(region=p.code)).static.intensity for p in every_place()
-        ]
+        return list(map(newest_intensity, every_place()))
 
     @router.get(
         "/v1/grid/{region}",
@@ -76,14 +75,14 @@ def lookups_router(estimator: Estimator, monitor: Monitor) -> APIRouter:
         try:
             figure = estimator.figure(checked_job({"region": region, "year": year, "mix": mix}))
         except ApiError as refusal:
-            if queries := [("query", *each) for each in refusal.locations if each != ("region",)]:
+            if queries := [("query", *loc) for loc in refusal.locations if loc != ("region",)]:
                 raise ApiError(str(refusal), *queries) from None
             raise ApiError(str(refusal), ("path", "region"), status=404) from None
         return GridFigure(**vars(figure.intensity), **warning_fields(figure.notices))
 
     @router.get("/health", summary="Whether the service works")
     async def health() -> Health:
-        """It is `degraded` while estimates work but this machine cannot be sampled."""
+        """Give `degraded` while estimates work but this machine cannot be sampled, or else `ok`."""
         return Health(status="degraded" if monitor.totals.failing else "ok")
 
     @router.get(

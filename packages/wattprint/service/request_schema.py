@@ -1,14 +1,17 @@
-"""What a request may hold: `wattprint.estimate`'s keywords that reach no file or host."""
+"""The schema of a request: `wattprint.estimate`'s keywords that reach no file or host."""
 
 import codecs
 import difflib
-from typing import Annotated, Any, Literal
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Annotated, Any, Literal, Union, get_args, get_type_hints
 
 from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from pydantic_core import from_json
 from typing_extensions import TypedDict
 
 from wattprint.service.errors import ApiError
+from wattprint_carbon.options import OPTIONS, CarbonOptions
 from wattprint_core.files import MIB
 
 LIMIT_BYTES = 4 * MIB
@@ -16,19 +19,12 @@ LIMIT_JOBS = 10_000
 LIMIT_ENTRIES = 64
 LIMIT_CHARACTERS = 200
 _LIMIT_BRACKETS = 10 * LIMIT_JOBS
-"""A job opens up to four, and its text may hold a few."""
-
-_SERVERS_OWN = {
-    "series": "A request cannot name a file. Start the server with --series, or give intensity.",
-    "zone": "A request cannot ask a grid service. Start the server with --live and --zone.",
-    "live": 'A request cannot ask a grid service, so live is only "off". '
-    "Start the server with --live.",
-}
+"""The most brackets in a body. A job opens up to four, and its text may hold a few."""
 _FLAGS = {"ins": "instructions", "cyc": "cycles", "seconds": "wall_s", "cpu_seconds": "cpu_s"}
 
 
 def _few_entries(value: object) -> object:
-    """Before pydantic, which would first find fault with each of them."""
+    """Refuse too many entries before pydantic, which would first find fault with each."""
     if isinstance(value, dict) and len(value) > LIMIT_ENTRIES:
         raise ValueError("too many entries")
     return value
@@ -40,53 +36,51 @@ Amounts = Annotated[
     dict[Text, Quantity], Field(max_length=LIMIT_ENTRIES), BeforeValidator(_few_entries)
 ]
 
-
-@with_config(
-    ConfigDict(strict=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
-)
-class EstimateRequest(TypedDict, total=False):
-    """Give whichever counts you have. A number may be text such as "420G". Null means not given."""
-
-    profile: Text | None
-    """A name from /v1/profiles. Needed unless the server was started with one."""
-    instructions: Quantity | None
-    cycles: Quantity | None
-    wall_s: Quantity | None
-    """The job's duration, in seconds."""
-    cpu_s: Quantity | None
-    """CPU seconds, summed over its threads and children."""
-    counters: Amounts | None
-    """Other counts by name, such as cache_misses."""
-    frequency_hz: Quantity | None
-    share: Quantity | None
-    """The fraction of the machine that the job held. Default: 1."""
-    region: Text | None
-    """A country, state or cloud region: DE, US-CA, aws:eu-west-1."""
-    year: Annotated[int, Field(ge=0, le=9999)] | Text | None
-    """Of the published figure. Default: the newest."""
-    mix: Text | Amounts | None
-    """Shares by source, or "region" for the region's own."""
-    intensity: Quantity | None
-    """Your own figure, in g CO2e/kWh."""
-    live: Literal["off"] | None
-    """Take the published figure, on a server that follows a live grid or a series."""
-    start: Text | None
-    """When the job began, for such a server. Default: it has just ended."""
-    timezone: Text | None
-    """Of a start that has no offset. Default: the server's."""
-    pue: Quantity | None
-    """The building's overhead factor."""
-    embodied: Quantity | Amounts | None
-    """The whole machine's manufacture: kg CO2e, or counts by item."""
-    lifespan_years: Quantity | None
-    functional_unit: Text | None
-    """Also give carbon per request, token, image..."""
-    unit_count: Quantity | None
-    """How many of them the job delivered."""
+# The type and description of each field that is not a carbon option.
+_COUNTS: dict[str, tuple[Any, str]] = {
+    "profile": (Text, "A name from /v1/profiles. Needed unless the server was started with one."),
+    "instructions": (Quantity, ""),
+    "cycles": (Quantity, ""),
+    "wall_s": (Quantity, "The job's duration, in seconds."),
+    "cpu_s": (Quantity, "CPU seconds, summed over its threads and children."),
+    "counters": (Amounts, "Other counts by name, such as cache_misses."),
+    "frequency_hz": (Quantity, ""),
+    "share": (Quantity, "The fraction of the machine that the job held. Default: 1."),
+}
+_JSON_TYPES: dict[object, object] = {
+    str: Text,
+    float: float,
+    int: Annotated[int, Field(ge=0, le=9999)],
+    Mapping[str, float]: Amounts,
+}
 
 
-JOB = TypeAdapter(EstimateRequest)
-_FIELDS = frozenset(EstimateRequest.__annotations__)
+def _job_type() -> Any:
+    """Return the TypedDict of a job. Of the options that are the server's, live may be "off"."""
+    fields = dict(_COUNTS)
+    for name, hint in get_type_hints(CarbonOptions, localns={"datetime": datetime}).items():
+        spec = OPTIONS[name]
+        kinds = tuple(_JSON_TYPES[kind] for kind in get_args(hint) if kind in _JSON_TYPES)
+        text = spec.help if spec.request_help is None else spec.request_help
+        if name == "live":
+            fields[name] = Literal["off"], text
+        elif not spec.server_only:
+            fields[name] = Union[kinds], text  # noqa: UP007
+    hints = {
+        name: Annotated[kind | None, Field(description=text or None)]
+        for name, (kind, text) in fields.items()
+    }
+    job = TypedDict("EstimateRequest", hints, total=False)  # type: ignore[misc]
+    job.__doc__ = (
+        'Give whichever counts you have. A number may be text such as "420G". Null means not given.'
+    )
+    return with_config(ConfigDict(strict=True, extra="forbid", allow_inf_nan=False))(job)
+
+
+JOB = TypeAdapter(_job_type())
+JOB_SCHEMA = JOB.json_schema()
+_FIELDS = frozenset(JOB_SCHEMA["properties"])
+_NULLABLE = _FIELDS.union(OPTIONS)
 _IN_WORDS = {
     "number": "a finite number",
     "integer": "a year such as 2023",
@@ -96,7 +90,7 @@ _IN_WORDS = {
 
 
 def parse_body(body: bytes) -> object:
-    """One job or a list of them, not yet checked."""
+    """Parse a body into one job or a list of them, not yet checked."""
     # A million empty ones fit in a body, and would take seconds and 150 MiB to build.
     if body.count(b"{") + body.count(b"[") > _LIMIT_BRACKETS:
         message = f"The body holds more than a batch of {LIMIT_JOBS:,} jobs can. Split it."
@@ -112,43 +106,35 @@ def parse_body(body: bytes) -> object:
 
 
 def checked_job(data: object) -> dict[str, Any]:
-    """The fields that are given, each of its right type."""
+    """Return the fields that a job gives, each checked to be of its right type."""
     if not isinstance(data, dict):
         raise ApiError('A job is an object: {"profile": "obelix96", "wall_s": 60, "cpu_s": 200}.')
     if None in data.values():
-        data = {
-            name: value
-            for name, value in data.items()
-            if value is not None or not (name in _FIELDS or name in _SERVERS_OWN)
-        }
+        data = {k: v for k, v in data.items() if v is not None or k not in _NULLABLE}
     if not _FIELDS.issuperset(data):
-        raise _unknown(next(name for name in data if name not in _FIELDS)[:LIMIT_CHARACTERS])
+        raise _bad_field(next(name for name in data if name not in _FIELDS)[:LIMIT_CHARACTERS])
     try:
         job: dict[str, Any] = JOB.validator.validate_python(data)
     except ValidationError as error:
-        raise _mistyped(str(error.errors()[0]["loc"][0])) from None
+        raise _bad_field(str(error.errors()[0]["loc"][0])) from None
     return job
 
 
-def _unknown(name: str) -> ApiError:
-    if name in _SERVERS_OWN:
-        return ApiError(_SERVERS_OWN[name], (name,))
-    near = _FLAGS.get(name.replace("-", "_")) or "".join(
-        difflib.get_close_matches(name.lower(), _FIELDS, n=1, cutoff=0.7)
-    )
-    advice = (
-        f"Did you mean {near}?"
-        if near
-        else f"It takes {', '.join(EstimateRequest.__annotations__)}."
-    )
-    return ApiError(f"A job has no field {name!r}. {advice}", (name,))
-
-
-def _mistyped(name: str) -> ApiError:
-    if name in _SERVERS_OWN:
-        return ApiError(_SERVERS_OWN[name], (name,))
-    kinds = (_IN_WORDS.get(each["type"]) for each in _SCHEMA["properties"][name]["anyOf"])
-    return ApiError(f"{name} should be {', or '.join(filter(None, kinds))}.", (name,))
-
-
-_SCHEMA = JOB.json_schema()
+def _bad_field(name: str) -> ApiError:
+    """Return the error for a field that is the server's own, of the wrong type, or unknown."""
+    if name in OPTIONS and OPTIONS[name].server_only:
+        limit = 'can only be "off"' if name in _FIELDS else "is not taken"
+        message = (
+            f"A request cannot name a file or ask a grid service, so {name} {limit}. "
+            "Give it to `estimate serve` when the server starts."
+        )
+    elif name in _FIELDS:
+        kinds = (_IN_WORDS.get(kind["type"]) for kind in JOB_SCHEMA["properties"][name]["anyOf"])
+        message = f"{name} should be {', or '.join(filter(None, kinds))}."
+    else:
+        close = difflib.get_close_matches(name.lower(), _FIELDS, n=1, cutoff=0.7)
+        near = _FLAGS.get(name.replace("-", "_")) or "".join(close)
+        known = ", ".join(JOB_SCHEMA["properties"])
+        advice = f"Did you mean {near}?" if near else f"It takes {known}."
+        message = f"A job has no field {name!r}. {advice}"
+    return ApiError(message, (name,))

@@ -1,4 +1,4 @@
-"""Run the application in one process, so that there is one set of the machine's counters."""
+"""The uvicorn server. It is one process, so that there is one set of the machine's counters."""
 
 import gc
 import socket
@@ -7,11 +7,13 @@ from contextlib import suppress
 import uvicorn
 from fastapi import FastAPI
 
+from wattprint_core.option_names import spelled_as_flags
+
 _SHUTDOWN_S = 5
 
 
 def configured(app: FastAPI) -> uvicorn.Server:
-    """There is no access log: a client may put its token in a URL by mistake."""
+    """Return the server. It keeps no access log, as a client may put its token in a URL."""
     config = uvicorn.Config(
         app,
         log_level="error",  # its warnings are about what clients send, one for each request
@@ -28,9 +30,9 @@ def configured(app: FastAPI) -> uvicorn.Server:
 
 
 def serve(app: FastAPI, listener: socket.socket) -> None:
-    """Until SIGINT or SIGTERM."""
+    """Serve until SIGINT or SIGTERM. Messages name a request's keys meanwhile, and not flags."""
     gc.freeze()  # or a batch's collections would walk every module and table again
-    with suppress(KeyboardInterrupt):
+    with spelled_as_flags(None), suppress(KeyboardInterrupt):
         configured(app).run([listener])
 
 

@@ -1,4 +1,4 @@
-"""Carbon in words, for the lines below a headline."""
+"""The lines of text that give a result's grid, energy mix and footprint."""
 
 from wattprint_core.estimate import Estimate, Footprint, Intensity
 from wattprint_report.units import grams, percent, significant
@@ -13,11 +13,11 @@ def carbon_lines(estimate: Estimate) -> list[str]:
     if mix := estimate.intensity.mix:
         shares = ", ".join(f"{name} {percent(part.share)}" for name, part in mix.items())
         lines.append(wrapped(f"mix: {shares}"))
-    return lines + (footprint_lines(estimate.footprint) if estimate.footprint else [])
+    return lines + footprint_lines(estimate.footprint)
 
 
 def intensity_text(intensity: Intensity) -> str:
-    """Like "Germany 2025, 330 g/kWh (Ember), life-cycle"."""
+    """Return a text like "Germany 2025, 330 g/kWh (Ember), life-cycle"."""
     figure = f"{g_per_kwh(intensity.g_per_kwh)} ({source_text(intensity)}), {scope_text(intensity)}"
     return f"{place}, {figure}" if (place := place_text(intensity)) else figure
 
@@ -39,22 +39,21 @@ def source_text(intensity: Intensity) -> str:
 
 
 def scope_text(intensity: Intensity) -> str:
-    return "marginal, " * intensity.marginal + _SCOPES.get(intensity.scope, intensity.scope)
+    scope = _SCOPES.get(intensity.scope, intensity.scope)
+    return f"marginal, {scope}" if intensity.marginal else scope
 
 
 def g_per_kwh(value: float) -> str:
     return f"{value:,.0f} g/kWh" if value >= 10 else f"{significant(value, 2)} g/kWh"
 
 
-def footprint_lines(footprint: Footprint) -> list[str]:
+def footprint_lines(footprint: Footprint | None) -> list[str]:
+    if footprint is None:
+        return []
     why = footprint.assumptions
+    parts_g = {"overhead": footprint.overhead_g, "embodied": footprint.embodied_g}
     lines = [
-        f"{name}: {grams(value_g)} ({why.get(name)})"
-        for name, value_g in (
-            ("overhead", footprint.overhead_g),
-            ("embodied", footprint.embodied_g),
-        )
-        if value_g is not None
+        f"{name}: {grams(g)} ({why.get(name)})" for name, g in parts_g.items() if g is not None
     ]
     if lines:
         lines.insert(0, f"computing: {grams(footprint.computing_g)}")

@@ -1,4 +1,4 @@
-"""A result in words: the answer first, then what it rests on."""
+"""The lines of text that give an estimate: its energy first, then what that rests on."""
 
 from wattprint.text.carbon import carbon_lines
 from wattprint_core.estimate import DomainEstimate, Estimate
@@ -16,10 +16,10 @@ _MODELS = {
 
 
 def result_lines(result: Estimate) -> list[str]:
-    digits = units.supported_digits(result.energy_j, result.low_j, result.high_j)
+    digits = units.supported_digits(*result.joules)
     headline = [units.joules(result.energy_j, digits)]
-    if result.high_j > result.low_j:
-        headline.append(f"({units.joules_interval(result.energy_j, result.low_j, result.high_j)})")
+    if result.has_interval:
+        headline.append(f"({units.joules_interval(*result.joules)})")
     if result.co2e_g is not None:
         headline.append(f"{units.grams(result.co2e_g, digits)} CO2e")
     lines = ["   ".join(headline)]
@@ -35,7 +35,7 @@ def _domain_line(result: Estimate, name: str, part: DomainEstimate) -> str:
     named = part.basis != "measured" and result.profile not in (None, "prior")
     subject = f"{result.profile} {name}" if named else _DOMAINS.get(name, name)
     if len(result.boundary) > 1:
-        digits = units.supported_digits(part.energy_j, part.low_j, part.high_j)
+        digits = units.supported_digits(*part.joules)
         subject += f" {units.joules(part.energy_j, digits)}"
     facts = [subject]
     if part.model and part.basis != "measured":

@@ -1,4 +1,4 @@
-"""What a service has said, on disk for other processes and later days.
+"""The disk cache of a grid service's figures, for other processes and later days.
 
 A cache that cannot be read is empty, and one that cannot be written is skipped.
 """
@@ -18,7 +18,7 @@ from wattprint_core.parsing.units import DAY_S
 
 FRESH_S = 15 * 60.0
 SETTLED_S = 2 * DAY_S
-"""Services revise their figures for about this long."""
+"""The age at which a figure is final. Services revise theirs for about this long."""
 LIMIT_POINTS = 30_000
 
 _FORMAT = "grid-cache"
@@ -27,32 +27,38 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Fetch:
+    """A span of time that a service was asked about, and when."""
+
     start_s: float
     end_s: float
     at_s: float
     refusal: str | None = None
-    """Of one of its requests."""
+    """The service's reason, if it turned down one of the fetch's requests."""
 
-    def holds(self, now_s: float) -> bool:
+    def is_current(self, now_s: float) -> bool:
         settled = self.end_s < self.at_s - SETTLED_S and self.refusal is None
         return settled or 0 <= now_s - self.at_s < FRESH_S
 
 
 @dataclass(frozen=True)
-class Known:
+class FetchedSeries:
+    """The figures that a service has given, and the fetches that brought them."""
+
     series: IntensitySeries = field(default_factory=IntensitySeries)
     fetches: tuple[Fetch, ...] = ()
 
-    def answer(self, start_s: float, end_s: float, now_s: float) -> Fetch | None:
-        """The fetch that makes another for this span needless."""
+    def covering(self, start_s: float, end_s: float, now_s: float) -> Fetch | None:
+        """Return a fetch that makes another for this span needless."""
         for fetch in reversed(self.fetches):
-            if fetch.start_s <= start_s and end_s <= fetch.end_s and fetch.holds(now_s):
+            if fetch.start_s <= start_s and end_s <= fetch.end_s and fetch.is_current(now_s):
                 return fetch
         return None
 
 
 @dataclass(frozen=True)
 class _Figures:
+    """The contents of one zone's cache file."""
+
     actual: tuple[tuple[float, float, float], ...]
     forecast: tuple[tuple[float, float, float], ...]
     fetches: tuple[Fetch, ...]
@@ -60,27 +66,28 @@ class _Figures:
 
 @dataclass(frozen=True)
 class _Pause:
+    """The contents of the file that says until when a service wants no requests."""
+
     until_s: float
 
 
-class Cache:
+class GridCache:
+    """The files of one zone's figures, and of the pause that holds for all a service's zones."""
+
     def __init__(self, folder: Path, service: str, base_url: str, zone: str) -> None:
-        """A pause holds for all of a service's zones."""
         stem = f"{service.lower().replace(' ', '-')}-{_digest(base_url)}"
         self._figures = folder / f"{stem}-{_digest(zone)}.json"
         self._pause = folder / f"{stem}-pause.json"
 
-    def load(self) -> Known:
+    def load(self) -> FetchedSeries:
         stored = _load(self._figures, _Figures) or _Figures((), (), ())
         points = [Point(*row, True) for row in stored.forecast] + [Point(*r) for r in stored.actual]
-        return Known(IntensitySeries(points), stored.fetches)
+        return FetchedSeries(IntensitySeries(points), stored.fetches)
 
-    def save(self, known: Known, now_s: float) -> None:
-        points = known.series.points[-LIMIT_POINTS:]
-        cut_s = points[0].start_s if len(known.series.points) > LIMIT_POINTS else 0
-        fetches = [
-            fetch for fetch in known.fetches if fetch.holds(now_s) and fetch.start_s >= cut_s
-        ]
+    def save(self, fetched: FetchedSeries, now_s: float) -> None:
+        points = fetched.series.points[-LIMIT_POINTS:]
+        cut_s = points[0].start_s if len(fetched.series.points) > LIMIT_POINTS else 0
+        fetches = [f for f in fetched.fetches if f.is_current(now_s) and f.start_s >= cut_s]
         actual = tuple(point[:3] for point in points if not point.forecast)
         forecast = tuple(point[:3] for point in points if point.forecast)
         _save(self._figures, _Figures(actual, forecast, tuple(fetches[-100:])))
@@ -105,7 +112,6 @@ def _load(path: Path, record: type[T]) -> T | None:
 
 
 def _save(path: Path, record: object) -> None:
+    data = serialization.versioned(_FORMAT, 1) | serialization.dump(record)
     with suppress(InputError):
-        write_atomic(
-            path, json.dumps(serialization.versioned(_FORMAT, 1) | serialization.dump(record))
-        )
+        write_atomic(path, json.dumps(data))

@@ -1,21 +1,22 @@
-"""Electricity Maps: life-cycle g/kWh by the hour, with imports traced."""
+"""The client of Electricity Maps: life-cycle g/kWh by the hour, with imports traced."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from wattprint_carbon.intensity.live import provider
-from wattprint_carbon.intensity.live.provider import Get, HttpRequest, ServiceError
+from wattprint_carbon.intensity.live.provider import Get, HttpRequest, Provider, ServiceError
 from wattprint_carbon.intensity.series import Point
 from wattprint_carbon.places.lookup import WORLD, Place
 from wattprint_carbon.places.zones import place_of_zone
 from wattprint_carbon.tables import DataSource
 from wattprint_core.errors import InputError
+from wattprint_core.option_names import bad_option, option
 from wattprint_core.parsing.times import utc_text
 from wattprint_core.parsing.units import DAY_S, HOUR_S
 
-# Not a cloud region that the tables lack: sa-east-9 is no zone of Saudi Arabia.
+# It leaves out cloud regions that the tables lack: sa-east-9 is no zone of Saudi Arabia.
 ZONE_PATTERN = r"(?i)[A-Z]{2}(-([A-Z]{1,6}|[A-Z]{1,2}[0-9])){1,3}"
 
 _ZONES = {
@@ -26,22 +27,15 @@ _ZONES = {
     "NEWE": "US-NE-ISNE",
     **dict.fromkeys(("US-NY", "NYCW", "NYLI", "NYUP"), "US-NY-NYIS"),
 }
-_SOURCE = DataSource("Electricity Maps", "life-cycle", "Electricity Maps")
 _STEPS_S = {"hourly": HOUR_S, "15_minutes": 900.0, "5_minutes": 300.0}
 
 
 @dataclass(frozen=True)
-class ElectricityMaps:
-    base_url: str
-    zone: str
-    """The service's own, or a cloud region for it to look up."""
-    country: str
-    token: str = field(repr=False)
-    source: DataSource = _SOURCE
+class ElectricityMaps(Provider):
+    """The service for one of its zones, or for a cloud region in `country` that it looks up."""
 
-    @property
-    def secrets(self) -> tuple[str, ...]:
-        return (self.token,)
+    source = DataSource("Electricity Maps", "life-cycle", "Electricity Maps")
+    country: str = ""
 
     def requests(
         self, start_s: float, end_s: float, now_s: float, get: Get
@@ -78,31 +72,30 @@ class ElectricityMaps:
         place = {"dataCenterProvider": cloud, "dataCenterRegion": region}
         return HttpRequest(
             f"/carbon-intensity/{endpoint}",
-            # Without the last, an unknown place is silently replaced by the caller's own.
+            # Without disableCallerLookup, an unknown place silently becomes the caller's own.
             {**(place if cloud else {"zone": self.zone}), **query, "disableCallerLookup": "true"},
-            {"auth-token": self.token},
+            {"auth-token": self.secrets[0]},
             forecast=endpoint == "forecast",
         )
 
 
 def connect(place: Place | None, zone: str | None) -> tuple[ElectricityMaps, Place | None]:
     if zone and not re.fullmatch(r"[A-Z]{2}(-[A-Z0-9]+)*", zone.upper()):
-        raise InputError(f"{zone!r} is no Electricity Maps zone. Give one like DE or US-CAL-CISO.")
+        raise bad_option("zone", zone, "Give an Electricity Maps zone, like DE or US-CAL-CISO.")
     zone = zone.upper() if zone else _zone(place)
     url = provider.base_url("WATTPRINT_ELECTRICITYMAPS_URL", "https://api.electricitymaps.com/v4")
     token = provider.secret("WATTPRINT_ELECTRICITYMAPS_TOKEN", "Electricity Maps", in_header=True)
     place = place or place_of_zone(zone)
-    return ElectricityMaps(url, zone, place.country if place else "", token), place
+    return ElectricityMaps(url, zone, (token,), place.country if place else ""), place
 
 
 def _zone(place: Place | None) -> str:
     if place is None or place.code == WORLD:
-        raise InputError("Electricity Maps needs a place. Give --region DE or --zone DK-DK2.")
+        examples = f"{option('region', 'DE')} or {option('zone', 'DK-DK2')}"
+        raise InputError(f"Electricity Maps needs a place. Give {examples}.")
     if place.kind in ("country", "cloud") or place.country == "CA":
         return place.code
     if place.code not in _ZONES:
-        raise InputError(
-            f"No one Electricity Maps zone is known for {place.name}. "
-            "Name yours, as in --zone US-MIDA-PJM."
-        )
+        advice = f"Name yours, as in {option('zone', 'US-MIDA-PJM')}."
+        raise InputError(f"No one Electricity Maps zone is known for {place.name}. {advice}")
     return _ZONES[place.code]

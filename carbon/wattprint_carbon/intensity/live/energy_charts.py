@@ -1,41 +1,36 @@
-"""Energy-Charts (Fraunhofer ISE): g/kWh for European countries, of an unstated scope."""
+"""The client of Energy-Charts (Fraunhofer ISE): European countries' g/kWh, of unstated scope."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 from wattprint_carbon.intensity.live import provider
-from wattprint_carbon.intensity.live.provider import Get, HttpRequest
+from wattprint_carbon.intensity.live.provider import Get, HttpRequest, Provider
 from wattprint_carbon.intensity.series import Point
 from wattprint_carbon.places.lookup import Place
 from wattprint_carbon.places.zones import place_of_zone
 from wattprint_carbon.tables import DataSource
 from wattprint_core.errors import InputError
+from wattprint_core.option_names import option
 from wattprint_core.parsing.units import DAY_S, HOUR_S
 
 ZONE_PATTERN = None
 
-_SOURCE = DataSource("Energy-Charts", "unstated", "Energy-Charts.info; CC BY 4.0")
 
+class EnergyCharts(Provider):
+    """The service for one country."""
 
-@dataclass(frozen=True)
-class EnergyCharts:
-    base_url: str
-    zone: str
-    source: DataSource = _SOURCE
-    secrets: tuple[str, ...] = ()
+    source = DataSource("Energy-Charts", "unstated", "Energy-Charts.info; CC BY 4.0")
 
     def requests(
         self, start_s: float, end_s: float, now_s: float, get: Get
     ) -> Iterator[HttpRequest]:
-        """Few and long, as it allows two a minute. Unix seconds, as a date means a local day."""
+        """Yield few requests, as it allows two a minute. A date would mean a local day."""
         country = "uk" if self.zone == "GB" else self.zone.lower()
         for first_s, last_s in provider.chunks(start_s, end_s, 180 * DAY_S):
-            yield HttpRequest(
-                "/co2eq", {"country": country, "start": int(first_s), "end": int(last_s)}
-            )
+            span = {"start": int(first_s), "end": int(last_s)}
+            yield HttpRequest("/co2eq", {"country": country, **span})
 
     def parse(self, body: Any, request: HttpRequest) -> list[Point]:
         starts = body["unix_seconds"] or []
@@ -54,10 +49,10 @@ class EnergyCharts:
 def connect(place: Place | None, zone: str | None) -> tuple[EnergyCharts, Place | None]:
     zone = zone.upper().replace("UK", "GB") if zone else place.grid if place else ""
     if not re.fullmatch("[A-Z]{2}", zone):
-        raise InputError(
-            "Energy-Charts covers whole European countries. Give one, as in --region DE."
-        )
+        advice = f"Give one, as in {option('region', 'DE')}."
+        raise InputError(f"Energy-Charts covers whole European countries. {advice}")
     if zone == "GE":
-        raise InputError("Energy-Charts' figures for Georgia are implausibly low. Use --live off.")
+        advice = f"Use {option('live', 'off')}."
+        raise InputError(f"Energy-Charts' figures for Georgia are implausibly low. {advice}")
     url = provider.base_url("WATTPRINT_ENERGY_CHARTS_URL", "https://api.energy-charts.info")
     return EnergyCharts(url, zone), place or place_of_zone(zone)

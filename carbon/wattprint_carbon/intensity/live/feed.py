@@ -1,4 +1,4 @@
-"""One service's figures for one zone, fetched on a thread that nobody waits long for."""
+"""One service's figures for one zone, fetched on a background thread with a bounded wait."""
 
 import math
 import threading
@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wattprint_carbon.intensity.grid import GridResponse
-from wattprint_carbon.intensity.live.cache import Cache, Fetch, Known
+from wattprint_carbon.intensity.live.cache import Fetch, FetchedSeries, GridCache
 from wattprint_carbon.intensity.live.provider import (
     NONSENSE,
     Provider,
@@ -24,17 +24,18 @@ from wattprint_core.parsing.units import DAY_S, HOUR_S, MAX_DURATION_S
 WAIT_S = 4.0
 """The longest that a caller waits. Only this bounds a slow name lookup or a dripping body."""
 RETRY_S = 60.0
-"""After a failure, or a fetch that never ends."""
+"""The pause after a failure, or after a fetch that never ends."""
 HOLD_S = 3 * HOUR_S
-"""Services publish late, so their newest figure stands for the present this long."""
+"""How long the newest figure stands for the present, since services publish late."""
 
 _HOLD_QUIETLY_S = 1800.0
 
 
 @dataclass
 class _FetchAttempt:
+    """One run of the background thread. Its start is on the monotonic clock."""
+
     started_s: float
-    """On the monotonic clock."""
     thread: threading.Thread | None = None
     failure: str | None = None
 
@@ -43,22 +44,25 @@ class _FetchAttempt:
 
 
 class Feed:
-    """Threads share it without a lock, which a fork could leave held: state is swapped whole."""
+    """The figures of one provider, from memory, the disk cache or the service.
+
+    Threads share it without a lock, which a fork could leave held, so state is swapped whole.
+    """
 
     def __init__(self, provider: Provider, folder: Path) -> None:
         self._provider = provider
-        self._cache = Cache(folder, provider.source.name, provider.base_url, provider.zone)
-        self._known: Known | None = None
+        self._cache = GridCache(folder, provider.source.name, provider.base_url, provider.zone)
+        self._fetched: FetchedSeries | None = None
         self._attempt = _FetchAttempt(-math.inf)
         self._paused_until_s = 0.0
         self._caught_up_s = math.inf
-        self._held: tuple[IntensitySeries, int, IntensitySeries] | None = None
+        self._extended: tuple[IntensitySeries, int, IntensitySeries] | None = None
 
     def prefetch(self, span: tuple[float, float] | None = None) -> None:
-        """With no span, reach back over an outage to the last fetch that worked."""
+        """Start a fetch if one is due. With no span, it reaches back over any outage."""
         now_s, attempt = time.time(), self._attempt
         start_s, end_s = span or (max(min(now_s, self._caught_up_s), now_s - DAY_S), now_s)
-        if self._known and self._known.answer(start_s, end_s, now_s):
+        if self._fetched and self._fetched.covering(start_s, end_s, now_s):
             return
         recent = time.monotonic() - attempt.started_s < RETRY_S
         if recent and (attempt.is_running() or attempt.failure):
@@ -77,40 +81,30 @@ class Feed:
         if wait:
             self._wait_for(start_s, end_s)
         now_s, name, attempt = time.time(), self._provider.source.name, self._attempt
-        known = self._known or self._cache.load()
-        fetch = known.answer(start_s, end_s, now_s)
-        series, notes = self._with_present(known.series, start_s, end_s, now_s)
+        fetched = self._fetched or self._cache.load()
+        fetch = fetched.covering(start_s, end_s, now_s)
+        series, notices = self._with_present(fetched.series, start_s, end_s, now_s)
         failure = attempt.failure
         if wait and attempt.is_running():
             failure = f"did not answer in {WAIT_S:g} s"
+        newest, why_gaps = fetched.series.last_before(math.inf), ""
         if failure and not fetch:
-            cached = series.sums(start_s, end_s + 1e-3).covered_s > 0
-            return GridResponse(
-                series,
-                (
-                    Notice(
-                        "live_grid_failed",
-                        f"{name} {failure}.{' Its cached figures are used.' * cached}",
-                    ),
-                    *notes,
-                ),
-            )
-        if fetch and fetch.refusal:
-            return GridResponse(series, notes, f"It {fetch.refusal}.")
-        if attempt.is_running():
-            return GridResponse(series, notes, "It had not answered yet.")
-        newest = known.series.last_before(math.inf)
-        if newest and newest.end_s < end_s:
-            ends = (
-                f"Its figures end at {clock_text(newest.end_s)}, on {newest.g_per_kwh:.0f} g/kWh."
-            )
-            return GridResponse(series, notes, ends)
-        return GridResponse(series, notes)
+            if series.sums(start_s, end_s + 1e-3).covered_s > 0:
+                failure += ". Its cached figures are used"
+            notices = (Notice("live_grid_failed", f"{name} {failure}."), *notices)
+        elif fetch and fetch.refusal:
+            why_gaps = f"It {fetch.refusal}."
+        elif attempt.is_running():
+            why_gaps = "It had not answered yet."
+        elif newest and newest.end_s < end_s:
+            ended = clock_text(newest.end_s)
+            why_gaps = f"Its figures end at {ended}, on {newest.g_per_kwh:.0f} g/kWh."
+        return GridResponse(series, notices, why_gaps)
 
     def _wait_for(self, start_s: float, end_s: float) -> None:
         deadline_s = time.monotonic() + WAIT_S
         for _ in range(2):  # a fetch that is under way may be for another span
-            if self._known and self._known.answer(start_s, end_s, time.time()):
+            if self._fetched and self._fetched.covering(start_s, end_s, time.time()):
                 return
             self.prefetch((start_s, end_s))
             attempt = self._attempt
@@ -121,40 +115,33 @@ class Feed:
     def _with_present(
         self, series: IntensitySeries, start_s: float, end_s: float, now_s: float
     ) -> tuple[IntensitySeries, tuple[Notice, ...]]:
+        """Carry the newest figure forward to the present, if the span needs that."""
         minute = int(now_s // 60)
         last, until_s = series.last_before(now_s), 60.0 * (minute + 2)
-        if (
-            not last
-            or not now_s - HOLD_S < last.end_s < min(end_s + 1, until_s)
-            or start_s > until_s
-        ):
+        if not last or start_s > until_s:
             return series, ()
-        held = self._held
-        if not held or held[:2] != (series, minute):
+        if not now_s - HOLD_S < last.end_s < min(end_s + 1, until_s):
+            return series, ()
+        cached = self._extended
+        if not cached or cached[:2] != (series, minute):
             present = Point(last.end_s, until_s, last.g_per_kwh, forecast=True)
-            held = self._held = series, minute, IntensitySeries([present, *series.points])
+            cached = self._extended = series, minute, IntensitySeries([present, *series.points])
         if now_s - last.end_s < _HOLD_QUIETLY_S:
-            return held[2], ()
+            return cached[2], ()
         name, ended = self._provider.source.name, clock_text(last.end_s)
-        return held[2], (
-            Notice(
-                "live_figure_stale",
-                f"{name} has no figure since {ended}. Its last one is carried forward.",
-            ),
-        )
+        text = f"{name} has no figure since {ended}. Its last one is carried forward."
+        return cached[2], (Notice("live_figure_stale", text),)
 
     def _run(self, attempt: _FetchAttempt, start_s: float, end_s: float) -> None:
-        now_s, stored = time.time(), self._cache.load()
-        own = self._known or Known()
+        now_s, both = time.time(), (self._cache.load(), self._fetched or FetchedSeries())
         # Of this process's figures and another's on disk, the later fetch's are the newer.
-        older, newer = sorted(
-            (stored, own), key=lambda k: max((f.at_s for f in k.fetches), default=0)
-        )
-        fetches = (f for f in dict.fromkeys(older.fetches + newer.fetches) if f.holds(now_s))
-        self._known = known = Known(older.series.updated(newer.series.points), tuple(fetches))
+        older, newer = sorted(both, key=lambda k: max((f.at_s for f in k.fetches), default=0))
+        fetches = (f for f in dict.fromkeys(older.fetches + newer.fetches) if f.is_current(now_s))
+        fetched = FetchedSeries(older.series.updated(newer.series.points), tuple(fetches))
+        self._fetched = fetched
         try:
-            if not known.answer(start_s, end_s, now_s):
-                self._fetch(known, Fetch(*_window(start_s, end_s, now_s), now_s))
+            if not fetched.covering(start_s, end_s, now_s):
+                self._fetch(fetched, Fetch(*_window(start_s, end_s, now_s), now_s))
             if end_s > now_s - HOUR_S:
                 self._caught_up_s = now_s
         except Throttled as error:
@@ -164,40 +151,39 @@ class Feed:
         except NONSENSE:
             attempt.failure = "sent an answer that makes no sense"
 
-    def _fetch(self, known: Known, fetch: Fetch) -> None:
+    def _fetch(self, fetched: FetchedSeries, fetch: Fetch) -> None:
         if fetch.at_s < (until_s := max(self._paused_until_s, self._cache.paused_until_s())):
             raise Throttled(until_s)
-        from wattprint_carbon.intensity.live.http_client import Client
+        from wattprint_carbon.intensity.live.http_client import JsonClient
 
         provider, points, refusal = self._provider, list[Point](), None
+        span = fetch.start_s, fetch.end_s
         try:
-            with closing(Client(provider.base_url, provider.secrets)) as client:
-                for request in provider.requests(
-                    fetch.start_s, fetch.end_s, fetch.at_s, client.get
-                ):
+            with closing(JsonClient(provider.base_url, provider.secrets)) as client:
+                for request in provider.requests(*span, fetch.at_s, client.get):
                     try:
                         points += provider.parse(client.get(request), request)
                     except Refused as error:
                         refusal = refusal or str(error)
                         continue
                     # Kept at once, since the next request may hang.
-                    self._known = replace(known, series=known.series.updated(points))
+                    self._fetched = replace(fetched, series=fetched.series.updated(points))
             if not points:
                 raise ServiceError(refusal or "answered with no figures")
-            self._known = Known(
-                known.series.updated(points), (*known.fetches, replace(fetch, refusal=refusal))
+            self._fetched = FetchedSeries(
+                fetched.series.updated(points), (*fetched.fetches, replace(fetch, refusal=refusal))
             )
         except Throttled as error:
             self._paused_until_s = error.until_s
             self._cache.pause(error.until_s)
             raise
         finally:
-            if points and self._known:
-                self._cache.save(self._known, fetch.at_s)
+            if points and self._fetched:
+                self._cache.save(self._fetched, fetch.at_s)
 
 
 def _window(start_s: float, end_s: float, now_s: float) -> tuple[float, float]:
-    """More than was asked for, so that the next job seldom needs a request of its own."""
+    """Widen a span, so that the next job seldom needs a request of its own."""
     start_s, step_s = max(start_s, end_s - MAX_DURATION_S), HOUR_S
     if end_s > now_s - HOLD_S:  # for a late publisher, and a job that goes on
         start_s, end_s = min(start_s, now_s - HOLD_S), max(end_s, now_s + HOLD_S)

@@ -1,4 +1,4 @@
-"""JSON over HTTP. Whatever goes wrong becomes a `ServiceError` that holds no secret."""
+"""The HTTP client through which every grid service is asked for JSON."""
 
 import json
 import time
@@ -28,7 +28,9 @@ _RETRY = Retry(
 )
 
 
-class Client:
+class JsonClient:
+    """A session with one service. Any failure becomes a `ServiceError` that holds no secret."""
+
     def __init__(self, base_url: str, secrets: Iterable[str]) -> None:
         self._base_url, self._secrets = base_url, set(secrets)
         self._session = requests.Session()
@@ -50,13 +52,13 @@ class Client:
                 allow_redirects=False,  # a token would follow to the other host
                 stream=True,
             ) as response:
-                return self._answer(response)
+                return self._checked_body(response)
         except requests.Timeout:
             raise ServiceError(f"did not answer in {TIMEOUT_S:g} s") from None
         except (requests.RequestException, HTTPError, OSError) as error:
             raise ServiceError(f"could not be reached ({type(error).__name__})") from None
 
-    def _answer(self, response: requests.Response) -> Any:
+    def _checked_body(self, response: requests.Response) -> Any:
         status, pause = response.status_code, response.headers.get("Retry-After")
         if status == 429 or (status >= 400 and pause):
             raise Throttled(time.time() + _pause_s(pause))
@@ -82,7 +84,7 @@ class Client:
 
 
 def _json(response: requests.Response) -> Any:
-    """None if the body is not JSON."""
+    """Parse a body of bounded size, or return None if it is not JSON."""
     content = bytearray()
     for chunk in response.iter_content(64 * 1024):
         content += chunk

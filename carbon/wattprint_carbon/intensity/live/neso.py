@@ -1,16 +1,16 @@
-"""Great Britain's National Energy System Operator: direct g CO2/kWh by the half hour."""
+"""The client of Great Britain's National Energy System Operator: direct g/kWh by the half hour."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from wattprint_carbon.intensity.live import provider
-from wattprint_carbon.intensity.live.provider import Get, HttpRequest
+from wattprint_carbon.intensity.live.provider import Get, HttpRequest, Provider
 from wattprint_carbon.intensity.series import Point
 from wattprint_carbon.places.lookup import Place, resolve
 from wattprint_carbon.tables import DataSource
 from wattprint_core.errors import InputError
+from wattprint_core.option_names import bad_option, option
 from wattprint_core.parsing.times import utc_text
 from wattprint_core.parsing.units import DAY_S
 
@@ -20,18 +20,14 @@ ZONE_PATTERN = "(?i)" + "|".join((*_NAMED, _POSTCODE))
 
 _NATIONAL = "GB"
 _STEP_S = 1800
-_SOURCE = DataSource(
-    "NESO", "direct", "National Energy System Operator, Carbon Intensity API; CC BY 4.0"
-)
 
 
-@dataclass(frozen=True)
-class Neso:
-    base_url: str
-    zone: str
-    """GB, a region's number, or the outward part of a postcode."""
-    source: DataSource = _SOURCE
-    secrets: tuple[str, ...] = ()
+class Neso(Provider):
+    """The service for one zone: GB, a region's number, or the outward part of a postcode."""
+
+    source = DataSource(
+        "NESO", "direct", "National Energy System Operator, Carbon Intensity API; CC BY 4.0"
+    )
 
     def requests(
         self, start_s: float, end_s: float, now_s: float, get: Get
@@ -69,9 +65,8 @@ class Neso:
 
 def connect(place: Place | None, zone: str | None) -> tuple[Neso, Place | None]:
     if place and place.country != "GB":
-        raise InputError(
-            f"NESO covers Great Britain, not {place.name}. Choose another provider, or --live off."
-        )
+        advice = f"Choose another provider, or {option('live', 'off')}."
+        raise InputError(f"NESO covers Great Britain, not {place.name}. {advice}")
     zone = (zone or _NATIONAL).upper()
     zone = _NAMED.get(zone, zone)
     if postcode := re.fullmatch(_POSTCODE, zone):
@@ -79,10 +74,8 @@ def connect(place: Place | None, zone: str | None) -> tuple[Neso, Place | None]:
         if zone.startswith("BT"):
             raise InputError("NESO does not cover Northern Ireland. Choose another provider.")
     elif zone not in (_NATIONAL, *map(str, range(1, 18))):
-        raise InputError(
-            f"{zone!r} is no NESO zone. Give a postcode such as RG10, a region from 1 to 17, "
-            "England, Scotland, Wales or London."
-        )
+        zones = "a postcode such as RG10, a region from 1 to 17, England, Scotland, Wales or London"
+        raise bad_option("zone", zone, f"That is no NESO zone. Give {zones}.")
     url = provider.base_url("WATTPRINT_NESO_URL", "https://api.carbonintensity.org.uk")
     return Neso(url, zone), place or resolve("GB")
 

@@ -1,17 +1,19 @@
-"""What a grid service's client must do, and the parts that clients share."""
+"""The base class of a grid service's client, and the parts that clients share."""
 
 import math
 import os
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, ClassVar
 from urllib.parse import urlsplit
 
 from wattprint_carbon.intensity.annual import MAX_G_PER_KWH
 from wattprint_carbon.intensity.series import Point
 from wattprint_carbon.tables import DataSource
 from wattprint_core.errors import InputError
+from wattprint_core.option_names import option
 from wattprint_core.parsing.times import read_stamp
 
 
@@ -27,6 +29,8 @@ class Refused(ServiceError):
 
 
 class Throttled(ServiceError):
+    """The service wants no requests before `until_s`."""
+
     def __init__(self, until_s: float) -> None:
         super().__init__("asked for a pause between requests")
         self.until_s = until_s
@@ -34,6 +38,8 @@ class Throttled(ServiceError):
 
 @dataclass(frozen=True)
 class HttpRequest:
+    """One GET request to a service, and whether its answer is a forecast."""
+
     path: str
     query: Mapping[str, str | int] = field(default_factory=dict)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
@@ -43,34 +49,31 @@ class HttpRequest:
 Get = Callable[[HttpRequest], Any]
 
 
-class Provider(Protocol):
-    """One service, for one zone. Frozen, so that equal ones can share what they fetch."""
+@dataclass(frozen=True)
+class Provider(ABC):
+    """One service, for one zone. It is frozen, so that equal ones can share what they fetch."""
 
-    @property
-    def source(self) -> DataSource: ...
-    @property
-    def base_url(self) -> str: ...
-    @property
-    def zone(self) -> str: ...
-    @property
-    def secrets(self) -> tuple[str, ...]: ...
+    source: ClassVar[DataSource]
+    base_url: str
+    zone: str
+    secrets: tuple[str, ...] = field(default=(), repr=False)
 
-    def __hash__(self) -> int: ...
-
+    @abstractmethod
     def requests(
         self, start_s: float, end_s: float, now_s: float, get: Get
     ) -> Iterator[HttpRequest]:
-        """Those that cover a span, the most useful first. `get` is for logging in."""
+        """Yield the requests that cover a span, the most useful first. `get` is for logging in."""
 
+    @abstractmethod
     def parse(self, body: Any, request: HttpRequest) -> list[Point]:
-        """A body of the wrong shape may raise any of `NONSENSE`."""
+        """Return an answer's figures. A body of the wrong shape may raise any of `NONSENSE`."""
 
 
 NONSENSE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
 def base_url(variable: str, default: str) -> str:
-    """From the environment alone: a project's file must not choose where a token is sent."""
+    """Read a URL from the environment. A project's file must not choose where a token goes."""
     url = os.environ.get(variable, "").strip().rstrip("/") or default
     try:
         parts = urlsplit(url)
@@ -84,13 +87,10 @@ def base_url(variable: str, default: str) -> str:
 def secret(variable: str, service: str, *, in_header: bool = False) -> str:
     value = os.environ.get(variable, "").strip()
     if not value:
-        raise InputError(
-            f"{service} needs {variable}. Set it in the environment, or use --live off."
-        )
+        advice = f"Set it in the environment, or use {option('live', 'off')}."
+        raise InputError(f"{service} needs {variable}. {advice}")
     if in_header and not is_token(value):
-        raise InputError(
-            f"{variable} holds a space or an odd character. Set it to the token alone."
-        )
+        raise InputError(f"{variable} holds a space or an odd character. Give the token alone.")
     return value
 
 
@@ -99,7 +99,7 @@ def is_token(value: str) -> bool:
 
 
 def chunks(start_s: float, end_s: float, longest_s: float) -> Iterator[tuple[float, float]]:
-    """Newest first."""
+    """Split a span into parts of at most `longest_s`, the newest first."""
     for index in range(math.ceil((end_s - start_s) / longest_s)):
         yield max(start_s, end_s - (index + 1) * longest_s), end_s - index * longest_s
 
@@ -114,7 +114,7 @@ def unix_s(text: str) -> float:
 def points(
     start_s: float, end_s: float, value: object, *, forecast: bool, scale: float = 1.0
 ) -> list[Point]:
-    """One point; or none for a null, or a figure that no grid could have."""
+    """Return one point, or none for a null or a figure that no grid could have."""
     if not 0 < start_s < end_s <= min(start_s + 86400, 1e10):
         raise ValueError("not an interval")
     if value is None:

@@ -1,30 +1,32 @@
-"""From a provider's name and a user's place to a live grid."""
+"""The table of live services, and the `Grid` that follows one of them for a place."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 
 from wattprint_carbon.intensity.grid import GridLabel, GridResponse
 from wattprint_carbon.intensity.live import electricitymaps, energy_charts, neso, watttime
 from wattprint_carbon.intensity.live.feed import Feed
-from wattprint_carbon.intensity.live.provider import Provider
 from wattprint_carbon.places.lookup import Place, resolve
 from wattprint_core.errors import InputError
 from wattprint_core.files import home
+from wattprint_core.option_names import bad_option
 
-_Connect = Callable[[Place | None, str | None], tuple[Provider, Place | None]]
-_SERVICES: dict[str, tuple[_Connect, str | None]] = {
-    "electricitymaps": (electricitymaps.connect, electricitymaps.ZONE_PATTERN),
-    "neso": (neso.connect, neso.ZONE_PATTERN),
-    "energycharts": (energy_charts.connect, energy_charts.ZONE_PATTERN),
-    "watttime": (watttime.connect, watttime.ZONE_PATTERN),
+# Each module has `connect`, and `ZONE_PATTERN` for the zones that may be given as a region.
+_SERVICES = {
+    "electricitymaps": electricitymaps,
+    "neso": neso,
+    "energy-charts": energy_charts,
+    "watttime": watttime,
 }
+_feed = lru_cache(maxsize=256)(Feed)
+"""Feeds are shared, so that a dead service costs a process one wait, not one for each estimate."""
 
 
 @dataclass(frozen=True)
 class LiveGrid:
+    """A `Grid` whose figures come from a live service."""
+
     label: GridLabel
     feed: Feed
 
@@ -39,14 +41,12 @@ class LiveGrid:
 
 
 def live_grid(name: str, region: str | None, zone: str | None) -> tuple[LiveGrid, Place | None]:
-    """With the place whose table stands in for it. `region` may be one of the service's zones."""
-    service = _SERVICES.get(re.sub(r"[\s_-]", "", name.lower()))
+    """Return a live grid, and the place whose table fills its gaps. `region` may be a zone."""
+    services = {known.replace("-", ""): module for known, module in _SERVICES.items()}
+    service = services.get(re.sub(r"[\s_-]", "", name.lower()))
     if service is None:
-        raise InputError(
-            f"No live provider is named {name!r}. "
-            "Give electricitymaps, neso, energy-charts, watttime or off."
-        )
-    connect, zone_pattern = service
+        raise bad_option("live", name, f"Give {', '.join(_SERVICES)} or off.")
+    connect, zone_pattern = service.connect, service.ZONE_PATTERN
     try:
         place = None if region is None else resolve(region)
     except InputError:
@@ -54,7 +54,8 @@ def live_grid(name: str, region: str | None, zone: str | None) -> tuple[LiveGrid
             raise
         place, zone = None, region
     if place and zone and (other := connect(None, zone)[1]) and other.country != place.country:
-        raise InputError(f"The zone {zone} is not in {place.name}. Correct one, or leave it out.")
+        message = f"The zone {zone} is not in {place.name}. Correct one, or leave it out."
+        raise InputError(message, fields=("region", "zone"))
     provider, place = connect(place, zone)
     if place and not zone:
         label = GridLabel(provider.source, "live", place.code, place.name)
@@ -62,9 +63,3 @@ def live_grid(name: str, region: str | None, zone: str | None) -> tuple[LiveGrid
         named = provider.zone if provider.source.name != "NESO" else f"Great Britain, {zone}"
         label = GridLabel(provider.source, "live", place.code if place else provider.zone, named)
     return LiveGrid(label, _feed(provider, home() / "cache" / "grid")), place
-
-
-@lru_cache(maxsize=256)
-def _feed(provider: Provider, folder: Path) -> Feed:
-    """Shared, so that a dead service costs a process one wait, not one for each estimate."""
-    return Feed(provider, folder)

@@ -1,47 +1,39 @@
-"""WattTime: the marginal rate, which is what one more kWh would emit, every five minutes."""
+"""The client of WattTime: the marginal rate (what one more kWh would emit), every five minutes."""
 
 import base64
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 from wattprint_carbon.intensity.live import provider
-from wattprint_carbon.intensity.live.provider import Get, HttpRequest, ServiceError
+from wattprint_carbon.intensity.live.provider import Get, HttpRequest, Provider, ServiceError
 from wattprint_carbon.intensity.series import Point
 from wattprint_carbon.intensity.series_columns import G_PER_KWH_IN_LB_PER_MWH
 from wattprint_carbon.places.lookup import Place
 from wattprint_carbon.places.zones import place_of_zone
 from wattprint_carbon.tables import DataSource
 from wattprint_core.errors import InputError
+from wattprint_core.option_names import option
 from wattprint_core.parsing.times import utc_text
 from wattprint_core.parsing.units import DAY_S, HOUR_S
 
-# Capitals or an underscore, so that a misspelt country is not taken for one.
+# A zone has capitals or an underscore, so that a misspelt country is not taken for one.
 ZONE_PATTERN = r"[A-Z][A-Z0-9]+|[A-Za-z]+(_[A-Za-z0-9]+)+"
 
 _SIGNAL = "co2_moer"
-_SOURCE = DataSource("WattTime", "direct", "WattTime", marginal=True)
 
 
-@dataclass(frozen=True)
-class WattTime:
-    base_url: str
-    zone: str
-    user: str = field(repr=False)
-    password: str = field(repr=False)
-    source: DataSource = _SOURCE
+class WattTime(Provider):
+    """The service for one of its regions. The secrets are the user's name and password."""
 
-    @property
-    def secrets(self) -> tuple[str, ...]:
-        return self.user, self.password
+    source = DataSource("WattTime", "direct", "WattTime", marginal=True)
 
     def requests(
         self, start_s: float, end_s: float, now_s: float, get: Get
     ) -> Iterator[HttpRequest]:
-        """Logs in each time, so that a token is never stored and never old."""
-        basic = base64.b64encode(f"{self.user}:{self.password}".encode()).decode()
+        """Log in, then yield the requests. So a token is never stored and never old."""
+        basic = base64.b64encode(":".join(self.secrets).encode()).decode()
         token = get(HttpRequest("/login", headers={"Authorization": f"Basic {basic}"}))["token"]
         if not provider.is_token(token):
             raise ValueError("not a token")
@@ -63,12 +55,9 @@ class WattTime:
         found = []
         for row in body["data"]:
             start_s = provider.unix_s(row["point_time"])
+            span = start_s, start_s + meta["data_point_period_seconds"]
             found += provider.points(
-                start_s,
-                start_s + meta["data_point_period_seconds"],
-                row["value"],
-                forecast=request.forecast,
-                scale=G_PER_KWH_IN_LB_PER_MWH,
+                *span, row["value"], forecast=request.forecast, scale=G_PER_KWH_IN_LB_PER_MWH
             )
         return found
 
@@ -76,10 +65,11 @@ class WattTime:
 def connect(place: Place | None, zone: str | None) -> tuple[WattTime, Place | None]:
     zone = (zone or "").upper()
     if not re.fullmatch(ZONE_PATTERN, zone):
-        raise InputError("WattTime has its own regions. Name yours, as in --zone CAISO_NORTH.")
+        advice = f"Name yours, as in {option('zone', 'CAISO_NORTH')}."
+        raise InputError(f"WattTime has its own regions. {advice}")
     url = provider.base_url("WATTPRINT_WATTTIME_URL", "https://api.watttime.org")
     user = provider.secret("WATTPRINT_WATTTIME_USER", "WattTime")
     password = provider.secret("WATTPRINT_WATTTIME_PASSWORD", "WattTime")
     # Its two-letter names are not all countries: SC is a utility in South Carolina.
     known = place_of_zone(zone) if "_" in zone else None
-    return WattTime(url, zone, user, password), place or known
+    return WattTime(url, zone, (user, password)), place or known
