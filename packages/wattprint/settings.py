@@ -11,7 +11,7 @@ from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, expanded, read_text
 
 _SETTINGS = ("profile", *(name for name, spec in OPTIONS.items() if not spec.per_job))
-_VARIABLES = {name: f"WATTPRINT_{name.upper()}" for name in _SETTINGS}
+_VARIABLES = {f"WATTPRINT_{name.upper()}": name for name in _SETTINGS}
 
 
 def resolve(keywords: Mapping[str, Any]) -> tuple[str | None, CarbonOptions]:
@@ -57,8 +57,9 @@ def layered(weaker: Mapping[str, Any], stronger: Mapping[str, Any]) -> dict[str,
 
 
 def _environment() -> dict[str, Any]:
-    values = ((name, os.environ.get(variable)) for name, variable in _VARIABLES.items())
-    return {name: value.strip() for name, value in values if value and value.strip()}
+    # One pass over the environment is quicker than a failed lookup for each setting.
+    values = {_VARIABLES[key]: os.environ.get(key, "") for key in os.environ if key in _VARIABLES}
+    return {name: value.strip() for name, value in values.items() if value.strip()}
 
 
 def _project() -> Mapping[str, Any]:
@@ -77,7 +78,7 @@ def _project() -> Mapping[str, Any]:
 
 @lru_cache(maxsize=16)
 def _candidates(directory: str) -> tuple[Path, ...]:
-    return tuple(folder / "pyproject.toml" for folder in Path(directory, "file").parents)
+    return tuple(path / "pyproject.toml" for path in (Path(directory), *Path(directory).parents))
 
 
 @lru_cache(maxsize=16)
