@@ -1,4 +1,4 @@
-"""The GTX Titan X's kernel profile, from Guerreiro and others' measurements.
+"""Build the GTX Titan X's kernel profile from Guerreiro and others' measurements.
 
 Run alone, it trains on the microbenchmarks and prints the errors on the real programs.
 """
@@ -33,18 +33,18 @@ CLOCKS_A_MEAN = 8
 
 Row = Mapping[str, str]
 Command = Callable[..., Any]
-"""Runs one of wattprint's programs, and returns its JSON."""
+"""A function that runs one of wattprint's programs, and returns its JSON."""
 
 
 def measurements(data: Path) -> list[dict[str, str]]:
-    """Each measurement, with its benchmark's counts."""
+    """Read each measurement, with its benchmark's counts."""
     by_name = {row["benchmark"]: row for row in read_rows(data / FOLDER / "benchmarks.csv")}
     measured = read_rows(data / FOLDER / "measurements.csv")
     return [by_name[row["benchmark"]] | row for row in measured]
 
 
 def runs_csv(rows: Sequence[Row]) -> str:
-    """A workload is a family of near-identical benchmarks."""
+    """Format measurements as a runs CSV. A workload is a family of near-identical benchmarks."""
     return _csv(
         [
             {
@@ -60,7 +60,7 @@ def runs_csv(rows: Sequence[Row]) -> str:
 
 
 def reference_csv(rows: Sequence[Row]) -> str:
-    """Means over several core clocks, and counts per thousand: none is a row of the source."""
+    """Format the reference figures, as means and rounded counts: none is a row of the source."""
     sweeps = defaultdict(list)
     for row in sorted(rows, key=lambda row: (row["benchmark"], float(row[CORE_CLOCK]))):
         sweeps[row["benchmark"], row[MEMORY_CLOCK]].append(row)
@@ -76,7 +76,7 @@ def reference_csv(rows: Sequence[Row]) -> str:
 
 
 def write_profile(data: Path, out: Path, run: Command) -> Path:
-    """With its reference figures beside it."""
+    """Build the profile under `out`, with its reference figures beside it."""
     rows, path = measurements(data), out / KERNELS / f"{NAME}.toml"
     with tempfile.TemporaryDirectory() as folder:
         bundle = _bundle(rows, Path(folder, "all"), run)
@@ -86,7 +86,7 @@ def write_profile(data: Path, out: Path, run: Command) -> Path:
 
 
 def transfer(data: Path, run: Command) -> dict[str, tuple[float, float]]:
-    """Trained on the microbenchmarks: the model's and the mean's error on the real programs."""
+    """Train on the microbenchmarks, and return its and the mean's errors on the real programs."""
     rows = measurements(data)
     real = [row | {"family": row["benchmark"]} for row in rows if row["suite"] == "real"]
     tests = {"default clocks": list(filter(_at_default, real)), "all clocks": real}
@@ -97,9 +97,8 @@ def transfer(data: Path, run: Command) -> dict[str, tuple[float, float]]:
         run("modeller", "build", micro, "--method=knn", "--out", profile, "--max-error=100")
         for name, tested in tests.items():
             against = _bundle(tested, Path(folder, "real"), run)
-            (model,) = run("modeller", "check", profile, "--against", against)["profiles"][0][
-                "models"
-            ]
+            (checked,) = run("modeller", "check", profile, "--against", against)["profiles"]
+            (model,) = checked["models"]
             errors[name] = model["error"], model["mean_error"]
     return errors
 

@@ -1,4 +1,4 @@
-"""A profile's TOML file."""
+"""Write a profile's TOML file, with a header that explains it."""
 
 import re
 from pathlib import Path
@@ -10,14 +10,28 @@ from wattprint_models.profiles.profile import Profile, profile_data
 
 _HEADER = """\
 # A wattprint profile. Each model gives joules as the sum of coefficient * term, in SI units.
+"""
+_KERNEL_HEADER = """\
+# A wattprint profile of GPU kernels: watts = by_workload_w * exp(mean over members of blend * m),
+# where m is the weighted mean log ratio of the member's k nearest points.
+# A point is a coordinate for each feature, a log ratio and a weight.
+"""
+_ERRORS = """\
 # Errors are fractions. The 90% interval is the estimate divided and multiplied by interval_factor.
 
 """
 _SIMULATED = "# Measured under WATTPRINT_SYSFS: the meter may be simulated.\n"
-_NUMBER_PAIR = re.compile(r"\[\n +([-+.\de]+),\n +([-+.\de]+),\n *\]")
+# tomli-w gives each item of a list a line. These are the lists that read better on one.
+_NUMBER_PAIR = re.compile(r"\[\n((?: +[-+.\de]+,\n){2}) *\]")
+_PLAIN_LIST = re.compile(r'\[\n((?: +(?:[-+.\de]+|"\w+"),\n)+) *\]')
 
 
 def write_profile(profile: Profile, path: Path) -> None:
-    text = _NUMBER_PAIR.sub(r"[\1, \2]", tomli_w.dumps(profile_data(profile)))
-    doubt = _SIMULATED * any(bundle.sysfs_replaced is True for bundle in profile.bundles)
-    write_atomic(path, doubt + _HEADER + text)
+    header, short_list = _HEADER, _NUMBER_PAIR
+    if profile.is_for_kernels:
+        header, short_list = _KERNEL_HEADER, _PLAIN_LIST
+    elif any(bundle.sysfs_replaced for bundle in profile.bundles):
+        header = _SIMULATED + header
+    text = tomli_w.dumps(profile_data(profile))
+    text = short_list.sub(lambda found: f"[{' '.join(found[1].split())[:-1]}]", text)
+    write_atomic(path, header + _ERRORS + text)

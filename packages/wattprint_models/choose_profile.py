@@ -1,12 +1,12 @@
 """Choose what describes a machine: a forced profile, one of its CPU, or the prior."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from wattprint_core.estimate import Basis
 from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice
+from wattprint_core.option_names import option
 from wattprint_core.plausibility import MAX_LOGICAL_CPUS
 from wattprint_models.catalogue.cpu_names import model_key, names_a_model
 from wattprint_models.catalogue.servers import describe_server
@@ -16,7 +16,6 @@ from wattprint_models.prior.server import server_prior
 from wattprint_models.prior.time_profile import Prior
 from wattprint_models.profiles.matching import MatchLevel, best_match, match_level, time_error
 from wattprint_models.profiles.profile import Profile
-from wattprint_models.profiles.resize import resized
 
 # Assumed: no profile has been checked on a machine other than its own.
 RESIZED_WIDENING = 1.3
@@ -27,8 +26,10 @@ FOREIGN_WIDENING = 3.0
 
 @dataclass(frozen=True)
 class ProfileMatch:
+    """The profile chosen for a machine, and how far it can be trusted there."""
+
     profile: Profile
-    """It describes a whole host of `host_cpus`."""
+    """The profile or the prior, which describes a whole host of `host_cpus`."""
     basis: Basis
     is_prior: bool
     tdp_w: float | None
@@ -36,7 +37,7 @@ class ProfileMatch:
     host_cpus: int
     host_cpus_guessed: bool
     interval_widening: float
-    """Multiplies the interval factors of `profile`."""
+    """The factor by which to widen the intervals of `profile`."""
     error_measured: bool
     """False if the `held_out_error` of `profile` was not measured on a machine like this."""
     notices: tuple[Notice, ...]
@@ -53,54 +54,45 @@ class ProfileMatch:
 def choose_profile(
     machine: Machine, *, profile: Profile | None = None, host_cpus: int | None = None
 ) -> ProfileMatch:
-    """Always gives an answer. Its warnings say what was assumed."""
+    """Return the best description of a machine. It never fails, and warns of what it assumes."""
     known_cpus, notices = _known_host_cpus(machine, host_cpus)
-    matched = profile
-    if matched is None:
-        matched, unreadable = best_match(machine)
+    if profile is None:
+        profile, unreadable = best_match(machine)
         notices += unreadable
-    if matched is None:
+    if profile is None:
         return _with_prior(machine, known_cpus, notices)
-    calibrated = _with_profile(machine, matched, known_cpus, notices)
-    if time_error(matched) is not None:
+    if profile.kinds == {"thesis"}:  # its intercept is for a whole run, not for each interval
+        text = f"Profile {profile.name} is of the thesis method, so it takes only given counts."
+        notices.append(Notice("profile_needs_counters", f"{text} The prior is used."))
+        return _with_prior(machine, known_cpus, notices)
+    calibrated = _with_profile(machine, profile, known_cpus, notices)
+    if time_error(profile) is not None:
         return calibrated
-    notices.append(
-        Notice(
-            "profile_needs_counters",
-            f"Profile {matched.name} needs counters. Without them, the prior is used.",
-        )
-    )
+    text = f"Profile {profile.name} needs counters. Without them, the prior is used."
+    notices.append(Notice("profile_needs_counters", text))
     return replace(_with_prior(machine, known_cpus, notices), counted=calibrated)
 
 
 def machine_named(cpu_model: str) -> Machine:
-    """A machine of which only the CPU's name is known."""
+    """Return a machine of which only the CPU's name is known."""
     name = " ".join(cpu_model.split())
     return Machine(name=name, cpu_model=name)
 
 
 def _known_host_cpus(machine: Machine, given: int | None) -> tuple[int | None, list[Notice]]:
-    """The host's logical CPUs if they need no guess, and why `given` was not used."""
-    seen = machine.logical_cpus
-    own = None if machine.virtual else seen
-    if given is None or given == own:
-        return own, []
-    if machine.virtual is False and own:
-        return own, [
-            Notice(
-                "host_cpus_ignored",
-                f"--host-cpus {given} is not used: this is no guest, and it has {own} CPUs.",
-            )
-        ]
-    if not (seen or 1) <= given <= MAX_LOGICAL_CPUS:
-        return own, [
-            Notice(
-                "host_cpus_ignored",
-                f"--host-cpus {given} is not used: it must lie between this machine's own "
-                f"{seen or 1} and {MAX_LOGICAL_CPUS}.",
-            )
-        ]
-    return given, []
+    """Return the host's logical CPUs if they need no guess, and a warning if `given` is unused."""
+    visible = machine.logical_cpus
+    known = None if machine.virtual else visible
+    if given is None or given == known:
+        return known, []
+    if machine.virtual is False and known:
+        reason = f"this is no guest, and it has {known} CPUs"
+    elif not (visible or 1) <= given <= MAX_LOGICAL_CPUS:
+        reason = f"it must lie between this machine's own {visible or 1} and {MAX_LOGICAL_CPUS}"
+    else:
+        return given, []
+    text = f"{option('host_cpus', given)} is not used: {reason}."
+    return known, [Notice("host_cpus_ignored", text)]
 
 
 def _tdp_w(machine: Machine) -> float | None:
@@ -117,9 +109,7 @@ def _prior(machine: Machine, known_cpus: int | None) -> Prior:
     return server_prior(machine, server, tables.era(server.generation.year))
 
 
-def _with_prior(
-    machine: Machine, known_cpus: int | None, notices: Sequence[Notice]
-) -> ProfileMatch:
+def _with_prior(machine: Machine, known_cpus: int | None, earlier: list[Notice]) -> ProfileMatch:
     prior = _prior(machine, known_cpus)
     guess = [] if known_cpus else [_guess_notice(prior.host_cpus)]
     return ProfileMatch(
@@ -131,15 +121,15 @@ def _with_prior(
         host_cpus_guessed=known_cpus is None,
         interval_widening=prior.host_widening,
         error_measured=prior.error_measured,
-        notices=(*notices, *prior.notices, *guess),
+        notices=(*earlier, *prior.notices, *guess),
     )
 
 
 def _with_profile(
-    machine: Machine, profile: Profile, known_cpus: int | None, earlier: Sequence[Notice]
+    machine: Machine, profile: Profile, known_cpus: int | None, earlier: list[Notice]
 ) -> ProfileMatch:
-    related = match_level(profile.machine, machine)
-    widening, notices = _doubt_about_cpu(profile, machine, related)
+    level = match_level(profile.machine, machine)
+    widening, notices = _doubt_about_cpu(profile, machine, level)
     host_cpus, guessed = known_cpus, False
     if host_cpus is None and (calibrated_cpus := profile.machine.logical_cpus):
         host_cpus = calibrated_cpus * math.ceil((machine.logical_cpus or 1) / calibrated_cpus)
@@ -147,11 +137,11 @@ def _with_profile(
         host_cpus, guessed = _prior(machine, None).host_cpus, True
         widening *= GUESSED_HOST_WIDENING
         notices.append(_guess_notice(host_cpus))
-    if related:
+    if level:
         profile, differences = _fit_to_host(profile, machine, host_cpus)
         widening *= RESIZED_WIDENING if differences else 1
         notices += differences
-    basis: Basis = "calibrated" if related is MatchLevel.MODEL else "prior"
+    basis: Basis = "calibrated" if level is MatchLevel.MODEL else "prior"
     return ProfileMatch(
         profile=profile,
         basis=basis,
@@ -160,7 +150,7 @@ def _with_profile(
         host_cpus=host_cpus,
         host_cpus_guessed=guessed,
         interval_widening=widening,
-        error_measured=related is MatchLevel.MODEL,
+        error_measured=level is MatchLevel.MODEL,
         notices=(*earlier, *notices),
     )
 
@@ -169,34 +159,29 @@ def _guess_notice(host_cpus: int) -> Notice:
     return Notice(
         "host_size_guessed",
         f"The host's size cannot be seen from here. {host_cpus} logical CPUs are assumed, "
-        "so the interval is wider. Give the real number with --host-cpus.",
+        f"so the interval is wider. Give the real number with {option('host_cpus')}.",
     )
 
 
 def _doubt_about_cpu(
-    profile: Profile, machine: Machine, related: MatchLevel
+    profile: Profile, machine: Machine, level: MatchLevel
 ) -> tuple[float, list[Notice]]:
-    if related is MatchLevel.MODEL:
+    """Return how much to widen the interval of a profile that may be of another CPU, and why."""
+    if level is MatchLevel.MODEL:
         return 1.0, []
     theirs, ours = profile.machine.cpu_model, machine.cpu_model or "unknown"
     origin = f"Profile {profile.name} " + (f"is of {theirs!r}" if theirs else "names no CPU")
-    if related is MatchLevel.GENERATION:
-        return GENERATION_WIDENING, [
-            Notice(
-                "profile_of_similar_cpu",
-                f"{origin}. This CPU, {ours!r}, has the same family and model numbers but may be "
-                "another part, so the figure does not count as calibrated and the interval is "
-                "wider.",
-            )
-        ]
-    return FOREIGN_WIDENING, [
-        Notice(
-            "profile_of_other_cpu",
-            f"{origin}, and this CPU is {ours!r}, so the figure does not count as calibrated and "
-            "the interval is wider. `collector calibrate` on a machine of this type makes one "
-            "that fits.",
+    if level is MatchLevel.GENERATION:
+        text = (
+            f"{origin}. This CPU, {ours!r}, has the same family and model numbers but may be "
+            "another part, so the figure does not count as calibrated and the interval is wider."
         )
-    ]
+        return GENERATION_WIDENING, [Notice("profile_of_similar_cpu", text)]
+    text = (
+        f"{origin}, and this CPU is {ours!r}, so the figure does not count as calibrated and the "
+        "interval is wider. `collector calibrate` on a machine of this type makes one that fits."
+    )
+    return FOREIGN_WIDENING, [Notice("profile_of_other_cpu", text)]
 
 
 def _fit_to_host(
@@ -204,26 +189,24 @@ def _fit_to_host(
 ) -> tuple[Profile, list[Notice]]:
     """Resize a profile of this CPU to the host, and say how the two differ."""
     calibrated = profile.machine
-    own = not machine.virtual and host_cpus == machine.logical_cpus
-    if own and machine.sockets and calibrated.sockets and machine.sockets != calibrated.sockets:
-        ours, theirs, unit = machine.sockets, calibrated.sockets, "sockets"
+    sees_host = not machine.virtual and host_cpus == machine.logical_cpus
+    sockets = machine.sockets if sees_host else None
+    if sockets and calibrated.sockets and sockets != calibrated.sockets:
+        ours, theirs, unit = sockets, calibrated.sockets, "sockets"
     elif calibrated.logical_cpus in (None, host_cpus):
         return profile, []
-    elif own and machine.sockets and machine.sockets == calibrated.sockets:
-        return profile, [
-            Notice(
-                "profile_threads_differ",
-                f"Profile {profile.name} was calibrated with {calibrated.logical_cpus} logical "
-                f"CPUs, and this machine has {host_cpus} (is SMT set otherwise?), so the interval "
-                "is wider.",
-            )
-        ]
+    elif sockets and sockets == calibrated.sockets:
+        text = (
+            f"Profile {profile.name} was calibrated with {calibrated.logical_cpus} logical CPUs, "
+            f"and this machine has {host_cpus} (is SMT set otherwise?), so the interval is wider."
+        )
+        return profile, [Notice("profile_threads_differ", text)]
     else:
         ours, theirs, unit = host_cpus, calibrated.logical_cpus or host_cpus, "logical CPUs"
-    return resized(profile, ours / theirs), [
-        Notice(
-            "profile_resized",
-            f"Profile {profile.name} was calibrated with {theirs} {unit}, and this host has "
-            f"{ours}. It is scaled to match, and the interval is wider.",
-        )
-    ]
+    from wattprint_models.profiles.resize import resized  # few machines need it
+
+    text = (
+        f"Profile {profile.name} was calibrated with {theirs} {unit}, and this host has {ours}. "
+        "It is scaled to match, and the interval is wider."
+    )
+    return resized(profile, ours / theirs), [Notice("profile_resized", text)]

@@ -1,4 +1,4 @@
-"""Where a meter and a model both speak: which figure to take, and how far apart they are."""
+"""Combine a meter's figures with a model's, and warn where the two disagree."""
 
 from collections.abc import Mapping
 
@@ -13,7 +13,7 @@ _PARTS_OF_A_PACKAGE = {"core", "uncore"}
 
 
 def best_of(measured: Domains, modelled: Domains) -> dict[str, DomainEstimate]:
-    """What was measured, and each modelled domain that neither contains it nor lies within it."""
+    """Return the measured domains, and each modelled one that overlaps none of them."""
     summed = set(boundary(measured)) - _PARTS_OF_A_PACKAGE
     apart = {
         name: part
@@ -24,6 +24,7 @@ def best_of(measured: Domains, modelled: Domains) -> dict[str, DomainEstimate]:
 
 
 def disagreement(measured: Domains, modelled: Domains) -> dict[str, float]:
+    """Return the fraction by which the model exceeds the meter, for each domain with both."""
     return {
         name: modelled[name].energy_j / part.energy_j - 1
         for name, part in measured.items()
@@ -32,7 +33,7 @@ def disagreement(measured: Domains, modelled: Domains) -> dict[str, float]:
 
 
 def disagreement_notices(profile: str, measured: Domains, modelled: Domains) -> list[Notice]:
-    """One for each domain whose measured and modelled intervals do not meet."""
+    """Warn of each domain whose measured and modelled intervals do not meet."""
     return [
         Notice(
             "profile_disagrees_with_meter",
@@ -47,12 +48,11 @@ def disagreement_notices(profile: str, measured: Domains, modelled: Domains) -> 
 
 
 def counting_notice(profile: Profile, counting: Counting | None) -> list[Notice]:
+    """Warn if the counts cover the kernel and the profile's did not, or the reverse."""
     if not (profile.counting and counting) or profile.counting == counting:
         return []
-    return [
-        Notice(
-            "counting_differs",
-            f"These are {counting} counts, but {profile.name} was calibrated on {profile.counting} "
-            "counts, so its interval may not hold. Count the same way (in perf, :u is user only).",
-        )
-    ]
+    text = (
+        f"These are {counting} counts, but {profile.name} was calibrated on {profile.counting} "
+        "counts, so its interval may not hold. Count the same way (in perf, :u is user only)."
+    )
+    return [Notice("counting_differs", text)]

@@ -23,7 +23,9 @@ def scaled(profile, factor):
     return replace(
         profile,
         domains={
-            name: replace(domain, models={rung: wrong(m) for rung, m in domain.models.items()})
+            name: replace(
+                domain, models={model_name: wrong(m) for model_name, m in domain.models.items()}
+            )
             for name, domain in profile.domains.items()
         },
     )
@@ -54,9 +56,9 @@ def test_one_wrong_model_fails_unless_its_own_error_is_larger(name):
     runs = reference_runs(profile, None)
     for factor, blind_above in ((0.8, 0.2), (1.2, 0.2), (0.5, ROUGH_ERROR), (2, ROUGH_ERROR)):
         for key, domain in scaled(profile, factor).domains.items():
-            for rung, model in domain.models.items():
-                one = replace(domain, models={**profile.domains[key].models, rung: model})
-                wrong = replace(profile, domains={**profile.domains, key: one})
+            for model_name, model in domain.models.items():
+                changed = replace(domain, models={**profile.domains[key].models, model_name: model})
+                wrong = replace(profile, domains={**profile.domains, key: changed})
                 verdicts = [*check(wrong, runs), *check_domains(wrong, runs)]
                 assert model.held_out_error > blind_above or not all(v.passed for v in verdicts)
 
@@ -97,7 +99,7 @@ def test_max_error_is_for_the_best_model_and_spares_the_rough_ones():
 def test_max_error_must_be_a_percentage(value):
     result = cli("modeller", "check", f"--max-error={value}")
     assert result.status == 2
-    assert "takes a percentage" in result.err
+    assert "--max-error" in result.err
 
 
 @pytest.mark.parametrize("name", SHIPPED)

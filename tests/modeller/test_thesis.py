@@ -103,15 +103,15 @@ def test_an_estimate_applies_the_intercept_and_claims_no_measured_error(tmp_path
     assert result["energy_j"] == pytest.approx(2 + 1 + 6)
     assert result["basis"] == "prior"
     assert result["domains"]["package"]["held_out_error"] is None
-    assert "is assumed" in result["warnings"][0]
+    assert result["warning_codes"][0] == "error_not_measured"
     half = estimate(tmp_path, "--ins", "1G", "--cyc", "2G", "--share", "0.5", "--json").json()
     assert half["energy_j"] == pytest.approx(1 + 1 + 6)
-    assert "needs cycles" in estimate(tmp_path, "--ins", "1G").err
+    assert "cycles" in estimate(tmp_path, "--ins", "1G").err
 
 
 def test_a_negative_estimate_is_refused(tmp_path):
     built = thesis(bundle_of(linear_runs(j_per_instruction=-1e-9), tmp_path)).json()
-    assert "negative" in built["warnings"][0]
+    assert built["warning_codes"][0] == "coefficient_negative"
     outcome = estimate(tmp_path, "--ins", "90G", "--cyc", "10G")
     assert outcome.status == 2
     assert "-58 J" in outcome.err
@@ -160,8 +160,8 @@ def test_its_terminal_output_and_report_say_that_the_error_is_unknown(tmp_path):
             (),
             "fixed ratio",
         ),
-        (linear_runs(), ("--max-error", "5"), "has none"),
-        (linear_runs(), ("--method", "default", "--remove-outliers"), "is for --method thesis"),
+        (linear_runs(), ("--max-error", "5"), "--max-error"),
+        (linear_runs(), ("--method", "default", "--remove-outliers"), "--remove-outliers"),
     ],
 )
 def test_what_it_cannot_fit_is_named(tmp_path, runs, options, message):
@@ -176,4 +176,5 @@ def test_checking_or_showing_its_profile_says_that_it_has_no_error(tmp_path):
     thesis(bundle)
     checked = cli("modeller", "check", profile, "--against", bundle)
     assert (checked.status, "no held-out error" in checked.err) == (2, True)
-    assert "measures no error" in cli("estimate", "profiles", profile).out
+    assert "90%" not in cli("estimate", "profiles", profile).out
+    assert cli("estimate", "profiles", profile, "--json").json()["held_out_error"] == {}

@@ -4,8 +4,10 @@ import pytest
 
 from wattprint_core.errors import InputError
 from wattprint_core.machine import Machine
-from wattprint_models.profiles.apply import MAX_WIDENING, apply_profile
+from wattprint_models.profiles.apply import apply_profile
+from wattprint_models.profiles.linear import MAX_WIDENING
 from wattprint_models.profiles.profile import Domain, LinearModel, Profile
+from wattprint_models.profiles.thesis import ThesisModel
 
 TIME = LinearModel(
     0.1,
@@ -27,7 +29,7 @@ JOB = {"wall_s": 2, "cpu_s": 4, "instructions": 4e9, "cycles": 4e9, "misses": 1e
 
 def factor(inputs):
     estimate = apply_profile(PROFILE, inputs)
-    return estimate.high_j / estimate.energy_j, len(estimate.warnings)
+    return estimate.high_j / estimate.energy_j, estimate.warning_codes.count("outside_calibration")
 
 
 def test_the_most_accurate_model_with_its_inputs_is_used():
@@ -70,6 +72,30 @@ def test_the_voltage_is_interpolated_and_flat_beyond_the_table():
     assert [each.energy_j for each in watts] == [1, 4, 9]
 
 
-def test_missing_inputs_are_named():
-    with pytest.raises(InputError, match=r"given cycles\. It needs cpu_s \+ wall_s"):
+def test_missing_inputs_are_named_and_no_given_one_is_blamed():
+    with pytest.raises(InputError, match=r"cycles.*cpu_s \+ wall_s") as raised:
         apply_profile(PROFILE, {"cycles": 1e9})
+    assert raised.value.fields == ()
+
+
+@pytest.mark.parametrize(
+    ("model", "inputs", "share", "fields"),
+    [
+        (TIME, JOB, 2, ("share",)),
+        (TIME, {**JOB, "misses": -1}, 1, ("misses",)),
+        (TIME, {**JOB, "cycles": 1}, 1, ("instructions", "cycles")),
+        (replace(TIME, coefficients={"cycles": 1e308}), JOB, 1, ("cycles",)),
+        (ThesisModel(-9, 0, 0, 0), JOB, 1, ("instructions", "cycles")),
+    ],
+)
+def test_any_other_error_holds_the_inputs_at_fault(model, inputs, share, fields):
+    with pytest.raises(InputError) as raised:
+        apply_profile(replace(PROFILE, domains={"package": Domain({"m": model})}), inputs, share)
+    assert raised.value.fields == fields
+
+
+def test_a_model_whose_error_is_unmeasured_is_the_last_resort():
+    domain = Domain({"thesis": ThesisModel(1, 0, 0, 0), "time": TIME})
+    profile = replace(PROFILE, domains={"package": domain})
+    assert apply_profile(profile, JOB).domains["package"].model == "time"
+    assert apply_profile(profile, {"instructions": 1, "cycles": 1}).energy_j == 1

@@ -9,6 +9,7 @@ from wattprint_models.choose_profile import choose_profile, machine_named
 from wattprint_models.profiles.apply import apply_profile
 from wattprint_models.profiles.profile import Domain, LinearModel, Profile, profile_data
 from wattprint_models.profiles.registry import find_profile, profile_paths, user_folder
+from wattprint_models.profiles.thesis import ThesisModel
 
 METAL = Machine("x", "AMD EPYC 7763 64-Core Processor", "AuthenticAMD", 25, 1, 1, None, 2, 128, 256)
 METAL = replace(METAL, virtual=False)
@@ -35,8 +36,8 @@ def test_every_shipped_profile_that_names_its_cpu_is_found_by_that_name():
     named = [profile for profile in profiles if profile.machine.cpu_model]
     assert named
     for profile in named:
-        choice = choose_profile(machine_named(profile.machine.cpu_model))
-        assert (choice.matched.name, (choice.counted or choice).basis) == (
+        match = choose_profile(machine_named(profile.machine.cpu_model))
+        assert (match.matched.name, (match.counted or match).basis) == (
             profile.name,
             "calibrated",
         )
@@ -60,10 +61,10 @@ def test_only_the_same_model_matches(name, profile):
 @pytest.mark.parametrize("machine", [METAL, GUEST])
 def test_a_metal_profile_serves_its_own_machine_and_its_guests(machine):
     profile = install(METAL)
-    choice = choose_profile(machine)
-    assert choice.profile == choice.matched == profile
-    assert (choice.basis, choice.host_cpus, choice.host_cpus_guessed) == ("calibrated", 256, False)
-    assert (choice.interval_widening, choice.notices) == (1, ())
+    match = choose_profile(machine)
+    assert match.profile == match.matched == profile
+    assert (match.basis, match.host_cpus, match.host_cpus_guessed) == ("calibrated", 256, False)
+    assert (match.interval_widening, match.notices) == (1, ())
 
 
 def test_a_masked_name_matches_only_with_its_family_and_model():
@@ -75,10 +76,10 @@ def test_a_masked_name_matches_only_with_its_family_and_model():
 
 def test_a_masked_guest_uses_a_profile_of_its_generation_without_calling_it_calibrated():
     profile = install(METAL)
-    choice = choose_profile(MASKED)
-    assert (choice.profile, choice.basis, choice.is_prior) == (profile, "prior", False)
-    assert choice.interval_widening > 1
-    assert codes(choice.notices)[0] == "profile_of_similar_cpu"
+    match = choose_profile(MASKED)
+    assert (match.profile, match.basis, match.is_prior) == (profile, "prior", False)
+    assert match.interval_widening > 1
+    assert codes(match.notices)[0] == "profile_of_similar_cpu"
 
 
 def test_another_part_of_the_same_generation_does_not_match():
@@ -95,19 +96,19 @@ def test_a_profile_without_a_cpu_model_never_matches():
 
 def test_half_the_sockets_draw_half_the_power_at_the_same_load():
     profile = install(METAL)
-    choice = choose_profile(replace(METAL, sockets=1, cores=64, logical_cpus=128))
+    match = choose_profile(replace(METAL, sockets=1, cores=64, logical_cpus=128))
     for busy in (0, 3, 6, 128):
-        assert energy_j(choice.profile, cpu_s=busy) == energy_j(profile, cpu_s=2 * busy) / 2
-    assert choice.profile.domains["package"].models["time"].ranges == {"cpu_s/wall_s": (0, 128)}
-    assert choice.interval_widening > 1
-    assert codes(choice.notices)[0] == "profile_resized"
+        assert energy_j(match.profile, cpu_s=busy) == energy_j(profile, cpu_s=2 * busy) / 2
+    assert match.profile.domains["package"].models["time"].ranges == {"cpu_s/wall_s": (0, 128)}
+    assert match.interval_widening > 1
+    assert codes(match.notices)[0] == "profile_resized"
 
 
 def test_switching_smt_off_does_not_halve_the_machine():
     profile = install(METAL)
-    choice = choose_profile(replace(METAL, logical_cpus=128))
-    assert (choice.profile, choice.host_cpus) == (profile, 128)
-    assert codes(choice.notices)[0] == "profile_threads_differ"
+    match = choose_profile(replace(METAL, logical_cpus=128))
+    assert (match.profile, match.host_cpus) == (profile, 128)
+    assert codes(match.notices)[0] == "profile_threads_differ"
 
 
 def test_a_profile_of_the_same_size_is_preferred_and_the_users_own_before_a_shipped_one():
@@ -121,32 +122,39 @@ def test_a_profile_of_the_same_size_is_preferred_and_the_users_own_before_a_ship
 @pytest.mark.parametrize("forced", [False, True])
 def test_a_profile_that_needs_counters_stands_beside_the_prior(forced):
     profile = install(replace(METAL, sockets=1, logical_cpus=128), model=COUNTERS)
-    choice = choose_profile(GUEST, profile=profile if forced else None)
-    assert (choice.is_prior, choice.basis, (choice.counted or choice).basis) == (
+    match = choose_profile(GUEST, profile=profile if forced else None)
+    assert (match.is_prior, match.basis, (match.counted or match).basis) == (
         True,
         "prior",
         "calibrated",
     )
-    assert (choice.counted.interval_widening, choice.counted.notices) == (1, ())
-    assert codes(choice.notices)[0] == "profile_needs_counters"
-    charged_j = energy_j(choice.matched, 4 / choice.counted.host_cpus, cycles=1e9)
+    assert (match.counted.interval_widening, match.counted.notices) == (1, ())
+    assert codes(match.notices)[0] == "profile_needs_counters"
+    charged_j = energy_j(match.matched, 4 / match.counted.host_cpus, cycles=1e9)
     assert charged_j == pytest.approx(energy_j(profile, 4 / 128, cycles=1e9))
 
 
 @pytest.mark.parametrize(("name", "guessed"), [("Xeon-X5650", False), ("obelix96", True)])
 def test_forcing_another_cpus_profile_works_but_is_not_calibrated(name, guessed):
     profile = find_profile(name)
-    choice = choose_profile(GUEST, profile=profile)
-    assert (choice.profile, choice.basis, choice.error_measured) == (profile, "prior", False)
-    assert choice.host_cpus_guessed == guessed
-    assert choice.interval_widening > 2
-    assert codes(choice.notices)[0] == "profile_of_other_cpu"
+    match = choose_profile(GUEST, profile=profile)
+    assert (match.profile, match.basis, match.error_measured) == (profile, "prior", False)
+    assert match.host_cpus_guessed == guessed
+    assert match.interval_widening > 2
+    assert codes(match.notices)[0] == "profile_of_other_cpu"
+
+
+def test_a_thesis_profile_is_never_tracked_since_its_intercept_is_for_a_whole_run():
+    domain = Domain({"thesis": ThesisModel(1, 1e-9, 1e-9, 0)})
+    match = choose_profile(METAL, profile=Profile("old", METAL, {"package": domain}))
+    assert (match.is_prior, match.counted) == (True, None)
+    assert codes(match.notices)[0] == "profile_needs_counters"
 
 
 def test_an_unreadable_profile_is_a_warning():
     profile = install(METAL)
     (user_folder() / "torn.toml").write_bytes(b"name = \xff")
     (user_folder() / "folder.toml").mkdir()
-    choice = choose_profile(METAL)
-    assert choice.profile == profile
-    assert ["torn.toml" in notice.text for notice in choice.notices] == [False, True]
+    match = choose_profile(METAL)
+    assert match.profile == profile
+    assert ["torn.toml" in notice.text for notice in match.notices] == [False, True]

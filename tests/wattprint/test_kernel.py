@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -12,10 +13,11 @@ from scripts import kernel_profile
 from tests.support import needs
 from tests.support.commands import cli
 from wattprint_modeller.methods.knn.search import Points, neighbour_means
-from wattprint_modeller.methods.knn.write_profile import write_kernel_profile
-from wattprint_models.profiles.registry import shipped_folder
-from wattprint_models.ptx.kernel_profile import find_kernel_profile
+from wattprint_modeller.write_profile import write_profile
+from wattprint_models.profiles.profile import Domain
+from wattprint_models.profiles.registry import find_kernel_profile, shipped_folder
 from wattprint_models.ptx.knn import ClockLevel, GpuDevice, KnnModel, KnnSettings
+from wattprint_models.ptx.power import kernel_model
 
 SAMPLE = needs.ROOT / "tests/models/kernels/sample.ptx"
 TITAN = kernel_profile.NAME
@@ -93,17 +95,18 @@ def test_the_table_shows_the_shares_that_the_model_sees(tmp_path):
 def test_instructions_that_were_never_measured_widen_the_interval(tmp_path):
     usual = kernel("--json", file=ptx(tmp_path, fp32=9, loads=1)).json()
     result = kernel("--json", file=ptx(tmp_path, mma=5)).json()
-    assert "tensor is 100.0%" in result["warnings"][0]
+    assert result["warning_codes"][0] == "outside_calibration"
+    assert "tensor" in result["warnings"][0]
     assert result["high_w"] / result["low_w"] > usual["high_w"] / usual["low_w"]
 
 
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        (["--seconds", "0"], "above 0"),
+        (["--seconds", "0"], "--seconds"),
         (["--core-clock", "2000"], "595 to 1164"),
         (["--memory-clock", "2000"], "810, 3505"),
-        (["--device", "H100"], "no device"),
+        (["--device", "H100"], "H100"),
         (["--profile", "i7-8565U"], TITAN),
     ],
 )
@@ -121,20 +124,23 @@ def test_it_needs_no_numpy():
 
 
 def test_other_commands_list_the_profile_or_say_what_takes_it():
-    assert f"{TITAN}: gpu" in cli("estimate", "profiles").out
+    assert re.search(f"{TITAN} +gpu +knn", cli("estimate", "profiles").out)
+    assert "the mean's" in cli("estimate", "profiles", TITAN).out
     assert cli("estimate", "profiles", TITAN, "--json").json()["boundary"] == ["gpu"]
     outcome = cli("estimate", "--profile", TITAN, "--seconds", "1")
     assert outcome.status == 2
-    assert "only `estimate kernel`" in outcome.err
+    assert "`estimate kernel`" in outcome.err
 
 
 @pytest.mark.parametrize(("factor", "status"), [(1, 0), (0.7, 1), (1.3, 1)])
 def test_the_gate_fails_a_wrong_profile(tmp_path, factor, status):
     profile = find_kernel_profile(TITAN)
-    device = profile.model.devices[TITAN]
+    model = kernel_model(profile)
+    device = model.model.devices[TITAN]
     levels = tuple(replace(x, by_workload_w=x.by_workload_w * factor) for x in device.levels)
-    model = replace(profile.model, devices={TITAN: replace(device, levels=levels)})
-    write_kernel_profile(replace(profile, model=model), tmp_path / "p.toml")
+    knn = replace(model.model, devices={TITAN: replace(device, levels=levels)})
+    domain = Domain({"knn": replace(model, model=knn)})
+    write_profile(replace(profile, domains={"gpu": domain}), tmp_path / "p.toml")
     figures = shipped_folder() / "kernels" / f"{TITAN}.reference.csv"
     lines = figures.read_bytes().splitlines(keepends=True)
     (tmp_path / "p.reference.csv").write_bytes(b"".join(lines[3::9]))  # the header, and some rows
@@ -173,6 +179,10 @@ def test_several_gpus_are_compared_through_their_specifications(tmp_path):
         result = kernel("--json", profile="both", file=ptx(tmp_path, **counts)).json()
         assert {d["device"]: d["power_w"] for d in result["devices"]} == pytest.approx(watts, 0.01)
         assert result["device"] == next(iter(watts))
+    chosen = kernel(
+        "--json", "--device=NARROW", "--seconds=2", profile="both", file=tmp_path / "k.ptx"
+    )
+    assert chosen.json()["energy_j"] == pytest.approx(440, 0.01)
     assert cli("modeller", "check", "both", "--against", wide).status == 0
 
 
@@ -181,7 +191,7 @@ def test_threads_and_parameters_are_features(tmp_path, size):
     rows = [row for n in (1, 2, 3) for row in mixes(lambda _, n=n: 70 * n, **{size: 100**n})]
     build(tmp_path, bundle(tmp_path, rows)).json()
     options = {"profile": tmp_path / "p.toml", "file": ptx(tmp_path, loads=50, fp32=50)}
-    assert f"needs --{size}" in kernel(**options).err
+    assert f"--{size}" in kernel(**options).err
     result = kernel(f"--{size}", "1M", "--json", **options).json()
     assert result["power_w"] == pytest.approx(210, 0.01)
 
@@ -193,7 +203,8 @@ def test_neither_a_workloads_own_runs_nor_its_power_column_leak(tmp_path):
     ]
     built = build(tmp_path, bundle(tmp_path, rows * 5)).json()
     assert built["held_out_error"] > 0.3
-    assert "Not used: power_w" in built["warnings"][0]
+    assert built["warning_codes"][0] == "input_unused"
+    assert "power_w" in built["warnings"][0]
 
 
 def test_bundles_that_cannot_give_a_model_are_refused(tmp_path):

@@ -1,4 +1,4 @@
-"""`modeller build`."""
+"""`modeller build`: fit a profile to bundles of measured runs, by one of three methods."""
 
 from enum import Enum
 from pathlib import Path
@@ -8,13 +8,17 @@ import typer
 
 from wattprint_core.errors import InputError
 from wattprint_core.files import refuse_overwrite, write_atomic
-from wattprint_modeller.cli.options import MaxErrorOption, fraction
+from wattprint_core.notice import warning_fields
+from wattprint_core.parsing.units import parse_percent
+from wattprint_modeller.cli.options import MaxErrorOption
 from wattprint_models.profiles.registry import install_profile
 from wattprint_report.command import JsonFlag, output_option
 from wattprint_report.terminal import print_json, say, warn
 
 
 class Method(str, Enum):
+    """The values of --method."""
+
     DEFAULT = "default"
     THESIS = "thesis"
     KNN = "knn"
@@ -51,48 +55,50 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Fit a profile to measured runs, and measure its error on workloads that it never saw."""
-    from wattprint_modeller.cli.build_methods import by_default, by_thesis
-    from wattprint_modeller.prepare.load_bundles import load_bundles
+    from wattprint_modeller.cli.build_methods import by_default, by_knn, by_thesis
     from wattprint_modeller.write_profile import write_profile
 
     _refuse_clashes(bundles, out, report)
     if name is not None and not any(character.isalnum() for character in name):
         raise InputError("--name needs a letter or digit, as in i7-8565U.")
-    name, threshold = name and name.strip(), fraction("--max-error", max_error)
+    name = name and name.strip()
+    threshold = None if max_error is None else parse_percent(max_error, "max_error")
+    _refuse_unused(method, report, threshold, remove_outliers)
     if method is Method.KNN:
-        from wattprint_modeller.cli.build_knn import build_kernels
-
-        if report or remove_outliers:
-            raise InputError("--method knn has no --report and no --remove-outliers. Drop them.")
-        build_kernels(bundles, out, name, threshold, install, as_json)
+        built = by_knn(bundles, name, threshold)
+    elif method is Method.THESIS:
+        built = by_thesis(bundles, name, remove_outliers)
+    else:
+        built = by_default(bundles, name, threshold)
+    write_profile(built.profile, out)
+    if report and built.page:
+        write_atomic(report, built.page())
+    installed = install_profile(out) if install else None
+    if as_json:
+        data = {**built.data(out, installed), "method": method.value}
+        if built.page:
+            data["report"] = report and str(report)
+        print_json(data | warning_fields([*built.bundle_notices, *built.notices]))
         return
-    if method is Method.THESIS:
-        if threshold is not None:
-            raise InputError("--max-error limits a held-out error, and the thesis method has none.")
-    elif remove_outliers:
+    built.show(out, installed)
+    if report:
+        say(f"Wrote {report}")
+    for notice in built.notices:
+        warn(notice)
+
+
+def _refuse_unused(
+    method: Method, report: Path | None, max_error: float | None, remove_outliers: bool
+) -> None:
+    if method is Method.KNN and (report or remove_outliers):
+        raise InputError("--method knn has no --report and no --remove-outliers. Drop them.")
+    if method is Method.THESIS and max_error is not None:
+        raise InputError("--max-error limits a held-out error, and the thesis method has none.")
+    if method is Method.DEFAULT and remove_outliers:
         raise InputError(
             "--remove-outliers is for --method thesis. The default method always keeps outliers "
             "out of the fit, so drop the option."
         )
-    calibration = load_bundles(bundles)
-    if method is Method.THESIS:
-        outcome = by_thesis(calibration, name, remove_outliers)
-    else:
-        outcome = by_default(calibration, name, threshold)
-    write_profile(outcome.profile, out)
-    if report:
-        write_atomic(report, outcome.page())
-    installed = install_profile(out) if install else None
-    if as_json:
-        shared = {"method": method.value, "report": report and str(report)}
-        warnings = [*calibration.warnings, *outcome.warnings]
-        print_json({**outcome.data(out, installed), **shared, "warnings": warnings})
-        return
-    outcome.show(out, installed)
-    if report:
-        say(f"Wrote {report}")
-    for warning in outcome.warnings:
-        warn(warning)
 
 
 def _refuse_clashes(bundles: list[Path], out: Path, report: Path | None) -> None:

@@ -29,7 +29,7 @@ def thesis_json(thesis: Thesis, out: Path, installed: Path | None) -> dict[str, 
             }
             for domain, fit in thesis.fits.items()
         },
-        "dropped": [exclusion_json(each) for each in thesis.removed],
+        "dropped": [exclusion_json(exclusion) for exclusion in thesis.removed],
     }
 
 

@@ -1,1 +1,1 @@
-"""The fitting methods other than the default: the thesis regression and K nearest neighbours."""
+"""The thesis regression and K nearest neighbours, and the gate for a profile of any method."""

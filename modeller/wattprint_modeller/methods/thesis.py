@@ -15,6 +15,7 @@ from statsmodels.regression.linear_model import OLS
 
 from wattprint_core.errors import InputError
 from wattprint_core.machine import Machine
+from wattprint_core.notice import Notice
 from wattprint_modeller.diagnostics.correlation import spearman
 from wattprint_modeller.fit.results import Exclusion, Floats, Integers
 from wattprint_modeller.prepare.dataset import Dataset, tabulate
@@ -28,9 +29,10 @@ FEATURES = ("instructions", "cycles")
 MIN_RUNS = 10
 OUTLIER_DEVIATIONS = 3
 """The thesis removes "extreme outliers" but gives no rule, so this one is wattprint's."""
-NOT_HELD_OUT = (
+NOT_HELD_OUT = Notice(
+    "error_not_measured",
     "A random split puts the same programs on both sides, so these errors do not hold for other "
-    "programs. For one that does, label the workloads and build without --method thesis."
+    "programs. For one that does, label the workloads and use the default method.",
 )
 _SEED = 42
 _VALIDATION, _TEST = 0.25, 0.2
@@ -38,6 +40,8 @@ _VALIDATION, _TEST = 0.25, 0.2
 
 @dataclass(frozen=True)
 class Coefficients:
+    """The three parameters of the regression."""
+
     intercept: float
     instructions: float
     cycles: float
@@ -56,7 +60,7 @@ class SplitScore:
 
     @property
     def error(self) -> float:
-        """Σ|predicted − measured| / Σ measured."""
+        """The error by energy: Σ|predicted − measured| / Σ measured."""
         return float(np.abs(self.predicted_j - self.measured_j).sum() / self.measured_j.sum())
 
     @property
@@ -68,11 +72,13 @@ class SplitScore:
 
 @dataclass(frozen=True)
 class ThesisFit:
+    """One domain's regression, and its scores on the random split."""
+
     scaled: Coefficients
-    """Between min-max scaled values, as the thesis prints them. Raw counts do not go in here."""
+    """The fit to min-max scaled values, as the thesis prints it. It takes no raw counts."""
     joules: Coefficients
     spearman: Mapping[str, float | None]
-    """Of each feature with the energy, over all runs."""
+    """The rank correlation of each feature with the energy, over all runs."""
     training_runs: int
     validation: SplitScore
     test: SplitScore
@@ -80,17 +86,18 @@ class ThesisFit:
 
 @dataclass(frozen=True)
 class Thesis:
+    """A profile built by the thesis method, with the fit of each domain."""
+
     profile: Profile
     fits: Mapping[str, ThesisFit]
-    """By domain."""
     removed: tuple[Exclusion, ...]
-    warnings: tuple[str, ...]
+    notices: tuple[Notice, ...]
 
 
 def build_thesis(
     calibration: Calibration, *, name: str | None = None, remove_outliers: bool = False
 ) -> Thesis:
-    """Runs are taken in their order, which decides the split. Only impossible ones are cleaned."""
+    """Fit each domain. The runs' order decides the split, and only impossible ones are dropped."""
     cleaned = clean(calibration.runs, calibration.machine)
     data = tabulate(cleaned.runs)
     data = data.where(data.has(FEATURES))
@@ -103,9 +110,10 @@ def build_thesis(
             f"The thesis method needs at least {MIN_RUNS} usable runs with instructions and "
             f"cycles, and there are {len(data.runs)}.\n{' '.join(cleaned.notes) or advice}"
         )
-    warnings = list(cleaned.notes)
+    notices = [Notice("readings_unusable", text) for text in cleaned.notes]
     if lacking := len(cleaned.runs) - len(data.runs):
-        warnings.append(f"Runs left out for having no instructions or no cycles: {lacking:,}.")
+        text = f"Runs left out for having no instructions or no cycles: {lacking:,}."
+        notices.append(Notice("runs_left_out", text))
     outliers = _outliers(data) if remove_outliers else []
     data = data.where(~np.isin(data.numbers, [outlier.number for outlier in outliers]))
     fits = {}
@@ -114,20 +122,20 @@ def build_thesis(
         try:
             fits[domain] = _fit(table[~np.isnan(table[:, -1])])
         except InputError as error:
-            warnings.append(f"{domain} has no model: {error}")
+            notices.append(Notice("domain_left_out", f"{domain} has no model: {error}", domain))
     if not fits:
-        raise InputError("\n".join(warnings) or "No run has an energy. Measure with a meter.")
-    warnings += [
-        f"{domain}: a coefficient is negative, so some counts give a negative energy."
-        for domain, fit in fits.items()
-        if min(astuple(fit.joules)) < 0
-    ]
+        reasons = "\n".join(notice.text for notice in notices)
+        raise InputError(reasons or "No run has an energy. Measure with a meter.")
+    for domain, fit in fits.items():
+        if min(astuple(fit.joules)) < 0:
+            text = f"{domain}: a coefficient is negative, so some counts give a negative energy."
+            notices.append(Notice("coefficient_negative", text, domain))
     profile = _profile(calibration, name or f"{calibration.machine.name}-thesis", fits)
-    return Thesis(profile, fits, (*cleaned.dropped, *outliers), (*warnings, NOT_HELD_OUT))
+    return Thesis(profile, fits, (*cleaned.dropped, *outliers), (*notices, NOT_HELD_OUT))
 
 
 def split(count: int) -> tuple[Integers, Integers, Integers]:
-    """The training, validation and test rows: 55%, 25% and 20%, drawn as in the thesis."""
+    """Return the training, validation and test rows: 55%, 25% and 20%, drawn as in the thesis."""
     rest, test = train_test_split(np.arange(count), test_size=_TEST, random_state=_SEED)
     share = _VALIDATION / (1 - _TEST)
     training, validation = train_test_split(rest, test_size=share, random_state=_SEED)
@@ -135,7 +143,7 @@ def split(count: int) -> tuple[Integers, Integers, Integers]:
 
 
 def _fit(table: Floats) -> ThesisFit:
-    """`table` has the columns instructions, cycles and joules."""
+    """Fit one domain, given the columns instructions, cycles and joules."""
     if len(table) < MIN_RUNS:
         raise InputError(f"only {len(table)} runs measured it. Measure at least {MIN_RUNS}.")
     training, validation, test = (table[rows] for rows in split(len(table)))
@@ -164,12 +172,12 @@ def _fit(table: Floats) -> ThesisFit:
 
 
 def _profile(calibration: Calibration, name: str, fits: Mapping[str, ThesisFit]) -> Profile:
-    """It names no CPU, so it is never chosen for a machine in place of a validated profile."""
+    """Make the profile. It names no CPU, so it is never chosen in place of a validated one."""
     domains = {}
     for domain, fit in fits.items():
         figures = (*astuple(fit.joules), fit.test.error)
         model = ThesisModel(*(rounded(value, 8) for value in figures))
-        domains[domain] = Domain({}, calibration.sensors.covers.get(domain), model)
+        domains[domain] = Domain({"thesis": model}, calibration.sensors.covers.get(domain))
     return Profile(
         name=name,
         machine=Machine(calibration.machine.name),

@@ -1,4 +1,4 @@
-"""The report of the thesis method."""
+"""The HTML report of a profile that was built by the thesis method."""
 
 import numpy as np
 
@@ -24,8 +24,8 @@ def thesis_report(calibration: Calibration, thesis: Thesis) -> str:
     )
     blocks: list[Block] = [
         *evidence.caveats(calibration),
-        Callout("The error on unseen workloads is unknown.", NOT_HELD_OUT),
-        *(Callout("", warning) for warning in thesis.warnings if warning != NOT_HELD_OUT),
+        Callout("The error on unseen workloads is unknown.", NOT_HELD_OUT.text),
+        *(Callout("", notice.text) for notice in thesis.notices if notice is not NOT_HELD_OUT),
         Section("Coefficients", [Table(*coefficient_table(thesis), scaling)]),
         Section("Random split", [Table(*split_table(thesis), errors), SideBySide(charts)]),
         Section("Ranking", evidence.ranking(calibration, thesis.profile)),

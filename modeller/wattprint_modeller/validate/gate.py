@@ -1,9 +1,10 @@
 """The gate: does a profile predict measurements as well as it says it does?"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
@@ -12,18 +13,19 @@ from wattprint_modeller.prepare.dataset import Dataset, tabulate
 from wattprint_modeller.prepare.implausible_runs import clean
 from wattprint_modeller.prepare.impute_counters import join_repeats
 from wattprint_modeller.prepare.pool_short_runs import pool
-from wattprint_modeller.validate.held_out import mean_error
+from wattprint_modeller.validate.held_out import mean_error, threshold
 from wattprint_modeller.validate.total_error import rungs_of_total
+from wattprint_models.profiles.model import Model
 from wattprint_models.profiles.profile import ROUGH_ERROR, LinearModel, Profile, TotalError
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """On one rung, summed over the profile's boundary."""
+    """The gate's result for the models of one name, summed over the profile's boundary."""
 
     model: str
     error: float | None
-    """On the measurements. None if they lack the rung's inputs."""
+    """The error on the measurements. None if they lack the model's inputs."""
     held_out_error: float
     max_error: float
     gated: bool = field(default=True, kw_only=True)
@@ -35,16 +37,16 @@ class Verdict:
 
 
 def check(profile: Profile, runs: Sequence[Run], max_error: float | None = None) -> list[Verdict]:
-    """`max_error` replaces the threshold of the best rung that the runs can test.
+    """Return a verdict on each model that states a held-out error.
 
-    The other rungs have fewer inputs and are expected to be worse, so it only ever loosens theirs.
+    `max_error` replaces the threshold of the best model that the runs can test. The others have
+    fewer inputs and are expected to be worse, so it only ever loosens theirs.
     """
     data = _tabulated(profile, runs)
     verdicts = []
-    for rung, parts in rungs_of_total(profile).items():
-        models = {domain: profile.domains[domain].models[own] for domain, own in parts.items()}
-        claim = _claim(profile.totals.get(rung), list(models.values()))
-        verdicts.append(Verdict(rung, _error(models, data), claim.held_out_error, claim.max_error))
+    for name, models in _summed_models(profile).items():
+        claim = _claim(profile.totals.get(name), list(models.values()))
+        verdicts.append(Verdict(name, _error(models, data), claim.held_out_error, claim.max_error))
     tested = [verdict for verdict in verdicts if verdict.error is not None]
     if not tested:
         raise _nothing_to_check(profile, data)
@@ -52,34 +54,35 @@ def check(profile: Profile, runs: Sequence[Run], max_error: float | None = None)
         return verdicts
     best = min(tested, key=lambda verdict: verdict.held_out_error)
     return [
-        replace(each, max_error=max_error if each is best else max(each.max_error, max_error))
-        for each in verdicts
+        replace(v, max_error=max_error if v is best else max(v.max_error, max_error))
+        for v in verdicts
     ]
 
 
 def sparing_rough(verdicts: Sequence[Verdict]) -> list[Verdict]:
-    """For fresh runs. A rough model's error swings with the workloads, and proves no fault.
+    """Exempt rough models from the gate, unless the runs can test no better one.
 
-    It is still gated where the runs can test no better one.
+    On fresh runs a rough model's error swings with the workloads, and proves no fault.
     """
-    best = min(each.held_out_error for each in verdicts if each.error is not None)
-    return [replace(each, gated=each.held_out_error <= max(best, ROUGH_ERROR)) for each in verdicts]
+    best = min(v.held_out_error for v in verdicts if v.error is not None)
+    return [replace(v, gated=v.held_out_error <= max(best, ROUGH_ERROR)) for v in verdicts]
 
 
 def check_domains(profile: Profile, runs: Sequence[Run]) -> list[Verdict]:
-    """The models that fail on their own. A total hides a wrong one of a small domain, as DRAM.
+    """Return a verdict on each model that fails by itself, on the runs that it was fitted to.
 
-    For reference figures, which a sound model was fitted to.
+    A total hides a wrong model of a small domain, such as DRAM.
     """
     if len(profile.domains) == 1:
         return []
     data = _tabulated(profile, runs)
     verdicts = (
         Verdict(
-            f"{name} {rung}", _error({name: model}, data), model.held_out_error, model.max_error
+            f"{name} {model_name}", _error({name: model}, data), *astuple(_claim(None, [model]))
         )
         for name, domain in profile.domains.items()
-        for rung, model in domain.models.items()
+        for model_name, model in domain.models.items()
+        if model.held_out_error is not None
     )
     return [verdict for verdict in verdicts if (verdict.error or 0) > verdict.max_error]
 
@@ -88,17 +91,32 @@ def _tabulated(profile: Profile, runs: Sequence[Run]) -> Dataset:
     return tabulate(pool(join_repeats(clean(runs, profile.machine).runs)), profile.voltages)
 
 
-def _claim(total: TotalError | None, models: Sequence[LinearModel]) -> TotalError:
-    """A sum is no worse than its worst part, nor can it be better than its only one."""
-    worst = max(models, key=lambda model: model.held_out_error)
+def _summed_models(profile: Profile) -> dict[str, dict[str, Model]]:
+    """Return the model of each domain in the total, for each name that has a held-out error."""
+    domains = {name: profile.domains[name] for name in boundary(profile.domains)}
+    # Where a domain lacks one of the linear models, its best on the same inputs stands in.
+    names = rungs_of_total(profile) if all(d.linear_models for d in domains.values()) else {}
+    for name, model in next(iter(domains.values())).models.items():
+        if model.held_out_error is not None and all(name in d.models for d in domains.values()):
+            names.setdefault(name, dict.fromkeys(domains, name))
+    return {
+        name: {domain: domains[domain].models[used] for domain, used in parts.items()}
+        for name, parts in names.items()
+    }
+
+
+def _claim(total: TotalError | None, models: Sequence[Model]) -> TotalError:
+    """Return a sum's stated error: no worse than its worst part, nor better than its only one."""
+    worst = max(models, key=lambda model: model.held_out_error or 0)
+    error = worst.held_out_error or 0
     if total is None:
-        return TotalError(worst.held_out_error, worst.max_error)
+        return TotalError(error, getattr(worst, "max_error", threshold(error)))
     if len(models) == 1:
-        return replace(total, held_out_error=max(total.held_out_error, worst.held_out_error))
+        return replace(total, held_out_error=max(total.held_out_error, error))
     return total
 
 
-def _error(models: Mapping[str, LinearModel], data: Dataset) -> float | None:
+def _error(models: Mapping[str, Model], data: Dataset) -> float | None:
     needs = frozenset[str]().union(*(model.inputs for model in models.values()))
     if not models.keys() <= data.energy_j.keys():
         return None
@@ -107,10 +125,18 @@ def _error(models: Mapping[str, LinearModel], data: Dataset) -> float | None:
     if not rows.any():
         return None
     data = data.where(rows)
-    terms = [pair for model in models.values() for pair in model.terms]
     with np.errstate(over="ignore"):
-        predicted_j = data.design([term for term, _ in terms]) @ [value for _, value in terms]
+        predicted_j = np.sum([_predicted_j(model, data) for model in models.values()], axis=0)
     return mean_error(np.minimum(predicted_j, 1e100), measured_j[rows], data.groups)
+
+
+def _predicted_j(model: Model, data: Dataset) -> NDArray[np.float64]:
+    if isinstance(model, LinearModel):  # all runs at once, since there may be 100,000
+        return data.design([term for term, _ in model.terms]) @ [value for _, value in model.terms]
+    runs = (
+        {name: values[i] for name, values in data.inputs.items()} for i in range(len(data.runs))
+    )
+    return np.array([model.estimate(inputs, 1.0)[0].energy_j for inputs in runs])
 
 
 def _nothing_to_check(profile: Profile, data: Dataset) -> InputError:

@@ -1,10 +1,7 @@
-"""`estimate kernel`."""
+"""`estimate kernel`: predict the power of CUDA kernels from a PTX file."""
 
-import csv
-import sys
-from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -12,13 +9,11 @@ from wattprint.cli.carbon_options import with_carbon_options
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
-from wattprint_core.notice import Notice
+from wattprint_core.option_names import bad_option
 from wattprint_core.parsing.numbers import parse_quantity
+from wattprint_models.profiles.registry import find_kernel_profile
 from wattprint_report.command import JsonFlag
-from wattprint_report.terminal import print_json, warn
-
-if TYPE_CHECKING:
-    from wattprint_models.ptx.parser import InstructionCounts
+from wattprint_report.terminal import print_json
 
 _LARGEST = 1e15
 
@@ -50,36 +45,35 @@ def command(
     carbon: CarbonOptions,
 ) -> None:
     """The power of CUDA kernels from their PTX, without running them."""
-    from wattprint.cli.kernel_output import kernel_json, show_kernel
-    from wattprint_models.ptx import power
-    from wattprint_models.ptx.kernel_profile import find_kernel_profile
+    from wattprint.cli.kernel_output import kernel_json, print_counts, show_kernel
+    from wattprint_models.ptx.features import CORE_CLOCK, MEMORY_CLOCK
     from wattprint_models.ptx.parser import count_file
+    from wattprint_models.ptx.power import kernel_energy, kernel_model, on_device
 
     if only_counts:
-        _print_counts(count_file(file, kernel or ()), as_json)
+        print_counts(count_file(file, kernel or ()), as_json)
         return
     if profile is None:
         raise InputError("Name the GPU with --profile, as in GTX-Titan-X, or pass --counts.")
     known, calculator = find_kernel_profile(profile), CarbonCalculator(carbon)
+    if device is not None:
+        known = on_device(known, device)
     given = {
-        "wall_s": _positive(seconds, "--seconds", "s"),
-        "threads": _positive(threads, "--threads"),
-        "parameters": _positive(parameters, "--parameters"),
+        "wall_s": _positive(seconds, "seconds", "s"),
+        "threads": _positive(threads, "threads"),
+        "parameters": _positive(parameters, "parameters"),
+    }
+    clocks_mhz = {
+        MEMORY_CLOCK: _clock_mhz(memory_clock, "memory_clock"),
+        CORE_CLOCK: _clock_mhz(core_clock, "core_clock"),
     }
     counts = count_file(file, kernel or ())
-    inputs: Mapping[str, float] = {**counts.classes, **{k: v for k, v in given.items() if v}}
-    powers, notices = power.predict(
-        known,
-        inputs,
-        device=device,
-        mem_clock_mhz=_clock_mhz(memory_clock, "--memory-clock"),
-        core_clock_mhz=_clock_mhz(core_clock, "--core-clock"),
-    )
-    notices += _unseen(counts)
+    inputs = {**counts.classes, **{name: value for name, value in given.items() if value}}
+    powers, notices = kernel_model(known).powers(inputs | clocks_mhz)
+    notices += counts.notices
     result = None
     if "wall_s" in inputs:
-        result = power.energy(known, powers[0], inputs)
-        result = calculator.apply(result.with_notices(*notices))
+        result = calculator.apply(kernel_energy(known, inputs, clocks_mhz).with_notices(*notices))
         notices = list(result.notices)
     if as_json:
         print_json(kernel_json(known, counts, inputs, powers, result, notices))
@@ -87,37 +81,16 @@ def command(
         show_kernel(known, counts, powers, result, notices)
 
 
-def _positive(text: str | None, flag: str, unit: str = "") -> float | None:
+def _positive(text: str | None, keyword: str, unit: str = "") -> float:
+    """Parse a number above 0. An option that was not given is 0."""
     if text is None:
-        return None
-    if not 0 < (value := parse_quantity(text, flag[2:], unit)) <= _LARGEST:
-        raise InputError(f"{flag} is {text}. Give a number above 0, up to {_LARGEST:g}.")
+        return 0
+    if not 0 < (value := parse_quantity(text, keyword, unit)) <= _LARGEST:
+        raise bad_option(keyword, text, f"Give a number above 0, up to {_LARGEST:g}.")
     return value
 
 
-def _clock_mhz(text: str | None, flag: str) -> float | None:
-    """975, 975MHz and 0.975GHz are one clock: a figure too large for MHz is in Hz."""
-    value = _positive(text, flag, "MHz" if "mhz" in (text or "").lower() else "Hz")
-    return value / 1e6 if value and value >= 1e5 else value
-
-
-def _unseen(counts: "InstructionCounts") -> list[Notice]:
-    names = ", ".join(counts.unseen[:10])
-    return (
-        [Notice("functions_left_out", f"Not counted, as their code is not in the file: {names}.")]
-        if names
-        else []
-    )
-
-
-def _print_counts(counts: "InstructionCounts", as_json: bool) -> None:
-    from wattprint_models.ptx.features import CLASSES
-
-    classes = dict.fromkeys((*CLASSES, "ret"), 0) | counts.classes
-    if as_json:
-        opcodes = dict(counts.instructions.most_common())
-        print_json({"classes": classes, "kernels": counts.kernels, "instructions": opcodes})
-    else:
-        csv.writer(sys.stdout, lineterminator="\n").writerows((classes, classes.values()))
-    for notice in _unseen(counts):
-        warn(notice)
+def _clock_mhz(text: str | None, keyword: str) -> float:
+    """Parse a clock such as 975, 975MHz or 0.975GHz. A figure too large for MHz is in Hz."""
+    value = _positive(text, keyword, "MHz" if "mhz" in (text or "").lower() else "Hz")
+    return value / 1e6 if value >= 1e5 else value

@@ -1,36 +1,32 @@
-"""A kernel's power, and the profiles that predict it, for people and as JSON."""
+"""The text and JSON that `estimate kernel` prints, and the facts of a kernel profile."""
 
+import csv
+import sys
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from wattprint.text.carbon import carbon_lines
 from wattprint.text.energy import result_lines
 from wattprint_core import serialization
-from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate
-from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice, warning_fields
-from wattprint_models.profiles import registry
-from wattprint_models.profiles.profile import ROUGH_ERROR
+from wattprint_models.profiles.profile import ROUGH_ERROR, Profile
 from wattprint_models.ptx.features import CLASSES, kernel_features
-from wattprint_models.ptx.kernel_profile import KernelProfile, read_kernel_profile
-from wattprint_models.ptx.power import KernelPower
+from wattprint_models.ptx.parser import InstructionCounts
+from wattprint_models.ptx.power import KernelPower, kernel_model
 from wattprint_report import units
 from wattprint_report.terminal import print_json, print_table, say, warn
 
-if TYPE_CHECKING:
-    from wattprint_models.ptx.parser import InstructionCounts
-
 
 def kernel_json(
-    profile: KernelProfile,
-    counts: "InstructionCounts",
+    profile: Profile,
+    counts: InstructionCounts,
     inputs: Mapping[str, float],
     powers: Sequence[KernelPower],
     result: Estimate | None,
     notices: Sequence[Notice],
 ) -> dict[str, Any]:
-    """A result, of the device that draws least. Without a duration its joules are null."""
+    """Return the result on the device that draws least. Without a duration, joules are null."""
     return {
         **serialization.dump(powers[0], keep_none=True),
         **(result.to_dict() if result else dict.fromkeys(Estimate.__dataclass_fields__)),
@@ -38,8 +34,8 @@ def kernel_json(
         "boundary": ["gpu"],
         "profile": profile.name,
         "inputs": inputs,
-        "held_out_error": profile.held_out_error,
-        "mean_error": profile.mean_error,
+        "held_out_error": kernel_model(profile).held_out_error,
+        "mean_error": kernel_model(profile).mean_error,
         "kernels": counts.kernels,
         "devices": serialization.dump(powers, keep_none=True),
         **warning_fields(notices),
@@ -48,8 +44,8 @@ def kernel_json(
 
 
 def show_kernel(
-    profile: KernelProfile,
-    counts: "InstructionCounts",
+    profile: Profile,
+    counts: InstructionCounts,
     powers: Sequence[KernelPower],
     result: Estimate | None,
     notices: Sequence[Notice],
@@ -62,9 +58,8 @@ def show_kernel(
     say(f"calibrated: {profile.name} gpu, K-NN, {errors_text(profile)}")
     clocks = {"core": best.core_clock_mhz, "memory": best.mem_clock_mhz}
     at = ", ".join(f"{name} {mhz:g} MHz" for name, mhz in clocks.items() if mhz)
-    say(
-        f"mean of the measured kernels: {_watts(best.mean_power_w, best)} W" + f" ({at})" * bool(at)
-    )
+    mean = f"mean of the measured kernels: {_watts(best.mean_power_w, best)} W"
+    say(f"{mean} ({at})" if at else mean)
     for line in carbon_lines(result) if result else ():
         say(line)
     if len(powers) > 1:
@@ -89,65 +84,32 @@ def show_kernel(
         warn(notice)
 
 
-def errors_text(profile: KernelProfile) -> str:
-    label = "rough: off by" if profile.held_out_error > ROUGH_ERROR else "held-out error"
-    return f"{label} {profile.held_out_error:.1%} (the mean's: {profile.mean_error:.1%})"
+def errors_text(profile: Profile) -> str:
+    model = kernel_model(profile)
+    label = "rough: off by" if model.held_out_error > ROUGH_ERROR else "held-out error"
+    return f"{label} {model.held_out_error:.1%} (the mean's: {model.mean_error:.1%})"
 
 
-def known_profiles() -> list[tuple[KernelProfile, bool]]:
-    """Each kernel profile, and whether it ships with wattprint."""
-    found = []
-    for path in registry.profile_paths(registry.KERNELS).values():
-        try:
-            found.append((read_kernel_profile(path), registry.shipped_folder() in path.parents))
-        except InputError as error:
-            warn(str(error))
-    return found
-
-
-def print_profiles() -> None:
-    for index, (profile, shipped) in enumerate(known_profiles()):
-        if index == 0:
-            say("\nFor `estimate kernel`:")
-        say(f"{profile.name}{'' if shipped else ' (yours)'}: gpu, {errors_text(profile)}")
-
-
-def show_profile(profile: KernelProfile, as_json: bool) -> None:
-    if as_json:
-        print_json(profile_summary(profile))
-        return
-    model = profile.model
-    say(f"{profile.name}, for `estimate kernel`", style="bold")
-    facts = {
-        "source": profile.source,
-        "credit": profile.credit,
-        "gpu": profile.covers,
-        "devices": ", ".join(model.devices),
-        "K-NN models averaged": str(len(model.members)),
-        "features": ", ".join(model.features),
-        f"{profile.workloads} workloads": errors_text(profile),
-        "90% interval": f"÷× {profile.interval_factor:.2f}",
-    }
-    say("\n".join(f"{subject}: {text}" for subject, text in facts.items() if text))
-
-
-def profile_summary(profile: KernelProfile) -> dict[str, Any]:
-    """With the keys that any other profile's summary has."""
-    model = {
-        "held_out_error": profile.held_out_error,
-        "mean_error": profile.mean_error,
-        "interval_factor": profile.interval_factor,
-        "inputs": sorted(profile.model.features),
-    }
+def kernel_facts(profile: Profile) -> dict[str, str]:
+    """Return what `estimate profiles NAME` says of a kernel profile and of no other."""
+    model = kernel_model(profile)
     return {
-        "name": profile.name,
-        "machine": serialization.dump(Machine(profile.name), keep_none=True),
-        "boundary": ["gpu"],
-        "held_out_error": {"knn": profile.held_out_error},
-        "source": profile.source,
-        "credit": profile.credit,
-        "domains": {"gpu": {"covers": profile.covers, "models": {"knn": model}}},
+        "for": "`estimate kernel`",
+        "devices": ", ".join(model.model.devices),
+        "K-NN models averaged": str(len(model.model.members)),
+        f"{model.workloads} workloads": errors_text(profile),
     }
+
+
+def print_counts(counts: InstructionCounts, as_json: bool) -> None:
+    classes = dict.fromkeys((*CLASSES, "ret"), 0) | counts.classes
+    if as_json:
+        opcodes = dict(counts.instructions.most_common())
+        print_json({"classes": classes, "kernels": counts.kernels, "instructions": opcodes})
+    else:
+        csv.writer(sys.stdout, lineterminator="\n").writerows((classes, classes.values()))
+    for notice in counts.notices:
+        warn(notice)
 
 
 def _watts(value_w: float, power: KernelPower) -> str:

@@ -1,19 +1,18 @@
-"""`estimate profiles`."""
+"""`estimate profiles`: list, show or install profiles, or say which one a CPU would use."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from wattprint.cli import kernel_output
+from wattprint.cli.kernel_output import errors_text, kernel_facts
 from wattprint.text.carbon import wrapped
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
 from wattprint_core.notice import warning_fields
 from wattprint_models.profiles import registry
 from wattprint_models.profiles.profile import ROUGH_ERROR, Profile, read_profile
-from wattprint_models.profiles.summary import summary, total_errors
-from wattprint_models.ptx import kernel_profile
+from wattprint_models.profiles.summary import model_summary, summary, total_errors
 from wattprint_report import units
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, print_table, say, warn
@@ -38,23 +37,16 @@ def command(
         _add(add, as_json)
     elif cpu is not None:
         _look_up(cpu, as_json)
-    elif name and kernel_profile.kernel_profile_path(name):
-        kernel_output.show_profile(kernel_profile.find_kernel_profile(name), as_json)
     elif name:
-        _show(registry.find_profile(name), as_json)
+        _show(read_profile(registry.locate_profile(name)), as_json)
     else:
         _list(as_json)
 
 
 def _add(file: Path, as_json: bool) -> None:
-    if kernel_profile.kernel_profile_path(file):
-        path = kernel_profile.install_kernel_profile(file)
-        name = kernel_profile.read_kernel_profile(path).name
-    else:
-        path = registry.install_profile(file)
-        name = read_profile(path).name
+    path = registry.install_profile(file)
     if as_json:
-        print_json({"name": name, "path": str(path)})
+        print_json({"name": read_profile(path).name, "path": str(path)})
     else:
         say(f"Installed {path}\nUse it with --profile {path.stem}")
 
@@ -64,55 +56,45 @@ def _look_up(cpu: str, as_json: bool) -> None:
 
     if not cpu.strip():
         raise InputError("--cpu needs a model name, as /proc/cpuinfo spells it.")
-    choice = choose_profile(machine_named(cpu))
-    matched, basis, notices = choice.matched, (choice.counted or choice).basis, choice.notices
+    match = choose_profile(machine_named(cpu))
+    matched, basis, notices = match.matched, (match.counted or match).basis, match.notices
     if as_json:
         profile = matched.name if matched else None
         print_json(
-            {"basis": basis, "profile": profile, "tdp_w": choice.tdp_w, **warning_fields(notices)}
+            {"basis": basis, "profile": profile, "tdp_w": match.tdp_w, **warning_fields(notices)}
         )
         return
-    used = matched or choice.profile
+    used = matched or match.profile
     say(f"{basis}: {used.name}, {' + '.join(boundary(used.domains))}", style="bold")
-    say(f"TDP: {choice.tdp_w:g} W" if choice.tdp_w else "TDP: this model is not listed")
+    say(f"TDP: {match.tdp_w:g} W" if match.tdp_w else "TDP: this model is not listed")
     for notice in notices:
         warn(notice)
 
 
 def _list(as_json: bool) -> None:
-    found = []
-    for path in registry.profile_paths().values():
-        try:
-            found.append((read_profile(path), path.parent == registry.shipped_folder()))
-        except InputError as error:
-            warn(str(error))
-    found.sort(key=lambda entry: entry[0].name.casefold())
+    found, notices = registry.read_profiles(registry.all_paths())
+    for notice in notices:
+        warn(notice)
+    listed = [(profile, registry.is_shipped(path)) for path, profile in found.items()]
+    listed.sort(key=lambda entry: (entry[0].is_for_kernels, entry[0].name.casefold()))
     if as_json:
-        listed = [(summary(profile), shipped) for profile, shipped in found]
-        listed += [(kernel_output.profile_summary(p), s) for p, s in kernel_output.known_profiles()]
-        print_json([{**facts, "shipped": shipped} for facts, shipped in listed])
+        print_json([{**summary(profile), "shipped": shipped} for profile, shipped in listed])
         return
     print_table(
         ("profile", "boundary", "best model", "error", "from time alone"),
-        (
-            (
-                profile.name + ("" if shipped else " (yours)"),
-                " + ".join(boundary(profile.domains)),
-                *_headline(total_errors(profile)),
-            )
-            for profile, shipped in found
-        ),
+        (_row(profile, shipped) for profile, shipped in listed),
     )
     say("\nErrors are on held-out workloads. `estimate profiles NAME` shows every model.")
-    kernel_output.print_profiles()
+    for profile, _ in listed:
+        if profile.is_for_kernels:
+            say(f"{profile.name} is for `estimate kernel`: {errors_text(profile)}")
 
 
-def _headline(errors: dict[str, float]) -> tuple[str, str, str]:
-    """The best model, its error, and the error on a machine that has no counters."""
-    if not errors:
-        return "thesis", "-", "-"
-    best = min(errors, key=errors.__getitem__)
-    return best, _error(errors[best]), _error(errors["time"]) if "time" in errors else "-"
+def _row(profile: Profile, shipped: bool) -> tuple[str, ...]:
+    errors, summed = total_errors(profile), boundary(profile.domains)
+    best = min(errors, key=errors.__getitem__, default=min(profile.domains[summed[0]].models))
+    name = profile.name if shipped else f"{profile.name} (yours)"
+    return name, " + ".join(summed), best, _error(errors.get(best)), _error(errors.get("time"))
 
 
 def _show(profile: Profile, as_json: bool) -> None:
@@ -122,25 +104,28 @@ def _show(profile: Profile, as_json: bool) -> None:
     say(profile.name, style="bold")
     facts = {"CPU": profile.machine.cpu_model, "source": profile.source, "credit": profile.credit}
     facts |= {name: domain.covers for name, domain in profile.domains.items()}
+    if profile.is_for_kernels:
+        facts |= kernel_facts(profile)
     say("".join(wrapped(f"{subject}: {text}") + "\n" for subject, text in facts.items() if text))
-    if not total_errors(profile):
-        say("It is of the thesis method, which measures no error on unseen workloads.")
-        return
+    if not (measured := total_errors(profile)):
+        say("Its method measures no error on unseen workloads, so its interval is assumed.\n")
     print_table(
-        ("domain", "model", "held-out error", "90% interval", "inputs"),
+        ("domain", "model", "held-out error", "90% interval" if measured else "interval", "inputs"),
         (
             (
                 name,
-                rung,
+                model_name,
                 _error(model.held_out_error),
                 f"÷× {model.interval_factor:.2f}",
-                ", ".join(sorted(model.inputs)),
+                ", ".join(model_summary(model)["inputs"]),
             )
             for name, domain in profile.domains.items()
-            for rung, model in domain.models.items()
+            for model_name, model in domain.models.items()
         ),
     )
 
 
-def _error(fraction: float) -> str:
-    return units.percent(fraction) + " (rough)" * (fraction > ROUGH_ERROR)
+def _error(fraction: float | None) -> str:
+    if fraction is None:
+        return "-"
+    return units.percent(fraction) + (" (rough)" if fraction > ROUGH_ERROR else "")

@@ -1,33 +1,28 @@
-"""The profiles that a request may name. A name is a key in memory, and never meets the disk."""
-
-import difflib
+"""The profiles that a request may name, read at start-up so that no name ever meets the disk."""
 
 from wattprint.service.errors import ApiError
-from wattprint_core.errors import InputError
-from wattprint_core.notice import Notice
 from wattprint_models.profiles import registry
-from wattprint_models.profiles.profile import Profile, read_profile
+from wattprint_models.profiles.profile import Profile
 
 
 class Shelf:
+    """The registry's profiles as they were when the service started, and its default one."""
+
     def __init__(self, default: Profile | None) -> None:
-        self.default, self.notices = default, list[Notice]()
-        self._by_key: dict[str, Profile] = {}
-        for key, path in registry.profile_paths().items():
-            try:
-                self._by_key[key] = read_profile(path)
-            except InputError as error:
-                self.notices.append(Notice("profile_unreadable", str(error)))
+        found, self.notices = registry.read_profiles(registry.profile_paths().values())
+        self.default = default
+        self._by_key = {
+            registry.lookup_key(path.stem): profile
+            for path, profile in found.items()
+            if not profile.is_for_kernels
+        }
         if default:
             self._by_key[registry.lookup_key(default.name)] = default
-        found = (*self._by_key.values(), *filter(None, [default]))
-        self._by_name = {profile.name: profile for profile in found}
-
-    @property
-    def profiles(self) -> list[Profile]:
-        return sorted(self._by_name.values(), key=lambda profile: profile.name.casefold())
+        self._by_name = {p.name: p for p in (*self._by_key.values(), default) if p}
+        self.profiles = sorted(self._by_name.values(), key=lambda profile: profile.name.casefold())
 
     def find(self, name: str | None) -> Profile:
+        """Return the profile of this name, or the default if the request names none."""
         if profile := self._by_name.get(name) if name else self.default:
             return profile
         if not name:
@@ -37,6 +32,6 @@ class Shelf:
         elif profile := self._by_key.get(registry.lookup_key(name)):
             return profile
         else:
-            nearest = difflib.get_close_matches(name[:100], self._by_name, cutoff=0)
-            problem = f"No profile is named {name!r:.100}. Nearest: {', '.join(nearest)}."
+            nearest = ", ".join(registry.nearest_names(name, self._by_name))
+            problem = f"No profile is named {name!r:.100}. Nearest: {nearest}."
         raise ApiError(f"{problem} /v1/profiles lists the names.", ("profile",))

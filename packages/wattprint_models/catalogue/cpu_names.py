@@ -23,7 +23,7 @@ _FIRST_CORE_I_SUFFIXES = {"k": "k", "l": "lm", "m": "m", "q": "qm", "u": "um", "
 
 
 def model_key(name: str) -> str:
-    """Both "Intel(R) Xeon(R) CPU E5-2680 v4 @ 2.40GHz" and "Xeon E5-2680V4" are `e52680v4`."""
+    """Return a name's key: `e52680v4` for "Intel(R) Xeon(R) CPU E5-2680 v4 @ 2.40GHz"."""
     key = _IMPLIED.sub("", "".join(_words(name)))
     if match := _FIRST_CORE_I.fullmatch(key):
         return match[1] + match[3] + _FIRST_CORE_I_SUFFIXES[match[2]]
@@ -31,13 +31,13 @@ def model_key(name: str) -> str:
 
 
 def names_a_model(name: str) -> bool:
-    """False for a name that hides the model: "AMD EPYC", "Intel Xeon Processor (Skylake)"."""
+    """Tell whether a name gives the model, unlike "AMD EPYC" or "Intel Xeon (Skylake)"."""
     key = model_key(name)
     return bool(re.search(r"[1-9]", key)) and not _MASK.search(key)
 
 
 def cores_in_name(name: str) -> int | None:
-    """There are 48 in "AMD EPYC 7R13 48-Core Processor"."""
+    """Return the core count that a name states: 48 for "AMD EPYC 7R13 48-Core Processor"."""
     match = _CORE_COUNT.search(name[:_LONGEST_NAME].lower())
     return (_CORE_WORDS.get(match[1]) or int(match[1]) or None) if match else None
 

@@ -16,6 +16,8 @@ _VENDORS = {"genuineintel": INTEL, "authenticamd": AMD, "0x41": ARM, "arm": ARM}
 
 @dataclass(frozen=True)
 class Generation:
+    """A generation of server CPU: how to recognise it, and its typical part."""
+
     name: str
     year: int
     vendor: str
@@ -82,7 +84,7 @@ _FIRST_CASCADE_LAKE_STEPPING = 5
 
 
 def generation_of(machine: Machine) -> Generation | None:
-    """By the model's name, else by the CPU's numbers, else by a code name that replaces both."""
+    """Identify a CPU's generation by its name, else by its numbers, else by a code name."""
     name = machine.cpu_model or ""
     key = model_key(name)
     if names_a_model(name) or not machine.family:
@@ -93,7 +95,7 @@ def generation_of(machine: Machine) -> Generation | None:
 
 
 def default_generation(machine: Machine) -> Generation:
-    """For a server of which little but the vendor or the architecture is known."""
+    """Guess the generation of a server from its vendor or architecture alone."""
     text = f"{machine.cpu_model} {machine.vendor} {machine.architecture}".lower()
     if re.search(r"\barm|aarch|\b0x|apple", text):
         return _BY_NAME["Neoverse"]
@@ -111,7 +113,7 @@ def _by_numbers(machine: Machine) -> Generation | None:
 
 
 def _by_code_name(name: str) -> Generation | None:
-    """QEMU calls a CPU "Intel Xeon Processor (Cascadelake)" or "AMD EPYC-Milan Processor"."""
+    """Find a code name in a name, as in QEMU's "Intel Xeon Processor (Cascadelake)"."""
     letters = _letters(name)
     return next((found for found in GENERATIONS if _letters(found.name) in letters), None)
 

@@ -1,4 +1,4 @@
-"""What a server holds. A guest sees only a slice of it, so the rest is inferred from its CPU."""
+"""Infer a server's sockets, CPUs, rating and memory, of which a guest sees only a slice."""
 
 import math
 import re
@@ -32,13 +32,15 @@ _CLOUD_THREADS = {
 
 @dataclass(frozen=True)
 class Server:
+    """The hardware of a whole server, as far as it is known or can be inferred."""
+
     generation: Generation
     generation_known: bool
     sockets: int
     logical_cpus: int
     size_known: bool
     tdp_w: float
-    """Of one socket."""
+    """The thermal design power of one socket."""
     rated: bool
     """Whether `tdp_w` is this model's own rating."""
     memory_gib: float | None
@@ -47,7 +49,7 @@ class Server:
 def describe_server(
     machine: Machine, host_cpus: int | None, tdp_w: float | None, threads: Mapping[str, int]
 ) -> Server:
-    """`host_cpus` is None where the size is unknown, and `threads` is a socket's, by model."""
+    """Describe a host. `host_cpus` is None if unknown, and `threads` is a socket's, by model."""
     found = generation_of(machine)
     generation = found or default_generation(machine)
     per_socket = _threads_per_socket(machine, generation, tdp_w, threads)

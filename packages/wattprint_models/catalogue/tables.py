@@ -15,6 +15,8 @@ FORMAT_MAJOR = 1
 
 @dataclass(frozen=True)
 class Accuracy:
+    """The prior's error and interval on servers that it was not fitted to."""
+
     held_out_error: float
     interval_factor: float
 
@@ -30,24 +32,26 @@ class Watts:
 
 @dataclass(frozen=True)
 class Era:
-    """Servers whose CPU generation came out in `first_year` or later, up to the next era."""
+    """The power of servers whose CPUs came out from `first_year` up to the next era."""
 
     first_year: int
     last_year: int
-    """Of the newest generation that was measured."""
+    """The year of the newest generation that was measured."""
     idle: Watts
     waking: Watts
-    """Added over the first tenth of the load."""
+    """The power added over the first tenth of the load."""
     working: Watts
-    """Added evenly from idle to full load."""
+    """The power added evenly from idle to full load."""
     usual_gib_per_socket: float
     most_gib_per_socket: float
     accuracy: Mapping[str, Accuracy]
-    """By `situation`."""
+    """The accuracy in each `situation`."""
 
 
 @dataclass(frozen=True)
 class ServerTables:
+    """The contents of `servers.json`."""
+
     eras: tuple[Era, ...]
     threads: Mapping[str, int]
     """Logical CPUs of one socket, by `model_key`."""
@@ -66,7 +70,7 @@ def server_tables() -> ServerTables:
 
 
 def rated_tdp_w(key: str) -> float | None:
-    """The rating of exactly this model. A line of the table is watts, a colon, and their keys."""
+    """Look up the TDP of exactly this model. A line of the table is watts, a colon, and keys."""
     text = _ratings()
     found = text.find(f" {key};") if key else -1
     if found < 0:

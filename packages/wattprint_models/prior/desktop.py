@@ -12,11 +12,12 @@ from wattprint_core.notice import Notice
 from wattprint_models.catalogue.cpu_names import cores_in_name, model_key, names_a_model
 from wattprint_models.catalogue.generations import generation_of
 from wattprint_models.prior.time_profile import Prior, time_profile
+from wattprint_models.profiles.linear import LinearModel
 
 IDLE_OF_TDP = 0.1
 RATED_INTERVAL, UNRATED_INTERVAL, GUEST_WIDENING = 2.5, 3.5, 1.5
 NOMINAL_ERROR = 1.0
-"""Stands where a model must have a held-out error. It ranks the prior below any calibration."""
+"""A stand-in for the held-out error, which ranks the prior below any calibration."""
 USUAL_CPUS = 8
 FEWEST_SERVER_CPUS = 32
 UNKNOWN_W_PER_CPU = 4.0
@@ -43,7 +44,7 @@ _KINDS = (
 
 
 def is_desktop(machine: Machine, *, rated: bool) -> bool:
-    """Whether the CPU is a laptop's, a desktop's or a board's, and not a server's."""
+    """Tell whether the CPU is a laptop's, a desktop's or a board's, and not a server's."""
     name = machine.cpu_model or ""
     key = model_key(name)
     if _WORKSTATION.match(key):
@@ -58,40 +59,26 @@ def is_desktop(machine: Machine, *, rated: bool) -> bool:
     return not machine.virtual and (machine.logical_cpus or 0) < FEWEST_SERVER_CPUS
 
 
-def desktop_cpus(machine: Machine) -> int:
-    """WSL and Docker Desktop give a guest every CPU unless told otherwise."""
-    in_name = 2 * (cores_in_name(machine.cpu_model or "") or 0)
-    return max(machine.logical_cpus or 0, in_name) or USUAL_CPUS
-
-
 def desktop_prior(machine: Machine, host_cpus: int | None, tdp_w: float | None) -> Prior:
-    cpus = host_cpus or desktop_cpus(machine)
-    notices = [
-        Notice(
-            "error_not_measured",
-            "The figure is for the CPU package, from its TDP, and its error is not measured.",
-        )
-    ]
+    """Build the prior of a laptop, desktop or board. `tdp_w` is None if the CPU is unlisted."""
+    # WSL and Docker Desktop give a guest every CPU unless told otherwise.
+    threads_in_name = 2 * (cores_in_name(machine.cpu_model or "") or 0)
+    cpus = host_cpus or max(machine.logical_cpus or 0, threads_in_name) or USUAL_CPUS
+    text = "The figure is for the CPU package, from its TDP, and its error is not measured."
+    notices = [Notice("error_not_measured", text)]
     power_w = tdp_w
     if power_w is None:
         kind, power_w = _kind(machine, cpus)
-        notices.append(
-            Notice(
-                "tdp_assumed",
-                f"No TDP is listed for {machine.cpu_model or 'this CPU'!r}. "
-                f"{power_w:.0f} W is assumed, as for {kind}.",
-            )
-        )
+        name = machine.cpu_model or "this CPU"
+        text = f"No TDP is listed for {name!r}. {power_w:.0f} W is assumed, as for {kind}."
+        notices.append(Notice("tdp_assumed", text))
     sockets = 1 if machine.virtual else machine.sockets or 1
-    profile = time_profile(
-        machine,
-        "package",
-        covers="the CPU package",
-        coefficients=_coefficients(power_w * sockets, cpus),
-        held_out_error=NOMINAL_ERROR,
-        interval_factor=RATED_INTERVAL if tdp_w else UNRATED_INTERVAL,
-        credit="TDP from CodeCarbon's table (MIT).",
+    factor = RATED_INTERVAL if tdp_w else UNRATED_INTERVAL
+    model = LinearModel(
+        NOMINAL_ERROR, factor, NOMINAL_ERROR, _coefficients(power_w * sockets, cpus)
     )
+    credit = "TDP from CodeCarbon's table (MIT)."
+    profile = time_profile(machine, "package", model, covers="the CPU package", credit=credit)
     return Prior(profile, cpus, 1.0 if host_cpus else GUEST_WIDENING, False, tuple(notices))
 
 
@@ -104,7 +91,7 @@ def _kind(machine: Machine, cpus: int) -> tuple[str, float]:
 
 
 def _coefficients(tdp_w: float, cpus: int) -> dict[str, float]:
-    """Power rises to the TDP with the root of the load, since the first busy cores boost most."""
+    """Make power rise to the TDP with the root of the load: the first busy cores boost most."""
     knots = [0, *(1 << power for power in range((cpus - 1).bit_length())), cpus]
     dynamic_w = (1 - IDLE_OF_TDP) * tdp_w
     slopes = [

@@ -6,6 +6,7 @@ from wattprint_models.catalogue.generations import ARM
 from wattprint_models.catalogue.servers import Server
 from wattprint_models.catalogue.tables import Era, Watts, situation
 from wattprint_models.prior.time_profile import Prior, time_profile
+from wattprint_models.profiles.linear import LinearModel
 
 WAKING_LOAD = 0.1
 # Assumed, since SPECpower's results here hold no such server.
@@ -14,39 +15,27 @@ UNKNOWN_WIDENING = 1.5
 
 
 def server_prior(machine: Machine, server: Server, era: Era) -> Prior:
+    """Build the prior of a server, from the figures of its era."""
     known = era.accuracy[situation(rated=server.rated, size_known=True)]
     actual = era.accuracy[situation(rated=server.rated, size_known=server.size_known)]
     widening, untested = _untested(server, era)
+    error, factor = actual.held_out_error, known.interval_factor * widening
     profile = time_profile(
         machine,
         "system",
+        LinearModel(error, factor, error, server_coefficients(server, era)),
         covers="the whole server at the wall, without accelerators",
-        coefficients=server_coefficients(server, era),
-        held_out_error=actual.held_out_error,
-        interval_factor=known.interval_factor * widening,
         credit="Fitted to SPECpower_ssj2008 results published by SPEC, as compiled by "
         "Green Coding Solutions, and to CodeCarbon's table of TDPs (both MIT).",
     )
-    return Prior(
-        profile=profile,
-        host_cpus=server.logical_cpus,
-        host_widening=host_widening(server, era),
-        error_measured=not untested,
-        notices=(*_assumed_rating(machine, server), *untested),
-    )
-
-
-def host_widening(server: Server, era: Era) -> float:
-    """How much wider the interval was on SPECpower's servers when their size was guessed."""
-    known, actual = (
-        era.accuracy[situation(rated=server.rated, size_known=size_known)].interval_factor
-        for size_known in (True, server.size_known)
-    )
-    return actual / known
+    # How much wider the interval was on SPECpower's servers when their size was guessed.
+    host_widening = actual.interval_factor / known.interval_factor
+    notices = (*_assumed_rating(machine, server), *untested)
+    return Prior(profile, server.logical_cpus, host_widening, not untested, notices)
 
 
 def server_coefficients(server: Server, era: Era) -> dict[str, float]:
-    """Watts for `wall_s`, and joules a CPU second for the terms that follow the load."""
+    """Return watts for `wall_s`, and joules a CPU second for the terms that follow the load."""
     memory_gib = min(
         server.memory_gib or era.usual_gib_per_socket * server.sockets,
         era.most_gib_per_socket * server.sockets,
@@ -69,28 +58,23 @@ def _assumed_rating(machine: Machine, server: Server) -> tuple[Notice, ...]:
         return ()
     generation = server.generation
     reason = f"its generation, {generation.name}" if server.generation_known else "recent servers"
-    return (
-        Notice(
-            "tdp_assumed",
-            f"No TDP is listed for {machine.cpu_model or 'this CPU'!r}. {server.tdp_w:.0f} W a "
-            f"socket is assumed, after the {generation.typical_part}, a typical part of {reason}.",
-        ),
+    text = (
+        f"No TDP is listed for {machine.cpu_model or 'this CPU'!r}. {server.tdp_w:.0f} W a "
+        f"socket is assumed, after the {generation.typical_part}, a typical part of {reason}."
     )
+    return (Notice("tdp_assumed", text),)
 
 
 def _untested(server: Server, era: Era) -> tuple[float, tuple[Notice, ...]]:
-    """How much to widen the interval of a server unlike any that was measured, and why."""
+    """Return how much to widen the interval of a server unlike any measured, and why."""
+    generation = server.generation
     if not server.generation_known:
         widening, what = UNKNOWN_WIDENING, "this CPU's generation is unknown"
-    elif server.generation.vendor == ARM:
+    elif generation.vendor == ARM:
         widening, what = UNKNOWN_WIDENING, "it was fitted to no Arm server"
-    elif server.generation.year > era.last_year:
-        widening, what = (
-            NEWER_WIDENING,
-            f"it was fitted to CPUs older than {server.generation.name}",
-        )
+    elif generation.year > era.last_year:
+        widening, what = NEWER_WIDENING, f"it was fitted to CPUs older than {generation.name}"
     else:
         return 1.0, ()
-    return widening, (
-        Notice("error_not_measured", f"The prior's error here is not measured, since {what}."),
-    )
+    text = f"The prior's error here is not measured, since {what}."
+    return widening, (Notice("error_not_measured", text),)

@@ -1,6 +1,5 @@
-"""A prior: a profile with a `time` model, made without calibrating the CPU."""
+"""What the server's and the desktop's prior share: a profile of wall and CPU time alone."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from wattprint_core.machine import Machine
@@ -12,23 +11,17 @@ NAME = "prior"
 
 @dataclass(frozen=True)
 class Prior:
+    """A profile made without calibrating the CPU, and what it assumes about the host."""
+
     profile: Profile
     host_cpus: int
     host_widening: float
-    """For a guessed `host_cpus`. It is not yet in the profile's interval."""
+    """The widening for a guessed `host_cpus`, which is not yet in the profile's interval."""
     error_measured: bool
     notices: tuple[Notice, ...]
 
 
 def time_profile(
-    machine: Machine,
-    domain: str,
-    *,
-    covers: str,
-    coefficients: Mapping[str, float],
-    held_out_error: float,
-    interval_factor: float,
-    credit: str,
+    machine: Machine, domain: str, model: LinearModel, *, covers: str, credit: str
 ) -> Profile:
-    model = LinearModel(held_out_error, interval_factor, held_out_error, coefficients)
     return Profile(NAME, machine, {domain: Domain({"time": model}, covers)}, credit=credit)

@@ -1,5 +1,6 @@
-"""Which of the installed and shipped profiles describe a machine's CPU."""
+"""Find which of the installed and shipped profiles describes a machine's CPU."""
 
+import math
 import re
 from enum import IntEnum
 from pathlib import Path
@@ -10,13 +11,15 @@ from wattprint_core.files import read_text
 from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice
 from wattprint_models.catalogue.cpu_names import model_key, names_a_model
-from wattprint_models.profiles.profile import LIMIT_BYTES, Profile, read_profile
-from wattprint_models.profiles.registry import profile_paths, shipped_folder
+from wattprint_models.profiles.profile import LIMIT_BYTES, Profile
+from wattprint_models.profiles.registry import is_shipped, profile_paths, read_profiles
 
 _TIME_INPUTS = {"wall_s", "cpu_s"}
 
 
 class MatchLevel(IntEnum):
+    """How closely a profile's CPU is known to be a machine's."""
+
     NONE = 0
     GENERATION = 1
     """The same family and model numbers, on a machine that hides which part it has."""
@@ -24,7 +27,7 @@ class MatchLevel(IntEnum):
 
 
 def match_level(calibrated: Machine, machine: Machine) -> MatchLevel:
-    """How a profile's machine is related to this one."""
+    """Compare the machine that a profile was calibrated on with this one."""
     theirs, ours = calibrated.cpu_model, machine.cpu_model or ""
     if not theirs:
         return MatchLevel.NONE
@@ -38,9 +41,9 @@ def match_level(calibrated: Machine, machine: Machine) -> MatchLevel:
 
 
 def time_error(profile: Profile) -> float | None:
-    """The held-out error with wall and CPU time alone. None if the profile needs more."""
+    """Return the held-out error from times alone: inf if unmeasured, None if it needs more."""
     errors = [
-        model.held_out_error
+        math.inf if model.held_out_error is None else model.held_out_error
         for name in boundary(profile.domains)
         for model in profile.domains[name].models.values()
         if model.inputs <= _TIME_INPUTS
@@ -49,23 +52,19 @@ def time_error(profile: Profile) -> float | None:
 
 
 def best_match(machine: Machine) -> tuple[Profile | None, list[Notice]]:
-    """The profile closest to this machine, if any, and a warning for each unreadable file."""
-    ranked, notices = [], []
-    for path in profile_paths().values():
-        shipped = path.parent == shipped_folder()
-        try:
-            if shipped and not _may_match(path, machine):
-                continue
-            profile = read_profile(path)
-        except (InputError, OSError) as error:
-            notices.append(Notice("profile_unreadable", f"A profile was passed over. {error}"))
-            continue
-        if related := match_level(profile.machine, machine):
-            error_with_time = time_error(profile)
+    """Return the profile closest to this machine, if any, and warnings of unreadable files."""
+    profiles, notices = read_profiles(
+        path
+        for path in profile_paths().values()
+        if not is_shipped(path) or _may_match(path, machine)
+    )
+    ranked = []
+    for path, profile in profiles.items():
+        if not profile.is_for_kernels and (level := match_level(profile.machine, machine)):
+            error = time_error(profile)
             other_size = profile.machine.logical_cpus != machine.logical_cpus
-            rank = (-related, error_with_time is None, shipped, other_size, error_with_time or 0)
-            ranked.append((rank, profile))
-    return min(ranked, key=lambda pair: pair[0])[1] if ranked else None, notices
+            ranked.append(((-level, error is None, is_shipped(path), other_size, error or 0), path))
+    return profiles[min(ranked)[1]] if ranked else None, notices
 
 
 def _numbers(machine: Machine) -> tuple[str, int | None, int | None]:
@@ -73,8 +72,11 @@ def _numbers(machine: Machine) -> tuple[str, int | None, int | None]:
 
 
 def _may_match(shipped: Path, machine: Machine) -> bool:
-    """Judged from two lines, since parsing every shipped profile would slow each start."""
-    text = read_text(shipped, "a profile", LIMIT_BYTES)
+    """Judge a shipped profile by two of its lines. Parsing them all would slow every start."""
+    try:
+        text = read_text(shipped, "a profile", LIMIT_BYTES)
+    except (InputError, OSError):
+        return True  # so that reading it gives the warning
     name = re.search(r'\ncpu_model = "(.*)"', text)
     if not name:
         return False

@@ -1,69 +1,37 @@
-"""A profile: for each energy domain, a ladder of models with their measured errors."""
+"""A profile, which holds one machine's models for each energy domain, and its file format.
+
+Format 1.0 has two layouts from before models had kinds, which are still read and written: a
+domain's `thesis` table, and the `wattprint-kernel-profile` file of one K-NN model.
+"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
-
-import tomli
 
 from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text
 from wattprint_core.formats.bundle import Counting
 from wattprint_core.machine import Machine
-from wattprint_models.profiles.terms import Term, parse_term
-from wattprint_models.profiles.thesis import ThesisModel
+from wattprint_models.profiles.linear import LinearModel as LinearModel
+from wattprint_models.profiles.model import Model, kind_of, load_model
 
 FORMAT_MAJOR = 1
 LIMIT_BYTES = 4 * MIB
 ROUGH_ERROR = 0.5
 """A model with a held-out error above this is called rough wherever it is shown."""
 
-
-@dataclass(frozen=True)
-class LinearModel:
-    held_out_error: float
-    """A fraction: 0.05 is 5%."""
-    interval_factor: float
-    """The 90% interval is the estimate divided, and multiplied, by this."""
-    max_error: float
-    """The gate's threshold."""
-    coefficients: Mapping[str, float]
-    """Joules per unit of each term."""
-    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    """The lowest and highest rate that calibration saw: "cpu_s/wall_s", or "frequency_hz"."""
-
-    def __post_init__(self) -> None:
-        values = [value for _, value in self.terms]
-        if not values or min(values) < 0 or max(values) == 0:
-            raise InputError("a model needs coefficients, none negative and not all zero")
-        if self.interval_factor < 1 or self.held_out_error < 0:
-            raise InputError("interval_factor must be at least 1, and held_out_error at least 0")
-        if any(not 0 <= low <= high for low, high in self.ranges.values()):
-            raise InputError("a range must be [lowest, highest], and not negative")
-
-    @cached_property
-    def terms(self) -> tuple[tuple[Term, float], ...]:
-        return tuple((parse_term(text), value) for text, value in self.coefficients.items())
-
-    @cached_property
-    def inputs(self) -> frozenset[str]:
-        return frozenset().union(*(term.inputs for term, _ in self.terms))
-
-    @cached_property
-    def rates(self) -> tuple[tuple[str, str, str, float, float], ...]:
-        """Each range's name, what it divides, by what (if anything), and its low and high."""
-        return tuple((name, *name.partition("/")[::2], *ends) for name, ends in self.ranges.items())
+_Table = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Domain:
-    models: Mapping[str, LinearModel]
+    """The models of one part of a machine, such as its CPU packages, by name."""
+
+    models: Mapping[str, Model]
     covers: str | None = None
-    thesis: ThesisModel | None = None
-    """In place of `models`, in a profile of the thesis method."""
 
     @property
     def linear_models(self) -> Mapping[str, LinearModel]:
@@ -73,7 +41,7 @@ class Domain:
 
 @dataclass(frozen=True)
 class TotalError:
-    """One rung of the ladder, summed over the profile's boundary."""
+    """The error and threshold of the models of one name, summed over the profile's boundary."""
 
     held_out_error: float
     max_error: float
@@ -81,6 +49,8 @@ class TotalError:
 
 @dataclass(frozen=True)
 class BundleRecord:
+    """A bundle of measurements that a profile was built from."""
+
     sha256: str
     signer: str
     origin: str
@@ -91,6 +61,8 @@ class BundleRecord:
 
 @dataclass(frozen=True)
 class Profile:
+    """One machine's models for each energy domain, and where they came from."""
+
     name: str
     machine: Machine
     domains: Mapping[str, Domain]
@@ -107,29 +79,92 @@ class Profile:
     """The precisions, runtimes and clocks that its runs were tagged with."""
 
     def __post_init__(self) -> None:
-        if not self.domains or not all(d.models or d.thesis for d in self.domains.values()):
-            raise InputError("a profile needs a domain, and each domain a model")
-        models = [model for domain in self.domains.values() for model in domain.models.values()]
-        if not self.voltages and any(t.voltage_power for m in models for t, _ in m.terms):
+        domains = self.domains.values()
+        if not all(domain.models for domain in domains):
+            raise InputError("each domain needs a model")
+        for model in (model for domain in domains for model in domain.models.values()):
+            if model.interval_factor < 1 or (model.held_out_error or 0) < 0:
+                raise InputError(
+                    "interval_factor must be at least 1, and held_out_error at least 0"
+                )
+        terms = [t for domain in domains for m in domain.linear_models.values() for t, _ in m.terms]
+        if not self.voltages and any(term.voltage_power for term in terms):
             raise InputError("a model uses the voltage, but voltages is empty")
         if any(min(point) <= 0 for point in self.voltages):
             raise InputError("voltages must hold positive [hertz, volts] pairs")
+        names = [(name, *domain.models) for name, domain in self.domains.items()]
+        if self.is_for_kernels and names != [("gpu", "knn")]:
+            raise InputError("a K-NN model must be the only model, at domains.gpu.models.knn")
+
+    @cached_property
+    def kinds(self) -> set[str | None]:
+        """The kinds of its models."""
+        return {kind_of(m) for domain in self.domains.values() for m in domain.models.values()}
+
+    @property
+    def is_for_kernels(self) -> bool:
+        """Whether it predicts a GPU's power from PTX, and so describes no CPU and no job."""
+        return "knn" in self.kinds
 
 
 def read_profile(path: Path) -> Profile:
+    """Read a profile of any kind from its file."""
     text = read_text(path, "a profile", LIMIT_BYTES)
     try:
-        data = tomli.loads(text)
-        if data.get("format") == "wattprint-kernel-profile":
-            raise InputError("it predicts power from PTX, so only `estimate kernel` takes it")
-        serialization.check_version(data, "profile", FORMAT_MAJOR)
-        return serialization.load(Profile, data)
+        return _parse(text)
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"Cannot use {path} as a profile: {error}. `modeller build` makes one from a bundle."
         ) from None
 
 
-def profile_data(profile: Profile) -> dict[str, Any]:
-    """What a profile's TOML file holds."""
-    return {**serialization.versioned("profile", FORMAT_MAJOR), **serialization.dump(profile)}
+def profile_data(profile: Profile) -> _Table:
+    """Return what a profile's TOML file holds, in the layout that wattprint 1.0 reads."""
+    data = serialization.dump(profile)
+    if profile.is_for_kernels:
+        gpu = data["domains"]["gpu"]
+        figures = gpu.pop("models")["knn"]
+        knn = figures.pop("model")
+        origin = {key: data[key] for key in ("name", "source", "credit") if key in data}
+        header = serialization.versioned("kernel-profile", FORMAT_MAJOR)
+        return {**header, **origin, **gpu, **figures, "bundles": data["bundles"], "model": knn}
+    for domain, table in zip(profile.domains.values(), data["domains"].values(), strict=True):
+        for name, model in domain.models.items():
+            if name == (kind := kind_of(model)) == "thesis":
+                table[name] = table["models"].pop(name)
+            elif kind != "linear":
+                table["models"][name] = {"kind": kind, **table["models"][name]}
+    return {**serialization.versioned("profile", FORMAT_MAJOR), **data}
+
+
+@lru_cache(maxsize=16)
+def _parse(text: str) -> Profile:
+    import tomli  # here, since a tracker on a machine without a profile never needs it
+
+    data = tomli.loads(text)
+    if data.get("format") == "wattprint-kernel-profile":
+        serialization.check_version(data, "kernel-profile", FORMAT_MAJOR)
+        domains = {"gpu": _domain(data, {"knn": load_model("knn", data)})}
+        data["machine"] = {"name": data.get("name")}
+    else:
+        serialization.check_version(data, "profile", FORMAT_MAJOR)
+        tables = serialization.load(dict[str, _Table], data.get("domains", {}), "domains")
+        domains = {name: _read_domain(table, f"domains.{name}") for name, table in tables.items()}
+    if not domains:
+        raise InputError("a profile needs a table under domains")
+    return replace(serialization.load(Profile, data | {"domains": {}}), domains=domains)
+
+
+def _read_domain(table: _Table, where: str) -> Domain:
+    tables = serialization.load(dict[str, _Table], table.get("models"), f"{where}.models")
+    models = {
+        name: load_model(model.get("kind", "linear"), model, f"{where}.models.{name}")
+        for name, model in tables.items()
+    }
+    if "thesis" in table:
+        models["thesis"] = load_model("thesis", table["thesis"], f"{where}.thesis")
+    return _domain(table, models, where)
+
+
+def _domain(table: _Table, models: Mapping[str, Model], where: str = "") -> Domain:
+    return replace(serialization.load(Domain, table | {"models": {}}, where), models=models)

@@ -1,19 +1,34 @@
-"""Profiles by name: those that ship with wattprint, and the user's own, which come first."""
+"""Find, list and install profiles: those that ship, and the user's, which come first.
+
+Files and folder listings are cached until `stat` shows a change, so a repeated lookup is cheap.
+"""
 
 import os
 import re
+import stat
+import time
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 from wattprint_core.errors import InputError
 from wattprint_core.files import expanded, home, read_text, write_atomic
+from wattprint_core.notice import Notice
 from wattprint_models.profiles.profile import LIMIT_BYTES, Profile, read_profile
 
 KERNELS = "kernels"
-"""The subfolder for profiles of PTX kernels, which have a format of their own."""
+"""The subfolder for profiles of PTX kernels. One of them may share a name with another profile."""
+SETTLING_S = 3.0
+"""How long after a change a file is read afresh. Timestamps move in ticks of up to 2 s, so a
+second change within that time may leave them as they were."""
+
+T = TypeVar("T")
 
 
+@cache
 def shipped_folder() -> Path:
-    """Inside the package when installed; at the top of a checkout."""
+    """Return the shipped profiles' folder: in the installed package, or atop a checkout."""
     package = Path(__file__).parent
     installed = package / "shipped"
     return installed if installed.is_dir() else package.parents[2] / "profiles"
@@ -23,54 +38,107 @@ def user_folder() -> Path:
     return home() / "profiles"
 
 
-def profile_paths(subfolder: str = "") -> dict[str, Path]:
-    """Every known profile's file, by `lookup_key` of its name."""
-    return {
-        lookup_key(path.stem): path
-        for folder in (shipped_folder(), user_folder())
-        for path in sorted((folder / subfolder).glob("*.toml"))
-    }
+def is_shipped(path: Path) -> bool:
+    return shipped_folder() in path.parents
 
 
 def lookup_key(name: str) -> str:
+    """Reduce a profile's name to what lookups compare, which ignores case and punctuation."""
     return _file_stem(name).casefold()
 
 
+def profile_paths(subfolder: str = "") -> dict[str, Path]:
+    """Return the file of every known profile in a subfolder, by `lookup_key` of its name."""
+    shipped, installed = _folders(home(), subfolder)
+    return {**_cached(_listing, shipped), **_cached(_listing, installed)}
+
+
+def all_paths() -> list[Path]:
+    """Return the file of every known profile, with those of PTX kernels last."""
+    return [*profile_paths().values(), *profile_paths(KERNELS).values()]
+
+
 def find_profile(name_or_file: str | os.PathLike[str]) -> Profile:
+    """Return the profile of a machine. One of PTX kernels is refused, as it fits no job."""
+    profile = _cached(read_profile, locate_profile(name_or_file))
+    if profile.is_for_kernels:
+        raise InputError(
+            f"{profile.name} predicts power from PTX, so only `estimate kernel` takes it.",
+            fields=("profile",),
+        )
+    return profile
+
+
+def find_kernel_profile(name_or_file: str) -> Profile:
+    """Return a profile of PTX kernels, even if a machine's profile has the same name."""
+    known = profile_paths(KERNELS)
+    profile = read_profile(known.get(lookup_key(name_or_file)) or locate_profile(name_or_file))
+    if not profile.is_for_kernels:
+        raise InputError(
+            f"{name_or_file} is no profile of PTX kernels. "
+            f"These are: {', '.join(path.stem for path in known.values()) or 'none'}.\n"
+            "`modeller build --method knn` makes one from your own measurements.",
+            fields=("profile",),
+        )
+    return profile
+
+
+def locate_profile(name_or_file: str | os.PathLike[str]) -> Path:
+    """Return the file of a profile of any kind. A known name comes before a file so named."""
     text = os.fspath(name_or_file)
-    is_file = os.path.isfile(text)  # noqa: PTH113 (never raises)
-    looks_like_path = (
-        text.lower().endswith(".toml")
-        or not isinstance(name_or_file, str)
-        or (is_file and os.sep in text)
+    is_file = os.path.isfile  # never raises, unlike Path.is_file
+    has_folder = os.sep in text
+    if text is not name_or_file or text.lower().endswith(".toml") or (has_folder and is_file(text)):
+        return expanded(text)
+    key = lookup_key(text)
+    if known := profile_paths().get(key) or profile_paths(KERNELS).get(key):
+        return known
+    if has_folder or is_file(text):
+        return expanded(text)
+    nearest = nearest_names(text, (path.stem for path in all_paths()))
+    raise InputError(
+        f"No profile is named {text!r}. Nearest: {', '.join(nearest)}.\n"
+        "`estimate profiles` lists them all, and `estimate profiles --add FILE` adds yours.",
+        fields=("profile",),
     )
-    known = (
-        None
-        if looks_like_path
-        else (profile_paths(KERNELS) | profile_paths()).get(lookup_key(text))
-    )
-    if known:
-        return read_profile(known)
-    if looks_like_path or os.sep in text or is_file:
-        return read_profile(expanded(text))
-    raise _unknown(text)
+
+
+def nearest_names(name: str, names: Iterable[str]) -> list[str]:
+    """Return the names that contain `name` or lie within it, or else the three most like it."""
+    import difflib
+
+    key, by_key = lookup_key(name), {lookup_key(known): known for known in names}
+    containing = [known for known in by_key if key and (key in known or known in key)]
+    return [by_key[k] for k in containing or difflib.get_close_matches(key, by_key, cutoff=0)]
+
+
+def read_profiles(paths: Iterable[Path]) -> tuple[dict[Path, Profile], list[Notice]]:
+    """Return the profile in each file that can be read, and a warning for each other file."""
+    profiles, notices = {}, []
+    for path in paths:
+        try:
+            profiles[path] = _cached(read_profile, path)
+        except (InputError, OSError) as error:
+            text = f"A profile was passed over. {error}"
+            notices.append(Notice("profile_unreadable", text, str(path)))
+    return profiles, notices
 
 
 def install_profile(file: Path) -> Path:
-    """Copy a profile to where `find_profile` finds it by name, and return that path.
+    """Copy a profile to where it is found by name, and return that path.
 
     A different profile of the same name is kept beside it, as NAME.toml.1, .2 and so on.
     """
-    return install_as(file, read_profile(file).name)
-
-
-def install_as(file: Path, name: str, subfolder: str = "") -> Path:
-    if not lookup_key(name):
-        raise InputError(f"{file} names its profile {name!r}. Give it a name with a letter in it.")
+    profile = read_profile(file)
+    if not (key := lookup_key(profile.name)):
+        raise InputError(
+            f"{file} names its profile {profile.name!r}. Give it a name with a letter in it."
+        )
     text = read_text(file, "a profile", LIMIT_BYTES)
-    target = profile_paths(subfolder).get(lookup_key(name))
-    if target is None or target.parent != user_folder() / subfolder:
-        target = user_folder() / subfolder / f"{_file_stem(name)}.toml"
+    folder = user_folder() / KERNELS if profile.is_for_kernels else user_folder()
+    target = _listing(folder).get(key)
+    if target is None:
+        target = folder / f"{_file_stem(profile.name)}.toml"
     elif target.read_bytes() != text.encode():
         number = 1
         while (backup := Path(f"{target}.{number}")).exists():
@@ -84,14 +152,31 @@ def _file_stem(name: str) -> str:
     return re.sub(r"[\W_]+", "-", name).strip("-")[:100]
 
 
-def _unknown(name: str) -> InputError:
-    import difflib
+@lru_cache(maxsize=8)
+def _folders(home_folder: Path, subfolder: str) -> tuple[Path, Path]:
+    """Return the shipped and the user's folder. Joining paths costs more than checking them."""
+    return shipped_folder() / subfolder, home_folder / "profiles" / subfolder
 
-    paths, key = profile_paths(), lookup_key(name)
-    containing = [known for known in paths if key and (key in known or known in key)]
-    nearest = containing or difflib.get_close_matches(key, paths, n=3, cutoff=0)
-    names = ", ".join(paths[known].stem for known in nearest)
-    return InputError(
-        f"No profile is named {name!r}. Nearest: {names}.\n"
-        "`estimate profiles` lists them all, and `estimate profiles --add FILE` adds yours."
-    )
+
+def _listing(folder: Path) -> Mapping[str, Path]:
+    if not os.path.isdir(folder):  # noqa: PTH112 (never raises)
+        return {}
+    return {lookup_key(path.stem): path for path in sorted(folder.glob("*.toml"))}
+
+
+def _cached(load: Callable[[Path], T], path: Path) -> T:
+    """Return `load(path)`, from memory if the file or folder is certainly unchanged."""
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return load(path)
+    is_stored = stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)  # unlike a pipe
+    if not is_stored or time.time() - max(status.st_mtime, status.st_ctime) < SETTLING_S:
+        return load(path)
+    version = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    return _load_version(load, path, version)  # type: ignore[return-value]
+
+
+@lru_cache(maxsize=64)
+def _load_version(load: Callable[[Path], object], path: Path, version: object) -> object:
+    return load(path)

@@ -1,13 +1,15 @@
-"""A profile's facts and held-out errors, as the command and the service give them."""
+"""A profile's facts and held-out errors as JSON, for `estimate profiles` and the service."""
 
 from typing import Any
 
 from wattprint_core import serialization
 from wattprint_core.domains import boundary
+from wattprint_models.profiles.model import Model
 from wattprint_models.profiles.profile import Profile
 
 
 def summary(profile: Profile) -> dict[str, Any]:
+    """Describe a profile, and those of its models whose error was measured."""
     return {
         "name": profile.name,
         "machine": serialization.dump(profile.machine, keep_none=True),
@@ -19,12 +21,9 @@ def summary(profile: Profile) -> dict[str, Any]:
             name: {
                 "covers": domain.covers,
                 "models": {
-                    rung: {
-                        "held_out_error": model.held_out_error,
-                        "interval_factor": model.interval_factor,
-                        "inputs": sorted(model.inputs),
-                    }
-                    for rung, model in domain.models.items()
+                    model_name: model_summary(model)
+                    for model_name, model in domain.models.items()
+                    if model.held_out_error is not None
                 },
             }
             for name, domain in profile.domains.items()
@@ -32,7 +31,16 @@ def summary(profile: Profile) -> dict[str, Any]:
     }
 
 
+def model_summary(model: Model) -> dict[str, Any]:
+    return {
+        "held_out_error": model.held_out_error,
+        "interval_factor": model.interval_factor,
+        "inputs": sorted(model.inputs),
+        **getattr(model, "summary", {}),
+    }
+
+
 def total_errors(profile: Profile) -> dict[str, float]:
-    """Of the total, by model."""
-    rungs = profile.totals or profile.domains[boundary(profile.domains)[0]].models
-    return {name: rung.held_out_error for name, rung in rungs.items()}
+    """Return the held-out error of the profile's total, for each model that has one."""
+    models = profile.totals or profile.domains[boundary(profile.domains)[0]].models
+    return {name: m.held_out_error for name, m in models.items() if m.held_out_error is not None}

@@ -1,4 +1,4 @@
-"""The terms of a model, which a profile writes as text.
+"""The terms of a linear model, which a profile writes as text.
 
     instructions               a feature
     min(cpu_s, 4*wall_s)       a feature, capped at a rate
@@ -27,6 +27,8 @@ _GRAMMAR = re.compile(
 
 @dataclass(frozen=True)
 class Term:
+    """What one coefficient multiplies: a feature, perhaps capped, averaged or scaled."""
+
     feature: str
     cap_per_s: float | None = None
     voltage_power: int = 0
@@ -41,11 +43,11 @@ class Term:
             text = f"sqrt({text}*{self.mean_with})"
         if self.voltage_power:
             text += f"*V^{self.voltage_power}"
-        return text + "*f" * self.times_frequency
+        return f"{text}*f" if self.times_frequency else text
 
     @property
     def inputs(self) -> frozenset[str]:
-        """What an estimate must be given. The voltage follows from the frequency."""
+        """The inputs that the term needs. The voltage follows from the frequency."""
         names = {self.feature, self.mean_with or self.feature}
         if self.cap_per_s is not None:
             names.add("wall_s")
@@ -57,7 +59,7 @@ class Term:
         return float(self.evaluate(inputs, min))
 
     def evaluate(self, inputs: Mapping[str, Any], lesser: Callable[[Any, Any], Any]) -> Any:
-        """`value` for numbers or for arrays, given their kind of `min`."""
+        """Compute the term for numbers or for arrays, given their kind of `min`."""
         value = inputs[self.feature]
         if self.cap_per_s is not None:
             value = lesser(value, self.cap_per_s * inputs["wall_s"])

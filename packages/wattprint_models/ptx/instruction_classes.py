@@ -1,4 +1,4 @@
-"""Which class an instruction falls in. The first 16 are those of Guerreiro and others' data."""
+"""Sort PTX instructions into classes. The first 16 are those of Guerreiro and others' data."""
 
 from functools import lru_cache
 
@@ -27,7 +27,7 @@ _WAITS = {"commit_group", "wait_group", "wait_all", "fence"}
 
 @lru_cache(maxsize=4096)
 def classify(instruction: str) -> str:
-    """The class of an opcode with its modifiers, such as `ld.global.nc.v4.f32`."""
+    """Return the class of an opcode with its modifiers, such as `ld.global.nc.v4.f32`."""
     opcode, *rest = (part.partition("::")[0] for part in instruction.split("."))
     modifiers = set(rest)
     if modifiers & _WAITS:
@@ -41,7 +41,7 @@ def classify(instruction: str) -> str:
 
 
 def _access(direction: str, modifiers: set[str]) -> str:
-    """Local memory and generic addresses count as global."""
+    """Classify a load or store. Local memory and generic addresses count as global."""
     if modifiers & {"param", "const"}:
         return "ld_param_const" if direction == "ld" else "move"
     return f"{direction}_{'shared' if 'shared' in modifiers else 'global'}"

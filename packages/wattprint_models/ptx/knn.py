@@ -1,10 +1,9 @@
-"""A kernel's watts: the GPU's level at its clocks, scaled as the nearest kernels' were."""
+"""K nearest neighbours: scale a GPU's mean power as that of the most similar kernels was."""
 
 import math
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import compress
 from operator import add
 from statistics import fmean
 
@@ -23,7 +22,7 @@ class ClockLevel:
     mem_clock_mhz: float
     core_clock_mhz: float
     by_workload_w: float
-    """Each workload has the same weight."""
+    """The mean in which each workload, and not each run, has the same weight."""
     by_run_w: float
 
     def __post_init__(self) -> None:
@@ -33,9 +32,11 @@ class ClockLevel:
 
 @dataclass(frozen=True)
 class GpuDevice:
+    """A measured GPU, with its mean power at each pair of clocks."""
+
     levels: tuple[ClockLevel, ...]
     default_clocks_mhz: tuple[float, float]
-    """Memory, then core."""
+    """The memory clock, then the core clock."""
     specifications: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -43,7 +44,12 @@ class GpuDevice:
             raise InputError("a device needs levels, and no negative specification")
 
     def level(self, mem_clock_mhz: float, core_clock_mhz: float) -> ClockLevel:
-        """At the nearest memory clock. Between core clocks it is interpolated, and beyond, flat."""
+        """Return the mean power at the nearest memory clock. A clock of 0 means the default.
+
+        Between core clocks it is interpolated, and beyond them flat.
+        """
+        mem_clock_mhz = mem_clock_mhz or self.default_clocks_mhz[0]
+        core_clock_mhz = core_clock_mhz or self.default_clocks_mhz[1]
         memory = min((x.mem_clock_mhz for x in self.levels), key=lambda x: abs(x - mem_clock_mhz))
         levels = [level for level in self.levels if level.mem_clock_mhz == memory]
         levels.sort(key=lambda level: level.core_clock_mhz)
@@ -62,7 +68,7 @@ class GpuDevice:
 
 @dataclass(frozen=True)
 class KnnSettings:
-    """One K-NN model."""
+    """The settings of one member of a K-NN ensemble."""
 
     k: int
     blend: float
@@ -76,15 +82,17 @@ class KnnSettings:
 
 @dataclass(frozen=True)
 class KnnModel:
+    """An ensemble of K-NN regressions over one set of measured kernels."""
+
     members: tuple[KnnSettings, ...]
-    """Their predictions are averaged. The first did best in the search."""
+    """The regressions, whose predictions are averaged. The first did best in the search."""
     features: tuple[str, ...]
-    """Those of all members."""
+    """The features that any member uses."""
     ranges: Mapping[str, tuple[float, float]]
     """The lowest and highest value that calibration saw, of unused features too."""
     devices: Mapping[str, GpuDevice]
     points: tuple[tuple[float, ...], ...]
-    """Each has a coordinate for each feature, log(watts / level), and a weight."""
+    """The measured kernels: a coordinate for each feature, log(watts / level), and a weight."""
 
     def __post_init__(self) -> None:
         if not (0 < len(self.members) <= 100 and self.devices and self.points):
@@ -102,25 +110,25 @@ class KnnModel:
     def place(
         self, kernel: Mapping[str, float], device: str, level: ClockLevel
     ) -> tuple[float, ...]:
-        """The coordinates of a kernel's features on a device."""
+        """Return the coordinates of a kernel's features on a device."""
         known = {**self.devices[device].specifications, MEMORY_CLOCK: level.mem_clock_mhz, **kernel}
         if missing := [name for name in self.features if name not in known]:
             raise InputError(f"The model needs {', '.join(missing)}, which is not given.")
         return tuple(coordinate(name, known[name], self.ranges[name]) for name in self.features)
 
     def factor(self, place: Sequence[float]) -> float:
-        """What to multiply the level by."""
+        """Return the ratio of a kernel's power to the GPU's mean, given its coordinates."""
         along = {
             name: [(point[axis] - place[axis]) ** 2 for point in self.points]
             for axis, name in enumerate(self.features)
         }
-        return math.exp(fmean(each.blend * self._near(each, along) for each in self.members))
+        return math.exp(fmean(m.blend * self._near(m, along) for m in self.members))
 
     def _near(self, member: KnnSettings, along: Mapping[str, Sequence[float]]) -> float:
-        """The mean log ratio of a member's neighbours, given the squared distances by feature."""
+        """Average the log ratios of a member's neighbours, given squared distances by feature."""
         squares = [0.0] * len(self.points)
         for name in member.features:
             squares = list(map(add, squares, along[name]))
         reach = sorted(squares)[: member.k][-1] + TIE
-        near = list(compress(self.points, map(reach.__ge__, squares)))
+        near = [p for p, square in zip(self.points, squares, strict=True) if square <= reach]
         return sum(point[-2] * point[-1] for point in near) / sum(point[-1] for point in near)

@@ -1,4 +1,4 @@
-"""The kernels of a PTX file, and how often each instruction stands in them."""
+"""Parse a PTX file into its kernels, and count how often each instruction appears."""
 
 import re
 from collections import Counter
@@ -8,6 +8,8 @@ from pathlib import Path
 
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text
+from wattprint_core.notice import Notice
+from wattprint_core.option_names import option
 from wattprint_models.ptx.instruction_classes import classify
 
 LIMIT_BYTES = 64 * MIB
@@ -31,6 +33,8 @@ _ADVICE = "Make PTX with `nvcc -ptx kernel.cu`, or `cuobjdump -ptx PROGRAM`."
 
 @dataclass(frozen=True)
 class PtxFunction:
+    """A kernel or device function, with its instructions and the functions that it calls."""
+
     is_kernel: bool
     instructions: Counter[str]
     calls: frozenset[str]
@@ -38,10 +42,12 @@ class PtxFunction:
 
 @dataclass(frozen=True)
 class InstructionCounts:
+    """The static instruction counts of some kernels."""
+
     kernels: Mapping[str, int]
     """Each kernel's instructions, with those of the functions that it calls."""
     instructions: Counter[str]
-    """By opcode with its modifiers."""
+    """The count of each opcode with its modifiers."""
     unseen: tuple[str, ...]
     """Functions that are called, but not defined in the file."""
 
@@ -52,9 +58,14 @@ class InstructionCounts:
             found[classify(instruction)] += count
         return dict(found.most_common())
 
+    @property
+    def notices(self) -> list[Notice]:
+        text = f"Not counted, as their code is not in the file: {', '.join(self.unseen[:10])}."
+        return [Notice("functions_left_out", text)] if self.unseen else []
+
 
 def count_file(path: Path, kernels: Collection[str] = ()) -> InstructionCounts:
-    """Sum over the kernels with these names, or parts of names, or else over all."""
+    """Count the instructions of the kernels with these names or parts of names, or of all."""
     text = read_text(path, "PTX (from `nvcc -ptx`)", LIMIT_BYTES)
     try:
         functions = parse(text)
@@ -66,16 +77,16 @@ def count_file(path: Path, kernels: Collection[str] = ()) -> InstructionCounts:
     sizes, total, unseen = {}, Counter[str](), set()
     for name in dict.fromkeys(_named(path, entries, part) for part in kernels) or entries:
         reached = _reached(functions, name)
-        own = [functions[each].instructions for each in reached if each in functions]
-        for instructions in own:
-            total.update(instructions)
-        sizes[name] = sum(instructions.total() for instructions in own)
+        before = total.total()
+        for called in reached & functions.keys():
+            total.update(functions[called].instructions)
+        sizes[name] = total.total() - before
         unseen |= reached - functions.keys()
     return InstructionCounts(sizes, total, tuple(sorted(unseen)))
 
 
 def parse(text: str) -> dict[str, PtxFunction]:
-    """Where a name is defined again, as for another architecture, the last one stands."""
+    """Return the functions by name. Of two so named, as for two architectures, the last wins."""
     return {name: _function(name, *rest) for name, *rest in _bodies(_NOISE.sub(" ", text))}
 
 
@@ -123,11 +134,12 @@ def _reached(functions: Mapping[str, PtxFunction], start: str) -> set[str]:
 
 
 def _named(path: Path, entries: list[str], part: str) -> str:
-    """C++ mangles names, so a part will do where it fits one kernel."""
+    """Return the one kernel whose name contains `part`. C++ mangles names, so a part will do."""
     found = [part] if part in entries else [name for name in entries if part in name]
     if len(found) != 1:
         raise InputError(
-            f"--kernel {part} fits {len(found)} of the kernels in {path}. "
-            f"Name one of: {', '.join((found or entries)[:20])}."
+            f"{option('kernel', part)} fits {len(found)} of the kernels in {path}. "
+            f"Name one of: {', '.join((found or entries)[:20])}.",
+            fields=("kernel",),
         )
     return found[0]

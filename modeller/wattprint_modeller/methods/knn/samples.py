@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from wattprint_core.errors import InputError
+from wattprint_core.notice import Notice
 from wattprint_core.run import CLOCK, IDLE, Run
 from wattprint_models.ptx.features import (
     CLASSES,
@@ -21,10 +22,12 @@ _KNOWN = {*CLASSES, *SIZES, CORE_CLOCK, MEMORY_CLOCK, "wall_s", "instructions"}
 
 @dataclass(frozen=True)
 class KernelSample:
+    """One measured run of some kernels."""
+
     workload: str
     device: str
     clocks_mhz: tuple[float, float]
-    """Memory, then core. 0 where it was not recorded."""
+    """The memory clock, then the core clock. 0 where it was not recorded."""
     default_clocks: bool
     kernel: Mapping[str, float]
     others: Mapping[str, float]
@@ -32,8 +35,8 @@ class KernelSample:
     power_w: float
 
 
-def samples(runs: Sequence[Run], machine: str) -> tuple[list[KernelSample], list[str]]:
-    """The usable runs, and a note on the rest. A run that names no device is the machine's."""
+def samples(runs: Sequence[Run], machine: str) -> tuple[list[KernelSample], list[Notice]]:
+    """Return the usable runs, and a warning of the rest. The default device is `machine`."""
     found, busy = [], [run for run in runs if run.workload != IDLE]
     for run in busy:
         values = {_SPELLINGS.get(name, name): value for name, value in run.features.items()}
@@ -57,11 +60,12 @@ def samples(runs: Sequence[Run], machine: str) -> tuple[list[KernelSample], list
             "`estimate kernel FILE.ptx --counts` prints those columns."
         )
     lost = len(busy) - len(found)
-    return found, [f"Left out {lost:,} runs of {machine} that lack {needs}."] * bool(lost)
+    text = f"Left out {lost:,} runs of {machine} that lack {needs}."
+    return found, [Notice("runs_left_out", text, machine)] if lost else []
 
 
 def specifications(found: Sequence[KernelSample]) -> dict[str, dict[str, float]]:
-    """By device: the columns that never change on one device, and so describe it."""
+    """Return each device's values of the columns that never change on one, and so describe it."""
     values: defaultdict[tuple[str, str], set[float | None]] = defaultdict(set)
     names = sorted({name for sample in found for name in sample.others})
     for sample in found:

@@ -22,11 +22,11 @@ _FAR = 1e6
 
 @dataclass(frozen=True)
 class Points:
-    """Each is one kernel on one device at one memory clock, over all its core clocks."""
+    """The training points: each is one kernel, device and memory clock, over all core clocks."""
 
     coordinates: Mapping[str, Floats]
     log_ratios: Floats
-    """Of the kernel's watts to the level."""
+    """The logarithm of the kernel's watts over the GPU's mean."""
     sum_w: Floats
     weights: Floats
     workloads: Integers
@@ -49,12 +49,12 @@ def search(points: Points) -> list[KnnSettings]:
             error, chosen = lowest, best.features
             squares = squares + _squares(points, chosen[-1])
     ranked = sorted(trials, key=itemgetter(0))[:MAX_MEMBERS]
-    members = [member for own, member in ranked if own <= MEMBER_SLACK * ranked[0][0]]
+    members = [member for score, member in ranked if score <= MEMBER_SLACK * ranked[0][0]]
     return members or [KnnSettings(1, 0.0, ())]
 
 
 def neighbour_means(points: Points, squares: Floats) -> Floats:
-    """For each point and each k, the mean log ratio of its k nearest, and of any tied with them.
+    """Average the log ratios of each point's k nearest, and any tied with them, for every k.
 
     Ties are the rule among instruction mixes, and the order of the rows must not break them.
     """

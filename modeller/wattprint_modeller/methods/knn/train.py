@@ -1,4 +1,4 @@
-"""From samples to a model: the devices' levels, the points, and the search among them."""
+"""Fit a K-NN model to samples: each GPU's mean power, the points, and the best settings."""
 
 import math
 from collections import Counter, defaultdict
@@ -28,7 +28,7 @@ def fit(samples: Sequence[KernelSample], specifications: Specifications) -> KnnM
     ranges = {
         name: (rounded(min(values), 4), rounded(max(values), 4))
         for name in described[0]
-        if len(values := [each[name] for each in described if name in each]) == len(pools)
+        if len(values := [point[name] for point in described if name in point]) == len(pools)
     }
     levels_w = {
         (name, (level.mem_clock_mhz, level.core_clock_mhz)): level.by_workload_w
@@ -36,11 +36,11 @@ def fit(samples: Sequence[KernelSample], specifications: Specifications) -> KnnM
         for level in device.levels
     }
     sum_w = np.array([sum(sample.power_w for sample in pool) for pool in pools])
-    sum_level_w = [sum(levels_w[each.device, each.clocks_mhz] for each in pool) for pool in pools]
+    sum_level_w = [sum(levels_w[s.device, s.clocks_mhz] for s in pool) for pool in pools]
     workloads = np.unique([pool[0].workload for pool in pools], return_inverse=True)[1]
     points = Points(
         coordinates={
-            name: np.array([coordinate(name, each[name], seen) for each in described])
+            name: np.array([coordinate(name, point[name], seen) for point in described])
             for name, seen in ranges.items()
             if seen[0] < seen[1]
         },
@@ -58,10 +58,9 @@ def fit(samples: Sequence[KernelSample], specifications: Specifications) -> KnnM
 
 def _pools(samples: Sequence[KernelSample]) -> list[list[KernelSample]]:
     pools = defaultdict(list)
-    for each in samples:
-        pools[each.workload, each.device, each.clocks_mhz[0], tuple(each.kernel.items())].append(
-            each
-        )
+    for sample in samples:
+        key = sample.workload, sample.device, sample.clocks_mhz[0], tuple(sample.kernel.items())
+        pools[key].append(sample)
     if len(pools) > MAX_POINTS:
         raise InputError(
             f"The runs hold {len(pools):,} combinations of kernel, device and memory clock, and "
@@ -75,13 +74,13 @@ def _devices(
 ) -> dict[str, GpuDevice]:
     devices = {}
     for name in sorted({sample.device for sample in samples}):
-        own = [sample for sample in samples if sample.device == name]
+        on_device = [sample for sample in samples if sample.device == name]
         watts: defaultdict[tuple[float, float], defaultdict[str, list[float]]]
         watts = defaultdict(lambda: defaultdict(list))
-        for sample in own:
+        for sample in on_device:
             watts[sample.clocks_mhz][sample.workload].append(sample.power_w)
         levels = tuple(_level(clocks, watts[clocks]) for clocks in sorted(watts))
-        tagged = Counter(sample.clocks_mhz for sample in own if sample.default_clocks)
+        tagged = Counter(sample.clocks_mhz for sample in on_device if sample.default_clocks)
         default = max(watts, key=lambda clocks: (tagged[clocks], clocks))
         devices[name] = GpuDevice(levels, default, specifications[name])
     return devices
