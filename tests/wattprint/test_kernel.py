@@ -108,6 +108,7 @@ def test_instructions_that_were_never_measured_widen_the_interval(tmp_path):
         (["--memory-clock", "2000"], "810, 3505"),
         (["--device", "H100"], "H100"),
         (["--profile", "i7-8565U"], TITAN),
+        (["--profile", shipped_folder() / "A100.toml"], TITAN),
     ],
 )
 def test_bad_options_are_refused(options, words):

@@ -24,6 +24,7 @@ SETTLING_S = 3.0
 second change within that time may leave them as they were."""
 
 T = TypeVar("T")
+_is_file = os.path.isfile  # which never raises, unlike Path.is_file
 
 
 @cache
@@ -72,28 +73,30 @@ def find_profile(name_or_file: str | os.PathLike[str]) -> Profile:
 def find_kernel_profile(name_or_file: str) -> Profile:
     """Return a profile of PTX kernels, even if a machine's profile has the same name."""
     known = profile_paths(KERNELS)
-    profile = read_profile(known.get(lookup_key(name_or_file)) or locate_profile(name_or_file))
-    if not profile.is_for_kernels:
-        raise InputError(
-            f"{name_or_file} is no profile of PTX kernels. "
-            f"These are: {', '.join(path.stem for path in known.values()) or 'none'}.\n"
-            "`modeller build --method knn` makes one from your own measurements.",
-            fields=("profile",),
-        )
-    return profile
+    path = known.get(lookup_key(name_or_file))
+    if not path and (name_or_file.lower().endswith(".toml") or _is_file(expanded(name_or_file))):
+        path = expanded(name_or_file)
+    if path and (profile := read_profile(path)).is_for_kernels:
+        return profile
+    raise InputError(
+        f"{name_or_file} is neither the name nor the file of a profile of PTX kernels. "
+        f"These are: {', '.join(file.stem for file in known.values()) or 'none'}.\n"
+        "`modeller build --method knn` makes one from your own measurements.",
+        fields=("profile",),
+    )
 
 
 def locate_profile(name_or_file: str | os.PathLike[str]) -> Path:
     """Return the file of a profile of any kind. A known name comes before a file so named."""
     text = os.fspath(name_or_file)
-    is_file = os.path.isfile  # never raises, unlike Path.is_file
     has_folder = os.sep in text
-    if text is not name_or_file or text.lower().endswith(".toml") or (has_folder and is_file(text)):
+    is_path = not isinstance(name_or_file, str) or text.lower().endswith(".toml")
+    if is_path or (has_folder and _is_file(text)):
         return expanded(text)
     key = lookup_key(text)
     if known := profile_paths().get(key) or profile_paths(KERNELS).get(key):
         return known
-    if has_folder or is_file(text):
+    if has_folder or _is_file(text):
         return expanded(text)
     nearest = nearest_names(text, (path.stem for path in all_paths()))
     raise InputError(
