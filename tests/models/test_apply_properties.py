@@ -29,10 +29,10 @@ INVENTED = st.dictionaries(TERMS.map(str), st.floats(1e-12, 1e3), min_size=1, ma
     )
 )
 SHIPPED = [
-    replace(profile, domains={name: Domain({rung: model})})
+    replace(profile, domains={name: Domain({model_name: model})})
     for profile in map(read_profile, sorted(shipped_folder().glob("*.toml")))
     for name, domain in profile.domains.items()
-    for rung, model in domain.models.items()
+    for model_name, model in domain.models.items()
 ]
 SOURCES = pytest.mark.parametrize(
     "profiles", [INVENTED, st.sampled_from(SHIPPED)], ids=["invented", "shipped"]

@@ -130,8 +130,8 @@ def test_a_profile_that_needs_counters_stands_beside_the_prior(forced):
     )
     assert (match.counted.interval_widening, match.counted.notices) == (1, ())
     assert codes(match.notices)[0] == "profile_needs_counters"
-    charged_j = energy_j(match.matched, 4 / match.counted.host_cpus, cycles=1e9)
-    assert charged_j == pytest.approx(energy_j(profile, 4 / 128, cycles=1e9))
+    job_j = energy_j(match.matched, 4 / match.counted.host_cpus, cycles=1e9)
+    assert job_j == pytest.approx(energy_j(profile, 4 / 128, cycles=1e9))
 
 
 @pytest.mark.parametrize(("name", "guessed"), [("Xeon-X5650", False), ("obelix96", True)])
