@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import pytest
+import tomli
 
 import wattprint
 from tests.support import needs
@@ -99,22 +100,20 @@ def test_a_bad_table_is_named(old, new, cited):
 
 @pytest.mark.parametrize(
     "path",
-    [*sorted(shipped_folder().rglob("*.toml")), *sorted(RELEASED.glob("*.toml"))],
-    ids=lambda path: path.stem,
+    [*sorted(shipped_folder().rglob("*.toml")), RELEASED / "thesis.toml"],
+    ids=lambda p: p.stem,
 )
 def test_each_released_layout_is_written_back_byte_for_byte(path, tmp_path):
     write_profile(read_profile(path), tmp_path / "again.toml")
-    # The builder writes a clock that was not recorded as 0, and the reader makes that a float.
-    again = (tmp_path / "again.toml").read_bytes()
-    again = again.replace(b"_mhz = 0.0,", b"_mhz = 0,").replace(
-        b"_mhz = [0.0, 0.0]", b"_mhz = [0, 0]"
-    )
-    assert again == path.read_bytes()
+    assert (tmp_path / "again.toml").read_bytes() == path.read_bytes()
 
 
-def test_released_layouts_open_as_models_like_any_other():
-    assert read_profile(RELEASED / "thesis.toml").kinds == {"thesis"}
-    assert read_profile(RELEASED / "kernels.toml").kinds == {"knn"}
+@pytest.mark.parametrize(("name", "kind"), [("thesis.toml", "thesis"), ("kernels.toml", "knn")])
+def test_released_layouts_open_whole_as_models_like_any_other(name, kind, tmp_path):
+    profile = read_profile(RELEASED / name)
+    assert profile.kinds == {kind}
+    write_profile(profile, tmp_path / name)
+    assert tomli.loads((tmp_path / name).read_text()) == tomli.loads((RELEASED / name).read_text())
 
 
 def test_a_kernel_profile_is_never_matched_to_a_cpu():

@@ -28,7 +28,7 @@ def reference_runs(profile: Profile, path: Path | None) -> list[Run]:
     if file is None:
         raise InputError(
             f"{profile.name} has no reference figures. "
-            f"Name a bundle of measurements to check it on with {option('against')}."
+            f"Name measurements to check it on with {option('against', 'BUNDLE')}."
         )
     with open_runs(file) as runs:
         return [run for _, run in runs]
