@@ -90,6 +90,17 @@ def test_another_home_or_working_folder_is_noticed(settled, tmp_path, monkeypatc
         assert (watts("mine"), watts("home/profiles/mine.toml")) == (number, number)
 
 
+@pytest.mark.parametrize("variable", ["XDG_DATA_HOME", "HOME"])
+def test_another_default_home_is_noticed(settled, tmp_path, monkeypatch, variable):
+    monkeypatch.delenv("WATTPRINT_HOME")
+    monkeypatch.delenv("XDG_DATA_HOME", raising=False)
+    for number in (1, 2):
+        monkeypatch.setenv(variable, str(tmp_path / str(number)))
+        assert tmp_path in user_folder().parents
+        write(user_folder() / "mine.toml", number)
+        assert watts("mine") == number
+
+
 def test_an_unknown_name_is_given_the_nearest():
     with pytest.raises(InputError, match="Xeon-X5650") as raised:
         find_profile("xeon")

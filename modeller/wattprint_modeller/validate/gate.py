@@ -110,7 +110,9 @@ def _claim(total: TotalError | None, models: Sequence[Model]) -> TotalError:
     worst = max(models, key=lambda model: model.held_out_error or 0)
     error = worst.held_out_error or 0
     if total is None:
-        return TotalError(error, getattr(worst, "max_error", threshold(error)))
+        return TotalError(
+            error, worst.max_error if hasattr(worst, "max_error") else threshold(error)
+        )
     if len(models) == 1:
         return replace(total, held_out_error=max(total.held_out_error, error))
     return total

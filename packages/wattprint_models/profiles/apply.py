@@ -34,7 +34,8 @@ def apply_models(
             fields=("share",),
         )
     with_voltage = charged_inputs(profile, inputs)
-    domains, notices = {}, list[Notice]()
+    domains = {}
+    notices: list[Notice] = []
     for name, domain in profile.domains.items():
         if chosen := best_model(domain.models, inputs):
             part, about_part = domain.models[chosen].estimate(with_voltage, share)

@@ -22,6 +22,7 @@ KERNELS = "kernels"
 SETTLING_S = 3.0
 """How long after a change a file is read afresh. Timestamps move in ticks of up to 2 s, so a
 second change within that time may leave them as they were."""
+_HOME_VARIABLES = ("WATTPRINT_HOME", "XDG_DATA_HOME", "HOME")
 
 T = TypeVar("T")
 _is_file = os.path.isfile  # which never raises, unlike Path.is_file
@@ -50,7 +51,7 @@ def lookup_key(name: str) -> str:
 
 def profile_paths(subfolder: str = "") -> dict[str, Path]:
     """Return the file of every known profile in a subfolder, by `lookup_key` of its name."""
-    shipped, installed = _folders(home(), subfolder)
+    shipped, installed = _folders(subfolder, *map(os.environ.get, _HOME_VARIABLES))
     return {**_cached(_listing, shipped), **_cached(_listing, installed)}
 
 
@@ -156,9 +157,9 @@ def _file_stem(name: str) -> str:
 
 
 @lru_cache(maxsize=8)
-def _folders(home_folder: Path, subfolder: str) -> tuple[Path, Path]:
-    """Return the shipped and the user's folder. Joining paths costs more than checking them."""
-    return shipped_folder() / subfolder, home_folder / "profiles" / subfolder
+def _folders(subfolder: str, *home_variables: str | None) -> tuple[Path, Path]:
+    """Return the shipped and the user's folder, which cost more to work out than to check."""
+    return shipped_folder() / subfolder, user_folder() / subfolder
 
 
 def _listing(folder: Path) -> Mapping[str, Path]:
