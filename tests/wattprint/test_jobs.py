@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.commands import cli
 from tests.support.logged import result, write_log
-from wattprint.runlog.totals import own_results
+from wattprint.runlog.totals import exclusive_results
 from wattprint.tracking.launchers import find_job
 from wattprint_core.estimate import DomainEstimate, Footprint
 from wattprint_core.formats.tracked_result import DistributedJob, HostUse, UsageSample
@@ -80,7 +80,7 @@ def test_idle_power_is_that_of_the_cpus_held_between_them(tmp_path, ranks, idle_
     assert (total["energy_j"], total["wall_s"]) == pytest.approx((idle_j + 400, wall_s))
     assert total["co2e_g"] == pytest.approx(total["energy_j"] / 1e4)
     assert sum(group["energy_j"] for group in total["groups"]) == pytest.approx(idle_j + 400)
-    assert sum(one.energy_j for one in own_results(ranks)) == pytest.approx(idle_j + 400)
+    assert sum(one.energy_j for one in exclusive_results(ranks)) == pytest.approx(idle_j + 400)
 
 
 def test_embodied_carbon_counts_once(tmp_path):

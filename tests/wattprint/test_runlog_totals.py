@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from tests.support.commands import cli, executable
 from tests.support.logged import result
 from wattprint.runlog import totals
-from wattprint.runlog.entries import entry
+from wattprint.runlog.entries import make_entry
 from wattprint.runlog.reader import read_results
 from wattprint.runlog.writer import default_path
 
 
 def total(*results):
-    return totals.add_up(totals.count([entry(one) for one in results]))
+    return totals.add_up(totals.count([make_entry(one) for one in results]))
 
 
 def test_separate_runs_add_up_with_their_bounds():
@@ -78,13 +78,15 @@ def test_any_choice_of_windows_counts_each_process_second_once(windows):
     chosen = [one for one, _, reported in results if reported]
     assert total(*chosen).energy_j == pytest.approx(len(covered))
     assert total(*reversed(chosen)).energy_j == pytest.approx(len(covered))
-    assert sum(one.energy_j for one in totals.own_results(chosen)) == pytest.approx(len(covered))
+    assert sum(one.energy_j for one in totals.exclusive_results(chosen)) == pytest.approx(
+        len(covered)
+    )
 
 
 def test_idle_power_that_neighbours_each_paid_for_is_found():
     def overcharge(share):
         jobs = [result(start=at, share=share, static_j=40 * share) for at in (0, 5)]
-        return totals.idle_overcharge_j(totals.count([entry(job) for job in jobs]))
+        return totals.excess_idle_j(totals.count([make_entry(job) for job in jobs]))
 
     assert overcharge(share=1.0) == pytest.approx(20)
     assert overcharge(share=0.5) == 0

@@ -13,7 +13,7 @@ import typer
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.export import table
 from wattprint.runlog import selection, totals
-from wattprint.runlog.entries import entry
+from wattprint.runlog.entries import make_entry
 from wattprint.runlog.reader import deduplicate, is_unused, read_results
 from wattprint.runlog.recompute_carbon import CarbonRecomputer
 from wattprint.runlog.summary import Summary, runs_text, summarise
@@ -97,7 +97,7 @@ def command(
     kept: list[TrackedResult] = []
     if chosen in _STATEMENTS:
         results = kept = deduplicate(results)
-    if not (entries := deduplicate(map(entry, results))):
+    if not (entries := deduplicate(map(make_entry, results))):
         raise _nothing(paths, filtered=bool(label or job or since or until))
     notices += recomputer.notices
     summary = summarise(totals.count(entries), columns, zone, notices, recomputer.delivered)
@@ -153,7 +153,7 @@ def _write(form: str, summary: Summary, results: list[TrackedResult], file: Text
         from wattprint.export.publication import model_card_block, paper_statement
 
         statement = paper_statement if form == "paper" else model_card_block
-        say(statement(totals.own_results(results)), file=file)
+        say(statement(totals.exclusive_results(results)), file=file)
     else:
         from wattprint.export.csv import codecarbon_rows, group_rows
 

@@ -103,7 +103,7 @@ def command(
     if table:
         from wattprint.sweeps.analysis import make_goal
         from wattprint.sweeps.csv_trials import TrialColumns
-        from wattprint.sweeps.from_file import answer_for_file
+        from wattprint.sweeps.from_file import analyse_file
 
         _refuse(
             given,
@@ -117,7 +117,7 @@ def command(
         columns = TrialColumns(
             names, goal.metric, energy or (), pairs("--where", where, "NAME=VALUE")
         )
-        answer = answer_for_file(table, columns, goal, against, typed_carbon, decimal_mark(decimal))
+        answer = analyse_file(table, columns, goal, against, typed_carbon, decimal_mark(decimal))
     else:
         from wattprint.sweeps.api import sweep
 

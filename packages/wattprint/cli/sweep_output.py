@@ -68,29 +68,29 @@ def progress_printer(metric: str | None) -> Callable[[Trial], None]:
     return show
 
 
-def deliver(answer: SweepResult, report: Path | None, as_json: bool) -> None:
+def deliver(result: SweepResult, report: Path | None, as_json: bool) -> None:
     if as_json:
-        print_json(answer.to_dict())
+        print_json(result.to_dict())
     else:
-        _show(answer)
-    for notice in notices_of(answer.warnings, answer.warning_codes):
+        _show(result)
+    for notice in notices_of(result.warnings, result.warning_codes):
         warn(notice)
     if report:
-        write_atomic(report, answer.to_html())
+        write_atomic(report, result.to_html())
         note(f"Wrote {report}")
 
 
-def _show(answer: SweepResult) -> None:
-    headline, *details = wording.summary(answer)
+def _show(result: SweepResult) -> None:
+    headline, *details = wording.summary(result)
     say(headline, style="bold")
     say("\n".join(details) + "\n")
-    rows, total = answer.configurations, len(answer.configurations)
-    if answer.goal.metric:
-        rows = answer.front
+    rows, total = result.configurations, len(result.configurations)
+    if result.goal.metric:
+        rows = result.front
         say(f"Pareto front: {len(rows):,} of {total:,} configurations.")
-        say(f"The pick is the cheapest within {wording.tolerance(answer)}.")
-    shown = rows[-_TABLE_ROWS:] if answer.goal.metric else rows[:_TABLE_ROWS]
-    print_table(*wording.table(answer, shown))
+        say(f"The pick is the cheapest within {wording.tolerance(result)}.")
+    shown = rows[-_TABLE_ROWS:] if result.goal.metric else rows[:_TABLE_ROWS]
+    print_table(*wording.table(result, shown))
     if len(shown) < len(rows):
         say(f"{len(rows) - len(shown):,} more are in --json.")
-    say("\n" + "\n".join(wording.facts(answer)))
+    say("\n" + "\n".join(wording.facts(result)))

@@ -17,7 +17,7 @@ _NO_DOMAINS: Mapping[str, DomainEstimate] = MappingProxyType({})
 
 
 @dataclass(frozen=True, slots=True)
-class Merged:
+class MergedRank:
     """What became of a rank's logged joules, now that it holds its part of a joint figure."""
 
     alone_j: float
@@ -62,10 +62,10 @@ class LogEntry:
     host_use: HostUse | None
     domains: Mapping[str, DomainEstimate]
     """Those of the boundary. Only a job's ranks keep them."""
-    merged: Merged | None = None
+    merged: MergedRank | None = None
 
 
-def entry(result: TrackedResult) -> LogEntry:
+def make_entry(result: TrackedResult) -> LogEntry:
     intensity, footprint = result.intensity, result.footprint
     return LogEntry(
         id=result.id,

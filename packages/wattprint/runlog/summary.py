@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Any
 
-from wattprint.runlog.ranks.merge import Counted, missing_ranks
+from wattprint.runlog.ranks.merge import CountedRun, missing_ranks
 from wattprint.runlog.selection import group_key, in_time_order
-from wattprint.runlog.totals import RunTotals, add_up, add_up_by, idle_overcharge_j
+from wattprint.runlog.totals import RunTotals, add_up, add_up_by, excess_idle_j
 from wattprint_core import serialization
 from wattprint_core.notice import Notice, warning_fields
 from wattprint_report import units
@@ -19,7 +19,7 @@ _MAX_NAMED = 5
 
 @dataclass(frozen=True)
 class Summary:
-    counted: Sequence[Counted]
+    counted: Sequence[CountedRun]
     """In order of their start. Never empty."""
     zone: tzinfo | None
     columns: tuple[str, ...]
@@ -57,7 +57,7 @@ class Summary:
 
 
 def summarise(
-    counted: Sequence[Counted],
+    counted: Sequence[CountedRun],
     columns: tuple[str, ...],
     zone: tzinfo | None,
     notices: Sequence[Notice] = (),
@@ -78,7 +78,7 @@ def runs_text(number: int) -> str:
     return units.counted(number, "run")
 
 
-def _cautions(counted: Sequence[Counted], total: RunTotals) -> Iterator[Notice]:
+def _cautions(counted: Sequence[CountedRun], total: RunTotals) -> Iterator[Notice]:
     def split(column: str) -> str:
         groups = add_up_by(counted, group_key([column], None))
         return ", ".join(
@@ -123,7 +123,7 @@ def _cautions(counted: Sequence[Counted], total: RunTotals) -> Iterator[Notice]:
             )
         )
     yield from _missing(counted)
-    if (excess_j := idle_overcharge_j(counted)) > _WORTH_SAYING * total.energy_j:
+    if (excess_j := excess_idle_j(counted)) > _WORTH_SAYING * total.energy_j:
         yield (
             Notice(
                 "idle_counted_twice",
@@ -134,7 +134,7 @@ def _cautions(counted: Sequence[Counted], total: RunTotals) -> Iterator[Notice]:
         )
 
 
-def _missing(counted: Sequence[Counted]) -> Iterator[Notice]:
+def _missing(counted: Sequence[CountedRun]) -> Iterator[Notice]:
     jobs = list(missing_ranks(entry for entry, _ in counted))
     for name, size, gaps in jobs[:_MAX_NAMED]:
         named = [f"{gap[0]}-{gap[-1]}" if gap[1:] else str(gap[0]) for gap in gaps[:_MAX_NAMED]]

@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 from math import fsum
 from typing import TypeVar
 
-from wattprint.runlog.entries import LogEntry
-from wattprint.runlog.entries import entry as make_entry
+from wattprint.runlog.entries import LogEntry, make_entry
 from wattprint.runlog.overlap import Span, exclusive_parts
-from wattprint.runlog.ranks.merge import Counted, merge, time_fractions
+from wattprint.runlog.ranks.merge import CountedRun, merge, time_fractions
 from wattprint_core.estimate import Basis, total, weakest
 from wattprint_core.formats.tracked_result import TrackedResult
 
@@ -38,11 +37,11 @@ class RunTotals:
     boundaries: tuple[str, ...]
 
 
-def count(entries: Sequence[LogEntry]) -> list[Counted]:
+def count(entries: Sequence[LogEntry]) -> list[CountedRun]:
     return merge(list(zip(entries, exclusive_parts(entries), strict=True)))
 
 
-def add_up(counted: Sequence[Counted]) -> RunTotals:
+def add_up(counted: Sequence[CountedRun]) -> RunTotals:
     carbon = [(entry.co2e_g, own) for entry, own in counted if entry.co2e_g is not None]
     merged = [(entry.merged, entry.energy_j) for entry, _ in counted if entry.merged]
     nested_j = fsum(entry.energy_j * (1 - own.energy) for entry, own in counted)
@@ -61,13 +60,13 @@ def add_up(counted: Sequence[Counted]) -> RunTotals:
     )
 
 
-def _times_s(counted: Sequence[Counted]) -> Iterator[float]:
+def _times_s(counted: Sequence[CountedRun]) -> Iterator[float]:
     fractions = time_fractions(counted)
     for entry, own in counted:
         yield entry.wall_s * own.time * (fractions.get(entry.job.id, 1) if entry.job else 1)
 
 
-def add_up_by(counted: Iterable[Counted], key: Callable[[LogEntry], T]) -> dict[T, RunTotals]:
+def add_up_by(counted: Iterable[CountedRun], key: Callable[[LogEntry], T]) -> dict[T, RunTotals]:
     """In order of first appearance. The groups add up to the total."""
     groups = defaultdict(list)
     for pair in counted:
@@ -75,7 +74,7 @@ def add_up_by(counted: Iterable[Counted], key: Callable[[LogEntry], T]) -> dict[
     return {name: add_up(members) for name, members in groups.items()}
 
 
-def idle_overcharge_j(counted: Iterable[Counted]) -> float:
+def excess_idle_j(counted: Iterable[CountedRun]) -> float:
     """Idle energy beyond the machine's own, where unrelated runs were allowed the same CPUs.
 
     Each such run is right to pay for its share. Their shares just add up to more than one.
@@ -99,7 +98,7 @@ def idle_overcharge_j(counted: Iterable[Counted]) -> float:
     return excess_j
 
 
-def own_results(results: Sequence[TrackedResult]) -> list[TrackedResult]:
+def exclusive_results(results: Sequence[TrackedResult]) -> list[TrackedResult]:
     """Results that can simply be summed: each cut down to the part that no other counts."""
     counted = count([make_entry(result) for result in results])
     shares = _joint_shares(counted)
@@ -112,7 +111,7 @@ def own_results(results: Sequence[TrackedResult]) -> list[TrackedResult]:
     return cut
 
 
-def _joint_shares(counted: Iterable[Counted]) -> dict[tuple[str, Span], float]:
+def _joint_shares(counted: Iterable[CountedRun]) -> dict[tuple[str, Span], float]:
     shares: dict[tuple[str, Span], float] = defaultdict(float)
     for entry, _ in counted:
         if entry.merged:

@@ -14,12 +14,12 @@ from wattprint.runlog.recompute_carbon import CarbonRecomputer
 from wattprint.runlog.writer import default_path
 from wattprint.sweeps.analysis import find, group, make_goal
 from wattprint.sweeps.observations import observe
-from wattprint.sweeps.result import SweepResult, answer
+from wattprint.sweeps.result import SweepResult, analyse
 from wattprint.sweeps.run_trial import TrialSpec
 from wattprint.sweeps.space import make_space, size
 from wattprint.sweeps.targets import make_target
 from wattprint.sweeps.trial import Trial
-from wattprint.sweeps.trials_file import open_trials_file, repriced
+from wattprint.sweeps.trials_file import open_trials_file, with_recomputed_carbon
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonKeywords
 from wattprint_core.errors import InputError
@@ -73,7 +73,7 @@ def sweep(
     are the flags of `estimate sweep`.
     """
     from wattprint.sweeps.plan import SweepPlan
-    from wattprint.sweeps.runner import Pool, ThisMachine, run_plan
+    from wattprint.sweeps.runner import ThisMachine, TrialPool, run_plan
 
     space, goal, runnable = (
         make_space(params),
@@ -100,7 +100,7 @@ def sweep(
         os.fspath(profile) if profile else None,
         host_cpus,
     )
-    opened: AbstractContextManager[Pool]
+    opened: AbstractContextManager[TrialPool]
     if ray:
         from wattprint.sweeps.ray_cluster import open_cluster
 
@@ -109,15 +109,18 @@ def sweep(
         opened = nullcontext(ThisMachine(work, calculator))
     run_log = default_path() if log is True else log or None
     with (
-        open_trials_file(_path(output), _path(run_log), notices.append) as journal,
+        open_trials_file(_path(output), _path(run_log), notices.append) as trials_file,
         opened as pool,
     ):
-        earlier = len(journal.trials)
-        if run_plan(plan, work, pool, journal, progress or (lambda trial: None)):
+        earlier = len(trials_file.trials)
+        if run_plan(plan, work, pool, trials_file, progress or (lambda trial: None)):
             notices.append(_CUT_SHORT)
-        elif earlier == len(journal.trials) > 0:
+        elif earlier == len(trials_file.trials) > 0:
             notices.append(_NOTHING_RAN)
-    ended = (*repriced(journal.trials[:earlier], recomputer), *journal.trials[earlier:])
+    ended = (
+        *with_recomputed_carbon(trials_file.trials[:earlier], recomputer),
+        *trials_file.trials[earlier:],
+    )
     observations = observe(ended, goal.metric)
     if baseline and (configurations := group(observations)):
         try:
@@ -125,7 +128,7 @@ def sweep(
         except InputError as error:  # the trials have been paid for, so they get their answer
             baseline = None
             notices.append(Notice("baseline_missing", str(error)))
-    found = answer(observations, goal, baseline, (*notices, *recomputer.notices))
+    found = analyse(observations, goal, baseline, (*notices, *recomputer.notices))
     return replace(found, trials=ended)
 
 

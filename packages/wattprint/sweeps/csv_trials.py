@@ -56,7 +56,7 @@ def read_table(
         decimal=decimal,
         limit_bytes=LIMIT_BYTES,
     ) as table:
-        observations = list(_Reader(table, columns).observations(calculator))
+        observations = list(_TrialRows(table, columns).observations(calculator))
     if not observations:
         raise InputError(
             f"No row of {path} fits --where. Check the values against the file."
@@ -88,7 +88,7 @@ def doubts(observations: Sequence[Observation]) -> Iterator[Notice]:
                 break
 
 
-class _Reader:
+class _TrialRows:
     def __init__(self, table: CsvTable, columns: TrialColumns) -> None:
         self._table = table
         self._headers = [normalize_name(header) for header in table.header]

@@ -9,8 +9,8 @@ from wattprint.runlog.recompute_carbon import CarbonRecomputer
 from wattprint.sweeps.analysis import Goal, matches
 from wattprint.sweeps.csv_trials import TrialColumns, doubts, read_table
 from wattprint.sweeps.observations import observe
-from wattprint.sweeps.result import SweepResult, answer
-from wattprint.sweeps.trials_file import read_trials, repriced
+from wattprint.sweeps.result import SweepResult, analyse
+from wattprint.sweeps.trials_file import read_trials, with_recomputed_carbon
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.errors import InputError
 from wattprint_core.files import open_text
@@ -19,7 +19,7 @@ from wattprint_core.notice import Notice
 from wattprint_core.parsing.numbers import DecimalMark
 
 
-def answer_for_file(
+def analyse_file(
     path: Path,
     columns: TrialColumns,
     goal: Goal,
@@ -31,13 +31,15 @@ def answer_for_file(
     options = settings.carbon_options(**carbon)
     if not _is_json_lines(path):
         rows = read_table(path, columns, CarbonCalculator(options), decimal)
-        return answer(rows, goal, baseline, doubts(rows))
+        return analyse(rows, goal, baseline, doubts(rows))
     if columns.params or columns.energies:
         raise InputError(f"{path} names its own parameters and energy. Drop --param and --energy.")
     notices: list[Notice] = []
     recomputer = CarbonRecomputer(options, carbon)
     found_trials = read_trials(path, notices.append)
-    trials = repriced([t for t in found_trials if matches(t.params, columns.where)], recomputer)
+    trials = with_recomputed_carbon(
+        [t for t in found_trials if matches(t.params, columns.where)], recomputer
+    )
     if not trials and columns.where:
         raise InputError(f"No trial of {path} fits --where. Check the names and values.")
     if len({trial.sweep for trial in trials if trial.status == "completed"}) > 1:
@@ -51,7 +53,7 @@ def answer_for_file(
                 f"Only energy is compared. Add --metric: {', '.join(sorted(names)[:8])}.",
             )
         )
-    found = answer(observe(trials, goal.metric), goal, baseline, (*notices, *recomputer.notices))
+    found = analyse(observe(trials, goal.metric), goal, baseline, (*notices, *recomputer.notices))
     return replace(found, trials=tuple(trials))
 
 

@@ -34,63 +34,63 @@ _EFFECTS = (
 )
 
 
-def sweep_page(answer: SweepResult) -> str:
-    metric = answer.goal.metric
-    listed = answer.configurations[:MAX_ROWS]
-    part = "All" if len(listed) == len(answer.configurations) else "The cheapest"
-    everything = Details(f"{part} {len(listed):,} configurations", [_table(answer, listed)])
-    front: list[Block] = [SideBySide(front_charts(answer)), _table(answer, answer.front[:MAX_ROWS])]
+def sweep_page(result: SweepResult) -> str:
+    metric = result.goal.metric
+    listed = result.configurations[:MAX_ROWS]
+    part = "All" if len(listed) == len(result.configurations) else "The cheapest"
+    everything = Details(f"{part} {len(listed):,} configurations", [_table(result, listed)])
+    front: list[Block] = [SideBySide(front_charts(result)), _table(result, result.front[:MAX_ROWS])]
     blocks: list[Block] = [
         Callout(
-            f"Recommended: {describe(answer.recommendation.params)}",
-            wording.verdict(answer),
+            f"Recommended: {describe(result.recommendation.params)}",
+            wording.verdict(result),
             "good"
-            if answer.saving.energy_j.beyond_noise and answer.saving.fraction > 0
+            if result.saving.energy_j.beyond_noise and result.saving.fraction > 0
             else "plain",
         ),
-        Tiles(_tiles(answer)),
-        *(Text(line) for line in wording.noise(answer)),
+        Tiles(_tiles(result)),
+        *(Text(line) for line in wording.noise(result)),
         Section("Pareto front", [*front, everything]) if metric else everything,
-        Section("Each parameter's effect", _effects(answer)),
+        Section("Each parameter's effect", _effects(result)),
         Section(
             "What the figures rest on",
-            [*map(Text, wording.facts(answer)), *(Callout("Warning", w) for w in answer.warnings)],
+            [*map(Text, wording.facts(result)), *(Callout("Warning", w) for w in result.warnings)],
         ),
     ]
-    rule = f"The cheapest within {wording.tolerance(answer)}" if metric else "The cheapest"
-    among = f"of {len(answer.configurations):,} that completed"
+    rule = f"The cheapest within {wording.tolerance(result)}" if metric else "The cheapest"
+    among = f"of {len(result.configurations):,} that completed"
     return render_page(
         f"Energy against {metric}" if metric else "Energy by configuration",
         blocks,
-        subtitle=f"{rule}, {among}. Basis: {answer.basis}.",
+        subtitle=f"{rule}, {among}. Basis: {result.basis}.",
     )
 
 
-def front_charts(answer: SweepResult) -> list[Chart]:
+def front_charts(result: SweepResult) -> list[Chart]:
     """The whole, and a closer look if poor configurations squeeze the front."""
-    every, goal = answer.configurations, answer.goal
-    charts = [_front_chart("Every configuration", answer, every, answer.front)]
+    every, goal = result.configurations, result.goal
+    charts = [_front_chart("Every configuration", result, every, result.front)]
     losses = sorted(map(goal.loss, every))
-    limit = max(losses[len(losses) // 3], goal.loss(answer.recommendation))
+    limit = max(losses[len(losses) // 3], goal.loss(result.recommendation))
     if len(every) >= 10 and limit - losses[0] < 0.5 * (losses[-1] - losses[0]):
-        near, front = ([c for c in part if goal.loss(c) <= limit] for part in (every, answer.front))
-        charts.append(_front_chart("Near the best", answer, near, front))
+        near, front = ([c for c in part if goal.loss(c) <= limit] for part in (every, result.front))
+        charts.append(_front_chart("Near the best", result, near, front))
     return charts
 
 
-def effect_charts(answer: SweepResult, name: str) -> list[Chart]:
+def effect_charts(result: SweepResult, name: str) -> list[Chart]:
     """Of energy and of the metric. None for a parameter of many values that have no order."""
-    levels, metric = answer.effects[name], answer.goal.metric
+    levels, metric = result.effects[name], result.goal.metric
     energies_j, scores = [v.energy_j for v in levels], [v.metric or 0.0 for v in levels]
     numbers = [
         float(v.value) for v in levels if type(v.value) in (int, float) and v.value is not None
     ]
     if len(levels) <= MAX_BARS:
-        bars = _bars(answer, name, energies_j, map(units.joules, energies_j))
+        bars = _bars(result, name, energies_j, map(units.joules, energies_j))
         charts = [bar_chart(f"Energy by {name}", bars, Axis("mean energy (J)"))]
         if metric:  # from zero, scores of 0.96 and 0.97 would look alike
             gaps = [score - fmean(scores) for score in scores]
-            bars = _bars(answer, name, gaps, map(wording.score, scores))
+            bars = _bars(result, name, gaps, map(wording.score, scores))
             charts.append(bar_chart(f"{metric} by {name}", bars, Axis(f"{metric} less its mean")))
         return charts
     if len(numbers) < len(levels):
@@ -105,78 +105,78 @@ def effect_charts(answer: SweepResult, name: str) -> list[Chart]:
 
 
 def _bars(
-    answer: SweepResult, name: str, lengths: Sequence[float], texts: Iterable[str]
+    result: SweepResult, name: str, lengths: Sequence[float], texts: Iterable[str]
 ) -> list[Bar]:
-    chosen = answer.recommendation.params.get(name)
+    chosen = result.recommendation.params.get(name)
     return [
         Bar(str(level.value), length, text, "green" if level.value == chosen else "blue")
-        for level, length, text in zip(answer.effects[name], lengths, texts, strict=True)
+        for level, length, text in zip(result.effects[name], lengths, texts, strict=True)
     ]
 
 
-def _effects(answer: SweepResult) -> list[Block]:
-    charts = {name: effect_charts(answer, name) for name in list(answer.effects)[:MAX_PARAMETERS]}
+def _effects(result: SweepResult) -> list[Block]:
+    charts = {name: effect_charts(result, name) for name in list(result.effects)[:MAX_PARAMETERS]}
     blocks: list[Block] = [SideBySide([chart for pair in charts.values() for chart in pair])]
     if any(charts.values()):
         blocks.insert(0, Text(f"{_EFFECTS} Green marks the recommended value.", muted=True))
-    if left_out := [name for name in answer.effects if not charts.get(name)]:
+    if left_out := [name for name in result.effects if not charts.get(name)]:
         blocks.append(Text(f"Too many to plot: the values of {', '.join(left_out)}.", muted=True))
-    return blocks if answer.effects else []
+    return blocks if result.effects else []
 
 
 def _front_chart(
-    title: str, answer: SweepResult, shown: Sequence[Configuration], front: Sequence[Configuration]
+    title: str, result: SweepResult, shown: Sequence[Configuration], front: Sequence[Configuration]
 ) -> Chart:
     def points(members: Sequence[Configuration]) -> tuple[list[float], list[float]]:
         return [c.energy_j for c in members], [c.metric or 0.0 for c in members]
 
-    def marked(each: Configuration, label: str, colour: Colour) -> Series:
-        (x,), (y,) = points([each])
-        error = (each.metric_sd or 0) / math.sqrt(each.runs)
+    def marked(config: Configuration, label: str, colour: Colour) -> Series:
+        (x,), (y,) = points([config])
+        error = (config.metric_sd or 0) / math.sqrt(config.runs)
         bar = [(y - error, y + error)]
         return Series(
-            [x], [y], label, colour=colour, y_intervals=bar, names=[wording.role(answer, each)]
+            [x], [y], label, colour=colour, y_intervals=bar, names=[wording.role(result, config)]
         )
 
-    special = {id(answer.best), id(answer.recommendation)}
+    special = {id(result.best), id(result.recommendation)}
     drawn_later = special | set(map(id, front))
     series = [
         Series(*points([c for c in shown if id(c) not in drawn_later]), colour="grey"),
         Series(*points(front), "front", "steps"),
         Series(*points([c for c in front if id(c) not in special])),
-        marked(answer.recommendation, "pick", "green"),
+        marked(result.recommendation, "pick", "green"),
     ]
-    if answer.best is not answer.recommendation:
-        series.append(marked(answer.best, "best", "orange"))
+    if result.best is not result.recommendation:
+        series.append(marked(result.best, "best", "orange"))
     x = Axis("energy a run (J)", log=_spans_decades(points(shown)[0]))
-    caption = "Each point is a mean. A bar is one standard error." * (answer.best.runs > 1)
-    return xy_chart(title, series, x, Axis(answer.goal.metric or ""), caption)
+    caption = "Each point is a mean. A bar is one standard error." * (result.best.runs > 1)
+    return xy_chart(title, series, x, Axis(result.goal.metric or ""), caption)
 
 
-def _tiles(answer: SweepResult) -> list[Tile]:
-    chosen, against = answer.recommendation, answer.saving.against
+def _tiles(result: SweepResult) -> list[Tile]:
+    chosen, against = result.recommendation, result.saving.against
     other = against is not chosen
-    versus = f"{answer.compared_with}: "
+    versus = f"{result.compared_with}: "
     tiles = [Tile("Energy a run", wording.energy(chosen), wording.interval(chosen))]
     if other:
-        label = f"Energy of the {answer.compared_with}"
+        label = f"Energy of the {result.compared_with}"
         tiles.append(Tile(label, wording.energy(against), wording.interval(against)))
     if chosen.metric is not None and against.metric is not None:
         note = (versus + wording.score(against.metric)) * other
-        tiles.append(Tile(answer.goal.metric or "", wording.score(chosen.metric), note))
+        tiles.append(Tile(result.goal.metric or "", wording.score(chosen.metric), note))
     if chosen.co2e_g is not None and against.co2e_g is not None:
         note = (versus + units.grams(against.co2e_g)) * other
         tiles.append(Tile("CO2e a run", units.grams(chosen.co2e_g), note))
     return tiles
 
 
-def _table(answer: SweepResult, rows: Sequence[Configuration]) -> Table:
-    headers, body = wording.table(answer, rows)
+def _table(result: SweepResult, rows: Sequence[Configuration]) -> Table:
+    headers, body = wording.table(result, rows)
     return Table(
         headers,
         [
-            [Cell(text, "good" if each is answer.recommendation else "plain") for text in cells]
-            for each, cells in zip(rows, body, strict=True)
+            [Cell(text, "good" if config is result.recommendation else "plain") for text in cells]
+            for config, cells in zip(rows, body, strict=True)
         ],
     )
 

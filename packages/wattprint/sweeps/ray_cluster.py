@@ -46,17 +46,17 @@ class _Mailbox:
         return reports
 
 
-def _on_worker(work: TrialSpec, task: TrialTask, number: int, cpus: float, mailbox: Any) -> Trial:
+def _on_worker(spec: TrialSpec, task: TrialTask, number: int, cpus: float, mailbox: Any) -> Trial:
     def report(trial: Trial) -> None:
         ray.get(mailbox.post.remote(number, trial), timeout=30)
 
-    return TrialRun(work, task, report, cpus=cpus).run()
+    return TrialRun(spec, task, report, cpus=cpus).run()
 
 
 class Cluster:
     def __init__(
         self,
-        work: TrialSpec,
+        spec: TrialSpec,
         calculator: CarbonCalculator,
         cpus: float,
         gpus: float,
@@ -65,7 +65,7 @@ class Cluster:
         self._calculator, self._warn = calculator, warn
         self._needs = {"CPU": cpus, "GPU": gpus}
         try:
-            self._work = ray.put(work)
+            self._spec = ray.put(spec)
         except TypeError as error:
             raise InputError(f"The job cannot be sent to Ray's workers. {error}") from None
         here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
@@ -73,7 +73,7 @@ class Cluster:
         self._mailbox = actor.options(scheduling_strategy=here).remote()
         # Ray's own retries would hide what the lost attempt spent.
         self._remote = ray.remote(num_cpus=cpus, num_gpus=gpus, max_retries=0)(_on_worker)
-        self._flights: dict[Any, _PendingTrial] = {}
+        self._pending: dict[Any, _PendingTrial] = {}
         self._started = 0
         if not self.width():  # said now, since the answer may never come
             logging.getLogger("wattprint").warning(
@@ -87,7 +87,7 @@ class Cluster:
             if node["Alive"]
         )
 
-    def run(self, tasks: Iterator[TrialTask], journal: TrialsFile) -> Iterator[Trial]:
+    def run(self, tasks: Iterator[TrialTask], trials_file: TrialsFile) -> Iterator[Trial]:
         retries: deque[_PendingTrial] = deque()
         while True:
             while retries:
@@ -95,39 +95,39 @@ class Cluster:
                 self._start(lost.task, lost.attempt + 1)
             # One more than fits, since an autoscaler adds nodes only for tasks that wait.
             room = self.width() + 1
-            while len(self._flights) < room and (task := next(tasks, None)):
+            while len(self._pending) < room and (task := next(tasks, None)):
                 self._start(task, 1)
-            if not self._flights:
+            if not self._pending:
                 return
-            ready, _ = ray.wait(list(self._flights), timeout=POLL_S)
-            self._take_reports(journal)
+            ready, _ = ray.wait(list(self._pending), timeout=POLL_S)
+            self._take_reports(trials_file)
             for reference in ready:
-                if trial := self._land(reference, retries):
+                if trial := self._collect(reference, retries):
                     yield trial
 
     def close(self) -> None:
         with suppress(Exception):  # the cluster may have gone
-            for reference in self._flights:
+            for reference in self._pending:
                 ray.cancel(reference, force=True)
             ray.kill(self._mailbox)
 
     def _start(self, task: TrialTask, attempt: int) -> None:
         self._started += 1
         reference = self._remote.remote(
-            self._work, task, self._started, self._needs["CPU"], self._mailbox
+            self._spec, task, self._started, self._needs["CPU"], self._mailbox
         )
-        self._flights[reference] = _PendingTrial(task, self._started, attempt)
+        self._pending[reference] = _PendingTrial(task, self._started, attempt)
 
-    def _take_reports(self, journal: TrialsFile) -> None:
+    def _take_reports(self, trials_file: TrialsFile) -> None:
         self._calculator.prefetch()
         reports = ray.get(self._mailbox.take.remote())
-        for flight in self._flights.values():
-            if report := reports.get(flight.number):
-                flight.report = self._with_carbon(report, wait=False)
-                journal.report(flight.report)
+        for pending in self._pending.values():
+            if report := reports.get(pending.number):
+                pending.report = self._with_carbon(report, wait=False)
+                trials_file.report(pending.report)
 
-    def _land(self, reference: Any, retries: deque[_PendingTrial]) -> Trial | None:
-        flight = self._flights.pop(reference)
+    def _collect(self, reference: Any, retries: deque[_PendingTrial]) -> Trial | None:
+        pending = self._pending.pop(reference)
         try:
             return self._with_carbon(ray.get(reference), wait=True)
         except ray.exceptions.RayTaskError as error:
@@ -138,16 +138,16 @@ class Cluster:
             ) from None
         except ray.exceptions.RayError as error:
             reason = f"its worker was lost ({type(error).__name__})"
-        trial = flight.report.lost(reason) if flight.report else None
-        if flight.attempt < ATTEMPTS:
-            retries.append(flight)
+        trial = pending.report.lost(reason) if pending.report else None
+        if pending.attempt < ATTEMPTS:
+            retries.append(pending)
         elif trial:
             return replace(trial, status="failed", error=f"{reason}, {ATTEMPTS} times")
         if trial is None:
             self._warn(
                 Notice(
                     "trial_lost",
-                    f"{describe(flight.task.params)}, attempt {flight.attempt} of {ATTEMPTS}: "
+                    f"{describe(pending.task.params)}, attempt {pending.attempt} of {ATTEMPTS}: "
                     f"{reason} before its first report, so up to a second of it is not in the "
                     "total.",
                 )
@@ -165,7 +165,7 @@ class Cluster:
 
 @contextmanager
 def open_cluster(
-    work: TrialSpec,
+    spec: TrialSpec,
     calculator: CarbonCalculator,
     cpus: float,
     gpus: float,
@@ -188,7 +188,7 @@ def open_cluster(
             ) from None
     cluster = None
     try:
-        cluster = Cluster(work, calculator, cpus, gpus, warn)
+        cluster = Cluster(spec, calculator, cpus, gpus, warn)
         yield cluster
     except ray.exceptions.RayError as error:
         raise InputError(

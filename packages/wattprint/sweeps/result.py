@@ -77,7 +77,7 @@ class SweepResult:
         return "\n".join(summary(self))
 
 
-def answer(
+def analyse(
     observations: Sequence[Observation],
     goal: Goal,
     baseline: Mapping[str, object] | None = None,

@@ -40,7 +40,7 @@ def read_trials(path: Path, warn: Warn) -> list[Trial]:
     return deduplicate([*unfinished, *read_log(path, _ValidTrial, warn)])
 
 
-def repriced(trials: Iterable[Trial], recomputer: CarbonRecomputer) -> list[Trial]:
+def with_recomputed_carbon(trials: Iterable[Trial], recomputer: CarbonRecomputer) -> list[Trial]:
     return [cast(Trial, recomputer.apply(trial)) for trial in trials]
 
 
@@ -112,13 +112,13 @@ def open_trials_file(path: Path | None, log: Path | None, warn: Warn) -> Iterato
     """With the trials that the file already holds. One sweep at a time may have it."""
     if path and log and path.resolve() == log.resolve():
         raise InputError(f"{path} is the run log. Give the sweep an --output of its own.")
-    journal = TrialsFile(path, log, warn)
+    trials_file = TrialsFile(path, log, warn)
     with _exclusive(path):
-        journal.load()
+        trials_file.load()
         try:
-            yield journal
+            yield trials_file
         finally:
-            journal.settle("interrupted")
+            trials_file.settle("interrupted")
 
 
 @contextmanager

@@ -5,17 +5,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from math import fsum
 
-from wattprint.runlog.entries import LogEntry, Merged
+from wattprint.runlog.entries import LogEntry, MergedRank
 from wattprint.runlog.overlap import ExclusivePart, Span, union
 from wattprint.runlog.ranks import shared_host
 from wattprint.runlog.ranks.shared_host import CpuSeconds, Parts
 from wattprint.runlog.ranks.timeline import RankActivity, last_reading_s, side_by_side, slices
 from wattprint_core.estimate import DomainEstimate
 
-Counted = tuple[LogEntry, ExclusivePart]
+CountedRun = tuple[LogEntry, ExclusivePart]
 
 
-def merge(counted: Sequence[Counted]) -> list[Counted]:
+def merge(counted: Sequence[CountedRun]) -> list[CountedRun]:
     """In the same order. A rank that ran beside another becomes its part of their joint figure."""
     hosts: dict[tuple[str, str], list[RankActivity]] = defaultdict(list)
     owns = {}
@@ -23,7 +23,9 @@ def merge(counted: Sequence[Counted]) -> list[Counted]:
         if not (entry.job and entry.host_use):
             continue
         last_s = last_reading_s(entry, entry.host_use)
-        if spans := [(at, min(end, last_s)) for at, end in own_spans(entry, own) if at < last_s]:
+        if spans := [
+            (at, min(end, last_s)) for at, end in exclusive_spans(entry, own) if at < last_s
+        ]:
             rank = RankActivity(entry, entry.host_use, spans)
             hosts[entry.job.id, entry.host].append(rank)
             owns[rank] = own
@@ -37,17 +39,17 @@ def merge(counted: Sequence[Counted]) -> list[Counted]:
     return [merged.get(pair[0].id, pair) for pair in counted]
 
 
-def own_spans(entry: LogEntry, own: ExclusivePart) -> list[Span]:
+def exclusive_spans(entry: LogEntry, own: ExclusivePart) -> list[Span]:
     spans = [(entry.started_unix_s, entry.ended_unix_s)] if own.spans is None else own.spans
     return [(start, end) for start, end in spans if end > start]
 
 
-def time_fractions(counted: Iterable[Counted]) -> dict[str, float]:
+def time_fractions(counted: Iterable[CountedRun]) -> dict[str, float]:
     """By job: the time in which any of its ranks ran, over the sum of their times."""
     spans: dict[str, list[Span]] = defaultdict(list)
     for entry, own in counted:
         if entry.job:
-            spans[entry.job.id] += own_spans(entry, own)
+            spans[entry.job.id] += exclusive_spans(entry, own)
     return {job: _length_s(union(all_)) / _length_s(all_) for job, all_ in spans.items() if all_}
 
 
@@ -67,11 +69,11 @@ def _length_s(spans: Iterable[Span]) -> float:
     return fsum(end - start for start, end in spans)
 
 
-def _merged(owns: dict[RankActivity, ExclusivePart]) -> Iterator[Counted]:
+def _merged(owns: dict[RankActivity, ExclusivePart]) -> Iterator[CountedRun]:
     cut = slices(list(owns))
     if all(len(part.intervals) == 1 for part in cut):
         return
-    held = shared_host.held_by_rank(cut)
+    held = shared_host.cpu_seconds_by_rank(cut)
     sources: dict[tuple[str, str], Parts] = defaultdict(dict)
     for rank, own in owns.items():
         for name, domain in rank.entry.domains.items():
@@ -130,5 +132,5 @@ def _part(
         static_j=fsum(statics) if len(statics) == len(parts) else None,
         co2e_g=co2e_g,
         embodied_g=embodied_g,
-        merged=Merged(entry.energy_j * own.energy, entry.energy_j * (1 - own.energy), span),
+        merged=MergedRank(entry.energy_j * own.energy, entry.energy_j * (1 - own.energy), span),
     )

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
-from wattprint.runlog.ranks.timeline import Interval, JobLoad, RankActivity, Slice
+from wattprint.runlog.ranks.timeline import JobLoad, RankActivity, RankInterval, TimeSlice
 from wattprint_core.energy import Power
 from wattprint_core.estimate import DomainEstimate
 from wattprint_models.meter_share import is_quiet, job_share_of_reading
@@ -27,7 +27,7 @@ class CpuSeconds:
     """Its part of those that the ranks held between them."""
 
 
-def held_by_rank(cut: Sequence[Slice]) -> dict[RankActivity, CpuSeconds]:
+def cpu_seconds_by_rank(cut: Sequence[TimeSlice]) -> dict[RankActivity, CpuSeconds]:
     held: dict[RankActivity, CpuSeconds] = defaultdict(CpuSeconds)
     for part in cut:
         fraction = part.cpus / sum(part.alone_cpus)
@@ -40,7 +40,7 @@ def held_by_rank(cut: Sequence[Slice]) -> dict[RankActivity, CpuSeconds]:
 
 
 def metered(
-    name: str, own: Parts, cut: Sequence[Slice], held: Mapping[RankActivity, CpuSeconds]
+    name: str, own: Parts, cut: Sequence[TimeSlice], held: Mapping[RankActivity, CpuSeconds]
 ) -> Parts:
     """One rank at a time speaks for the meter, and the job takes its part of that reading."""
     idle = Power(*map(fmean, zip(*(rank.use.idle_w[name] for rank in own), strict=True)))
@@ -78,7 +78,7 @@ def metered(
 
 
 def modelled(
-    name: str, own: Parts, cut: Sequence[Slice], held: Mapping[RankActivity, CpuSeconds]
+    name: str, own: Parts, cut: Sequence[TimeSlice], held: Mapping[RankActivity, CpuSeconds]
 ) -> Parts:
     """Idle power follows the CPUs held, and the bends the joint load. Other terms simply add."""
     alone_j: dict[RankActivity, float] = defaultdict(float)
@@ -101,11 +101,11 @@ def modelled(
     return parts
 
 
-def boards(own: Parts, cut: Sequence[Slice]) -> Parts:
+def boards(own: Parts, cut: Sequence[TimeSlice]) -> Parts:
     """Each board once. Ranks that see the same boards split them evenly."""
     sums_j = {rank: [0.0, 0.0, 0.0] for rank in own}
     for part, intervals in _running(cut, own):
-        viewers: dict[frozenset[str], list[Interval]] = defaultdict(list)
+        viewers: dict[frozenset[str], list[RankInterval]] = defaultdict(list)
         for interval in intervals:
             viewers[frozenset(interval.rank.use.gpus)].append(interval)
         counted: set[str] = set()
@@ -126,8 +126,8 @@ def boards(own: Parts, cut: Sequence[Slice]) -> Parts:
 
 
 def _running(
-    cut: Sequence[Slice], ranks: Collection[RankActivity]
-) -> Iterator[tuple[Slice, list[Interval]]]:
+    cut: Sequence[TimeSlice], ranks: Collection[RankActivity]
+) -> Iterator[tuple[TimeSlice, list[RankInterval]]]:
     for part in cut:
         if intervals := [interval for interval in part.intervals if interval.rank in ranks]:
             yield part, intervals

@@ -25,7 +25,7 @@ class RankActivity:
 
 
 @dataclass(frozen=True, eq=False)
-class Interval:
+class RankInterval:
     """What a rank saw between two of its marks."""
 
     rank: RankActivity
@@ -49,12 +49,12 @@ class Interval:
 
 
 @dataclass(frozen=True)
-class Slice:
+class TimeSlice:
     """A time in which no rank starts, ends or passes a mark."""
 
     start_s: float
     end_s: float
-    intervals: Sequence[Interval]
+    intervals: Sequence[RankInterval]
     """One for each rank that runs. Those of the rank that began first come first."""
     load: float
     alone_cpus: Sequence[float]
@@ -88,37 +88,37 @@ def side_by_side(ranks: Iterable[RankActivity]) -> list[list[RankActivity]]:
     return groups
 
 
-def slices(ranks: Sequence[RankActivity]) -> list[Slice]:
+def slices(ranks: Sequence[RankActivity]) -> list[TimeSlice]:
     """In order. `ranks` is one group of `side_by_side`."""
     order = {rank: index for index, rank in enumerate(ranks)}
     masks = {rank: int(rank.use.cpu_mask, 16) for rank in ranks}
-    starts: dict[float, list[tuple[float, Interval]]] = defaultdict(list)
+    starts: dict[float, list[tuple[float, RankInterval]]] = defaultdict(list)
     moments: set[float] = set()
     for rank in ranks:
         for start_s, end_s, interval in _own_intervals(rank):
             starts[start_s].append((end_s, interval))
             moments |= {start_s, end_s}
     found = []
-    running: list[tuple[float, Interval]] = []
+    running: list[tuple[float, RankInterval]] = []
     for start_s, end_s in pairwise(sorted(moments)):
         running = [pair for pair in running if pair[0] > start_s] + starts.get(start_s, [])
         if now := sorted((pair[1] for pair in running), key=lambda one: order[one.rank]):
             alone = [_held_cpus([one], masks) for one in now]
             load = sum(one.load for one in now)
-            found.append(Slice(start_s, end_s, now, load, alone, _held_cpus(now, masks)))
+            found.append(TimeSlice(start_s, end_s, now, load, alone, _held_cpus(now, masks)))
     return found
 
 
 class JobLoad:
     """The ranks' busy CPUs together, over time."""
 
-    def __init__(self, cut: Sequence[Slice]) -> None:
+    def __init__(self, cut: Sequence[TimeSlice]) -> None:
         self._slices, self._starts = cut, [part.start_s for part in cut]
         self._before_s = [0.0]
         for part in cut:
             self._before_s.append(self._before_s[-1] + part.load * part.wall_s)
 
-    def during(self, interval: Interval) -> float:
+    def during(self, interval: RankInterval) -> float:
         cpu_s = self._cpu_s(interval.end_s) - self._cpu_s(interval.start_s)
         return cpu_s / (interval.end_s - interval.start_s)
 
@@ -128,19 +128,19 @@ class JobLoad:
         return self._before_s[index] + part.load * min(max(moment_s - part.start_s, 0), part.wall_s)
 
 
-def _own_intervals(rank: RankActivity) -> Iterator[tuple[float, float, Interval]]:
+def _own_intervals(rank: RankActivity) -> Iterator[tuple[float, float, RankInterval]]:
     first_s, last_s = rank.entry.started_unix_s, last_reading_s(rank.entry, rank.use)
     marks = (_START, *rank.use.marks)
     whole_s = marks[-1].wall_s or 1.0
     times = [first_s + (last_s - first_s) * mark.wall_s / whole_s for mark in marks[:-1]]
     for (start_s, before), (end_s, after) in pairwise(zip([*times, last_s], marks, strict=True)):
-        interval = Interval(rank, start_s, end_s, before, after)
+        interval = RankInterval(rank, start_s, end_s, before, after)
         for low_s, high_s in rank.spans:
             if max(low_s, start_s) < min(high_s, end_s):
                 yield max(low_s, start_s), min(high_s, end_s), interval
 
 
-def _held_cpus(intervals: Sequence[Interval], masks: dict[RankActivity, int]) -> float:
+def _held_cpus(intervals: Sequence[RankInterval], masks: dict[RankActivity, int]) -> float:
     """The CPUs that any may use, within their quotas. As in tracking, at least what they used."""
     groups: dict[tuple[str | None, float | None], int] = defaultdict(int)
     for rank in (one.rank for one in intervals):
