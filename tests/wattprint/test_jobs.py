@@ -92,12 +92,12 @@ def test_embodied_carbon_counts_once(tmp_path):
 def test_a_report_names_the_missing_ranks_of_the_chosen_job(tmp_path):
     total = report(tmp_path, [rank(1), rank(0, job="other")], "--job", "j")
     assert total["runs"] == 1
-    assert [text.partition(", so")[0] for text in total["warnings"]] == [
-        "Job j lacks 3 of its 4 ranks (0, 2-3)"
-    ]
+    assert total["warning_codes"] == ["ranks_missing"]
+    assert "(0, 2-3)" in total["warnings"][0]
 
 
 def test_an_impossible_rank_is_skipped(tmp_path):
     total = report(tmp_path, [rank(0), rank(1, mask="0"), rank(2, mask="xyz"), rank(9)])
     assert total["runs"] == 1
-    assert "Skipped 3 lines" in total["warnings"][0]
+    assert total["warning_codes"] == ["log_lines_skipped", "ranks_missing"]
+    assert all(f"line {number}" in total["warnings"][0] for number in (2, 3, 4))

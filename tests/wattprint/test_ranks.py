@@ -95,7 +95,7 @@ def test_ranks_in_containers_of_their_own(meter, tmp_path):
 
 
 @pytest.mark.parametrize("pin", [False, pytest.param(True, marks=heavy)])
-def test_without_a_meter_idle_power_and_the_bend_count_once(home, tmp_path, pin):
+def test_without_a_meter_idle_power_and_a_term_with_a_knot_count_once(home, tmp_path, pin):
     terms = {"wall_s": 20, "min(cpu_s, 0.02*wall_s)": 1000, "cpu_s": 12}
     write_profile(home / "profiles/mine.toml", {"time": model(terms)}, machine=this_machine())
     ranks = run_ranks(tmp_path, cpus=pinned() if pin else [None] * 4, wall_s=[1.5] * 4)

@@ -11,6 +11,7 @@ import pytest
 from tests.support import pages
 from tests.support.commands import cli, executable
 from tests.support.logged import MACHINE, NOON, result, write_log
+from wattprint.export.formats import FORMATS, ReportFormat
 from wattprint.runlog.writer import checkpoint, default_path
 from wattprint_core.estimate import Footprint
 from wattprint_core.formats import run_log
@@ -112,7 +113,7 @@ def test_a_killed_job_shows_as_unfinished_until_it_has_an_end():
     checkpoint(running, default_path())
     outcome = report()
     assert "long (unfinished)" in outcome.out
-    assert "Unfinished: 1 run" in outcome.err
+    assert report("--json").json()["warning_codes"] == ["runs_unfinished"]
     write_log(default_path(), result("long", 90, id=running.id))
     data = report("--json").json()
     assert (data["runs"], data["unfinished"], data["energy_j"]) == (1, 0, 90)
@@ -121,14 +122,16 @@ def test_a_killed_job_shows_as_unfinished_until_it_has_an_end():
 def test_mixed_boundaries_and_bases_are_named(log):
     write_log(log, result("wall", {"system": 7000}, start=-50, basis="prior"))
     outcome = report("--json")
-    assert "mixes boundaries (system 7.0 kJ, package 100 kJ)" in outcome.err
-    assert "mixes bases (prior 7.0 kJ, calibrated 100 kJ)" in outcome.err
-    assert (outcome.json()["basis"], len(outcome.json()["warnings"])) == ("prior", 2)
+    assert "(system 7.0 kJ, package 100 kJ)" in outcome.err
+    assert "(prior 7.0 kJ, calibrated 100 kJ)" in outcome.err
+    assert outcome.json()["basis"] == "prior"
+    assert outcome.json()["warning_codes"] == ["mixed_boundaries", "mixed_bases"]
 
 
 def test_missing_carbon_is_not_zero(log):
     write_log(log, result("bare", 10_000, start=-50, co2e_g=None, intensity=None))
-    assert report("--json").json()["co2e_g"] is None
+    data = report("--json").json()
+    assert (data["co2e_g"], data["warning_codes"]) == (None, ["carbon_missing"])
     assert report("--json", "--intensity", "720").json()["co2e_g"] == pytest.approx(22)
 
 
@@ -151,6 +154,7 @@ def test_a_foreign_line_is_skipped_with_a_warning(log, bad, reason):
     log.write_bytes(line + b"\n" + log.read_bytes())
     outcome = report("--json")
     assert outcome.json()["energy_j"] == 100_000
+    assert outcome.json()["warning_codes"] == ["log_lines_skipped"]
     assert "line 1" in outcome.err
     assert reason in outcome.err
 
@@ -162,29 +166,51 @@ def test_a_log_that_windows_has_saved(log):
 
 
 @pytest.mark.parametrize(
-    ("flags", "message"),
+    ("flags", "cited"),
     [
-        (["--by", "colour"], "--by takes run, day"),
-        (["--format", "xml"], "--format takes table"),
-        (["--format", "csv", "--json"], "disagree"),
-        (["--format", "codecarbon", "--by", "day"], "has no groups"),
-        (["--since", "01/02/2026"], "year first"),
-        (["--since", "2026-04-01", "--until", "2026-03-01"], "Swap them"),
-        (["--label", "nothing"], "No run in"),
-        (["--start", "2026-03-01"], "Use --since"),
-        (["--region", "Atlantis"], "No region"),
-        (["absent.jsonl"], "Cannot read absent.jsonl"),
-        ([__file__], "holds no tracked result"),
+        (["--by", "colour"], ["--by", "colour", "run, day"]),
+        (["--format", "xml"], ["--format", "xml", "table, json"]),
+        (["--format", "csv", "--json"], ["--format csv", "--json"]),
+        (["--format", "codecarbon", "--by", "day"], ["--format codecarbon", "--by"]),
+        (["--since", "01/02/2026"], ["--since", "01/02/2026"]),
+        (
+            ["--since", "2026-04-01", "--until", "2026-03-01"],
+            ["--since 2026-04", "--until 2026-03"],
+        ),
+        (["--label", "nothing"], ["runs.jsonl", "--label"]),
+        (["--start", "2026-03-01"], ["--start", "--since"]),
+        (["--region", "Atlantis"], ["Atlantis"]),
+        (["absent.jsonl"], ["absent.jsonl"]),
+        ([__file__], [__file__, "line 1"]),
     ],
 )
-def test_bad_input(log, flags, message):
+def test_bad_input(log, flags, cited):
     outcome = report(*flags)
     assert (outcome.status, outcome.out) == (2, "")
-    assert message in outcome.err
+    assert [text for text in cited if text not in outcome.err] == []
 
 
 def test_no_log_yet():
-    assert "No run has been logged" in report().err
+    outcome = report()
+    assert outcome.status == 2
+    assert str(default_path()) in outcome.err
+    assert "`estimate run" in outcome.err
+
+
+def test_a_new_format_is_one_line_of_the_table(log, tmp_path, monkeypatch):
+    runs = ReportFormat(lambda summary: f"runs={summary.total.runs}", (".count",))
+    monkeypatch.setitem(FORMATS, "count", runs)
+    assert report("--format", "count").out == "runs=3\n"
+    assert report("--label", "eval", "--output", tmp_path / "runs.count").status == 0
+    assert (tmp_path / "runs.count").read_text() == "runs=1\n"
+    assert report("--format", "count", "--by", "day").status == 2
+
+
+def test_csv_columns_keep_their_order_and_hold_every_total(log):
+    totals = "runs,unfinished,wall_s,energy_j,low_j,high_j,counted_elsewhere_j,merged_j,co2e_g"
+    assert report("--format", "csv").out.startswith(f"label,{totals},basis,boundaries\n")
+    assert report("--format", "csv", "--by", "basis").out.startswith(f"basis,{totals},boundaries\n")
+    assert rows("--format", "csv")[0].keys() == report("--json").json()["groups"][0].keys()
 
 
 def test_limits_and_newer_formats_are_refused(log, monkeypatch):
@@ -288,7 +314,7 @@ def test_the_page_has_charts_and_keeps_labels_as_text(log, tmp_path):
     assert report("--output", tmp_path / "report.html").status == 0
     page = pages.parse((tmp_path / "report.html").read_text(encoding="utf-8"))
     assert (page.tags.count("svg"), page.outside, "script" in page.tags) == (4, [], False)
-    for text in ("100 kJ", "<script>$x$", "mixes boundaries", "Energy a day"):
+    for text in ("100 kJ", "<script>$x$", "(system 1.0 J, package 100 kJ)", "Energy a day"):
         assert text in page.text
 
 

@@ -78,9 +78,8 @@ def test_any_choice_of_windows_counts_each_process_second_once(windows):
     chosen = [one for one, _, reported in results if reported]
     assert total(*chosen).energy_j == pytest.approx(len(covered))
     assert total(*reversed(chosen)).energy_j == pytest.approx(len(covered))
-    assert sum(one.energy_j for one in totals.exclusive_results(chosen)) == pytest.approx(
-        len(covered)
-    )
+    exclusive = totals.exclusive_results(chosen)
+    assert sum(one.energy_j for one in exclusive) == pytest.approx(len(covered))
 
 
 def test_idle_power_that_neighbours_each_paid_for_is_found():

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.logged import logged, result, write_log
 from tests.support.notices import codes
-from wattprint.runlog import writer as writing
+from wattprint.runlog import writer
 from wattprint_core.formats import jsonl
 from wattprint_core.formats.run_log import read_checkpoints, read_log
 from wattprint_core.formats.tracked_result import Step, TrackedResult
@@ -26,14 +26,14 @@ def test_a_line_is_the_result_as_json_prints_it(tmp_path):
     assert logged(log) == [one.to_dict()]
 
 
-def write_many(log, writer, barrier):
+def write_many(log, number, barrier):
     barrier.wait()
     for line in range(LINES):
-        writing.append(result(f"{writer}/{line}", steps=STEPS), log)
+        writer.append(result(f"{number}/{line}", steps=STEPS), log)
 
 
 def assert_all_written(log):
-    expected = {f"{writer}/{line}" for writer in range(WRITERS) for line in range(LINES)}
+    expected = {f"{number}/{line}" for number in range(WRITERS) for line in range(LINES)}
     assert sorted(line["label"] for line in logged(log)) == sorted(expected)
 
 
@@ -42,11 +42,11 @@ def assert_all_written(log):
 def test_fifty_processes_lose_no_line(tmp_path):
     log, context = tmp_path / "runs.jsonl", multiprocessing.get_context("fork")
     barrier = context.Barrier(WRITERS)
-    writers = [context.Process(target=write_many, args=(log, n, barrier)) for n in range(WRITERS)]
-    for writer in writers:
-        writer.start()
-    for writer in writers:
-        writer.join()
+    processes = [context.Process(target=write_many, args=(log, n, barrier)) for n in range(WRITERS)]
+    for process in processes:
+        process.start()
+    for process in processes:
+        process.join()
     assert_all_written(log)
 
 
@@ -64,7 +64,7 @@ def test_the_lock_protects_a_file_system_whose_append_is_a_seek_and_a_write(tmp_
     monkeypatch.setattr(os, "write", write_as_nfs_does)
     log, barrier = tmp_path / "runs.jsonl", multiprocessing.Barrier(WRITERS)
     with ThreadPoolExecutor(WRITERS) as pool:
-        list(pool.map(lambda writer: write_many(log, writer, barrier), range(WRITERS)))
+        list(pool.map(lambda number: write_many(log, number, barrier), range(WRITERS)))
     assert_all_written(log)
 
 
@@ -76,7 +76,7 @@ def test_a_lock_that_is_never_released_does_not_hold_up_a_job(tmp_path, monkeypa
     log = write_log(tmp_path / "runs.jsonl", result("first"))
     with log.open("a") as suspended:
         fcntl.flock(suspended, fcntl.LOCK_EX)
-        writing.append(result("second"), log)
+        writer.append(result("second"), log)
     assert [line["label"] for line in logged(log)] == ["first", "second"]
 
 
@@ -93,7 +93,7 @@ def test_a_file_system_without_locks_is_still_written(tmp_path, monkeypatch):
 def test_a_torn_last_line_costs_only_itself(tmp_path, kept):
     log = write_log(tmp_path / "runs.jsonl", result("before"))
     log.write_bytes(log.read_bytes() + log.read_bytes()[:kept])
-    writing.append(result("after"), log)
+    writer.append(result("after"), log)
     warnings = []
     assert [r.label for r in read_log(log, TrackedResult, warnings.append)] == ["before", "after"]
     assert codes(warnings) == ["log_lines_skipped"]
@@ -102,11 +102,11 @@ def test_a_torn_last_line_costs_only_itself(tmp_path, kept):
 
 def test_a_checkpoint_is_replaced_and_discarded_beside_its_own_log(tmp_path):
     log, running = tmp_path / "runs[1].jsonl", result(status="running")
-    writing.checkpoint(result("another log's"), tmp_path / "runs[1].jsonl.old")
-    writing.checkpoint(running, log)
-    writing.checkpoint(replace(running, label="later"), log)
+    writer.checkpoint(result("another log's"), tmp_path / "runs[1].jsonl.old")
+    writer.checkpoint(running, log)
+    writer.checkpoint(replace(running, label="later"), log)
     assert [r.label for r in read_checkpoints(log, TrackedResult, pytest.fail)] == ["later"]
     assert not log.exists()
     for _ in range(2):
-        writing.discard_checkpoint(running.id, log)
+        writer.discard_checkpoint(running.id, log)
     assert not list(read_checkpoints(log, TrackedResult, pytest.fail))

@@ -79,8 +79,9 @@ def test_text_stays_text_in_a_model_card():
 
 
 def test_a_run_without_carbon_is_not_a_zero():
-    with pytest.raises(InputError, match="too low"):
+    with pytest.raises(InputError) as refused:
         paper_statement([run(), result(co2e_g=None, intensity=None)])
+    assert refused.value.fields == ("region",)
 
 
 def test_estimate_report_writes_both(tmp_path):

@@ -1,13 +1,15 @@
 """A report as CSV: in our columns, or in those of CodeCarbon's emissions.csv."""
 
-from collections.abc import Iterator, Sequence
-from datetime import datetime, tzinfo
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from datetime import datetime
 from functools import cache
 
 from wattprint.runlog.entries import LogEntry
 from wattprint.runlog.overlap import ExclusivePart
+from wattprint.runlog.selection import Zone
 from wattprint.runlog.summary import Summary
-from wattprint.runlog.totals import RunTotals
 from wattprint_carbon import tables
 from wattprint_carbon.places.lookup import WORLD, resolve
 from wattprint_core.energy import J_PER_KWH
@@ -17,7 +19,11 @@ from wattprint_report.terminal import plain
 
 Value = str | float | None
 
-# As CodeCarbon 3.3.3 writes them.
+_TOTAL_COLUMNS = (
+    *("runs", "unfinished", "wall_s", "energy_j", "low_j", "high_j", "counted_elsewhere_j"),
+    *("merged_j", "co2e_g", "basis", "boundaries"),
+)
+# These are in the order in which CodeCarbon 3.3.3 writes them.
 CODECARBON_COLUMNS = (
     *("timestamp", "project_name", "run_id", "experiment_id", "duration", "emissions"),
     *("emissions_rate", "cpu_power", "gpu_power", "ram_power", "cpu_energy", "gpu_energy"),
@@ -30,22 +36,30 @@ CODECARBON_COLUMNS = (
 _PREFIXES = {"package": "cpu", "gpu": "gpu", "dram": "ram"}
 
 
-def group_rows(summary: Summary) -> Iterator[Sequence[str]]:
-    """A header, then one row a group. There is no row for the total, so columns can be summed."""
-    figures = [name for name in RunTotals.__dataclass_fields__ if name not in summary.columns]
-    yield (*summary.columns, *figures)
-    for key, total in summary.groups:
-        values = {name: getattr(total, name) for name in figures}
-        values["boundaries"] = " ".join(total.boundaries)
-        yield [_cell(value) for value in (*key, *values.values())]
+def groups_csv(summary: Summary) -> str:
+    """Write one row a group. There is no row for the total, so that columns can be summed."""
+    rows = (
+        vars(total)
+        | {"boundaries": " ".join(total.boundaries)}
+        | dict(zip(summary.columns, key, strict=True))
+        for key, total in summary.groups
+    )
+    return _csv(list(dict.fromkeys((*summary.columns, *_TOTAL_COLUMNS))), rows)
 
 
-def codecarbon_rows(summary: Summary) -> Iterator[Sequence[str]]:
-    """A header, then one row a run. What wattprint does not know is empty, never zero."""
-    yield CODECARBON_COLUMNS
-    for entry, own in summary.counted:
-        values = _codecarbon_values(entry, own, summary.zone)
-        yield [_cell(values.get(column)) for column in CODECARBON_COLUMNS]
+def codecarbon_csv(summary: Summary) -> str:
+    """Write one row a run. What wattprint does not know is empty, never zero."""
+    return _csv(
+        CODECARBON_COLUMNS, (_codecarbon_row(*run, summary.zone) for run in summary.counted)
+    )
+
+
+def _csv(columns: Sequence[str], rows: Iterable[dict[str, Value]]) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
+    return text.getvalue().removesuffix("\n")
 
 
 def _cell(value: Value) -> str:
@@ -54,17 +68,15 @@ def _cell(value: Value) -> str:
     return "" if value is None else f"{value:.12g}"
 
 
-def _codecarbon_values(
-    entry: LogEntry, own: ExclusivePart, zone: tzinfo | None
-) -> dict[str, Value]:
-    """CodeCarbon's energies and powers include the PUE, and its emissions nothing embodied."""
+def _codecarbon_row(entry: LogEntry, part: ExclusivePart, zone: Zone) -> dict[str, Value]:
+    """Describe a run as CodeCarbon would: energies include the PUE, and emissions no embodied."""
     machine, pue, wall_s = entry.machine, entry.pue or 1.0, entry.wall_s
     values: dict[str, Value] = {
         "timestamp": f"{datetime.fromtimestamp(entry.ended_unix_s, zone):%Y-%m-%dT%H:%M:%S}",
         "project_name": entry.label,
         "run_id": entry.id,
-        "duration": wall_s * own.time,
-        "energy_consumed": entry.energy_j * own.energy * pue / J_PER_KWH,
+        "duration": wall_s * part.time,
+        "energy_consumed": entry.energy.energy_j * part.energy * pue / J_PER_KWH,
         "cpu_count": machine.logical_cpus,
         "cpu_model": machine.cpu_model,
         "ram_total_size": machine.memory_bytes and machine.memory_bytes / 2**30,
@@ -74,10 +86,10 @@ def _codecarbon_values(
     }
     if entry.co2e_g is not None:
         kg = (entry.co2e_g - (entry.embodied_g or 0)) / 1000
-        values |= {"emissions": kg * own.energy, "emissions_rate": kg / wall_s if wall_s else None}
+        values |= {"emissions": kg * part.energy, "emissions_rate": kg / wall_s if wall_s else None}
     for domain, energy_j in zip(entry.boundary, entry.domains_j, strict=True):
         if prefix := _PREFIXES.get(domain):
-            values[f"{prefix}_energy"] = energy_j * own.energy * pue / J_PER_KWH
+            values[f"{prefix}_energy"] = energy_j * part.energy * pue / J_PER_KWH
             values[f"{prefix}_power"] = energy_j * pue / wall_s if wall_s else None
     return values
 

@@ -1,93 +1,69 @@
-"""A report as an HTML page."""
+"""A report as an HTML page with charts."""
 
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from itertools import accumulate
 
-from wattprint.export import table
-from wattprint.runlog.summary import Summary, runs_text
+from wattprint.export import figures, table
+from wattprint.runlog.summary import Summary
 from wattprint.runlog.totals import add_up_by
+from wattprint_core.energy import NO_ENERGY
 from wattprint_core.notice import Notice
-from wattprint_report import units
+from wattprint_report import page, units
 from wattprint_report.charts import Axis, Bar, Series, bar_chart, xy_chart
-from wattprint_report.page import (
-    Block,
-    Callout,
-    Cell,
-    Chart,
-    Section,
-    SideBySide,
-    Table,
-    Text,
-    Tile,
-    Tiles,
-    render_page,
-)
 
 MAX_BARS = 12
 MAX_ROWS = 500
 _MAX_POINTS = 400
-_BASES = {
-    "measured": "read from a meter",
-    "calibrated": "from a profile of the CPU",
-    "prior": "from similar CPUs",
-}
+_JOULES = Axis(tick=lambda value: _tick(units.joules(value)))
+_GRAMS = Axis(tick=lambda value: _tick(units.grams(value, 3)))
 
 
 def report_page(summary: Summary) -> str:
-    total, by = summary.total, " and ".join(_named_columns(summary))
-    exact = total.high_j <= total.low_j
+    total = summary.total
+    by = "run" if "id" in summary.columns else " and ".join(summary.columns)
+    interval = f"90%: {figures.interval(total)}" if total.has_interval else ""
     tiles = [
-        Tile("Energy", table.energy(total), "" if exact else f"90%: {table.interval(total)}"),
-        Tile("Electricity", table.kilowatt_hours(total), "; ".join(total.boundaries)),
-        Tile("Carbon", table.carbon(total), "CO2e"),
-        Tile("Tracked time", table.duration(total.wall_s), runs_text(total.runs)),
-        Tile("Weakest basis", total.basis, _BASES[total.basis]),
+        page.Tile("Energy", figures.energy(total), interval),
+        page.Tile("Electricity", table.kilowatt_hours(total), "; ".join(total.boundaries)),
+        page.Tile("Carbon", table.carbon(total), "CO2e"),
+        page.Tile("Tracked time", table.duration(total.wall_s), units.counted(total.runs, "run")),
+        page.Tile("Weakest basis", total.basis, figures.BASES[total.basis]),
     ]
-    blocks: list[Block] = [
-        Tiles(tiles),
-        *(Text(line, muted=True) for line in table.facts(summary)[1:]),
+    charts = [*_bar_charts(summary, by), *(_time_charts(summary) if total.runs > 1 else ())]
+    blocks: list[page.Block] = [
+        page.Tiles(tiles),
+        *(page.Text(line, muted=True) for line in table.facts(summary)[1:]),
         *(_callout(notice) for notice in summary.notices),
-        Section("Where it went", [SideBySide(list(_charts(summary, by)))]),
-        Section(f"By {by}", [_table(summary)]),
+        page.Section("Where it went", [page.SideBySide(charts)]),
+        page.Section(f"By {by}", [_table(summary)]),
     ]
-    return render_page("Energy and carbon report", blocks, subtitle=table.period(summary))
+    return page.render_page("Energy and carbon report", blocks, subtitle=table.period(summary))
 
 
-def _callout(notice: Notice) -> Callout:
+def _callout(notice: Notice) -> page.Callout:
+    """Lay a warning out with its first sentence as the title."""
     first, stop, rest = notice.text.partition(". ")
-    return Callout(first + stop.strip(), rest)
+    return page.Callout(first + stop.strip(), rest)
 
 
-def _named_columns(summary: Summary) -> tuple[str, ...]:
-    return ("run",) if "id" in summary.columns else summary.columns
-
-
-def _charts(summary: Summary, by: str) -> Iterator[Chart]:
-    largest = sorted(summary.groups, key=lambda group: -group[1].energy_j)[:MAX_BARS]
-    named = [
-        (
-            ", ".join(
-                k or "(none)" for c, k in zip(summary.columns, key, strict=True) if c != "id"
-            ),
-            t,
-        )
-        for key, t in largest
-        if t.energy_j  # a wholly nested run would look free
-    ]
-    cut = f"The largest {MAX_BARS} of {len(summary.groups):,}. " * (len(summary.groups) > MAX_BARS)
-    joules = Axis(tick=lambda value: _tick(units.joules(value)))
-    bars = [Bar(n, t.energy_j, table.energy(t), interval=(t.low_j, t.high_j)) for n, t in named]
-    yield bar_chart(f"Energy by {by}", bars, joules, f"{cut}Lines are 90% intervals.")
+def _bar_charts(summary: Summary, by: str) -> Iterator[page.Chart]:
+    energy_bars, carbon_bars = [], []
+    for key, total in sorted(summary.groups, key=lambda group: -group[1].energy_j)[:MAX_BARS]:
+        if total.energy_j:  # a wholly nested run would look free
+            cells = zip(summary.columns, key, strict=True)
+            name = ", ".join(cell or "(none)" for column, cell in cells if column != "id")
+            bounds = (total.low_j, total.high_j)
+            energy_bars.append(Bar(name, total.energy_j, figures.energy(total), interval=bounds))
+            carbon_bars.append(Bar(name, total.co2e_g or 0, table.carbon(total), "green"))
+    groups = len(summary.groups)
+    note = f"The largest {MAX_BARS} of {groups:,}. " if groups > MAX_BARS else ""
+    yield bar_chart(f"Energy by {by}", energy_bars, _JOULES, f"{note}Lines are 90% intervals.")
     if summary.total.co2e_g:
-        bars = [Bar(name, t.co2e_g or 0, table.carbon(t), "green") for name, t in named]
-        grams = Axis(tick=lambda value: _tick(units.grams(value, 3)))
-        yield bar_chart(f"Carbon by {by}", bars, grams, f"{cut}In CO2e.")
-    if summary.total.runs > 1:
-        yield from _over_time(summary, joules)
+        yield bar_chart(f"Carbon by {by}", carbon_bars, _GRAMS, f"{note}In CO2e.")
 
 
-def _over_time(summary: Summary, joules: Axis) -> Iterator[Chart]:
+def _time_charts(summary: Summary) -> Iterator[page.Chart]:
     counted, zone = summary.counted, summary.zone
     days = add_up_by(counted, lambda e: datetime.fromtimestamp(e.started_unix_s, zone).toordinal())
     if len(days) > 1:
@@ -99,32 +75,31 @@ def _over_time(summary: Summary, joules: Axis) -> Iterator[Chart]:
         )
         start, style = date.fromordinal(first), "%b %Y" if max(days) - first > 300 else "%d %b"
         axis = Axis(tick=lambda n: "" if n % 1 else (start + timedelta(n)).strftime(style))
-        yield xy_chart("Energy a day", [daily], axis, joules, "Each run on the day that it began.")
+        yield xy_chart("Energy a day", [daily], axis, _JOULES, "Each run on the day that it began.")
     stride = -(-len(counted) // _MAX_POINTS)
     runs = [*range(0, len(counted), stride), len(counted)]
-    lines = []
-    for name, label in (("energy_j", "estimate"), ("low_j", "90% interval"), ("high_j", "")):
-        sums = [0.0, *accumulate(getattr(entry, name) * own.energy for entry, own in counted)]
-        y = [sums[run] for run in runs]
-        main = name == "energy_j"
-        lines.append(
-            Series(runs, y, label, "line" if main else "dashes", "blue" if main else "grey")
-        )
+    sums = [NO_ENERGY, *accumulate(entry.energy * part.energy for entry, part in counted)]
+    lines = [
+        Series(runs, [sums[run].energy_j for run in runs], "estimate", "line"),
+        Series(runs, [sums[run].low_j for run in runs], "90% interval", "dashes", "grey"),
+        Series(runs, [sums[run].high_j for run in runs], "", "dashes", "grey"),
+    ]
     axis = Axis("runs, in order of their start", tick=lambda n: "" if n % 1 else f"{n:,.0f}")
-    yield xy_chart("Running total", lines, axis, joules)
+    yield xy_chart("Running total", lines, axis, _JOULES)
 
 
 def _tick(text: str) -> str:
+    """Drop the trailing zeros of a figure such as "2.00 kJ"."""
     number, unit = text.split(" ")
     return f"{float(number.replace(',', '')):g} {unit}"
 
 
-def _table(summary: Summary) -> Table:
-    groups = summary.shown(MAX_ROWS)
+def _table(summary: Summary) -> page.Table:
+    groups, left_out = summary.shown(MAX_ROWS)
     headers, rows = table.table(summary, groups)
     most_j, column = max(total.energy_j for _, total in groups) or 1, headers.index("energy")
-    cells: list[list[str | Cell]] = [
-        [*row[:column], Cell(row[column], bar=total.energy_j / most_j), *row[column + 1 :]]
+    cells: list[list[str | page.Cell]] = [
+        [*row[:column], page.Cell(row[column], bar=total.energy_j / most_j), *row[column + 1 :]]
         for row, (_, total) in zip(rows, groups, strict=True)
     ]
-    return Table(headers, cells, summary.left_out(MAX_ROWS))
+    return page.Table(headers, cells, left_out)

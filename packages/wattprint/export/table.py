@@ -1,9 +1,9 @@
-"""A report's figures in words, for the terminal and the page."""
+"""A report's headline, notes and table as text, for the terminal and the HTML page."""
 
-from collections.abc import Iterable, Sequence
 from datetime import datetime
 
-from wattprint.runlog.summary import Summary, runs_text
+from wattprint.export.figures import digits, energy, interval
+from wattprint.runlog.summary import Groups, Summary
 from wattprint.runlog.totals import RunTotals
 from wattprint_core.energy import J_PER_KWH
 from wattprint_report import units
@@ -16,25 +16,11 @@ def duration(seconds: float) -> str:
     return f"{units.significant(seconds / 3600, 3)} h" if seconds else "0 s"
 
 
-def digits(total: RunTotals) -> int:
-    return units.supported_digits(total.energy_j, total.low_j, total.high_j)
-
-
-def energy(total: RunTotals) -> str:
-    return units.joules(total.energy_j, digits(total))
-
-
 def kilowatt_hours(total: RunTotals) -> str:
-    """Or watt-hours, which spare a small total its exponent."""
+    """Write the total in kWh, or in Wh if that spares it an exponent."""
     kwh = total.energy_j / J_PER_KWH
     amount, unit = (kwh, "kWh") if kwh >= 1e-3 else (1000 * kwh, "Wh")
     return f"{units.significant(amount, digits(total))} {unit}"
-
-
-def interval(total: RunTotals) -> str:
-    if total.high_j <= total.low_j:
-        return "-"
-    return units.joules_interval(total.energy_j, total.low_j, total.high_j)
 
 
 def carbon(total: RunTotals) -> str:
@@ -47,14 +33,27 @@ def period(summary: Summary) -> str:
     return " to ".join(dict.fromkeys(days))
 
 
+def headline(summary: Summary) -> tuple[str, str]:
+    """Return the line of the total's energy and carbon, and the line of its runs and time."""
+    total = summary.total
+    figures = [energy(total)]
+    if total.has_interval:
+        figures.append(f"({interval(total)})")
+    if total.co2e_g is not None:
+        figures.append(f"{carbon(total)} CO2e")
+    runs = f"{units.counted(total.runs, 'run')}, {duration(total.wall_s)}, {period(summary)}"
+    return "   ".join(figures), f"{kilowatt_hours(total)} in {runs}"
+
+
 def facts(summary: Summary) -> list[str]:
-    """What the total rests on."""
+    """Return the lines that say what the total rests on, beginning with its basis."""
     total, entries = summary.total, [entry for entry, _ in summary.counted]
     lines = [f"{total.basis}: {'; '.join(total.boundaries)}"]
     if regions := sorted({entry.region for entry in entries if entry.region}):
         named = ["world average" if code == "WORLD" else code for code in regions]
-        added = ["building overhead"] * any(entry.pue for entry in entries)
-        added += ["embodied carbon"] * any(entry.embodied_g for entry in entries)
+        added = ["building overhead"] if any(entry.pue for entry in entries) else []
+        if any(entry.embodied_g for entry in entries):
+            added.append("embodied carbon")
         sources = "; ".join(sorted({entry.source for entry in entries if entry.source}))
         plus = f", plus {' and '.join(added)}" if added else ""
         lines.append(f"grid: {', '.join(named)} ({sources}){plus}")
@@ -64,35 +63,29 @@ def facts(summary: Summary) -> list[str]:
         nested = units.joules(total.counted_elsewhere_j, digits(total))
         lines.append(f"nested: {nested} was inside other runs, and is counted there only")
     if merged := [(entry.host, entry.merged.alone_j) for entry in entries if entry.merged]:
-        hosts = len({host for host, _ in merged})
+        runs = units.counted(len(merged), "run")
+        hosts = units.counted(len({host for host, _ in merged}), "host")
         alone = units.joules(sum(alone_j for _, alone_j in merged), digits(total))
-        lines.append(
-            f"merged: {runs_text(len(merged))} shared {units.counted(hosts, 'host')}, "
-            f"counted once; apart, they logged {alone}"
-        )
+        lines.append(f"merged: {runs} shared {hosts}, counted once; apart, they logged {alone}")
     if warned := sum(entry.warned for entry in entries):
-        lines.append(f"the log holds warnings about {runs_text(warned)}")
+        lines.append(f"the log holds warnings about {units.counted(warned, 'run')}")
     return lines
 
 
-def table(
-    summary: Summary, groups: Iterable[tuple[Sequence[str], RunTotals]]
-) -> tuple[list[str], list[list[str]]]:
-    """Headers and rows. A column that would say the same in every row is left out."""
+def table(summary: Summary, groups: Groups) -> tuple[list[str], list[list[str]]]:
+    """Return the headers and rows. A column that would say the same in every row is left out."""
     totals = [total for _, total in summary.groups]
     shown = {
         "id": False,
         "runs": "id" not in summary.columns,
-        "90% interval": summary.total.high_j > summary.total.low_j,
+        "90% interval": summary.total.has_interval,
         "nested": summary.total.counted_elsewhere_j > 0,
         "basis": len({total.basis for total in totals}) > 1,
         "boundary": len({total.boundaries for total in totals}) > 1,
     } | {column: True for column in summary.columns if column != "id"}
     rows = []
     for key, total in groups:
-        cells = {
-            column: text or "(none)" for column, text in zip(summary.columns, key, strict=True)
-        }
+        cells = {name: text or "(none)" for name, text in zip(summary.columns, key, strict=True)}
         if total.unfinished and "status" not in cells:
             which = "" if total.runs == 1 else f"{total.unfinished:,} "
             cells["label" if "label" in cells else summary.columns[0]] += f" ({which}unfinished)"
@@ -101,7 +94,7 @@ def table(
             "runs": f"{total.runs:,}",
             "time": duration(total.wall_s),
             "energy": energy(total),
-            "90% interval": interval(total),
+            "90% interval": interval(total) or "-",
             "nested": units.joules(nested_j, 2) if nested_j else "-",
             "CO2e": carbon(total),
             "basis": total.basis,

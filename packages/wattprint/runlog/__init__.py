@@ -1,1 +1,1 @@
-"""The run log: writing it, and adding it up."""
+"""The run log: appending tracked results to it, and adding them up into a report."""

@@ -1,33 +1,36 @@
-"""What a report keeps of each result: a few hundred bytes, so that a long log fits in memory."""
+"""The part of a result that a report keeps: a few hundred bytes, so that a long log fits."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from types import MappingProxyType
-from typing import TypeVar
+from typing import Any
 
+from wattprint_core.energy import Energy
 from wattprint_core.estimate import Basis, DomainEstimate
 from wattprint_core.formats.tracked_result import DistributedJob, HostUse, TrackedResult
 from wattprint_core.machine import Machine
 
-T = TypeVar("T")
+Span = tuple[float, float]
 _NOTHING: Mapping[str, float] = MappingProxyType({})
 _NO_DOMAINS: Mapping[str, DomainEstimate] = MappingProxyType({})
 
 
 @dataclass(frozen=True, slots=True)
 class MergedRank:
-    """What became of a rank's logged joules, now that it holds its part of a joint figure."""
+    """What a rank had logged before it was merged with the other ranks on its host."""
 
     alone_j: float
     nested_j: float
-    span: tuple[float, float]
-    """From the first start to the last end of the ranks that it was merged with."""
+    span: Span
+    """The time from the first start to the last end of those ranks."""
 
 
 @dataclass(frozen=True, slots=True)
 class LogEntry:
+    """The fields of one `TrackedResult` that a report needs."""
+
     id: str
     label: str
     status: str
@@ -43,11 +46,9 @@ class LogEntry:
     basis: Basis
     boundary: tuple[str, ...]
     domains_j: tuple[float, ...]
-    """One for each domain of the boundary."""
+    """The energy of each domain of the boundary."""
     wall_s: float
-    energy_j: float
-    low_j: float
-    high_j: float
+    energy: Energy
     static_j: float | None
     co2e_g: float | None
     embodied_g: float | None
@@ -61,12 +62,13 @@ class LogEntry:
     job: DistributedJob | None
     host_use: HostUse | None
     domains: Mapping[str, DomainEstimate]
-    """Those of the boundary. Only a job's ranks keep them."""
+    """The domains of the boundary. Only a job's ranks keep them, for merging."""
     merged: MergedRank | None = None
 
 
 def make_entry(result: TrackedResult) -> LogEntry:
     intensity, footprint = result.intensity, result.footprint
+    scope = intensity and (f"marginal {intensity.scope}" if intensity.marginal else intensity.scope)
     return LogEntry(
         id=result.id,
         label=sys.intern(result.label.encode(errors="replace").decode()),  # argv can hold any bytes
@@ -84,17 +86,15 @@ def make_entry(result: TrackedResult) -> LogEntry:
         boundary=_shared(result.boundary),
         domains_j=tuple(result.domains[name].energy_j for name in result.boundary),
         wall_s=result.inputs.get("wall_s", result.ended_unix_s - result.started_unix_s),
-        energy_j=result.energy_j,
-        low_j=result.low_j,
-        high_j=result.high_j,
+        energy=Energy(*result.joules),
         static_j=result.static_j,
         co2e_g=result.co2e_g,
         embodied_g=footprint.embodied_g if footprint else None,
         pue=footprint.pue if footprint else None,
         region=_shared(intensity.region) if intensity else None,
         source=_shared(intensity.source) if intensity else None,
-        scope=_shared("marginal " * intensity.marginal + intensity.scope) if intensity else None,
-        warned=bool(result.notices),
+        scope=_shared(scope),
+        warned=bool(result.warnings),
         host=sys.intern(result.host or result.node),
         host_cpus=_shared(result.host_cpus),
         job=_shared(result.job),
@@ -104,10 +104,6 @@ def make_entry(result: TrackedResult) -> LogEntry:
 
 
 @lru_cache(maxsize=1024)
-def _first_seen(value: object) -> object:
+def _shared(value: Hashable) -> Any:
+    """Return the one copy in memory of a value that many results hold."""
     return value
-
-
-def _shared(value: T) -> T:
-    """One copy in memory of a value that many results hold."""
-    return _first_seen(value)  # type: ignore[return-value]

@@ -1,53 +1,30 @@
-"""Which part of each window no other window counts. Pure arithmetic."""
+"""Nested and overlapping runs: finding the part of each that no other run counts."""
 
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain
-from typing import Protocol
 
-Span = tuple[float, float]
-
-
-class TimedResult(Protocol):
-    """The fields of a `TrackedResult` that place it."""
-
-    @property
-    def id(self) -> str: ...
-    @property
-    def status(self) -> str: ...
-    @property
-    def started_unix_s(self) -> float: ...
-    @property
-    def ended_unix_s(self) -> float: ...
-    @property
-    def node(self) -> str: ...
-    @property
-    def pid(self) -> int: ...
-    @property
-    def ancestors(self) -> Sequence[int]: ...
-    @property
-    def shared_j(self) -> Mapping[str, float]: ...
-    @property
-    def energy_j(self) -> float: ...
+from wattprint.runlog.entries import LogEntry, Span
 
 
 @dataclass(frozen=True, slots=True)
 class ExclusivePart:
-    """The fractions of a window that only it counts."""
+    """The fractions of a run's energy and time that no other run counts."""
 
     energy: float
     time: float
     spans: tuple[Span, ...] | None = None
-    """When that was. None for the whole window."""
+    """The times that make up this part. None means the whole run."""
 
 
+CountedRun = tuple[LogEntry, ExclusivePart]
 _WHOLE = ExclusivePart(1.0, 1.0)
 
 
-def exclusive_parts(windows: Sequence[TimedResult]) -> list[ExclusivePart]:
-    """For each window. What two of them count stays with the older, or the parent process's."""
+def exclusive_parts(windows: Sequence[LogEntry]) -> list[ExclusivePart]:
+    """Return each window's part. What two count stays with the older, or the parent process's."""
     by_id = {window.id: window for window in windows}
     spans: dict[tuple[str, int], list[Span]] = defaultdict(list)
     older_until = {}
@@ -62,15 +39,15 @@ def exclusive_parts(windows: Sequence[TimedResult]) -> list[ExclusivePart]:
         covers = [cover for cover in above if cover]
         if window.id in older_until:
             covers.append([(window.started_unix_s, older_until[window.id])])
-        parts.append(_own(window, by_id, covers) if covers or window.shared_j else _WHOLE)
+        parts.append(_exclusive(window, by_id, covers) if covers or window.shared_j else _WHOLE)
     return parts
 
 
-def _oldest_first(windows: Sequence[TimedResult]) -> list[TimedResult]:
-    """On a coarse clock starts can tie. Those that others name as older then go first."""
+def _oldest_first(windows: Sequence[LogEntry]) -> list[LogEntry]:
+    """Sort by start. A coarse clock gives ties, in which those that are named as older go first."""
     named = {older_id for window in windows for older_id in window.shared_j}
 
-    def age(window: TimedResult) -> tuple[float, bool, float, int]:
+    def age(window: LogEntry) -> tuple[float, bool, float, int]:
         older = window.id in named
         end = window.ended_unix_s if older else -window.ended_unix_s
         return window.started_unix_s, not older, end, len(window.shared_j)
@@ -78,22 +55,21 @@ def _oldest_first(windows: Sequence[TimedResult]) -> list[TimedResult]:
     return sorted(windows, key=age)
 
 
-def _own(
-    window: TimedResult, by_id: Mapping[str, TimedResult], covers: Iterable[list[Span]]
+def _exclusive(
+    window: LogEntry, by_id: Mapping[str, LogEntry], covers: Iterable[list[Span]]
 ) -> ExclusivePart:
-    """By the joules in `shared_j` as far as they go, and from there on by time.
+    """Take off the joules in `shared_j`, and after those the time that lies within `covers`.
 
     `shared_j` cuts the window's first part into stretches, in order. An older window that was
     open during one of them was open during those before it too.
     """
     start, end = window.started_unix_s, max(window.ended_unix_s, window.started_unix_s)
     shared, rest_start = 0.0, start
-    for older_id, so_far_j in zip(
-        window.shared_j, accumulate(window.shared_j.values()), strict=True
-    ):
+    shared_j, energy_j = window.shared_j, window.energy.energy_j
+    for older_id, so_far_j in zip(shared_j, accumulate(shared_j.values()), strict=True):
         if older := by_id.get(older_id):
             until = min(max(older.ended_unix_s, start), end)
-            part = min(so_far_j / window.energy_j, 1.0) if window.energy_j else 0.0
+            part = min(so_far_j / energy_j, 1.0) if energy_j else 0.0
             if older.status == "running" and until < end:  # it lost what followed its checkpoint
                 part = min(part, (until - start) / (end - start))
             shared, rest_start = max(shared, part), max(rest_start, until)
@@ -106,7 +82,7 @@ def _own(
 
 
 def _covered(span: Span, within: Sequence[Span]) -> float:
-    """The fraction of `span` that some disjoint parts of it make up."""
+    """Return the fraction of `span` that some disjoint parts of it make up."""
     start, end = span
     if end == start:
         return float(bool(within))
@@ -121,6 +97,7 @@ def _clip(spans: list[Span], start: float, end: float) -> Iterator[Span]:
 
 
 def union(spans: Iterable[Span]) -> list[Span]:
+    """Return the disjoint spans, in order, that cover the same time."""
     merged: list[Span] = []
     for start, end in sorted(spans):
         _extend(merged, start, end)

@@ -1,4 +1,4 @@
-"""The results in some run logs, each once."""
+"""Reading run logs and their checkpoints, skipping impossible results and repeats."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -7,23 +7,25 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import TypeVar
 
-from wattprint.runlog.overlap import TimedResult
+from wattprint.runlog.entries import LogEntry
 from wattprint_core.errors import InputError
 from wattprint_core.formats.run_log import read_checkpoints, read_log
 from wattprint_core.formats.tracked_result import HostUse, TrackedResult
 from wattprint_core.notice import Notify
 from wattprint_core.plausibility import MAX_VALUE
 
-W = TypeVar("W", bound=TimedResult)
+R = TypeVar("R", bound=LogEntry | TrackedResult)
 _LAST_UNIX_S = 3e10
 
 
 @dataclass(frozen=True, kw_only=True)
 class _ValidResult(TrackedResult):
+    """A result that refuses impossible figures, so that its line is skipped as it is read."""
+
     def __post_init__(self) -> None:
         figures = (
-            *(self.energy_j, self.low_j, self.high_j, self.static_j or 0, self.co2e_g or 0),
-            *(self.share, self.inputs.get("wall_s", 0), *self.shared_j.values()),
+            *(*self.joules, self.static_j or 0, self.co2e_g or 0, self.share),
+            *(self.inputs.get("wall_s", 0), *self.shared_j.values()),
         )
         if not all(0 <= figure <= MAX_VALUE for figure in figures):
             raise InputError("a figure is negative or too large")
@@ -40,7 +42,7 @@ class _ValidResult(TrackedResult):
 def _is_possible(use: HostUse, result: TrackedResult) -> bool:
     figures = (
         *(f for m in use.marks for f in (m.wall_s, m.cpu_s, m.busy_s, *m.meter_j.values())),
-        *(f for part in result.domains.values() for f in (part.energy_j, part.low_j, part.high_j)),
+        *(f for part in result.domains.values() for f in part.joules),
         *chain(*use.idle_w.values(), *chain(*use.bends.values())),
     )
     sizes = (result.host_cpus, result.machine.logical_cpus or 1, use.quota_cpus or 1)
@@ -54,11 +56,12 @@ def _is_possible(use: HostUse, result: TrackedResult) -> bool:
 
 
 def is_unused(log: Path) -> bool:
+    """Return whether no run has ended in this log, and none has left a checkpoint."""
     return not log.exists() and not any(read_checkpoints(log, _ValidResult, lambda notice: None))
 
 
 def read_results(logs: Sequence[Path], warn: Notify) -> Iterator[TrackedResult]:
-    """Checkpoints come first, so that a window which ends meanwhile is still found."""
+    """Yield every result. Checkpoints come first, so a run that ends meanwhile is still found."""
     for log in logs:
         unfinished = list(read_checkpoints(log, _ValidResult, warn))
         yield from unfinished
@@ -66,15 +69,15 @@ def read_results(logs: Sequence[Path], warn: Notify) -> Iterator[TrackedResult]:
             yield from read_log(log, _ValidResult, warn)
 
 
-def deduplicate(windows: Iterable[W]) -> list[W]:
-    """In order of their start. Of several records of one window, the last that it made."""
-    latest: dict[str, W] = {}
-    for window in windows:
-        known = latest.get(window.id)
-        if known is None or _progress(window) >= _progress(known):
-            latest[window.id] = window
-    return sorted(latest.values(), key=lambda window: window.started_unix_s)
+def deduplicate(records: Iterable[R]) -> list[R]:
+    """Keep the latest record of each run, and sort the runs by their start."""
+    latest: dict[str, R] = {}
+    for record in records:
+        known = latest.get(record.id)
+        if known is None or _progress(record) >= _progress(known):
+            latest[record.id] = record
+    return sorted(latest.values(), key=lambda record: record.started_unix_s)
 
 
-def _progress(window: TimedResult) -> tuple[bool, float]:
-    return window.status != "running", window.ended_unix_s
+def _progress(record: LogEntry | TrackedResult) -> tuple[bool, float]:
+    return record.status != "running", record.ended_unix_s

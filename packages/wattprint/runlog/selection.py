@@ -1,4 +1,4 @@
-"""Which results a report covers, and what it can group them by."""
+"""The filters that select a report's runs, and the columns that it can group them by."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,9 +9,12 @@ from fnmatch import fnmatchcase
 from wattprint.runlog.entries import LogEntry
 from wattprint_core.errors import InputError
 from wattprint_core.formats.tracked_result import TrackedResult
+from wattprint_core.option_names import bad_option, option
 from wattprint_core.parsing.times import parse_time, read_stamp
 from wattprint_core.parsing.units import read_duration_s
 
+Zone = tzinfo | None
+"""A time zone. None is the machine's own."""
 _DATES = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "started": "%Y-%m-%d %H:%M:%S"}
 _FACTS: dict[str, Callable[[LogEntry], str]] = {
     "label": lambda entry: entry.label,
@@ -33,12 +36,12 @@ GROUPINGS = ("run", "day", "week", "month", *(name for name in _FACTS if name !=
 
 @dataclass(frozen=True)
 class Selection:
+    """A report's filters. Labels and job ids are exact or have wildcards, and none means all."""
+
     labels: Sequence[str] = ()
-    """Exact, or with the shell's wildcards. With none, every label."""
+    jobs: Sequence[str] = ()
     since_unix_s: float = -math.inf
     until_unix_s: float = math.inf
-    jobs: Sequence[str] = ()
-    """Like `labels`."""
 
     def takes(self, result: TrackedResult) -> bool:
         return (
@@ -49,45 +52,40 @@ class Selection:
 
 
 def _fits(name: str, patterns: Sequence[str]) -> bool:
-    return not patterns or any(name == one or fnmatchcase(name, one) for one in patterns)
+    return not patterns or name in patterns or any(fnmatchcase(name, p) for p in patterns)
 
 
 def select(
-    labels: Sequence[str],
-    since: str | None,
-    until: str | None,
-    zone: tzinfo | None,
-    jobs: Sequence[str] = (),
+    labels: Sequence[str], jobs: Sequence[str], since: str | None, until: str | None, zone: Zone
 ) -> Selection:
-    """`zone` None is the machine's own. A day given as `until` is included."""
-    start = -math.inf if since is None else _moment("--since", since, zone, days_on=0)
-    end = math.inf if until is None else _moment("--until", until, zone, days_on=1)
+    """Parse the filters as they were typed. A day given as `until` is included."""
+    start = -math.inf if since is None else _moment("since", since, zone, days_on=0)
+    end = math.inf if until is None else _moment("until", until, zone, days_on=1)
     if start >= end:
-        raise InputError(f"--since {since} is not before --until {until}. Swap them.")
-    return Selection(labels, start, end, [job.strip() for job in jobs])
+        problem = f"{option('since', since)} is not before {option('until', until)}. Swap them."
+        raise InputError(problem, fields=("since", "until"))
+    return Selection(tuple(labels), tuple(job.strip() for job in jobs), start, end)
 
 
-def _moment(option: str, given: str, zone: tzinfo | None, days_on: int) -> float:
+def _moment(keyword: str, given: str, zone: Zone, days_on: int) -> float:
     text, now = given.strip().lower(), datetime.now(zone)
     if ":" not in text and (ago_s := read_duration_s(text)) is not None:
         return now.timestamp() - ago_s
     stamp = {"today": now, "yesterday": now - timedelta(1)}.get(text) or read_stamp(text)
     if stamp is None:
-        raise InputError(
-            f"{option} is {given!r}, which is not a date. Write it year first, like 2026-03-31 "
-            "or '2026-03-31 14:00', or as today, yesterday, 12h, 7d or 4w."
-        )
+        advice = "Write a date year first, like 2026-03-31 or '2026-03-31 14:00'"
+        raise bad_option(keyword, given, f"{advice}, or as today, yesterday, 12h, 7d or 4w.")
     if ":" in text or text[:10].isdecimal():  # it has a time of day, or is Unix time
-        return parse_time(stamp, option[2:], zone)
+        return parse_time(stamp, keyword, zone)
     return datetime.combine(stamp.date() + timedelta(days_on), time(), zone).timestamp()
 
 
 def group_columns(given: Sequence[str]) -> tuple[str, ...]:
-    """The columns for each `--by`, which may itself list several."""
+    """Return the columns to group by. Each text may list several."""
     names = [name for text in given for name in text.lower().replace(",", " ").split()]
     for name in names:
         if name not in GROUPINGS:
-            raise InputError(f"--by takes {', '.join(GROUPINGS)}; not {name!r}.")
+            raise bad_option("by", name, f"Give any of {', '.join(GROUPINGS)}.")
     columns = (column for name in names for column in (_RUN if name == "run" else (name,)))
     return tuple(dict.fromkeys(columns)) or ("label",)
 
@@ -96,7 +94,9 @@ def in_time_order(columns: Sequence[str]) -> bool:
     return columns[0] in _DATES
 
 
-def group_key(columns: Sequence[str], zone: tzinfo | None) -> Callable[[LogEntry], tuple[str, ...]]:
+def group_key(columns: Sequence[str], zone: Zone) -> Callable[[LogEntry], tuple[str, ...]]:
+    """Return a function that gives an entry's cells in these columns."""
+
     def cell(entry: LogEntry, column: str) -> str:
         if column in _DATES:
             return datetime.fromtimestamp(entry.started_unix_s, zone).strftime(_DATES[column])

@@ -1,43 +1,58 @@
-"""A report's figures and cautions, which every format shows."""
+"""From run logs to a summary: the totals, groups and warnings that every report format shows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from datetime import tzinfo
+from pathlib import Path
 from typing import Any
 
-from wattprint.runlog.ranks.merge import CountedRun, missing_ranks
-from wattprint.runlog.selection import group_key, in_time_order
-from wattprint.runlog.totals import RunTotals, add_up, add_up_by, excess_idle_j
+from wattprint.runlog import totals
+from wattprint.runlog.entries import make_entry
+from wattprint.runlog.overlap import CountedRun
+from wattprint.runlog.ranks.merge import missing_ranks
+from wattprint.runlog.reader import deduplicate, is_unused, read_results
+from wattprint.runlog.recompute_carbon import CarbonRecomputer
+from wattprint.runlog.selection import Selection, Zone, group_key, in_time_order
+from wattprint.runlog.totals import RunTotals, add_up, add_up_by
+from wattprint.runlog.writer import default_path
 from wattprint_core import serialization
+from wattprint_core.errors import InputError
+from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.notice import Notice, warning_fields
+from wattprint_core.option_names import option
 from wattprint_report import units
 
 FORMAT_MAJOR = 1
-_WORTH_SAYING = 0.01
+_IDLE_WARNING_FRACTION = 0.01
 _MAX_NAMED = 5
+
+Groups = Sequence[tuple[tuple[str, ...], RunTotals]]
+"""Each group's cells in the grouping columns, and its sums."""
 
 
 @dataclass(frozen=True)
 class Summary:
+    """The figures of a report, before they are given a format."""
+
     counted: Sequence[CountedRun]
-    """In order of their start. Never empty."""
-    zone: tzinfo | None
+    """The runs, in order of their start. There is at least one."""
+    zone: Zone
     columns: tuple[str, ...]
-    groups: Sequence[tuple[tuple[str, ...], RunTotals]]
+    groups: Groups
     total: RunTotals
     notices: tuple[Notice, ...]
     per_unit: tuple[str, float] | None
-    """A functional unit, and the grams that each one cost."""
+    """A functional unit, and the grams that each one emitted."""
+    results: Sequence[TrackedResult]
+    """The runs' whole results, if `keep_results` asked for them. No two count the same joule."""
 
-    def shown(self, limit: int) -> Sequence[tuple[tuple[str, ...], RunTotals]]:
-        """The groups that a table of at most `limit` rows has room for."""
-        return self.groups[-limit:] if in_time_order(self.columns) else self.groups[:limit]
-
-    def left_out(self, limit: int) -> str:
+    def shown(self, limit: int) -> tuple[Groups, str]:
+        """Return the groups that fit a table of `limit` rows, and a note if any are left out."""
         if len(self.groups) <= limit:
-            return ""
-        which = "latest" if in_time_order(self.columns) else "largest"
-        return f"The {which} {limit} of {len(self.groups):,}. `--format csv` gives them all."
+            return self.groups, ""
+        rest = f"{limit} of {len(self.groups):,}. `{option('format', 'csv')}` gives them all."
+        if in_time_order(self.columns):
+            return self.groups[-limit:], f"The latest {rest}"
+        return self.groups[:limit], f"The largest {rest}"
 
     def to_dict(self) -> dict[str, Any]:
         unit, per_unit_g = self.per_unit or (None, None)
@@ -57,98 +72,103 @@ class Summary:
 
 
 def summarise(
-    counted: Sequence[CountedRun],
+    logs: Sequence[Path],
+    selection: Selection,
     columns: tuple[str, ...],
-    zone: tzinfo | None,
-    notices: Sequence[Notice] = (),
-    delivered: tuple[str, float] | None = None,
+    zone: Zone,
+    recomputer: CarbonRecomputer,
+    keep_results: bool = False,
 ) -> Summary:
-    """`delivered` is a functional unit, and how many of them all the runs gave together."""
+    """Read some logs, or else the user's own, and add up the selected runs by `columns`."""
+    if not logs and is_unused(default_path()):
+        raise _no_runs([default_path()], Selection())
+    paths, notices = list(dict.fromkeys(logs or [default_path()])), list[Notice]()
+    selected = filter(selection.takes, read_results(paths, notices.append))
+    results: Iterable[TrackedResult] = map(recomputer.apply, selected)
+    kept: list[TrackedResult] = []
+    if keep_results:
+        results = kept = deduplicate(results)
+    if not (counted := totals.count(deduplicate(map(make_entry, results)))):
+        raise _no_runs(paths, selection)
     groups = list(add_up_by(counted, group_key(columns, zone)).items())
     if not in_time_order(columns):
         groups.sort(key=lambda group: (-group[1].energy_j, -group[1].counted_elsewhere_j))
     total, per_unit = add_up(counted), None
-    if delivered and total.co2e_g is not None:
-        per_unit = (delivered[0], total.co2e_g / delivered[1])
-    cautions = (*notices, *_cautions(counted, total))
-    return Summary(counted, zone, columns, groups, total, cautions, per_unit)
+    if recomputer.delivered and total.co2e_g is not None:
+        unit, unit_count = recomputer.delivered
+        per_unit = (unit, total.co2e_g / unit_count)
+    warnings = (*notices, *recomputer.notices, *_warnings(counted, total))
+    kept = totals.exclusive_results(kept)
+    return Summary(counted, zone, columns, groups, total, warnings, per_unit, kept)
 
 
-def runs_text(number: int) -> str:
-    return units.counted(number, "run")
-
-
-def _cautions(counted: Sequence[CountedRun], total: RunTotals) -> Iterator[Notice]:
-    def split(column: str) -> str:
-        groups = add_up_by(counted, group_key([column], None))
-        return ", ".join(
-            f"{name} {units.joules(part.energy_j, 2)}" for (name,), part in groups.items()
+def _no_runs(paths: Sequence[Path], selection: Selection) -> InputError:
+    where = ", ".join(map(str, paths))
+    if selection == Selection():
+        return InputError(
+            f"No run has been logged in {where} yet. "
+            "Track one with `estimate run -- COMMAND` or wattprint.track(), or name another log."
         )
+    label, job, since, until = map(option, ("label", "job", "since", "until"))
+    return InputError(
+        f"No run in {where} fits {label}, {job}, {since} and {until}. "
+        f"Leave them out, and add {option('by', 'day,label,job')}, to see what it holds."
+    )
+
+
+def _warnings(counted: Sequence[CountedRun], total: RunTotals) -> Iterator[Notice]:
+    def split(column: str) -> str:
+        groups = add_up_by(counted, group_key([column], None)).items()
+        return ", ".join(f"{name} {units.joules(part.energy_j, 2)}" for (name,), part in groups)
 
     if len(total.boundaries) > 1:
-        yield (
-            Notice(
-                "mixed_boundaries",
-                f"This report mixes boundaries ({split('boundary')}), so its runs cover different "
-                "parts of their machines. `--by boundary` keeps them apart.",
-            )
+        yield Notice(
+            "mixed_boundaries",
+            f"This report mixes boundaries ({split('boundary')}), so its runs cover different "
+            f"parts of their machines. `{option('by', 'boundary')}` keeps them apart.",
         )
     if len({entry.basis for entry, _ in counted}) > 1:
-        yield (
-            Notice(
-                "mixed_bases",
-                f"This report mixes bases ({split('basis')}), and its total has the weakest. "
-                "`--by basis` keeps them apart.",
-            )
+        yield Notice(
+            "mixed_bases",
+            f"This report mixes bases ({split('basis')}), and its total has the weakest. "
+            f"`{option('by', 'basis')}` keeps them apart.",
         )
     if len(scopes := {entry.scope for entry, _ in counted if entry.scope}) > 1:
-        yield (
-            Notice(
-                "mixed_scopes",
-                f"The carbon mixes grid figures of different scopes ({', '.join(sorted(scopes))}). "
-                "`--region` works it all out from one.",
-            )
+        yield Notice(
+            "mixed_scopes",
+            f"The carbon mixes grid figures of different scopes ({', '.join(sorted(scopes))}). "
+            f"`{option('region')}` works it all out from one.",
         )
     if total.co2e_g is None:
-        yield Notice(
-            "carbon_missing",
-            "Some runs were logged without carbon, so it has no total. `--region` adds it.",
-        )
+        problem = "Some runs were logged without carbon, so it has no total."
+        yield Notice("carbon_missing", f"{problem} `{option('region')}` adds it.")
     if total.unfinished:
-        yield (
-            Notice(
-                "runs_unfinished",
-                f"Unfinished: {runs_text(total.unfinished)}, still running or killed, counted up "
-                "to the last checkpoint.",
-            )
+        yield Notice(
+            "runs_unfinished",
+            f"Unfinished: {units.counted(total.unfinished, 'run')}, still running or killed, "
+            "counted up to the last checkpoint.",
         )
-    yield from _missing(counted)
-    if (excess_j := excess_idle_j(counted)) > _WORTH_SAYING * total.energy_j:
-        yield (
-            Notice(
-                "idle_counted_twice",
-                "Separate jobs ran side by side on the same CPUs, and each paid for their idle "
-                f"power. That puts the total about {units.joules(excess_j, 2)} too high. Give "
-                "each job CPUs of its own, or make them one job with WATTPRINT_JOB.",
-            )
+    yield from _missing_rank_warnings(counted)
+    if (excess_j := totals.excess_idle_j(counted)) > _IDLE_WARNING_FRACTION * total.energy_j:
+        yield Notice(
+            "idle_counted_twice",
+            "Separate jobs ran side by side on the same CPUs, and each paid for their idle "
+            f"power. That puts the total about {units.joules(excess_j, 2)} too high. Give "
+            "each job CPUs of its own, or make them one job with WATTPRINT_JOB.",
         )
 
 
-def _missing(counted: Sequence[CountedRun]) -> Iterator[Notice]:
+def _missing_rank_warnings(counted: Sequence[CountedRun]) -> Iterator[Notice]:
     jobs = list(missing_ranks(entry for entry, _ in counted))
     for name, size, gaps in jobs[:_MAX_NAMED]:
         named = [f"{gap[0]}-{gap[-1]}" if gap[1:] else str(gap[0]) for gap in gaps[:_MAX_NAMED]]
-        named += ["..."] * (len(gaps) > _MAX_NAMED)
+        listed = ", ".join([*named, "..."] if len(gaps) > _MAX_NAMED else named)
         absent = sum(gap.stop - gap.start for gap in gaps)
-        yield (
-            Notice(
-                "ranks_missing",
-                f"Job {name} lacks {absent:,} of its {size:,} ranks ({', '.join(named)}), so its "
-                "total may be too low. Track every rank, and give every node's log.",
-            )
-        )
-    if len(jobs) > _MAX_NAMED:
         yield Notice(
             "ranks_missing",
-            f"{len(jobs) - _MAX_NAMED:,} more jobs lack ranks. `--job` shows one at a time.",
+            f"Job {name} lacks {absent:,} of its {size:,} ranks ({listed}), so its "
+            "total may be too low. Track every rank, and give every node's log.",
         )
+    if (more := len(jobs) - _MAX_NAMED) > 0:
+        advice = f"`{option('job')}` shows one at a time."
+        yield Notice("ranks_missing", f"{more:,} more jobs lack ranks. {advice}")

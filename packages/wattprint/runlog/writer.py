@@ -42,5 +42,5 @@ _ENCODER = json.JSONEncoder(
 
 
 def _line(result: TrackedResult) -> str:
-    """What `to_dict` gives, several times faster."""
+    """Encode the result as JSON. Going through `to_dict` would slow each logged stop."""
     return _ENCODER.encode({**versioned("estimate", FORMAT_MAJOR), **vars(result)})

@@ -1,110 +1,111 @@
-"""The ranks on one host, priced as one process would have been, and each rank's part of that.
-
-Pure arithmetic. Each function gives one domain's figures for the ranks that it is given.
-"""
+"""One domain's energy for the ranks on a host, as if they were one process, split among them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
 from wattprint.runlog.ranks.timeline import JobLoad, RankActivity, RankInterval, TimeSlice
-from wattprint_core.energy import Power
+from wattprint_core.energy import NO_ENERGY, Energy, Power
 from wattprint_core.estimate import DomainEstimate
 from wattprint_models.meter_share import is_quiet, job_share_of_reading
 
-Parts = dict[RankActivity, DomainEstimate]
+RankEnergies = dict[RankActivity, DomainEstimate]
+Slices = Sequence[TimeSlice]
 
 
 @dataclass
 class CpuSeconds:
-    """A rank's seconds of CPUs."""
+    """The CPU seconds that a rank used, and those whose idle power it answers for."""
 
     used_s: float = 0.0
     alone_s: float = 0.0
-    """Those whose idle power it was charged by itself."""
+    """The seconds of CPUs that it was allowed, whose idle power it logged by itself."""
     merged_s: float = 0.0
-    """Its part of those that the ranks held between them."""
+    """Its part of the seconds of CPUs that the ranks were allowed between them."""
 
 
-def cpu_seconds_by_rank(cut: Sequence[TimeSlice]) -> dict[RankActivity, CpuSeconds]:
-    held: dict[RankActivity, CpuSeconds] = defaultdict(CpuSeconds)
-    for part in cut:
-        fraction = part.cpus / sum(part.alone_cpus)
-        for interval, cpus in zip(part.intervals, part.alone_cpus, strict=True):
-            one = held[interval.rank]
-            one.used_s += interval.load * part.wall_s
-            one.alone_s += cpus * part.wall_s
-            one.merged_s += cpus * fraction * part.wall_s
-    return held
+def cpu_seconds_by_rank(slices: Slices) -> dict[RankActivity, CpuSeconds]:
+    by_rank: dict[RankActivity, CpuSeconds] = defaultdict(CpuSeconds)
+    for piece in slices:
+        fraction = piece.cpus / sum(piece.alone_cpus)
+        for interval, cpus in zip(piece.intervals, piece.alone_cpus, strict=True):
+            seconds = by_rank[interval.rank]
+            seconds.used_s += interval.load * piece.wall_s
+            seconds.alone_s += cpus * piece.wall_s
+            seconds.merged_s += cpus * fraction * piece.wall_s
+    return by_rank
 
 
 def metered(
-    name: str, own: Parts, cut: Sequence[TimeSlice], held: Mapping[RankActivity, CpuSeconds]
-) -> Parts:
-    """One rank at a time speaks for the meter, and the job takes its part of that reading."""
-    idle = Power(*map(fmean, zip(*(rank.use.idle_w[name] for rank in own), strict=True)))
-    job_load = JobLoad(cut)
+    name: str, logged: RankEnergies, slices: Slices, seconds: Mapping[RankActivity, CpuSeconds]
+) -> RankEnergies:
+    """Join the ranks' readings of one meter, a rank at a time, and split the job's part of that."""
+    idle = Power(*map(fmean, zip(*(rank.use.idle_w[name] for rank in logged), strict=True)))
+    job_load = JobLoad(slices)
     reading_j = by_time_j = by_load_j = wall_s = busy_s = 0.0
-    for part, (first, *_) in _running(cut, own):
+    for piece, (first, *_) in _running(slices, logged):
         # The reader's interval may span another rank's start or end, where the power steps.
         usual = job_load.during(first)
         others = max(first.host_load - usual, 0.0)
-        activity = (part.load + others) / (usual + others) if usual + others else 1.0
+        activity = (piece.load + others) / (usual + others) if usual + others else 1.0
         watts = first.watts(name)
         idle_w = min(idle.power_w, watts)
-        reading_j += (idle_w + (watts - idle_w) * activity) * part.wall_s
-        by_time_j += watts * part.wall_s
-        by_load_j += watts * activity * part.wall_s
-        busy_s += first.host_load * activity * part.wall_s
-        wall_s += part.wall_s
-    cpu_s = sum(held[rank].used_s for rank in own)
-    held_s = sum(held[rank].merged_s for rank in own)
-    entry = next(iter(own)).entry
+        reading_j += (idle_w + (watts - idle_w) * activity) * piece.wall_s
+        by_time_j += watts * piece.wall_s
+        by_load_j += watts * activity * piece.wall_s
+        busy_s += first.host_load * activity * piece.wall_s
+        wall_s += piece.wall_s
+    cpu_s = sum(seconds[rank].used_s for rank in logged)
+    allowed_s = sum(seconds[rank].merged_s for rank in logged)
+    entry = next(iter(logged)).entry
     cpus = entry.machine.logical_cpus or entry.host_cpus
     other_s = 0.0 if is_quiet(busy_s - cpu_s, wall_s, cpus, cpu_s) else busy_s - cpu_s
-    share = min(round(held_s / wall_s / cpus, 9), 1.0)
+    share = min(round(allowed_s / wall_s / cpus, 9), 1.0)
     job = job_share_of_reading(reading_j, wall_s, cpu_s, other_s, share, idle)
-    if reading_j:  # the two extremes of that interpolation
+    if reading_j:  # the interval also spans the two extremes of that interpolation
         low, high = (pick(by_time_j, by_load_j, reading_j) / reading_j for pick in (min, max))
-        job = replace(job, low_j=job.low_j * low, high_j=job.high_j * high)
-    parts = {}
-    for rank in own:
-        of_idle = held[rank].merged_s / held_s
-        static_j = (job.static_j or 0.0) * of_idle
-        dynamic_j = (job.dynamic_j or 0.0) * (held[rank].used_s / cpu_s if cpu_s else of_idle)
-        parts[rank] = _resized(job, static_j, dynamic_j)
-    return parts
+        job = job.with_energy(Energy(job.energy_j, job.low_j * low, job.high_j * high))
+    merged = {}
+    for rank in logged:
+        of_idle = seconds[rank].merged_s / allowed_s
+        of_load = seconds[rank].used_s / cpu_s if cpu_s else of_idle
+        merged[rank] = _resized(job, (job.static_j or 0) * of_idle, (job.dynamic_j or 0) * of_load)
+    return merged
 
 
 def modelled(
-    name: str, own: Parts, cut: Sequence[TimeSlice], held: Mapping[RankActivity, CpuSeconds]
-) -> Parts:
-    """Idle power follows the CPUs held, and the bends the joint load. Other terms simply add."""
+    name: str, logged: RankEnergies, slices: Slices, seconds: Mapping[RankActivity, CpuSeconds]
+) -> RankEnergies:
+    """Evaluate a model for the ranks together.
+
+    Idle power scales with the CPUs that they were allowed between them. The terms with a knot are
+    not linear in load, so they are evaluated at the joint load. Other terms simply add.
+    """
     alone_j: dict[RankActivity, float] = defaultdict(float)
-    merged_j: dict[RankActivity, float] = defaultdict(float)
-    for part in cut:
-        for interval, cpus in zip(part.intervals, part.alone_cpus, strict=True):
+    joint_j: dict[RankActivity, float] = defaultdict(float)
+    for piece in slices:
+        for interval, cpus in zip(piece.intervals, piece.alone_cpus, strict=True):
             rank, load = interval.rank, interval.load
-            if load and rank in own:
-                alone_j[rank] += _bent_w(rank, name, load, cpus) * part.wall_s
-                together_w = _bent_w(rank, name, part.load, part.cpus)
-                merged_j[rank] += together_w * load / part.load * part.wall_s
-    parts = {}
-    for rank, domain in own.items():
+            if load and rank in logged:
+                alone_j[rank] += _knot_terms_w(rank, name, load, cpus) * piece.wall_s
+                joint_w = _knot_terms_w(rank, name, piece.load, piece.cpus)
+                joint_j[rank] += joint_w * load / piece.load * piece.wall_s
+    merged = {}
+    for rank, domain in logged.items():
         static_j = domain.static_j or 0.0
         dynamic_j = max(domain.energy_j - static_j, 0.0)
         if alone_j[rank]:
-            dynamic_j += min(alone_j[rank], dynamic_j) * (merged_j[rank] / alone_j[rank] - 1)
-        static_j *= held[rank].merged_s / held[rank].alone_s
-        parts[rank] = _resized(domain, static_j, dynamic_j)
-    return parts
+            dynamic_j += min(alone_j[rank], dynamic_j) * (joint_j[rank] / alone_j[rank] - 1)
+        static_j *= seconds[rank].merged_s / seconds[rank].alone_s
+        merged[rank] = _resized(domain, static_j, dynamic_j)
+    return merged
 
 
-def boards(own: Parts, cut: Sequence[TimeSlice]) -> Parts:
-    """Each board once. Ranks that see the same boards split them evenly."""
-    sums_j = {rank: [0.0, 0.0, 0.0] for rank in own}
-    for part, intervals in _running(cut, own):
+def boards(logged: RankEnergies, slices: Slices) -> RankEnergies:
+    """Count each GPU once. Ranks that see the same boards split them evenly."""
+    sums = dict.fromkeys(logged, NO_ENERGY)
+    for piece, intervals in _running(slices, logged):
         viewers: dict[frozenset[str], list[RankInterval]] = defaultdict(list)
         for interval in intervals:
             viewers[frozenset(interval.rank.use.gpus)].append(interval)
@@ -113,41 +114,36 @@ def boards(own: Parts, cut: Sequence[TimeSlice]) -> Parts:
             # Only the sum of a rank's boards is known, so a part of them may be any part of it.
             new = len(seen - counted) / len(seen)
             counted |= seen
-            each_j = viewers[seen][0].watts("gpu") * part.wall_s / len(viewers[seen])
+            even_j = viewers[seen][0].watts("gpu") * piece.wall_s / len(viewers[seen])
+            energy = Energy(even_j * new, even_j if new == 1 else 0.0, even_j if new else 0.0)
             for interval in viewers[seen]:
-                for index, fraction in enumerate((new, new == 1, new > 0)):
-                    sums_j[interval.rank][index] += each_j * fraction
-    parts = {}
-    for rank, domain in own.items():
-        energy_j, low_j, high_j = sums_j[rank]
+                sums[interval.rank] += energy
+    merged = {}
+    for rank, domain in logged.items():
+        energy_j, low_j, high_j = sums[rank].joules
         certain = domain.low_j / domain.energy_j if domain.energy_j else 1.0
-        parts[rank] = DomainEstimate(energy_j, low_j * certain, high_j, domain.basis, domain.model)
-    return parts
+        merged[rank] = DomainEstimate(energy_j, low_j * certain, high_j, domain.basis, domain.model)
+    return merged
 
 
-def _running(
-    cut: Sequence[TimeSlice], ranks: Collection[RankActivity]
-) -> Iterator[tuple[TimeSlice, list[RankInterval]]]:
-    for part in cut:
-        if intervals := [interval for interval in part.intervals if interval.rank in ranks]:
-            yield part, intervals
+def _running(slices: Slices, ranks: RankEnergies) -> Iterator[tuple[TimeSlice, list[RankInterval]]]:
+    for piece in slices:
+        if intervals := [interval for interval in piece.intervals if interval.rank in ranks]:
+            yield piece, intervals
 
 
-def _bent_w(rank: RankActivity, name: str, load: float, cpus: float) -> float:
+def _knot_terms_w(rank: RankActivity, name: str, load: float, cpus: float) -> float:
     share = cpus / rank.entry.host_cpus
-    return sum(joules * min(load, cap * share) for cap, joules in rank.use.bends.get(name, ()))
+    return sum(joules * min(load, knot * share) for knot, joules in rank.use.bends.get(name, ()))
 
 
 def _resized(domain: DomainEstimate, static_j: float, dynamic_j: float) -> DomainEstimate:
-    """With the same relative bounds."""
-    energy_j = static_j + dynamic_j
-    low, high = (j / (domain.energy_j or 1.0) for j in (domain.low_j, domain.high_j))
+    """Return a domain with these joules, and bounds in the same proportion to them as before."""
+    before_j = domain.energy_j or 1.0
+    per_joule = Energy(1.0, domain.low_j / before_j, domain.high_j / before_j)
     is_split = domain.static_j is not None
     return replace(
-        domain,
-        energy_j=energy_j,
-        low_j=energy_j * low,
-        high_j=energy_j * high,
+        domain.with_energy(per_joule * (static_j + dynamic_j)),
         static_j=static_j if is_split else None,
         dynamic_j=dynamic_j if is_split else None,
         parts_j={},

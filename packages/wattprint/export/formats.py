@@ -1,0 +1,42 @@
+"""The table of formats that a report can be exported in. A new format is one line of it."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from wattprint.export.csv import codecarbon_csv, groups_csv
+from wattprint.export.publication import model_card_block, paper_statement
+from wattprint.runlog.summary import Summary
+
+
+@dataclass(frozen=True)
+class ReportFormat:
+    """One way to write a summary as text."""
+
+    render: Callable[[Summary], str]
+    suffixes: tuple[str, ...] = ()
+    """The endings of an output file's name that choose this format."""
+    grouped: bool = False
+    """Whether it shows the summary's groups."""
+    prose: bool = False
+    """Whether it describes the runs in words, for which it needs `Summary.results`."""
+
+
+def _json(summary: Summary) -> str:
+    return json.dumps(summary.to_dict(), indent=2, allow_nan=False)
+
+
+def _html(summary: Summary) -> str:
+    from wattprint.export.html import report_page  # it needs the report extra
+
+    return report_page(summary)
+
+
+FORMATS = {
+    "json": ReportFormat(_json, (".json",), grouped=True),
+    "csv": ReportFormat(groups_csv, (".csv",), grouped=True),
+    "codecarbon": ReportFormat(codecarbon_csv),
+    "html": ReportFormat(_html, (".html", ".htm"), grouped=True),
+    "paper": ReportFormat(lambda summary: paper_statement(summary.results), prose=True),
+    "model-card": ReportFormat(lambda summary: model_card_block(summary.results), prose=True),
+}
