@@ -127,7 +127,7 @@ def test_a_mended_job_that_is_interrupted_still_runs_what_had_failed(output):
     def run(job):
         return wattprint.sweep(lambda n: job(), {"n": range(5)}, metric="m", output=output)
 
-    with pytest.raises(InputError, match="No trial completed"):
+    with pytest.raises(InputError, match="ValueError"):
         run(Mock(side_effect=ValueError))
     with pytest.raises(KeyboardInterrupt):
         run(Mock(side_effect=[1, 1, KeyboardInterrupt]))
@@ -152,10 +152,44 @@ def test_a_log_range_of_whole_numbers_is_drawn_by_decade_and_to_its_end():
     assert drawn("1..30:log", 99) == list(range(1, 31))
 
 
-@pytest.mark.parametrize("keyword", [{"seed": None}, {"metric": ["loss", "f1"]}])
-def test_a_keyword_of_the_wrong_kind_is_named(keyword):
-    with pytest.raises(InputError, match=f"--{min(keyword)} is"):
-        wattprint.sweep(lambda n: n, {"n": [1]}, **keyword)
+@pytest.mark.parametrize(
+    ("keywords", "fields"),
+    [
+        ({"seed": None}, ("seed",)),
+        ({"metric": ["loss", "f1"]}, ("metric",)),
+        ({"trials": 0}, ("trials",)),
+        ({"repeats": 0}, ("repeats",)),
+        ({"repeats": 3, "trials": 2}, ("trials",)),
+        ({"search": "best"}, ("search",)),
+        ({"search": "multi-objective"}, ("search",)),
+        ({"tolerance": -1}, ("tolerance",)),
+        ({"tolerance": "-1%"}, ("tolerance",)),
+        ({"budget": "lots"}, ("budget",)),
+        ({"baseline": {"m": 1}}, ("baseline",)),
+        ({"output": "."}, ("output",)),
+        ({"params": {}}, ("params",)),
+        ({"params": {"n": "0..1.5"}}, ("trials", "budget")),
+        ({"params": {"n": "0..1.5"}, "search": "grid"}, ("params", "search")),
+    ],
+)
+def test_a_python_callers_error_names_the_keyword_and_no_flag(keywords, fields):
+    with pytest.raises(InputError, match=fields[-1]) as refused:
+        wattprint.sweep(lambda n: n, **{"params": {"n": [1]}} | keywords)
+    assert refused.value.fields == fields
+    assert "--" not in str(refused.value)
+
+
+def test_a_python_callers_result_names_keywords_too():
+    result = wattprint.sweep(lambda n: n, {"n": [1, 2]}, metric="loss", baseline={"n": 1})
+    texts = dict(zip(result.warning_codes, result.warnings, strict=True))
+    assert "minimize=True" in texts["metric_direction_assumed"]
+    assert "(repeats)" in str(result)
+
+
+def test_a_job_that_never_reports_its_metric_is_told_how(output):
+    outcome = sweep(output, "--param=n=1", command=(*PYTHON, "pass", "{n}"))
+    assert outcome.status == 2
+    assert "score=VALUE" in outcome.err
 
 
 def test_each_round_of_repeats_has_its_own_random_order():
@@ -210,7 +244,7 @@ def test_no_trial_starts_once_the_budget_is_spent(output):
     limit_j = 3 * run(trials=2).spent.energy_j
     answer = run(budget=limit_j)
     assert answer.spent.energy_j - answer.trials[-1].energy_j < limit_j <= answer.spent.energy_j
-    assert any("budget" in warning for warning in answer.warnings)
+    assert "budget_reached" in answer.warning_codes
     assert len(run(budget=limit_j).trials) == len(answer.trials)
 
 
@@ -230,7 +264,7 @@ def test_an_interrupted_function_resumes_and_keeps_what_it_spent(output):
     answer = wattprint.sweep(job, {"n": range(5)}, metric="m", output=output)
     assert sorted(calls) == sorted([*range(5), calls[2]])
     assert (answer.spent.trials, answer.spent.unfinished) == (6, 1)
-    assert any("cut short" in warning for warning in answer.warnings)
+    assert "log_lines_skipped" in answer.warning_codes
 
 
 @pytest.mark.heavy
@@ -281,10 +315,10 @@ def test_a_trials_file_gives_the_same_answer_again(output):
 def test_another_sweeps_file_is_left_alone(output):
     sweep(output, "--param=n=1")
     before = output.read_text()
-    assert "another command" in sweep(output, "--param=n=1", command=(*ECHO, "-v")).err
+    assert "--output" in sweep(output, "--param=n=1", command=(*ECHO, "-v")).err
     assert "only: score" in sweep(output, "--param=n=1,2", "--metric=f1").err
     with open_trials_file(output, None, print):
-        assert "Another sweep" in sweep(output, "--param=n=1,2").err
+        assert str(output) in sweep(output, "--param=n=1,2").err
     assert output.read_text() == before
     for text in ("my notes", "a,b\n1,2\n"):
         output.write_text(text)
@@ -295,25 +329,26 @@ def test_another_sweeps_file_is_left_alone(output):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("", "needs a parameter"),
+        ("", "--param "),
         ("--param=n", "NAME=V1,V2"),
-        ("--param=n=,", "needs 1 to"),
-        ("--param=n=1 --param=m=1", "never uses m"),
-        ("--param=n=5..1", "lower end first"),
-        ("--param=n=0..1:log", "above 0"),
+        ("--param=n=,", "10,000"),
+        ("--param=n=1 --param=m=1", "{m}"),
+        ("--param=n=5..1", "n=5..1"),
+        ("--param=n=0..1:log", "n=0..1:log"),
         ("--param=n=0..1.5", "--trials or --budget"),
-        ("--param=n=1..999999 --search=grid", "up to 10,000"),
+        ("--param=n=1..999999 --search=grid", "--search random"),
         ("--param=n=1 --search=best", "grid, random"),
-        ("--param=n=1 --repeats=0", "count from 1"),
-        ("--param=n=1 --repeats=3 --trials=2", "every repeat"),
+        ("--param=n=1 --repeats=0", "--repeats is 0"),
+        ("--param=n=1 --trials=0", "--trials is 0"),
+        ("--param=n=1 --repeats=3 --trials=2", "--repeats"),
         ("--param=n=1 --tolerance=-1", "--tolerance"),
         ("--param=n=1 --budget=lots", "--budget"),
         ("--param=n=1 --baseline=m=1", "--baseline"),
         ("--param=n=1 --region=Atlantis", "Atlantis"),
         ("--param=n=1 --profile=none-such", "none-such"),
-        ("--param=n=1 --ray-cpus=2", "Add --ray"),
-        ("--param=n=1 --where=n=1", "Add --table"),
-        ("--param=n=1 --report=.", "Cannot write"),
+        ("--param=n=1 --ray-cpus=2", "--ray-cpus"),
+        ("--param=n=1 --where=n=1", "--table"),
+        ("--param=n=1 --report=.", "--report"),
     ],
 )
 def test_bad_input_is_refused_before_any_trial(options, message, output):
@@ -324,8 +359,8 @@ def test_bad_input_is_refused_before_any_trial(options, message, output):
 
 
 def test_jobs_that_cannot_run_are_refused(output):
-    assert "Cannot run" in sweep(output, "--param=n=1", command=("no-such-program", "{n}")).err
-    assert "--param m=" in sweep(output, "--param=n=1", command=(*ECHO, "--m={m}")).err
-    for job, message in ((lambda m: m, "cannot be called"), ("echo {n}", "as a list")):
+    assert "no-such-program" in sweep(output, "--param=n=1", command=("no-such-program", "{n}")).err
+    assert "--m={m}" in sweep(output, "--param=n=1", command=(*ECHO, "--m={m}")).err
+    for job, message in ((lambda m: m, "'m'"), ("echo {n}", "train.py")):
         with pytest.raises(wattprint.WattprintError, match=message):
             wattprint.sweep(job, {"n": [1]})

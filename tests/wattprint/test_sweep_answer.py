@@ -81,13 +81,13 @@ def test_tolerance_and_direction(analyse, options, size):
 def test_a_baseline_of_one_run_has_unknown_noise_and_may_be_cheaper(analyse):
     out = analyse("--baseline=size=wasteful").out
     assert "Costs 15.0 J (17%)" in out
-    assert "The noise is unknown" in out
-    assert "fits 0" in analyse("--baseline=size=huge").err
+    assert "(--repeats)" in out
+    assert "--baseline" in analyse("--baseline=size=huge").err
 
 
 @given(st.lists(st.tuples(st.integers(1, 6), st.integers(-3, 3)), min_size=1), st.booleans())
 def test_the_front_is_exactly_what_nothing_dominates(points, minimize):
-    made = [analysis.Configuration({}, 1, 0, j, j, j, None, m, None, None) for j, m in points]
+    made = [analysis.Configuration(j, j, j, {}, 1, 0, None, m, None, None) for j, m in points]
     sign = -1 if minimize else 1
     expected = {
         (j, m)
@@ -110,6 +110,8 @@ def test_effects_are_means_over_the_other_parameters(analyse):
     [
         ("\ufeffMy runs\n\nSize;Energy (kJ);Accuracy\n0,5;3,6;95 %\n", ["--energy=Energy (kJ)"]),
         ("size,used,accuracy\n0.5,0.001,0.95\n.50,1e-3,0.95\n", ["--energy=used:kWh"]),
+        ("size,used,accuracy\n0.5,3.6e6,0.95\n", ["--energy=used:mJ"]),
+        ("size,used,accuracy\n0.5,1000,0.95\n", ["--energy=used:mWh"]),
         ("size,package_j,core_j,dram_j,accuracy\n0.5,3000,2000,600,0.95\n", []),
         (
             "size,energy_j,accuracy,state\n0.5,3600,0.95,COMPLETE\n2,1,1,PRUNED\n3,0,1,\n4,1,nan,\n"
@@ -130,8 +132,10 @@ def test_spellings_of_a_value_are_joined_or_pointed_out(analyse):
         return analyse("--json", text=f"size,energy_j,accuracy\n{rows}").json()
 
     assert len(read("\u00e9", "e\u0301", "16", "\uff11\uff16")["configurations"]) == 2
-    assert "'relu' and 'ReLU.'" in read("relu", "ReLU.")["warnings"][0]
-    assert "#REF!" in read(1, 2, "#REF!")["warnings"][0]
+    for values in (("relu", "ReLU."), (1, 2, "#REF!")):
+        result = read(*values)
+        assert result["warning_codes"] == ["parameter_values_odd"]
+        assert repr(values[-1]) in result["warnings"][0]
     assert not read(1, 2, "None")["warnings"]
 
 
@@ -144,15 +148,16 @@ def test_ids_and_lists_stay_text(analyse):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("size,energy_j,acuracy\n1,1,1\n", [], "Did you mean 'acuracy'"),
+        ("size,energy_j,acuracy\n1,1,1\n", [], "'acuracy'?"),
         ("size,used,accuracy\n1,1,1\n", [], "--energy"),
         ("size,used,accuracy\n1,1,1\n", ["--energy=used"], "used:J"),
+        ("size,used_mj,accuracy\n1,1,1\n", ["--energy=used_mj"], "--energy used_mj:J"),
         ("size,energy_j,accuracy\n1,-1,1\n", [], "row 2"),
         ("size,energy_j,accuracy\n1,1,good\n", [], "'good'"),
         ("size,energy_j,accuracy\n", [], "no row"),
         ("size,energy_j,accuracy\n1,1,\n", [], "No trial completed"),
-        (TABLE, ["--where=size=huge"], "fits --where"),
-        (TABLE, ["--repeats=2"], "for running trials"),
+        (TABLE, ["--where=size=huge"], "--where"),
+        (TABLE, ["--repeats=2"], "--repeats"),
     ],
 )
 def test_bad_tables(analyse, text, options, message):

@@ -1,4 +1,4 @@
-"""`estimate sweep`."""
+"""The `estimate sweep` command: run trials or read a table of them, and recommend one."""
 
 import importlib
 import sys
@@ -12,9 +12,11 @@ from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.cli.tracking_options import HostCpusOption, ProfileOption
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
+from wattprint_core.option_names import option
 from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark, output_option, pairs
 
 SETTINGS = {"allow_interspersed_args": False}
+FLAGS = {"params": "--param"}
 _RUN, _ANSWER, _TABLE = "Running trials", "The answer", "Trials that have already run"
 _RUN_KEYWORDS = (
     *("output", "search", "repeats", "trials", "budget", "seed", "retry_failed"),
@@ -92,9 +94,7 @@ def command(
     """Find the cheapest configuration that is nearly the best."""
     from wattprint.cli import sweep_output
 
-    given = {
-        k: v for k, v in context.params.items() if v is not None and v is not False and v != ()
-    }
+    given = {k: v for k, v in context.params.items() if v is not False and v not in (None, ())}
     typed_carbon = {name: given[name] for name in vars(carbon) if name in given}
     against = pairs("--baseline", baseline, "NAME=VALUE")
     if report:
@@ -105,19 +105,15 @@ def command(
         from wattprint.sweeps.csv_trials import TrialColumns
         from wattprint.sweeps.from_file import analyse_file
 
-        _refuse(
-            given,
-            (*_RUN_KEYWORDS, "log", "no_log"),
-            "is for running trials. Leave out it or --table",
-        )
+        running = (*_RUN_KEYWORDS, "log", "no_log")
+        _refuse(given, running, "is for running trials. Leave out it or --table")
         if argv:
             raise InputError("--table runs nothing. Leave out it or the command.")
         goal = make_goal(metric, minimize, tolerance)
         names = [name.strip() for text in param or () for name in text.split(",") if name.strip()]
-        columns = TrialColumns(
-            names, goal.metric, energy or (), pairs("--where", where, "NAME=VALUE")
-        )
-        answer = analyse_file(table, columns, goal, against, typed_carbon, decimal_mark(decimal))
+        filters = pairs("--where", where, "NAME=VALUE")
+        columns = TrialColumns(names, goal.metric, energy or (), filters)
+        result = analyse_file(table, columns, goal, against, typed_carbon, decimal_mark(decimal))
     else:
         from wattprint.sweeps.api import sweep
 
@@ -131,7 +127,7 @@ def command(
             )
         # Ray prints its news to standard output, which is for the result.
         with sweep_output.resumable(output), redirect_stdout(sys.stderr):
-            answer = sweep(
+            result = sweep(
                 argv,
                 pairs("--param", param, "NAME=V1,V2"),
                 metric=metric,
@@ -143,10 +139,10 @@ def command(
                 **{name: given[name] for name in _RUN_KEYWORDS if name in given},
                 **typed_carbon,
             )
-    sweep_output.deliver(answer, report, as_json)
+    sweep_output.show(result, report, as_json)
 
 
 def _refuse(given: dict[str, Any], names: tuple[str, ...], problem: str) -> None:
     for name in names:
         if name in given:
-            raise InputError(f"--{name.replace('_', '-')} {problem}.")
+            raise InputError(f"{option(name)} {problem}.")

@@ -1,4 +1,4 @@
-"""What `estimate sweep` prints and writes."""
+"""The output of `estimate sweep`: its progress, its result, and its note when interrupted."""
 
 import os
 import signal
@@ -22,6 +22,7 @@ _TABLE_ROWS = 40
 
 
 def check_report(report: Path, trials: Path | None) -> None:
+    """Refuse, before any trial runs, a page that could not be written or would replace them."""
     if trials:
         refuse_overwrite(report, trials)
         if report.resolve() == trials.resolve():
@@ -33,7 +34,7 @@ def check_report(report: Path, trials: Path | None) -> None:
 
 @contextmanager
 def resumable(output: Path) -> Iterator[None]:
-    """A scheduler's SIGTERM, or a terminal that closes, ends a sweep as Ctrl-C does."""
+    """Treat SIGTERM and SIGHUP as Ctrl-C, and on any of them say how to resume and exit."""
     received: list[int] = []
 
     def interrupt(number: int, frame: object) -> None:
@@ -57,7 +58,7 @@ def resumable(output: Path) -> Iterator[None]:
 def progress_printer(metric: str | None) -> Callable[[Trial], None]:
     numbers = count(1)
 
-    def show(trial: Trial) -> None:
+    def print_trial(trial: Trial) -> None:
         parts = [f"[{next(numbers)}] {describe(trial.params)}", units.joules(trial.energy_j, 2)]
         if trial.error:
             parts.append(f"{trial.status}: {trial.error}")
@@ -65,14 +66,14 @@ def progress_printer(metric: str | None) -> Callable[[Trial], None]:
             parts.append(f"{metric} {wording.score(trial.metrics[metric or ''])}")
         note("   ".join(parts), style="yellow" if trial.error else None)
 
-    return show
+    return print_trial
 
 
-def deliver(result: SweepResult, report: Path | None, as_json: bool) -> None:
+def show(result: SweepResult, report: Path | None, as_json: bool) -> None:
     if as_json:
         print_json(result.to_dict())
     else:
-        _show(result)
+        _print_result(result)
     for notice in notices_of(result.warnings, result.warning_codes):
         warn(notice)
     if report:
@@ -80,7 +81,7 @@ def deliver(result: SweepResult, report: Path | None, as_json: bool) -> None:
         note(f"Wrote {report}")
 
 
-def _show(result: SweepResult) -> None:
+def _print_result(result: SweepResult) -> None:
     headline, *details = wording.summary(result)
     say(headline, style="bold")
     say("\n".join(details) + "\n")

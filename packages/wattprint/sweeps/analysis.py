@@ -1,4 +1,7 @@
-"""The Pareto front, the recommendation, and its noise. Pure arithmetic."""
+"""A sweep's arithmetic: each configuration's means, the Pareto front, the saving and its noise.
+
+The example scripts of release 1.0 import `find` and `saving` from here, so those must stay.
+"""
 
 import math
 from collections import defaultdict
@@ -6,26 +9,26 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from wattprint.comparison import CONFIDENCE
 from wattprint.sweeps.observations import Observation
-from wattprint.sweeps.space import Params, Value, describe, key
+from wattprint.sweeps.space import Params, Value, describe, key, matches
+from wattprint_core.energy import Energy
 from wattprint_core.errors import InputError
+from wattprint_core.option_names import bad_option, option
 from wattprint_core.parsing.numbers import parse_quantity
+from wattprint_core.parsing.units import parse_percent
 from wattprint_core.statistics import student_t
 
+CONFIDENCE = 0.95
 _MANY_DEGREES = 1000
 
 
 @dataclass(frozen=True)
-class Configuration:
-    """Means over the runs that completed. A deviation needs two."""
+class Configuration(Energy):
+    """One set of parameters, with means over its completed runs. A deviation needs two runs."""
 
     params: Params
     runs: int
     failed: int
-    energy_j: float
-    low_j: float
-    high_j: float
     energy_sd_j: float | None
     metric: float | None
     metric_sd: float | None
@@ -34,6 +37,8 @@ class Configuration:
 
 @dataclass(frozen=True)
 class Goal:
+    """The metric that a sweep optimises, and how far from the best is good enough."""
+
     metric: str | None
     minimize: bool
     tolerance: float
@@ -46,7 +51,7 @@ class Goal:
 
 @dataclass(frozen=True)
 class MeanDifference:
-    """Between two means, with its 95% interval. The rest is None unless both have repeats."""
+    """The difference between two means. Its 95% interval is None unless both have repeats."""
 
     value: float
     low: float | None
@@ -68,7 +73,7 @@ class Saving:
 
 @dataclass(frozen=True)
 class ParameterLevel:
-    """One value of a parameter: means over the configurations that have it."""
+    """One value of a parameter, with means over the configurations that have it."""
 
     value: Value
     configurations: int
@@ -78,89 +83,80 @@ class ParameterLevel:
 
 def make_goal(metric: str | None, minimize: bool, tolerance: float | str) -> Goal:
     if not isinstance(metric, str | None):
-        raise InputError(f"--metric is {metric!r}. Give one name; the trials keep the others too.")
-    text = tolerance.strip() if isinstance(tolerance, str) else None
-    relative = text is not None and text.endswith("%")
-    amount = parse_quantity(text.removesuffix("%") if text else tolerance, "tolerance")
+        raise bad_option("metric", metric, "Give one name; the trials keep the others too.")
+    relative = isinstance(tolerance, str) and tolerance.strip().endswith("%")
+    amount = (parse_percent if relative else parse_quantity)(tolerance, "tolerance")
     if not 0 <= amount < math.inf:
-        raise InputError(
-            f"--tolerance is {tolerance!r}. Give a part of the best value, such as 1%, "
-            "or an amount in the metric's own units, such as 0.01."
-        )
-    return Goal(metric.strip() if metric else None, minimize, amount / 100**relative, relative)
+        advice = "Give a part of the best value, such as 1%, or an amount in the metric's own units"
+        raise bad_option("tolerance", tolerance, f"{advice}, such as 0.01.")
+    return Goal(metric.strip() if metric else None, minimize, amount, relative)
 
 
 def group(observations: Iterable[Observation]) -> list[Configuration]:
-    """Those with a completed run, the cheapest first."""
+    """Return the configurations that have a completed run, the cheapest first."""
     grouped = defaultdict(list)
     for observation in observations:
         grouped[key(observation.params)].append(observation)
-    made = []
-    for _, members in sorted(grouped.items()):
-        if runs := [each for each in members if each.status == "completed"]:
-            energies_j = [run.energy_j for run in runs]
+    configurations = []
+    for _, trials in sorted(grouped.items()):
+        if runs := [trial for trial in trials if trial.status == "completed"]:
+            energy_j, low_j, high_j = zip(*(run.energy.joules for run in runs), strict=True)
             metrics = [run.metric for run in runs if run.metric is not None]
             grams = [run.co2e_g for run in runs if run.co2e_g is not None]
-            made.append(
-                Configuration(
-                    params=runs[0].params,
-                    runs=len(runs),
-                    failed=sum(each.status == "failed" for each in members),
-                    energy_j=fmean(energies_j),
-                    low_j=fmean([run.low_j for run in runs]),
-                    high_j=fmean([run.high_j for run in runs]),
-                    energy_sd_j=_deviation(energies_j),
-                    metric=_mean(metrics) if metrics else None,
-                    metric_sd=_deviation(metrics),
-                    co2e_g=fmean(grams) if len(grams) == len(runs) else None,
-                )
+            configuration = Configuration(
+                *(fmean(energy_j), fmean(low_j), fmean(high_j)),
+                params=runs[0].params,
+                runs=len(runs),
+                failed=sum(trial.status == "failed" for trial in trials),
+                energy_sd_j=_deviation(energy_j),
+                metric=_mean(metrics),
+                metric_sd=_deviation(metrics),
+                co2e_g=fmean(grams) if len(grams) == len(runs) else None,
             )
-    return sorted(made, key=lambda configuration: configuration.energy_j)
+            configurations.append(configuration)
+    return sorted(configurations, key=lambda config: config.energy_j)
 
 
 def reliable(configurations: Sequence[Configuration]) -> list[Configuration]:
-    """Those that never failed, if there are any: leaving failures out would flatter the rest."""
-    return [each for each in configurations if not each.failed] or list(configurations)
+    """Keep those that never failed, if any: a mean without its failures would flatter the rest."""
+    return [config for config in configurations if not config.failed] or list(configurations)
 
 
 def pareto_front(configurations: Iterable[Configuration], goal: Goal) -> list[Configuration]:
-    """From the cheapest to the best. Each is better than all that cost no more."""
+    """Return each configuration that is better than all that cost no more, the cheapest first."""
     front: list[Configuration] = []
-    for each in sorted(configurations, key=lambda each: (each.energy_j, goal.loss(each))):
-        if not front or goal.loss(each) < goal.loss(front[-1]):
-            front.append(each)
+    for config in sorted(configurations, key=lambda config: (config.energy_j, goal.loss(config))):
+        if not front or goal.loss(config) < goal.loss(front[-1]):
+            front.append(config)
     return front
 
 
 def recommend(front: Sequence[Configuration], goal: Goal) -> Configuration:
+    """Return the cheapest configuration that is within the goal's tolerance of the best."""
     best = goal.loss(front[-1])
     slack = goal.tolerance * (abs(best) if goal.relative else 1)
     # 0.97 is within 0.01 of 0.98, whatever binary fractions make of it.
-    return next(each for each in front if goal.loss(each) - best <= slack * (1 + 1e-9))
+    return next(config for config in front if goal.loss(config) - best <= slack * (1 + 1e-9))
 
 
 def find(configurations: Sequence[Configuration], wanted: Mapping[str, object]) -> Configuration:
-    found = [each for each in configurations if matches(each.params, wanted)]
+    """Return the one configuration that has the values of a baseline."""
+    found = [config for config in configurations if matches(config.params, wanted)]
     if len(found) != 1:
         raise InputError(
-            f"--baseline fits {len(found)} completed configurations. "
-            f"Name exactly one, such as {describe((found or configurations)[0].params)}."
+            f"{option('baseline')} fits {len(found)} completed configurations. "
+            f"Name exactly one, such as {describe((found or configurations)[0].params)}.",
+            fields=("baseline",),
         )
     return found[0]
 
 
-def matches(params: Params, wanted: Mapping[str, object]) -> bool:
-    return all(name in params and _same(params[name], value) for name, value in wanted.items())
-
-
 def saving(chosen: Configuration, against: Configuration) -> Saving:
-    saved_j = _difference(
-        against.energy_j - chosen.energy_j,
-        [(each.energy_sd_j, each.runs) for each in (chosen, against)],
-    )
+    spreads = [(config.energy_sd_j, config.runs) for config in (chosen, against)]
+    saved_j = _difference(against.energy_j - chosen.energy_j, spreads)
     change = saved_g = None
     if chosen.metric is not None and against.metric is not None:
-        spreads = [(each.metric_sd, each.runs) for each in (chosen, against)]
+        spreads = [(config.metric_sd, config.runs) for config in (chosen, against)]
         change = _difference(chosen.metric - against.metric, spreads)
     if chosen.co2e_g is not None and against.co2e_g is not None:
         saved_g = against.co2e_g - chosen.co2e_g
@@ -169,11 +165,11 @@ def saving(chosen: Configuration, against: Configuration) -> Saving:
 
 
 def effects(configurations: Sequence[Configuration]) -> dict[str, tuple[ParameterLevel, ...]]:
-    """For each parameter that varies. Numbers come first, in order."""
+    """Return the levels of each parameter that varies. Numbers come first, in order."""
     having: dict[str, dict[Value, list[Configuration]]] = defaultdict(lambda: defaultdict(list))
-    for each in configurations:
-        for name, value in each.params.items():
-            having[name][value].append(each)
+    for config in configurations:
+        for name, value in config.params.items():
+            having[name][value].append(config)
     return {
         name: tuple(_level(value, levels[value]) for value in sorted(levels, key=_order))
         for name, levels in having.items()
@@ -182,26 +178,17 @@ def effects(configurations: Sequence[Configuration]) -> dict[str, tuple[Paramete
 
 
 def _level(value: Value, members: Sequence[Configuration]) -> ParameterLevel:
-    metrics = [each.metric for each in members if each.metric is not None]
-    energy_j = fmean(each.energy_j for each in members)
-    return ParameterLevel(value, len(members), energy_j, _mean(metrics) if metrics else None)
+    metrics = [config.metric for config in members if config.metric is not None]
+    energy_j = fmean(config.energy_j for config in members)
+    return ParameterLevel(value, len(members), energy_j, _mean(metrics))
 
 
 def _order(value: Value) -> tuple[float, str]:
     return (value, "") if isinstance(value, int | float) else (math.inf, str(value))
 
 
-def _same(value: Value, wanted: object) -> bool:
-    if isinstance(value, int | float) and isinstance(wanted, str):
-        try:
-            return float(wanted) == value
-        except ValueError:
-            pass
-    return value == wanted or str(value) == str(wanted)
-
-
 def _difference(value: float, spreads: Sequence[tuple[float | None, int]]) -> MeanDifference:
-    """Welch's interval, with its degrees of freedom rounded down."""
+    """Give a difference Welch's interval, with its degrees of freedom rounded down."""
     parts = [(sd**2 / runs, runs) for sd, runs in spreads if sd is not None]
     if len(parts) < len(spreads):
         return MeanDifference(value, None, None, None)
@@ -213,9 +200,9 @@ def _difference(value: float, spreads: Sequence[tuple[float | None, int]]) -> Me
     return MeanDifference(value, value - margin, value + margin, abs(value) > margin)
 
 
-def _mean(values: Sequence[float]) -> float:
-    """To 13 digits, so that rounding alone does not make one equal score better than another."""
-    return float(f"{fmean(values):.13g}")
+def _mean(values: Sequence[float]) -> float | None:
+    """Average to 13 digits, so that rounding does not make one equal score better than another."""
+    return float(f"{fmean(values):.13g}") if values else None
 
 
 def _deviation(values: Sequence[float]) -> float | None:

@@ -1,4 +1,4 @@
-"""`wattprint.sweep()`."""
+"""The function `wattprint.sweep()`, which runs a sweep and returns its result."""
 
 import math
 import os
@@ -24,19 +24,12 @@ from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonKeywords
 from wattprint_core.errors import InputError
 from wattprint_core.notice import Notice
+from wattprint_core.option_names import option
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 PathLike = str | os.PathLike[str]
-_CUT_SHORT = Notice(
-    "budget_reached", "The budget ended the sweep early. Raise it, and the same sweep goes on."
-)
-_NOTHING_RAN = Notice(
-    "nothing_ran",
-    "Nothing ran: the trials file already held every trial. "
-    "If the code or its data have changed since, choose another --output.",
-)
 
 
 def sweep(
@@ -75,14 +68,12 @@ def sweep(
     from wattprint.sweeps.plan import SweepPlan
     from wattprint.sweeps.runner import ThisMachine, TrialPool, run_plan
 
-    space, goal, runnable = (
-        make_space(params),
-        make_goal(metric, minimize, tolerance),
-        make_target(job),
-    )
-    runnable.check(space)
+    space, goal = make_space(params), make_goal(metric, minimize, tolerance)
+    target = make_target(job)
+    target.check(space)
     if unknown := (baseline or {}).keys() - space.keys():
-        raise InputError(f"--baseline names {min(unknown)}. The parameters: {', '.join(space)}.")
+        problem = f"{option('baseline')} names {min(unknown)}. The parameters: {', '.join(space)}."
+        raise InputError(problem, fields=("baseline",))
     if search is None:
         search = "grid" if size(space) < math.inf else "multi-objective" if metric else "random"
     limit = None if budget is None else parse_budget(str(budget))
@@ -90,48 +81,44 @@ def sweep(
     options = settings.carbon_options(**carbon)
     calculator, notices = CarbonCalculator(options), list[Notice]()
     recomputer = CarbonRecomputer(
-        options, [name for name, value in carbon.items() if value is not None]
+        options, [name for name in carbon if carbon.get(name) is not None]
     )
-    work = TrialSpec(
-        runnable,
-        space,
-        goal.metric,
-        f"sweep {runnable.name}" if label is None else label,
-        os.fspath(profile) if profile else None,
-        host_cpus,
-    )
+    label = f"sweep {target.name}" if label is None else label
+    profile_name = os.fspath(profile) if profile else None
+    spec = TrialSpec(target, space, goal.metric, label, profile_name, host_cpus)
     opened: AbstractContextManager[TrialPool]
     if ray:
         from wattprint.sweeps.ray_cluster import open_cluster
 
-        opened = open_cluster(work, calculator, ray_cpus, ray_gpus, notices.append)
+        opened = open_cluster(spec, calculator, ray_cpus, ray_gpus, notices.append)
     else:
-        opened = nullcontext(ThisMachine(work, calculator))
+        opened = nullcontext(ThisMachine(spec, calculator))
     run_log = default_path() if log is True else log or None
     with (
         open_trials_file(_path(output), _path(run_log), notices.append) as trials_file,
         opened as pool,
     ):
         earlier = len(trials_file.trials)
-        if run_plan(plan, work, pool, trials_file, progress or (lambda trial: None)):
-            notices.append(_CUT_SHORT)
+        if run_plan(plan, spec, pool, trials_file, progress or (lambda trial: None)):
+            advice = "Raise it, and the same sweep goes on."
+            notices.append(Notice("budget_reached", f"The budget ended the sweep early. {advice}"))
         elif earlier == len(trials_file.trials) > 0:
-            notices.append(_NOTHING_RAN)
-    ended = (
-        *with_recomputed_carbon(trials_file.trials[:earlier], recomputer),
-        *trials_file.trials[earlier:],
-    )
+            text = "Nothing ran: the trials file already held every trial. If the code or its data"
+            text += f" have changed since, choose another {option('output')}."
+            notices.append(Notice("nothing_ran", text))
+    ended = trials_file.trials
+    ended[:earlier] = with_recomputed_carbon(ended[:earlier], recomputer)
     observations = observe(ended, goal.metric)
     if baseline and (configurations := group(observations)):
         try:
             find(configurations, baseline)
-        except InputError as error:  # the trials have been paid for, so they get their answer
+        except InputError as error:  # the trials have run, so they still get their result
             baseline = None
             notices.append(Notice("baseline_missing", str(error)))
-    found = analyse(observations, goal, baseline, (*notices, *recomputer.notices))
-    return replace(found, trials=ended)
+    result = analyse(observations, goal, baseline, (*notices, *recomputer.notices))
+    return replace(result, trials=tuple(ended))
 
 
 def _path(given: PathLike | None) -> Path | None:
-    """Absolute, since a trial may change its directory."""
+    """Make a path absolute, since a trial may change the working directory."""
     return None if given is None else Path(given).expanduser().absolute()

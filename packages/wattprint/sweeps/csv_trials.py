@@ -1,4 +1,4 @@
-"""Trials from a CSV that another tool wrote: one run a row."""
+"""Reading trials from a CSV that another tool wrote, with one run a row."""
 
 import re
 import unicodedata
@@ -7,24 +7,25 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from wattprint.sweeps.analysis import matches
 from wattprint.sweeps.observations import GIVEN, Observation
-from wattprint.sweeps.space import Value, tidy
+from wattprint.sweeps.space import Value, matches, tidy
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.domains import DOMAINS, boundary
+from wattprint_core.energy import Energy
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB
 from wattprint_core.notice import Notice
+from wattprint_core.option_names import option
 from wattprint_core.parsing.numbers import DecimalMark, parse_candidates
 from wattprint_core.parsing.tables import CsvRow, CsvTable, open_table
+from wattprint_core.parsing.units import JOULES, unit_size
 from wattprint_core.plausibility import MAX_VALUE
 from wattprint_core.run import normalize_name
 
 LIMIT_BYTES = 128 * MIB
 MAX_ROWS = 200_000
-_JOULES = {"j": 1.0, "joules": 1.0, "kj": 1e3, "wh": 3.6e3, "kwh": 3.6e6}
 _PARAMETER_PREFIXES = ("params_", "param_", "config_")
-"""Of Optuna's, scikit-learn's and Ray Tune's tables, as `folded` spells them."""
+"""The prefixes that Optuna, scikit-learn and Ray Tune use, as `normalize_name` spells them."""
 _NOT_FINITE = re.compile(r"[-+]?(nan|inf(inity)?)", re.IGNORECASE)
 _STATUSES = {
     **dict.fromkeys(("fail", "failed", "error", "crashed"), "failed"),
@@ -34,18 +35,17 @@ _STATUSES = {
 
 @dataclass(frozen=True)
 class TrialColumns:
+    """The columns to read from a table, and the values that select its rows."""
+
     params: Sequence[str]
     metric: str | None
     energies: Sequence[str]
-    """Each NAME, or NAME:UNIT where the name does not end in its unit. They are added up."""
+    """The columns to add up: each NAME, or NAME:UNIT if the name does not end in its unit."""
     where: Mapping[str, str]
 
 
 def read_table(
-    path: Path,
-    columns: TrialColumns,
-    calculator: CarbonCalculator,
-    decimal: DecimalMark | None = None,
+    path: Path, columns: TrialColumns, calculator: CarbonCalculator, decimal: DecimalMark | None
 ) -> list[Observation]:
     names = (*columns.params, columns.metric or "", *columns.energies, *columns.where, "energy_j")
     expected = {normalize_name(name) for name in (*names, *(f"{domain}_j" for domain in DOMAINS))}
@@ -59,52 +59,47 @@ def read_table(
         observations = list(_TrialRows(table, columns).observations(calculator))
     if not observations:
         raise InputError(
-            f"No row of {path} fits --where. Check the values against the file."
+            f"No row of {path} fits {option('where')}. Check the values against the file."
             if columns.where
             else f"{path} has no row below its header. Give a table with one trial a row."
         )
     return observations
 
 
-def doubts(observations: Sequence[Observation]) -> Iterator[Notice]:
-    """Cells that may be slips, each of which has become a configuration of its own."""
+def odd_value_warnings(observations: Sequence[Observation]) -> Iterator[Notice]:
+    """Warn of cells that may be slips, since each has become a configuration of its own."""
     for name in observations[0].params:
-        values = dict.fromkeys(each.params[name] for each in observations)
+        values = dict.fromkeys(row.params[name] for row in observations)
         texts = [value for value in values if isinstance(value, str)]
         # Such words are settings of their own, as in max_depth=None.
         odd = [text for text in texts if text.lower() not in ("none", "auto")]
         if odd and len(values) - len(texts) > len(odd):
-            yield Notice(
-                "parameter_values_odd",
-                f"{name} holds numbers, but also {odd[0]!r:.40}, taken as another value.",
-            )
+            problem = f"{name} holds numbers, but also {odd[0]!r:.40}, taken as another value."
+            yield Notice("parameter_values_odd", problem)
         spellings: dict[str, str] = {}
         for text in texts:
             if (first := spellings.setdefault(text.casefold().rstrip("."), text)) != text:
-                yield Notice(
-                    "parameter_values_odd",
-                    f"{name} holds {first!r:.40} and {text!r:.40}, taken as different values.",
-                )
+                problem = f"{name} holds {first!r:.40} and {text!r:.40}, taken as different values."
+                yield Notice("parameter_values_odd", problem)
                 break
 
 
 class _TrialRows:
+    """An open table with its columns located, which turns its rows into observations."""
+
     def __init__(self, table: CsvTable, columns: TrialColumns) -> None:
         self._table = table
         self._headers = [normalize_name(header) for header in table.header]
         self._energies = self._energy_columns(columns.energies)
-        self._metric = self._column(columns.metric, "--metric") if columns.metric else None
-        marked = [
-            name for name in table.header if normalize_name(name).startswith(_PARAMETER_PREFIXES)
-        ]
+        self._metric = self._column(columns.metric, "metric") if columns.metric else None
+        marked = [h for h in table.header if normalize_name(h).startswith(_PARAMETER_PREFIXES)]
         if not (names := columns.params or marked):
-            raise self._missing("Name each column that makes up a configuration with --param.")
-        self._params = {name: self._column(name, "--param") for name in names}
+            raise self._missing(f"Name each column of a configuration with {option('params')}.")
+        self._params = {name: self._column(name, "params") for name in names}
         self._where = columns.where
-        self._filters = {name: self._column(name, "--where") for name in columns.where}
-        self._status = next(
-            (i for i, h in enumerate(self._headers) if h in ("status", "state")), -1
-        )
+        self._filters = {name: self._column(name, "where") for name in columns.where}
+        statuses = (i for i, header in enumerate(self._headers) if header in ("status", "state"))
+        self._status = next(statuses, -1)
         figures = "".join(row.cells[index] for row in table.sample for index in self._energies)
         self._has_point = "." in figures and "," not in figures
 
@@ -113,28 +108,22 @@ class _TrialRows:
         summed, kept = "+".join(self._table.header[index] for index in self._energies), 0
         notices = figure.notices
         if calculator.terms and calculator.terms.hardware:
-            notices += (
-                Notice(
-                    "embodied_left_out",
-                    "Embodied carbon is left out: it is shared by time, which is not read.",
-                ),
-            )
+            text = "Embodied carbon is left out: it is shared by time, which is not read."
+            notices += (Notice("embodied_left_out", text),)
         for row in self._table:
             if not self._is_wanted(row):
                 continue
             if (kept := kept + 1) > MAX_ROWS:
-                raise InputError(f"{self._table.path} has over {MAX_ROWS:,} trials. Use --where.")
+                advice = f"Use {option('where')}."
+                raise InputError(f"{self._table.path} has over {MAX_ROWS:,} trials. {advice}")
             energy_j = self._energy_j(row)
             metric = None if self._metric is None else self._number(row, self._metric)
             status, error = self._outcome(row, energy_j, metric)
-            energy_j = energy_j or 0.0
             yield Observation(
                 {name: self._value(row, index) for name, index in self._params.items()},
                 status,
                 metric,
-                energy_j,
-                low_j=energy_j,
-                high_j=energy_j,
+                Energy.exact(energy_j),
                 co2e_g=calculator.emissions(energy_j, figure, None, 1.0)[0],
                 basis=GIVEN,
                 boundary=summed,
@@ -151,7 +140,7 @@ class _TrialRows:
         )
 
     def _outcome(
-        self, row: CsvRow, energy_j: float | None, metric: float | None
+        self, row: CsvRow, energy_j: float, metric: float | None
     ) -> tuple[str, str | None]:
         if self._status >= 0 and (status := _STATUSES.get(row.cells[self._status].lower())):
             return status, f"the table says {row.cells[self._status]}"
@@ -161,11 +150,12 @@ class _TrialRows:
             return "failed", f"the row has no {self._table.header[self._metric]}"
         return "completed", None
 
-    def _energy_j(self, row: CsvRow) -> float | None:
+    def _energy_j(self, row: CsvRow) -> float:
+        """Add up a row's energies. If any is missing the sum is zero, and the trial has failed."""
         total_j = 0.0
         for index, scale in self._energies.items():
             if (value := self._number(row, index)) is None:
-                return None
+                return 0.0
             if not 0 <= value * scale <= MAX_VALUE:
                 raise self._table.error(row, index, f"{value:g} cannot be an energy. Correct it.")
             total_j += value * scale
@@ -176,7 +166,7 @@ class _TrialRows:
         if _NOT_FINITE.fullmatch(cell):
             return None
         if index == self._metric and cell.endswith("%"):
-            cells = [each.removesuffix("%").rstrip() for each in row.cells]
+            cells = [text.removesuffix("%").rstrip() for text in row.cells]
             value = self._table.number(CsvRow(row.line, cells), index)
             return None if value is None else value / 100
         if abs((value := self._table.number(row, index)) or 0) >= 1e100:
@@ -184,7 +174,7 @@ class _TrialRows:
         return value
 
     def _value(self, row: CsvRow, index: int) -> Value:
-        """Ids, such as 007 or a hash, and lists, such as 64,64, stay text."""
+        """Read a parameter's cell. Ids, such as 007, and lists, such as 64,64, stay text."""
         cell = unicodedata.normalize("NFKC", row.cells[index])
         found = parse_candidates(cell)
         if not found or re.match(r"0\d|\d{16}|\d+[eE]\d{3}", cell):
@@ -198,33 +188,29 @@ class _TrialRows:
             domains = boundary(name for name in DOMAINS if f"{name}_j" in self._headers)
             given = ["energy_j"] if "energy_j" in self._headers else [f"{d}_j" for d in domains]
         if not given:
-            raise self._missing("Name the column of energies with --energy.")
+            raise self._missing(f"Name the column of energies with {option('energy')}.")
         scales = {}
         for text in given:
             name, colon, unit = text.rpartition(":")
             if not colon or normalize_name(text) in self._headers:
                 name, unit = text, normalize_name(text).rpartition("_")[2]
-            index, unit = self._column(name, "--energy"), unit.strip()
-            scale = {"mJ": 1e-3, "MJ": 1e6}.get(unit) or _JOULES.get(unit.lower())
+            index, scale = self._column(name, "energy"), unit_size(unit.strip(), JOULES)
             if scale is None:
-                raise InputError(
-                    f"The unit of {name} is not clear. Give it as --energy {name}:J, "
-                    "or with mJ, kJ, MJ, Wh or kWh."
-                )
+                example = option("energy", f"{name}:J")
+                advice = f"Give it as {example}, or with mJ, kJ, MJ, Wh or kWh."
+                raise InputError(f"The unit of {name} is not clear. {advice}", fields=("energy",))
             scales[index] = scale
         return scales
 
-    def _column(self, name: str, flag: str) -> int:
+    def _column(self, name: str, keyword: str) -> int:
         found = [index for index, header in enumerate(self._table.header) if header == name]
-        found = found or [
-            i for i, header in enumerate(self._headers) if header == normalize_name(name)
-        ]
+        found = found or [i for i, h in enumerate(self._headers) if h == normalize_name(name)]
         if len(found) > 1:
             raise InputError(f"{self._table.path} has {len(found)} columns {name!r}. Rename one.")
         if not found:
             close = get_close_matches(name, self._table.header, 1)
             hint = f" Did you mean {close[0]!r}?" if close else ""
-            raise self._missing(f"{flag} {name!r} is not among them.{hint}")
+            raise self._missing(f"{option(keyword)} {name!r} is not among them.{hint}")
         return found[0]
 
     def _missing(self, advice: str) -> InputError:

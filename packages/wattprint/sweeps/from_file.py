@@ -1,4 +1,4 @@
-"""The answer for trials that have already run: a trials file, or another tool's CSV."""
+"""Analysing trials that have already run: a trials file, or another tool's CSV."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -6,16 +6,18 @@ from pathlib import Path
 
 from wattprint import settings
 from wattprint.runlog.recompute_carbon import CarbonRecomputer
-from wattprint.sweeps.analysis import Goal, matches
-from wattprint.sweeps.csv_trials import TrialColumns, doubts, read_table
+from wattprint.sweeps.analysis import Goal
+from wattprint.sweeps.csv_trials import TrialColumns, odd_value_warnings, read_table
 from wattprint.sweeps.observations import observe
 from wattprint.sweeps.result import SweepResult, analyse
+from wattprint.sweeps.space import matches
 from wattprint.sweeps.trials_file import read_trials, with_recomputed_carbon
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.errors import InputError
 from wattprint_core.files import open_text
 from wattprint_core.formats.run_log import LIMIT_BYTES
 from wattprint_core.notice import Notice
+from wattprint_core.option_names import option
 from wattprint_core.parsing.numbers import DecimalMark
 
 
@@ -27,38 +29,31 @@ def analyse_file(
     carbon: Mapping[str, object],
     decimal: DecimalMark | None,
 ) -> SweepResult:
-    """`carbon` holds the options that were typed. They replace a tracked trial's own."""
+    """Return the result of a file's trials. The options in `carbon` replace a trial's own."""
     options = settings.carbon_options(**carbon)
     if not _is_json_lines(path):
         rows = read_table(path, columns, CarbonCalculator(options), decimal)
-        return analyse(rows, goal, baseline, doubts(rows))
+        return analyse(rows, goal, baseline, odd_value_warnings(rows))
     if columns.params or columns.energies:
-        raise InputError(f"{path} names its own parameters and energy. Drop --param and --energy.")
-    notices: list[Notice] = []
-    recomputer = CarbonRecomputer(options, carbon)
-    found_trials = read_trials(path, notices.append)
-    trials = with_recomputed_carbon(
-        [t for t in found_trials if matches(t.params, columns.where)], recomputer
-    )
-    if not trials and columns.where:
-        raise InputError(f"No trial of {path} fits --where. Check the names and values.")
+        advice = f"Drop {option('params')} and {option('energy')}."
+        raise InputError(f"{path} names its own parameters and energy. {advice}")
+    notices, recomputer = list[Notice](), CarbonRecomputer(options, carbon)
+    selected = [t for t in read_trials(path, notices.append) if matches(t.params, columns.where)]
+    if not (trials := with_recomputed_carbon(selected, recomputer)) and columns.where:
+        raise InputError(f"No trial of {path} fits {option('where')}. Check the names and values.")
     if len({trial.sweep for trial in trials if trial.status == "completed"}) > 1:
-        notices.append(
-            Notice("mixed_sweeps", f"{path} mixes the trials of different commands or functions.")
-        )
+        text = f"{path} mixes the trials of different commands or functions."
+        notices.append(Notice("mixed_sweeps", text))
     if goal.metric is None and (names := {name for trial in trials for name in trial.metrics}):
-        notices.append(
-            Notice(
-                "metric_not_given",
-                f"Only energy is compared. Add --metric: {', '.join(sorted(names)[:8])}.",
-            )
-        )
-    found = analyse(observe(trials, goal.metric), goal, baseline, (*notices, *recomputer.notices))
-    return replace(found, trials=tuple(trials))
+        text = f"Only energy is compared. Add {option('metric')}: {', '.join(sorted(names)[:8])}."
+        notices.append(Notice("metric_not_given", text))
+    result = analyse(observe(trials, goal.metric), goal, baseline, (*notices, *recomputer.notices))
+    return replace(result, trials=tuple(trials))
 
 
 def _is_json_lines(path: Path) -> bool:
-    if path.suffix.lower() in (".jsonl", ".ndjson") or not path.is_file():  # a pipe is read once
-        return path.suffix.lower() in (".jsonl", ".ndjson")
+    named_so = path.suffix.lower() in (".jsonl", ".ndjson")
+    if named_so or not path.is_file():  # a pipe can be read only once
+        return named_so
     with open_text(path, "a trials table", LIMIT_BYTES) as file:
         return file.read(200).lstrip().startswith("{")

@@ -1,4 +1,4 @@
-"""What a trial reported: in a command's output, or as a function's return value."""
+"""Reading a trial's metrics from a command's output, or from a function's return value."""
 
 import json
 import math
@@ -11,21 +11,22 @@ MAX_NAMES = 100
 """A trial keeps this many metrics besides the sweep's own."""
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _FIGURE = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|(?i:nan|inf(?:inity)?))"
-# Not the head of a longer figure: 0,95 and 1.2.3 are no report of 0 or of 1.2.
+# A value must not be the head of a longer figure: 0,95 and 1.2.3 do not report 0 and 1.2.
 _VALUE = rf"\s{{0,8}}=\s{{0,8}}({_FIGURE})(%?)(?![\w%]|[.,:/-]\d)"
 _EDGE = r"(?<![\w./@-])"
 _PAIR = re.compile(rf"{_EDGE}([\w./@-]{{1,100}}){_VALUE}")
 
 
 def from_output(lines: Iterable[str], wanted: str | None) -> dict[str, float]:
-    """The last value of each name, from NAME=VALUE or a JSON object on a line of its own."""
-    own = re.compile(rf"{_EDGE}({re.escape(wanted)}){_VALUE}") if wanted else None
-    patterns = [_PAIR, own] if own and not _PAIR.fullmatch(f"{wanted}=1") else [_PAIR]
+    """Return each name's last value, from NAME=VALUE or a JSON object on a line of its own."""
+    patterns = [_PAIR]
+    if wanted and not _PAIR.fullmatch(f"{wanted}=1"):  # a name with spaces or brackets
+        patterns.append(re.compile(rf"{_EDGE}({re.escape(wanted)}){_VALUE}"))
     return _kept((pair for line in lines for pair in _in_line(line, patterns)), wanted)
 
 
 def from_return(value: object, wanted: str | None) -> dict[str, float]:
-    """A mapping of names to numbers, or the one metric's number."""
+    """Read a returned mapping of names to numbers, or the one metric's number."""
     if not isinstance(value, Mapping):
         value = {wanted: value} if wanted else {}
     return _kept(_numbers(value), wanted)
@@ -36,7 +37,7 @@ def finite(metrics: Mapping[str, float]) -> dict[str, float]:
 
 
 def problem(metrics: Mapping[str, float], wanted: str | None) -> str | None:
-    """Why a trial that ended well has no usable metric."""
+    """Say why a trial that ended without error has no usable metric, or return None."""
     if wanted is None or wanted in finite(metrics):
         return None
     if wanted in metrics:
@@ -57,7 +58,7 @@ def _in_line(line: str, patterns: list[re.Pattern[str]]) -> Iterator[tuple[str, 
 
 
 def _numbers(data: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, float]]:
-    """Nested names are joined by dots. Tensors and numpy's scalars count as numbers."""
+    """Yield the numbers, tensors and numpy scalars in a mapping, joining nested names by dots."""
     for name, value in data.items():
         if isinstance(value, Mapping):
             yield from _numbers(value, f"{prefix}{name}.")

@@ -1,13 +1,15 @@
-"""What the analysis needs of a trial, whether it was tracked here or is a row of a table."""
+"""The analysis's view of a trial, whether it was tracked here or is a row of a table."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wattprint.sweeps.space import Params
 from wattprint.sweeps.trial import Trial
+from wattprint_core.energy import Energy
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Intensity
 from wattprint_core.notice import Notice
+from wattprint_core.option_names import option
 
 GIVEN = "given"
 """The basis of a table's figures: nothing is known here of how they were made."""
@@ -15,13 +17,13 @@ GIVEN = "given"
 
 @dataclass(frozen=True, slots=True)
 class Observation:
+    """The parameters, outcome and energy of one trial."""
+
     params: Params
     status: str
-    """completed, failed, or unfinished: it only adds to what the sweep spent."""
+    """One of completed, failed and unfinished. The last only adds to what the sweep spent."""
     metric: float | None
-    energy_j: float
-    low_j: float
-    high_j: float
+    energy: Energy
     co2e_g: float | None
     basis: str
     boundary: str
@@ -33,13 +35,12 @@ class Observation:
 
 
 def observe(trials: Sequence[Trial], metric: str | None) -> list[Observation]:
-    """A failure that was run again no longer counts against its configuration."""
+    """Turn trials into observations. A failure that was run again counts as unfinished."""
     last = {trial.slot: trial for trial in trials if trial.status in ("completed", "failed")}
     names = dict.fromkeys(name for t in trials if t.status == "completed" for name in t.metrics)
     if metric and metric not in names and any(t.status == "completed" for t in trials):
-        raise InputError(
-            f"No trial reported {metric}. Give --metric one of: {', '.join(names) or 'none'}."
-        )
+        advice = f"Give {option('metric')} one of: {', '.join(names) or 'none'}."
+        raise InputError(f"No trial reported {metric}. {advice}", fields=("metric",))
 
     def status(trial: Trial) -> str:
         if trial.status == "completed":
@@ -51,9 +52,7 @@ def observe(trials: Sequence[Trial], metric: str | None) -> list[Observation]:
             params=trial.params,
             status=status(trial),
             metric=trial.metrics.get(metric) if metric else None,
-            energy_j=trial.energy_j,
-            low_j=trial.low_j,
-            high_j=trial.high_j,
+            energy=trial,
             co2e_g=trial.co2e_g,
             basis=trial.basis,
             boundary="+".join(trial.boundary),

@@ -1,8 +1,7 @@
-"""Trials on a Ray cluster. Each is tracked by the worker that runs it, with its node's profile."""
+"""Running trials on a Ray cluster. Each is tracked by its worker, with its node's profile."""
 
 import logging
 import os
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -18,6 +17,7 @@ from wattprint.sweeps.trials_file import TrialsFile
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.errors import InputError, WattprintError
 from wattprint_core.notice import Notice, Notify
+from wattprint_core.option_names import option
 
 ATTEMPTS = 3
 """A trial that takes its worker down this often is the cause, and has failed."""
@@ -26,6 +26,8 @@ POLL_S = 0.25
 
 @dataclass
 class _PendingTrial:
+    """One attempt that has been handed to Ray, with its latest report."""
+
     task: TrialTask
     number: int
     attempt: int
@@ -33,7 +35,7 @@ class _PendingTrial:
 
 
 class _Mailbox:
-    """An actor beside the driver: reports must outlive the node that made them."""
+    """An actor that keeps trials' reports. It runs beside the driver, to outlive their nodes."""
 
     def __init__(self) -> None:
         self._reports: dict[int, Trial] = {}
@@ -54,13 +56,10 @@ def _on_worker(spec: TrialSpec, task: TrialTask, number: int, cpus: float, mailb
 
 
 class Cluster:
+    """The pool that runs trials as Ray tasks, and runs one again if its worker is lost."""
+
     def __init__(
-        self,
-        spec: TrialSpec,
-        calculator: CarbonCalculator,
-        cpus: float,
-        gpus: float,
-        warn: Notify,
+        self, spec: TrialSpec, calculator: CarbonCalculator, cpus: float, gpus: float, warn: Notify
     ) -> None:
         self._calculator, self._warn = calculator, warn
         self._needs = {"CPU": cpus, "GPU": gpus}
@@ -75,7 +74,7 @@ class Cluster:
         self._remote = ray.remote(num_cpus=cpus, num_gpus=gpus, max_retries=0)(_on_worker)
         self._pending: dict[Any, _PendingTrial] = {}
         self._started = 0
-        if not self.width():  # said now, since the answer may never come
+        if not self.width():  # the result, with its warnings, may never come
             logging.getLogger("wattprint").warning(
                 "No node has %g CPUs and %g GPUs. Trials wait until one joins.", cpus, gpus
             )
@@ -88,12 +87,12 @@ class Cluster:
         )
 
     def run(self, tasks: Iterator[TrialTask], trials_file: TrialsFile) -> Iterator[Trial]:
-        retries: deque[_PendingTrial] = deque()
+        retries: list[_PendingTrial] = []
         while True:
             while retries:
-                lost = retries.popleft()
+                lost = retries.pop(0)
                 self._start(lost.task, lost.attempt + 1)
-            # One more than fits, since an autoscaler adds nodes only for tasks that wait.
+            # Start one more than fits, since an autoscaler adds nodes only for tasks that wait.
             room = self.width() + 1
             while len(self._pending) < room and (task := next(tasks, None)):
                 self._start(task, 1)
@@ -126,7 +125,8 @@ class Cluster:
                 pending.report = self._with_carbon(report, wait=False)
                 trials_file.report(pending.report)
 
-    def _collect(self, reference: Any, retries: deque[_PendingTrial]) -> Trial | None:
+    def _collect(self, reference: Any, retries: list[_PendingTrial]) -> Trial | None:
+        """Return an ended attempt's record, if it left one, and add a lost one to `retries`."""
         pending = self._pending.pop(reference)
         try:
             return self._with_carbon(ray.get(reference), wait=True)
@@ -134,7 +134,7 @@ class Cluster:
             cause = str(error.cause).strip() or type(error.cause).__name__
             raise InputError(
                 f"A worker could not run a trial: {cause.splitlines()[-1]}\n"
-                "Every node needs this version of wattprint, the job's code and any --profile."
+                "Every node needs this version of wattprint, the job's code and any profile given."
             ) from None
         except ray.exceptions.RayError as error:
             reason = f"its worker was lost ({type(error).__name__})"
@@ -144,18 +144,13 @@ class Cluster:
         elif trial:
             return replace(trial, status="failed", error=f"{reason}, {ATTEMPTS} times")
         if trial is None:
-            self._warn(
-                Notice(
-                    "trial_lost",
-                    f"{describe(pending.task.params)}, attempt {pending.attempt} of {ATTEMPTS}: "
-                    f"{reason} before its first report, so up to a second of it is not in the "
-                    "total.",
-                )
-            )
+            which = f"{describe(pending.task.params)}, attempt {pending.attempt} of {ATTEMPTS}"
+            text = f"{reason} before its first report, so up to a second of it is not in the total."
+            self._warn(Notice("trial_lost", f"{which}: {text}"))
         return trial
 
     def _with_carbon(self, trial: Trial, *, wait: bool) -> Trial:
-        """Here, so that the nodes need neither a grid's key nor a series file."""
+        """Add carbon on the driver, so that nodes need neither a grid's key nor a series file."""
         timeline = [(trial.started_unix_s, trial.ended_unix_s, trial.energy_j)]
         try:
             return self._calculator.apply(trial, timeline, wait=wait)
@@ -165,35 +160,28 @@ class Cluster:
 
 @contextmanager
 def open_cluster(
-    spec: TrialSpec,
-    calculator: CarbonCalculator,
-    cpus: float,
-    gpus: float,
-    warn: Notify,
+    spec: TrialSpec, calculator: CarbonCalculator, cpus: float, gpus: float, warn: Notify
 ) -> Iterator[Cluster]:
-    """On the cluster that this process has joined, or that `RAY_ADDRESS` names. None is started."""
+    """Use the cluster that this process has joined, or that `RAY_ADDRESS` names. Start none."""
     if not (0 < cpus < 1e6 and 0 <= gpus < 1e6) or any(n > 1 and n % 1 for n in (cpus, gpus)):
-        raise InputError(
-            "--ray-cpus (above 0) and --ray-gpus take a whole number, or a fraction below 1."
-        )
+        names = f"{option('ray_cpus')} (above 0) and {option('ray_gpus')}"
+        problem = f"{names} take a whole number, or a fraction below 1."
+        raise InputError(problem, fields=("ray_cpus", "ray_gpus"))
     joining = not ray.is_initialized()
     if joining:
         try:
             address = os.environ.get("RAY_ADDRESS") or "auto"
             ray.init(address=address, logging_level=logging.ERROR)
         except (ConnectionError, ValueError, RuntimeError) as error:
-            raise InputError(
-                f"Cannot join a Ray cluster: {error}\n"
-                "Start one with `ray start --head`, or set RAY_ADDRESS."
-            ) from None
+            advice = "Start one with `ray start --head`, or set RAY_ADDRESS."
+            raise InputError(f"Cannot join a Ray cluster: {error}\n{advice}") from None
     cluster = None
     try:
         cluster = Cluster(spec, calculator, cpus, gpus, warn)
         yield cluster
     except ray.exceptions.RayError as error:
-        raise InputError(
-            f"The Ray cluster failed: {error}\nOnce it is back, the same sweep resumes."
-        ) from None
+        advice = "Once it is back, the same sweep resumes."
+        raise InputError(f"The Ray cluster failed: {error}\n{advice}") from None
     finally:
         if cluster:
             cluster.close()

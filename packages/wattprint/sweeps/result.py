@@ -1,23 +1,25 @@
-"""A sweep's answer: what to run, what that saves, and what the figures rest on."""
+"""A sweep's result, and the function that works it out from the trials, with its warnings."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import islice
 from statistics import median
 from typing import Any
 
 from wattprint.comparison import SHORT_S
-from wattprint.sweeps import analysis
-from wattprint.sweeps.analysis import Configuration, Goal, ParameterLevel, Saving
+from wattprint.sweeps import analysis, wording
+from wattprint.sweeps.analysis import Configuration, Goal
+from wattprint.sweeps.findings import Spent, SweepFindings
 from wattprint.sweeps.observations import GIVEN, Observation
-from wattprint.sweeps.trial import Trial
 from wattprint_core import serialization
+from wattprint_core.energy import Energy
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Intensity
 from wattprint_core.notice import Notice, warning_fields
+from wattprint_core.option_names import option
 
 FORMAT_MAJOR = 1
 _STRONGEST_FIRST = ("measured", "calibrated", "prior", GIVEN)
@@ -25,56 +27,22 @@ _LOWER_IS_BETTER = re.compile(r"(?<![a-z])(loss|error|err|r?mse|mae|wer|perplexi
 _TRIAL_WARNINGS = 5
 
 
-@dataclass(frozen=True)
-class Spent:
-    """By every trial, whether it completed or not."""
-
-    trials: int
-    failed: int
-    unfinished: int
-    """Interrupted, lost, still running, or failed and run again."""
-    energy_j: float
-    low_j: float
-    high_j: float
-    co2e_g: float | None
-
-
-@dataclass(frozen=True)
-class SweepResult:
-    goal: Goal
-    recommendation: Configuration
-    best: Configuration
-    """By the metric alone. Of equals, the cheapest."""
-    saving: Saving
-    compared_with: str
-    """What `saving.against` is: the best, the baseline or, with no metric, the costliest."""
-    front: tuple[Configuration, ...]
-    configurations: tuple[Configuration, ...] = field(repr=False)
-    effects: Mapping[str, tuple[ParameterLevel, ...]] = field(repr=False)
-    spent: Spent
-    basis: str
-    boundaries: tuple[str, ...]
-    intensity: Intensity | None
-    """None if the trials were charged at different intensities."""
-    warnings: tuple[str, ...]
-    trials: tuple[Trial, ...] = field(default=(), repr=False)
-    warning_codes: tuple[str, ...] = ()
+class SweepResult(SweepFindings):
+    """A sweep's findings, which can be written as data, as a page or as text."""
 
     def to_dict(self) -> dict[str, Any]:
-        """As `--json` prints it. The trials have their own file."""
+        """Return the result as the command prints it in JSON. The trials have their own file."""
         data = serialization.dump(replace(self, trials=()), keep_none=True)
         del data["trials"]
         return serialization.versioned("sweep", FORMAT_MAJOR) | dict(data)
 
     def to_html(self) -> str:
-        from wattprint.sweeps.page import sweep_page
+        from wattprint.sweeps.page import sweep_page  # it loads matplotlib
 
         return sweep_page(self)
 
     def __str__(self) -> str:
-        from wattprint.sweeps.wording import summary
-
-        return "\n".join(summary(self))
+        return "\n".join(wording.summary(self))
 
 
 def analyse(
@@ -83,22 +51,19 @@ def analyse(
     baseline: Mapping[str, object] | None = None,
     notices: Iterable[Notice] = (),
 ) -> SweepResult:
-    configurations = analysis.group(observations)
-    if not configurations:
-        raise InputError(
-            "\n".join(
-                (_nothing_completed(observations, goal), *(n.text for n in islice(notices, 3)))
-            )
-        )
+    """Find the cheapest configuration that is nearly the best, and what it saves."""
+    if not (configurations := analysis.group(observations)):
+        clues = (notice.text for notice in islice(notices, 3))
+        raise InputError("\n".join((_nothing_completed(observations, goal), *clues)))
     candidates = analysis.reliable(configurations)
     front = analysis.pareto_front(candidates, goal)
     chosen = analysis.recommend(front, goal)
     against, role = (front[-1], "best") if goal.metric else (candidates[-1], "costliest")
     if baseline:
         against, role = analysis.find(configurations, baseline), "baseline"
-    completed = [each for each in observations if each.status == "completed"]
-    grids = {_grid(each.intensity): each.intensity for each in completed}
-    cautions = (*_about_failures(observations, configurations), *_about_figures(completed, goal))
+    completed = [trial for trial in observations if trial.status == "completed"]
+    grids = {_grid(trial.intensity): trial.intensity for trial in completed}
+    warnings = (*_about_failures(observations, configurations), *_about_figures(completed, goal))
     return SweepResult(
         goal=goal,
         recommendation=chosen,
@@ -109,10 +74,10 @@ def analyse(
         configurations=tuple(configurations),
         effects=analysis.effects(candidates),
         spent=_spent(observations),
-        basis=max((each.basis for each in completed), key=_STRONGEST_FIRST.index),
-        boundaries=tuple(sorted({each.boundary for each in completed})),
+        basis=max((trial.basis for trial in completed), key=_STRONGEST_FIRST.index),
+        boundaries=tuple(sorted({trial.boundary for trial in completed})),
         intensity=next(iter(grids.values())) if len(grids) == 1 else None,
-        **warning_fields((*notices, *cautions)),
+        **warning_fields((*notices, *warnings)),
     )
 
 
@@ -121,79 +86,72 @@ def _grid(intensity: Intensity | None) -> tuple[str, float] | None:
 
 
 def _spent(observations: Sequence[Observation]) -> Spent:
-    statuses = Counter(each.status for each in observations)
-    grams = [each.co2e_g for each in observations if each.co2e_g is not None]
+    statuses = Counter(trial.status for trial in observations)
+    grams = [trial.co2e_g for trial in observations if trial.co2e_g is not None]
     return Spent(
+        *Energy.sum(trial.energy for trial in observations).joules,
         trials=len(observations),
         failed=statuses["failed"],
         unfinished=statuses["unfinished"],
-        energy_j=math.fsum(each.energy_j for each in observations),
-        low_j=math.fsum(each.low_j for each in observations),
-        high_j=math.fsum(each.high_j for each in observations),
         co2e_g=math.fsum(grams) if len(grams) == len(observations) else None,
     )
 
 
 def _nothing_completed(observations: Sequence[Observation], goal: Goal) -> str:
-    errors = Counter(each.error for each in observations if each.error)
+    errors = Counter(trial.error for trial in observations if trial.error)
     if not errors:
         return "No trial has completed, so there is nothing to compare."
     error, count = errors.most_common(1)[0]
-    how = f" A command prints {goal.metric}=VALUE or a JSON line; a function returns it."
-    return (
-        f"No trial completed. In {count} of {len(observations)}: {error}."
-        f"{how * error.startswith('it reported no')} Correct that, and run the sweep again."
-    )
+    text = f"No trial completed. In {count} of {len(observations)}: {error}."
+    if goal.metric and observations[0].basis != GIVEN:
+        text += " A trial must end without error and report its metric: a command prints"
+        text += f" {goal.metric}=VALUE or a JSON line, and a function returns it."
+    return f"{text} Correct that, and run the sweep again."
 
 
 def _about_failures(
     observations: Sequence[Observation], configurations: Sequence[Configuration]
 ) -> Iterator[Notice]:
-    errors = Counter(each.error for each in observations if each.status == "failed")
+    errors = Counter(trial.error for trial in observations if trial.status == "failed")
     if errors:
         error, count = errors.most_common(1)[0]
         reason = f" In {count:,}: {error}." if error else ""
-        yield Notice(
-            "trials_failed", f"{errors.total():,} of {len(observations):,} trials failed.{reason}"
-        )
-    shaky = sum(bool(each.failed) for each in configurations)
-    if shaky == len(configurations):
+        failed = f"{errors.total():,} of {len(observations):,} trials failed."
+        yield Notice("trials_failed", failed + reason)
+    flaky = sum(bool(config.failed) for config in configurations)
+    if flaky == len(configurations):
         yield Notice(
             "configurations_unreliable",
             "Every configuration failed at times. The figures are of the runs that completed.",
         )
-    elif shaky:
+    elif flaky:
         yield Notice(
             "configurations_left_out",
-            f"Configurations that failed in some repeats are left out of the front: {shaky:,}.",
+            f"Configurations that failed in some repeats are left out of the front: {flaky:,}.",
         )
 
 
 def _about_figures(completed: Sequence[Observation], goal: Goal) -> Iterator[Notice]:
     for code, what, kinds in (
-        ("mixed_boundaries", "boundaries", {each.boundary for each in completed}),
-        ("mixed_bases", "bases", {each.basis for each in completed}),
-        ("mixed_machines", "types of machine", {each.machine or "" for each in completed}),
+        ("mixed_boundaries", "boundaries", {trial.boundary for trial in completed}),
+        ("mixed_bases", "bases", {trial.basis for trial in completed}),
+        ("mixed_machines", "types of machine", {trial.machine or "" for trial in completed}),
     ):
         if len(kinds) > 1:
-            yield (
-                Notice(
-                    code,
-                    f"These trials mix {what} ({', '.join(sorted(kinds))}), which can differ by "
-                    "more than the configurations do. Compare them on one type of machine, or "
-                    "add repeats.",
-                )
+            yield Notice(
+                code,
+                f"These trials mix {what} ({', '.join(sorted(kinds))}), which can differ by more "
+                "than the configurations do. Compare them on one type of machine, or add repeats.",
             )
     if goal.metric and not goal.minimize and _LOWER_IS_BETTER.search(goal.metric.lower()):
-        yield Notice(
-            "metric_direction_assumed",
-            f"A higher {goal.metric} was taken to be better. If lower is, add --minimize.",
-        )
-    times_s = [each.wall_s for each in completed if each.wall_s is not None]
+        assumed = f"A higher {goal.metric} was taken to be better."
+        advice = f"If lower is, add {option('minimize', True)}."
+        yield Notice("metric_direction_assumed", f"{assumed} {advice}")
+    times_s = [trial.wall_s for trial in completed if trial.wall_s is not None]
     if times_s and median(times_s) < SHORT_S:
         yield Notice(
             "runs_too_short",
             f"Most trials took under {SHORT_S:g} s, too short to compare well. Add work.",
         )
-    told = Counter(notice for each in completed for notice in each.notices)
-    yield from (notice for notice, _ in told.most_common(_TRIAL_WARNINGS))
+    repeated = Counter(notice for trial in completed for notice in trial.notices)
+    yield from (notice for notice, _ in repeated.most_common(_TRIAL_WARNINGS))

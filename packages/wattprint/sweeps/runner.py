@@ -12,26 +12,27 @@ from wattprint.sweeps.trial import Trial, TrialTask
 from wattprint.sweeps.trials_file import TrialsFile
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.errors import InputError
+from wattprint_core.option_names import option
 
 
 class TrialPool(Protocol):
+    """A place where trials run."""
+
     def width(self) -> int:
-        """How many trials can run at once."""
+        """Return how many trials can run at once."""
 
     def run(self, tasks: Iterator[TrialTask], trials_file: TrialsFile) -> Iterator[Trial]:
-        """Each attempt as it ends. A task is taken only when there is room for it."""
+        """Yield each attempt as it ends. A task is taken only when there is room for it."""
 
 
 class ThisMachine:
-    """One trial at a time, so that none disturbs another."""
+    """The pool that runs trials here, one at a time, so that none disturbs another."""
 
     def __init__(self, spec: TrialSpec, calculator: CarbonCalculator) -> None:
         program = spec.job.argv[0] if isinstance(spec.job, CommandTarget) else None
         if program is not None and "{" not in program and not shutil.which(program):
-            raise InputError(
-                f"Cannot run {program!r}. Give a program and its arguments after --. "
-                "For a script, name its interpreter."
-            )
+            advice = "Give a program and then its arguments. For a script, name its interpreter."
+            raise InputError(f"Cannot run {program!r}. {advice}", fields=("job",))
         self._spec, self._calculator = spec, calculator
 
     def width(self) -> int:
@@ -49,16 +50,15 @@ def run_plan(
     trials_file: TrialsFile,
     progress: Callable[[Trial], None],
 ) -> bool:
-    """Whether the budget cut the plan short. Earlier trials in the trials_file count towards it."""
+    """Run the plan, and return whether its budget, which counts earlier trials, cut it short."""
     _check_resumable(spec, trials_file)
     cut_short = False
 
     def affordable(task: TrialTask) -> bool:
         nonlocal cut_short
         if budget := plan.budget:
-            cut_short = (
-                trials_file.spent_g if budget.is_carbon else trials_file.spent_j
-            ) >= budget.limit
+            spent = trials_file.spent_g if budget.is_carbon else trials_file.spent_j
+            cut_short = spent >= budget.limit
         return not cut_short
 
     for batch in plan.batches(trials_file.trials, pool.width()):
@@ -77,10 +77,13 @@ def _check_resumable(spec: TrialSpec, trials_file: TrialsFile) -> None:
         if trial.sweep != spec.job.digest or trial.params.keys() != spec.space.keys():
             raise InputError(
                 "The trials file belongs to a sweep of another command, function or set of "
-                "parameters. Choose another --output, or delete the file to start again."
+                f"parameters. Choose another {option('output')}, or delete it to start again.",
+                fields=("output",),
             )
         if spec.metric and spec.metric not in trial.metrics:
             raise InputError(
                 f"Earlier trials in the file have no {spec.metric}, only: "
-                f"{', '.join(trial.metrics) or 'nothing'}. Correct --metric, or change --output."
+                f"{', '.join(trial.metrics) or 'nothing'}. "
+                f"Correct {option('metric')}, or change {option('output')}.",
+                fields=("metric", "output"),
             )

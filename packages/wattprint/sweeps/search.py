@@ -1,4 +1,4 @@
-"""Which configurations to try next. Optuna decides, from what the trials file holds."""
+"""Choosing the configurations to try next, with Optuna, from the trials so far."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from wattprint.sweeps.space import Choices, Params, Range, Space, key, size
 
 MAX_GRID = 10_000
 _GUIDED_ASKS = 24
-"""For each configuration wanted. If they all repeat known ones, chance takes over."""
+"""The guided draws for each configuration wanted. If all are known, random draws take over."""
 _RANDOM_ASKS = 1000
 
 Scored = tuple[Params, tuple[float, float] | None]
@@ -21,16 +21,15 @@ Scored = tuple[Params, tuple[float, float] | None]
 def propose(
     space: Space, search: str, known: Sequence[Scored], count: int, seed: int
 ) -> list[Params]:
-    """Up to `count` configurations that are not known. Fewer means that none is left."""
+    """Return up to `count` new configurations. Fewer means that none is left."""
     seen = {key(params) for params, _ in known}
     count = int(min(count, size(space) - len(seen)))
-    found: list[Params] = []
     if count <= 0:
-        return found
+        return []
     with _quiet():
         small = size(space) <= MAX_GRID
         candidates = _grid(space, seed) if small else iter(())
-        # A shuffled grid is a random draw, but an even one.
+        # A shuffled grid serves as a random draw, except that it cannot weight by decade.
         by_decade = any(isinstance(p, Range) and p.log for p in space.values())
         if not small or (by_decade and search != "grid"):
             sampler = optuna.samplers.RandomSampler(seed=(seed + len(known)) % 2**32)
@@ -40,17 +39,18 @@ def propose(
             guide = optuna.samplers.TPESampler(seed=(seed + len(known)) % 2**32)
             guided = islice(_asked(space, guide, known), _GUIDED_ASKS * count)
             candidates = chain(guided, candidates)
-        for params in candidates:
-            if key(params) not in seen:
-                seen.add(key(params))
-                found.append(params)
-                if len(found) == count:
-                    break
-    return found
+        return list(islice(_unseen(candidates, seen), count))
+
+
+def _unseen(candidates: Iterator[Params], seen: set[str]) -> Iterator[Params]:
+    for params in candidates:
+        if key(params) not in seen:
+            seen.add(key(params))
+            yield params
 
 
 def _grid(space: Space, seed: int) -> Iterator[Params]:
-    """Every configuration once, shuffled."""
+    """Yield every configuration once, shuffled."""
     levels = {
         name: range(len(p.values)) if isinstance(p, Choices) else range(int(p.low), int(p.high) + 1)
         for name, p in space.items()
@@ -60,7 +60,7 @@ def _grid(space: Space, seed: int) -> Iterator[Params]:
 
 
 def _asked(space: Space, sampler: Any, known: Sequence[Scored]) -> Iterator[Params]:
-    """Optuna sees a choice by its index, so that a value may be anything."""
+    """Yield a sampler's draws. Optuna sees a choice by its index, so a value may be anything."""
     study = optuna.create_study(directions=["minimize", "minimize"], sampler=sampler)
     distributions = _distributions(space)
     # A failure counts as worse than everything. Left out, its region would look unexplored, and
@@ -81,19 +81,19 @@ def _asked(space: Space, sampler: Any, known: Sequence[Scored]) -> Iterator[Para
 
 
 def _distributions(space: Space) -> dict[str, Any]:
-    kinds, made = optuna.distributions, dict[str, Any]()
+    kinds, by_name = optuna.distributions, dict[str, Any]()
     for name, p in space.items():
         if isinstance(p, Choices):
-            made[name] = kinds.CategoricalDistribution(range(len(p.values)))
+            by_name[name] = kinds.CategoricalDistribution(range(len(p.values)))
         elif p.whole:
-            made[name] = kinds.IntDistribution(int(p.low), int(p.high), log=p.log)
+            by_name[name] = kinds.IntDistribution(int(p.low), int(p.high), log=p.log)
         else:
-            made[name] = kinds.FloatDistribution(p.low, p.high, log=p.log)
-    return made
+            by_name[name] = kinds.FloatDistribution(p.low, p.high, log=p.log)
+    return by_name
 
 
 def _decoded(space: Space, asked: Mapping[str, Any]) -> Params:
-    """A drawn number is cut to four digits, which a person can copy."""
+    """Turn a draw into parameters. A real number is cut to four digits, for a person to copy."""
     params = {}
     for name, p in space.items():
         if isinstance(p, Choices):

@@ -1,14 +1,17 @@
-"""The parameters of a sweep, and the values that each may take."""
+"""A sweep's search space: its parameters, and the values that each may take."""
 
 import csv
 import json
 import math
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 from wattprint_core.errors import InputError
+from wattprint_core.option_names import option
 
 Value = str | int | float | bool | None
 Params = Mapping[str, Value]
@@ -22,10 +25,12 @@ _RANGE = re.compile(rf"({_NUMBER})\s*\.\.\s*({_NUMBER})\s*(:\s*log)?", re.ASCII)
 
 @dataclass(frozen=True)
 class Choices:
+    """A parameter's listed values."""
+
     values: tuple[Value, ...]
-    """As trials record them."""
+    """The values as trials record them."""
     arguments: tuple[Any, ...]
-    """As the job gets them: the typed text, or any Python object."""
+    """The values as the job gets them: the typed text, or any Python object."""
 
     @property
     def size(self) -> float:
@@ -40,7 +45,7 @@ class Choices:
 
 @dataclass(frozen=True)
 class Range:
-    """Of whole numbers, if both ends are."""
+    """A parameter's range of numbers, which are whole if both ends are."""
 
     low: float
     high: float
@@ -66,9 +71,10 @@ Space = Mapping[str, Choices | Range]
 
 
 def make_space(params: Mapping[str, Any]) -> Space:
-    """Each value is text as `--param` takes it, or a list of anything."""
+    """Read each parameter's values: a text such as "16,32" or "1..8", or a list of anything."""
     if not isinstance(params, Mapping) or not params:
-        raise InputError("A sweep needs a parameter and its values, such as --param epochs=10,30.")
+        problem = f"A sweep needs a parameter. Give {option('params')} a name and its values"
+        raise InputError(f"{problem}, such as epochs=10,30.", fields=("params",))
     for name in params:
         if not isinstance(name, str) or not re.fullmatch(r"[\w.-]+", name) or name == REPEAT:
             raise InputError(
@@ -90,30 +96,42 @@ def holds(space: Space, params: Params) -> bool:
 
 
 def key(params: Params) -> str:
-    """The same for two trials of one configuration."""
+    """Return a text that is the same for two trials of one configuration."""
     return json.dumps({name: tidy(value) for name, value in params.items()}, sort_keys=True)
 
 
+def matches(params: Params, wanted: Mapping[str, object]) -> bool:
+    """Return whether a configuration has all these values, which may be given as text."""
+    return all(name in params and _same(params[name], value) for name, value in wanted.items())
+
+
 def tidy(value: Value) -> Value:
+    """Turn a whole float into an int, so that 1.0 and 1 are one value."""
     whole = isinstance(value, float) and value.is_integer() and abs(value) < 1e15
     return int(value) if whole else value  # type: ignore[arg-type]
-
-
-def typed(text: str) -> Value:
-    """A number if it plainly is one: 007 stays text."""
-    if not re.fullmatch(_NUMBER, text, re.ASCII):
-        return text
-    return int(text) if text.lstrip("+-").isdecimal() else float(text)
 
 
 def describe(params: Params) -> str:
     return " ".join(f"{name}={value}" for name, value in params.items())
 
 
+def _same(value: Value, wanted: object) -> bool:
+    if isinstance(value, int | float) and isinstance(wanted, str):
+        with suppress(ValueError):
+            return float(wanted) == value
+    return value == wanted or str(value) == str(wanted)
+
+
+def _typed(text: str) -> Any:
+    """Read a text as a number if it plainly is one: 007 stays text."""
+    if not re.fullmatch(_NUMBER, text, re.ASCII):
+        return text
+    return int(text) if text.lstrip("+-").isdecimal() else float(text)
+
+
 def _parse(name: str, text: str) -> Choices | Range:
     if match := _RANGE.fullmatch(text.strip()):
-        low: Any = typed(match[1])
-        high: Any = typed(match[2])
+        low, high = _typed(match[1]), _typed(match[2])
         if low >= high or (match[3] and low <= 0):
             raise InputError(
                 f"{name}={text} is not a usable range. Put the lower end first; "
@@ -125,7 +143,7 @@ def _parse(name: str, text: str) -> Choices | Range:
     except csv.Error:
         texts = []
     texts = list(dict.fromkeys(filter(None, texts)))
-    values = [typed(each) for each in texts]
+    values = list(map(_typed, texts))
     return _choices(name, values if len(set(values)) == len(values) else [*texts], texts)
 
 
@@ -134,7 +152,7 @@ def _listed(name: str, given: object) -> Choices:
         raise InputError(f"{name} is {given!r:.60}. Give a list of its values.")
     if isinstance(given, Mapping):
         return _choices(name, [_recorded(label) for label in given], list(given.values()))
-    items = [item for item, _ in zip(given, range(MAX_VALUES + 1), strict=False)]
+    items = list(islice(given, MAX_VALUES + 1))
     return _choices(name, [_recorded(item) for item in items], items)
 
 

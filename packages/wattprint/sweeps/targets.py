@@ -1,4 +1,4 @@
-"""What a sweep runs: a command or a function."""
+"""The command or function that a sweep runs, and how one trial calls it."""
 
 import hashlib
 import inspect
@@ -6,66 +6,47 @@ import os
 import re
 import signal
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, Protocol
+from typing import IO, Any
 
 from wattprint.sweeps import metrics
 from wattprint.sweeps.space import REPEAT
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB
+from wattprint_core.option_names import option
+from wattprint_core.processes import end_tree, signal_on_parent_death
 
 GRACE_S = 5.0
-"""What an interrupted command has to end in, before it is killed."""
-_PR_SET_PDEATHSIG = 1
+"""The time that an interrupted command is given to end, before it is killed."""
 _PLACEHOLDER = re.compile(r"\{([\w.-]+)\}")
 
 Tracking = AbstractContextManager[object]
+"""The block whose energy is the trial's. A target runs the job in it, and nothing else."""
 
 
 @dataclass(frozen=True)
 class TrialOutcome:
+    """The metrics that one call of the job reported, and how it ended."""
+
     metrics: Mapping[str, float] = field(default_factory=dict)
     error: str | None = None
     exit_status: int | None = None
 
 
-class TrialTarget(Protocol):
-    @property
-    def name(self) -> str: ...
-    @property
-    def digest(self) -> str: ...
-    def check(self, names: Collection[str]) -> None:
-        """Refuse parameters that the job would not get."""
-
-    def run(
-        self, arguments: Mapping[str, Any], metric: str | None, tracking: Tracking
-    ) -> TrialOutcome:
-        """Do the work, and nothing else, within `tracking`."""
-
-
-def make_target(job: Callable[..., object] | Sequence[Any]) -> TrialTarget:
-    if callable(job):
-        return FunctionTarget(job)
-    if isinstance(job, str | bytes) or not isinstance(job, Sequence) or not job:
-        raise InputError(
-            "Give a function, or a command as a list: ['python', 'train.py', '--lr', '{lr}']."
-        )
-    return CommandTarget(tuple(map(str, job)))
-
-
 @dataclass(frozen=True)
 class CommandTarget:
+    """A command, with {name} in its arguments where a parameter's value goes."""
+
     argv: tuple[str, ...]
 
     @property
     def name(self) -> str:
-        """With its script. Other arguments may hold secrets."""
+        """The program and its script. Other arguments may hold secrets."""
         script = [word for word in self.argv[1:2] if os.path.isfile(word)]  # noqa: PTH113
         return " ".join(Path(word).name for word in (self.argv[0], *script))
 
@@ -74,6 +55,7 @@ class CommandTarget:
         return _digest(self.argv)
 
     def check(self, names: Collection[str]) -> None:
+        """Refuse parameters that the command would not get, and placeholders that have none."""
         used = {name for word in self.argv for name in _PLACEHOLDER.findall(word)}
         for name in names:
             if name not in used:
@@ -84,7 +66,8 @@ class CommandTarget:
         for word in self.argv:
             whole = re.fullmatch(rf"(?:--?[\w.-]+=)?{_PLACEHOLDER.pattern}", word)
             if whole and whole[1] not in (*names, REPEAT):
-                raise InputError(f"The command uses {word}. Add --param {whole[1]}=V1,V2.")
+                advice = f"Give {option('params')} the values of {whole[1]}."
+                raise InputError(f"The command uses {word}. {advice}", fields=("params",))
 
     def run(
         self, arguments: Mapping[str, Any], metric: str | None, tracking: Tracking
@@ -97,12 +80,11 @@ class CommandTarget:
             try:
                 with tracking, _started(argv, output) as process:
                     status = process.wait()
-            except InputError:  # the tracker's, about the sweep's settings
+            except InputError:  # the tracker refused the sweep's settings
                 raise
             except (OSError, ValueError) as error:
-                return TrialOutcome(
-                    error=f"cannot run {argv[0]!r}: {getattr(error, 'strerror', error)}"
-                )
+                reason = getattr(error, "strerror", error)
+                return TrialOutcome(error=f"cannot run {argv[0]!r}: {reason}")
             output.seek(0)
             found = metrics.from_output(iter(partial(output.readline, MIB), ""), metric)
         ending = f"exit status {status}" if status > 0 else f"killed by signal {-status}"
@@ -111,11 +93,13 @@ class CommandTarget:
 
 @dataclass(frozen=True)
 class FunctionTarget:
+    """A function that takes the parameters as keywords, and returns its metrics."""
+
     function: Callable[..., object]
 
     @property
     def name(self) -> str:
-        inner = getattr(self.function, "func", self.function)  # of a functools.partial
+        inner = getattr(self.function, "func", self.function)  # unwrap a functools.partial
         return str(getattr(inner, "__qualname__", type(inner).__qualname__))
 
     @property
@@ -123,6 +107,7 @@ class FunctionTarget:
         return _digest([self.name])
 
     def check(self, names: Collection[str]) -> None:
+        """Refuse a function that a call with these parameters would not run."""
         if inspect.iscoroutinefunction(self.function) or inspect.isgeneratorfunction(self.function):
             raise InputError(f"Calling {self.name} would not run it. Give a plain function.")
         try:
@@ -157,40 +142,31 @@ class FunctionTarget:
             return None
 
 
+TrialTarget = CommandTarget | FunctionTarget
+
+
+def make_target(job: Callable[..., object] | Sequence[Any]) -> TrialTarget:
+    if callable(job):
+        return FunctionTarget(job)
+    if isinstance(job, str | bytes) or not isinstance(job, Sequence) or not job:
+        example = "['python', 'train.py', '--lr', '{lr}']"
+        raise InputError(f"Give a function, or a command as a list: {example}.", fields=("job",))
+    return CommandTarget(tuple(map(str, job)))
+
+
 @contextmanager
 def _started(argv: Sequence[str], output: IO[str]) -> Iterator["subprocess.Popen[bytes]"]:
+    # The command of a killed sweep or worker would go on spending, with nobody to count it.
+    orphan_guard = signal_on_parent_death(signal.SIGKILL) if os.name == "posix" else None
     process = subprocess.Popen(
-        argv, stdin=subprocess.DEVNULL, stdout=output, preexec_fn=_dying_with_parent()
+        argv, stdin=subprocess.DEVNULL, stdout=output, preexec_fn=orphan_guard
     )
     try:
         yield process
     finally:
         if process.poll() is None:
-            _end_tree(process.pid)
+            end_tree(process.pid, GRACE_S)
             process.wait()
-
-
-def _dying_with_parent() -> Callable[[], object] | None:
-    """The command of a killed sweep or worker would go on spending, with nobody to count it."""
-    if sys.platform != "linux":
-        return None
-    import ctypes
-
-    arguments = map(ctypes.c_ulong, (signal.SIGKILL, 0, 0, 0))
-    return partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, *arguments)
-
-
-def _end_tree(pid: int) -> None:
-    import psutil
-
-    with suppress(psutil.Error):
-        root = psutil.Process(pid)
-        alive = [root, *root.children(recursive=True)]
-        for end in (psutil.Process.terminate, psutil.Process.kill):
-            for process in alive:
-                with suppress(psutil.Error):
-                    end(process)
-            alive = psutil.wait_procs(alive, GRACE_S)[1]
 
 
 def _digest(words: Sequence[str]) -> str:

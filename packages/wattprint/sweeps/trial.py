@@ -1,4 +1,4 @@
-"""One line of a trials file."""
+"""A trial: the task of running it, and its record, which is one line of a trials file."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -15,7 +15,7 @@ _LOST = Notice(
 
 @dataclass(frozen=True, kw_only=True)
 class Trial(TrackedResult):
-    """`status` is terminated if it was interrupted or lost. Such a trial is run again."""
+    """One tracked run of a configuration. One that was interrupted or lost is `terminated`."""
 
     sweep: str
     """A digest of the command or function, whose arguments may hold secrets."""
@@ -26,16 +26,18 @@ class Trial(TrackedResult):
 
     @property
     def slot(self) -> tuple[str, int]:
-        """The same for every attempt at one repeat of one configuration."""
+        """The key that all attempts at one repeat of one configuration share."""
         return key(self.params), self.repeat
 
     def lost(self, reason: str) -> "Trial":
-        """The record of a trial whose last report this is."""
+        """Return the final record of a trial whose last report this is."""
         return replace(self, status="terminated", error=reason).with_notices(_LOST)
 
 
 @dataclass(frozen=True)
 class TrialTask:
+    """One repeat of one configuration, which is still to run."""
+
     params: Params
     repeat: int
 

@@ -1,7 +1,9 @@
 """The trials file: every trial as it ends, and beside it the last report of those that run."""
 
+import math
+import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
@@ -11,31 +13,32 @@ from wattprint.runlog.reader import deduplicate
 from wattprint.runlog.recompute_carbon import CarbonRecomputer
 from wattprint.sweeps.trial import Trial
 from wattprint_core.errors import InputError
+from wattprint_core.formats.jsonl import open_for_appending
 from wattprint_core.formats.run_log import read_checkpoints, read_log
 from wattprint_core.notice import Notice, Notify
+from wattprint_core.option_names import option
 from wattprint_core.plausibility import MAX_VALUE
 
-Warn = Notify
 _OPENING = b'{"format":"wattprint-estimate"'
 
 
 @dataclass(frozen=True, kw_only=True)
 class _ValidTrial(Trial):
+    """A trial that refuses impossible figures, so that its line is skipped as it is read."""
+
     def __post_init__(self) -> None:
-        figures = (self.energy_j, self.low_j, self.high_j, self.co2e_g or 0)
-        if not all(0 <= figure <= MAX_VALUE for figure in figures):
+        if not all(0 <= figure <= MAX_VALUE for figure in (*self.joules, self.co2e_g or 0)):
             raise InputError("a figure is negative or too large")
         if any(abs(value) >= 1e100 for value in self.metrics.values()):
             raise InputError("a metric is too large")
         for value in self.params.values():
-            if not isinstance(value, str | int | None) and not (
-                isinstance(value, float) and abs(value) < float("inf")
-            ):
+            is_finite = isinstance(value, float) and math.isfinite(value)
+            if not (is_finite or isinstance(value, str | int | None)):
                 raise InputError("a parameter is neither text nor a finite number")
 
 
-def read_trials(path: Path, warn: Warn) -> list[Trial]:
-    """With those that are running, or were when their sweep was killed."""
+def read_trials(path: Path, warn: Notify) -> list[Trial]:
+    """Read every trial, with those that are running or were when their sweep was killed."""
     unfinished = list(read_checkpoints(path, _ValidTrial, warn))
     return deduplicate([*unfinished, *read_log(path, _ValidTrial, warn)])
 
@@ -45,8 +48,9 @@ def with_recomputed_carbon(trials: Iterable[Trial], recomputer: CarbonRecomputer
 
 
 class TrialsFile:
-    def __init__(self, path: Path | None, log: Path | None, warn: Warn) -> None:
-        """`log` is the run log, which gets a copy of each line."""
+    """A sweep's trials so far. Each is written to `path` and to the run log `log`, if given."""
+
+    def __init__(self, path: Path | None, log: Path | None, warn: Notify) -> None:
         self.trials: list[Trial] = []
         self.spent_j = self.spent_g = 0.0
         self._path, self._log, self._warn = path, log, warn
@@ -65,12 +69,8 @@ class TrialsFile:
             if self._log:
                 writer.append(trial, self._log)
         except OSError as error:
-            self._warn(
-                Notice(
-                    "log_unwritable",
-                    f"Trials are not in the run log {self._log}: {error.strerror}.",
-                )
-            )
+            text = f"Trials are not in the run log {self._log}: {error.strerror}."
+            self._warn(Notice("log_unwritable", text))
             self._log = None
 
     def report(self, trial: Trial) -> None:
@@ -80,11 +80,12 @@ class TrialsFile:
             writer.checkpoint(trial, self._path)
 
     def settle(self, reason: str) -> None:
-        """Record every trial that has only reported."""
+        """Record as lost every trial that has reported and has not ended."""
         for trial in list(self._reports.values()):
             self.add(trial.lost(reason) if trial.status == "running" else trial)
 
     def load(self) -> None:
+        """Read the trials that the file holds, and record those that a killed sweep left."""
         if self._path is None:
             return
         if _holds_more_than_a_torn_line(self._path):
@@ -92,7 +93,7 @@ class TrialsFile:
                 for trial in deduplicate(read_log(self._path, _ValidTrial, self._warn)):
                     self._count(trial)
             except InputError as error:
-                raise InputError(f"{error} To start a sweep, choose another --output.") from None
+                raise _bad_output(f"{error} To start a sweep, choose another") from None
         ended = {trial.id for trial in self.trials}
         for trial in list(read_checkpoints(self._path, _ValidTrial, self._warn)):
             if trial.id in ended:
@@ -108,12 +109,12 @@ class TrialsFile:
 
 
 @contextmanager
-def open_trials_file(path: Path | None, log: Path | None, warn: Warn) -> Iterator[TrialsFile]:
-    """With the trials that the file already holds. One sweep at a time may have it."""
+def open_trials_file(path: Path | None, log: Path | None, warn: Notify) -> Iterator[TrialsFile]:
+    """Lock a trials file for this sweep, and load the trials that it already holds."""
     if path and log and path.resolve() == log.resolve():
-        raise InputError(f"{path} is the run log. Give the sweep an --output of its own.")
+        raise _bad_output(f"{path} is the run log. Give the sweep its own")
     trials_file = TrialsFile(path, log, warn)
-    with _exclusive(path):
+    with _exclusive(path) if path else nullcontext():
         trials_file.load()
         try:
             yield trials_file
@@ -122,23 +123,17 @@ def open_trials_file(path: Path | None, log: Path | None, warn: Warn) -> Iterato
 
 
 @contextmanager
-def _exclusive(path: Path | None) -> Iterator[None]:
+def _exclusive(path: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
-    if path is None:
-        yield
-        return
     try:
         if path.exists() and not path.is_file():
-            raise InputError(f"{path} is not a file. Give --output a name such as trials.jsonl.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.open("ab").close()
+            raise _bad_output(f"{path} is not a file. Name one, such as trials.jsonl, with")
+        os.close(open_for_appending(path))
         lock = FileLock(path.resolve().with_name(f".{path.resolve().name}.lock"))
         lock.acquire(timeout=0)
     except Timeout:
-        raise InputError(
-            f"Another sweep is writing {path}. Wait for it, or choose another --output."
-        ) from None
+        raise _bad_output(f"Another sweep is writing {path}. Wait, or choose another") from None
     except OSError as error:
         raise _unwritable(path, error) from None
     try:
@@ -157,6 +152,9 @@ def _holds_more_than_a_torn_line(path: Path) -> bool:
 
 
 def _unwritable(path: Path, error: OSError) -> InputError:
-    return InputError(
-        f"Cannot write {path}: {error.strerror}. Make room there, or choose another --output."
-    )
+    return _bad_output(f"Cannot write {path}: {error.strerror}. Make room there, or choose another")
+
+
+def _bad_output(message: str) -> InputError:
+    """Return an error whose message ends with the name of the output option."""
+    return InputError(f"{message} {option('output')}.", fields=("output",))
