@@ -1,9 +1,10 @@
 """A neural network on the breast-cancer data: five hyperparameters against energy and accuracy."""
 
 import warnings
-from dataclasses import replace
+from statistics import fmean
 
 import study
+from matplotlib.ticker import LogLocator, NullLocator
 from sklearn.datasets import load_breast_cancer
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import RepeatedStratifiedKFold
@@ -12,7 +13,6 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 import wattprint
-from wattprint.sweeps import analysis, page, wording
 
 GRID = {
     "epochs": [10, 30, 50],
@@ -39,7 +39,7 @@ DATA = list(scaled_folds())
 
 
 def train(epochs, batch_size, learning_rate, activation, depth, repeat):
-    """Each repeat is another fold and another seed."""
+    """Train and score one network. Each repeat is another fold and another seed."""
     x_train, y_train, x_test, y_test = DATA[repeat - 1]
     model = MLPClassifier(
         (WIDTH,) * depth,
@@ -53,47 +53,109 @@ def train(epochs, batch_size, learning_rate, activation, depth, repeat):
     return model.fit(x_train, y_train).score(x_test, y_test)
 
 
-def confirm(answer, repeats):
-    """The grid's winners were partly lucky, so the two meet again on new splits and seeds."""
-    pair = {"recommended": answer.recommendation.params, "most-accurate": answer.best.params}
-    again = wattprint.sweep(
+def confirm(result, repeats):
+    """Run the grid's two winners again on new splits and seeds, since they were partly lucky.
+
+    A tolerance of 100% recommends the cheaper of the two, whichever scores higher this time.
+    """
+    pair = {"recommended": result.recommendation.params, "most-accurate": result.best.params}
+    return wattprint.sweep(
         lambda network, repeat: train(**network, repeat=FOLDS + repeat),
         {"network": pair},
         metric="accuracy",
         repeats=repeats,
+        tolerance="100%",
+        baseline={"network": "most-accurate"},
     )
-    chosen, best = (analysis.find(again.configurations, {"network": name}) for name in pair)
-    saving = analysis.saving(chosen, best)
-    return replace(again, recommendation=chosen, saving=saving, compared_with="best")
 
 
-def write_results(answer, confirmed, out):
-    effects = [
-        " ".join(
-            study.image(chart, out / f"{name}-{what}.svg")
-            for what, chart in zip(
-                ("energy", "accuracy"), page.effect_charts(answer, name), strict=True
-            )
+def front_plot(result, lowest):
+    """Plot the configurations whose accuracy is at least `lowest`, and the front among them."""
+
+    def points(configurations):
+        shown = [config for config in configurations if config.metric >= lowest]
+        return [config.energy_j for config in shown], [config.metric for config in shown]
+
+    axes = study.new_axes(xlabel="energy a run (J)", ylabel="accuracy", xscale="log")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_locator(NullLocator())
+    axes.plot(*points(result.configurations), ".", color=study.GREY)
+    axes.step(*points(result.front), ".-", where="post", color=study.BLUE, label="front")
+    for config, label, colour in (
+        (result.best, "best", study.ORANGE),
+        (result.recommendation, "pick", study.GREEN),
+    ):
+        standard_error = config.metric_sd / config.runs**0.5
+        axes.errorbar(*points([config]), standard_error, fmt="o", color=colour, label=label)
+    return axes
+
+
+def front_images(result, out):
+    accuracies = sorted((config.metric for config in result.configurations), reverse=True)
+    top_third = min(accuracies[len(accuracies) // 3], result.recommendation.metric)
+    return " ".join(
+        study.image(front_plot(result, lowest), title, out / f"front-{number}.svg")
+        for number, title, lowest in (
+            (1, "Every configuration", 0),
+            (2, "Near the best", top_third),
         )
-        for name in answer.effects
+    )
+
+
+def front_table(result):
+    rows = [
+        [
+            "pick" if config is result.recommendation else "best" if config is result.best else "",
+            *(str(config.params[name]) for name in GRID),
+            study.joules(config.energy_j),
+            f"{config.metric:.4f}",
+            str(config.runs),
+        ]
+        for config in result.front
     ]
-    fronts = enumerate(page.front_charts(answer), 1)
+    return study.table(["", *GRID, "energy", "accuracy", "runs"], rows)
+
+
+def effect_images(result, name, out):
+    """Plot the mean energy and accuracy at each value of a parameter. Green is the pick's value."""
+    levels, chosen = result.effects[name], result.recommendation.params[name]
+    colours = [study.GREEN if level.value == chosen else study.BLUE for level in levels]
+
+    def bars(what, label, lengths, texts):
+        axes = study.new_axes(0.8 + 0.3 * len(levels), grid="x", xlabel=label, xmargin=0.3)
+        drawn = axes.barh([str(level.value) for level in levels], lengths, color=colours)
+        axes.bar_label(drawn, texts, padding=3)
+        axes.invert_yaxis()
+        axes.locator_params("x", nbins=5)
+        return study.image(axes, f"{what} by {name}", out / f"{name}-{what}.svg")
+
+    energies_j, scores = [level.energy_j for level in levels], [level.metric for level in levels]
+    gaps = [score - fmean(scores) for score in scores]  # from zero, 0.96 and 0.97 would look alike
+    return (
+        bars("energy", "mean energy (J)", energies_j, [study.joules(j) for j in energies_j])
+        + " "
+        + bars("accuracy", "accuracy less its mean", gaps, [f"{score:.4f}" for score in scores])
+    )
+
+
+def write_results(result, confirmed, out):
     study.write(
         out / "README.md",
         "# A neural network on the breast-cancer data",
         "Written by `python docs/examples/breast_cancer.py`. [The studies](../README.md) gives "
         "the set-up, and what figures of this basis support.",
-        study.block(wording.summary(answer)),
+        study.block(result),
         f"The same two networks again, on {confirmed.recommendation.runs} new splits and seeds:",
-        study.block(wording.summary(confirmed)),
+        study.block(confirmed),
         "## The Pareto front",
-        " ".join(study.image(chart, out / f"front-{number}.svg") for number, chart in fronts),
-        f"The pick is the cheapest within {wording.tolerance(answer)}.",
-        study.table(*wording.table(answer, answer.front)),
+        front_images(result, out),
+        f"The pick is the cheapest within {result.goal.tolerance:.0%} of the highest accuracy.",
+        front_table(result),
         "## Each parameter's effect",
-        *(f"### {name}\n\n{pair}" for name, pair in zip(answer.effects, effects, strict=True)),
+        *(f"### {name}\n\n{effect_images(result, name, out)}" for name in result.effects),
         "## Basis",
-        study.conditions([answer, confirmed], "scikit-learn"),
+        study.conditions([result, confirmed], "scikit-learn"),
     )
 
 
@@ -102,12 +164,12 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", ConvergenceWarning)
     with threadpool_limits(1):
         train(2, 20, 0.01, "relu", 1, repeat=1)  # so that no trial pays for the first call
-        answer = wattprint.sweep(
+        result = wattprint.sweep(
             train,
             QUICK if options.quick else GRID,
             metric="accuracy",
             repeats=2 if options.quick else FOLDS,
         )
-        confirmed = confirm(answer, 2 if options.quick else FRESH_FOLDS)
-    print(answer, confirmed, sep="\n\n")
-    write_results(answer, confirmed, options.out)
+        confirmed = confirm(result, 2 if options.quick else FRESH_FOLDS)
+    print(result, confirmed, sep="\n\n")
+    write_results(result, confirmed, options.out)

@@ -8,11 +8,9 @@ from statistics import fmean
 import study
 from river import tree
 from river.datasets import synth
+from scipy.stats import ttest_ind
 
 import wattprint
-from wattprint.sweeps import analysis, wording
-from wattprint_report import units
-from wattprint_report.charts import Axis, Series, xy_chart
 
 
 class PythonHoeffdingTree(tree.HoeffdingTreeClassifier):
@@ -50,52 +48,63 @@ def learn(streams, curves, model, repeat):
 
 
 def compare_trees(stream, steps, repeats):
-    """The streams are made beforehand, so that no trial pays for its data."""
+    """Sweep the trees over one kind of stream, made beforehand so that no trial pays for it."""
     streams = [list(STREAMS[stream](seed).take(steps * STEP)) for seed in range(1, repeats + 1)]
     gc.freeze()  # or the collector would walk through them during trials
     curves = defaultdict(list)
-    answer = wattprint.sweep(
-        partial(learn, streams, curves), {"model": list(TREES)}, metric="accuracy", repeats=repeats
+    result = wattprint.sweep(
+        partial(learn, streams, curves),
+        {"model": list(TREES)},
+        metric="accuracy",
+        repeats=repeats,
     )
-    return answer, curves
+    return result, curves
 
 
-def chart(curves, what, label):
-    series = []
-    for model, colour in zip(TREES, ("blue", "orange", "green"), strict=True):
+def plot(curves, what, label):
+    axes = study.new_axes(xlabel="instances seen", ylabel=label)
+    axes.locator_params("x", nbins=5)
+    for model, colour in zip(TREES, (study.BLUE, study.ORANGE, study.GREEN), strict=True):
         means = [fmean(step) for step in zip(*curves[model, what], strict=True)]
         seen = [STEP * (index + 1) for index in range(len(means))]
-        series.append(Series(seen, means, model, "line", colour))
-    return xy_chart(label, series, Axis("instances seen"), Axis(label))
+        axes.plot(seen, means, color=colour, label=model)
+    return axes
 
 
-def section(stream, answer, curves, steps, out):
-    plain, adaptive, rust = (
-        analysis.find(answer.configurations, {"model": name}) for name in TREES
+def noise(result, figure):
+    """Say whether the two trees in Python differ in a figure, by Welch's test at 95%."""
+    plain, adaptive = (
+        [figure(trial) for trial in result.trials if trial.params["model"] == model]
+        for model in ("Hoeffding", "adaptive")
     )
+    differs = ttest_ind(plain, adaptive, equal_var=False).pvalue < 0.05
+    return "larger than the noise" if differs else "within the noise"
+
+
+def section(stream, result, curves, steps, out):
+    by_model = {config.params["model"]: config for config in result.configurations}
+    plain, adaptive, rust = (by_model[model] for model in TREES)
     rows = [
         [
-            each.params["model"],
-            f"{each.metric:.2%} ± {each.metric_sd:.2%}",
-            f"{units.joules(each.energy_j)} ± {units.joules(each.energy_sd_j, 2)}",
-            wording.interval(each),
-            units.joules(each.energy_j / steps),
+            config.params["model"],
+            f"{config.metric:.2%} ± {config.metric_sd:.2%}",
+            f"{study.joules(config.energy_j)} ± {study.joules(config.energy_sd_j, digits=2)}",
+            study.joules(config.low_j, config.high_j, digits=2),
+            study.joules(config.energy_j / steps),
         ]
-        for each in (plain, adaptive, rust)
+        for config in (plain, adaptive, rust)
     ]
-    gap = analysis.saving(plain, adaptive)
-    noise = {True: "larger than the noise", False: "within the noise"}
     labels = {"energy": f"energy a step of {STEP:,} (J)", "accuracy": "accuracy in the step"}
     return [
         f"## {stream.replace('-', ' ').capitalize()}",
         study.table(["tree", "accuracy", "energy a run", "its 90% interval", "a step"], rows),
         f"Both in Python, the adaptive tree takes {adaptive.energy_j / plain.energy_j:.1f} times "
-        f"the energy ({noise[gap.energy_j.beyond_noise]}), "
-        f"for {-100 * gap.metric_change.value:+.1f} points "
-        f"of accuracy ({noise[gap.metric_change.beyond_noise]}). "
-        f"Recommended: {answer.recommendation.params['model']}.",
+        f"the energy ({noise(result, lambda trial: trial.energy_j)}), "
+        f"for {100 * (adaptive.metric - plain.metric):+.1f} points "
+        f"of accuracy ({noise(result, lambda trial: trial.metrics['accuracy'])}). "
+        f"Recommended: {result.recommendation.params['model']}.",
         " ".join(
-            study.image(chart(curves, what, label), out / f"{stream}-{what}.svg")
+            study.image(plot(curves, what, label), label, out / f"{stream}-{what}.svg")
             for what, label in labels.items()
         ),
     ]
@@ -104,12 +113,12 @@ def section(stream, answer, curves, steps, out):
 if __name__ == "__main__":
     options = study.options(__doc__, "stream_mining")
     steps, repeats = (2, 2) if options.quick else (20, 5)
-    parts, answers = [], []
+    parts, results = [], []
     for stream in STREAMS:
-        answer, curves = compare_trees(stream, steps, repeats)
-        print(f"{stream}\n{answer}\n")
-        parts += section(stream, answer, curves, steps, options.out)
-        answers.append(answer)
+        result, curves = compare_trees(stream, steps, repeats)
+        print(f"{stream}\n{result}\n")
+        parts += section(stream, result, curves, steps, options.out)
+        results.append(result)
     study.write(
         options.out / "README.md",
         "# Stream mining with River",
@@ -118,5 +127,5 @@ if __name__ == "__main__":
         f"Means ± standard deviations of {repeats} runs of {steps * STEP:,} instances.",
         *parts,
         "## Basis",
-        study.conditions(answers, "river"),
+        study.conditions(results, "river"),
     )

@@ -6,11 +6,22 @@ import platform
 from importlib.metadata import version
 from pathlib import Path
 
-from wattprint.sweeps import wording
+import matplotlib
+from matplotlib.figure import Figure
 
-_SVG = (
-    '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" '
-    'width="420" style="background:#fff" '
+BLUE, ORANGE, GREEN, GREY = "#2b83ba", "#e07b1a", "#2a9d78", "#8a969e"
+matplotlib.rcParams.update(
+    {
+        "svg.fonttype": "none",
+        "svg.hashsalt": "study",  # the same figures then give the same file
+        "font.size": 9.5,
+        "axes.edgecolor": GREY,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.axisbelow": True,
+        "grid.alpha": 0.3,
+        "legend.frameon": False,
+    }
 )
 
 
@@ -26,33 +37,59 @@ def options(description, folder):
     return chosen
 
 
-def image(chart, path):
-    """Save a chart, and return the Markdown that shows it."""
-    path.write_text(chart.svg.replace("<svg ", _SVG, 1), encoding="utf-8")
-    return f"![{chart.title}]({path.name})"
+def new_axes(height_in=3.1, grid="both", **settings):
+    """Start a plot that is narrow enough for two to stand side by side."""
+    axes = Figure(figsize=(4.3, height_in), layout="constrained").add_subplot(**settings)
+    axes.grid(axis=grid)
+    return axes
+
+
+def image(axes, title, path):
+    """Save a plot, and return the Markdown that shows it."""
+    if axes.get_legend_handles_labels()[1]:
+        axes.figure.legend(loc="outside upper center", ncols=3)
+    axes.figure.savefig(path, metadata={"Date": None})
+    return f"![{title}]({path.name})"
+
+
+def rounded(value, digits):
+    """Write a number to so many significant digits, with no exponent."""
+    text = f"{value:.{digits - 1}e}"
+    return f"{float(text):,.{max(digits - 1 - int(text.partition('e')[2]), 0)}f}"
+
+
+def joules(*values_j, digits=3):
+    """Write one energy, or the two ends of an interval, in J or mJ."""
+    scale, unit = (1, "J") if max(values_j) >= 1 else (1000, "mJ")
+    return f"{' to '.join(rounded(scale * value, digits) for value in values_j)} {unit}"
 
 
 def table(headers, rows):
     return "\n".join(f"| {' | '.join(row)} |" for row in (headers, ["---"] * len(headers), *rows))
 
 
-def block(lines):
-    return "\n".join(("```text", *lines, "```"))
+def block(*lines):
+    return "\n".join(("```text", *map(str, lines), "```"))
 
 
-def conditions(answers, library):
-    """The machine, the basis and how busy it was, from the trials themselves."""
-    trials = [trial for answer in answers for trial in answer.trials]
+def conditions(results, library):
+    """Describe the machine, the basis and how busy it was, from the trials themselves."""
+    trials = [trial for result in results for trial in result.trials]
     cpu_s, wall_s = (sum(trial.inputs[name] for trial in trials) for name in ("cpu_s", "wall_s"))
     static = sum(trial.static_j or 0 for trial in trials) / sum(t.energy_j for t in trials)
-    facts = wording.facts(answers[0])[1:]
-    warnings = dict.fromkeys(warning for answer in answers for warning in answer.warnings)
+    grid = trials[0].intensity
+    source = f"{grid.source} {grid.year}" if grid.year else grid.source
+    warnings = dict.fromkeys(warning for result in results for warning in result.warnings)
     return (
         f"{len(trials):,} trials on {os.cpu_count()} logical CPUs ({trials[0].machine.cpu_model}), "
         f"with Python {platform.python_version()} and {library} {version(library)}. They had "
         f"{cpu_s:.0f} s of CPU time in {wall_s:.0f} s; on a quiet machine the two are equal. "
-        f"Idle power, which is charged by the clock, is {static:.0%} of their energy.\n\n"
-        + block([*facts, *(f"warning: {warning}" for warning in warnings)])
+        f"Idle power, which is counted by the clock, is {static:.0%} of their energy.\n\n"
+    ) + block(
+        f"basis: {results[0].basis}",
+        f"boundary: {', '.join(results[0].boundaries)}",
+        f"grid: {grid.name}, {grid.g_per_kwh:.0f} g/kWh ({source}), {grid.scope}",
+        *(f"warning: {warning}" for warning in warnings),
     )
 
 
