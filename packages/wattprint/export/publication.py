@@ -41,11 +41,12 @@ def paper_statement(results: Sequence[TrackedResult]) -> str:
     digits = figures.digits(total)
     scale, unit = (J_PER_KWH, "kWh") if total.energy_j >= J_PER_KWH / 10 else (HOUR_S, "Wh")
     energy, low, high = (units.significant(joules / scale, digits) for joules in total.joules)
-    grams = [units.grams(sum(column), digits) for column in zip(*map(_grams, results), strict=True)]
-    used, emitted = f"{energy} {unit}", f"{grams[0]} CO2e"
+    sums_g = map(sum, zip(*map(_grams, results), strict=True))
+    carbon, low_carbon, high_carbon = (units.grams(grams, digits) for grams in sums_g)
+    used, emitted = f"{energy} {unit}", f"{carbon} CO2e"
     if total.has_interval:
         used += f" (90% interval: {low} to {high} {unit})"
-        emitted += f" ({grams[1]} to {grams[2]} over that interval)"
+        emitted += f" ({low_carbon} to {high_carbon} over that interval)"
     runs = "The run" if len(results) == 1 else f"The {len(results):,} runs"
     sentences = [
         f"{runs} took {_time(results)} on {_hardware(results)}, used {used} and emitted {emitted}.",
@@ -71,7 +72,7 @@ def model_card_block(results: Sequence[TrackedResult]) -> str:
         "geographical_location": "; ".join(_distinct(map(_name, grids))),
         "hardware_used": _hardware(results),
     }
-    # Fixed point, as YAML 1.1 reads 1e-05 as text. A JSON string is a quoted YAML string.
+    # YAML 1.1 reads 1e-05 as text, so use fixed point. A JSON string is a quoted YAML string.
     lines = [f"emissions: {f'{rounded:.12f}'.rstrip('0').rstrip('.')}"]
     lines += [f"{key}: {_quoted(text)}" for key, text in words.items() if text]
     lines.append('# training_type: "pre-training" or "fine-tuning"')
@@ -129,9 +130,8 @@ def _boundary(results: Sequence[TrackedResult]) -> str:
     )
     if len(boundaries) > 1:
         return f"different parts in different runs ({'; '.join(boundaries)})"
-    return (
-        f"the {boundaries[0]}" if "system" in results[0].boundary else f"the {boundaries[0]} only"
-    )
+    only = "" if "system" in results[0].boundary else " only"
+    return f"the {boundaries[0]}{only}"
 
 
 def _basis(results: Sequence[TrackedResult]) -> str:

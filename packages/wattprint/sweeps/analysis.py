@@ -100,15 +100,15 @@ def group(observations: Iterable[Observation]) -> list[Configuration]:
     configurations = []
     for _, trials in sorted(grouped.items()):
         if runs := [trial for trial in trials if trial.status == "completed"]:
-            energy_j, low_j, high_j = zip(*(run.energy.joules for run in runs), strict=True)
+            mean = Energy(*map(fmean, zip(*(run.energy.joules for run in runs), strict=True)))
             metrics = [run.metric for run in runs if run.metric is not None]
             grams = [run.co2e_g for run in runs if run.co2e_g is not None]
             configuration = Configuration(
-                *(fmean(energy_j), fmean(low_j), fmean(high_j)),
+                *mean.joules,
                 params=runs[0].params,
                 runs=len(runs),
                 failed=sum(trial.status == "failed" for trial in trials),
-                energy_sd_j=_deviation(energy_j),
+                energy_sd_j=_deviation([run.energy.energy_j for run in runs]),
                 metric=_mean(metrics),
                 metric_sd=_deviation(metrics),
                 co2e_g=fmean(grams) if len(grams) == len(runs) else None,

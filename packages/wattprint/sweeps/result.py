@@ -17,7 +17,6 @@ from wattprint.sweeps.observations import GIVEN, Observation
 from wattprint_core import serialization
 from wattprint_core.energy import Energy
 from wattprint_core.errors import InputError
-from wattprint_core.estimate import Intensity
 from wattprint_core.notice import Notice, warning_fields
 from wattprint_core.option_names import option
 
@@ -62,7 +61,8 @@ def analyse(
     if baseline:
         against, role = analysis.find(configurations, baseline), "baseline"
     completed = [trial for trial in observations if trial.status == "completed"]
-    grids = {_grid(trial.intensity): trial.intensity for trial in completed}
+    intensities = (trial.intensity for trial in completed)
+    grids = {grid and (grid.region, round(grid.g_per_kwh, 1)): grid for grid in intensities}
     warnings = (*_about_failures(observations, configurations), *_about_figures(completed, goal))
     return SweepResult(
         goal=goal,
@@ -79,10 +79,6 @@ def analyse(
         intensity=next(iter(grids.values())) if len(grids) == 1 else None,
         **warning_fields((*notices, *warnings)),
     )
-
-
-def _grid(intensity: Intensity | None) -> tuple[str, float] | None:
-    return (intensity.region, round(intensity.g_per_kwh, 1)) if intensity else None
 
 
 def _spent(observations: Sequence[Observation]) -> Spent:

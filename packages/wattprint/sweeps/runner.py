@@ -77,7 +77,7 @@ def _check_resumable(spec: TrialSpec, trials_file: TrialsFile) -> None:
         if trial.sweep != spec.job.digest or trial.params.keys() != spec.space.keys():
             raise InputError(
                 "The trials file belongs to a sweep of another command, function or set of "
-                f"parameters. Choose another {option('output')}, or delete it to start again.",
+                f"parameters. Delete it to start again, or choose another {option('output')}.",
                 fields=("output",),
             )
         if spec.metric and spec.metric not in trial.metrics:

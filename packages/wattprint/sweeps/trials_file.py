@@ -93,7 +93,7 @@ class TrialsFile:
                 for trial in deduplicate(read_log(self._path, _ValidTrial, self._warn)):
                     self._count(trial)
             except InputError as error:
-                raise _bad_output(f"{error} To start a sweep, choose another") from None
+                raise _bad_output(str(error), " to start a sweep") from None
         ended = {trial.id for trial in self.trials}
         for trial in list(read_checkpoints(self._path, _ValidTrial, self._warn)):
             if trial.id in ended:
@@ -112,7 +112,7 @@ class TrialsFile:
 def open_trials_file(path: Path | None, log: Path | None, warn: Notify) -> Iterator[TrialsFile]:
     """Lock a trials file for this sweep, and load the trials that it already holds."""
     if path and log and path.resolve() == log.resolve():
-        raise _bad_output(f"{path} is the run log. Give the sweep its own")
+        raise _bad_output(f"{path} is the run log.", " for the sweep alone")
     trials_file = TrialsFile(path, log, warn)
     with _exclusive(path) if path else nullcontext():
         trials_file.load()
@@ -128,12 +128,12 @@ def _exclusive(path: Path) -> Iterator[None]:
 
     try:
         if path.exists() and not path.is_file():
-            raise _bad_output(f"{path} is not a file. Name one, such as trials.jsonl, with")
+            raise _bad_output(f"{path} is not a file.", ", such as trials.jsonl")
         os.close(open_for_appending(path))
         lock = FileLock(path.resolve().with_name(f".{path.resolve().name}.lock"))
         lock.acquire(timeout=0)
     except Timeout:
-        raise _bad_output(f"Another sweep is writing {path}. Wait, or choose another") from None
+        raise _bad_output(f"Another sweep is writing {path}.", ", or wait for it") from None
     except OSError as error:
         raise _unwritable(path, error) from None
     try:
@@ -152,9 +152,8 @@ def _holds_more_than_a_torn_line(path: Path) -> bool:
 
 
 def _unwritable(path: Path, error: OSError) -> InputError:
-    return _bad_output(f"Cannot write {path}: {error.strerror}. Make room there, or choose another")
+    return _bad_output(f"Cannot write {path}: {error.strerror}.", ", or make room there")
 
 
-def _bad_output(message: str) -> InputError:
-    """Return an error whose message ends with the name of the output option."""
-    return InputError(f"{message} {option('output')}.", fields=("output",))
+def _bad_output(problem: str, detail: str) -> InputError:
+    return InputError(f"{problem} Choose another {option('output')}{detail}.", fields=("output",))
