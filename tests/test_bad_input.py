@@ -21,9 +21,10 @@ from wattprint_collector.run.journal import CalibrationJournal, JournalEntry
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB
 from wattprint_core.formats.bundle import Sensors
-from wattprint_modeller.methods.knn.write_profile import write_kernel_profile
-from wattprint_models.profiles.registry import KERNELS, shipped_folder
-from wattprint_models.ptx.kernel_profile import read_kernel_profile
+from wattprint_modeller.write_profile import write_profile
+from wattprint_models.profiles.profile import Domain
+from wattprint_models.profiles.registry import find_kernel_profile, shipped_folder
+from wattprint_models.ptx.power import kernel_model
 
 ROUNDS = 12
 PTX = Path(__file__).parent / "models" / "kernels" / "sample.ptx"
@@ -98,9 +99,11 @@ def samples(tmp_path_factory):
         (folder / name).write_text(text)
     (folder / "cpu.toml").write_bytes((shipped_folder() / "i7-8565U.toml").read_bytes())
     (folder / "kernel.ptx").write_bytes(PTX.read_bytes())
-    kernels = read_kernel_profile(shipped_folder() / KERNELS / "GTX-Titan-X.toml")
-    few = replace(kernels.model, points=kernels.model.points[:3], members=kernels.model.members[:1])
-    write_kernel_profile(replace(kernels, model=few), folder / "kernel.toml")
+    titan = find_kernel_profile("GTX-Titan-X")
+    whole = kernel_model(titan)
+    few = replace(whole.model, points=whole.model.points[:3], members=whole.model.members[:1])
+    domain = Domain({"knn": replace(whole, model=few)})
+    write_profile(replace(titan, domains={"gpu": domain}), folder / "kernel.toml")
     model = network("(float[1,8] x) => (float[1,4] y) { y = MatMul(x, w) }", w=(8, 4))
     (folder / "model.onnx").write_bytes(model.SerializeToString())
     results = [logged.result(start=20 * i, basis="measured", machine_j=100.0) for i in range(2)]

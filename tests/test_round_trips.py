@@ -9,11 +9,10 @@ from tests.support import logged
 from wattprint_core.formats.run_log import read_log
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.machine import Machine
-from wattprint_modeller.methods.knn.write_profile import write_kernel_profile
 from wattprint_modeller.write_profile import write_profile
 from wattprint_models.profiles.profile import Domain, LinearModel, Profile, TotalError, read_profile
-from wattprint_models.ptx.kernel_profile import KernelProfile, read_kernel_profile
 from wattprint_models.ptx.knn import ClockLevel, GpuDevice, KnnModel, KnnSettings
+from wattprint_models.ptx.power import KernelPowerModel
 
 few = settings(max_examples=20, suppress_health_check=list(HealthCheck))
 # The writers of TOML put lists on one line, which must not touch text that looks like a list.
@@ -42,10 +41,8 @@ profiles = st.builds(
     totals=tables(st.builds(TotalError, amounts, amounts)),
     holds_for=st.none() | tables(rows(texts)),
 )
-kernel_profiles = st.builds(
-    KernelProfile,
-    name=texts,
-    credit=st.none() | texts,
+kernel_models = st.builds(
+    KernelPowerModel,
     workloads=st.integers(0, 999),
     interval_factor=factors,
     **dict.fromkeys(("held_out_error", "mean_error", "max_error"), amounts),
@@ -72,10 +69,11 @@ def test_a_profile(tmp_path, profile):
 
 
 @few
-@given(kernel_profiles)
-def test_a_kernel_profile(tmp_path, profile):
-    write_kernel_profile(profile, tmp_path / "k.toml")
-    assert read_kernel_profile(tmp_path / "k.toml") == profile
+@given(texts, st.none() | texts, kernel_models)
+def test_a_kernel_profile(tmp_path, name, credit, model):
+    profile = Profile(name, Machine(name), {"gpu": Domain({"knn": model})}, credit=credit)
+    write_profile(profile, tmp_path / "k.toml")
+    assert read_profile(tmp_path / "k.toml") == profile
 
 
 @few

@@ -10,6 +10,7 @@ from wattprint_core import serialization
 from wattprint_core.notice import Notice
 from wattprint_modeller.prepare.load_bundles import Calibration, load_bundles
 from wattprint_models.profiles.profile import Profile
+from wattprint_report.terminal import warn
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def by_default(bundles: list[Path], name: str | None, max_error: float | None) -
     from wattprint_modeller.diagnostics.review import review
     from wattprint_modeller.ops.build_hooks import add_ops_hint, for_profile
 
-    calibration = load_bundles(bundles)
+    calibration = _load(bundles)
     built = build(for_profile(calibration), name=name, max_error=max_error)
     built = add_ops_hint(built, calibration)
     reviewed = review(calibration, built)
@@ -45,16 +46,16 @@ def by_default(bundles: list[Path], name: str | None, max_error: float | None) -
 
         return build_report(calibration, built, reviewed)
 
-    notices = [Notice(finding.check, str(finding)) for finding in reviewed.findings]
+    notices = [finding.notice for finding in reviewed.findings]
     show = partial(print_build, built)
-    return BuildOutput(built.profile, _notices(calibration), notices, show, data, page)
+    return BuildOutput(built.profile, calibration.notices, notices, show, data, page)
 
 
 def by_thesis(bundles: list[Path], name: str | None, remove_outliers: bool) -> BuildOutput:
     from wattprint_modeller.cli.thesis_output import print_thesis, thesis_json
     from wattprint_modeller.methods.thesis import build_thesis
 
-    calibration = load_bundles(bundles)
+    calibration = _load(bundles)
     thesis = build_thesis(calibration, name=name, remove_outliers=remove_outliers)
 
     def page() -> str:
@@ -63,18 +64,22 @@ def by_thesis(bundles: list[Path], name: str | None, remove_outliers: bool) -> B
         return thesis_report(calibration, thesis)
 
     show, data = partial(print_thesis, thesis), partial(thesis_json, thesis)
-    return BuildOutput(thesis.profile, _notices(calibration), thesis.notices, show, data, page)
+    return BuildOutput(thesis.profile, calibration.notices, thesis.notices, show, data, page)
 
 
 def by_knn(bundles: list[Path], name: str | None, max_error: float | None) -> BuildOutput:
     from wattprint_modeller.cli.knn_output import knn_json, print_knn
     from wattprint_modeller.methods.knn.build_profile import build
 
-    calibrations = [load_bundles([path]) for path in bundles]  # they may be of different GPUs
+    calibrations = [_load([path]) for path in bundles]  # they may be of different GPUs
     built = build(calibrations, name=name, max_error=max_error)
     show, data = partial(print_knn, built), partial(knn_json, built)
-    return BuildOutput(built.profile, _notices(*calibrations), built.notices, show, data)
+    about_bundles = [notice for calibration in calibrations for notice in calibration.notices]
+    return BuildOutput(built.profile, about_bundles, built.notices, show, data)
 
 
-def _notices(*calibrations: Calibration) -> list[Notice]:
-    return [Notice("meter_may_be_simulated", text) for c in calibrations for text in c.warnings]
+def _load(bundles: list[Path]) -> Calibration:
+    calibration = load_bundles(bundles)
+    for notice in calibration.notices:
+        warn(notice)
+    return calibration

@@ -7,7 +7,7 @@ import typer
 
 from wattprint_core import serialization
 from wattprint_core.errors import InputError
-from wattprint_core.notice import Notice, warning_fields
+from wattprint_core.notice import warning_fields
 from wattprint_core.parsing.units import parse_percent
 from wattprint_modeller.cli.options import MaxErrorOption
 from wattprint_models.profiles.profile import read_profile
@@ -47,14 +47,12 @@ def command(
         raise InputError(f"{shipped_folder()} holds no profile to check. Reinstall wattprint.")
     chosen = [(read_profile(path), path) for path in paths]
     chosen.sort(key=lambda entry: entry[0].is_for_kernels)
-    warnings = calibration.warnings if calibration else ()
-    notices = [Notice("meter_may_be_simulated", text) for text in warnings]
-    results = []
-    for profile, path in chosen:
-        for notice in mismatch(profile, calibration) if calibration else ():
-            warn(notice)
-            notices.append(notice)
-        results.append((profile.name, check_profile(profile, path, calibration, threshold)))
+    notices = list(calibration.notices) if calibration else []
+    if calibration:
+        notices += [notice for profile, _ in chosen for notice in mismatch(profile, calibration)]
+    for notice in notices:
+        warn(notice)
+    results = [(p.name, check_profile(p, path, calibration, threshold)) for p, path in chosen]
     passed = all(verdict.passed for _, verdicts in results for verdict in verdicts)
     if as_json:
         checked = [_json(*result) for result in results]

@@ -17,9 +17,9 @@ from wattprint_core.errors import InputError
 from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice
 from wattprint_modeller.diagnostics.correlation import spearman
-from wattprint_modeller.fit.results import Exclusion, Floats, Integers
+from wattprint_modeller.arrays import Floats, Integers
 from wattprint_modeller.prepare.dataset import Dataset, tabulate
-from wattprint_modeller.prepare.implausible_runs import clean
+from wattprint_modeller.prepare.implausible_runs import Exclusion, clean
 from wattprint_modeller.prepare.load_bundles import Calibration
 from wattprint_modeller.validate.held_out import rounded
 from wattprint_models.profiles.profile import Domain, Profile
@@ -102,15 +102,16 @@ def build_thesis(
     data = tabulate(cleaned.runs)
     data = data.where(data.has(FEATURES))
     if len(data.runs) < MIN_RUNS:
+        reasons = " ".join(notice.text for notice in cleaned.notices)
         advice = (
             "Measure more, or name the columns with "
             "`collector import --column instructions=HEADER --column cycles=HEADER`."
         )
         raise InputError(
             f"The thesis method needs at least {MIN_RUNS} usable runs with instructions and "
-            f"cycles, and there are {len(data.runs)}.\n{' '.join(cleaned.notes) or advice}"
+            f"cycles, and there are {len(data.runs)}.\n{reasons or advice}"
         )
-    notices = [Notice("readings_unusable", text) for text in cleaned.notes]
+    notices = list(cleaned.notices)
     if lacking := len(cleaned.runs) - len(data.runs):
         text = f"Runs left out for having no instructions or no cycles: {lacking:,}."
         notices.append(Notice("runs_left_out", text))

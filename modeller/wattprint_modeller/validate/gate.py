@@ -4,17 +4,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
 from wattprint_core.run import Run
+from wattprint_modeller.arrays import Floats
 from wattprint_modeller.prepare.dataset import Dataset, tabulate
 from wattprint_modeller.prepare.implausible_runs import clean
 from wattprint_modeller.prepare.impute_counters import join_repeats
 from wattprint_modeller.prepare.pool_short_runs import pool
 from wattprint_modeller.validate.held_out import mean_error, threshold
-from wattprint_modeller.validate.total_error import rungs_of_total
+from wattprint_modeller.validate.total_error import models_of_total
 from wattprint_models.profiles.model import Model
 from wattprint_models.profiles.profile import ROUGH_ERROR, LinearModel, Profile, TotalError
 
@@ -95,7 +95,7 @@ def _summed_models(profile: Profile) -> dict[str, dict[str, Model]]:
     """Return the model of each domain in the total, for each name that has a held-out error."""
     domains = {name: profile.domains[name] for name in boundary(profile.domains)}
     # Where a domain lacks one of the linear models, its best on the same inputs stands in.
-    names = rungs_of_total(profile) if all(d.linear_models for d in domains.values()) else {}
+    names = models_of_total(profile)
     for name, model in next(iter(domains.values())).models.items():
         if model.held_out_error is not None and all(name in d.models for d in domains.values()):
             names.setdefault(name, dict.fromkeys(domains, name))
@@ -132,7 +132,7 @@ def _error(models: Mapping[str, Model], data: Dataset) -> float | None:
     return mean_error(np.minimum(predicted_j, 1e100), measured_j[rows], data.groups)
 
 
-def _predicted_j(model: Model, data: Dataset) -> NDArray[np.float64]:
+def _predicted_j(model: Model, data: Dataset) -> Floats:
     if isinstance(model, LinearModel):  # all runs at once, since there may be 100,000
         return data.design([term for term, _ in model.terms]) @ [value for _, value in model.terms]
     runs = (

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from wattprint_modeller.fit.results import Floats, Integers
+from wattprint_modeller.arrays import Floats, Integers
 from wattprint_modeller.methods.knn.samples import KernelSample
 from wattprint_modeller.validate.held_out import mean_error
 from wattprint_models.ptx.knn import KnnModel

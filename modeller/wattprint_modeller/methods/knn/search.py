@@ -8,7 +8,7 @@ import numpy as np
 from sklearn import config_context
 from sklearn.neighbors import NearestNeighbors
 
-from wattprint_modeller.fit.results import Floats, Integers
+from wattprint_modeller.arrays import Floats, Integers
 from wattprint_models.ptx.knn import MAX_K, TIE, KnnSettings
 
 BLENDS = (0.25, 0.5, 0.75, 1.0)
