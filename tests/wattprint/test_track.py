@@ -16,8 +16,8 @@ from tests.support.work import burn
 from wattprint.tracking import sampler, window
 from wattprint.tracking.probe import Probe
 from wattprint_sensors.usage import cpu_time
-from wattprint_sensors.usage.cpu_clock import CpuClock
 from wattprint_sensors.usage.cpu_limits import allowed_cpus
+from wattprint_sensors.usage.process_tree import CpuClock
 
 BURN = "import time\nwhile time.process_time() < {}: pass"
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")

@@ -20,7 +20,7 @@ def _forwarded() -> set[int]:
     return {number for number in numbers if signal.getsignal(number) is not signal.SIG_IGN}
 
 
-class Child:
+class ChildProcess:
     """`run` returns the exit status, negative for a signal."""
 
     def __init__(self, argv: Sequence[str], *, quiet: bool) -> None:

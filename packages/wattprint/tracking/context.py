@@ -8,7 +8,6 @@ from functools import cache
 
 from wattprint.tracking.idle_power import IdlePowerCache
 from wattprint.tracking.probe import Probe
-from wattprint.tracking.process_identity import host_digest
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError, SensorError
 from wattprint_core.files import home
@@ -23,7 +22,8 @@ from wattprint_sensors.counters.backends import Counters, open_counters
 from wattprint_sensors.identity import this_machine
 from wattprint_sensors.meters.backends import combined, open_gpu_meter, open_meter
 from wattprint_sensors.meters.meter import GpuMeter, Meter
-from wattprint_sensors.usage.cpu_clock import CpuClock, has_running_children
+from wattprint_sensors.usage.process_identity import host_digest
+from wattprint_sensors.usage.process_tree import CpuClock, has_running_children
 
 _TIMES = {"wall_s": 1.0, "cpu_s": 1.0}
 _machine = cache(this_machine)

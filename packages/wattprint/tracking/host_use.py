@@ -9,11 +9,11 @@ from pathlib import Path
 
 from wattprint.tracking.context import TrackingContext, conditions
 from wattprint.tracking.interval import IntervalEnergy
-from wattprint.tracking.process_identity import digest, host_digest, lineage
 from wattprint_core.domains import boundary
 from wattprint_core.formats.tracked_result import DistributedJob, HostUse, UsageSample
 from wattprint_models.profiles.apply import charged_inputs
 from wattprint_sensors.usage.cpu_limits import quota_cpus, slurm_cpus
+from wattprint_sensors.usage.process_identity import digest, host_digest, lineage
 
 MAX_MARKS = 64
 

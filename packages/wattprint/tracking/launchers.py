@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import PurePath
 
-from wattprint.tracking.process_identity import digest
 from wattprint_core.formats.tracked_result import DistributedJob
+from wattprint_sensors.usage.process_identity import digest
 
 Environment = Mapping[str, str]
 JOB_VARIABLE = "WATTPRINT_JOB"

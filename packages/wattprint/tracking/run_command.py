@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from wattprint.tracking.child_process import Child
+from wattprint.tracking.child_process import ChildProcess
 from wattprint.tracking.context import open_context
 from wattprint.tracking.host_use import RankRecorder
 from wattprint.tracking.launchers import find_job
@@ -28,7 +28,7 @@ def run_command(
     quiet: bool = False,
 ) -> TrackedResult:
     """Run a command, with no shell, and return its result. Bad settings fail before it starts."""
-    calculator, child = CarbonCalculator(carbon), Child(argv, quiet=quiet)
+    calculator, child = CarbonCalculator(carbon), ChildProcess(argv, quiet=quiet)
     setup = open_context(profile, host_cpus, launched=True)
     rank = RankRecorder(job, lambda: child.cpu_ids) if (job := find_job()) else None
     opened: list[Window] = []

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from wattprint.runlog import writer
 from wattprint.tracking.context import TrackingContext, context_key, open_context
-from wattprint.tracking.sigterm import Termination
+from wattprint.tracking.sigterm import SigtermHandler
 from wattprint.tracking.window import Window
 from wattprint_core.errors import WattprintError
 from wattprint_core.formats.tracked_result import TrackedResult
@@ -28,7 +28,7 @@ LINGER_S = 30.0
 
 class Sampler:
     def __init__(self) -> None:
-        self._termination = Termination(self._save_terminated)
+        self._sigterm = SigtermHandler(self._save_terminated)
         self._reset()
 
     def _reset(self) -> None:
@@ -47,21 +47,21 @@ class Sampler:
                 return action()
             finally:
                 self._depth -= 1
-                if self._termination.pending:
-                    self._termination.finish()
+                if self._sigterm.pending:
+                    self._sigterm.finish()
 
     def setup(self, profile: str | None, host_cpus: int | None) -> TrackingContext:
         """For a window in this process. Call it guarded, together with `add`."""
         key = context_key(profile, host_cpus)
         if key not in self._setups:
-            self._termination.install()
+            self._sigterm.install()
             own = self._ensure_thread().native_id or 0
             self._setups[key] = open_context(profile, host_cpus, launched=False, skip_threads=[own])
         return self._setups[key]
 
     def add(self, window: Window, *, catch_sigterm: bool = True) -> Window:
         if catch_sigterm:
-            self._termination.install()
+            self._sigterm.install()
         self._ensure_thread()
         self._windows.append(window)
         return window
@@ -101,7 +101,7 @@ class Sampler:
                     writer.discard_checkpoint(window.id, window.log)
         finally:
             if not self._windows and status != "terminated":
-                self._termination.remove()
+                self._sigterm.remove()
         return window.final
 
     def _older(self, window: Window) -> Window | None:
@@ -140,7 +140,7 @@ class Sampler:
         while True:
             until_tick_s = max(next_tick_s - time.monotonic(), 0.001)
             try:
-                self._termination.sleep(min(until_tick_s, self.guarded(self._poll)))
+                self._sigterm.sleep(min(until_tick_s, self.guarded(self._poll)))
             except Exception:  # as when the job has closed the pipe: never spin
                 time.sleep(until_tick_s)
             if time.monotonic() < next_tick_s:
@@ -169,7 +169,7 @@ class Sampler:
         """Whether the thread is still needed."""
         if not self._windows and time.monotonic() - self._last_active_s > LINGER_S:
             self._close_sensors()
-            if not self._termination.installed:  # only the main thread can remove the handler
+            if not self._sigterm.installed:  # only the main thread can remove the handler
                 self._thread = None
                 return False
         snapshots = {}
@@ -204,15 +204,15 @@ class Sampler:
 
     def follow_forks(self) -> None:
         os.register_at_fork(
-            before=self._termination.before_fork,
-            after_in_parent=self._termination.after_fork_in_parent,
+            before=self._sigterm.before_fork,
+            after_in_parent=self._sigterm.after_fork_in_parent,
             after_in_child=self._after_fork,
         )
 
     def _after_fork(self) -> None:
         self._reset()
         with suppress(Exception):
-            self._termination.after_fork_in_child()
+            self._sigterm.after_fork_in_child()
 
 
 def _with_carbon(window: Window, result: TrackedResult, wait: bool) -> TrackedResult:

@@ -18,7 +18,7 @@ from signal import SIGTERM
 from typing import Any
 
 
-class Termination:
+class SigtermHandler:
     def __init__(self, save: Callable[[], bool]) -> None:
         """`save` returns False if it interrupted tracking code, which must then call `finish`."""
         self._save = save

@@ -12,7 +12,6 @@ from wattprint.tracking.context import TrackingContext
 from wattprint.tracking.host_use import RankRecorder
 from wattprint.tracking.interval import IntervalEnergy
 from wattprint.tracking.probe import Snapshot
-from wattprint.tracking.process_identity import host_digest, lineage
 from wattprint.tracking.steps import Steps
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.domains import boundary
@@ -20,6 +19,7 @@ from wattprint_core.estimate import total
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.notice import Notice, warning_fields
 from wattprint_models.reconcile import disagreement, disagreement_notices
+from wattprint_sensors.usage.process_identity import host_digest, lineage
 
 MIN_INTERVAL_S = 1.0
 GRID_PERIOD_S = 300
