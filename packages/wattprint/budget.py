@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from wattprint_core.estimate import Estimate
+from wattprint_core.notice import Notice
 from wattprint_core.option_names import bad_option
 from wattprint_core.parsing.units import GRAMS, JOULES, read_amount
 from wattprint_report import units
@@ -13,18 +14,22 @@ _ENERGY = JOULES | {"k": 1e3, "M": 1e6}
 
 @dataclass(frozen=True)
 class Budget:
+    """A limit in joules or, if `is_carbon`, in grams of CO2e."""
+
     limit: float
     is_carbon: bool
 
-    def excess(self, result: Estimate) -> str | None:
-        """How the central figure passes the limit, in words, or None if it does not."""
+    def excess(self, result: Estimate) -> Notice | None:
+        """Return a warning if the central figure is above the limit, or is not known."""
         spent = result.co2e_g if self.is_carbon else result.energy_j
         if spent is None:
-            return "The budget is not met: the job has no carbon figure to hold against it."
-        if spent <= self.limit:
+            text = "The budget is not met: the job has no carbon figure to hold against it."
+        elif spent > self.limit:
+            words, suffix = (units.grams, " CO2e") if self.is_carbon else (units.joules, "")
+            text = f"Over budget: {words(spent, 3)}{suffix} against {words(self.limit, 3)}{suffix}."
+        else:
             return None
-        words, suffix = (units.grams, " CO2e") if self.is_carbon else (units.joules, "")
-        return f"Over budget: {words(spent, 3)}{suffix} against {words(self.limit, 3)}{suffix}."
+        return Notice("over_budget", text)
 
 
 def parse_budget(text: str) -> Budget:

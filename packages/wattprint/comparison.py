@@ -1,4 +1,4 @@
-"""Two commands, run in pairs: their difference, and how sure it is. Pure arithmetic."""
+"""Comparing two commands from paired runs: their difference, and its confidence interval."""
 
 import math
 import statistics
@@ -10,6 +10,7 @@ from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Basis, Estimate, weakest
 from wattprint_core.notice import Notice, warning_fields
+from wattprint_core.option_names import option
 from wattprint_core.statistics import student_t
 
 FORMAT_MAJOR = 1
@@ -17,24 +18,25 @@ CONFIDENCE = 0.95
 MIN_PAIRS = 2
 SHORT_S = 0.1
 
-Pair = tuple[Estimate, Estimate]
-
 
 @dataclass(frozen=True)
 class PairedDifference:
+    """One figure of commands A and B, as geometric means, so that b / a − 1 is `change`."""
+
     a: float
     b: float
-    """Geometric means, so that b / a − 1 is `change`."""
     change: float
     low: float
     high: float
     """The confidence interval of `change`, from the variation between pairs."""
     verdict: Literal["less", "more", "unclear"]
-    """B, against A."""
+    """How B compares with A."""
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """The differences between two commands, as `estimate compare` gives them."""
+
     pairs: int
     confidence: float
     energy_j: PairedDifference
@@ -53,28 +55,28 @@ class Comparison:
 
 
 def order(pair_index: int) -> tuple[int, int]:
-    """A B, then B A: a machine that warms up, or a cache left behind, then favours neither."""
+    """Return A B, then B A, so that a warming machine or a cache left behind favours neither."""
     return (1, 0) if pair_index % 2 else (0, 1)
 
 
-def compare(pairs: Sequence[Pair]) -> Comparison:
+def compare(pairs: Sequence[tuple[Estimate, Estimate]]) -> Comparison:
     if len(pairs) < MIN_PAIRS:
         raise InputError(f"A comparison needs {MIN_PAIRS} runs of each command, or more.")
     results = [result for pair in pairs for result in pair]
     if not all(result.energy_j > 0 and _wall_s(result) > 0 for result in results):
         raise InputError("A run was too short to show any energy. Give the commands more work.")
 
-    def of(figure: Callable[[Estimate], float]) -> PairedDifference:
+    def compared(figure: Callable[[Estimate], float]) -> PairedDifference:
         return difference([figure(a) for a, _ in pairs], [figure(b) for _, b in pairs])
 
-    energy = of(lambda result: result.energy_j)
+    energy = compared(lambda result: result.energy_j)
     return Comparison(
         pairs=len(pairs),
         confidence=CONFIDENCE,
         energy_j=energy,
-        wall_s=of(_wall_s),
-        energy_delay_js=of(lambda result: result.energy_j * _wall_s(result)),
-        co2e_g=of(lambda r: r.co2e_g or 0) if all(r.co2e_g for r in results) else None,
+        wall_s=compared(_wall_s),
+        energy_delay_js=compared(lambda result: result.energy_j * _wall_s(result)),
+        co2e_g=compared(lambda r: r.co2e_g or 0) if all(r.co2e_g for r in results) else None,
         basis=weakest(result.basis for result in results),
         boundaries=tuple(sorted({"+".join(result.boundary) for result in results})),
         **warning_fields(_cautions(results, energy)),
@@ -82,7 +84,7 @@ def compare(pairs: Sequence[Pair]) -> Comparison:
 
 
 def difference(a: Sequence[float], b: Sequence[float]) -> PairedDifference:
-    """Student's interval on each pair's log ratio, in which what slows both runs cancels."""
+    """Take Student's interval of the pairs' log ratios, in which what slows both runs cancels."""
     ratios = [math.log(y / x) for x, y in zip(a, b, strict=True)]
     mean = statistics.fmean(ratios)
     margin = (
@@ -104,37 +106,30 @@ def _wall_s(result: Estimate) -> float:
 
 def _cautions(results: Sequence[Estimate], energy: PairedDifference) -> Iterator[Notice]:
     if len(boundaries := {"+".join(result.boundary) for result in results}) > 1:
-        yield (
-            Notice(
-                "mixed_boundaries",
-                f"This comparison mixes boundaries ({', '.join(sorted(boundaries))}), so its runs "
-                "cover different parts of the machine. Run it again, or choose one with --profile.",
-            )
+        yield Notice(
+            "mixed_boundaries",
+            f"This comparison mixes boundaries ({', '.join(sorted(boundaries))}), so its runs "
+            "cover different parts of the machine. Run it again, or choose one with "
+            f"{option('profile')}.",
         )
     if len(bases := {result.basis for result in results}) > 1:
-        yield (
-            Notice(
-                "mixed_bases",
-                f"This comparison mixes bases ({', '.join(sorted(bases))}), which can differ by "
-                "more than the commands do. Run it again on a quiet machine.",
-            )
+        yield Notice(
+            "mixed_bases",
+            f"This comparison mixes bases ({', '.join(sorted(bases))}), which can differ by "
+            "more than the commands do. Run it again on a quiet machine.",
         )
     error = statistics.median(result.high_j / result.energy_j for result in results)
     if energy.verdict != "unclear" and abs(math.log1p(energy.change)) < math.log(max(error, 1)):
-        yield (
-            Notice(
-                "within_model_error",
-                "The difference in energy is repeatable, but within the error of each estimate. "
-                "It holds as far as both commands do the same kind of work, so that their errors "
-                "cancel. A meter, on a machine that does nothing else, would settle it.",
-            )
+        yield Notice(
+            "within_model_error",
+            "The difference in energy is repeatable, but within the error of each estimate. "
+            "It holds as far as both commands do the same kind of work, so that their errors "
+            "cancel. A meter, on a machine that does nothing else, would settle it.",
         )
     if min(statistics.median(map(_wall_s, results[side::2])) for side in (0, 1)) < SHORT_S:
-        yield (
-            Notice(
-                "runs_too_short",
-                f"A command takes under {SHORT_S:g} s, so starting it is much of what was "
-                "compared. Give it more work.",
-            )
+        yield Notice(
+            "runs_too_short",
+            f"A command takes under {SHORT_S:g} s, so starting it is much of what was "
+            "compared. Give it more work.",
         )
     yield from dict.fromkeys(notice for result in results[:2] for notice in result.notices)

@@ -49,9 +49,8 @@ def test_energy_time_and_their_product():
 
 def test_cautions():
     pair = (result("a", 100, end=0.01), result("b", {"system": 110}, basis="prior"))
-    text = " ".join(compare([pair, pair]).warnings)
-    for words in ("mixes boundaries", "mixes bases", "within the error", "under 0.1 s"):
-        assert words in text
+    codes = ("mixed_boundaries", "mixed_bases", "within_model_error", "runs_too_short")
+    assert compare([pair, pair]).warning_codes == codes
 
 
 @posix
@@ -89,12 +88,12 @@ def test_an_interrupted_comparison_reports_its_complete_pairs(tmp_path):
 @pytest.mark.parametrize(
     ("second", "message"),
     [
-        ("false", "Command B (false) failed with status 1"),
-        ("no-such-program", "Begin each command with a program"),
-        (" ", "is empty"),
+        ("false", "B (false) failed with status 1"),
+        ("no-such-program", "'no-such-program'"),
+        (" ", "empty"),
         ("echo 'open", "no closing quotation"),
         ("echo a | wc", "'sh -c \"echo a | wc\"'"),
-        ("THREADS=1 true", "needs a shell"),
+        ("THREADS=1 true", "'THREADS='"),
     ],
 )
 def test_bad_commands(second, message):

@@ -55,8 +55,13 @@ def test_signal_dispositions_and_descriptors_are_inherited():
     [("exit 0", "1MJ", 0), ("exit 0", "0J", 1), ("exit 3", "0J", 3), ("kill -9 $$", "0g", -9)],
 )
 def test_a_budget_exits_1_but_the_commands_failure_wins(script, budget, status):
-    done = run("--budget", budget, "--", "sh", "-c", script)
-    assert (done.returncode, "Over budget" in done.stderr) == (status, budget != "1MJ")
+    done = run("--budget", budget, "--json", "--", "sh", "-c", script)
+    is_over = "over_budget" in json.loads(done.stderr)["warning_codes"]
+    assert (done.returncode, is_over) == (status, budget != "1MJ")
+
+
+def test_the_text_cites_the_budget_that_was_exceeded():
+    assert "against 0 J" in run("--budget", "0J", "true").stderr
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT, signal.SIGUSR1])
@@ -147,12 +152,12 @@ def test_the_label_names_the_script_and_no_other_argument(tmp_path):
 
 
 def test_a_carbon_budget_is_not_met_without_a_carbon_figure():
-    assert "no carbon figure" in Budget(10, True).excess(SimpleNamespace(co2e_g=None))
+    assert Budget(10, True).excess(SimpleNamespace(co2e_g=None)).code == "over_budget"
 
 
 def test_a_missing_program_is_an_error_and_is_not_logged(home):
     done = run("--", "no-such-program")
-    assert (done.returncode, "Cannot run 'no-such-program'" in done.stderr) == (2, True)
+    assert (done.returncode, "'no-such-program'" in done.stderr) == (2, True)
     assert not (home / "runs.jsonl").exists()
 
 
@@ -175,5 +180,6 @@ def test_budgets(text, budget):
 
 @pytest.mark.parametrize("text", ["-1J", "5kW", "2mj", "J", "5 J CO2e", "1,500J"])
 def test_unclear_budgets(text):
-    with pytest.raises(InputError, match="budget"):
+    with pytest.raises(InputError, match="budget") as caught:
         parse_budget(text)
+    assert caught.value.fields == ("budget",)

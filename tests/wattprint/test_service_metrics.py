@@ -7,11 +7,12 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.profiles import model, write_profile
+from tests.support.usage import ScriptedUsage
 from wattprint.service.metrics import exposition
 from wattprint.service.monitor import Monitor
-from wattprint.tracking import probe
 from wattprint.tracking.context import TrackingContext
-from wattprint.tracking.idle_power import IdlePowerCache
+from wattprint.tracking.meter_attribution import MeterAttribution
+from wattprint.tracking.probe import Probe
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.machine import Machine
@@ -22,8 +23,10 @@ HOST = Machine("host", "Intel Xeon Gold 6130", logical_cpus=8, virtual=False)
 GUEST = replace(HOST, logical_cpus=2, virtual=True)
 
 
-class Scripted:
+class Scripted(ScriptedUsage):
     """A machine whose host draws 20 W idle and 12 W a busy CPU."""
+
+    has_neighbours = False
 
     def __init__(self, folder, machine, metered, domain, carbon):
         self.now_s, self.busy_s, self.meter_j = 0.0, 1000.0, dict.fromkeys(metered, 0.0)
@@ -31,18 +34,23 @@ class Scripted:
         profile = read_profile(
             write_profile(folder / "p.toml", models, machine=HOST, domain=domain)
         )
-        choice = choose_profile(machine, profile=profile, host_cpus=8)
-        meter = SimpleNamespace(read_j=lambda: dict(self.meter_j)) if metered else None
-        idle = IdlePowerCache(folder / "idle", choice) if set(metered) - {"gpu"} else None
-        gpu = SimpleNamespace(sharing=lambda: "others use it", notices=())
-        sensors = probe.Probe(lambda _: self.busy_s + 0, None, meter)
-        self.setup = TrackingContext(
-            machine, choice, None, sensors, idle, "gpu" in metered and gpu, ()
-        )
-        self.calculator = CarbonCalculator(CarbonOptions(**{"intensity": 360, **carbon}))
+        match = choose_profile(machine, profile=profile, host_cpus=8)
+        self.allowed_cpus = lambda: machine.logical_cpus
+        meter = meters = None
+        if metered:
+            meter = SimpleNamespace(read_j=lambda: dict(self.meter_j), domains=metered, notices=())
+            meter.sharing = lambda: "others use it"
+            cpu_and_gpu = (None, meter) if "gpu" in metered else (meter, None)
+            meters = MeterAttribution(machine, match, *cpu_and_gpu)
+        context = TrackingContext(machine, match, None, Probe(self, None, meter), meters, ())
+        calculator = CarbonCalculator(CarbonOptions(**{"intensity": 360, **carbon}))
+        self.monitor = Monitor(context, calculator)
+
+    def cpu_s(self, thorough):
+        return float(self.busy_s)
 
     def run(self, wall_s, cpu_s, **meter_j):
-        self.now_s, self.busy_s = self.now_s + wall_s, self.busy_s + cpu_s
+        self.work(wall_s, cpu_s)
         for name, joules in meter_j.items():
             self.meter_j[name] += joules
         self.monitor.advance()
@@ -50,20 +58,17 @@ class Scripted:
     def read(self, name):
         families = text_string_to_metric_families(exposition(self.monitor).decode())
         return {
-            " ".join(filter(None, map(each.labels.get, ("domain", "basis")))): each.value
+            " ".join(filter(None, map(sample.labels.get, ("domain", "basis")))): sample.value
             for family in families
-            for each in family.samples
-            if each.name == f"wattprint_{name}"
+            for sample in family.samples
+            if sample.name == f"wattprint_{name}"
         }
 
 
 @pytest.fixture
-def machine(tmp_path, monkeypatch):
+def machine(tmp_path):
     def make(kind=HOST, metered=(), domain="package", **carbon):
-        made = Scripted(tmp_path, kind, metered, domain, carbon)
-        monkeypatch.setattr(probe, "time", SimpleNamespace(perf_counter=lambda: made.now_s))
-        made.monitor = Monitor(made.setup, made.calculator)
-        return made
+        return Scripted(tmp_path, kind, metered, domain, carbon)
 
     return make
 

@@ -12,12 +12,12 @@ import pytest
 import wattprint
 from tests.support.logged import logged
 from tests.support.profiles import model, write_profile
+from tests.support.usage import scripted
 from tests.support.work import burn
-from wattprint.tracking import sampler, window
-from wattprint.tracking.probe import Probe
+from wattprint.tracking import window
 from wattprint_sensors.usage import cpu_time
 from wattprint_sensors.usage.cpu_limits import allowed_cpus
-from wattprint_sensors.usage.process_tree import CpuClock
+from wattprint_sensors.usage.source import open_source
 
 BURN = "import time\nwhile time.process_time() < {}: pass"
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
@@ -49,7 +49,7 @@ def test_another_cpus_profile_makes_no_claim_to_be_calibrated(tmp_path):
     result = wattprint.track(profile=path).start().stop()
     assert (result.basis, result.profile) == ("prior", "other")
     assert result.domains["package"].held_out_error is None
-    assert "does not count as calibrated" in result.warnings[0]
+    assert result.warning_codes[0] == "profile_of_other_cpu"
 
 
 def test_threads_and_children_count_alive_or_gone():
@@ -71,9 +71,9 @@ def test_threads_and_children_count_alive_or_gone():
 def test_work_done_while_the_children_are_counted_is_not_counted_twice(monkeypatch):
     read, work_s = cpu_time._linux_cpu_s, iter([0, 0.1, 0, 0.1])
     monkeypatch.setattr(cpu_time, "_linux_cpu_s", lambda pid: burn(next(work_s, 0)) or read(pid))
-    clock = CpuClock(children_only=True)
+    source = open_source("command")
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE):
-        readings_s = [clock(thorough=True) for _ in range(5)]
+        readings_s = [source.cpu_s(thorough=True) for _ in range(5)]
     assert readings_s[-1] - readings_s[0] < 0.05
 
 
@@ -112,25 +112,26 @@ def test_an_exception_passes_through_and_the_result_is_saved():
 
 
 @pytest.mark.parametrize(
-    ("settings", "warning"),
+    ("settings", "code", "cited"),
     [
-        ({"region": "Atlantis"}, "No carbon figure"),
-        ({"profile": "nothing"}, "No profile is named"),
-        ({"host_cpus": -1}, "host_cpus is -1"),
-        ({"log": os.devnull + "/runs.jsonl"}, "not in the run log"),
+        ({"region": "Atlantis"}, "carbon_missing", "Atlantis"),
+        ({"profile": "nothing"}, "defaults_used", "nothing"),
+        ({"host_cpus": -1}, "defaults_used", "host_cpus"),
+        ({"log": os.devnull + "/runs.jsonl"}, "log_unwritable", "runs.jsonl"),
     ],
 )
-def test_a_bad_setting_is_a_warning_and_never_raises(settings, warning):
+def test_a_bad_setting_is_a_warning_and_never_raises(settings, code, cited):
     with wattprint.track(**settings) as run:
         pass
     assert run.result.energy_j > 0
-    assert any(warning in text for text in run.result.warnings)
+    assert cited in run.result.warnings[run.result.warning_codes.index(code)]
     assert (run.result.co2e_g is None) == ("region" in settings)
 
 
 def test_a_failing_sensor_never_raises(monkeypatch, capfd):
+    usage = scripted(monkeypatch)
     with wattprint.track() as run:
-        monkeypatch.setattr(Probe, "snapshot", lambda *args, **kwargs: 1 / 0)
+        usage.cpu_s = lambda thorough: 1 / 0
         with run.step():
             pass
     assert (run.result, capfd.readouterr()) == (None, ("", ""))
@@ -175,6 +176,14 @@ def test_decorators_last_as_long_as_the_work():
     assert all(r["inputs"]["wall_s"] >= 0.029 and r["status"] == "completed" for r in results)
 
 
+def test_one_tracker_labels_each_function_that_it_decorates_and_then_none():
+    tracker = wattprint.track()
+    tracker(min)(1, 2)
+    tracker(max)(1, 2)
+    tracker.start().stop()
+    assert [result["label"] for result in logged()] == ["min", "max", ""]
+
+
 def test_nested_and_overlapping_windows_are_summed_once(own_profile, tmp_path):
     whole = wattprint.track(log=False).start()
     first = wattprint.track("first").start()
@@ -193,13 +202,13 @@ def test_nested_and_overlapping_windows_are_summed_once(own_profile, tmp_path):
     assert sum(r["energy_j"] for r in results) > 1.2 * once_j
 
 
-def test_a_stop_prices_two_windows_however_many_are_open(own_profile, monkeypatch):
+def test_a_stop_evaluates_two_windows_however_many_are_open(own_profile, monkeypatch):
+    scripted(monkeypatch)
     runs = [wattprint.track().start() for _ in range(50)]
-    priced, price = [], window.attribute_energy
-    monkeypatch.setattr(sampler.SAMPLER, "_tick", lambda: True)
-    monkeypatch.setattr(window, "attribute_energy", lambda *args: priced.append(1) or price(*args))
+    calls, real = [], window.attribute_energy
+    monkeypatch.setattr(window, "attribute_energy", lambda *args: calls.append(1) or real(*args))
     results = [run.stop() for run in runs]
-    assert len(priced) == 2 * 50 - 1
+    assert len(calls) == 2 * 50 - 1
     assert [list(r.shared_j) for r in results] == [[], *([r.id] for r in results[:-1])]
 
 

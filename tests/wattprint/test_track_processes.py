@@ -155,11 +155,11 @@ def test_terminating_a_child_at_its_birth_spares_the_parent(job):
 
 def test_sigterm_during_the_last_stop_still_kills(job):
     process = job("""
-        from wattprint.runlog import writer as writing
+        from wattprint.runlog import writer
         from wattprint.tracking.sigterm import SigtermHandler
-        SigtermHandler.sleep = lambda self, seconds: time.sleep(seconds)  # the sampler wakes too late
-        append = writing.append
-        writing.append = lambda *args: (os.kill(os.getpid(), signal.SIGTERM), append(*args))
+        SigtermHandler.sleep = lambda self, seconds: time.sleep(seconds)  # it wakes too late
+        append = writer.append
+        writer.append = lambda *args: (os.kill(os.getpid(), signal.SIGTERM), append(*args))
         wattprint.track('a').start().stop()
         print('survived')
     """)

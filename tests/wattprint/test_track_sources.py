@@ -1,6 +1,5 @@
 """Which source tracking takes, and whose joules a meter's are."""
 
-import os
 import subprocess
 import sys
 import time
@@ -14,12 +13,25 @@ from hypothesis import strategies as st
 import wattprint
 from tests.support.meter import simulated_meter
 from tests.support.profiles import model, write_profile
-from wattprint.tracking import context, probe, tracker
+from tests.support.usage import ScriptedUsage, scripted, track_instead
+from wattprint.tracking import context, probe
 from wattprint_core.energy import Power
 from wattprint_models.meter_share import job_share_of_reading
+from wattprint_sensors.counters import backends
 from wattprint_sensors.identity import this_machine
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+
+
+class ThisProcessAlone(ScriptedUsage):
+    def clock_s(self):
+        return time.perf_counter()
+
+    def cpu_s(self, thorough):
+        return time.process_time()
+
+    def counter_scope(self):
+        return None
 
 
 @pytest.fixture
@@ -28,14 +40,13 @@ def meter(tmp_path, monkeypatch):
     neighbours = []
 
     def busy_s():
-        return time.process_time() + sum(sum(each.cpu_times()[:2]) for each in neighbours)
+        return time.process_time() + sum(sum(other.cpu_times()[:2]) for other in neighbours)
 
     monkeypatch.setattr(probe, "machine_busy_s", busy_s)
-    monkeypatch.setattr(tracker, "_allowed_cpus", os.cpu_count)
     with simulated_meter(tmp_path / "sys") as simulated:
         monkeypatch.setenv("WATTPRINT_SYSFS", str(simulated.root))
         # The simulated meter is this process's child, but no part of the job.
-        monkeypatch.setattr(context, "CpuClock", lambda **_: lambda thorough: time.process_time())
+        track_instead(ThisProcessAlone(), monkeypatch)
         yield SimpleNamespace(law=simulated, neighbours=neighbours)
 
 
@@ -57,7 +68,7 @@ def _times(result):
     return {name: result.inputs[name] for name in ("wall_s", "cpu_s")}
 
 
-def test_a_sleeping_job_is_not_charged_for_a_busy_neighbour(meter):
+def test_a_sleeping_job_takes_no_part_of_a_busy_neighbour(meter):
     alone = nap(1.5)
     with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as neighbour:
         meter.neighbours.append(psutil.Process(neighbour.pid))
@@ -77,7 +88,7 @@ def test_a_stale_profile_shows(meter, own_profile):
     result = nap(1.1)
     assert (result.basis, result.profile) == ("measured", "mine")
     assert result.disagreement["package"] == pytest.approx(1, abs=0.25)
-    assert "stale" in result.warnings[0]
+    assert result.warning_codes[0] == "profile_disagrees_with_meter"
 
 
 @given(
@@ -102,22 +113,19 @@ class Scripted:
     domains = ("package",)
 
     def __init__(self, monkeypatch, *, meter, counters):
-        self.wall_s = self.cpu_s = self.package_j = self.cycles = 0.0
-        monkeypatch.setattr(probe, "time", SimpleNamespace(perf_counter=lambda: self.wall_s))
-        monkeypatch.setattr(probe, "machine_busy_s", lambda: self.cpu_s)
-        monkeypatch.setattr(context, "CpuClock", lambda **_: lambda thorough: self.cpu_s)
-        monkeypatch.setattr(context, "has_running_children", lambda: False)
-        monkeypatch.setattr(context, "_open_counters", lambda *_: self if counters else None)
-        monkeypatch.setattr(tracker, "_allowed_cpus", os.cpu_count)
-        monkeypatch.setattr(tracker.SAMPLER, "_tick", lambda: True)
+        self.usage, self.package_j, self.cycles = scripted(monkeypatch), 0.0, 0.0
+        if counters:
+            monkeypatch.setattr(backends, "open_counters", lambda *args, **options: self)
+        else:
+            self.usage.counter_scope = lambda: None
         if meter:
             monkeypatch.setattr(context, "open_meter", lambda: self)
 
-    def work(self, run, seconds, *, watts=0, hertz=0):
-        self.wall_s, self.cpu_s = self.wall_s + seconds, self.cpu_s + seconds
+    def work(self, seconds, *, watts=0, hertz=0):
+        self.usage.work(seconds, seconds)
         self.package_j += watts * seconds
         self.cycles += hertz * seconds
-        run._window.advance(run._window.setup.probe.snapshot())
+        self.usage.tick()
 
     def read_j(self):
         return {"package": self.package_j}
@@ -141,16 +149,16 @@ COUNTED = {"ins-cyc": model({"cycles": 1e-8, "instructions": 1e-8}, error=0.03)}
 
 
 @pytest.mark.parametrize(
-    ("counters", "hertz", "rung", "energy_j"),
+    ("counters", "hertz", "name", "energy_j"),
     [(True, 2e9, "ins-cyc", 80), (False, 0, "time", 64), (True, 1e3, "time", 64)],
 )
-def test_counters_are_used_where_they_work(home, monkeypatch, counters, hertz, rung, energy_j):
+def test_counters_are_used_where_they_work(home, monkeypatch, counters, hertz, name, energy_j):
     install(home, TIME | COUNTED)
     machine = Scripted(monkeypatch, meter=False, counters=counters)
     with wattprint.track() as run:
-        machine.work(run, 2, hertz=hertz)
+        machine.work(2, hertz=hertz)
     part = run.result.domains["package"]
-    assert (part.model, part.energy_j) == (rung, pytest.approx(energy_j))
+    assert (part.model, part.energy_j) == (name, pytest.approx(energy_j))
 
 
 @pytest.mark.parametrize(("counters", "basis"), [(True, "calibrated"), (False, "prior")])
@@ -158,8 +166,8 @@ def test_a_profile_that_needs_counters(home, monkeypatch, counters, basis):
     install(home, COUNTED)
     machine = Scripted(monkeypatch, meter=False, counters=counters)
     with wattprint.track() as run:
-        machine.work(run, 2, hertz=2e9)
-        machine.work(run, 2)
+        machine.work(2, hertz=2e9)
+        machine.work(2)
     assert run.result.basis == basis
     assert (run.result.energy_j == pytest.approx(160)) == counters
 
@@ -168,7 +176,7 @@ def test_a_profile_fills_in_the_domain_that_the_meter_lacks(home, monkeypatch):
     install(home, TIME, domain="dram")
     machine = Scripted(monkeypatch, meter=True, counters=False)
     with wattprint.track() as run:
-        machine.work(run, 2, watts=50)
+        machine.work(2, watts=50)
     parts = {name: (part.basis, round(part.energy_j)) for name, part in run.result.domains.items()}
     assert parts == {"package": ("measured", 100), "dram": ("calibrated", 64)}
     assert run.result.basis == "calibrated"
@@ -178,21 +186,21 @@ def test_a_meter_that_stops_is_bridged_and_never_zero(home, monkeypatch):
     install(home, TIME)
     machine = Scripted(monkeypatch, meter=True, counters=False)
     with wattprint.track() as run:
-        machine.work(run, 2, watts=50)
-        machine.work(run, 2)
+        machine.work(2, watts=50)
+        machine.work(2)
     result = run.result
     assert (result.energy_j, result.basis) == (pytest.approx(200), "calibrated")
     assert result.low_j < 200 < result.high_j
-    assert any("meter stopped" in warning for warning in result.warnings)
+    assert "meter_gap" in result.warning_codes
 
 
 def test_a_window_shorter_than_the_meters_update_uses_the_model(home, monkeypatch):
     install(home, TIME)
     machine = Scripted(monkeypatch, meter=True, counters=False)
     with wattprint.track() as run:
-        machine.work(run, 0.02)
+        machine.work(0.02)
     assert (run.result.energy_j, run.result.machine_j) == (pytest.approx(0.64), None)
-    assert "did not advance" in run.result.warnings[0]
+    assert run.result.warning_codes[0] == "meter_stalled"
 
 
 def test_steps_get_their_own_readings(monkeypatch):
@@ -200,5 +208,5 @@ def test_steps_get_their_own_readings(monkeypatch):
     with wattprint.track() as run:
         for watts in (30, 90):
             with run.step():
-                machine.work(run, 0.25, watts=watts)
+                machine.work(0.25, watts=watts)
     assert [step.energy_j for step in run.result.steps] == pytest.approx([7.5, 22.5])

@@ -1,37 +1,21 @@
 """Intervals, steps and forecasts, on a clock that the test moves."""
 
-import os
-
 import pytest
 
 import wattprint
-from wattprint.tracking import sampler, steps, window
-from wattprint.tracking.probe import Probe
+from tests.support.usage import scripted
+from wattprint.tracking import steps, window
 
 
-class Clock:
-    """Stands in for the sensors, so that a test can run hours in an instant."""
-
-    def __init__(self, run, monkeypatch):
-        self._window = run._window
-        self._now = self._window.started
-        monkeypatch.setattr(Probe, "snapshot", lambda *args, **kwargs: self._now)
-        monkeypatch.setattr(self._window, "_allowed_cpus", os.cpu_count)
-        monkeypatch.setattr(sampler.SAMPLER, "_tick", lambda: True)
-
-    def work(self, wall_s, cpu_s):
-        now = self._now
-        self._now = now._replace(monotonic_s=now.monotonic_s + wall_s, cpu_s=now.cpu_s + cpu_s)
-
-    def tick(self):
-        self._window.advance(self._now)
+@pytest.fixture
+def clock(own_profile, monkeypatch):
+    return scripted(monkeypatch)
 
 
-def test_intervals_see_the_bend_and_steps_are_cut_from_them(own_profile, monkeypatch):
+def test_intervals_see_the_knot_and_steps_are_cut_from_them(own_profile, clock):
     text = own_profile.read_text().replace("cpu_s = 12", '"min(cpu_s, 1*wall_s)" = 12')
     own_profile.write_text(text)
     with wattprint.track() as run:
-        clock = Clock(run, monkeypatch)
         with run.step("busy"):
             clock.work(2, 4)
             clock.tick()
@@ -48,9 +32,8 @@ def test_intervals_see_the_bend_and_steps_are_cut_from_them(own_profile, monkeyp
     ]
 
 
-def test_steps_nest_in_with_blocks(own_profile, monkeypatch):
+def test_steps_nest_in_with_blocks(clock):
     with wattprint.track() as run:
-        clock = Clock(run, monkeypatch)
         with run.step("epoch"):
             for _ in range(2):
                 run.step("batch")
@@ -59,9 +42,8 @@ def test_steps_nest_in_with_blocks(own_profile, monkeypatch):
     assert [round(step.energy_j) for step in run.result.steps] == [40, 20, 20]
 
 
-def test_very_many_steps_are_added_up(own_profile, monkeypatch):
+def test_very_many_steps_are_added_up(clock):
     with wattprint.track() as run:
-        clock = Clock(run, monkeypatch)
         for index in range(2000):
             run.step(f"batch {index}")
             clock.work(0.01, 0.01)
@@ -72,9 +54,9 @@ def test_very_many_steps_are_added_up(own_profile, monkeypatch):
     assert sum(step.energy_j for step in kept) == pytest.approx(run.result.energy_j)
 
 
-def test_the_forecast_leaves_out_the_warm_up(own_profile, monkeypatch):
+def test_the_forecast_leaves_out_the_warm_up(clock):
     with wattprint.track() as run:
-        clock, forecasts = Clock(run, monkeypatch), []
+        forecasts = []
         for epoch in range(10):
             with run.step("epoch"):
                 clock.work(*((30, 5) if epoch == 0 else (10, 10)))
@@ -85,9 +67,8 @@ def test_the_forecast_leaves_out_the_warm_up(own_profile, monkeypatch):
     assert forecasts[2].inputs["wall_s"] == pytest.approx(120)
 
 
-def test_uneven_steps_widen_the_forecast(own_profile, monkeypatch):
+def test_uneven_steps_widen_the_forecast(clock):
     with wattprint.track() as run:
-        clock = Clock(run, monkeypatch)
         for wall_s in (10, 5, 15, 10):
             with run.step():
                 clock.work(wall_s, 0)
@@ -96,13 +77,12 @@ def test_uneven_steps_widen_the_forecast(own_profile, monkeypatch):
     assert forecast.high_j > 1.5 * 1.2 * forecast.energy_j
 
 
-def test_carbon_follows_the_energy_through_time(own_profile, monkeypatch, tmp_path):
+def test_carbon_follows_the_energy_through_time(clock, monkeypatch, tmp_path):
     series = tmp_path / "grid.csv"
     series.write_text("time,g_per_kwh\n2026-01-01T00:00Z,100\n2026-01-01T01:00Z,500\n")
     unix_s = [1767225600.0]
     monkeypatch.setattr(window.time, "time", lambda: unix_s[0])
     with wattprint.track(series=series) as run:
-        clock = Clock(run, monkeypatch)
         for cpu_s in (0, 3600):
             clock.work(3600, cpu_s)
             unix_s[0] += 3600

@@ -1,21 +1,16 @@
-"""`estimate compare`."""
+"""`estimate compare`: run two commands in turn, and print how they differ."""
 
-import os
-import re
-import shlex
-import shutil
 import signal
 import sys
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from wattprint import settings
 from wattprint.cli.carbon_options import with_carbon_options
-from wattprint.cli.tracking_options import HostCpusOption, ProfileOption
-from wattprint.comparison import MIN_PAIRS, Comparison, PairedDifference, compare, order
+from wattprint.cli.tracking_options import HostCpusOption, LogOption, ProfileOption
+from wattprint.comparison import MIN_PAIRS, Comparison, PairedDifference, compare
 from wattprint.export.table import duration
 from wattprint.runlog.writer import default_path
 from wattprint.text.carbon import intensity_text
@@ -26,11 +21,6 @@ from wattprint_core.notice import notices_of
 from wattprint_report import units
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import note, print_json, print_table, say, warn
-
-_SIDES = "AB"
-_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", re.DOTALL)
-_SHELL_SYNTAX = re.compile(r"[|&;<>`$*]|(?<!\S)~|^\s*\w+=")
-_INTERRUPTED = 128 + signal.SIGINT
 
 
 @with_carbon_options
@@ -45,9 +35,7 @@ def command(
     ] = 1,
     profile: ProfileOption = None,
     host_cpus: HostCpusOption = None,
-    log: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The run log. Default: your own.")
-    ] = None,
+    log: LogOption = None,
     no_log: Annotated[bool, typer.Option("--no-log", help="Do not log the runs.")] = False,
     as_json: JsonFlag = False,
     *,
@@ -57,81 +45,24 @@ def command(
 
     Their standard output is discarded. No shell is involved.
     """
-    from wattprint.tracking.run_command import run_command
+    from wattprint.tracking.options import WindowOptions
+    from wattprint.tracking.run_pairs import run_pairs
+    from wattprint_carbon.calculator import CarbonCalculator
 
     if log and no_log:
         raise InputError("--log and --no-log disagree. Give one of them.")
-    texts = (first, second)
-    argvs = [_split(text) for text in texts]
-
-    def run(side: int) -> TrackedResult:
-        result = run_command(
-            argvs[side],
-            label=f"compare {_SIDES[side]}: {Path(argvs[side][0]).name}",  # arguments hold secrets
-            profile=profile or settings.default_profile(),
-            host_cpus=host_cpus,
-            carbon=carbon,
-            log=None if no_log else log or default_path(),
-            quiet=True,
-        )
-        _require_success(result, f"{_SIDES[side]} ({texts[side]})")
-        return result
-
-    pairs = _run_pairs(run, runs, warmup)
+    texts, log = (first, second), None if no_log else log or default_path()
+    profile, calculator = profile or settings.default_profile(), CarbonCalculator(carbon)
+    options = WindowOptions("", profile, host_cpus, log, calculator)
+    try:
+        pairs = run_pairs(texts, options, runs, warmup, _progress)
+    finally:
+        _progress("")
     if len(pairs) >= MIN_PAIRS:
         _show(compare(pairs), texts, pairs, as_json)
     if len(pairs) < runs:
         note(f"Interrupted after {len(pairs)} of {runs} runs of each command.")
-        raise typer.Exit(_INTERRUPTED)
-
-
-def _split(text: str) -> list[str]:
-    try:
-        argv = shlex.split(text.replace("\\", "\\\\") if os.name == "nt" else text)
-    except ValueError as error:
-        raise InputError(f"Cannot read the command {text!r}: {str(error).lower()}.") from None
-    if not argv:
-        raise InputError("A command is empty. Give two, as in 'python old.py' 'python new.py'.")
-    if syntax := _SHELL_SYNTAX.search(_QUOTED.sub("x", text)):
-        raise InputError(
-            f"{syntax[0].strip()!r} needs a shell, and commands run without one. Give it as:\n"
-            + shlex.quote('sh -c "' + re.sub(r'(["\\])', r"\\\1", text) + '"')
-        )
-    if not shutil.which(argv[0]):
-        raise InputError(
-            f"Cannot run {argv[0]!r}. Begin each command with a program: "
-            "for a script, name its interpreter."
-        )
-    return argv
-
-
-def _require_success(result: TrackedResult, name: str) -> None:
-    status = result.exit_status or 0
-    if status in (-signal.SIGINT, _INTERRUPTED):
-        raise KeyboardInterrupt
-    if status:
-        how = f"was ended by signal {-status}" if status < 0 else f"failed with status {status}"
-        raise InputError(
-            f"Command {name} {how}, so there is nothing to compare. Run it alone to see its output."
-        )
-
-
-def _run_pairs(
-    run: Callable[[int], TrackedResult], runs: int, warmup: int
-) -> list[tuple[TrackedResult, TrackedResult]]:
-    """As many as were complete at a Ctrl-C. Progress is drawn between runs, never during one."""
-    pairs = []
-    try:
-        for index in range(-warmup, runs):
-            _progress("warming up" if index < 0 else f"pair {index + 1} of {runs}")
-            results = {side: run(side) for side in order(max(index, 0))}
-            if index >= 0:
-                pairs.append((results[0], results[1]))
-    except KeyboardInterrupt:
-        pass
-    finally:
-        _progress("")
-    return pairs
+        raise typer.Exit(128 + signal.SIGINT)
 
 
 def _progress(text: str) -> None:
@@ -148,7 +79,7 @@ def _show(
     if as_json:
         sides = {
             name: {"command": texts[side], "results": [pair[side].to_dict() for pair in pairs]}
-            for side, name in enumerate(_SIDES.lower())
+            for side, name in enumerate("ab")
         }
         print_json(comparison.to_dict() | sides)
     else:
@@ -190,7 +121,7 @@ def _headline(energy: PairedDifference) -> str:
 
 
 def _signed(change: float) -> str:
-    return "+" * (change >= 0) + units.percent(change)
+    return ("+" if change >= 0 else "") + units.percent(change)
 
 
 def _interval(difference: PairedDifference) -> str:

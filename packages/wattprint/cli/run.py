@@ -1,4 +1,4 @@
-"""`estimate run`."""
+"""`estimate run`: run a command, and print its energy and carbon."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import typer
 
 from wattprint import settings
 from wattprint.cli.carbon_options import with_carbon_options
-from wattprint.cli.tracking_options import HostCpusOption, ProfileOption
+from wattprint.cli.tracking_options import HostCpusOption, LogOption, ProfileOption
 from wattprint.text.energy import result_lines
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
@@ -42,9 +42,7 @@ def command(
     output: Annotated[
         Path | None, output_option("RESULT.json", "Also write the result here.")
     ] = None,
-    log: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The run log. Default: your own.")
-    ] = None,
+    log: LogOption = None,
     no_log: Annotated[bool, typer.Option("--no-log", help="Keep it out of the run log.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
     *,
@@ -55,24 +53,25 @@ def command(
     from wattprint.runlog.writer import default_path
     from wattprint.tracking.child_process import exit_like
     from wattprint.tracking.launchers import JOB_VARIABLE
+    from wattprint.tracking.options import WindowOptions
     from wattprint.tracking.run_command import run_command
+    from wattprint_carbon.calculator import CarbonCalculator
 
     limit = None if budget is None else parse_budget(budget)
     if log and not no_log:
         _check_writable("--log", log, in_place=True)
     log = None if no_log else log or default_path()
     if output:
-        _check_output(output, log)
+        _check_writable("--output", output, in_place=False)
+        if log and output.resolve() == log.resolve():
+            raise InputError(
+                f"{output} is the run log, and would be lost. Choose another --output."
+            )
     if job:  # windows inside the command belong to it too
         os.environ[JOB_VARIABLE] = job
-    result = run_command(
-        argv,
-        label=_program_name(argv) if label is None else label,
-        profile=profile or settings.default_profile(),
-        host_cpus=host_cpus,
-        carbon=carbon,
-        log=log,
-    )
+    label = _program_name(argv) if label is None else label
+    profile, calculator = profile or settings.default_profile(), CarbonCalculator(carbon)
+    result = run_command(argv, WindowOptions(label, profile, host_cpus, log, calculator))
     status = result.exit_status or 0
     try:
         excess = limit.excess(result) if limit else None
@@ -85,9 +84,9 @@ def command(
 
 
 def _deliver(
-    result: "TrackedResult", output: Path | None, excess: str | None, as_json: bool
+    result: "TrackedResult", output: Path | None, excess: Notice | None, as_json: bool
 ) -> None:
-    data = (result.with_notices(Notice("over_budget", excess)) if excess else result).to_dict()
+    data = (result.with_notices(excess) if excess else result).to_dict()
     try:
         if output:
             write_atomic(output, json.dumps(data, indent=2) + "\n")
@@ -101,28 +100,22 @@ def _deliver(
             for notice in result.notices:
                 warn(notice)
             if excess:
-                note(excess, style="red")
+                note(excess.text, style="red")
 
 
 def _check_writable(option: str, path: Path, *, in_place: bool) -> None:
-    """Better to hear of it now than after a long job."""
+    """Refuse a path that cannot be written now, and not after a long job."""
     if path.exists() and (in_place or is_stream(path)):
         fits = not path.is_dir() and os.access(path, os.W_OK)
     else:
-        folder = next(each for each in path.resolve().parents if each.exists())
+        folder = next(parent for parent in path.resolve().parents if parent.exists())
         fits = folder.is_dir() and os.access(folder, os.W_OK)
     if not fits:
         raise InputError(f"Cannot write a file at {path}. Choose another {option}.")
 
 
-def _check_output(output: Path, log: Path | None) -> None:
-    _check_writable("--output", output, in_place=False)
-    if log and output.resolve() == log.resolve():
-        raise InputError(f"{output} is the run log, and would be lost. Choose another --output.")
-
-
 def _program_name(argv: list[str]) -> str:
-    """With the script, if it has one. Other arguments may hold secrets, so they are left out."""
+    """Name the program and any script. Other arguments may hold secrets, so they are left out."""
     words = [Path(argv[0]).name]
     rest = argv[2:] if argv[1:2] == ["-u"] else argv[1:]
     if rest[:1] == ["-m"]:

@@ -1,5 +1,6 @@
-"""The flags that commands which track a job share."""
+"""The flags that are shared by the commands which track a job."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,4 +11,7 @@ ProfileOption = Annotated[
 ]
 HostCpusOption = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Logical CPUs of a virtual machine's host.")
+]
+LogOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The run log. Default: your own.")
 ]

@@ -1,4 +1,4 @@
-"""`%load_ext wattprint`, then `%%wattprint` above a cell or `%wattprint` before a statement."""
+"""The IPython magic: `%%wattprint` tracks a cell, and `%wattprint` a statement."""
 
 import ast
 import shlex
@@ -14,11 +14,10 @@ from wattprint.tracking.tracker import Tracker, track
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonKeywords
 from wattprint_core.errors import WattprintError
+from wattprint_core.option_names import spelled_as_flags
 from wattprint_report.terminal import say, warn
 
 __all__ = ["load_ipython_extension"]
-
-_LABEL = "cell"
 
 
 def load_ipython_extension(shell: Any) -> None:
@@ -27,6 +26,8 @@ def load_ipython_extension(shell: Any) -> None:
 
 @magics_class
 class _Magics(Magics):  # type: ignore[misc]
+    """The magic that `%load_ext wattprint` adds. Like a command, it takes flags and prints."""
+
     @no_var_expand  # type: ignore[untyped-decorator]
     @line_cell_magic  # type: ignore[untyped-decorator]
     def wattprint(self, line: str, cell: str | None = None) -> Any:
@@ -68,17 +69,18 @@ def _read_options(line: str) -> tuple[Tracker, str | None]:
         options = vars(parser.parse_args(shlex.split(line, comments=True)))
         # A person is at the keyboard, so a slip is refused before the cell has run.
         carbon = {name: options[name] for name in CarbonKeywords.__optional_keys__}
-        CarbonCalculator(settings.carbon_options(**carbon))
+        with spelled_as_flags({}):
+            CarbonCalculator(settings.carbon_options(**carbon))
     except (ValueError, WattprintError) as error:
         raise UsageError(str(error)) from None
-    label, variable = " ".join(options.pop("label")) or _LABEL, options.pop("variable")
+    label, variable = " ".join(options.pop("label")) or "cell", options.pop("variable")
     if variable and not variable.isidentifier():
         raise UsageError(f"-o takes the name of a variable, not {variable!r}.")
     return track(label, **options), variable
 
 
 def _compile(shell: Any, source: str) -> tuple[Any, Any]:
-    """The statements, and the expression that gives the cell its value.
+    """Compile the statements, and the expression that gives the cell its value.
 
     `shell.run_cell` would swallow an exception, and "Run All" would carry on after it.
     """

@@ -1,4 +1,4 @@
-"""`model.fit(..., callbacks=[EnergyCallback()])`."""
+"""The callback for Keras: `model.fit(..., callbacks=[EnergyCallback()])`."""
 
 from typing import Any
 

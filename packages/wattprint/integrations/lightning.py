@@ -1,4 +1,4 @@
-"""`Trainer(callbacks=[EnergyCallback()])`, for `lightning` and for `pytorch_lightning`."""
+"""The callback for Lightning, under either name: `Trainer(callbacks=[EnergyCallback()])`."""
 
 from importlib import import_module
 from importlib.util import find_spec

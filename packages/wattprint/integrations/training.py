@@ -1,4 +1,4 @@
-"""What the callbacks share: one window for each training, with a step for each epoch."""
+"""The base of the training callbacks: one window for each training, with a step for each epoch."""
 
 import sys
 import threading
@@ -11,8 +11,9 @@ from wattprint_core.formats.tracked_result import TrackedResult
 
 
 class TrainingCallback:
+    """A callback that tracks each training. It takes the arguments of `wattprint.track`."""
+
     def __init__(self, label: str = "train", **options: Any) -> None:
-        """Takes the arguments of `wattprint.track`."""
         super().__init__()
         self._tracker = track(label, **options)
         self._epochs: int | None = None
@@ -23,7 +24,7 @@ class TrainingCallback:
         return self._tracker.result
 
     def forecast(self) -> Estimate | None:
-        """While training: the figures if it runs to its last epoch. None before three epochs."""
+        """Return this training's figures if it runs to its last epoch, once three have ended."""
         return self._tracker.forecast(self._epochs) if self._epochs else None
 
     def _begin(self, epochs: int | None) -> None:
@@ -36,7 +37,7 @@ class TrainingCallback:
         self._tracker.start()
 
     def _begin_epoch(self, index: int) -> None:
-        """Each lasts until the next, so its validation and checkpoint are in it."""
+        """Start a step that lasts until the next, so that it has the validation and checkpoint."""
         self._tracker.step(f"epoch {index + 1}")
 
     def _end(self, status: str = "completed") -> None:
@@ -44,7 +45,7 @@ class TrainingCallback:
 
 
 def _stop_with_the_cell(tracker: Tracker) -> None:
-    """An interrupted training must not go on being charged for as long as a notebook is open."""
+    """Stop at the end of a notebook's cell, so that an interrupted training does not run on."""
     shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
     if shell is None or threading.current_thread() is not threading.main_thread():
         return

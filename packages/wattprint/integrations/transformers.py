@@ -1,4 +1,4 @@
-"""`Trainer(..., callbacks=[EnergyCallback()])`."""
+"""The callback for Transformers: `Trainer(..., callbacks=[EnergyCallback()])`."""
 
 from typing import Any
 

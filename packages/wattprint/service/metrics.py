@@ -1,6 +1,7 @@
-"""The machine's totals, as Prometheus reads them."""
+"""The machine's totals, in Prometheus's text format."""
 
 from collections.abc import Iterator
+from operator import attrgetter
 
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -10,10 +11,13 @@ from wattprint.service.monitor import Monitor
 
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _COUNTERS = {
-    "energy_j": ("energy_joules", "Energy of this machine. Domains do not overlap, so they add."),
-    "low_j": ("energy_low_joules", "The low end of the energy's 90% interval."),
-    "high_j": ("energy_high_joules", "The high end of the energy's 90% interval."),
-    "co2e_g": ("co2e_grams", "CO2e of that energy, with the building's overhead if it is known."),
+    "energy_joules": (
+        "energy.energy_j",
+        "Energy of this machine. Domains do not overlap, so they add.",
+    ),
+    "energy_low_joules": ("energy.low_j", "The low end of the energy's 90% interval."),
+    "energy_high_joules": ("energy.high_j", "The high end of the energy's 90% interval."),
+    "co2e_grams": ("co2e_g", "CO2e of that energy, with the building's overhead if it is known."),
 }
 
 
@@ -24,15 +28,17 @@ def exposition(monitor: Monitor) -> bytes:
 
 
 class _MachineCollector(Collector):
+    """The monitor's totals, brought up to date at each scrape."""
+
     def __init__(self, monitor: Monitor) -> None:
         self._monitor = monitor
 
     def collect(self) -> Iterator[Metric]:
-        totals, setup = self._monitor.advance(), self._monitor.setup
-        for field, (name, meaning) in _COUNTERS.items():
+        totals, context = self._monitor.advance(), self._monitor.setup
+        for name, (field, meaning) in _COUNTERS.items():
             family = CounterMetricFamily(f"wattprint_{name}", meaning, labels=("domain", "basis"))
-            for labels, amounts in sorted(totals.amounts.items()):
-                family.add_metric(labels, getattr(amounts, field))
+            for labels, total in sorted(totals.amounts.items()):
+                family.add_metric(labels, attrgetter(field)(total))
             yield family
         if totals.embodied_g is not None:
             meaning = "This machine's share of its host's manufacture, by time."
@@ -56,8 +62,8 @@ class _MachineCollector(Collector):
             "machine_info",
             "The CPU, and the profile or prior that stands in where no meter reads.",
             1,
-            cpu_model=setup.machine.cpu_model or "",
-            profile=setup.choice.profile.name,
+            cpu_model=context.machine.cpu_model or "",
+            profile=context.match.profile.name,
         )
 
 

@@ -1,1 +1,1 @@
-"""Tracking a running job: sensors in, a `TrackedResult` out."""
+"""Tracking a running job: a source's usage is sampled, becomes energy, and goes to sinks."""

@@ -9,41 +9,37 @@ from contextlib import contextmanager, suppress
 
 from wattprint_core.errors import InputError
 from wattprint_core.processes import adopt_orphans
+from wattprint_sensors.usage.launched_command import LaunchedCommand
 
 _SI_KERNEL = 0x80
 _FORWARDED = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGALRM")
 
 
 def _forwarded() -> set[int]:
-    """Not those that are ignored, as under `nohup`: the command inherits that."""
+    """Return the signals to pass on. One that is ignored, as under `nohup`, stays ignored."""
     numbers = {getattr(signal, name) for name in _FORWARDED if hasattr(signal, name)}
     return {number for number in numbers if signal.getsignal(number) is not signal.SIG_IGN}
 
 
 class ChildProcess:
-    """`run` returns the exit status, negative for a signal."""
+    """A command that gets this process's streams and signals."""
 
     def __init__(self, argv: Sequence[str], *, quiet: bool) -> None:
         self._argv, self._quiet = list(argv), quiet
-        self._pid: int | None = None
-        self.cpu_ids: set[int] = set()
-
-    def affinity_cpus(self) -> int | None:
-        """The command may narrow it, as `taskset` does."""
-        if sys.platform == "linux" and self._pid:
-            with suppress(OSError):
-                self.cpu_ids = os.sched_getaffinity(self._pid)
-        return len(self.cpu_ids) or None
+        self.usage = LaunchedCommand()
 
     def run(self, before: Callable[[], None]) -> int:
-        """Call `before` just ahead of the start. Threads that it starts take no signal."""
+        """Run the command, and return its exit status, which is negative for a signal.
+
+        `before` is called just ahead of the start. Threads that it starts take no signal.
+        """
         try:
             if sys.platform == "linux":
                 with _signals_held() as (held, mask):
                     adopt_orphans()  # so that a grandchild whose parent dies is still counted
                     before()
-                    self._pid = self._spawn(mask)
-                    return self._wait(self._pid, held)
+                    self.usage.pid = self._spawn(mask)
+                    return self._wait(self.usage.pid, held)
             before()
             return self._run_portably()
         except OSError as error:
@@ -53,7 +49,7 @@ class ChildProcess:
             ) from None
 
     def _spawn(self, mask: set[int]) -> int:
-        silence = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)] * self._quiet
+        silence = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)] if self._quiet else []
         if not self._argv[0]:
             raise FileNotFoundError(2, "No such file or directory")
         return os.posix_spawnp(
@@ -70,10 +66,10 @@ class ChildProcess:
         while True:
             with suppress(ChildProcessError):
                 while ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-                    self.affinity_cpus()
+                    self.usage.cpu_ids()  # the last chance to read them
                     code = os.waitpid(ended.si_pid, 0)[1]
                     if ended.si_pid == pid:
-                        status, self._pid = os.waitstatus_to_exitcode(code), None
+                        status, self.usage.pid = os.waitstatus_to_exitcode(code), None
             if status is not None:
                 return status
             # An older thread, which does not hold signals back, may have taken SIGCHLD.

@@ -1,87 +1,82 @@
-"""The best that this machine offers for tracking: its meter, counters, and profile or prior."""
+"""Opening the best that this machine has for tracking: meters, counters, and a profile or prior."""
 
-import os
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
-from wattprint.tracking.idle_power import IdlePowerCache
 from wattprint.tracking.probe import Probe
 from wattprint_core.domains import boundary
-from wattprint_core.errors import InputError, SensorError
-from wattprint_core.files import home
+from wattprint_core.errors import SensorError
 from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice
+from wattprint_core.option_names import bad_option
 from wattprint_models.choose_profile import ProfileMatch, choose_profile
 from wattprint_models.profiles.apply import best_model
 from wattprint_models.profiles.profile import Profile
 from wattprint_models.profiles.registry import find_profile
 from wattprint_sensors.availability import NoGpu
-from wattprint_sensors.counters.backends import Counters, open_counters
 from wattprint_sensors.identity import this_machine
 from wattprint_sensors.meters.backends import combined, open_gpu_meter, open_meter
-from wattprint_sensors.meters.meter import GpuMeter, Meter
-from wattprint_sensors.usage.process_identity import host_digest
-from wattprint_sensors.usage.process_tree import CpuClock, has_running_children
+from wattprint_sensors.usage.source import UsageSource
+
+if TYPE_CHECKING:
+    from wattprint.tracking.meter_attribution import MeterAttribution
+    from wattprint_sensors.counters.backends import Counters
 
 _TIMES = {"wall_s": 1.0, "cpu_s": 1.0}
 _machine = cache(this_machine)
 
 
-@dataclass(frozen=True)
-class TrackingContext:
+class TrackingContext(NamedTuple):
+    """The open sensors of one usage source, and the profile that turns its usage into energy."""
+
     machine: Machine
-    choice: ProfileMatch
-    """What needs only wall and CPU time. It uses counters too, if it can."""
-    counted: ProfileMatch | None
-    """A better one that cannot do without counters."""
+    match: ProfileMatch
+    """A profile or prior that needs only wall and CPU time. It uses counters too, if it can."""
+    counter_match: ProfileMatch | None
+    """A better profile that cannot do without counters."""
     probe: Probe
-    idle: IdlePowerCache | None
-    """Beside a meter of the processor or the machine."""
-    gpu: GpuMeter | None
+    meters: "MeterAttribution | None"
     notices: tuple[Notice, ...]
+
+    @property
+    def choice(self) -> ProfileMatch:
+        """`match`, under the name that `estimate serve` uses."""
+        return self.match
 
 
 def open_context(
+    source: UsageSource,
     profile: str | None,
     host_cpus: int | None,
-    *,
-    launched: bool,
     skip_threads: Collection[int] = (),
 ) -> TrackingContext:
-    """`launched`: the job is the commands that this thread starts, and not this process."""
+    """Open a source's sensors. Counters leave out the threads whose native ids are given."""
     if host_cpus is not None and (not isinstance(host_cpus, int) or host_cpus < 1):
-        raise InputError(f"host_cpus is {host_cpus!r}. Give the host's count of logical CPUs.")
+        raise bad_option("host_cpus", host_cpus, "Give the host's count of logical CPUs.")
     machine, forced = _machine(), find_profile(profile) if profile else None
-    choice = choose_profile(machine, profile=forced, host_cpus=host_cpus)
-    wanted, counted = choice.matched, choice.counted
-    meter: Meter | None = None
+    match = choose_profile(machine, profile=forced, host_cpus=host_cpus)
+    meter, gpu, meters, notices = None, None, None, []
     with suppress(SensorError):
         meter = open_meter()
-    counters = None
-    # Counters reach only the children that start after them.
-    if (meter or wanted) and (launched or not has_running_children()):
-        counters = _open_counters(wanted, bool(meter), launched, skip_threads)
-    idle = (
-        IdlePowerCache(home() / "cache" / f"idle-{host_digest()}.json", choice) if meter else None
-    )
-    gpu, notices = _open_gpu()
-    meter = combined(meter, gpu) if meter and gpu else meter or gpu
-    probe = Probe(CpuClock(children_only=launched), counters, meter)
-    at_hand = _TIMES | dict.fromkeys(counters.events if counters else (), 1.0)
-    if counted and not is_usable(counted.profile, at_hand | conditions(counted.profile)):
-        counted = None
-    return TrackingContext(machine, choice, counted, probe, idle, gpu, notices)
-
-
-def _open_gpu() -> tuple[GpuMeter | None, tuple[Notice, ...]]:
+    counters = _open_counters(source, match.matched, bool(meter), skip_threads)
     try:
-        return open_gpu_meter(), ()
+        gpu = open_gpu_meter()
     except NoGpu:
-        return None, ()
+        pass
     except SensorError as error:
-        return None, (Notice("gpu_left_out", f"The figure leaves out this machine's GPU. {error}"),)
+        notices.append(Notice("gpu_left_out", f"The figure leaves out this machine's GPU. {error}"))
+    if meter or gpu:
+        from wattprint.tracking.meter_attribution import MeterAttribution
+
+        meters = MeterAttribution(machine, match, meter, gpu)
+    probe = Probe(source, counters, combined(meter, gpu) if meter and gpu else meter or gpu)
+    inputs = _TIMES | dict.fromkeys(counters.events if counters else (), 1.0)
+    counted = match.counted
+    if counted and not is_usable(counted.profile, inputs | conditions(counted.profile)):
+        counted = None
+    return TrackingContext(machine, match, counted, probe, meters, tuple(notices))
 
 
 def is_usable(profile: Profile, inputs: Mapping[str, float]) -> bool:
@@ -89,7 +84,7 @@ def is_usable(profile: Profile, inputs: Mapping[str, float]) -> bool:
 
 
 def conditions(profile: Profile) -> dict[str, float]:
-    """The clock, for a profile that spans several."""
+    """Return the CPU's frequency as an input, if the profile spans several."""
     if not profile.voltages:
         return {}
     from wattprint_sensors.conditions import frequency_hz
@@ -97,28 +92,21 @@ def conditions(profile: Profile) -> dict[str, float]:
     return {"frequency_hz": hertz} if (hertz := frequency_hz()) else {}
 
 
-def context_key(profile: str | None, host_cpus: int | None) -> tuple[object, ...]:
-    """Windows with the same key share their sensors."""
-    variables = ("WATTPRINT_SYSFS", "WATTPRINT_HOME", "CUDA_VISIBLE_DEVICES")
-    return profile, host_cpus, *map(os.environ.get, variables)
-
-
 def _open_counters(
-    profile: Profile | None, metered: bool, launched: bool, skip_threads: Collection[int]
-) -> Counters | None:
-    """Those that the profile's models take. A metered run can serve as calibration later."""
+    source: UsageSource, profile: Profile | None, metered: bool, skip_threads: Collection[int]
+) -> "Counters | None":
+    """Open the counters that the profile takes, and those that let a metered run calibrate one."""
     events = {"instructions", "cycles"} if metered else set()
     for domain in profile.domains.values() if profile else ():
         for model in domain.models.values():
             events |= model.inputs - {*_TIMES, "frequency_hz"}
-    if not events:
+    if not events or (scope := source.counter_scope()) is None:
         return None
-    try:
+    from wattprint_sensors.counters.backends import open_counters
+
+    counting = profile.counting if profile else None
+    with suppress(SensorError):
         return open_counters(
-            sorted(events),
-            scope="launched" if launched else "process",
-            counting=profile.counting if profile else None,
-            skip_threads=skip_threads,
+            sorted(events), scope=scope, counting=counting, skip_threads=skip_threads
         )
-    except SensorError:
-        return None
+    return None

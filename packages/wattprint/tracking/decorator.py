@@ -1,4 +1,4 @@
-"""Wrapping a function so that a context lasts as long as its work does, not only its call."""
+"""The decorator form of `track()`, for plain functions, generators and coroutines."""
 
 import functools
 import inspect
@@ -11,6 +11,7 @@ Context = Callable[[], AbstractContextManager[object]]
 
 
 def wrapped(function: F, context: Context) -> F:
+    """Wrap a function in a context that lasts as long as its work does, not only its call."""
     if inspect.iscoroutinefunction(function):
         wrap = _coroutine
     elif inspect.isasyncgenfunction(function):

@@ -9,15 +9,16 @@ import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
+from wattprint.tracking.probe import Usage
 from wattprint_core import serialization
 from wattprint_core.domains import boundary
 from wattprint_core.energy import Power
 from wattprint_core.errors import InputError
-from wattprint_core.files import MIB, read_text, write_atomic
+from wattprint_core.files import MIB, home, read_text, write_atomic
 from wattprint_models.choose_profile import ProfileMatch
 from wattprint_models.profiles.apply import charged_inputs, model_parts_j
+from wattprint_sensors.usage.process_identity import host_digest
 
 MIN_WALL_S = 0.5
 LIFETIME_S = 7 * 86400
@@ -25,6 +26,8 @@ LIFETIME_S = 7 * 86400
 
 @dataclass(frozen=True)
 class IdleSample:
+    """The power that a meter read over a quiet interval."""
+
     load: float
     """The fraction of the machine's CPUs that were busy."""
     watts: float
@@ -32,43 +35,44 @@ class IdleSample:
 
 
 class IdlePowerCache:
-    def __init__(self, path: Path, choice: ProfileMatch) -> None:
-        self._path, self._choice = path, choice
+    """The quietest sample of each domain, kept in a file until the machine restarts."""
+
+    def __init__(self, match: ProfileMatch, logical_cpus: int) -> None:
+        self._match, self._cpus = match, logical_cpus
+        self._path = home() / "cache" / f"idle-{host_digest()}.json"
         self._quietest: dict[str, IdleSample] = {}
         with suppress(ValueError, RecursionError):  # only a cache
-            data = json.loads(read_text(path, "a cache", MIB))
+            data = json.loads(read_text(self._path, "a cache", MIB))
             self._quietest = serialization.load(dict[str, IdleSample], data)
 
-    def idle(self, domain: str, load: float, watts: float, wall_s: float) -> Power:
-        """Idle power, given one more interval."""
-        now, known = IdleSample(load, watts, time.time()), self._quietest.get(domain)
-        if known is None or now.unix_s - known.unix_s > LIFETIME_S or load < 0.9 * known.load:
-            if wall_s >= MIN_WALL_S:
-                self._remember(domain, now)
-            elif known is not None:
-                now = known
-            known = now
+    def power(self, domain: str, usage: Usage, *, learn: bool) -> Power:
+        """Return the idle power, given one more interval. `learn` keeps it if it is quieter."""
+        wall_s = usage.inputs["wall_s"]
+        load = min(max(usage.busy_s, usage.inputs["cpu_s"]) / wall_s / self._cpus, 1.0)
+        now = IdleSample(load, usage.meter_j[domain] / wall_s, time.time())
+        known = self._quietest.get(domain)
+        is_better = not known or now.unix_s - known.unix_s > LIFETIME_S or load < 0.9 * known.load
+        if is_better and learn and wall_s >= MIN_WALL_S:
+            known = self._quietest[domain] = now
+            with suppress(InputError):
+                write_atomic(self._path, json.dumps(serialization.dump(self._quietest)))
+        known = known or now
         fraction, factor = self._idle_fraction(domain, known.load)
         idle_w = known.watts * fraction
         high_w = known.watts if math.isinf(factor) else min(known.watts, idle_w * factor)
         return Power(idle_w, idle_w * max(fraction, 1 / factor), high_w)
 
     def _idle_fraction(self, domain: str, load: float) -> tuple[float, float]:
-        """Of the power at this load, and the factor by which that may be off."""
-        profile = self._choice.profile
+        """Return the idle part of the power at this load, and the factor that it may be off by."""
+        profile = self._match.profile
         same = domain in profile.domains and "time" in profile.domains[domain].linear_models
         name = domain if same else boundary(profile.domains)[0]
         model = profile.domains[name].linear_models.get("time")
         if model is None or "frequency_hz" in model.inputs:
             return 1 / (1 + 2 * load), math.inf  # no curve: a third of full power is idle
-        inputs = {"wall_s": 1.0, "cpu_s": load * self._choice.host_cpus}
+        inputs = {"wall_s": 1.0, "cpu_s": load * self._match.host_cpus}
         parts_j = model_parts_j(model, charged_inputs(profile, inputs))
         busy_j = sum(parts_j.values())
         fraction = parts_j.get("wall_s", 0.0) / busy_j if busy_j else 1.0
-        trusted = same and self._choice.basis == "calibrated"
+        trusted = same and self._match.basis == "calibrated"
         return fraction, model.interval_factor if trusted else math.inf
-
-    def _remember(self, domain: str, sighting: IdleSample) -> None:
-        self._quietest[domain] = sighting
-        with suppress(InputError):
-            write_atomic(self._path, json.dumps(serialization.dump(self._quietest)))

@@ -1,29 +1,33 @@
-"""What a job was charged over one interval or many, and how a step's part is cut from it."""
+"""A job's energy over one interval or a sum of them, and a step's part of an interval."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from wattprint.tracking.probe import Usage, added
 from wattprint_core.domains import boundary
+from wattprint_core.energy import NO_ENERGY, Energy
 from wattprint_core.estimate import DomainEstimate, weakest
 from wattprint_core.notice import Notice
 from wattprint_models.choose_profile import ProfileMatch
 
 Domains = Mapping[str, DomainEstimate]
+MIN_INTERVAL_S = 1.0
 NEGLIGIBLE = 0.01
 """A part this small, such as a window's last instant, does not set its basis or warn."""
 
 
 class IntervalEnergy(NamedTuple):
+    """The usage of a stretch of time, and the energy that is attributed to it."""
+
     usage: Usage
     domains: Domains
-    """The best figure for each."""
+    """The best figure for each domain."""
     modelled: Domains
     """The profile's or the prior's figure, also where there is a meter."""
-    choice: ProfileMatch
+    match: ProfileMatch
     share: float
     notices: Mapping[tuple[str, str], Notice]
-    """By code and subject, so that a million intervals leave one of each."""
+    """The warnings by code and subject, so that a million intervals leave one of each."""
 
     @property
     def energy_j(self) -> float:
@@ -37,36 +41,29 @@ class IntervalEnergy(NamedTuple):
             usage,
             _summed(self.domains, later.domains),
             _summed(self.modelled, later.modelled),
-            self.choice,
+            self.match,
             self.share + (later.share - self.share) * weight,
             {**self.notices, **later.notices} if matters else self.notices,
         )
 
-    def cut(self, part: Usage, *, by_meter: bool) -> tuple[float, float, float]:
-        """The joules, low and high of a part of this interval, at the interval's own prices."""
-        energy_j = low_j = high_j = 0.0
-        whole = self.usage
+    def part(self, usage: Usage, *, by_meter: bool) -> Energy:
+        """Return the energy of some of this interval's usage, at the interval's joules per unit."""
+        energy, whole = NO_ENERGY, self.usage
         for name in boundary(self.domains):
             domain = self.domains[name]
-            is_reading = domain.energy_j == domain.high_j == whole.meter_j.get(name)
-            if by_meter and is_reading:
-                fraction = part.meter_j.get(name, 0.0) / whole.meter_j[name]
+            if by_meter and domain.energy_j == domain.high_j == whole.meter_j.get(name):
+                energy += domain * (usage.meter_j.get(name, 0.0) / whole.meter_j[name])
             elif not domain.parts_j:  # a GPU's figure rests on no feature
-                fraction = _fraction("wall_s", part, whole)
+                energy += domain * _fraction("wall_s", usage, whole)
             elif domain.energy_j:
-                fraction = (
-                    sum(
-                        joules * _fraction(feature, part, whole)
-                        for feature, joules in domain.parts_j.items()
-                    )
-                    / domain.energy_j
-                )
-            else:
-                continue
-            energy_j += fraction * domain.energy_j
-            low_j += fraction * domain.low_j
-            high_j += fraction * domain.high_j
-        return energy_j, low_j, high_j
+                parts = domain.parts_j.items()
+                part_j = sum(joules * _fraction(feature, usage, whole) for feature, joules in parts)
+                energy += domain * (part_j / domain.energy_j)
+        return energy
+
+
+def keyed(notices: Iterable[Notice]) -> dict[tuple[str, str], Notice]:
+    return {(notice.code, notice.subject): notice for notice in notices}
 
 
 def _fraction(feature: str, part: Usage, whole: Usage) -> float:
@@ -82,19 +79,17 @@ def _sum(first: DomainEstimate | None, second: DomainEstimate) -> DomainEstimate
     if first is None:
         return second
     minor, major = sorted((first, second), key=lambda part: part.energy_j)
-    energy_j = first.energy_j + second.energy_j
-    matters = minor.energy_j > NEGLIGIBLE * energy_j
+    energy = first + second
+    matters = minor.energy_j > NEGLIGIBLE * energy.energy_j
     static_j = None
     if first.static_j is not None and second.static_j is not None:
         static_j = first.static_j + second.static_j
     return DomainEstimate(
-        energy_j=energy_j,
-        low_j=first.low_j + second.low_j,
-        high_j=first.high_j + second.high_j,
+        *energy.joules,
         basis=weakest((major.basis, minor.basis)) if matters else major.basis,
         model=major.model,
         held_out_error=major.held_out_error,
         static_j=static_j,
-        dynamic_j=None if static_j is None else max(energy_j - static_j, 0.0),
+        dynamic_j=None if static_j is None else max(energy.energy_j - static_j, 0.0),
         parts_j=added(first.parts_j, second.parts_j),
     )

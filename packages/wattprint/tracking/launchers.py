@@ -1,4 +1,4 @@
-"""Which job this process is a rank of, by what its launcher has set."""
+"""Finding this process's distributed job and rank, from SLURM, Ray, torchrun or MPI."""
 
 import os
 import re
@@ -29,7 +29,7 @@ def find_job(given: object = None, environment: Environment = os.environ) -> Dis
 
 
 def _launchers_name(environment: Environment) -> str:
-    """The outermost launcher's, since all that it starts may share its machines."""
+    """Name the job after the outermost launcher, since all that it starts may share hosts."""
     if allocation := environment.get("SLURM_JOB_ID"):
         return f"slurm-{allocation}"
     if name := _ray_name():
@@ -42,7 +42,7 @@ def _launchers_name(environment: Environment) -> str:
 
 
 def _ray_name() -> str:
-    """Every cluster numbers its jobs from one."""
+    """Name a Ray job by its session too, since every cluster numbers its jobs from one."""
     if ray := sys.modules.get("ray"):
         with suppress(Exception):
             if ray.is_initialized():  # asking for the context would start a cluster
@@ -58,15 +58,15 @@ def _torch_name(environment: Environment) -> str:
         return f"torch-{run_id[:8] if is_random else run_id}"
     if "WORLD_SIZE" not in environment and not _process_group():
         return ""
-    meeting = f"{environment.get('MASTER_ADDR')}:{environment['MASTER_PORT']}"
+    rendezvous = f"{environment.get('MASTER_ADDR')}:{environment['MASTER_PORT']}"
     if environment.get("GROUP_WORLD_SIZE") == "1":
         # One torchrun started every rank, and keeps RANDOM/attempt_N/RANK/error.json for each.
-        meeting += str(PurePath(environment.get("TORCHELASTIC_ERROR_FILE", "")).parts[:-3])
-    return f"torch-{digest(meeting)[:8]}"
+        rendezvous += str(PurePath(environment.get("TORCHELASTIC_ERROR_FILE", "")).parts[:-3])
+    return f"torch-{digest(rendezvous)[:8]}"
 
 
 def _rank(environment: Environment) -> tuple[int, int] | tuple[None, None]:
-    """The innermost launcher's: under `srun torchrun`, one SLURM task holds many ranks."""
+    """Return the innermost launcher's rank and size: one SLURM task may hold many ranks."""
     tasks = filter(None, (_numbers(environment, names) for names in _TASK_VARIABLES))
     found = _numbers(environment, ("RANK", "WORLD_SIZE")) or _process_group() or next(tasks, None)
     return found or (None, None)
@@ -79,7 +79,7 @@ def _numbers(environment: Environment, names: tuple[str, str]) -> tuple[int, int
 
 
 def _process_group() -> tuple[int, int] | None:
-    """Lightning and `torch.multiprocessing.spawn` set no RANK."""
+    """Ask PyTorch for the rank, since Lightning and `torch.multiprocessing.spawn` set no RANK."""
     if distributed := sys.modules.get("torch.distributed"):
         with suppress(Exception):
             if distributed.is_initialized():

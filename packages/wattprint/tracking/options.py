@@ -1,10 +1,9 @@
-"""What `track()` was asked for, and what that comes to with the environment's settings."""
+"""The options that `track()` is given, and those of a window once the settings are read."""
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from wattprint import settings
 from wattprint.runlog.writer import default_path
@@ -18,35 +17,42 @@ from wattprint_core.notice import Notice
 PathLike = str | os.PathLike[str]
 
 
-@dataclass(frozen=True)
-class TrackOptions:
+class WindowOptions(NamedTuple):
+    """All that a window and its sinks are told. The defaults give no log and no carbon."""
+
+    label: str = ""
+    profile: str | None = None
+    host_cpus: int | None = None
+    log: Path | None = None
+    calculator: CarbonCalculator | None = None
+    job: DistributedJob | None = None
+    reserved_cpus: float | None = None
+    """The CPUs that a scheduler has set aside for this process alone."""
+    notices: tuple[Notice, ...] = ()
+
+
+class TrackOptions(NamedTuple):
+    """The arguments of `track()`."""
+
     label: str
     profile: PathLike | None
     log: bool | PathLike
     host_cpus: int | None
     carbon: Mapping[str, Any]
-    job: str | None = None
+    job: str | None
 
-
-@dataclass(frozen=True)
-class ResolvedOptions:
-    profile: str | None
-    log: Path | None
-    calculator: CarbonCalculator | None
-    notices: tuple[Notice, ...]
-    job: DistributedJob | None
-
-
-def resolve(request: TrackOptions) -> ResolvedOptions:
-    """A setting that cannot be used becomes a warning, and never a stand-in figure."""
-    profile = os.fspath(request.profile) if request.profile else None
-    calculator, notices = None, []
-    try:
-        profile = profile or settings.default_profile()
-        calculator = CarbonCalculator(settings.carbon_options(**request.carbon))
-    except WattprintError as error:
-        notices.append(Notice("carbon_missing", f"No carbon figure. {error}"))
-    log = None
-    if request.log:  # absolute, since the job may change its directory
-        log = (default_path() if request.log is True else expanded(request.log)).absolute()
-    return ResolvedOptions(profile, log, calculator, tuple(notices), find_job(request.job))
+    def resolve(self) -> WindowOptions:
+        """Read the settings. One that cannot be used becomes a warning, never a stand-in figure."""
+        profile = os.fspath(self.profile) if self.profile else None
+        calculator, log, notices = None, None, []
+        try:
+            profile = profile or settings.default_profile()
+            calculator = CarbonCalculator(settings.carbon_options(**self.carbon))
+        except WattprintError as error:
+            notices.append(Notice("carbon_missing", f"No carbon figure. {error}"))
+        if self.log:  # absolute, since the job may change its directory
+            log = (default_path() if self.log is True else expanded(self.log)).absolute()
+        job = find_job(self.job)
+        return WindowOptions(
+            self.label, profile, self.host_cpus, log, calculator, job, notices=tuple(notices)
+        )

@@ -1,15 +1,19 @@
-"""One snapshot of every sensor that tracking uses, and the usage between two of them."""
+"""Reading all of a window's sensors at once, and the usage between two such snapshots."""
 
-import time
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from wattprint_sensors.counters.backends import Counters
 from wattprint_sensors.meters.meter import Meter
 from wattprint_sensors.usage.cpu_time import machine_busy_s
+from wattprint_sensors.usage.source import UsageSource
+
+if TYPE_CHECKING:
+    from wattprint_sensors.counters.backends import Counters
 
 
 class Snapshot(NamedTuple):
+    """The running totals of every sensor at one moment."""
+
     monotonic_s: float
     cpu_s: float
     counts: Any
@@ -18,10 +22,12 @@ class Snapshot(NamedTuple):
 
 
 class Usage(NamedTuple):
+    """What was used between two snapshots."""
+
     inputs: dict[str, float]
-    """The job's: `wall_s`, `cpu_s` and counters."""
+    """The job's `wall_s`, `cpu_s` and counters."""
     meter_j: dict[str, float]
-    """The whole machine's. A domain whose meter did not advance is absent."""
+    """The whole machine's energy. A domain whose meter did not advance is absent."""
     busy_s: float
     """The whole machine's CPU time. Read only beside a meter."""
 
@@ -38,20 +44,23 @@ def added(first: Mapping[str, float], second: Mapping[str, float]) -> dict[str, 
 
 
 class Probe:
+    """A usage source, with the counters and the meter that are read along with it."""
+
     def __init__(
-        self, cpu_s: Callable[[bool], float], counters: Counters | None, meter: Meter | None
+        self, source: UsageSource, counters: "Counters | None", meter: Meter | None
     ) -> None:
-        self._cpu_s, self.counters, self.meter = cpu_s, counters, meter
+        self.source, self.counters, self.meter = source, counters, meter
 
     def snapshot(self, *, thorough: bool = True) -> Snapshot:
-        """Steps may come thousands a second, so they settle for less than a thorough one."""
-        return Snapshot(
-            time.perf_counter(),
-            self._cpu_s(thorough),
-            self.counters.read() if self.counters else None,
-            self.meter.read_j() if self.meter else {},
-            machine_busy_s() if self.meter and thorough else 0.0,
-        )
+        """Read every sensor. Steps may come thousands a second, so theirs are not `thorough`."""
+        clock_s, cpu_s = self.source.clock_s(), self.source.cpu_s(thorough)
+        counts = self.counters.read() if self.counters else None
+        if self.meter is None:
+            return Snapshot(clock_s, cpu_s, counts, {}, 0.0)
+        meter_j, busy_s = self.meter.read_j(), cpu_s
+        if self.source.has_neighbours:
+            busy_s = machine_busy_s() if thorough else 0.0
+        return Snapshot(clock_s, cpu_s, counts, meter_j, busy_s)
 
     def usage(self, start: Snapshot, end: Snapshot) -> Usage:
         inputs = {

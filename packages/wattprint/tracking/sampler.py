@@ -1,4 +1,4 @@
-"""The process's open windows, and the one background thread that advances them."""
+"""The sampler: this process's open windows, and the background thread that advances them."""
 
 import atexit
 import os
@@ -7,40 +7,51 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import TypeVar
 
-from wattprint.runlog import writer
-from wattprint.tracking.context import TrackingContext, context_key, open_context
+from wattprint.tracking.context import TrackingContext, open_context
 from wattprint.tracking.sigterm import SigtermHandler
 from wattprint.tracking.window import Window
-from wattprint_core.errors import WattprintError
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.notice import Notice
+from wattprint_sensors.usage.source import open_source
 
 T = TypeVar("T")
 INTERVAL_S = 3.0
 CHECKPOINT_S = 60.0
-"""How often a long job's figures are saved, and a live grid is asked again."""
+"""How often a long job's figures go to its sinks, and a live grid is asked again."""
 LINGER_S = 30.0
 """Sensors stay open this long after the last window, so that the next one starts at once."""
+_SENSOR_VARIABLES = ("WATTPRINT_SYSFS", "WATTPRINT_HOME", "CUDA_VISIBLE_DEVICES")
 
 
 class Sampler:
+    """The open windows, oldest first, with their lock, thread and SIGTERM handler."""
+
     def __init__(self) -> None:
         self._sigterm = SigtermHandler(self._save_terminated)
         self._reset()
+        # A job that ends with a window open has failed if an exception ended it.
+        atexit.register(
+            lambda: self._stop_all("failed" if hasattr(sys, "last_value") else "completed")
+        )
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(
+                before=self._sigterm.before_fork,
+                after_in_parent=self._sigterm.after_fork_in_parent,
+                after_in_child=self._after_fork,
+            )
 
     def _reset(self) -> None:
         self._lock = threading.RLock()
         self._depth = 0
         self._windows: list[Window] = []
-        self._setups: dict[tuple[object, ...], TrackingContext] = {}
+        self._contexts: dict[tuple[object, ...], TrackingContext] = {}
         self._thread: threading.Thread | None = None
         self._last_active_s = 0.0
 
     def guarded(self, action: Callable[[], T]) -> T:
-        """Run `action` with every window to itself."""
+        """Run `action` under the lock. A SIGTERM that comes meanwhile takes effect after it."""
         with self._lock:
             self._depth += 1
             try:
@@ -50,72 +61,107 @@ class Sampler:
                 if self._sigterm.pending:
                     self._sigterm.finish()
 
-    def setup(self, profile: str | None, host_cpus: int | None) -> TrackingContext:
-        """For a window in this process. Call it guarded, together with `add`."""
-        key = context_key(profile, host_cpus)
-        if key not in self._setups:
+    def while_open(self, window: Window, action: Callable[[], T]) -> T | None:
+        """Run `action` guarded, unless the window has ended or is a forked child's parent's."""
+        return self.guarded(lambda: action() if window in self._windows else None)
+
+    def process_context(self, profile: str | None, host_cpus: int | None) -> TrackingContext:
+        """Return the sensors that this process's windows share. Call it guarded, with `add`."""
+        key = profile, host_cpus, *map(os.environ.get, _SENSOR_VARIABLES)
+        if key not in self._contexts:
             self._sigterm.install()
-            own = self._ensure_thread().native_id or 0
-            self._setups[key] = open_context(profile, host_cpus, launched=False, skip_threads=[own])
-        return self._setups[key]
+            thread_id = self._ensure_thread().native_id or 0
+            source = open_source("process")
+            self._contexts[key] = open_context(source, profile, host_cpus, [thread_id])
+        return self._contexts[key]
 
     def add(self, window: Window, *, catch_sigterm: bool = True) -> Window:
+        """Start sampling a window. Call it guarded."""
         if catch_sigterm:
             self._sigterm.install()
         self._ensure_thread()
         self._windows.append(window)
         return window
 
-    def is_open(self, window: Window) -> bool:
-        """False too in a forked child, where the parent's windows are the parent's to report."""
-        return window in self._windows
-
-    def peek(self, window: Window) -> TrackedResult:
-        return window.result(window.setup.probe.snapshot(), "running", self._older(window))
+    def so_far(self, window: Window) -> TrackedResult | None:
+        """Return the figures of a window that is still open."""
+        snapshot = window.context.probe.snapshot
+        result = self.while_open(
+            window, lambda: window.result(snapshot(), "running", self._older(window))
+        )
+        return window.with_carbon(result, wait=False) if result else None
 
     def stop(
         self, window: Window, status: str, exit_status: int | None = None, *, wait: bool = False
     ) -> TrackedResult | None:
-        """End a window and log it, once. `wait` lets a live grid take its few seconds."""
-        return self.guarded(lambda: self._stop(window, status, exit_status, wait))
+        """End a window and tell its sinks, once. `wait` lets a live grid take its few seconds."""
+        if result := self.while_open(window, lambda: self._stop(window, status, exit_status, wait)):
+            window.sinks.close()
+            if notices := window.sinks.notices():
+                window.final = result.with_notices(*notices)
+        return window.final
+
+    def discard(self, window: Window) -> None:
+        """End a window with no result."""
+        self.while_open(window, lambda: self._windows.remove(window))
+        window.sinks.close()
+
+    def tick(self) -> bool:
+        """Advance every window, and return whether the thread is still needed. Call it guarded."""
+        if not self._windows and time.monotonic() - self._last_active_s > LINGER_S:
+            while self._contexts:
+                with suppress(Exception):
+                    self._contexts.popitem()[1].probe.close()
+            if not self._sigterm.installed:  # only the main thread can remove the handler
+                self._thread = None
+                return False
+        snapshots = {}
+        for window in self._windows:
+            try:
+                probe = window.context.probe
+                if probe not in snapshots:
+                    snapshots[probe] = probe.snapshot()
+                window.advance(snapshots[probe])
+            except Exception as error:  # the next tick, or the stop, covers this interval
+                window.sample_error = Notice(
+                    "sample_failed", f"A sample failed, and the next took its place: {error}"
+                )
+        return True
 
     def _stop(
         self, window: Window, status: str, exit_status: int | None, wait: bool
-    ) -> TrackedResult | None:
-        if not self.is_open(window):
-            return window.final
+    ) -> TrackedResult:
         try:
-            now, older = window.setup.probe.snapshot(), self._older(window)
+            now, older = window.context.probe.snapshot(), self._older(window)
             result = window.result(now, status, older, exit_status)
-            # Only the next oldest is told: it has covered the rest since they began.
-            if window.log and older is None and (heir := self._oldest_beside(window)):
-                same = heir.setup is window.setup
-                heir.share_with(window, now if same else heir.setup.probe.snapshot())
+            window.send_last_steps(now)
+            # Only the next oldest window notes the overlap: it covers the others from their start.
+            if older is None and (heir := self._oldest_like(window, skip=window)):
+                same = heir.context is window.context
+                heir.share_with(window, now if same else heir.context.probe.snapshot())
         finally:
             self._windows.remove(window)
             self._last_active_s = time.monotonic()
         try:
-            window.final = _logged(_with_carbon(window, result, wait), window.log)
-            if window.checkpointed and window.log:
-                with suppress(OSError):
-                    writer.discard_checkpoint(window.id, window.log)
+            window.final = window.with_carbon(result, wait=wait)
+            window.sinks.finish(window.final)
         finally:
             if not self._windows and status != "terminated":
                 self._sigterm.remove()
         return window.final
 
     def _older(self, window: Window) -> Window | None:
-        """The oldest open window in the same log, if that is another."""
-        if window.log is None:
-            return None
-        oldest = next((other for other in self._windows if other.log == window.log), None)
+        """Return the oldest open window that counts the same work, if that is another."""
+        oldest = self._oldest_like(window)
         return None if oldest is window else oldest
 
-    def _oldest_beside(self, window: Window) -> Window | None:
-        others = (other for other in self._windows if other is not window)
-        return next((other for other in others if other.log == window.log), None)
+    def _oldest_like(self, window: Window, skip: Window | None = None) -> Window | None:
+        for other in self._windows if window.overlap_key else ():
+            if other is not skip and other.overlap_key == window.overlap_key:
+                return other
+        return None
 
-    def stop_all(self, status: str) -> None:
+    def _stop_all(self, status: str) -> None:
         for window in self._windows[::-1]:
             with suppress(Exception):
                 self.stop(window, status)
@@ -124,7 +170,7 @@ class Sampler:
         with self._lock:
             if self._depth:
                 return False
-            self.stop_all("terminated")
+            self._stop_all("terminated")
             return True
 
     def _ensure_thread(self) -> threading.Thread:
@@ -146,7 +192,7 @@ class Sampler:
             if time.monotonic() < next_tick_s:
                 continue
             next_tick_s = time.monotonic() + INTERVAL_S
-            if not self.guarded(self._tick):
+            if not self.guarded(self.tick):
                 return
             if time.monotonic() >= next_checkpoint_s:
                 next_checkpoint_s = time.monotonic() + CHECKPOINT_S
@@ -155,59 +201,20 @@ class Sampler:
                         self._checkpoint(window)
 
     def _poll(self) -> float:
-        """Read the meters that wrap or integrate between ticks. Returns when to do so again."""
-        meters = {setup.probe.meter for setup in self._all_setups()}
-        hasty = [meter for meter in meters if meter and meter.poll_s < INTERVAL_S]
-        for meter in hasty:
+        """Read the meters that wrap or integrate between ticks. Return when to do so again."""
+        contexts = (*self._contexts.values(), *(window.context for window in self._windows))
+        meters = {context.probe.meter for context in contexts}
+        frequent = [meter for meter in meters if meter and meter.poll_s < INTERVAL_S]
+        for meter in frequent:
             meter.read_j()
-        return min((meter.poll_s for meter in hasty), default=INTERVAL_S)
-
-    def _all_setups(self) -> list[TrackingContext]:
-        return [*self._setups.values(), *(window.setup for window in self._windows)]
-
-    def _tick(self) -> bool:
-        """Whether the thread is still needed."""
-        if not self._windows and time.monotonic() - self._last_active_s > LINGER_S:
-            self._close_sensors()
-            if not self._sigterm.installed:  # only the main thread can remove the handler
-                self._thread = None
-                return False
-        snapshots = {}
-        for window in self._windows:
-            try:
-                probe = window.setup.probe
-                if probe not in snapshots:
-                    snapshots[probe] = probe.snapshot()
-                window.advance(snapshots[probe])
-            except Exception as error:  # the next tick, or the stop, covers this interval
-                window.sample_error = Notice(
-                    "sample_failed", f"A sample failed, and the next took its place: {error}"
-                )
-        return True
+        return min((meter.poll_s for meter in frequent), default=INTERVAL_S)
 
     def _checkpoint(self, window: Window) -> None:
-        """The disk and the grid may be slow, so the job's threads never wait for them here."""
-        if window.calculator:
-            window.calculator.prefetch()
-        result = self.guarded(lambda: self.peek(window) if self.is_open(window) else None)
-        if result and window.log:
-            window.checkpointed = True
-            writer.checkpoint(_with_carbon(window, result, wait=False), window.log)
-            if not self.guarded(lambda: self.is_open(window)):
-                writer.discard_checkpoint(window.id, window.log)
-
-    def _close_sensors(self) -> None:
-        for setup in self._setups.values():
-            with suppress(Exception):
-                setup.probe.close()
-        self._setups.clear()
-
-    def follow_forks(self) -> None:
-        os.register_at_fork(
-            before=self._sigterm.before_fork,
-            after_in_parent=self._sigterm.after_fork_in_parent,
-            after_in_child=self._after_fork,
-        )
+        """Give the sinks the figures so far, without the lock: disks and grids may be slow."""
+        if window.options.calculator:
+            window.options.calculator.prefetch()
+        if result := self.so_far(window):
+            window.sinks.checkpoint(result)
 
     def _after_fork(self) -> None:
         self._reset()
@@ -215,31 +222,4 @@ class Sampler:
             self._sigterm.after_fork_in_child()
 
 
-def _with_carbon(window: Window, result: TrackedResult, wait: bool) -> TrackedResult:
-    try:
-        return window.with_carbon(result, wait=wait)
-    except WattprintError as error:
-        return result.with_notices(Notice("carbon_missing", f"No carbon figure. {error}"))
-
-
-def _logged(result: TrackedResult, log: Path | None) -> TrackedResult:
-    try:
-        if log:
-            writer.append(result, log)
-    except OSError as error:
-        notice = Notice(
-            "log_unwritable",
-            f"This result is not in the run log. Cannot write {log}: {error.strerror}.",
-        )
-        return result.with_notices(notice)
-    return result
-
-
-def _at_exit() -> None:
-    SAMPLER.stop_all("failed" if hasattr(sys, "last_value") else "completed")
-
-
 SAMPLER = Sampler()
-atexit.register(_at_exit)
-if hasattr(os, "register_at_fork"):
-    SAMPLER.follow_forks()

@@ -19,8 +19,9 @@ from typing import Any
 
 
 class SigtermHandler:
+    """The handler, and the pipe through which the signal wakes the sampler."""
+
     def __init__(self, save: Callable[[], bool]) -> None:
-        """`save` returns False if it interrupted tracking code, which must then call `finish`."""
         self._save = save
         self._handler = self._on_signal
         self._pipe: tuple[int, int] | None = None
@@ -33,11 +34,11 @@ class SigtermHandler:
         # Process 1, as in a container, ignores SIGTERM unless it has a handler.
         if self.installed or sys.platform == "win32" or os.getpid() == 1 or not _is_main_thread():
             return
-        if (api := _c_api()) is None or (api.PyOS_getsig(SIGTERM) and not self._is_in_charge()):
+        if (api := _c_api()) is None or (api.PyOS_getsig(SIGTERM) and not self._is_current()):
             return
         write_end = self._open_pipe()[1]
         self.installed = True
-        if not self._is_in_charge():
+        if not self._is_current():
             _signal.signal(SIGTERM, self._handler)
             self._address = api.PyOS_getsig(SIGTERM)
         if (theirs := signal.set_wakeup_fd(write_end, warn_on_full_buffer=False)) != -1:
@@ -46,7 +47,7 @@ class SigtermHandler:
     def remove(self) -> None:
         if not self.installed or not _is_main_thread():
             return
-        if self._is_in_charge() and _c_api().PyOS_getsig(SIGTERM) == self._address:
+        if self._is_current() and _c_api().PyOS_getsig(SIGTERM) == self._address:
             # In this order, since Python drops a signal that arrives as it changes the handler.
             _c_api().PyOS_setsig(SIGTERM, None)
             _signal.signal(SIGTERM, _signal.SIG_DFL)
@@ -55,9 +56,9 @@ class SigtermHandler:
         self.installed = False
 
     def before_fork(self) -> None:
-        """Until the child has let go of the pipe, its SIGTERM would end the parent instead."""
-        held = signal.pthread_sigmask(signal.SIG_BLOCK, {SIGTERM})
-        self._forking.release = {SIGTERM} - held
+        """Block SIGTERM: while the child has the pipe, its signal would end the parent instead."""
+        blocked = signal.pthread_sigmask(signal.SIG_BLOCK, {SIGTERM})
+        self._forking.release = {SIGTERM} - blocked
 
     def after_fork_in_parent(self) -> None:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, getattr(self._forking, "release", ()))
@@ -73,7 +74,7 @@ class SigtermHandler:
             self.after_fork_in_parent()
 
     def sleep(self, seconds: float) -> None:
-        """The sampler's sleep, which any signal cuts short."""
+        """Sleep on the sampler's thread, until the time is up or any signal comes."""
         if self._pipe is None:
             time.sleep(seconds)
             return
@@ -82,10 +83,11 @@ class SigtermHandler:
         poller = select.poll()
         poller.register(self._pipe[0], select.POLLIN)
         signals = os.read(self._pipe[0], 4096) if poller.poll(seconds * 1000) else b""
-        if SIGTERM in signals and self._is_in_charge() and not was_theirs:
+        if SIGTERM in signals and self._is_current() and not was_theirs:
             self.finish()
 
     def finish(self) -> None:
+        """Save and die of SIGTERM or, if that interrupted tracking code, leave it pending."""
         self.pending = False
         if self._save():
             _c_api().PyOS_setsig(SIGTERM, None)  # `signal.signal` is for the main thread alone
@@ -94,10 +96,10 @@ class SigtermHandler:
             self.pending = True
 
     def _on_signal(self, number: int, frame: object) -> None:
-        if self._is_in_charge():  # else a later handler, such as Lightning's, called, and decides
+        if self._is_current():  # else a later handler, such as Lightning's, called, and decides
             self.finish()
 
-    def _is_in_charge(self) -> bool:
+    def _is_current(self) -> bool:
         return _signal.getsignal(SIGTERM) is self._handler
 
     def _open_pipe(self) -> tuple[int, int]:
@@ -113,7 +115,7 @@ def _is_main_thread() -> bool:
 
 @cache
 def _c_api() -> Any:
-    """`signal.getsignal` is blind to a handler that C code has set, as for a preemption notice."""
+    """Return Python's C API. Unlike `signal.getsignal`, it sees a handler that C code has set."""
     try:
         import ctypes
 

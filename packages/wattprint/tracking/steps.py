@@ -1,11 +1,12 @@
-"""A window's named steps, in bounded memory however many there are."""
+"""A window's named steps and their energy, in bounded memory however many there are."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from wattprint.tracking.interval import IntervalEnergy
 from wattprint.tracking.probe import Probe, Snapshot, Usage
-from wattprint_core.energy import Energy
+from wattprint_core.energy import NO_ENERGY, Energy
 from wattprint_core.formats.tracked_result import Step
 
 MAX_SINGLE_STEPS = 500
@@ -16,25 +17,32 @@ OTHER_STEPS = "(other steps)"
 
 @dataclass(eq=False)
 class StepTotals:
-    """One step, or many of one name."""
+    """The time and energy of one step, or of many of one name, over the closed intervals."""
 
     name: str
     count: int = 0
+    for_sinks: bool = False
     wall_s: float = 0.0
-    joules: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    energy: Energy = NO_ENERGY
+
+    def step(self, more: Energy = NO_ENERGY, more_s: float = 0.0) -> Step:
+        return Step(*(self.energy + more).joules, self.name, self.count, self.wall_s + more_s)
 
 
 @dataclass(eq=False)
 class OpenStep:
-    account: StepTotals
+    """A step that has begun and not ended."""
+
+    totals: list[StepTotals]
+    """The result's, and then the sinks' if they want steps, since they get every one singly."""
     since: Snapshot
     outermost: bool
-    held: bool = False
+    in_block: bool = False
     """Inside its `with` block, a new step nests in it rather than ending it."""
 
 
 class StepTiming:
-    """How long the outermost steps take. The first is apart, as it warms up."""
+    """How long the outermost steps take. The first is left out, since it warms up."""
 
     def __init__(self) -> None:
         self.count, self.first_end_s, self.last_end_s = 0, 0.0, 0.0
@@ -49,7 +57,7 @@ class StepTiming:
 
     @property
     def mean_s(self) -> float:
-        """From one step's end to the next, so that work between steps is in it."""
+        """The mean time from one step's end to the next, so that work between steps is in it."""
         return (self.last_end_s - self.first_end_s) / (self.count - 1)
 
     @property
@@ -59,71 +67,87 @@ class StepTiming:
 
 
 class Steps:
-    def __init__(self, probe: Probe) -> None:
-        self._probe = probe
+    """All the steps of a window. Each one's usage is kept until its interval's energy is known."""
+
+    def __init__(
+        self, probe: Probe, window_j: Callable[[Snapshot], float], for_sinks: bool
+    ) -> None:
+        self._probe, self._window_j, self._for_sinks = probe, window_j, for_sinks
         self._single: list[StepTotals] = []
         self._by_name: dict[str, StepTotals] = {}
         self._open: list[OpenStep] = []
-        self._unpriced: dict[StepTotals, Usage] = {}
-        self.pace = StepTiming()
+        self._usages: dict[StepTotals, Usage] = {}
+        self._unsent: list[StepTotals] = []
+        self.timing = StepTiming()
+        self.warm_up_j: float | None = None
+        """The window's energy when its first outermost step ended."""
 
-    def begin(self, name: str, now: Snapshot) -> OpenStep:
-        if self._open and not self._open[-1].held:
+    def begin(self, name: str) -> OpenStep:
+        now = self._probe.snapshot(thorough=False)
+        if self._open and not self._open[-1].in_block:
             self.end(self._open[-1], now)
-        step = OpenStep(self._account(name), now, outermost=not self._open)
-        step.account.count += 1
+        step = OpenStep([self._totals(name)], now, outermost=not self._open)
+        step.totals[0].count += 1
+        if self._for_sinks:
+            step.totals.append(StepTotals(name, 1, for_sinks=True))
         self._open.append(step)
         return step
 
-    def end(self, step: OpenStep, now: Snapshot) -> None:
+    def end(self, step: OpenStep, now: Snapshot | None = None) -> None:
         """End a step, and any that was begun inside it and left open."""
         if step not in self._open:
             return
+        now = now or self._probe.snapshot(thorough=False)
         later = self._open[self._open.index(step) + 1 :]
-        for ending in (step, *(inner for inner in later if not inner.held)):
+        for ending in (step, *(inner for inner in later if not inner.in_block)):
             self._open.remove(ending)
-            self._note(self._unpriced, ending, now)
+            self._add_usage(self._usages, ending, now)
+            self._unsent += ending.totals[1:]
             if ending.outermost:
-                self.pace.add(now.monotonic_s)
+                self.timing.add(now.monotonic_s)
+        if self.warm_up_j is None and self.timing.count:
+            self.warm_up_j = self._window_j(self._probe.snapshot())
 
-    def price(self, interval: IntervalEnergy, now: Snapshot) -> None:
-        """Charge the steps for their parts of an interval that has ended."""
-        for account, step in self._with(interval, now).items():
-            account.wall_s, account.joules = step.wall_s, (step.energy_j, step.low_j, step.high_j)
-        self._unpriced.clear()
-        for open_step in self._open:
+    def close_interval(
+        self, interval: IntervalEnergy, now: Snapshot, *, last: bool = False
+    ) -> list[Step]:
+        """Give the steps their parts of an interval. Return, for the sinks, those that ended."""
+        for totals, step in self._with(interval, now).items():
+            totals.wall_s, totals.energy = step.wall_s, step
+        ended, self._unsent, self._usages = self._unsent, [], {}
+        for open_step in reversed(self._open):
             open_step.since = now
+            if last:
+                ended += open_step.totals[1:]
+        return [totals.step() for totals in ended]
 
     def so_far(self, interval: IntervalEnergy, now: Snapshot) -> tuple[Step, ...]:
-        """Every step, with its part of the interval that is still open."""
-        if not self._single:
-            return ()
+        """Return every step, with its part of the interval that is still open."""
         current = self._with(interval, now)
-        return tuple(
-            current.get(account)
-            or Step(*account.joules, account.name, account.count, account.wall_s)
-            for account in (*self._single, *self._by_name.values())
-        )
+        kept = (*self._single, *self._by_name.values())
+        return tuple(current.get(totals) or totals.step() for totals in kept)
 
     def _with(self, interval: IntervalEnergy, now: Snapshot) -> dict[StepTotals, Step]:
-        usages = dict(self._unpriced)
+        usages = dict(self._usages)
         for step in self._open:
-            self._note(usages, step, now)
-        # A step that is shorter than the meter's update reads nothing, which is not zero.
-        by_meter = all(usage.meter_j for usage in usages.values())
-        steps = {}
-        for account, usage in usages.items():
-            cut = interval.cut(usage, by_meter=by_meter)
-            energy = Energy(*account.joules) + Energy(*cut)
-            wall_s = account.wall_s + usage.inputs["wall_s"]
-            steps[account] = Step(*energy.joules, account.name, account.count, wall_s)
-        return steps
+            self._add_usage(usages, step, now)
+        # A step that is shorter than the meter's update reads nothing, which is not zero. Then
+        # none goes by the meter. The sinks' copies are judged apart, and so change no result.
+        unread = {totals.for_sinks for totals, usage in usages.items() if not usage.meter_j}
+        return {
+            totals: totals.step(
+                interval.part(usage, by_meter=totals.for_sinks not in unread),
+                usage.inputs["wall_s"],
+            )
+            for totals, usage in usages.items()
+        }
 
-    def _note(self, usages: dict[StepTotals, Usage], step: OpenStep, now: Snapshot) -> None:
-        usage, before = self._probe.usage(step.since, now), usages.get(step.account)
-        usages[step.account] = before.plus(usage) if before else usage
+    def _add_usage(self, usages: dict[StepTotals, Usage], step: OpenStep, now: Snapshot) -> None:
+        usage = self._probe.usage(step.since, now)
+        for totals in step.totals:
+            usages[totals] = usages[totals].plus(usage) if totals in usages else usage
 
-    def _account(self, name: str) -> StepTotals:
+    def _totals(self, name: str) -> StepTotals:
         if len(self._single) < MAX_SINGLE_STEPS:
             self._single.append(StepTotals(name))
             return self._single[-1]

@@ -1,22 +1,17 @@
-"""`wattprint.track()`. Nothing here raises into the job or prints."""
+"""`wattprint.track()` and the tracker that it returns. Nothing here raises into the job."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
-from types import TracebackType
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from wattprint.tracking.host_use import RankRecorder
-from wattprint.tracking.options import PathLike, ResolvedOptions, TrackOptions, resolve
+from wattprint.tracking.options import PathLike, TrackOptions, WindowOptions
 from wattprint.tracking.sampler import SAMPLER
-from wattprint.tracking.steps import OpenStep
 from wattprint.tracking.window import Window
 from wattprint_carbon.options import CarbonKeywords
 from wattprint_core.errors import WattprintError
 from wattprint_core.estimate import Estimate
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.notice import Notice
-from wattprint_sensors.usage.cpu_limits import allowed_cpus
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -62,50 +57,44 @@ def track(
 
 
 class Tracker:
-    def __init__(self, request: TrackOptions) -> None:
-        self._request = request
-        self._resolved: ResolvedOptions | None = None
+    """The handle of a tracked job. It has one window at a time, and can be started again."""
+
+    def __init__(self, options: TrackOptions) -> None:
+        self._options = options
+        self._resolved: WindowOptions | None = None
         self._window: Window | None = None
-        self._warm_up_j: float | None = None
         self._entered = 0
 
     @property
     def result(self) -> TrackedResult | None:
         """The final figures once stopped, and those so far while running."""
-        if self._window is None:
-            return None
         window = self._window
-        so_far = self._while_open(lambda: window.with_carbon(SAMPLER.peek(window), wait=False))
-        return so_far or window.final
+        return (_quietly(SAMPLER.so_far, window) or window.final) if window else None
 
     def start(self) -> "Tracker":
         """Start a window. While one is running, this does nothing."""
-        _quietly(lambda: SAMPLER.guarded(self._start))
+        _quietly(SAMPLER.guarded, self._start)
         return self
 
     def stop(self, status: str = "completed") -> TrackedResult | None:
         """End the window and log its result. Another call returns the same result."""
-        window = self._window
-        return _quietly(lambda: SAMPLER.stop(window, status)) if window else None
+        return _quietly(SAMPLER.stop, self._window, status) if self._window else None
 
     def step(self, name: str = "step") -> "RunningStep":
         """Start a step, such as an epoch. It lasts until the next, or as its `with` block does."""
-        return RunningStep(self, self._while_open(partial(self._begin, name)))
+        return RunningStep(self._window, name)
 
     def forecast(self, total_steps: int) -> Estimate | None:
-        """The whole run's figures if it takes this many steps. None until three have ended."""
-        return self._while_open(partial(self._forecast, total_steps))
+        """Return the whole run's figures if it takes this many steps, once three have ended."""
+        from wattprint.tracking.forecast import forecast
+
+        return _while_open(self._window, lambda window: forecast(window, total_steps))
 
     def __enter__(self) -> "Tracker":
         self._entered += 1
         return self.start()
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        traceback: TracebackType | None,
-    ) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._entered -= 1
         if not self._entered:
             clean = error is None or (isinstance(error, SystemExit) and not error.code)
@@ -121,112 +110,70 @@ class Tracker:
         """Track each call in a window of its own. `result` is that of the latest."""
         from wattprint.tracking.decorator import wrapped
 
-        label = self._request.label or getattr(function, "__qualname__", "")
+        label = self._options.label or getattr(function, "__qualname__", "")
         return wrapped(function, partial(self._tracker_for_call, label))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process gets the settings, not the window."""
-        return Tracker, (self._request,)
+        """Pickle the options without the window, which stays with this process."""
+        return Tracker, (self._options,)
 
     def __repr__(self) -> str:
         result = self.result
         state = (
             f"{result.energy_j:.3g} J, {result.basis}, {result.status}" if result else "no result"
         )
-        return f"<wattprint.track({self._request.label!r}): {state}>"
+        return f"<wattprint.track({self._options.label!r}): {state}>"
 
     def _tracker_for_call(self, label: str) -> "Tracker":
-        call = Tracker(replace(self._request, label=label))
-        call._resolved = self._resolved
+        call = Tracker(self._options._replace(label=label))
+        call._resolved = self._resolved and self._resolved._replace(label=label)
         call.start()
-        self._resolved, self._window, self._warm_up_j = call._resolved, call._window, None
+        self._resolved = call._resolved and call._resolved._replace(label=self._options.label)
+        self._window = call._window
         return call
 
     def _start(self) -> None:
-        if self._window and SAMPLER.is_open(self._window):
+        if self._window and SAMPLER.while_open(self._window, lambda: True):
             return
-        self._window = self._warm_up_j = None
-        resolved = self._resolved = self._resolved or resolve(self._request)
-        notices = list(resolved.notices)
-        if resolved.calculator:
-            resolved.calculator.prefetch()
+        self._window = None
+        options = self._resolved = self._resolved or self._options.resolve()
         try:
-            setup = SAMPLER.setup(resolved.profile, self._request.host_cpus)
+            context = SAMPLER.process_context(options.profile, options.host_cpus)
         except WattprintError as error:
-            setup = SAMPLER.setup(None, None)
-            notices.append(Notice("defaults_used", f"This machine's defaults were used. {error}"))
-        label, rank = self._request.label, RankRecorder(resolved.job) if resolved.job else None
-        window = Window(setup, label, resolved.calculator, resolved.log, _allowed_cpus, rank)
-        window.notices += notices
-        self._window = SAMPLER.add(window)
-
-    def _while_open(self, action: Callable[[], T]) -> T | None:
-        window = self._window
-        if window is None:
-            return None
-        return _quietly(
-            lambda: SAMPLER.guarded(lambda: action() if SAMPLER.is_open(window) else None)
-        )
-
-    def _begin(self, name: str) -> OpenStep | None:
-        if self._window is None:
-            return None
-        step = self._window.steps.begin(
-            str(name), self._window.setup.probe.snapshot(thorough=False)
-        )
-        self._note_warm_up()
-        return step
-
-    def _end(self, step: OpenStep) -> None:
-        if self._window:
-            self._window.steps.end(step, self._window.setup.probe.snapshot(thorough=False))
-            self._note_warm_up()
-
-    def _note_warm_up(self) -> None:
-        if self._warm_up_j is None and self._window and self._window.steps.pace.count:
-            self._warm_up_j = SAMPLER.peek(self._window).energy_j
-
-    def _forecast(self, total_steps: int) -> Estimate | None:
-        from wattprint.tracking.forecast import MIN_STEPS, forecast
-
-        window = self._window
-        if window is None or self._warm_up_j is None or window.steps.pace.count < MIN_STEPS:
-            return None
-        whole = forecast(
-            SAMPLER.peek(window),
-            self._warm_up_j,
-            window.steps.pace,
-            window.started.monotonic_s,
-            total_steps,
-        )
-        return window.calculator.apply(whole, wait=False) if window.calculator else whole
+            context = SAMPLER.process_context(None, None)
+            notice = Notice("defaults_used", f"This machine's defaults were used. {error}")
+            options = options._replace(notices=(*options.notices, notice))
+        self._window = SAMPLER.add(Window(context, options))
 
 
 class RunningStep:
-    def __init__(self, tracker: Tracker, step: OpenStep | None) -> None:
-        self._tracker, self._step = tracker, step
+    """A step that has begun. `stop()` ends it, and so does the end of its `with` block."""
+
+    def __init__(self, window: Window | None, name: str) -> None:
+        self._window = window
+        self._step = _while_open(window, lambda window: window.begin_step(str(name)))
 
     def stop(self) -> None:
-        if self._step:
-            self._tracker._while_open(partial(self._tracker._end, self._step))
+        if (step := self._step) and self._window and (steps := self._window.steps):
+            _while_open(self._window, lambda _: steps.end(step))
 
     def __enter__(self) -> "RunningStep":
         if self._step:
-            self._step.held = True
+            self._step.in_block = True
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.stop()
 
 
-def _allowed_cpus() -> float:
-    return allowed_cpus().cpus
+def _while_open(window: Window | None, action: Callable[[Window], T]) -> T | None:
+    return _quietly(SAMPLER.while_open, window, partial(action, window)) if window else None
 
 
-def _quietly(action: Callable[[], T]) -> T | None:
-    """A fault in tracking must not end a job. It goes to the `wattprint` logger, at level INFO."""
+def _quietly(action: Callable[..., T], *arguments: object) -> T | None:
+    """Call `action`. A fault must not end the job, so the `wattprint` logger gets it as INFO."""
     try:
-        return action()
+        return action(*arguments)
     except Exception:
         import logging
 

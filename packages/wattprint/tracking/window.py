@@ -1,170 +1,157 @@
-"""One measurement window: its intervals, steps and result. The sampler's lock guards it."""
+"""A measurement window: one source's intervals and steps from a start to a stop, and its result."""
 
 import os
 import time
-from collections.abc import Callable
 from itertools import pairwise
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wattprint.tracking.attribution import attribute_energy
 from wattprint.tracking.context import TrackingContext
-from wattprint.tracking.host_use import RankRecorder
-from wattprint.tracking.interval import IntervalEnergy
+from wattprint.tracking.interval import MIN_INTERVAL_S, IntervalEnergy
+from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.probe import Snapshot
-from wattprint.tracking.steps import Steps
-from wattprint_carbon.calculator import CarbonCalculator
-from wattprint_core.domains import boundary
+from wattprint.tracking.sinks.dispatch import WindowSinks
+from wattprint_core.errors import WattprintError
 from wattprint_core.estimate import total
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.notice import Notice, warning_fields
-from wattprint_models.reconcile import disagreement, disagreement_notices
-from wattprint_sensors.usage.process_identity import host_digest, lineage
+from wattprint_sensors.usage.process_identity import host_digest
 
-MIN_INTERVAL_S = 1.0
+if TYPE_CHECKING:
+    from wattprint.tracking.host_use import RankRecorder
+    from wattprint.tracking.steps import OpenStep, Steps
+
 GRID_PERIOD_S = 300
 """Grids publish their intensity for multiples of this, so the energy is kept at this grain."""
-ALONE = 0.98
-"""A job that was charged this much of the meter's reading had the machine to itself."""
 
 
 class Window:
-    def __init__(
-        self,
-        setup: TrackingContext,
-        label: str,
-        calculator: CarbonCalculator | None,
-        log: Path | None,
-        allowed_cpus: Callable[[], float],
-        rank: RankRecorder | None = None,
-    ) -> None:
+    """The running totals of one window. The sampler's lock guards them."""
+
+    def __init__(self, context: TrackingContext, options: WindowOptions) -> None:
         self.id = os.urandom(8).hex()
-        self.setup, self.label, self.calculator, self.log = setup, label, calculator, log
-        self.steps = Steps(setup.probe)
-        self.notices = list(setup.notices)
+        self.context, self.options = context, options
+        self._identity = context.probe.source.identity()
+        # Windows with the same key put the same work in the same log.
+        self.overlap_key = (options.log, self._identity) if options.log else None
+        self.steps: Steps | None = None
         self.sample_error: Notice | None = None
         self.final: TrackedResult | None = None
-        self.checkpointed = False
-        self._allowed_cpus, self._rank = allowed_cpus, rank
+        self._rank: RankRecorder | None = None
+        if options.job:
+            from wattprint.tracking import host_use
+
+            self._rank = host_use.RankRecorder(context, options.reserved_cpus)
+        if options.calculator:
+            options.calculator.prefetch()
+        self.sinks = WindowSinks(options)
         self._closed: IntervalEnergy | None = None
         self._shared_j: dict[str, float] = {}
-        self._started_unix_s = time.time()
-        self._marks = [(self._started_unix_s, 0.0)]
-        self.started = self._since = setup.probe.snapshot()
+        self._timeline = [(time.time(), 0.0)]
+        self._since = context.probe.snapshot()
 
     def advance(self, now: Snapshot) -> None:
-        """End the current interval. The models bend, so they see seconds, as in calibration."""
+        """End the current interval, and add it to the totals.
+
+        A model is applied to each short interval, since it is not linear in load and was fitted
+        on runs of seconds.
+        """
         if now.monotonic_s - self._since.monotonic_s < MIN_INTERVAL_S:
             return
-        interval, whole = self._charges(now)
-        if self.setup.idle and not whole.usage.meter_j.keys() - {"gpu"}:
-            return  # a slow meter's first reading must not start the window on another boundary
-        self.steps.price(interval, now)
+        interval, whole = self._energies(now)
+        if self.context.meters and self.context.meters.awaits_first_reading(whole):
+            return  # a slow meter must not make the window start on another boundary
+        if self.steps:
+            self.sinks.steps(self.steps.close_interval(interval, now))
         self._closed, self._since = whole, now
         if self._rank:
-            self._rank.note(whole)
+            self._rank.record(whole)
         unix_s = time.time()
-        if unix_s // GRID_PERIOD_S > self._marks[-1][0] // GRID_PERIOD_S:
-            self._marks.append((unix_s, whole.energy_j))
+        if unix_s // GRID_PERIOD_S > self._timeline[-1][0] // GRID_PERIOD_S:
+            self._timeline.append((unix_s, whole.energy_j))
+
+    def begin_step(self, name: str) -> "OpenStep":
+        if self.steps is None:
+            from wattprint.tracking.steps import Steps
+
+            self.steps = Steps(self.context.probe, self.energy_j, self.sinks.wants_steps)
+        return self.steps.begin(name)
+
+    def send_last_steps(self, now: Snapshot) -> None:
+        """End the steps that are open, and queue those that the sinks have not had yet."""
+        if self.steps and self.sinks.wants_steps:
+            self.sinks.steps(self.steps.close_interval(self._energies(now)[0], now, last=True))
+
+    def energy_j(self, now: Snapshot) -> float:
+        return self._energies(now)[1].energy_j
 
     def share_with(self, older: "Window", now: Snapshot) -> None:
         """Note that `older` counted all of this window's joules that no other window has."""
-        energy_j = self._charges(now)[1].energy_j
-        self._shared_j[older.id] = max(energy_j - sum(self._shared_j.values()), 0.0)
+        self._shared_j = self._shared_with(older, self.energy_j(now))
 
     def result(
         self, now: Snapshot, status: str, older: "Window | None", exit_status: int | None = None
     ) -> TrackedResult:
-        """The figures so far, without carbon. Asking changes nothing."""
-        interval, whole = self._charges(now)
+        """Return the figures so far, without carbon. Asking changes nothing."""
+        context, (interval, whole) = self.context, self._energies(now)
         estimate = total(whole.domains, inputs=whole.usage.inputs, share=whole.share)
-        read = [name for name in estimate.boundary if name in whole.usage.meter_j]
-        machine_j = sum(whole.usage.meter_j[name] for name in read) if read else None
-        is_part = bool(
-            machine_j and sum(whole.domains[n].energy_j for n in read) < ALONE * machine_j
-        )
-        alone = not is_part and ("gpu_shared", "") not in whole.notices if read else None
-        shared_j = dict(self._shared_j)
-        if older:
-            shared_j[older.id] = max(estimate.energy_j - sum(shared_j.values()), 0.0)
-        gaps, notices = self._findings(whole, is_part)
-        pid, counters = os.getpid(), self.setup.probe.counters
-        node, ancestors = lineage(pid)
-        uses_model = bool(gaps) or estimate.basis != "measured"
+        metered, about_meters = context.meters.findings(whole) if context.meters else ({}, [])
+        is_modelled = estimate.basis != "measured"
+        notices = [
+            *context.notices,
+            *self.options.notices,
+            *([self.sample_error] if self.sample_error else []),
+            *(whole.match.notices if is_modelled else []),
+            *whole.notices.values(),
+            *about_meters,
+            *self.sinks.notices(),
+        ]
+        uses_profile = is_modelled or metered.get("disagreement")
         fields: dict[str, Any] = {
             **vars(estimate),
-            "profile": whole.choice.profile.name if uses_model else None,
             **warning_fields(notices),
+            **self._identity._asdict(),
+            **metered,
+            "profile": whole.match.profile.name if uses_profile else None,
             "id": self.id,
-            "label": self.label,
+            "label": self.options.label,
             "status": status,
-            "started_unix_s": self._started_unix_s,
-            "ended_unix_s": max(time.time(), self._marks[-1][0]),
-            "machine": self.setup.machine,
-            "host_cpus": whole.choice.host_cpus,
-            "node": node,
+            "started_unix_s": self._timeline[0][0],
+            "ended_unix_s": max(time.time(), self._timeline[-1][0]),
+            "machine": context.machine,
+            "host_cpus": whole.match.host_cpus,
             "host": host_digest(),
-            "pid": pid,
-            "ancestors": ancestors,
-            "shared_j": shared_j,
-            "job": self._rank.job if self._rank else None,
-            "host_use": self._rank.host_use(self.setup, whole) if self._rank else None,
+            "shared_j": self._shared_with(older, estimate.energy_j),
+            "job": self.options.job,
+            "host_use": self._rank.host_use(whole) if self._rank else None,
             "exit_status": exit_status,
-            "counting": counters.counting if counters else None,
-            "machine_j": machine_j,
-            "alone": alone,
-            "disagreement": gaps,
-            "steps": self.steps.so_far(interval, now),
+            "counting": context.probe.counters.counting if context.probe.counters else None,
+            "steps": self.steps.so_far(interval, now) if self.steps else (),
         }
         return TrackedResult(**fields)
 
     def with_carbon(self, result: TrackedResult, *, wait: bool) -> TrackedResult:
-        if self.calculator is None:
+        """Add the carbon, by when the energy was used. `wait` lets a live grid take seconds."""
+        if self.options.calculator is None:
             return result
-        marks = [*self._marks, (result.ended_unix_s, result.energy_j)]
+        points = [*self._timeline, (result.ended_unix_s, result.energy_j)]
         timeline = [
             (start_s, end_s, max(after_j - before_j, 0.0))
-            for (start_s, before_j), (end_s, after_j) in pairwise(marks)
+            for (start_s, before_j), (end_s, after_j) in pairwise(points)
         ]
-        return self.calculator.apply(result, timeline, wait=wait)
+        try:
+            return self.options.calculator.apply(result, timeline, wait=wait)
+        except WattprintError as error:
+            return result.with_notices(Notice("carbon_missing", f"No carbon figure. {error}"))
 
-    def _charges(self, now: Snapshot) -> tuple[IntervalEnergy, IntervalEnergy]:
-        """Of the current interval, and of the whole window."""
-        usage = self.setup.probe.usage(self._since, now)
-        interval = attribute_energy(self.setup, usage, self._allowed_cpus(), self._closed)
+    def _energies(self, now: Snapshot) -> tuple[IntervalEnergy, IntervalEnergy]:
+        """Return the energy of the current interval, and that of the whole window."""
+        probe = self.context.probe
+        cpus = probe.source.allowed_cpus()
+        cpus = min(cpus, self.options.reserved_cpus or cpus)
+        interval = attribute_energy(self.context, probe.usage(self._since, now), cpus, self._closed)
         return interval, self._closed.plus(interval) if self._closed else interval
 
-    def _findings(
-        self, whole: IntervalEnergy, is_part: bool
-    ) -> tuple[dict[str, float], list[Notice]]:
-        """How far the profile is from the meter, and the warnings."""
-        choice, notices = whole.choice, [*self.notices, *filter(None, [self.sample_error])]
-        measured = {name: whole.domains[name] for name in whole.usage.meter_j}
-        if not measured or any(
-            whole.domains[name].basis != "measured" for name in boundary(whole.domains)
-        ):
-            notices += choice.notices
-        notices += whole.notices.values()
-        if (meter := self.setup.probe.meter) is None:
-            return {}, notices
-        for name in set(boundary(meter.domains)) - measured.keys():
-            outcome = "a model stands in" if name != "gpu" else "the figure leaves it out"
-            notices.append(
-                Notice(
-                    "meter_stalled",
-                    f"The {name} meter did not advance in this window, so {outcome}.",
-                )
-            )
-        if is_part:
-            notices.append(
-                Notice(
-                    "machine_shared",
-                    "The job did not have the machine to itself, so this is its part of the "
-                    "meter's reading: its share of idle, and the rest by CPU time.",
-                )
-            )
-        if not measured or choice.is_prior:
-            return {}, notices
-        if whole.usage.inputs["wall_s"] >= MIN_INTERVAL_S:
-            notices += disagreement_notices(choice.profile.name, measured, whole.modelled)
-        return disagreement(measured, whole.modelled), notices
+    def _shared_with(self, older: "Window | None", energy_j: float) -> dict[str, float]:
+        rest_j = max(energy_j - sum(self._shared_j.values()), 0.0)
+        return self._shared_j | ({older.id: rest_j} if older else {})

@@ -1,1 +1,1 @@
-"""How much CPU time a job uses, and how many CPUs it is allowed."""
+"""Usage sources: the CPU time and CPUs of a process tree, a command or the whole machine."""

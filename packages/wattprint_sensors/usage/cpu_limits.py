@@ -5,16 +5,18 @@ import re
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 QUOTA_LIFETIME_S = 5
 """A quota changes when a running container is resized, so it is read again after this long."""
 
 
-@dataclass(frozen=True)
-class CpuLimit:
+class CpuLimit(NamedTuple):
+    """A number of CPUs that a process may use, and what sets it."""
+
     cpus: float
     """Logical CPUs. A quota may be a fraction of one."""
     limited_by: str
@@ -22,7 +24,7 @@ class CpuLimit:
 
 
 def allowed_cpus() -> CpuLimit:
-    """The tightest limit. Of equal ones, the first in `limited_by`'s list is named."""
+    """Return the tightest limit. Of equal ones, the first in `limited_by`'s list is named."""
     limits = {
         "machine": _machine_cpus(),
         "affinity": _affinity_cpus(),
@@ -35,7 +37,7 @@ def allowed_cpus() -> CpuLimit:
 
 
 def slurm_cpus(environment: Mapping[str, str]) -> float | None:
-    """This task's part of the job's CPUs on this node. A batch script has them all.
+    """Return this task's part of the job's CPUs on this node. A batch script has them all.
 
     Clusters that do not bind tasks to CPUs state the allocation only here.
     """
@@ -50,9 +52,17 @@ def slurm_cpus(environment: Mapping[str, str]) -> float | None:
 
 
 def quota_cpus(root: Path = Path("/")) -> float | None:
-    """The smallest CPU quota of this process's cgroup and of those above it, v1 or v2."""
+    """Return the smallest CPU quota of this process's cgroup and of those above it, v1 or v2."""
     quotas = [_folder_quota_cpus(version, folder) for version, folder in _cgroup_folders(root)]
     return min(filter(None, quotas), default=None)
+
+
+def affinity(pid: int) -> set[int]:
+    """Return the CPUs that a process's main thread may run on. Empty where that is not told."""
+    with suppress(OSError):
+        if hasattr(os, "sched_getaffinity"):
+            return os.sched_getaffinity(pid)
+    return set()
 
 
 @lru_cache(maxsize=1)
@@ -65,22 +75,18 @@ def _machine_cpus() -> int:
     return os.cpu_count() or 1
 
 
-def _affinity_cpus() -> int | None:
-    """Of the main thread, whichever thread asks. A cpuset shows here too. macOS has none."""
-    try:
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(os.getpid()))
-        if sys.platform == "win32" and _machine_cpus() <= 64:  # a mask spans one group of 64
-            import psutil
+def _affinity_cpus() -> int:
+    """Count the CPUs of this process's affinity. A cpuset shows here too. macOS has none."""
+    if sys.platform == "win32" and _machine_cpus() <= 64:  # a mask spans one group of 64
+        import psutil
 
+        with suppress(OSError):
             return len(psutil.Process().cpu_affinity())
-    except OSError:
-        pass
-    return None
+    return len(affinity(os.getpid()))
 
 
 def _cgroup_folders(root: Path) -> Iterator[tuple[int, Path]]:
-    """The version and folder of this process's CPU cgroups, and of their visible ancestors."""
+    """Yield the version and folder of this process's CPU cgroups and their visible ancestors."""
     for line in _read(root / "proc/self/cgroup").splitlines():
         controllers, _, group = line.partition(":")[2].partition(":")
         if controllers and "cpu" not in controllers.split(","):
@@ -97,7 +103,7 @@ def _cgroup_folders(root: Path) -> Iterator[tuple[int, Path]]:
 
 @cache
 def _mounts(root: Path) -> dict[int, list[tuple[str, str]]]:
-    """By cgroup version: the group that each mount shows at its top, and where it is mounted."""
+    """List, by cgroup version, the group at the top of each mount and where it is mounted."""
     mounts: dict[int, list[tuple[str, str]]] = {1: [], 2: []}
     for line in _read(root / "proc/self/mountinfo").splitlines():
         mount, _, filesystem = line.partition(" - cgroup")
@@ -122,7 +128,7 @@ def _unescape(field: str) -> str:
 
 
 def _positive(text: str | None) -> int | None:
-    """None for "max", "-1" and anything else that sets no limit."""
+    """Read a limit. Return None for "max", "-1" and anything else that sets no limit."""
     text = (text or "").strip()
     return int(text) or None if text.isdecimal() and len(text) < 20 else None
 

@@ -18,7 +18,7 @@ _ATTEMPTS = 5
 
 
 def machine_busy_s() -> float:
-    """Busy time of all CPUs since boot. Time that a hypervisor stole was not spent here."""
+    """Return the busy time of all CPUs since boot, without what a hypervisor stole."""
     if _LINUX:
         ticks = sysfs.read("/proc/stat").split(maxsplit=8)[1:8]
         user, nice, system, _idle, _iowait, irq, softirq = map(int, ticks)
@@ -30,7 +30,7 @@ def machine_busy_s() -> float:
 
 
 def own_cpu_s() -> float:
-    """This process, all its threads, and (but for Windows) the children that it has waited for."""
+    """Return the time of this process and, except on Windows, of the children it waited for."""
     return time.process_time() + waited_cpu_s()
 
 
@@ -42,22 +42,23 @@ def waited_cpu_s() -> float:
 
 
 def descendants_cpu_s() -> float:
-    """This process's tree without itself. Its threads run on, so it cannot be subtracted."""
+    """Return the descendants' time. This process's own runs on, so it cannot be subtracted."""
     if _LINUX and _childless():
         return waited_cpu_s()
     return tree_cpu_s(os.getpid(), waited_cpu_s)
 
 
 def tree_cpu_s(pid: int, own_s: Callable[[], float] = own_cpu_s) -> float:
-    """A process and its descendants, running or waited for. One whose parent died first is lost.
+    """Return the time of a process and its descendants, running or waited for.
 
-    A child's time moves to its parent when it is waited for. If that happens in mid-count it may
-    be missed, so the count starts again. Parents are read first, so nothing is counted twice.
+    One whose parent died first is lost. A child's time moves to its parent when it is waited for.
+    If that happens in mid-count it may be missed, so the count starts again. Parents are read
+    first, so nothing is counted twice.
     """
     descendants, cpu_s = (_linux_tree, _linux_cpu_s) if _LINUX else (_psutil_tree, _psutil_cpu_s)
     for _ in range(_ATTEMPTS):
         members = [pid, *descendants(pid)]
-        times_s = [own_s() if each == os.getpid() else cpu_s(each) for each in members]
+        times_s = [own_s() if member == os.getpid() else cpu_s(member) for member in members]
         if times_s[0] is None:
             raise SensorError(f"Process {pid} has gone. Read its CPU time before waiting for it.")
         if None not in times_s:
@@ -66,7 +67,7 @@ def tree_cpu_s(pid: int, own_s: Callable[[], float] = own_cpu_s) -> float:
 
 
 def _stat(pid: int) -> list[str]:
-    """/proc/PID/stat from the state on: the name before it may hold spaces and brackets."""
+    """Split /proc/PID/stat from the state on. The name before it may hold spaces and brackets."""
     return (sysfs.text(f"/proc/{pid}/stat") or "").rpartition(")")[2].split()
 
 
@@ -92,7 +93,7 @@ def _linux_tree(pid: int) -> list[int]:
 
 
 def _childless() -> bool:
-    """One system call, which reaps nothing, spares most jobs a walk of /proc."""
+    """Return whether there is no child. This reaps nothing, and spares a walk of /proc."""
     try:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:
@@ -111,7 +112,7 @@ def _listed_children(pid: int) -> list[int]:
 
 
 def _scan() -> Callable[[int], Sequence[int]]:
-    """For kernels that list no children: ask every process for its parent."""
+    """Find children by asking every process for its parent, for kernels that do not list them."""
     children: dict[int, list[int]] = {}
     for name in filter(str.isdigit, os.listdir("/proc")):  # noqa: PTH208 (names are enough)
         if fields := _stat(int(name)):

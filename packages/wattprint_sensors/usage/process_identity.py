@@ -1,4 +1,4 @@
-"""Where a process stands, so that a report can tell which windows counted the same work."""
+"""Anonymous names for a host and a process, by which a report finds work counted twice."""
 
 import hashlib
 import os
@@ -6,11 +6,22 @@ import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
+
+
+class ProcessIdentity(NamedTuple):
+    """Whose work a result is. A result of the same process, or of an ancestor, counts it too."""
+
+    node: str
+    """A digest of the place within which process ids are unique: a machine or a container."""
+    pid: int = 0
+    """0 for work that is not one process's."""
+    ancestors: tuple[int, ...] = ()
 
 
 @cache
 def host_digest() -> str:
-    """The same for every process until the machine restarts, and no clue to its name."""
+    """Return a digest that all processes share until the machine restarts. It hides its name."""
     try:
         return digest(Path("/proc/sys/kernel/random/boot_id").read_text(encoding="ascii"))
     except OSError:
@@ -20,23 +31,24 @@ def host_digest() -> str:
 
 
 @cache
-def lineage(pid: int) -> tuple[str, tuple[int, ...]]:
-    """This process's node, within which process ids are unique, and its ancestors' ids."""
+def this_process(pid: int) -> ProcessIdentity:
+    """Return this process's identity. `pid` is its own, so that a forked child asks anew."""
     ancestors: list[int] = []
     namespace = ""
     if sys.platform == "linux":
         with suppress(OSError, ValueError, IndexError):
             namespace = str(Path("/proc/self/ns/pid").readlink())
-            pid = os.getppid()
-            while pid and pid not in ancestors:
-                ancestors.append(pid)
-                pid = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[1])
+            parent = os.getppid()
+            while parent and parent not in ancestors:
+                ancestors.append(parent)
+                stat = Path(f"/proc/{parent}/stat").read_bytes()
+                parent = int(stat.rpartition(b")")[2].split()[1])
     else:
         import psutil
 
         with suppress(psutil.Error):
-            ancestors = [parent.pid for parent in psutil.Process().parents()]
-    return digest(host_digest() + namespace), tuple(ancestors)
+            ancestors = [process.pid for process in psutil.Process().parents()]
+    return ProcessIdentity(digest(host_digest() + namespace), pid, tuple(ancestors))
 
 
 def digest(text: str) -> str:

@@ -1,0 +1,1 @@
+"""Sinks: the places where a window's steps, checkpoints and result go."""

@@ -1,0 +1,105 @@
+"""Handing a window's figures to its sinks, so that none can harm the job or another sink."""
+
+import importlib
+import threading
+import time
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+from wattprint.tracking.options import WindowOptions
+from wattprint.tracking.sinks.sink import SINKS, Sink
+from wattprint_core.formats.tracked_result import Step, TrackedResult
+from wattprint_core.notice import Notice
+
+PATIENCE_S = 5.0
+"""The end of a window waits this long for its sinks' threads."""
+MAX_BACKLOG = 100_000
+"""A sink that is this many steps behind misses steps, so that memory stays bounded."""
+
+
+class WindowSinks:
+    """The sinks that want one window, and the first fault of each."""
+
+    def __init__(self, options: WindowOptions) -> None:
+        self.wants_steps = False
+        self._sinks: dict[str, Sink] = {}
+        self._threads: dict[str, _SinkThread] = {}
+        self._faults: dict[str, Notice] = {}
+        for name in SINKS:
+            self._call(name, self._open, name, options)
+
+    def steps(self, steps: Sequence[Step]) -> None:
+        """Queue steps that have ended. This does no I/O."""
+        for name, thread in self._threads.items():
+            for step in steps if self._sinks[name].wants_steps else ():
+                if thread.calls.qsize() >= MAX_BACKLOG:
+                    self._fail(name, "it fell behind, and missed some steps")
+                    break
+                self._send(name, self._sinks[name].step, step)
+
+    def checkpoint(self, result: TrackedResult) -> None:
+        for name, sink in self._sinks.items():
+            self._send(name, sink.checkpoint, result)
+
+    def finish(self, result: TrackedResult) -> None:
+        for name, sink in self._sinks.items():
+            self._send(name, sink.finish, result)
+
+    def close(self) -> None:
+        """Wait for the sinks' threads to catch up. Call it without the sampler's lock."""
+        deadline_s = time.monotonic() + PATIENCE_S
+        for name, thread in self._threads.items():
+            thread.calls.put(None)
+            thread.join(max(deadline_s - time.monotonic(), 0.01))
+            if thread.is_alive():
+                self._fail(name, f"it had not finished after {PATIENCE_S:g} s")
+
+    def notices(self) -> list[Notice]:
+        return list(self._faults.values())
+
+    def _open(self, name: str, options: WindowOptions) -> None:
+        if sink := _sink_class(SINKS[name]).for_window(options):
+            if sink.threaded:
+                self._threads[name] = _SinkThread(name, self._call)
+                self.wants_steps |= sink.wants_steps
+            self._sinks[name] = sink
+
+    def _send(self, name: str, method: Callable[[Any], Notice | None], value: object) -> None:
+        if name in self._threads:
+            self._threads[name].calls.put((name, method, value))
+        else:
+            self._call(name, method, value)
+
+    def _call(self, name: str, method: Callable[..., Notice | None], *arguments: object) -> None:
+        try:
+            if isinstance(notice := method(*arguments), Notice):
+                self._faults[name] = notice
+        except (Exception, SystemExit) as error:
+            self._fail(name, f"{type(error).__name__}: {error}")
+
+    def _fail(self, name: str, reason: str) -> None:
+        self._faults.setdefault(name, Notice("sink_failed", f"The {name} sink failed: {reason}."))
+
+
+class _SinkThread(threading.Thread):
+    """A thread that passes each entry of its queue to `call`, until it meets None."""
+
+    def __init__(self, name: str, call: Callable[..., None]) -> None:
+        from queue import SimpleQueue
+
+        super().__init__(name=f"wattprint-{name}", daemon=True)
+        self.calls: SimpleQueue[tuple[Any, ...] | None] = SimpleQueue()
+        self._call = call
+        self.start()
+
+    def run(self) -> None:
+        while arguments := self.calls.get():
+            self._call(*arguments)
+
+
+@cache
+def _sink_class(entry: str) -> type[Sink]:
+    module, _, class_name = entry.partition(":")
+    sink_class: type[Sink] = getattr(importlib.import_module(module), class_name)
+    return sink_class

@@ -1,0 +1,53 @@
+"""The interface of a usage source, which says whose work is tracked, and the table of them."""
+
+import importlib
+import os
+import time
+from collections.abc import Collection
+from typing import Literal, Protocol, cast
+
+from wattprint_core.errors import InputError
+from wattprint_sensors.usage.process_identity import ProcessIdentity
+
+USAGE_SOURCES = {
+    "process": "wattprint_sensors.usage.process_tree:ProcessTree",
+    "command": "wattprint_sensors.usage.launched_command:LaunchedCommand",
+    "machine": "wattprint_sensors.usage.whole_machine:WholeMachine",
+}
+
+
+class UsageSource(Protocol):
+    """The work that a window tracks. A subclass needs only `cpu_s` and `identity`."""
+
+    has_neighbours: bool = True
+    """Whether other work can run on the machine, and so take a part of a meter's reading."""
+
+    def cpu_s(self, thorough: bool) -> float:
+        """Return the CPU seconds so far. Unless `thorough`, a costly part may be out of date."""
+
+    def identity(self) -> ProcessIdentity:
+        """Return whose work this is, so that a report does not count it twice."""
+
+    def allowed_cpus(self) -> float:
+        """Return how many logical CPUs the work may use now, which sets its share of idle."""
+        return os.cpu_count() or 1
+
+    def cpu_ids(self) -> Collection[int]:
+        """Return the CPUs that the work may run on."""
+        return range(os.cpu_count() or 1)
+
+    def counter_scope(self) -> Literal["process", "launched"] | None:
+        """Return the scope in which hardware counters cover the work, or None if none does."""
+        return None
+
+    def clock_s(self) -> float:
+        """Return the time of a reading, on a clock that never runs backwards."""
+        return time.perf_counter()
+
+
+def open_source(name: str, *arguments: object) -> UsageSource:
+    """Make the source of this name, with the arguments that its class takes."""
+    if name not in USAGE_SOURCES:
+        raise InputError(f"No usage source is named {name!r}. Choose {', '.join(USAGE_SOURCES)}.")
+    module, _, class_name = USAGE_SOURCES[name].partition(":")
+    return cast(UsageSource, getattr(importlib.import_module(module), class_name)(*arguments))

@@ -1,0 +1,177 @@
+"""What a sink is given and on which thread, and that a bad one harms nothing."""
+
+import threading
+from types import SimpleNamespace
+
+import pytest
+
+import wattprint
+from tests.support.logged import logged
+from tests.support.usage import scripted
+from wattprint.tracking import steps
+from wattprint.tracking.options import WindowOptions
+from wattprint.tracking.sampler import SAMPLER
+from wattprint.tracking.sinks import dispatch
+from wattprint.tracking.sinks.run_log import RunLogSink
+from wattprint.tracking.sinks.sink import SINKS, Sink
+from wattprint.tracking.track_source import track_source
+
+SEEN = SimpleNamespace()
+
+
+class Recording(Sink):
+    wants_steps = True
+
+    @classmethod
+    def for_window(cls, options):
+        SEEN.asked += 1
+        return None if options.label == "unwanted" else cls()
+
+    def step(self, value):
+        SEEN.calls.append(value)
+        SEEN.threads.add(threading.current_thread())
+        SEEN.called.set()
+
+    checkpoint = finish = step
+
+
+class Faulty(Sink):
+    wants_steps = True
+
+    @classmethod
+    def for_window(cls, options):
+        sink = cls()
+        if options.label == "for_window":
+            sink.fail()
+        setattr(sink, options.label, sink.fail)
+        return sink
+
+    def fail(self, *_):
+        raise ConnectionError("the server is down")
+
+
+class Stuck(Recording):
+    def step(self, value):
+        SEEN.release.wait(30)
+
+
+class Locking(Recording):
+    def step(self, value):
+        SEEN.calls.append(SAMPLER.guarded(lambda: "had the lock"))
+
+
+@pytest.fixture
+def usage(own_profile, monkeypatch):
+    return scripted(monkeypatch)
+
+
+@pytest.fixture
+def add(monkeypatch):
+    vars(SEEN).update(asked=0, calls=[], threads=set())
+    SEEN.called, SEEN.release = threading.Event(), threading.Event()
+    yield lambda name: monkeypatch.setitem(SINKS, name, f"{__name__}:{name}")
+    SEEN.release.set()
+
+
+def test_steps_arrive_during_the_job_and_the_result_last_on_another_thread(add, usage):
+    add("Recording")
+    with wattprint.track() as run:
+        run.step("first")
+        usage.work(2, 1)
+        run.step("second")
+        usage.work(1, 0)
+        usage.tick()
+        assert SEEN.called.wait(10)
+        assert [(step.name, step.energy_j) for step in SEEN.calls] == [("first", pytest.approx(52))]
+        usage.work(1, 0)
+    assert [*run.result.steps, run.result] == SEEN.calls
+    (thread,) = SEEN.threads
+    assert (thread is threading.current_thread(), thread.is_alive()) == (False, False)
+    assert SEEN.asked == 1
+
+
+def test_a_sink_gets_singly_the_steps_that_the_result_adds_up(add, usage):
+    add("Recording")
+    count = steps.MAX_SINGLE_STEPS + 50
+    with wattprint.track() as run:
+        for _ in range(count):
+            run.step()
+            usage.work(0.1, 0)
+            usage.tick()
+    assert [step.energy_j for step in SEEN.calls[:-1]] == pytest.approx([2] * count)
+    assert run.result.steps[-1].count == 50
+
+
+def test_a_sink_that_declines_a_window_gets_nothing(add, usage):
+    add("Recording")
+    with wattprint.track("unwanted") as run:
+        run.step()
+        assert "wattprint-Recording" not in [thread.name for thread in threading.enumerate()]
+    assert (SEEN.asked, SEEN.calls) == (1, [])
+
+
+def test_a_stop_waits_for_the_last_steps_without_the_samplers_lock(add, usage):
+    add("Locking")
+    with wattprint.track() as run:
+        run.step()
+    assert (SEEN.calls, run.result.warning_codes.count("sink_failed")) == (
+        ["had the lock", run.result],
+        0,
+    )
+
+
+@pytest.mark.parametrize("method", ["for_window", "step", "checkpoint", "finish"])
+def test_a_sink_that_raises_is_one_warning_and_the_others_go_on(add, usage, method, capfd):
+    add("Faulty")
+    add("Recording")
+    with track_source(None, WindowOptions(method)) as window:
+        for _ in range(2):
+            window.begin_step("epoch")
+        window.sinks.checkpoint(SAMPLER.so_far(window))
+    (notice,) = window.final.notices
+    assert notice.code == "sink_failed"
+    assert "Faulty" in notice.text
+    assert "the server is down" in notice.text
+    assert [getattr(call, "status", "step") for call in SEEN.calls] == [
+        "running",
+        "step",
+        "step",
+        "completed",
+    ]
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_sink_that_cannot_be_imported_is_a_warning(add, usage):
+    add("Missing")
+    assert "sink_failed" in wattprint.track().start().stop().warning_codes
+    assert len(logged()) == 1
+
+
+def test_a_stuck_sink_holds_up_neither_the_job_nor_the_log(add, usage, monkeypatch):
+    monkeypatch.setattr(dispatch, "PATIENCE_S", 0.05)
+    add("Stuck")
+    with wattprint.track() as run:
+        run.step()
+    assert "sink_failed" in run.result.warning_codes
+    assert [line["id"] for line in logged()] == [run.result.id]
+
+
+def test_a_sink_that_falls_behind_misses_steps_and_says_so(add, usage, monkeypatch):
+    monkeypatch.setattr(dispatch, "MAX_BACKLOG", 3)
+    add("Stuck")
+    with wattprint.track() as run:
+        for _ in range(10):
+            run.step()
+            usage.work(1, 0)
+        usage.tick()
+        assert "sink_failed" in run.result.warning_codes
+        SEEN.release.set()
+
+
+@pytest.mark.parametrize("order", [("checkpoint", "finish"), ("finish", "checkpoint")])
+def test_the_run_log_keeps_no_checkpoint_of_a_finished_window(tmp_path, order):
+    result = wattprint.track(log=False).start().stop()
+    sink = RunLogSink(tmp_path / "log/runs.jsonl")
+    for method in order:
+        getattr(sink, method)(result)
+    assert [path.name for path in (tmp_path / "log").iterdir()] == ["runs.jsonl"]

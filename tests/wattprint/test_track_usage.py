@@ -1,0 +1,77 @@
+"""Tracking a usage source other than this process."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+import wattprint
+from tests.support.logged import endings, logged
+from tests.support.usage import ScriptedUsage
+from tests.support.work import burn
+from wattprint.runlog.writer import default_path
+from wattprint.tracking.options import WindowOptions
+from wattprint.tracking.track_source import track_source
+from wattprint_core.errors import InputError
+from wattprint_sensors.usage.process_identity import ProcessIdentity
+from wattprint_sensors.usage.source import USAGE_SOURCES, open_source
+
+
+class Container(ScriptedUsage):
+    def __init__(self, name):
+        super().__init__()
+        self._name = name
+
+    def identity(self):
+        return ProcessIdentity(self._name)
+
+    def allowed_cpus(self):
+        return 0.5
+
+
+def test_one_line_in_the_table_gives_an_ordinary_result(own_profile, monkeypatch):
+    monkeypatch.setitem(USAGE_SOURCES, "container", f"{__name__}:Container")
+    source = open_source("container", "db")
+    with wattprint.track(), track_source(source, WindowOptions("db", log=default_path())) as window:
+        source.work(10, 4)
+    result = window.final
+    assert result.energy_j == pytest.approx(20 * 10 * 0.5 / os.cpu_count() + 12 * 4)
+    assert (result.node, result.pid, result.ancestors) == ("db", 0, ())
+    assert result.shared_j == {}  # this process's window does not count the container's work
+    assert logged()[0] == result.to_dict()
+
+
+def test_an_exception_passes_through_and_the_result_is_saved():
+    options = WindowOptions("db", log=default_path())
+    with pytest.raises(ZeroDivisionError), track_source(Container("db"), options):
+        _ = 1 / 0
+    assert endings() == [("db", "failed")]
+
+
+def test_an_unknown_source_names_those_that_exist():
+    with pytest.raises(InputError, match="process, command, machine"):
+        open_source("cgroups")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+def test_each_source_counts_its_own_work():
+    sources = {name: open_source(name) for name in ("process", "command", "machine")}
+    before_s = {name: source.cpu_s(thorough=True) for name, source in sources.items()}
+    burn(0.3)
+    child = "import time\nwhile time.process_time() < 0.2: pass"
+    subprocess.run([sys.executable, "-c", child], check=True)
+    used_s = {name: sources[name].cpu_s(thorough=True) - before_s[name] for name in sources}
+    assert used_s["command"] == pytest.approx(0.2, abs=0.08)
+    assert used_s["process"] == pytest.approx(0.5, abs=0.1)
+    assert used_s["machine"] > 0.35
+
+
+def test_a_plain_start_imports_nothing_for_meters_ranks_steps_or_commands(monkeypatch):
+    for name in ("SLURM_JOB_ID", "MASTER_PORT", "PMIX_NAMESPACE"):
+        monkeypatch.delenv(name, raising=False)
+    code = "import sys, wattprint; assert wattprint.track().start().stop(); print(*sys.modules)"
+    names = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    unused = {"meter_attribution", "idle_power", "host_use", "steps", "forecast", "child_process"}
+    assert "wattprint.tracking.window" in names
+    assert not {f"wattprint.tracking.{name}" for name in unused} & set(names)
