@@ -127,7 +127,7 @@ def test_a_sink_that_raises_is_one_warning_and_the_others_go_on(add, usage, meth
     with track_source(None, WindowOptions(method)) as window:
         for _ in range(2):
             window.begin_step("epoch")
-        window.sinks.checkpoint(SAMPLER.so_far(window))
+        window.sinks.send("checkpoint", SAMPLER.so_far(window))
     (notice,) = window.final.notices
     assert notice.code == "sink_failed"
     assert "Faulty" in notice.text
@@ -139,6 +139,24 @@ def test_a_sink_that_raises_is_one_warning_and_the_others_go_on(add, usage, meth
         "completed",
     ]
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_checkpoint_never_follows_the_result(add, usage):
+    add("Recording")
+    result = wattprint.track("unwanted").start().stop()
+    sinks = dispatch.WindowSinks(WindowOptions())
+    sinks.send("finish", result)
+    sinks.send("checkpoint", result)
+    sinks.close()
+    assert (SEEN.calls, sinks.notices()) == ([result], [])
+
+
+def test_a_window_that_a_sensor_fails_leaves_no_thread(add, usage):
+    add("Recording")
+    with wattprint.track() as run:
+        usage.cpu_s = lambda thorough: 1 / 0
+    assert run.result is None
+    assert "wattprint-Recording" not in [thread.name for thread in threading.enumerate()]
 
 
 def test_a_sink_that_cannot_be_imported_is_a_warning(add, usage):

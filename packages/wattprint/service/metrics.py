@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from operator import attrgetter
 
-from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -22,9 +22,7 @@ _COUNTERS = {
 
 
 def exposition(monitor: Monitor) -> bytes:
-    registry = CollectorRegistry()
-    registry.register(_MachineCollector(monitor))
-    return generate_latest(registry)
+    return generate_latest(_MachineCollector(monitor))
 
 
 class _MachineCollector(Collector):

@@ -53,7 +53,8 @@ def _profile_and_inputs(
 def _as_matched(part: DomainEstimate, match: ProfileMatch) -> DomainEstimate:
     """Give a figure the basis and interval that the profile has on this machine."""
     return replace(
-        part.with_energy(part.widened(match.interval_widening)),
+        part,
+        **vars(part.widened(match.interval_widening)),
         basis=match.basis,
         held_out_error=part.held_out_error if match.error_measured else None,
     )

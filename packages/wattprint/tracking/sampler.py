@@ -95,7 +95,12 @@ class Sampler:
         self, window: Window, status: str, exit_status: int | None = None, *, wait: bool = False
     ) -> TrackedResult | None:
         """End a window and tell its sinks, once. `wait` lets a live grid take its few seconds."""
-        if result := self.while_open(window, lambda: self._stop(window, status, exit_status, wait)):
+        try:
+            result = self.while_open(window, lambda: self._stop(window, status, exit_status, wait))
+        except Exception:
+            self.discard(window)
+            raise
+        if result:
             window.sinks.close()
             if notices := window.sinks.notices():
                 window.final = result.with_notices(*notices)
@@ -144,7 +149,7 @@ class Sampler:
             self._last_active_s = time.monotonic()
         try:
             window.final = window.with_carbon(result, wait=wait)
-            window.sinks.finish(window.final)
+            window.sinks.send("finish", window.final)
         finally:
             if not self._windows and status != "terminated":
                 self._sigterm.remove()
@@ -214,7 +219,7 @@ class Sampler:
         if window.options.calculator:
             window.options.calculator.prefetch()
         if result := self.so_far(window):
-            window.sinks.checkpoint(result)
+            window.sinks.send("checkpoint", result)
 
     def _after_fork(self) -> None:
         self._reset()

@@ -4,8 +4,8 @@ import importlib
 import threading
 import time
 from collections.abc import Callable, Sequence
-from functools import cache
-from typing import Any
+from functools import cache, partial
+from typing import Literal
 
 from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.sinks.sink import SINKS, Sink
@@ -27,7 +27,10 @@ class WindowSinks:
         self._threads: dict[str, _SinkThread] = {}
         self._faults: dict[str, Notice] = {}
         for name in SINKS:
-            self._call(name, self._open, name, options)
+            try:
+                self._open(name, options)
+            except Exception as error:
+                self._fail(name, repr(error))
 
     def steps(self, steps: Sequence[Step]) -> None:
         """Queue steps that have ended. This does no I/O."""
@@ -36,15 +39,15 @@ class WindowSinks:
                 if thread.calls.qsize() >= MAX_BACKLOG:
                     self._fail(name, "it fell behind, and missed some steps")
                     break
-                self._send(name, self._sinks[name].step, step)
+                thread.calls.put(("step", step))
 
-    def checkpoint(self, result: TrackedResult) -> None:
-        for name, sink in self._sinks.items():
-            self._send(name, sink.checkpoint, result)
-
-    def finish(self, result: TrackedResult) -> None:
-        for name, sink in self._sinks.items():
-            self._send(name, sink.finish, result)
+    def send(self, method: Literal["checkpoint", "finish"], result: TrackedResult) -> None:
+        """Give every sink a result: through its thread if it has one, or else at once."""
+        for name in self._sinks:
+            if name in self._threads:
+                self._threads[name].calls.put((method, result))
+            else:
+                self._call(name, method, result)
 
     def close(self) -> None:
         """Wait for the sinks' threads to catch up. Call it without the sampler's lock."""
@@ -61,41 +64,37 @@ class WindowSinks:
     def _open(self, name: str, options: WindowOptions) -> None:
         if sink := _sink_class(SINKS[name]).for_window(options):
             if sink.threaded:
-                self._threads[name] = _SinkThread(name, self._call)
+                self._threads[name] = _SinkThread(name, partial(self._call, name))
                 self.wants_steps |= sink.wants_steps
             self._sinks[name] = sink
 
-    def _send(self, name: str, method: Callable[[Any], Notice | None], value: object) -> None:
-        if name in self._threads:
-            self._threads[name].calls.put((name, method, value))
-        else:
-            self._call(name, method, value)
-
-    def _call(self, name: str, method: Callable[..., Notice | None], *arguments: object) -> None:
+    def _call(self, name: str, method: str, value: object) -> None:
         try:
-            if isinstance(notice := method(*arguments), Notice):
+            if isinstance(notice := getattr(self._sinks[name], method)(value), Notice):
                 self._faults[name] = notice
-        except (Exception, SystemExit) as error:
-            self._fail(name, f"{type(error).__name__}: {error}")
+        except Exception as error:
+            self._fail(name, repr(error))
 
     def _fail(self, name: str, reason: str) -> None:
         self._faults.setdefault(name, Notice("sink_failed", f"The {name} sink failed: {reason}."))
 
 
 class _SinkThread(threading.Thread):
-    """A thread that passes each entry of its queue to `call`, until it meets None."""
+    """A thread that makes one sink's calls in order, up to `finish` or a None in its queue."""
 
-    def __init__(self, name: str, call: Callable[..., None]) -> None:
+    def __init__(self, name: str, call: Callable[[str, object], None]) -> None:
         from queue import SimpleQueue
 
         super().__init__(name=f"wattprint-{name}", daemon=True)
-        self.calls: SimpleQueue[tuple[Any, ...] | None] = SimpleQueue()
+        self.calls: SimpleQueue[tuple[str, object] | None] = SimpleQueue()
         self._call = call
         self.start()
 
     def run(self) -> None:
-        while arguments := self.calls.get():
-            self._call(*arguments)
+        for method, value in iter(self.calls.get, None):
+            self._call(method, value)
+            if method == "finish":  # a checkpoint that was being taken meanwhile is out of date
+                return
 
 
 @cache
