@@ -22,7 +22,7 @@ def attribute_energy(
     `before` is the sum of the earlier intervals, which bridges a gap in a sensor's readings.
     """
     match, inputs = _profile_and_inputs(context, usage.inputs, before)
-    # Threads and children may each be pinned elsewhere: a job holds at least what it used.
+    # Threads and children may each be pinned elsewhere: a job has at least the CPUs it used.
     if inputs["wall_s"] > 0.2:
         cpus = max(cpus, inputs["cpu_s"] / inputs["wall_s"] / 1.05)
     share = min(cpus / match.host_cpus, 1.0)

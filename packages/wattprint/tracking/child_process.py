@@ -35,11 +35,11 @@ class ChildProcess:
         """
         try:
             if sys.platform == "linux":
-                with _signals_held() as (held, mask):
+                with _signals_blocked() as (blocked, mask):
                     adopt_orphans()  # so that a grandchild whose parent dies is still counted
                     before()
                     self.usage.pid = self._spawn(mask)
-                    return self._wait(self.usage.pid, held)
+                    return self._wait(self.usage.pid, blocked)
             before()
             return self._run_portably()
         except OSError as error:
@@ -61,7 +61,7 @@ class ChildProcess:
             setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these two
         )
 
-    def _wait(self, pid: int, held: set[int]) -> int:
+    def _wait(self, pid: int, blocked: set[int]) -> int:
         status = None
         while True:
             with suppress(ChildProcessError):
@@ -72,8 +72,8 @@ class ChildProcess:
                         status, self.usage.pid = os.waitstatus_to_exitcode(code), None
             if status is not None:
                 return status
-            # An older thread, which does not hold signals back, may have taken SIGCHLD.
-            received = signal.sigtimedwait(held, 1.0)
+            # An older thread, which blocks no signal, may have taken SIGCHLD.
+            received = signal.sigtimedwait(blocked, 1.0)
             if received and received.si_signo != signal.SIGCHLD:
                 # The terminal sends its keys to the command too.
                 keyed = received.si_signo in (signal.SIGINT, signal.SIGQUIT)
@@ -98,14 +98,14 @@ class ChildProcess:
 
 
 @contextmanager
-def _signals_held() -> Iterator[tuple[set[int], set[int]]]:
-    held = _forwarded() | {signal.SIGCHLD}
+def _signals_blocked() -> Iterator[tuple[set[int], set[int]]]:
+    blocked = _forwarded() | {signal.SIGCHLD}
     on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if ignored, no status is kept
-    mask = set(signal.pthread_sigmask(signal.SIG_BLOCK, held))
+    mask = set(signal.pthread_sigmask(signal.SIG_BLOCK, blocked))
     try:
-        yield held, mask
+        yield blocked, mask
     finally:
-        while signal.sigtimedwait(held, 0):  # meant for the command, which has gone
+        while signal.sigtimedwait(blocked, 0):  # meant for the command, which has gone
             pass
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         signal.signal(signal.SIGCHLD, on_child)
