@@ -12,8 +12,6 @@ from wattprint_sensors.availability import NoGpu
 from wattprint_sensors.meters import backends
 from wattprint_sensors.meters.meter import GpuMeter, Meter
 
-NVML = "nvml"
-
 
 @dataclass(frozen=True)
 class Meters:
@@ -27,10 +25,6 @@ class Meters:
     @property
     def gpus(self) -> Gpus | None:
         return Gpus(self.gpu.names, self.gpu.driver) if self.gpu else None
-
-
-def has_gpu() -> bool:
-    return find_gpu_meter() is not None
 
 
 def find_gpu_meter() -> str | None:

@@ -13,10 +13,9 @@ from typing import Any
 import psutil
 
 from wattprint_core.files import home
+from wattprint_sensors.meters.backends import board_variables
 
 _HOME_VARIABLES = ("HOME", "XDG_DATA_HOME", "WATTPRINT_HOME")
-_SHARED_VARIABLES = ("WATTPRINT_HOME", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
-"""The variables that `sudo NAME=... collector` sets for root and the user, who must agree."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,9 @@ def invoker() -> Invoker | None:
         groups = os.getgrouplist(user.pw_name, int(gid))
         environment |= {"HOME": user.pw_dir, "USER": user.pw_name, "LOGNAME": user.pw_name}
     environment |= _environment_before_sudo()
-    environment |= {name: os.environ[name] for name in _SHARED_VARIABLES if name in os.environ}
+    # Root and the user must agree on these, so `sudo NAME=... collector` sets them for both.
+    shared = ("WATTPRINT_HOME", *board_variables())
+    environment |= {name: os.environ[name] for name in shared if name in os.environ}
     return Invoker(int(uid), int(gid), tuple(groups), environment)
 
 

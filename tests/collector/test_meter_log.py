@@ -140,7 +140,7 @@ def test_an_external_meter_is_joined_and_a_wrong_clock_loses_nothing(monkeypatch
     assert not Path("b").exists()
 
     result = cli("collector", *options, "--resume", "--meter-offset", "3600", "--json").json()
-    assert "--meter-offset" in result["warnings"][0]
+    assert result["warning_codes"][0] == "meter_ignores_load"
     assert Path("b.journal").exists()
     bundle = read_bundle(Path("b")).bundle
     assert (bundle.sensors.meter, len(bundle.runs)) == ("log", 6)

@@ -189,7 +189,7 @@ def _is_gpu_only(meters: Meters) -> bool:
 
 
 def _sysfs_replaced(meters: Meters) -> bool:
-    return bool(meters.whole and not _is_gpu_only(meters) and os.environ.get("WATTPRINT_SYSFS"))
+    return bool(meters.whole and meters.whole.reads_sysfs and os.environ.get("WATTPRINT_SYSFS"))
 
 
 def _counters(request: CalibrationRequest, warn: Notify) -> CounterConfig:

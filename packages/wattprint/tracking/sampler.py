@@ -14,6 +14,7 @@ from wattprint.tracking.sigterm import SigtermHandler
 from wattprint.tracking.window import Window
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.notice import Notice
+from wattprint_sensors.meters.backends import board_variables
 from wattprint_sensors.usage.source import open_source
 
 T = TypeVar("T")
@@ -22,7 +23,7 @@ CHECKPOINT_S = 60.0
 """How often a long job's figures go to its sinks, and a live grid is asked again."""
 LINGER_S = 30.0
 """Sensors stay open this long after the last window, so that the next one starts at once."""
-_SENSOR_VARIABLES = ("WATTPRINT_SYSFS", "WATTPRINT_HOME", "CUDA_VISIBLE_DEVICES")
+_SENSOR_VARIABLES = ("WATTPRINT_SYSFS", "WATTPRINT_HOME")
 
 
 class Sampler:
@@ -67,7 +68,7 @@ class Sampler:
 
     def process_context(self, profile: str | None, host_cpus: int | None) -> TrackingContext:
         """Return the sensors that this process's windows share. Call it guarded, with `add`."""
-        key = profile, host_cpus, *map(os.environ.get, _SENSOR_VARIABLES)
+        key = profile, host_cpus, *map(os.environ.get, (*_SENSOR_VARIABLES, *board_variables()))
         if key not in self._contexts:
             self._sigterm.install()
             thread_id = self._ensure_thread().native_id or 0
