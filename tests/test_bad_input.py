@@ -15,9 +15,9 @@ from tests.support.commands import cli
 from tests.support.networks import network
 from tests.support.synthetic import synthetic_runs
 from wattprint.sweeps.trial import Trial
-from wattprint_collector.plan.settings import MeterLog, Settings
-from wattprint_collector.run.external_meter import read_power_log
+from wattprint_collector.bundle.external_meter import read_power_log
 from wattprint_collector.run.journal import CalibrationJournal, JournalEntry
+from wattprint_collector.settings import MeterLog, Settings
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB
 from wattprint_core.formats.bundle import Sensors

@@ -13,11 +13,11 @@ from wattprint_collector.meters import Meters, open_meters
 from wattprint_collector.plan import prepare
 from wattprint_collector.plan.pmu_events import usable_cpus
 from wattprint_collector.plan.schedule import JournalEntry, Schedule
-from wattprint_collector.plan.settings import CalibrationRequest, Settings
 from wattprint_collector.plan.target import default_name, resolve_target
 from wattprint_collector.run.journal import CalibrationJournal, journal_path
 from wattprint_collector.run.measure import RunMeasurer
 from wattprint_collector.run.runner import CalibrationObserver, run_schedule
+from wattprint_collector.settings import CalibrationRequest, Settings
 from wattprint_collector.sudo import as_invoker
 from wattprint_core.errors import InputError, WattprintError
 from wattprint_core.formats import keys

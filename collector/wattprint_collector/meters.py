@@ -4,7 +4,7 @@ import os
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
-from wattprint_collector.plan.settings import Gpus
+from wattprint_collector.settings import Gpus
 from wattprint_collector.sudo import invoker
 from wattprint_core.errors import InputError, SensorError
 from wattprint_core.option_names import option

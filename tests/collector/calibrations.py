@@ -6,9 +6,9 @@ from dataclasses import replace
 import psutil
 
 from wattprint_collector.plan.schedule import Schedule
-from wattprint_collector.plan.settings import Settings
 from wattprint_collector.run.measure import Measurement
 from wattprint_collector.run.runner import run_schedule
+from wattprint_collector.settings import Settings
 from wattprint_collector.workloads import catalogue
 from wattprint_core.formats.bundle import Sensors
 from wattprint_core.machine import Machine

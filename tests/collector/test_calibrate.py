@@ -18,7 +18,7 @@ from tests.support.meter import SimulatedMeter, build_tree
 from tests.support.notices import codes
 from wattprint_collector.bundle.meter_log import check_log
 from wattprint_collector.plan import pmu_events, prepare
-from wattprint_collector.plan.settings import MeterLog
+from wattprint_collector.settings import MeterLog
 from wattprint_core import serialization
 from wattprint_core.errors import SensorError
 from wattprint_core.formats.bundle import Bundle, Sensors

@@ -11,7 +11,7 @@ from tests.collector.calibrations import Simulation
 from wattprint_collector.ops import chains, operations, runtime
 from wattprint_collector.ops.operations import OPERATIONS
 from wattprint_collector.plan.chain_schedule import longest_chain, ops_schedule
-from wattprint_collector.plan.settings import (
+from wattprint_collector.settings import (
     CPU_PROVIDER,
     CUDA_PROVIDER,
     ChainSeries,

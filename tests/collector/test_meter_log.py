@@ -8,8 +8,8 @@ import pytest
 
 from tests.collector.calibrations import NAP, QUICK
 from tests.support.commands import cli
-from wattprint_collector.plan.settings import MeterLog
-from wattprint_collector.run.external_meter import ExternalPowerLog, read_power_log
+from wattprint_collector.bundle.external_meter import ExternalPowerLog, read_power_log
+from wattprint_collector.settings import MeterLog
 from wattprint_core.errors import InputError
 from wattprint_core.formats.envelope import read_bundle
 

@@ -29,14 +29,14 @@ def in_process(*, token=None, profile=None, **carbon):
     from wattprint.service import access, server
     from wattprint.service.app import create_app
     from wattprint.service.estimator import Estimator
-    from wattprint.service.monitor import Monitor, machine_setup
-    from wattprint.service.shelf import Shelf
+    from wattprint.service.monitor import Monitor, machine_context
+    from wattprint.service.served_profiles import ServedProfiles
     from wattprint_carbon.options import CarbonOptions
 
-    estimator = Estimator(Shelf(profile), CarbonOptions(**carbon))
+    estimator = Estimator(ServedProfiles(profile), CarbonOptions(**carbon))
     with (
         access.listen("127.0.0.1", 0, has_token=bool(token)) as listener,
-        contextlib.closing(Monitor(machine_setup(None, None), estimator.calculator)) as monitor,
+        contextlib.closing(Monitor(machine_context(None, None), estimator.calculator)) as monitor,
         Client(server.url_of(listener)) as client,
     ):
         monitor.start()

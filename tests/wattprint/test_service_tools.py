@@ -95,7 +95,9 @@ def test_both_pages_work_in_a_browser_with_nothing_from_outside(tmp_path, monkey
 
     expect.set_options(timeout=30_000)
     monkeypatch.setenv("WATTPRINT_TOKEN", TOKEN)
-    old = Profile("old", Machine("old"), {"package": Domain({"thesis": ThesisModel(1, 0, 1e-9, 0)})})
+    old = Profile(
+        "old", Machine("old"), {"package": Domain({"thesis": ThesisModel(1, 0, 1e-9, 0)})}
+    )
     (tmp_path / "old.toml").write_text(tomli_w.dumps(profile_data(old)))
     install_profile(tmp_path / "old.toml")
     line = "--profile i7-8565U --ins 420G --cyc 3.9e11 --region DE"

@@ -7,8 +7,8 @@ from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from wattprint_collector.plan.settings import LOG_DOMAIN, MeterLog
-from wattprint_collector.run.external_meter import read_power_log
+from wattprint_collector.bundle.external_meter import read_power_log
+from wattprint_collector.settings import LOG_DOMAIN, MeterLog
 from wattprint_collector.sudo import as_invoker
 from wattprint_core.errors import InputError
 from wattprint_core.notice import Notice, Notify

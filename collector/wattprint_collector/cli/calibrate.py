@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from wattprint_collector.cli.ops_options import ops_request
-from wattprint_collector.plan.settings import CalibrationRequest, MeterLog
+from wattprint_collector.settings import CalibrationRequest, MeterLog
 from wattprint_core.errors import InputError, SensorError
 from wattprint_core.notice import warning_fields
 from wattprint_core.parsing.numbers import parse_bounded

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from wattprint_collector.ops.operations import parse_sizes
-from wattprint_collector.plan.settings import Device, OpsRequest
+from wattprint_collector.settings import Device, OpsRequest
 from wattprint_core.errors import InputError
 
 _DEVICES: Mapping[str, Device] = {"cpu": "cpu", "gpu": "gpu", "cuda": "gpu"}

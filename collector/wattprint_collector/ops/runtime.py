@@ -8,7 +8,7 @@ import onnx
 
 from wattprint_collector.ops.chains import RESULT, Chain, build_chain
 from wattprint_collector.ops.libraries import INSTALL_FOR_GPU
-from wattprint_collector.plan.settings import CPU_PROVIDER, CUDA_PROVIDER
+from wattprint_collector.settings import CPU_PROVIDER, CUDA_PROVIDER
 from wattprint_collector.workloads.variant import StepFunction
 
 _LAYOUT_CHANGES = ("ReorderInput", "ReorderOutput")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from wattprint_collector.ops.operations import OPERATIONS
 from wattprint_collector.plan.schedule import REPEATS, Schedule, Slot
-from wattprint_collector.plan.settings import CPU_PROVIDER, ChainSeries, OpsSettings, Settings
+from wattprint_collector.settings import CPU_PROVIDER, ChainSeries, OpsSettings, Settings
 from wattprint_collector.workloads.variant import Variant, WorkloadTask
 from wattprint_core.run import NODES, OPERATION, PRECISION, RUNTIME, SIZE
 

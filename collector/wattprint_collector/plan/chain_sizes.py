@@ -13,7 +13,7 @@ from wattprint_collector.ops import operations
 from wattprint_collector.ops.libraries import library_versions
 from wattprint_collector.plan.chain_schedule import longest_chain
 from wattprint_collector.plan.pmu_events import usable_cpus
-from wattprint_collector.plan.settings import (
+from wattprint_collector.settings import (
     CPU_PROVIDER,
     CUDA_PROVIDER,
     CalibrationRequest,

@@ -14,14 +14,14 @@ from wattprint_collector.plan.chain_sizes import choose_runtime, size_chains
 from wattprint_collector.plan.pmu_events import CounterConfig, choose_counters, this_host
 from wattprint_collector.plan.previous_bundles import read_previous_runs, require_same_machine
 from wattprint_collector.plan.schedule import Schedule
-from wattprint_collector.plan.settings import (
+from wattprint_collector.plan.target import default_name
+from wattprint_collector.settings import (
     LOG_DOMAIN,
     LOG_METER,
     CalibrationRequest,
     OpsRequest,
     Settings,
 )
-from wattprint_collector.plan.target import default_name
 from wattprint_collector.sudo import launch_keywords
 from wattprint_collector.workloads import catalogue
 from wattprint_core.errors import InputError, SensorError

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from wattprint_collector.plan.settings import ChainSeries, Gpus, Runtime
+from wattprint_collector.settings import ChainSeries, Gpus, Runtime
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from wattprint_collector.plan.settings import Settings
+from wattprint_collector.settings import Settings
 from wattprint_collector.workloads.catalogue import IDLE_VARIANT
 from wattprint_collector.workloads.variant import Variant
 from wattprint_core.run import FLAG, IDLE, Run

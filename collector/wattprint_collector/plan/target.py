@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from wattprint_collector.meters import find_gpu_meter, gpu_meter_in, open_meters
-from wattprint_collector.plan.settings import CalibrationRequest, Gpus, Settings
+from wattprint_collector.settings import CalibrationRequest, Gpus, Settings
 from wattprint_core.errors import InputError
 from wattprint_core.machine import Machine
 from wattprint_core.option_names import option

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from wattprint_collector.plan.schedule import JournalEntry
-from wattprint_collector.plan.settings import Settings
+from wattprint_collector.settings import Settings
 from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB

@@ -6,9 +6,9 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from wattprint_collector.plan.settings import Settings
 from wattprint_collector.run.worker import WorkerSpec
 from wattprint_collector.run.worker_pool import WorkerPool, start_workers
+from wattprint_collector.settings import Settings
 from wattprint_collector.workloads.variant import Variant
 from wattprint_core.errors import SensorError
 from wattprint_core.option_names import option

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Protocol
 
 from wattprint_collector.plan.schedule import JournalEntry, Schedule
-from wattprint_collector.plan.settings import Settings
 from wattprint_collector.run.measure import Measurement
 from wattprint_collector.run.worker_pool import WorkloadError
+from wattprint_collector.settings import Settings
 from wattprint_collector.workloads.variant import Variant
 from wattprint_core.errors import SensorError
 from wattprint_core.notice import Notice

@@ -16,8 +16,8 @@ from statsmodels.regression.linear_model import OLS
 from wattprint_core.errors import InputError
 from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice
-from wattprint_modeller.diagnostics.correlation import spearman
 from wattprint_modeller.arrays import Floats, Integers
+from wattprint_modeller.diagnostics.correlation import spearman
 from wattprint_modeller.prepare.dataset import Dataset, tabulate
 from wattprint_modeller.prepare.implausible_runs import Exclusion, clean
 from wattprint_modeller.prepare.load_bundles import Calibration

@@ -49,17 +49,17 @@ def command(
     from wattprint.service import access, server
     from wattprint.service.app import create_app
     from wattprint.service.estimator import Estimator
-    from wattprint.service.monitor import Monitor, machine_setup
-    from wattprint.service.shelf import Shelf
+    from wattprint.service.monitor import Monitor, machine_context
+    from wattprint.service.served_profiles import ServedProfiles
 
     for name, spec in OPTIONS.items():
         if spec.per_job and getattr(carbon, name) is not None:
             raise InputError(f"{option(name)} describes one job. Put it in that job's request.")
     token, profile = access.read_token(token_file), profile or settings.default_profile()
-    estimator = Estimator(Shelf(find_profile(profile) if profile else None), carbon)
+    estimator = Estimator(ServedProfiles(find_profile(profile) if profile else None), carbon)
     with (
         access.listen(host, port, has_token=bool(token)) as listener,
-        closing(Monitor(machine_setup(profile, host_cpus), estimator.calculator)) as monitor,
+        closing(Monitor(machine_context(profile, host_cpus), estimator.calculator)) as monitor,
     ):
         app = create_app(estimator, monitor, token)
         monitor.start()

@@ -9,7 +9,7 @@ import orjson
 
 from wattprint.from_counters import from_typed
 from wattprint.service.errors import ApiError
-from wattprint.service.shelf import Shelf
+from wattprint.service.served_profiles import ServedProfiles
 from wattprint.settings import layered
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.intensity.annual import IntensityReading
@@ -26,7 +26,7 @@ class Estimator:
     Its live grid or series is only ever read, so no request opens a file or a connection.
     """
 
-    def __init__(self, profiles: Shelf, options: CarbonOptions) -> None:
+    def __init__(self, profiles: ServedProfiles, options: CarbonOptions) -> None:
         self.profiles, self.calculator = profiles, CarbonCalculator(options)
         self._defaults = {
             name: value

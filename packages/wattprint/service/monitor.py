@@ -41,7 +41,7 @@ class MachineTotals:
     failing: bool = False
 
 
-def machine_setup(profile: str | None, host_cpus: int | None) -> TrackingContext:
+def machine_context(profile: str | None, host_cpus: int | None) -> TrackingContext:
     """Open the sensors of the whole machine."""
     return open_context(open_source("machine"), profile, host_cpus)
 

@@ -10,7 +10,7 @@ from wattprint.tracking.context import TrackingContext, conditions
 from wattprint.tracking.interval import IntervalEnergy
 from wattprint_core.domains import boundary
 from wattprint_core.formats.tracked_result import HostUse, UsageSample
-from wattprint_models.profiles.apply import charged_inputs
+from wattprint_models.profiles.apply import add_voltage
 from wattprint_sensors.usage.cpu_limits import quota_cpus, slurm_cpus
 from wattprint_sensors.usage.process_identity import ProcessIdentity, digest, host_digest
 
@@ -85,7 +85,7 @@ def _knots(whole: IntervalEnergy, name: str) -> tuple[tuple[float, float], ...]:
     model = domain.linear_models.get(whole.domains[name].model or "") if domain else None
     if model is None:
         return ()
-    second = charged_inputs(profile, {"cpu_s": 1.0, **conditions(profile)})
+    second = add_voltage(profile, {"cpu_s": 1.0, **conditions(profile)})
     return tuple(
         (term.cap_per_s, coefficient * uncapped.value(second))
         for term, coefficient in model.terms

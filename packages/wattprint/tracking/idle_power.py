@@ -17,7 +17,7 @@ from wattprint_core.energy import Power
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, home, read_text, write_atomic
 from wattprint_models.choose_profile import ProfileMatch
-from wattprint_models.profiles.apply import charged_inputs, model_parts_j
+from wattprint_models.profiles.apply import add_voltage, model_parts_j
 from wattprint_sensors.usage.process_identity import host_digest
 
 MIN_WALL_S = 0.5
@@ -71,7 +71,7 @@ class IdlePowerCache:
         if model is None or "frequency_hz" in model.inputs:
             return 1 / (1 + 2 * load), math.inf  # no curve: a third of full power is idle
         inputs = {"wall_s": 1.0, "cpu_s": load * self._match.host_cpus}
-        parts_j = model_parts_j(model, charged_inputs(profile, inputs))
+        parts_j = model_parts_j(model, add_voltage(profile, inputs))
         busy_j = sum(parts_j.values())
         fraction = parts_j.get("wall_s", 0.0) / busy_j if busy_j else 1.0
         trusted = same and self._match.basis == "calibrated"

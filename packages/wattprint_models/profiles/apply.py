@@ -33,7 +33,7 @@ def apply_models(
             f"A share is above 0 and at most 1, not {share:g}. Half a machine is 0.5.",
             fields=("share",),
         )
-    with_voltage = charged_inputs(profile, inputs)
+    with_voltage = add_voltage(profile, inputs)
     domains = {}
     notices: list[Notice] = []
     for name, domain in profile.domains.items():
@@ -68,7 +68,7 @@ def best_model(models: Mapping[str, Model], inputs: Inputs) -> str | None:
     return best
 
 
-def charged_inputs(profile: Profile, inputs: Inputs) -> Inputs:
+def add_voltage(profile: Profile, inputs: Inputs) -> Inputs:
     """Add `voltage_v` to the inputs, if they have a frequency and the profile has voltages."""
     if profile.voltages and "frequency_hz" in inputs:
         return {**inputs, "voltage_v": _voltage_v(profile.voltages, inputs["frequency_hz"])}

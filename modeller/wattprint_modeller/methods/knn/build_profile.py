@@ -14,8 +14,8 @@ from wattprint_modeller.arrays import Floats
 from wattprint_modeller.methods.knn.samples import KernelSample, samples, specifications
 from wattprint_modeller.methods.knn.score import errors, measured, predict
 from wattprint_modeller.methods.knn.train import Specifications, fit
-from wattprint_modeller.prepare.load_bundles import Calibration, distinct_text
 from wattprint_modeller.prepare.dataset import folds
+from wattprint_modeller.prepare.load_bundles import Calibration, distinct_text
 from wattprint_modeller.validate.held_out import interval, rounded, threshold
 from wattprint_models.profiles.profile import Domain, Profile
 from wattprint_models.ptx.features import SIZES

@@ -5,7 +5,7 @@ from wattprint_models.profiles import registry
 from wattprint_models.profiles.profile import Profile
 
 
-class Shelf:
+class ServedProfiles:
     """The registry's profiles as they were when the service started, and its default one."""
 
     def __init__(self, default: Profile | None) -> None:

@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from pathlib import Path
 
-from wattprint_collector.plan.settings import MeterLog
+from wattprint_collector.settings import MeterLog
 from wattprint_sensors.logs.power import integrate
 from wattprint_sensors.logs.power.reader import read_meter_log
 from wattprint_sensors.logs.power.samples import PowerSeries
