@@ -16,7 +16,8 @@ from tests.support.networks import network
 from tests.support.synthetic import synthetic_runs
 from wattprint.sweeps.trial import Trial
 from wattprint_collector.bundle.external_meter import read_power_log
-from wattprint_collector.run.journal import CalibrationJournal, JournalEntry
+from wattprint_collector.plan.schedule import JournalEntry
+from wattprint_collector.run.journal import CalibrationJournal
 from wattprint_collector.settings import MeterLog, Settings
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB

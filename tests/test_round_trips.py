@@ -10,7 +10,8 @@ from wattprint_core.formats.run_log import read_log
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.machine import Machine
 from wattprint_modeller.write_profile import write_profile
-from wattprint_models.profiles.profile import Domain, LinearModel, Profile, TotalError, read_profile
+from wattprint_models.profiles.linear import LinearModel
+from wattprint_models.profiles.profile import Domain, Profile, TotalError, read_profile
 from wattprint_models.ptx.knn import ClockLevel, GpuDevice, KnnModel, KnnSettings
 from wattprint_models.ptx.power import KernelPowerModel
 

@@ -41,7 +41,7 @@ class CarbonCalculator:
         self.timezone, self.start_s = _clock(options)
         self.grid, self.place = _grid(options, self.timezone)
         self.static = static_figure(options, self.place)
-        self.terms = _footprint_settings(options, self.place)
+        self.footprint_settings = _footprint_settings(options, self.place)
 
     def prefetch(self, span: tuple[float, float] | None = None) -> None:
         """Ask a live grid for a span, or for the present, on another thread."""
@@ -73,7 +73,11 @@ class CarbonCalculator:
     ) -> tuple[float, Footprint | None]:
         """Return the total grams, and their parts if they cover more than the electricity."""
         computing_g = energy_j / J_PER_KWH * figure.intensity.g_per_kwh
-        return self.terms.itemise(computing_g, wall_s, share) if self.terms else (computing_g, None)
+        return (
+            self.footprint_settings.itemise(computing_g, wall_s, share)
+            if self.footprint_settings
+            else (computing_g, None)
+        )
 
     def carbon_fields(
         self, estimate: Estimate, timeline: "Timeline" = (), *, wait: bool = True
@@ -86,7 +90,7 @@ class CarbonCalculator:
             figure = self.steady_figure(wall_s or 0, wait=wait)
         co2e_g, footprint = self.emissions(estimate.energy_j, figure, wall_s, estimate.share)
         notices = figure.notices
-        if self.terms and self.terms.hardware and wall_s is None:
+        if self.footprint_settings and self.footprint_settings.hardware and wall_s is None:
             notices += (_NO_DURATION,)
         carbon = {"co2e_g": co2e_g, "intensity": figure.intensity, "footprint": footprint}
         return {**carbon, **warning_fields(estimate.notices + notices)} if notices else carbon

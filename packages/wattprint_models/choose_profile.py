@@ -41,13 +41,13 @@ class ProfileMatch:
     error_measured: bool
     """False if the `held_out_error` of `profile` was not measured on a machine like this."""
     notices: tuple[Notice, ...]
-    counted: "ProfileMatch | None" = None
+    counter_match: "ProfileMatch | None" = None
     """A profile that is better than this prior, but cannot do without counters."""
 
     @property
     def matched(self) -> Profile | None:
         """The forced or matching profile, whether or not it needs counters."""
-        best = self.counted or self
+        best = self.counter_match or self
         return None if best.is_prior else best.profile
 
 
@@ -70,7 +70,7 @@ def choose_profile(
         return calibrated
     text = f"Profile {profile.name} needs counters. Without them, the prior is used."
     notices.append(Notice("profile_needs_counters", text))
-    return replace(_with_prior(machine, known_cpus, notices), counted=calibrated)
+    return replace(_with_prior(machine, known_cpus, notices), counter_match=calibrated)
 
 
 def machine_named(cpu_model: str) -> Machine:

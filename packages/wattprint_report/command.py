@@ -29,7 +29,7 @@ _PAGES = ("jinja2", "markupsafe", "matplotlib")
 _SERVER = ("fastapi", "pydantic", "starlette", "uvicorn")
 _EXTRAS = {
     "report": (*_PAGES, "numpy"),
-    "collector": (*_SIGNING, *_LEARNING, "dateutil"),
+    "collector": (*_SIGNING, *_LEARNING),
     "modeller": (*_SIGNING, *_LEARNING, *_PAGES, "pandas", "statsmodels", "tomli_w"),
     "graphs": ("google", "onnx", "onnxruntime", "numpy"),
     "sweep": ("optuna", *_PAGES, "numpy"),

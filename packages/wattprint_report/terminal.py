@@ -85,9 +85,8 @@ def stop_for(error: OSError) -> NoReturn:
     sys.exit(2)
 
 
-def warn(notice: Notice | str) -> None:
-    text = notice if isinstance(notice, str) else notice.text
-    note(f"warning: {text}", style="yellow")
+def warn(notice: Notice) -> None:
+    note(f"warning: {notice.text}", style="yellow")
 
 
 def print_json(data: object) -> None:

@@ -17,7 +17,7 @@ from wattprint_modeller.diagnostics.review import review
 from wattprint_modeller.diagnostics.sample import sample_of
 from wattprint_modeller.prepare.dataset import tabulate
 from wattprint_modeller.validate.results import Fit
-from wattprint_models.profiles.profile import LinearModel
+from wattprint_models.profiles.linear import LinearModel
 from wattprint_models.profiles.terms import Term
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

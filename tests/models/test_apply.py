@@ -5,8 +5,8 @@ import pytest
 from wattprint_core.errors import InputError
 from wattprint_core.machine import Machine
 from wattprint_models.profiles.apply import apply_profile
-from wattprint_models.profiles.linear import MAX_WIDENING
-from wattprint_models.profiles.profile import Domain, LinearModel, Profile
+from wattprint_models.profiles.linear import MAX_WIDENING, LinearModel
+from wattprint_models.profiles.profile import Domain, Profile
 from wattprint_models.profiles.thesis import ThesisModel
 
 TIME = LinearModel(

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from wattprint_core.machine import Machine
 from wattprint_core.plausibility import impossibility
 from wattprint_models.profiles.apply import apply_profile
-from wattprint_models.profiles.profile import Domain, LinearModel, Profile, read_profile
+from wattprint_models.profiles.linear import LinearModel
+from wattprint_models.profiles.profile import Domain, Profile, read_profile
 from wattprint_models.profiles.registry import shipped_folder
 from wattprint_models.profiles.terms import Term
 

@@ -7,7 +7,8 @@ from tests.support.notices import codes
 from wattprint_core.machine import Machine
 from wattprint_models.choose_profile import choose_profile, machine_named
 from wattprint_models.profiles.apply import apply_profile
-from wattprint_models.profiles.profile import Domain, LinearModel, Profile, profile_data
+from wattprint_models.profiles.linear import LinearModel
+from wattprint_models.profiles.profile import Domain, Profile, profile_data
 from wattprint_models.profiles.registry import find_profile, profile_paths, user_folder
 from wattprint_models.profiles.thesis import ThesisModel
 
@@ -37,7 +38,7 @@ def test_every_shipped_profile_that_names_its_cpu_is_found_by_that_name():
     assert named
     for profile in named:
         match = choose_profile(machine_named(profile.machine.cpu_model))
-        assert (match.matched.name, (match.counted or match).basis) == (
+        assert (match.matched.name, (match.counter_match or match).basis) == (
             profile.name,
             "calibrated",
         )
@@ -123,14 +124,14 @@ def test_a_profile_of_the_same_size_is_preferred_and_the_users_own_before_a_ship
 def test_a_profile_that_needs_counters_stands_beside_the_prior(forced):
     profile = install(replace(METAL, sockets=1, logical_cpus=128), model=COUNTERS)
     match = choose_profile(GUEST, profile=profile if forced else None)
-    assert (match.is_prior, match.basis, (match.counted or match).basis) == (
+    assert (match.is_prior, match.basis, (match.counter_match or match).basis) == (
         True,
         "prior",
         "calibrated",
     )
-    assert (match.counted.interval_widening, match.counted.notices) == (1, ())
+    assert (match.counter_match.interval_widening, match.counter_match.notices) == (1, ())
     assert codes(match.notices)[0] == "profile_needs_counters"
-    job_j = energy_j(match.matched, 4 / match.counted.host_cpus, cycles=1e9)
+    job_j = energy_j(match.matched, 4 / match.counter_match.host_cpus, cycles=1e9)
     assert job_j == pytest.approx(energy_j(profile, 4 / 128, cycles=1e9))
 
 
@@ -147,7 +148,7 @@ def test_forcing_another_cpus_profile_works_but_is_not_calibrated(name, guessed)
 def test_a_thesis_profile_is_never_tracked_since_its_intercept_is_for_a_whole_run():
     domain = Domain({"thesis": ThesisModel(1, 1e-9, 1e-9, 0)})
     match = choose_profile(METAL, profile=Profile("old", METAL, {"package": domain}))
-    assert (match.is_prior, match.counted) == (True, None)
+    assert (match.is_prior, match.counter_match) == (True, None)
     assert codes(match.notices)[0] == "profile_needs_counters"
 
 

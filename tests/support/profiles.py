@@ -3,7 +3,8 @@
 import tomli_w
 
 from wattprint_core.machine import Machine
-from wattprint_models.profiles.profile import Domain, LinearModel, Profile, profile_data
+from wattprint_models.profiles.linear import LinearModel
+from wattprint_models.profiles.profile import Domain, Profile, profile_data
 
 
 def model(coefficients, error=0.05, factor=1.2, ranges=None):

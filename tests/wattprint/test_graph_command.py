@@ -6,7 +6,8 @@ import pytest
 from tests.support.commands import cli
 from tests.support.networks import network
 from wattprint_modeller.write_profile import write_profile
-from wattprint_models.profiles.profile import Domain, LinearModel
+from wattprint_models.profiles.linear import LinearModel
+from wattprint_models.profiles.profile import Domain
 from wattprint_models.profiles.registry import find_profile
 
 NODES = "h = MatMul(x, w) r = Relu(h) y = MatMul(r, w)"

@@ -18,7 +18,7 @@ from wattprint_modeller.prepare.implausible_runs import Exclusion
 from wattprint_modeller.validate.held_out import interval, rounded, threshold, workload_errors
 from wattprint_modeller.validate.ranges import calibrated_ranges
 from wattprint_modeller.validate.results import Fit, Fits
-from wattprint_models.profiles.profile import LinearModel
+from wattprint_models.profiles.linear import LinearModel
 
 
 def fit_domains(

@@ -15,8 +15,9 @@ from wattprint_modeller.prepare.impute_counters import join_repeats
 from wattprint_modeller.prepare.pool_short_runs import pool
 from wattprint_modeller.validate.held_out import mean_error, threshold
 from wattprint_modeller.validate.total_error import models_of_total
+from wattprint_models.profiles.linear import LinearModel
 from wattprint_models.profiles.model import Model
-from wattprint_models.profiles.profile import ROUGH_ERROR, LinearModel, Profile, TotalError
+from wattprint_models.profiles.profile import ROUGH_ERROR, Profile, TotalError
 
 
 @dataclass(frozen=True)

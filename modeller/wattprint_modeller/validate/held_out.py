@@ -6,7 +6,6 @@ import numpy as np
 
 from wattprint_core.statistics import student_t
 from wattprint_modeller.arrays import Floats, Integers
-from wattprint_modeller.prepare.dataset import folds as folds  # for methods/knn
 
 CONFIDENCE = 0.9
 _MAX_RATIO = 100

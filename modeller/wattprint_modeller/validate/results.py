@@ -7,7 +7,8 @@ from wattprint_core.notice import Notice
 from wattprint_modeller.arrays import Floats
 from wattprint_modeller.prepare.dataset import Dataset
 from wattprint_modeller.prepare.implausible_runs import Exclusion
-from wattprint_models.profiles.profile import LinearModel, Profile
+from wattprint_models.profiles.linear import LinearModel
+from wattprint_models.profiles.profile import Profile
 
 
 @dataclass(frozen=True, eq=False)

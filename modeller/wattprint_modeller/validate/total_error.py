@@ -9,7 +9,8 @@ from wattprint_modeller.arrays import Floats
 from wattprint_modeller.validate.held_out import coverage, left_out_factors, mean_error
 from wattprint_modeller.validate.results import Fit, Fits, TotalFit
 from wattprint_models.profiles.apply import best_model
-from wattprint_models.profiles.profile import LinearModel, Profile
+from wattprint_models.profiles.linear import LinearModel
+from wattprint_models.profiles.profile import Profile
 
 
 def models_of_total(profile: Profile) -> dict[str, dict[str, str]]:
@@ -31,9 +32,6 @@ def models_of_total(profile: Profile) -> dict[str, dict[str, str]]:
         if len(parts) == len(by_domain):
             totals[name] = parts
     return totals
-
-
-rungs_of_total = models_of_total  # the name that gate.py imports
 
 
 def total_fits(profile: Profile, fits: Fits) -> dict[str, TotalFit]:

@@ -53,7 +53,7 @@ def _show(intensity: Intensity, calculator: CarbonCalculator) -> None:
     say(f"{g_per_kwh(intensity.g_per_kwh)}   {place_text(intensity)}".strip(), style="bold")
     how = _METHODS.get(intensity.method) or f"{source_text(intensity)}, at {intensity.start}"
     say(f"{scope_text(intensity)}; {how}")
-    if calculator.terms and (facility := calculator.terms.facility):
+    if calculator.footprint_settings and (facility := calculator.footprint_settings.facility):
         with_overhead = g_per_kwh(intensity.g_per_kwh * facility.pue)
         say(f"PUE {facility.pue:g}, {facility.origin}: {with_overhead} with overhead")
     if intensity.credit:

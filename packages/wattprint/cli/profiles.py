@@ -57,7 +57,7 @@ def _look_up(cpu: str, as_json: bool) -> None:
     if not cpu.strip():
         raise InputError("--cpu needs a model name, as /proc/cpuinfo spells it.")
     match = choose_profile(machine_named(cpu))
-    matched, basis, notices = match.matched, (match.counted or match).basis, match.notices
+    matched, basis, notices = match.matched, (match.counter_match or match).basis, match.notices
     if as_json:
         profile = matched.name if matched else None
         print_json(

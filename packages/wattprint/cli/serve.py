@@ -72,7 +72,7 @@ def command(
 
 
 def _describe(monitor: "Monitor") -> None:
-    totals, context = monitor.totals, monitor.setup
+    totals, context = monitor.totals, monitor.context
     parts = [f"{domain} ({basis})" for domain, basis in totals.amounts]
     if totals.share and totals.share < 1:
         parts[-1] += f", {units.percent(totals.share)} of its host"
@@ -80,5 +80,5 @@ def _describe(monitor: "Monitor") -> None:
     if totals.intensity:
         note(f"grid: {intensity_text(totals.intensity)}")
     modelled = any(basis != "measured" for _, basis in totals.amounts)
-    for notice in (*context.notices, *(context.choice.notices if modelled else ())):
+    for notice in (*context.notices, *(context.match.notices if modelled else ())):
         warn(notice)

@@ -32,7 +32,7 @@ class _MachineCollector(Collector):
         self._monitor = monitor
 
     def collect(self) -> Iterator[Metric]:
-        totals, context = self._monitor.advance(), self._monitor.setup
+        totals, context = self._monitor.advance(), self._monitor.context
         for name, (field, meaning) in _COUNTERS.items():
             family = CounterMetricFamily(f"wattprint_{name}", meaning, labels=("domain", "basis"))
             for labels, total in sorted(totals.amounts.items()):

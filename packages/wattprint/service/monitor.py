@@ -49,18 +49,18 @@ def machine_context(profile: str | None, host_cpus: int | None) -> TrackingConte
 class Monitor:
     """A thread that samples the machine, as one job that has every CPU and never ends."""
 
-    def __init__(self, setup: TrackingContext, calculator: CarbonCalculator) -> None:
-        self.setup, self._calculator = setup, calculator
+    def __init__(self, context: TrackingContext, calculator: CarbonCalculator) -> None:
+        self.context, self._calculator = context, calculator
         self.totals = MachineTotals()
         self._so_far: IntervalEnergy | None = None
         self._lock, self._stopping = threading.Lock(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="wattprint-monitor", daemon=True)
-        self._since = setup.probe.snapshot()
+        self._since = context.probe.snapshot()
 
     def start(self) -> None:
         """Start sampling, and return once there are totals. A meter may need a second to move."""
         self._calculator.prefetch()
-        time.sleep(MIN_INTERVAL_S if self.setup.probe.meter else _FIRST_INTERVAL_S)
+        time.sleep(MIN_INTERVAL_S if self.context.probe.meter else _FIRST_INTERVAL_S)
         self.advance(0)
         self._thread.start()
 
@@ -68,7 +68,7 @@ class Monitor:
         self._stopping.set()
         if self._thread.is_alive():
             self._thread.join()
-        self.setup.probe.close()
+        self.context.probe.close()
 
     def advance(self, least_s: float = MIN_INTERVAL_S) -> MachineTotals:
         """End the current interval if it is that long. One that fails joins the next."""
@@ -82,7 +82,7 @@ class Monitor:
             return self.totals
 
     def _run(self) -> None:
-        meter, asked_s = self.setup.probe.meter, time.monotonic()
+        meter, asked_s = self.context.probe.meter, time.monotonic()
         while not self._stopping.wait(min(meter.poll_s if meter else 1.0, 1.0)):
             self.advance(INTERVAL_S)  # its snapshot also catches a meter's wraps
             if time.monotonic() - asked_s > CHECKPOINT_S:
@@ -90,12 +90,12 @@ class Monitor:
                 self._calculator.prefetch()
 
     def _advance(self, least_s: float) -> None:
-        probe = self.setup.probe
+        probe = self.context.probe
         now = probe.snapshot()
         if now.monotonic_s - self._since.monotonic_s < least_s:
             return
         usage, cpus = probe.usage(self._since, now), probe.source.allowed_cpus()
-        interval = attribute_energy(self.setup, usage, cpus, self._so_far)
+        interval = attribute_energy(self.context, usage, cpus, self._so_far)
         so_far = self._so_far.plus(interval) if self._so_far else interval
         self.totals = _added(self.totals, interval, self._calculator)
         self._so_far, self._since = so_far, now
@@ -116,6 +116,6 @@ def _added(
         old = amounts.get((name, part.basis), DomainTotal())
         amounts[name, part.basis] = DomainTotal(old.energy + energy, old.co2e_g + max(co2e_g, 0.0))
     embodied_g = None
-    if calculator.terms and (hardware := calculator.terms.hardware):
+    if calculator.footprint_settings and (hardware := calculator.footprint_settings.hardware):
         embodied_g = (totals.embodied_g or 0) + hardware.share_g(wall_s, interval.share)
     return MachineTotals(amounts, embodied_g, interval.share, figure.intensity, totals.failures)

@@ -107,7 +107,7 @@ class _TrialRows:
         figure = calculator.figure([(*calculator.span(0), 1)])
         summed, kept = "+".join(self._table.header[index] for index in self._energies), 0
         notices = figure.notices
-        if calculator.terms and calculator.terms.hardware:
+        if calculator.footprint_settings and calculator.footprint_settings.hardware:
             text = "Embodied carbon is left out: it is shared by time, which is not read."
             notices += (Notice("embodied_left_out", text),)
         for row in self._table:

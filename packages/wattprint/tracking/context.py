@@ -40,11 +40,6 @@ class TrackingContext(NamedTuple):
     meters: "MeterAttribution | None"
     notices: tuple[Notice, ...]
 
-    @property
-    def choice(self) -> ProfileMatch:
-        """`match`, under the name that `estimate serve` uses."""
-        return self.match
-
 
 def open_context(
     source: UsageSource,
@@ -73,7 +68,7 @@ def open_context(
         meters = MeterAttribution(machine, match, meter, gpu)
     probe = Probe(source, counters, combined(meter, gpu) if meter and gpu else meter or gpu)
     inputs = _TIMES | dict.fromkeys(counters.events if counters else (), 1.0)
-    counted = match.counted
+    counted = match.counter_match
     if counted and not is_usable(counted.profile, inputs | conditions(counted.profile)):
         counted = None
     return TrackingContext(machine, match, counted, probe, meters, tuple(notices))

@@ -17,7 +17,8 @@ from wattprint_core.energy import Power
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, home, read_text, write_atomic
 from wattprint_models.choose_profile import ProfileMatch
-from wattprint_models.profiles.apply import add_voltage, model_parts_j
+from wattprint_models.profiles.apply import add_voltage
+from wattprint_models.profiles.linear import model_parts_j
 from wattprint_sensors.usage.process_identity import host_digest
 
 MIN_WALL_S = 0.5

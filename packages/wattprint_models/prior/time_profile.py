@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice
-from wattprint_models.profiles.profile import Domain, LinearModel, Profile
+from wattprint_models.profiles.linear import LinearModel
+from wattprint_models.profiles.profile import Domain, Profile
 
 NAME = "prior"
 

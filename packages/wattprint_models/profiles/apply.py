@@ -9,7 +9,6 @@ from wattprint_core.errors import InputError
 from wattprint_core.estimate import DomainEstimate, Estimate, total
 from wattprint_core.notice import Notice
 from wattprint_core.plausibility import check_possible
-from wattprint_models.profiles.linear import model_parts_j as model_parts_j
 from wattprint_models.profiles.model import Inputs, Model
 from wattprint_models.profiles.profile import Profile
 

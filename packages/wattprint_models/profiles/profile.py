@@ -15,7 +15,7 @@ from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text
 from wattprint_core.formats.bundle import Counting
 from wattprint_core.machine import Machine
-from wattprint_models.profiles.linear import LinearModel as LinearModel
+from wattprint_models.profiles.linear import LinearModel
 from wattprint_models.profiles.model import Model, kind_of, load_model
 
 FORMAT_MAJOR = 1
