@@ -57,6 +57,12 @@ def test_the_run_log_gives_the_same_totals():
     assert figures == pytest.approx((3, 2.003118, 1.599913e-4))
 
 
+def test_each_warning_of_a_released_log_gets_a_code():
+    results = list(read_results([FIRST / "runs.jsonl"], pytest.fail))
+    assert any(result.warnings for result in results)
+    assert all(r.warning_codes == ("uncoded",) * len(r.warnings) for r in results)
+
+
 def test_the_signing_key_is_still_pkcs_8_at_the_same_place(home):
     seed = bytes(32)  # so that no real key is kept here
     der = bytes.fromhex("302e020100300506032b657004220420") + seed

@@ -13,10 +13,7 @@ MIB = 1 << 20
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:
-    """Expand
-
-    to the home folder. A user who has none, as in many containers, keeps the ~.
-    """
+    """Expand ~ to the home folder. A user who has none, as in many containers, keeps the ~."""
     return Path(os.path.expanduser(path))  # noqa: PTH111 (never raises)
 
 

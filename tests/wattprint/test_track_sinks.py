@@ -141,6 +141,13 @@ def test_a_sink_that_raises_is_one_warning_and_the_others_go_on(add, usage, meth
     assert capfd.readouterr() == ("", "")
 
 
+def test_a_checkpoint_that_cannot_be_written_is_no_fault_of_the_result(tmp_path):
+    (tmp_path / "file").touch()
+    sink = RunLogSink(tmp_path / "file" / "runs.jsonl")
+    sink.checkpoint(wattprint.track(log=False).start().stop())
+    assert list(tmp_path.rglob("*.running")) == []
+
+
 def test_a_checkpoint_never_follows_the_result(add, usage):
     add("Recording")
     result = wattprint.track("unwanted").start().stop()

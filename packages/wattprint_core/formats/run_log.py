@@ -1,6 +1,5 @@
 """The reader of run logs, which hold one tracked result on each line of JSON."""
 
-import glob
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +9,7 @@ from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import FORMAT_MAJOR
 from wattprint_core.files import MIB, open_text
-from wattprint_core.notice import Notice, Notify
+from wattprint_core.notice import UNCODED, Notice, Notify
 
 T = TypeVar("T")
 
@@ -30,9 +29,9 @@ def checkpoint_path(log: Path, result_id: str) -> Path:
 
 def read_checkpoints(log: Path, record: type[T], warn: Notify) -> Iterator[T]:
     """Yield the results of jobs that have recorded no end in `log`: running, or killed."""
-    for path in sorted(log.parent.glob(f"{glob.escape(log.name)}.*{_CHECKPOINT_SUFFIX}")):
-        if "." in path.name[len(log.name) + 1 : -len(_CHECKPOINT_SUFFIX)]:
-            continue  # it belongs to a log with a longer name
+    for path in sorted(log.parent.glob(f"*{_CHECKPOINT_SUFFIX}")):
+        if path.stem.rpartition(".")[0] != log.name:
+            continue  # It belongs to another log.
         try:
             yield from read_log(path, record, warn)
         except InputError as error:
@@ -84,6 +83,8 @@ def _load(record: type[T], line: str, where: str) -> T | str:
         serialization.check_version(data, "estimate", FORMAT_MAJOR)
     except InputError as error:
         raise InputError(f"Cannot read {where}: {error}.") from None
+    if isinstance(warnings := data.get("warnings"), list):  # The first release wrote no codes.
+        data.setdefault("warning_codes", [UNCODED] * len(warnings))
     data.pop("steps", None)  # no reader needs them, and they can be most of a line
     try:
         return serialization.load(record, data)

@@ -98,7 +98,9 @@ def parse_seconds(value: str | float, keyword: str) -> float:
 
 def parse_percent(value: str | float, keyword: str) -> float:
     """Parse a percentage, with or without its sign, and return it as a fraction."""
-    percent = parse_quantity(value, keyword, "%")
+    # A comma is always the decimal mark, since no percentage runs to thousands.
+    number = value.replace(",", ".") if isinstance(value, str) else value
+    percent = parse_quantity(number, keyword, "%")
     if not percent >= 0:
         raise bad_option(keyword, value, "Give a percentage of at least 0, such as 15.")
     return percent / 100

@@ -6,6 +6,7 @@ from pathlib import Path
 from wattprint.runlog import writer
 from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.sinks.sink import Sink
+from wattprint_core.errors import InputError
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.notice import Notice
 
@@ -25,9 +26,10 @@ class RunLogSink(Sink):
 
     def checkpoint(self, result: TrackedResult) -> None:
         self._checkpointed = True
-        writer.checkpoint(result, self._path)
-        if self._finished:  # the window ended while that was being written
-            writer.discard_checkpoint(result.id, self._path)
+        with suppress(InputError, OSError):  # The next checkpoint, or the result, replaces it.
+            writer.checkpoint(result, self._path)
+            if self._finished:  # The window ended while that was being written.
+                writer.discard_checkpoint(result.id, self._path)
 
     def finish(self, result: TrackedResult) -> Notice | None:
         notice = None
