@@ -97,7 +97,7 @@ class CarbonCalculator:
 
     def apply(self, estimate: E, timeline: "Timeline" = (), *, wait: bool = True) -> E:
         """Fill in the carbon. With `wait` off, a live grid gives what it has already fetched."""
-        return replace(estimate, **self.carbon_fields(estimate, timeline, wait=wait))
+        return estimate.with_fields(self.carbon_fields(estimate, timeline, wait=wait))
 
 
 def is_live(options: CarbonOptions) -> bool:

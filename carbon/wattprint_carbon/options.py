@@ -1,14 +1,14 @@
 """The one list of carbon options, from which flags, settings and request fields are derived."""
 
-# ruff: noqa: RUF009 (`_option` returns a `field`)
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields
+from dataclasses import field, fields
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
 
 from wattprint_core.errors import InputError
 from wattprint_core.option_names import bad_option, option
+from wattprint_core.record import record
 
 if TYPE_CHECKING:
     from datetime import datetime
@@ -39,7 +39,7 @@ def _option(*spec: Any, **facts: Any) -> Any:
     return field(default=None, metadata={"spec": OptionSpec(*spec, **facts)})
 
 
-@dataclass(frozen=True)
+@record
 class CarbonOptions:
     """The carbon options as the user gave them. `CarbonCalculator` parses and checks them."""
 

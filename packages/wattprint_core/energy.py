@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from wattprint_core.record import record
 
 J_PER_KWH = 3.6e6
 
 
-@dataclass(frozen=True)
+@record
 class Energy:
     """An amount of energy in joules, with the bounds of its interval.
 
@@ -60,7 +61,7 @@ class Energy:
 NO_ENERGY = Energy(0.0, 0.0, 0.0)
 
 
-@dataclass(frozen=True)
+@record
 class Power:
     """A power in watts, with the bounds of its interval."""
 

@@ -1,13 +1,14 @@
 """The result of every model and meter: joules with an interval, a basis and their carbon."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Literal, TypeVar
 
 from wattprint_core import serialization
 from wattprint_core.domains import boundary
 from wattprint_core.energy import Energy
 from wattprint_core.notice import Notice, notices_of, warning_fields
+from wattprint_core.record import record
 
 FORMAT_MAJOR = 1
 
@@ -17,7 +18,7 @@ _STRONGEST_FIRST: tuple[Basis, ...] = ("measured", "calibrated", "prior")
 Scope = Literal["life-cycle", "direct", "mixed", "unstated"]
 
 
-@dataclass(frozen=True)
+@record
 class MixPart:
     """One source of electricity in a grid's mix, with its emission factor."""
 
@@ -25,7 +26,7 @@ class MixPart:
     factor_g_per_kwh: float
 
 
-@dataclass(frozen=True)
+@record
 class Intensity:
     """The carbon intensity that a result was worked out with, and where it comes from."""
 
@@ -49,7 +50,7 @@ class Intensity:
     forecast_share: float | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Footprint:
     """The parts of a result's `co2e_g`: computing, the building's overhead and embodied carbon."""
 
@@ -65,7 +66,7 @@ class Footprint:
     """What was assumed, in words, for each of `overhead`, `embodied` and `per_unit`."""
 
 
-@dataclass(frozen=True)
+@record
 class DomainEstimate(Energy):
     """The energy of one domain, such as the CPU package, and the model or meter behind it."""
 
@@ -95,7 +96,7 @@ class DomainEstimate(Energy):
         )
 
 
-@dataclass(frozen=True)
+@record
 class Estimate(Energy):
     """A job's energy with its interval, what that figure rests on and covers, and its carbon."""
 
@@ -120,7 +121,13 @@ class Estimate(Energy):
 
     def with_notices(self: E, *notices: Notice) -> E:
         """Return a copy with these warnings added."""
-        return replace(self, **warning_fields((*self.notices, *notices)))
+        return self.with_fields(warning_fields((*self.notices, *notices)))
+
+    def with_fields(self: E, changes: Mapping[str, object]) -> E:
+        """Return a changed copy. This is much quicker than `dataclasses.replace`."""
+        copy = object.__new__(type(self))
+        object.__setattr__(copy, "__dict__", {**vars(self), **changes})
+        return copy
 
     def to_dict(self) -> dict[str, Any]:
         """Return the result as `--json` prints it."""
@@ -147,19 +154,14 @@ def total(
     Bounds add too: a job that surprises one domain's model tends to surprise the others'.
     """
     summed = boundary(domains)
-    parts = [domains[name] for name in summed]
-    energy = sum(parts[1:], Energy(*parts[0].joules))
-    statics_j = [part.static_j for part in parts if part.static_j is not None]
-    static_j = sum(statics_j) if len(statics_j) == len(parts) else None
-    return Estimate(
-        *energy.joules,
-        basis=weakest(part.basis for part in parts),
-        boundary=summed,
-        share=share,
-        static_j=static_j,
-        dynamic_j=None if static_j is None else max(energy.energy_j - static_j, 0.0),
-        profile=profile,
-        inputs=inputs,
-        domains=domains,
-        **warning_fields(notices),
-    )
+    first = domains[summed[0]]
+    energy: Energy = first
+    basis, static_j = first.basis, first.static_j
+    for name in summed[1:]:
+        part = domains[name]
+        energy += part
+        basis = basis if part.basis == basis else weakest((basis, part.basis))
+        static_j = None if static_j is None or part.static_j is None else static_j + part.static_j
+    dynamic_j = None if static_j is None else max(energy.energy_j - static_j, 0.0)
+    figures = *energy.joules, basis, summed, share, static_j, dynamic_j, profile, inputs, domains
+    return Estimate(*figures, **warning_fields(notices)) if notices else Estimate(*figures)

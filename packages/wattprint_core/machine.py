@@ -1,9 +1,14 @@
 """The description of a machine in a bundle, a profile or a result."""
 
-from dataclasses import dataclass
+from typing import Literal
+
+from wattprint_core.record import record
+
+Counting = Literal["user", "user+kernel"]
+"""Which privilege levels counters covered. The two kinds of count are not interchangeable."""
 
 
-@dataclass(frozen=True)
+@record
 class Machine:
     """A machine's CPU and size. It never holds a host name, a user name or a path."""
 

@@ -1,14 +1,16 @@
 """Warnings, each with a code for programs and a text for people."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TypedDict
+
+from wattprint_core.record import record
 
 UNCODED = "uncoded"
 """The code of a warning that was read from a file which holds only its text."""
 
 
-@dataclass(frozen=True)
+@record
 class Notice:
     """A warning. Its code never changes, so logic and tests use that and never the text."""
 

@@ -10,6 +10,13 @@ MAX_INSTRUCTIONS_PER_CYCLE = 16
 MAX_CLOCK_HZ = 10e9
 MAX_LOGICAL_CPUS = 8192
 MAX_VALUE = 1e30
+MIN_CLOCK_HZ = 1e7
+"""Fewer cycles than this in a CPU second mean that the counters missed the job."""
+_MOST_PER_CPU_S = (
+    ("cpu_s", 1),
+    ("cycles", MAX_CLOCK_HZ),
+    ("instructions", MAX_CLOCK_HZ * MAX_INSTRUCTIONS_PER_CYCLE),
+)
 _CPU_TICK_S = 0.02
 """The tick in which CPU time is counted. A short run may be off by this much either way."""
 
@@ -50,11 +57,7 @@ def _find_problem(inputs: Mapping[str, float]) -> tuple[str, ...] | None:
         )
     wall_s = inputs.get("wall_s", math.inf)
     capacity_s = wall_s * MAX_LOGICAL_CPUS + _CPU_TICK_S * (MAX_LOGICAL_CPUS if wall_s else 1)
-    for name, per_s in (
-        ("cpu_s", 1),
-        ("cycles", MAX_CLOCK_HZ),
-        ("instructions", MAX_CLOCK_HZ * MAX_INSTRUCTIONS_PER_CYCLE),
-    ):
+    for name, per_s in _MOST_PER_CPU_S:
         if inputs.get(name, 0) > capacity_s * per_s:
             return (
                 f"no machine fits {inputs[name]:.3g} {name} into {inputs['wall_s']:g} s",

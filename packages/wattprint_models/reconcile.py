@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from wattprint_core.domains import boundary
 from wattprint_core.estimate import DomainEstimate
-from wattprint_core.formats.bundle import Counting
+from wattprint_core.machine import Counting
 from wattprint_core.notice import Notice
 from wattprint_models.profiles.profile import Profile
 

@@ -1,11 +1,10 @@
 """Whether a sensor can be read, and the errors for one that cannot."""
 
-from dataclasses import dataclass
-
 from wattprint_core.errors import SensorError
+from wattprint_core.record import record
 
 
-@dataclass(frozen=True)
+@record
 class Availability:
     """Whether one sensor works here, and what it measures or why it does not."""
 

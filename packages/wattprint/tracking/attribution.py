@@ -1,17 +1,12 @@
 """Turning one interval's usage into energy, by the profile and then by any meters."""
 
-from dataclasses import replace
-
 from wattprint.tracking.context import TrackingContext, conditions, is_usable
 from wattprint.tracking.interval import IntervalEnergy, keyed
 from wattprint.tracking.probe import Usage
 from wattprint_core.estimate import DomainEstimate
-from wattprint_core.plausibility import impossibility
+from wattprint_core.plausibility import MIN_CLOCK_HZ, impossibility
 from wattprint_models.choose_profile import ProfileMatch
 from wattprint_models.profiles.apply import apply_models
-
-_MIN_CLOCK_HZ = 1e7
-"""Fewer cycles than this in a CPU second mean that the counters missed the job."""
 
 
 def attribute_energy(
@@ -52,14 +47,12 @@ def _profile_and_inputs(
 
 def _as_matched(part: DomainEstimate, match: ProfileMatch) -> DomainEstimate:
     """Give a figure the basis and interval that the profile has on this machine."""
-    return replace(
-        part,
-        **vars(part.widened(match.interval_widening)),
-        basis=match.basis,
-        held_out_error=part.held_out_error if match.error_measured else None,
-    )
+    error = part.held_out_error if match.error_measured else None
+    joules = part.widened(match.interval_widening).joules
+    split = part.static_j, part.dynamic_j, part.parts_j
+    return DomainEstimate(*joules, match.basis, part.model, error, *split)
 
 
 def _counts_are_credible(inputs: dict[str, float]) -> bool:
-    too_few = inputs.get("cycles", float("inf")) < _MIN_CLOCK_HZ * (inputs["cpu_s"] - 0.02)
+    too_few = inputs.get("cycles", float("inf")) < MIN_CLOCK_HZ * (inputs["cpu_s"] - 0.02)
     return not too_few and not impossibility(inputs)

@@ -46,8 +46,9 @@ class TrackOptions(NamedTuple):
         profile = os.fspath(self.profile) if self.profile else None
         calculator, log, notices = None, None, []
         try:
-            profile = profile or settings.default_profile()
-            calculator = CarbonCalculator(settings.carbon_options(**self.carbon))
+            default_profile, carbon = settings.resolve(self.carbon)
+            profile = profile or default_profile
+            calculator = CarbonCalculator(carbon)
         except WattprintError as error:
             notices.append(Notice("carbon_missing", f"No carbon figure. {error}"))
         if self.log:  # absolute, since the job may change its directory

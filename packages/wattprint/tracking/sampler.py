@@ -62,8 +62,12 @@ class Sampler:
                 if self._sigterm.pending:
                     self._sigterm.finish()
 
+    def is_open(self, window: Window) -> bool:
+        """Say whether a window is running. In a forked child, none of the parent's is."""
+        return window in self._windows
+
     def while_open(self, window: Window, action: Callable[[], T]) -> T | None:
-        """Run `action` guarded, unless the window has ended or is a forked child's parent's."""
+        """Run `action` guarded, unless the window has ended."""
         return self.guarded(lambda: action() if window in self._windows else None)
 
     def process_context(self, profile: str | None, host_cpus: int | None) -> TrackingContext:

@@ -15,21 +15,18 @@ MAX_NAMES = 100
 OTHER_STEPS = "(other steps)"
 
 
-@dataclass(eq=False)
 class StepTotals:
     """The time and energy of one step, or of many of one name, over the closed intervals."""
 
-    name: str
-    count: int = 0
-    for_sinks: bool = False
-    wall_s: float = 0.0
-    energy: Energy = NO_ENERGY
+    def __init__(self, name: str, count: int = 0, for_sinks: bool = False) -> None:
+        self.name, self.count, self.for_sinks = name, count, for_sinks
+        self.wall_s, self.energy = 0.0, NO_ENERGY
 
     def step(self, more: Energy = NO_ENERGY, more_s: float = 0.0) -> Step:
         return Step(*(self.energy + more).joules, self.name, self.count, self.wall_s + more_s)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class OpenStep:
     """A step that has begun and not ended."""
 

@@ -133,7 +133,7 @@ class Tracker:
         return call
 
     def _start(self) -> None:
-        if self._window and SAMPLER.while_open(self._window, lambda: True):
+        if self._window and SAMPLER.is_open(self._window):
             return
         self._window = None
         options = self._resolved = self._resolved or self._options.resolve()

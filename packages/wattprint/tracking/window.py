@@ -3,7 +3,7 @@
 import os
 import time
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from wattprint.tracking.attribution import attribute_energy
 from wattprint.tracking.context import TrackingContext
@@ -11,15 +11,16 @@ from wattprint.tracking.interval import MIN_INTERVAL_S, IntervalEnergy
 from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.probe import Snapshot
 from wattprint.tracking.sinks.dispatch import WindowSinks
+from wattprint.tracking.steps import OpenStep, Steps
+from wattprint_core.domains import boundary
 from wattprint_core.errors import WattprintError
 from wattprint_core.estimate import total
 from wattprint_core.formats.tracked_result import TrackedResult
-from wattprint_core.notice import Notice, warning_fields
+from wattprint_core.notice import Notice
 from wattprint_sensors.usage.process_identity import host_digest
 
 if TYPE_CHECKING:
     from wattprint.tracking.host_use import RankRecorder
-    from wattprint.tracking.steps import OpenStep, Steps
 
 GRID_PERIOD_S = 300
 """Grids publish their intensity for multiples of this, so the energy is kept at this grain."""
@@ -70,10 +71,8 @@ class Window:
         if unix_s // GRID_PERIOD_S > self._timeline[-1][0] // GRID_PERIOD_S:
             self._timeline.append((unix_s, whole.energy_j))
 
-    def begin_step(self, name: str) -> "OpenStep":
+    def begin_step(self, name: str) -> OpenStep:
         if self.steps is None:
-            from wattprint.tracking.steps import Steps
-
             self.steps = Steps(self.context.probe, self.energy_j, self.sinks.wants_steps)
         return self.steps.begin(name)
 
@@ -94,9 +93,9 @@ class Window:
     ) -> TrackedResult:
         """Return the figures so far, without carbon. Asking changes nothing."""
         context, (interval, whole) = self.context, self._energies(now)
-        estimate = total(whole.domains, inputs=whole.usage.inputs, share=whole.share)
         metered, about_meters = context.meters.findings(whole) if context.meters else ({}, [])
-        is_modelled = estimate.basis != "measured"
+        bases = {whole.domains[name].basis for name in boundary(whole.domains)}
+        is_modelled = bases != {"measured"}
         notices = [
             *context.notices,
             *self.options.notices,
@@ -106,29 +105,35 @@ class Window:
             *about_meters,
             *self.sinks.notices(),
         ]
-        uses_profile = is_modelled or metered.get("disagreement")
-        fields: dict[str, Any] = {
-            **vars(estimate),
-            **warning_fields(notices),
-            **self._identity._asdict(),
+        profile = whole.match.profile.name if is_modelled or metered.get("disagreement") else None
+        estimate = total(
+            whole.domains,
+            inputs=whole.usage.inputs,
+            share=whole.share,
+            profile=profile,
+            notices=notices,
+        )
+        return TrackedResult(
+            *vars(estimate).values(),
+            id=self.id,
+            label=self.options.label,
+            status=status,
+            started_unix_s=self._timeline[0][0],
+            ended_unix_s=max(time.time(), self._timeline[-1][0]),
+            machine=context.machine,
+            host_cpus=whole.match.host_cpus,
+            node=self._identity.node,
+            host=host_digest(),
+            pid=self._identity.pid,
+            ancestors=self._identity.ancestors,
+            shared_j=self._shared_with(older, estimate.energy_j) if older else dict(self._shared_j),
+            job=self.options.job,
+            host_use=self._rank.host_use(whole) if self._rank else None,
+            exit_status=exit_status,
+            counting=context.probe.counters.counting if context.probe.counters else None,
+            steps=self.steps.so_far(interval, now) if self.steps else (),
             **metered,
-            "profile": whole.match.profile.name if uses_profile else None,
-            "id": self.id,
-            "label": self.options.label,
-            "status": status,
-            "started_unix_s": self._timeline[0][0],
-            "ended_unix_s": max(time.time(), self._timeline[-1][0]),
-            "machine": context.machine,
-            "host_cpus": whole.match.host_cpus,
-            "host": host_digest(),
-            "shared_j": self._shared_with(older, estimate.energy_j),
-            "job": self.options.job,
-            "host_use": self._rank.host_use(whole) if self._rank else None,
-            "exit_status": exit_status,
-            "counting": context.probe.counters.counting if context.probe.counters else None,
-            "steps": self.steps.so_far(interval, now) if self.steps else (),
-        }
-        return TrackedResult(**fields)
+        )
 
     def with_carbon(self, result: TrackedResult, *, wait: bool) -> TrackedResult:
         """Add the carbon, by when the energy was used. `wait` lets a live grid take seconds."""
@@ -152,6 +157,6 @@ class Window:
         interval = attribute_energy(self.context, probe.usage(self._since, now), cpus, self._closed)
         return interval, self._closed.plus(interval) if self._closed else interval
 
-    def _shared_with(self, older: "Window | None", energy_j: float) -> dict[str, float]:
+    def _shared_with(self, older: "Window", energy_j: float) -> dict[str, float]:
         rest_j = max(energy_j - sum(self._shared_j.values()), 0.0)
-        return self._shared_j | ({older.id: rest_j} if older else {})
+        return self._shared_j | {older.id: rest_j}

@@ -4,11 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from wattprint_core.machine import Machine
+from wattprint_core.machine import Counting, Machine
 from wattprint_core.run import Run
-
-Counting = Literal["user", "user+kernel"]
-"""Which privilege levels counters covered. The two kinds of count are not interchangeable."""
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,15 @@
 """The result of tracking a job, which is also one line of the run log."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, field
 
 from wattprint_core.energy import Energy
 from wattprint_core.estimate import Estimate
-from wattprint_core.formats.bundle import Counting
-from wattprint_core.machine import Machine
+from wattprint_core.machine import Counting, Machine
+from wattprint_core.record import record
 
 
-@dataclass(frozen=True)
+@record
 class Step(Energy):
     """The energy of one named part of a run, such as an epoch."""
 
@@ -19,7 +19,7 @@ class Step(Energy):
     wall_s: float
 
 
-@dataclass(frozen=True)
+@record
 class DistributedJob:
     """A job that was launched as several processes, or ranks, and this process's place in it."""
 
@@ -28,7 +28,7 @@ class DistributedJob:
     ranks: int | None = None
 
 
-@dataclass(frozen=True)
+@record
 class UsageSample:
     """A run's totals at one moment. `busy_s` and `meter_j` are those of the whole host."""
 
@@ -38,10 +38,11 @@ class UsageSample:
     meter_j: Mapping[str, float]
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class HostUse:
     """What a rank used of its host, which a report needs to merge the ranks that shared it."""
 
+    _: KW_ONLY
     cpu_mask: str
     """The CPUs that the rank may run on, as a hexadecimal bit mask."""
     quota_cpus: float | None = None
@@ -57,13 +58,14 @@ class HostUse:
     """The rank's totals over time. The last is from the end of the run."""
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class TrackedResult(Estimate):
     """An estimate of a tracked job, with where and when it ran.
 
     Its `inputs` hold `wall_s`, `cpu_s` and any hardware counters.
     """
 
+    _: KW_ONLY
     id: str
     label: str
     status: str

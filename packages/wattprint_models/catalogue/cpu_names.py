@@ -4,6 +4,7 @@ Keys are compared whole. A model that differs by one letter is another model.
 """
 
 import re
+from functools import lru_cache
 
 _LONGEST_NAME = 200
 _CORE_WORDS = {"dual": 2, "triple": 3, "quad": 4, "six": 6, "eight": 8, "twelve": 12, "sixteen": 16}
@@ -16,12 +17,13 @@ _NOISE = re.compile(
 _FILLER = {"amd", "apu", "arm", "core", "cpu", "genuine", "intel", "processor", "soc"}
 _FILLER |= {"edition", "surface", "microsoft"}
 _IMPLIED = re.compile(r"^xeon(?=e[357]\d{4}[a-z]?(?:v\d)?$|bronze|silver|gold|platinum)")
-_MASK = re.compile(r"qemu|kvm|virtual|xx|family|^(?:armv\d|x86|aarch|i.86$|epyc[a-z]*v\d$)")
+_MASK = r"qemu|kvm|virtual|xx|family|^(?:armv\d|x86|aarch|i.86$|epyc[a-z]*v\d$)"
 # The system's "i7 CPU Q 720" is the data sheet's "i7-720QM".
 _FIRST_CORE_I = re.compile(r"(i[357])([klmqux])(\d{3})")
 _FIRST_CORE_I_SUFFIXES = {"k": "k", "l": "lm", "m": "m", "q": "qm", "u": "um", "x": "x"}
 
 
+@lru_cache(maxsize=64)
 def model_key(name: str) -> str:
     """Return a name's key: `e52680v4` for "Intel(R) Xeon(R) CPU E5-2680 v4 @ 2.40GHz"."""
     key = _IMPLIED.sub("", "".join(_words(name)))
@@ -33,7 +35,7 @@ def model_key(name: str) -> str:
 def names_a_model(name: str) -> bool:
     """Tell whether a name gives the model, unlike "AMD EPYC" or "Intel Xeon (Skylake)"."""
     key = model_key(name)
-    return bool(re.search(r"[1-9]", key)) and not _MASK.search(key)
+    return bool(re.search(r"[1-9]", key)) and not re.search(_MASK, key)
 
 
 def cores_in_name(name: str) -> int | None:

@@ -5,16 +5,16 @@ Each has a typical part, one that clouds and clusters buy, to stand in for what 
 
 import re
 from collections.abc import Container
-from dataclasses import dataclass
 
 from wattprint_core.machine import Machine
+from wattprint_core.record import record
 from wattprint_models.catalogue.cpu_names import model_key, names_a_model
 
 INTEL, AMD, ARM = "Intel", "AMD", "Arm"
 _VENDORS = {"genuineintel": INTEL, "authenticamd": AMD, "0x41": ARM, "arm": ARM}
 
 
-@dataclass(frozen=True)
+@record
 class Generation:
     """A generation of server CPU: how to recognise it, and its typical part."""
 

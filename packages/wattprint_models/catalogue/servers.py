@@ -3,9 +3,9 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from wattprint_core.machine import Machine
+from wattprint_core.record import record
 from wattprint_models.catalogue.cpu_names import cores_in_name, model_key
 from wattprint_models.catalogue.generations import (
     ARM,
@@ -30,7 +30,7 @@ _CLOUD_THREADS = {
 # fmt: on
 
 
-@dataclass(frozen=True)
+@record
 class Server:
     """The hardware of a whole server, as far as it is known or can be inferred."""
 

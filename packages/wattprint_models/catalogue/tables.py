@@ -2,18 +2,18 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from wattprint_core import serialization
+from wattprint_core.record import record
 
 FOLDER = Path(__file__).parent / "data"
 RATINGS_FILE, SERVERS_FILE = "ratings.txt", "servers.json"
 FORMAT_MAJOR = 1
 
 
-@dataclass(frozen=True)
+@record
 class Accuracy:
     """The prior's error and interval on servers that it was not fitted to."""
 
@@ -21,7 +21,7 @@ class Accuracy:
     interval_factor: float
 
 
-@dataclass(frozen=True)
+@record
 class Watts:
     """One part of a server's power, as a sum over what the server holds."""
 
@@ -30,7 +30,7 @@ class Watts:
     per_gib: float
 
 
-@dataclass(frozen=True)
+@record
 class Era:
     """The power of servers whose CPUs came out from `first_year` up to the next era."""
 
@@ -48,7 +48,7 @@ class Era:
     """The accuracy in each `situation`."""
 
 
-@dataclass(frozen=True)
+@record
 class ServerTables:
     """The contents of `servers.json`."""
 

@@ -22,9 +22,9 @@ USUAL_CPUS = 8
 FEWEST_SERVER_CPUS = 32
 UNKNOWN_W_PER_CPU = 4.0
 
-_WORKSTATION = re.compile(r"xeonw(?:\d{4}[a-z]*|\d{5}[a-z]+)$|xeone2\d{3}m|e315\d\dm")
-_SERVER = re.compile(r"xeon|epyc|opteron|itanium")
-_PERSONAL = re.compile(r"i[3579]\d|ultra|ryzen|celeron|pentium|athlon|atom|apple|snapdragon")
+_WORKSTATION = r"xeonw(?:\d{4}[a-z]*|\d{5}[a-z]+)$|xeone2\d{3}m|e315\d\dm"
+_SERVER = r"xeon|epyc|opteron|itanium"
+_PERSONAL = r"i[3579]\d|ultra|ryzen|celeron|pentium|athlon|atom|apple|snapdragon"
 # A key's pattern, the kind of part that it marks, and that kind's usual watts. The first counts.
 _KINDS = (
     (r"apple.*ultra", "an Apple Ultra chip", 80.0),
@@ -47,12 +47,12 @@ def is_desktop(machine: Machine, *, rated: bool) -> bool:
     """Tell whether the CPU is a laptop's, a desktop's or a board's, and not a server's."""
     name = machine.cpu_model or ""
     key = model_key(name)
-    if _WORKSTATION.match(key):
+    if re.match(_WORKSTATION, key):
         return True
-    if _SERVER.search(name.lower()) or generation_of(Machine(name, name)):
+    if re.search(_SERVER, name.lower()) or generation_of(Machine(name, name)):
         return False
     # Desktop parts may share a server generation's family and model numbers.
-    if rated or (names_a_model(name) and _PERSONAL.match(key)):
+    if rated or (names_a_model(name) and re.match(_PERSONAL, key)):
         return True
     if generation_of(machine):
         return False

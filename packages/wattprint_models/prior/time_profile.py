@@ -1,16 +1,15 @@
 """What the server's and the desktop's prior share: a profile of wall and CPU time alone."""
 
-from dataclasses import dataclass
-
 from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice
+from wattprint_core.record import record
 from wattprint_models.profiles.linear import LinearModel
 from wattprint_models.profiles.profile import Domain, Profile
 
 NAME = "prior"
 
 
-@dataclass(frozen=True)
+@record
 class Prior:
     """A profile made without calibrating the CPU, and what it assumes about the host."""
 

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import DomainEstimate
 from wattprint_core.notice import Notice
+from wattprint_core.record import record
 from wattprint_models.profiles.model import Inputs
 from wattprint_models.profiles.terms import Term, parse_term
 
@@ -17,7 +18,7 @@ MAX_WIDENING = 4.0
 NEGLIGIBLE_SHARE = 0.02
 
 
-@dataclass(frozen=True)
+@record
 class LinearModel:
     """A `Model` whose joules are the sum of its terms, each times a coefficient of at least 0."""
 
@@ -44,6 +45,11 @@ class LinearModel:
     def inputs(self) -> frozenset[str]:
         return frozenset().union(*(term.inputs for term, _ in self.terms))
 
+    @cached_property
+    def _rates(self) -> list[tuple[str, str, str, float, float]]:
+        """Each range's name, its feature, what that is divided by, and its two ends."""
+        return [(name, *name.partition("/")[::2], *ends) for name, ends in self.ranges.items()]
+
     def estimate(self, inputs: Inputs, share: float) -> tuple[DomainEstimate, list[Notice]]:
         """Evaluate the terms, with the wall time multiplied by the share.
 
@@ -68,15 +74,13 @@ class LinearModel:
         On the shipped machines' held-out runs above a range, that lifts coverage from 74% to 88%.
         """
         worst, notices = 1.0, []
-        for name, (low, high) in self.ranges.items():
-            feature, _, per = name.partition("/")
+        for name, feature, per, low, high in self._rates:
             divisor = inputs.get(per) if per else 1.0
             if not divisor or feature not in inputs:
                 continue
             rate = inputs[feature] / divisor
-            if low / RANGE_SLACK <= rate <= high * RANGE_SLACK or _negligible(
-                feature, per, parts_j
-            ):
+            within = low / RANGE_SLACK <= rate <= high * RANGE_SLACK
+            if within or _negligible(feature, per, parts_j):
                 continue
             above, below = (rate, high) if rate > high else (low, rate)
             worst = max(worst, above / below if below else math.inf)
@@ -94,7 +98,7 @@ def model_parts_j(model: LinearModel, inputs: Inputs) -> dict[str, float]:
     parts: dict[str, float] = {}
     for term, coefficient in model.terms:
         name, other = term.feature, term.mean_with
-        energy_j = coefficient * float(term.evaluate(inputs, min))
+        energy_j = coefficient * term.evaluate(inputs, min)
         if other:  # half each
             parts[name] = parts.get(name, 0.0) + energy_j / 2
             parts[other] = parts.get(other, 0.0) + energy_j / 2

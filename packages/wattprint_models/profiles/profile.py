@@ -5,7 +5,7 @@ domain's `thesis` table, and the `wattprint-kernel-profile` file of one K-NN mod
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,8 +13,8 @@ from typing import Any
 from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text
-from wattprint_core.formats.bundle import Counting
-from wattprint_core.machine import Machine
+from wattprint_core.machine import Counting, Machine
+from wattprint_core.record import record
 from wattprint_models.profiles.linear import LinearModel
 from wattprint_models.profiles.model import Model, kind_of, load_model
 
@@ -26,7 +26,7 @@ ROUGH_ERROR = 0.5
 _Table = dict[str, Any]
 
 
-@dataclass(frozen=True)
+@record
 class Domain:
     """The models of one part of a machine, such as its CPU packages, by name."""
 
@@ -39,7 +39,7 @@ class Domain:
         return {name: m for name, m in self.models.items() if isinstance(m, LinearModel)}
 
 
-@dataclass(frozen=True)
+@record
 class TotalError:
     """The error and threshold of the models of one name, summed over the profile's boundary."""
 
@@ -47,7 +47,7 @@ class TotalError:
     max_error: float
 
 
-@dataclass(frozen=True)
+@record
 class BundleRecord:
     """A bundle of measurements that a profile was built from."""
 
@@ -59,7 +59,7 @@ class BundleRecord:
     """True if it was measured under WATTPRINT_SYSFS, where the meter may be simulated."""
 
 
-@dataclass(frozen=True)
+@record
 class Profile:
     """One machine's models for each energy domain, and where they came from."""
 

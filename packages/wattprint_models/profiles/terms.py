@@ -12,11 +12,11 @@ With coefficients that are not negative, the same holds for every model.
 
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 from wattprint_core.errors import InputError
+from wattprint_core.record import record
 
 _GRAMMAR = re.compile(
     r"(?:min\((?P<capped>\w+), (?P<rate>\d+(?:\.\d+)?(?:e[+-]?\d+)?)\*wall_s\)"
@@ -25,7 +25,7 @@ _GRAMMAR = re.compile(
 )
 
 
-@dataclass(frozen=True)
+@record
 class Term:
     """What one coefficient multiplies: a feature, perhaps capped, averaged or scaled."""
 

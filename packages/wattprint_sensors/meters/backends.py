@@ -7,6 +7,7 @@ its maker's boards is there. It lists in `BOARD_VARIABLES` any variables that ch
 
 import importlib
 from contextlib import closing
+from functools import cache
 from types import ModuleType
 from typing import Literal, NamedTuple, cast
 
@@ -74,10 +75,11 @@ def is_gpu_meter(name: str | None) -> bool:
     return name in METERS and METERS[name].kind == "gpu"
 
 
-def board_variables() -> list[str]:
+@cache
+def board_variables() -> tuple[str, ...]:
     """Return the environment variables that choose which GPUs a process sees."""
     modules = [_module(name) for name in METERS if is_gpu_meter(name)]
-    return [name for module in modules for name in getattr(module, "BOARD_VARIABLES", ())]
+    return tuple(name for module in modules for name in getattr(module, "BOARD_VARIABLES", ()))
 
 
 def probe_meters() -> list[Availability]:

@@ -29,7 +29,7 @@ Start the container with:
 _PLACES = ("class/powercap", "devices/virtual/powercap", "")
 # MMIO is a second window onto the same counters, so it is used only where it is the only one.
 _CONTROL_TYPES = ("intel-rapl", "intel-rapl-mmio")
-_PACKAGE = re.compile(r"(package-\d+)(-die-\d+)?")
+_PACKAGE = r"(package-\d+)(-die-\d+)?"
 
 
 class Zone(NamedTuple):
@@ -107,7 +107,7 @@ def _counted(zones: list[Zone]) -> list[tuple[str, Zone]]:
     counted: dict[tuple[str, str], Zone] = {}
     first_die: dict[str, Zone] = {}
     for zone in zones:
-        if package := _PACKAGE.fullmatch(zone.name):
+        if package := re.fullmatch(_PACKAGE, zone.name):
             first = first_die.setdefault(package[1], zone)
             # AMD, which has no dram zone, has one counter a socket; some kernels list it per die.
             if first is zone or has_dram or not _mirrors(first, zone):

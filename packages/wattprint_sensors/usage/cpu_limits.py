@@ -25,15 +25,15 @@ class CpuLimit(NamedTuple):
 
 def allowed_cpus() -> CpuLimit:
     """Return the tightest limit. Of equal ones, the first in `limited_by`'s list is named."""
-    limits = {
-        "machine": _machine_cpus(),
-        "affinity": _affinity_cpus(),
-        "cgroup": _recent_quota_cpus(time.monotonic() // QUOTA_LIFETIME_S),
-        "slurm": slurm_cpus(os.environ),
-    }
-    known = {name: cpus for name, cpus in limits.items() if cpus}
-    tightest = min(known, key=known.__getitem__)
-    return CpuLimit(float(known[tightest]), tightest)
+    least, limited_by = float(_machine_cpus()), "machine"
+    for name, cpus in (
+        ("affinity", _affinity_cpus()),
+        ("cgroup", _recent_quota_cpus(time.monotonic() // QUOTA_LIFETIME_S)),
+        ("slurm", slurm_cpus(os.environ)),
+    ):
+        if cpus and cpus < least:
+            least, limited_by = float(cpus), name
+    return CpuLimit(least, limited_by)
 
 
 def slurm_cpus(environment: Mapping[str, str]) -> float | None:
