@@ -1,8 +1,9 @@
 """The interface of a grid whose intensity varies, and a job's energy-weighted mean over it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal
 
 from wattprint_carbon.intensity.annual import IntensityReading
 from wattprint_carbon.intensity.series import IntensitySeries
@@ -38,20 +39,22 @@ class GridResponse:
     """The reason for missing figures, which is shown only if a job falls into a gap."""
 
 
-class Grid(Protocol):
+@dataclass(frozen=True)
+class Grid(ABC):
     """A source of intensities over time: a series file or a live service."""
 
-    @property
-    def label(self) -> GridLabel: ...
+    label: GridLabel
 
-    def prefetch(self, span: tuple[float, float] | None = None) -> None:
-        """Start getting the figures for a span, or for the present, and return at once."""
+    def prefetch(self, span: tuple[float, float] | None = None) -> None:  # noqa: B027 (optional)
+        """Start getting any figures that a span, or the present, needs, and return at once."""
 
+    @abstractmethod
     def read(self, start_s: float, end_s: float, *, wait: bool = True) -> GridResponse:
         """Return what happened, and the forecast where that is not known."""
 
     def forecast(self, start_s: float, end_s: float) -> GridResponse:
         """Return the figures that someone choosing a start would go by."""
+        return self.read(start_s, end_s)
 
 
 def extent(timeline: Timeline) -> tuple[float, float]:
@@ -77,10 +80,8 @@ def weighted_figure(
     start_s, end_s = extent(timeline)
     source, filler, notices = label.source, static.intensity, response.notices
     if coverage < 1:
-        notices += (
-            _gap_notice(label, filler, coverage, start_s, response.why_gaps),
-            *static.notices,
-        )
+        gap = _gap_notice(label, filler, coverage, start_s, response.why_gaps)
+        notices += (gap, *static.notices)
         source = _blend(source, filler)
     if not coverage:
         return IntensityReading(filler, notices)
@@ -123,6 +124,6 @@ def _gap_notice(
     if label.source.marginal:
         used += ": an average, not marginal"
     if label.method == "series":
-        why += f" {option('start')} says when an untracked job ran."
+        why += f" Say when an untracked job ran with {option('start')}."
     text = f"No figure from {label.source.name} for {missing}. {used}. {why}"
     return Notice("grid_gap", text.strip())

@@ -75,4 +75,4 @@ class IntensitySeries:
 
 def _part(point: Point, start_s: float, end_s: float) -> Sums:
     seconds = min(point.end_s, end_s) - max(point.start_s, start_s)
-    return Sums(seconds, seconds * point.g_per_kwh, seconds * point.forecast)
+    return Sums(seconds, seconds * point.g_per_kwh, seconds if point.forecast else 0.0)

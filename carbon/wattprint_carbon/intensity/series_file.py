@@ -9,7 +9,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 from wattprint_carbon.intensity.annual import CUSTOM, MAX_G_PER_KWH, MIN_G_PER_KWH
-from wattprint_carbon.intensity.grid import GridLabel, GridResponse
+from wattprint_carbon.intensity.grid import Grid, GridLabel, GridResponse
 from wattprint_carbon.intensity.series import IntensitySeries, Point
 from wattprint_carbon.intensity.series_columns import (
     NAME_THE_UNIT,
@@ -28,17 +28,16 @@ from wattprint_core.parsing.tables import CsvRow, CsvTable, open_table
 LIMIT_BYTES = 32 * MIB
 LIMIT_ROWS = 250_000
 
+_Rows = Sequence[CsvRow]
+_Spans = list[tuple[float, float]]
+
 
 @dataclass(frozen=True)
-class SeriesFile:
-    """A `Grid` whose figures were read from a file."""
+class SeriesFile(Grid):
+    """A grid whose figures were read from a file."""
 
-    label: GridLabel
     happened: GridResponse
     expected: GridResponse
-
-    def prefetch(self, span: tuple[float, float] | None = None) -> None:
-        """Do nothing, as the file has been read."""
 
     def read(self, start_s: float, end_s: float, *, wait: bool = True) -> GridResponse:
         return self.happened
@@ -66,8 +65,8 @@ def _read(path: Path, zone: tzinfo | None, *version: int) -> SeriesFile:
         raise InputError(f"{path} should have 1 to {LIMIT_ROWS:,} rows. Keep those around the job.")
     label = _label(path, rows, columns)
     spans = _spans(table, rows, columns, timezone.utc if columns.utc else zone)
-    actual = _points(table, rows, spans, columns.actual, columns.unit, forecast=False)
-    forecast = _points(table, rows, spans, columns.forecast, columns.unit, forecast=True)
+    actual = _points(table, rows, columns, spans, forecast=False)
+    forecast = _points(table, rows, columns, spans, forecast=True)
     # NESO's history has zeros for figures that went missing.
     expected_dirty = {point.start_s for point in forecast if point.g_per_kwh > 20}
     actual = [point for point in actual if point.g_per_kwh or point.start_s not in expected_dirty]
@@ -80,7 +79,7 @@ def _read(path: Path, zone: tzinfo | None, *version: int) -> SeriesFile:
     return SeriesFile(label, GridResponse(happened, (), extent), GridResponse(expected, (), extent))
 
 
-def _label(path: Path, rows: Sequence[CsvRow], columns: SeriesColumns) -> GridLabel:
+def _label(path: Path, rows: _Rows, columns: SeriesColumns) -> GridLabel:
     if columns.zone is None:
         source = DataSource(path.name, columns.scope, None, columns.marginal)
         return GridLabel(source, "series", CUSTOM, None)
@@ -94,17 +93,12 @@ def _label(path: Path, rows: Sequence[CsvRow], columns: SeriesColumns) -> GridLa
 
 
 def _points(
-    table: CsvTable,
-    rows: Sequence[CsvRow],
-    spans: Sequence[tuple[float, float]],
-    column: int | None,
-    unit_column: int | None,
-    *,
-    forecast: bool,
+    table: CsvTable, rows: _Rows, columns: SeriesColumns, spans: _Spans, *, forecast: bool
 ) -> list[Point]:
+    column = columns.forecast if forecast else columns.actual
     if column is None:
         return []
-    scale, points = _scale(table, rows, column, unit_column), dict[float, Point]()
+    scale, points = _scale(table, rows, column, columns.unit), dict[float, Point]()
     for row, (start_s, end_s) in zip(rows, spans, strict=True):
         if (value := table.number(row, column)) is None:
             continue
@@ -118,7 +112,7 @@ def _points(
     return list(points.values())
 
 
-def _scale(table: CsvTable, rows: Sequence[CsvRow], column: int, unit_column: int | None) -> float:
+def _scale(table: CsvTable, rows: _Rows, column: int, unit_column: int | None) -> float:
     """Return the size of a column's unit. It is g/kWh by default, unless the figures are tiny."""
     header = table.header[column]
     units = set() if unit_column is None else {row.cells[unit_column] for row in rows}
@@ -128,9 +122,7 @@ def _scale(table: CsvTable, rows: Sequence[CsvRow], column: int, unit_column: in
     return scale or 1.0
 
 
-def _spans(
-    table: CsvTable, rows: Sequence[CsvRow], columns: SeriesColumns, zone: tzinfo | None
-) -> list[tuple[float, float]]:
+def _spans(table: CsvTable, rows: _Rows, columns: SeriesColumns, zone: tzinfo | None) -> _Spans:
     texts = [" ".join(row.cells[index] for index in columns.start) for row in rows]
     day_first = _day_first(table, rows[0], columns.start[0], texts)
 
@@ -146,7 +138,8 @@ def _spans(
             problem = f"is skipped by the clock change in {zone}. Check {option('timezone')}."
         raise table.error(row, column, f"{text[:40]!r} {problem}")
 
-    starts = _in_turn([instants(r, columns.start[0], t) for r, t in zip(rows, texts, strict=True)])
+    candidates = [instants(r, columns.start[0], t) for r, t in zip(rows, texts, strict=True)]
+    starts = _pick_instants(candidates)
     if columns.end is None:
         ends = _ends(table.path, sorted(set(starts)))
         return [(start_s, ends[start_s]) for start_s in starts]
@@ -175,11 +168,12 @@ def _day_first(table: CsvTable, row: CsvRow, column: int, texts: Sequence[str]) 
 
 
 def _runs_on(stamps: Sequence[datetime]) -> bool:
+    """Whether the days are consecutive, and some have several rows."""
     days = {stamp.toordinal() for stamp in stamps}
     return len(stamps) > len(days) == max(days) - min(days) + 1
 
 
-def _in_turn(candidates: Sequence[Sequence[float]]) -> list[float]:
+def _pick_instants(candidates: Sequence[Sequence[float]]) -> list[float]:
     """Pick each row's instant. A local time that repeats is the earlier one, then the later."""
     newest_first = candidates[0][0] > candidates[-1][0]
     seen: set[float] = set()

@@ -33,10 +33,10 @@ def parse_planned_job(
     if like is not None:
         with attributed_to("like"):
             return _like(like, wall_s)
+    if energy is not None:
+        return PlannedJob(wall_s, units.parse_energy_j(energy, "energy"))
     if power is None:
-        return PlannedJob(
-            wall_s, None if energy is None else units.parse_energy_j(energy, "energy")
-        )
+        return PlannedJob(wall_s, None)
     if wall_s is None:
         raise needs_duration(f"{option('power')} needs a time to become an energy.")
     return PlannedJob(wall_s, units.parse_power_w(power, "power") * wall_s)
@@ -53,9 +53,8 @@ def _like(path: Path, wall_s: float | None) -> PlannedJob:
         serialization.check_version(data, "estimate", FORMAT_MAJOR)
         result = serialization.load(Estimate, data)
     except (ValueError, RecursionError) as error:
-        raise InputError(
-            f"{path} is not a result: {error}. Write one with `estimate run --output {path.name}`."
-        ) from None
+        advice = "Write one with `estimate run --output RESULT.json`."
+        raise InputError(f"{path} is not a result: {error}. {advice}") from None
     took_s = result.inputs.get("wall_s")
     if result.energy_j <= 0 or not 0 < (took_s or 1) <= units.MAX_DURATION_S:
         advice = f"Give {option('energy')} and {option('duration')}."

@@ -116,11 +116,10 @@ def _candidates(
             found[_site(calculator)] = calculator
     if not found:
         raise left_out[0]
-    notices = []
-    if left_out:
-        text = f"{len(left_out)} regions are left out. The first: {left_out[0]}"
-        notices.append(Notice("regions_left_out", text))
-    return list(found.values()), notices
+    if not left_out:
+        return list(found.values()), []
+    text = f"{len(left_out)} regions are left out. The first: {left_out[0]}"
+    return list(found.values()), [Notice("regions_left_out", text)]
 
 
 def _site(calculator: CarbonCalculator) -> object:

@@ -1,12 +1,11 @@
 """The client of Electricity Maps: life-cycle g/kWh by the hour, with imports traced."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from wattprint_carbon.intensity.live import provider
-from wattprint_carbon.intensity.live.provider import Get, HttpRequest, Provider, ServiceError
+from wattprint_carbon.intensity.live.provider import Get, HttpRequest, Provider, Requests
 from wattprint_carbon.intensity.series import Point
 from wattprint_carbon.places.lookup import WORLD, Place
 from wattprint_carbon.places.zones import place_of_zone
@@ -37,9 +36,7 @@ class ElectricityMaps(Provider):
     source = DataSource("Electricity Maps", "life-cycle", "Electricity Maps")
     country: str = ""
 
-    def requests(
-        self, start_s: float, end_s: float, now_s: float, get: Get
-    ) -> Iterator[HttpRequest]:
+    def requests(self, start_s: float, end_s: float, now_s: float, get: Get) -> Requests:
         history_from_s = now_s // HOUR_S * HOUR_S - 23 * HOUR_S
         if start_s <= now_s <= end_s:
             yield self._request("latest")
@@ -55,13 +52,13 @@ class ElectricityMaps(Provider):
     def parse(self, body: Any, request: HttpRequest) -> list[Point]:
         answered = body["zone"]
         if self.zone != answered and not (":" in self.zone and answered[:2] == self.country):
-            raise ServiceError("answered for another zone")
+            raise provider.ServiceError("answered for another zone")
         rows = next((body[key] for key in ("history", "forecast", "data") if key in body), [body])
         step_s = _STEPS_S[body.get("temporalGranularity", "hourly")]
         found = []
         for row in rows:
             if row.get("emissionFactorType", "lifecycle") != "lifecycle":
-                raise ServiceError("did not answer with life-cycle figures")
+                raise provider.ServiceError("did not answer with life-cycle figures")
             start_s = provider.unix_s(row["datetime"])
             figure = row["carbonIntensity"] or None  # no life-cycle figure is 0
             found += provider.points(start_s, start_s + step_s, figure, forecast=request.forecast)

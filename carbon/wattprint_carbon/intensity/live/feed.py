@@ -9,13 +9,7 @@ from pathlib import Path
 
 from wattprint_carbon.intensity.grid import GridResponse
 from wattprint_carbon.intensity.live.cache import Fetch, FetchedSeries, GridCache
-from wattprint_carbon.intensity.live.provider import (
-    NONSENSE,
-    Provider,
-    Refused,
-    ServiceError,
-    Throttled,
-)
+from wattprint_carbon.intensity.live.provider import Provider, Refused, ServiceError, Throttled
 from wattprint_carbon.intensity.series import IntensitySeries, Point
 from wattprint_core.notice import Notice
 from wattprint_core.parsing.times import clock_text
@@ -29,6 +23,7 @@ HOLD_S = 3 * HOUR_S
 """How long the newest figure stands for the present, since services publish late."""
 
 _HOLD_QUIETLY_S = 1800.0
+_WRONG_SHAPE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
 @dataclass
@@ -122,7 +117,7 @@ class Feed:
             return series, ()
         if not now_s - HOLD_S < last.end_s < min(end_s + 1, until_s):
             return series, ()
-        cached = self._extended
+        cached = self._extended  # or each job of a service's batch would build the series anew
         if not cached or cached[:2] != (series, minute):
             present = Point(last.end_s, until_s, last.g_per_kwh, forecast=True)
             cached = self._extended = series, minute, IntensitySeries([present, *series.points])
@@ -133,9 +128,9 @@ class Feed:
         return cached[2], (Notice("live_figure_stale", text),)
 
     def _run(self, attempt: _FetchAttempt, start_s: float, end_s: float) -> None:
-        now_s, both = time.time(), (self._cache.load(), self._fetched or FetchedSeries())
+        now_s, copies = time.time(), (self._cache.load(), self._fetched or FetchedSeries())
         # Of this process's figures and another's on disk, the later fetch's are the newer.
-        older, newer = sorted(both, key=lambda k: max((f.at_s for f in k.fetches), default=0))
+        older, newer = sorted(copies, key=lambda c: max((f.at_s for f in c.fetches), default=0))
         fetches = (f for f in dict.fromkeys(older.fetches + newer.fetches) if f.is_current(now_s))
         fetched = FetchedSeries(older.series.updated(newer.series.points), tuple(fetches))
         self._fetched = fetched
@@ -148,7 +143,7 @@ class Feed:
             attempt.failure = f"{error}, until {clock_text(error.until_s)}"
         except ServiceError as error:
             attempt.failure = str(error)
-        except NONSENSE:
+        except _WRONG_SHAPE:
             attempt.failure = "sent an answer that makes no sense"
 
     def _fetch(self, fetched: FetchedSeries, fetch: Fetch) -> None:

@@ -1,11 +1,10 @@
 """The client of Great Britain's National Energy System Operator: direct g/kWh by the half hour."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from wattprint_carbon.intensity.live import provider
-from wattprint_carbon.intensity.live.provider import Get, HttpRequest, Provider
+from wattprint_carbon.intensity.live.provider import Get, HttpRequest, Provider, Requests
 from wattprint_carbon.intensity.series import Point
 from wattprint_carbon.places.lookup import Place, resolve
 from wattprint_carbon.tables import DataSource
@@ -29,9 +28,7 @@ class Neso(Provider):
         "NESO", "direct", "National Energy System Operator, Carbon Intensity API; CC BY 4.0"
     )
 
-    def requests(
-        self, start_s: float, end_s: float, now_s: float, get: Get
-    ) -> Iterator[HttpRequest]:
+    def requests(self, start_s: float, end_s: float, now_s: float, get: Get) -> Requests:
         period_s = now_s // _STEP_S * _STEP_S
         if end_s > period_s:
             yield self._request(period_s, "fw48h")

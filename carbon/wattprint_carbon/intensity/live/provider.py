@@ -5,6 +5,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 from urllib.parse import urlsplit
@@ -15,6 +16,7 @@ from wattprint_carbon.tables import DataSource
 from wattprint_core.errors import InputError
 from wattprint_core.option_names import option
 from wattprint_core.parsing.times import read_stamp
+from wattprint_core.parsing.units import DAY_S
 
 
 class ServiceError(Exception):
@@ -47,6 +49,7 @@ class HttpRequest:
 
 
 Get = Callable[[HttpRequest], Any]
+Requests = Iterator[HttpRequest]
 
 
 @dataclass(frozen=True)
@@ -59,28 +62,21 @@ class Provider(ABC):
     secrets: tuple[str, ...] = field(default=(), repr=False)
 
     @abstractmethod
-    def requests(
-        self, start_s: float, end_s: float, now_s: float, get: Get
-    ) -> Iterator[HttpRequest]:
+    def requests(self, start_s: float, end_s: float, now_s: float, get: Get) -> Requests:
         """Yield the requests that cover a span, the most useful first. `get` is for logging in."""
 
     @abstractmethod
     def parse(self, body: Any, request: HttpRequest) -> list[Point]:
-        """Return an answer's figures. A body of the wrong shape may raise any of `NONSENSE`."""
-
-
-NONSENSE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+        """Return an answer's figures. A body of the wrong shape may raise as it is read."""
 
 
 def base_url(variable: str, default: str) -> str:
     """Read a URL from the environment. A project's file must not choose where a token goes."""
     url = os.environ.get(variable, "").strip().rstrip("/") or default
-    try:
+    with suppress(ValueError):
         parts = urlsplit(url)
         if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
             return url
-    except ValueError:
-        pass
     raise InputError(f"{variable} is not a URL. Set it like {default}, or unset it.")
 
 
@@ -115,7 +111,7 @@ def points(
     start_s: float, end_s: float, value: object, *, forecast: bool, scale: float = 1.0
 ) -> list[Point]:
     """Return one point, or none for a null or a figure that no grid could have."""
-    if not 0 < start_s < end_s <= min(start_s + 86400, 1e10):
+    if not 0 < start_s < end_s <= min(start_s + DAY_S, 1e10):
         raise ValueError("not an interval")
     if value is None:
         return []

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
-from wattprint_carbon.intensity.grid import GridLabel, GridResponse
+from wattprint_carbon.intensity.grid import Grid, GridLabel, GridResponse
 from wattprint_carbon.intensity.live import electricitymaps, energy_charts, neso, watttime
 from wattprint_carbon.intensity.live.feed import Feed
 from wattprint_carbon.places.lookup import Place, resolve
@@ -24,10 +24,9 @@ _feed = lru_cache(maxsize=256)(Feed)
 
 
 @dataclass(frozen=True)
-class LiveGrid:
-    """A `Grid` whose figures come from a live service."""
+class LiveGrid(Grid):
+    """A grid whose figures come from a live service."""
 
-    label: GridLabel
     feed: Feed
 
     def prefetch(self, span: tuple[float, float] | None = None) -> None:
@@ -35,9 +34,6 @@ class LiveGrid:
 
     def read(self, start_s: float, end_s: float, *, wait: bool = True) -> GridResponse:
         return self.feed.read(start_s, end_s, wait=wait)
-
-    def forecast(self, start_s: float, end_s: float) -> GridResponse:
-        return self.feed.read(start_s, end_s)
 
 
 def live_grid(name: str, region: str | None, zone: str | None) -> tuple[LiveGrid, Place | None]:
@@ -57,9 +53,7 @@ def live_grid(name: str, region: str | None, zone: str | None) -> tuple[LiveGrid
         message = f"The zone {zone} is not in {place.name}. Correct one, or leave it out."
         raise InputError(message, fields=("region", "zone"))
     provider, place = connect(place, zone)
-    if place and not zone:
-        label = GridLabel(provider.source, "live", place.code, place.name)
-    else:
-        named = provider.zone if provider.source.name != "NESO" else f"Great Britain, {zone}"
-        label = GridLabel(provider.source, "live", place.code if place else provider.zone, named)
+    zone_name = f"Great Britain, {zone}" if service is neso else provider.zone
+    named = place.name if place and not zone else zone_name
+    label = GridLabel(provider.source, "live", place.code if place else provider.zone, named)
     return LiveGrid(label, _feed(provider, home() / "cache" / "grid")), place

@@ -3,11 +3,10 @@
 import base64
 import math
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from wattprint_carbon.intensity.live import provider
-from wattprint_carbon.intensity.live.provider import Get, HttpRequest, Provider, ServiceError
+from wattprint_carbon.intensity.live.provider import Get, HttpRequest, Provider, Requests
 from wattprint_carbon.intensity.series import Point
 from wattprint_carbon.intensity.series_columns import G_PER_KWH_IN_LB_PER_MWH
 from wattprint_carbon.places.lookup import Place
@@ -29,9 +28,7 @@ class WattTime(Provider):
 
     source = DataSource("WattTime", "direct", "WattTime", marginal=True)
 
-    def requests(
-        self, start_s: float, end_s: float, now_s: float, get: Get
-    ) -> Iterator[HttpRequest]:
+    def requests(self, start_s: float, end_s: float, now_s: float, get: Get) -> Requests:
         """Log in, then yield the requests. So a token is never stored and never old."""
         basic = base64.b64encode(":".join(self.secrets).encode()).decode()
         token = get(HttpRequest("/login", headers={"Authorization": f"Basic {basic}"}))["token"]
@@ -49,9 +46,9 @@ class WattTime(Provider):
     def parse(self, body: Any, request: HttpRequest) -> list[Point]:
         meta = body["meta"]
         if (meta["units"], meta["signal_type"]) != ("lbs_co2_per_mwh", _SIGNAL):
-            raise ServiceError("did not answer with marginal pounds of CO2 per MWh")
+            raise provider.ServiceError("did not answer with marginal pounds of CO2 per MWh")
         if meta["region"] != self.zone:
-            raise ServiceError("answered for another zone")
+            raise provider.ServiceError("answered for another zone")
         found = []
         for row in body["data"]:
             start_s = provider.unix_s(row["point_time"])
