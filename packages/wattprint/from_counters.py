@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from wattprint_core.formats.runs_csv import RunsFile
 
 Quantity = float | str
+Typed = Mapping[str, Quantity | None]
+Counters = Mapping[str, Quantity]
 
 
 def estimate(
@@ -70,27 +72,21 @@ def named_profile(name: str | os.PathLike[str] | None) -> Profile:
     )
 
 
-def from_typed(
-    profile: Profile,
-    typed: Mapping[str, Quantity | None],
-    counters: Mapping[str, Quantity],
-    share: Quantity,
-) -> Estimate:
+def from_typed(profile: Profile, typed: Typed, counters: Counters, share: Quantity) -> Estimate:
     """Estimate the energy of counts that were typed. It warns of counters that no model takes."""
     inputs = _parse_inputs(typed, counters)
+    counted = set(map(feature_name, counters))
     try:
         result = apply_profile(profile, inputs, parse_share(share, "share"))
     except InputError as error:  # it names features, and `counters` is the keyword of some
-        counted = set(map(feature_name, counters))
         error.fields = tuple("counters" if name in counted else name for name in error.fields)
         raise
     if not counters:
         return result
     known = {name for d in profile.domains.values() for m in d.models.values() for name in m.inputs}
-    if unused := ", ".join(sorted(set(map(feature_name, counters)) - known)):
-        text = (
-            f"{profile.name} has no use for {unused}. Its models take: {', '.join(sorted(known))}."
-        )
+    if unused := ", ".join(sorted(counted - known)):
+        taken = ", ".join(sorted(known))
+        text = f"{profile.name} has no use for {unused}. Its models take: {taken}."
         return result.with_notices(Notice("input_unused", text))
     return result
 
@@ -107,19 +103,14 @@ def from_rows(
         try:
             yield line, run.workload, apply_profile(profile, inputs, fraction)
         except InputError as error:
-            raise InputError(
-                f"{file.table.path}, row {line}: {error}", fields=error.fields
-            ) from None
+            message = f"{file.table.path}, row {line}: {error}"
+            raise InputError(message, fields=error.fields) from None
     if line is None:
         raise InputError(f"{file.table.path} has no rows below its header. Add one for each run.")
 
 
 def from_perf_stat(
-    profile: Profile,
-    path: Path,
-    typed: Mapping[str, Quantity | None],
-    counters: Mapping[str, Quantity],
-    share: Quantity,
+    profile: Profile, path: Path, typed: Typed, counters: Counters, share: Quantity
 ) -> Estimate:
     """Estimate from `perf stat` output. A meter's reading in it replaces the profile's figure."""
     from wattprint_sensors.logs.perf_stat.reader import read_perf_stat
@@ -149,9 +140,7 @@ def from_perf_stat(
     return total(domains, inputs=inputs, share=share, profile=profile.name, notices=notices)
 
 
-def _parse_inputs(
-    typed: Mapping[str, Quantity | None], counters: Mapping[str, Quantity]
-) -> dict[str, float]:
+def _parse_inputs(typed: Typed, counters: Counters) -> dict[str, float]:
     inputs = {name: _parse(name, value, name) for name, value in typed.items() if value is not None}
     for text, value in counters.items():
         if (name := feature_name(text)) in inputs:

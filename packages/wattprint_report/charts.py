@@ -88,7 +88,7 @@ def xy_chart(title: str, series: Sequence[Series], x: Axis, y: Axis, caption: st
     """Draw points and lines, leaving out values that cannot be placed on their axis."""
     with _canvas(_HEIGHT_IN, (title, series)) as axes:
         axes.set(xscale="log" if x.log else "linear", yscale="log" if y.log else "linear")
-        handles = [_draw(axes, one, x, y) for one in series]
+        handles = [_draw(axes, s, x, y) for s in series]
         if not np.isfinite(axes.dataLim.get_points()).all():
             axes.set(xlim=(1, 10), ylim=(1, 10))
         _style_axis(axes.xaxis, x)

@@ -8,7 +8,7 @@ import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NoReturn, TextIO
+from typing import TYPE_CHECKING, TextIO
 
 from wattprint_core.notice import Notice
 
@@ -65,10 +65,10 @@ def note(text: str, *, style: str | None = None) -> None:
         try:
             say(text, style=style, file=sys.stderr)
         except OSError:
-            abandon(sys.stderr)
+            _abandon(sys.stderr)
 
 
-def abandon(stream: TextIO) -> None:
+def _abandon(stream: TextIO) -> None:
     """Drop output that cannot be written, or Python would try again and exit with 120."""
     try:
         stream.flush()
@@ -77,16 +77,21 @@ def abandon(stream: TextIO) -> None:
             os.dup2(nowhere.fileno(), stream.fileno())
 
 
-def stop_for(error: OSError) -> NoReturn:
-    """Exit with a message for what the system refuses, such as a write to a full disk."""
-    note(f"Cannot go on: {error}.", style="red")
+def stop_for(error: OSError) -> None:
+    """Exit with a message for what the system refuses, such as a write to a full disk.
+
+    A broken pipe only ends the output, since its reader has had enough.
+    """
     if sys.stdout:
-        abandon(sys.stdout)
-    sys.exit(2)
+        _abandon(sys.stdout)
+    if not isinstance(error, BrokenPipeError):
+        note(f"Cannot go on: {error}.", style="red")
+        sys.exit(2)
 
 
-def warn(notice: Notice) -> None:
-    note(f"warning: {notice.text}", style="yellow")
+def warn(*notices: Notice) -> None:
+    for notice in notices:
+        note(f"warning: {notice.text}", style="yellow")
 
 
 def print_json(data: object) -> None:

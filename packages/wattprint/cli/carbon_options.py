@@ -10,6 +10,7 @@ import typer
 from wattprint.settings import carbon_options
 from wattprint_carbon.options import OPTIONS
 from wattprint_core.errors import InputError
+from wattprint_report.command import takes
 
 PlaceArgument = Annotated[str | None, typer.Argument(metavar="[REGION]", help="As --region.")]
 _FLAGS = {name: f"--{name.replace('_', '-')}" for name in OPTIONS}
@@ -41,9 +42,6 @@ def with_carbon_options(command: Callable[..., None]) -> Callable[..., None]:
 def _flag(name: str) -> inspect.Parameter:
     spec = OPTIONS[name]
     panel = "Carbon: the grid" if spec.group in ("grid", "clock") else "Carbon: the rest"
-    text = spec.help.format_map(_FLAGS)
-    flag = typer.Option(_FLAGS[name], metavar=spec.metavar, help=text, rich_help_panel=panel)
-    annotation = Annotated[str | None, flag]
-    return inspect.Parameter(
-        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
-    )
+    flag = takes(spec.metavar, spec.help.format_map(_FLAGS), _FLAGS[name], panel=panel)
+    kind = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(name, kind, default=None, annotation=Annotated[str | None, flag])

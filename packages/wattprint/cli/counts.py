@@ -3,8 +3,9 @@
 import json
 import sys
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -16,24 +17,25 @@ from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate
-from wattprint_report.command import DecimalOption, JsonFlag, VersionFlag, decimal_mark, pairs
+from wattprint_report.command import (
+    DecimalOption,
+    JsonFlag,
+    VersionFlag,
+    decimal_mark,
+    pairs,
+    takes,
+)
 
 FLAGS = COUNT_FLAGS | {"counters": "--counter"}
-
-
-def _count(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="Counts")
-
-
-def _file(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="Counts from a file")
+_count = partial(takes, panel="Counts")
+_file = partial(takes, panel="Counts from a file")
 
 
 @with_carbon_options
 def command(
     context: typer.Context,
     profile: Annotated[
-        str | None, typer.Option(metavar="NAME|FILE", help="The machine that the counts are from.")
+        str | None, takes("NAME|FILE", "The machine that the counts are from.")
     ] = None,
     ins: Annotated[str | None, _count("N", "Instructions: 4.2e11, 420G, 420,000,000,000.")] = None,
     cyc: Annotated[str | None, _count("N", "Cycles.")] = None,

@@ -45,8 +45,7 @@ def command(
         print_json(serialization.dump(figure.intensity, keep_none=True))
     else:
         _show(figure.intensity, calculator)
-    for notice in figure.notices:
-        warn(notice)
+    warn(*figure.notices)
 
 
 def _show(intensity: Intensity, calculator: CarbonCalculator) -> None:

@@ -12,5 +12,4 @@ def show(result: Estimate, *, as_json: bool = False) -> None:
     headline, *details = result_lines(result)
     say(headline, style="bold")
     say("\n".join(details))
-    for notice in result.notices:
-        warn(notice)
+    warn(*result.notices)

@@ -3,18 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from wattprint_report.command import takes
 
-DurationOption = Annotated[
-    str | None, typer.Option(metavar="TIME", help="How long the job runs: 90m, 4h, 2d.")
-]
-EnergyOption = Annotated[
-    str | None, typer.Option(metavar="AMOUNT", help="What it uses: 12kWh, 500kJ.")
-]
-PowerOption = Annotated[
-    str | None, typer.Option(metavar="AMOUNT", help="Or what it draws: 300W, 5.6kW.")
-]
+DurationOption = Annotated[str | None, takes("TIME", "How long the job runs: 90m, 4h, 2d.")]
+EnergyOption = Annotated[str | None, takes("AMOUNT", "What it uses: 12kWh, 500kJ.")]
+PowerOption = Annotated[str | None, takes("AMOUNT", "Or what it draws: 300W, 5.6kW.")]
 LikeOption = Annotated[
-    Path | None,
-    typer.Option(metavar="RESULT.json", help="Take its duration and power from an earlier run."),
+    Path | None, takes("RESULT.json", "Take its duration and power from an earlier run.")
 ]

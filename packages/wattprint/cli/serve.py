@@ -4,8 +4,6 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 from wattprint import settings
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.cli.tracking_options import HostCpusOption
@@ -15,6 +13,7 @@ from wattprint_core.errors import InputError
 from wattprint_core.option_names import option
 from wattprint_models.profiles.registry import find_profile
 from wattprint_report import units
+from wattprint_report.command import takes
 from wattprint_report.terminal import note, warn
 
 if TYPE_CHECKING:
@@ -23,23 +22,15 @@ if TYPE_CHECKING:
 
 @with_carbon_options
 def command(
-    host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="Any but loopback needs a token.")
-    ] = "127.0.0.1",
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")
-    ] = 8000,
+    host: Annotated[str, takes("ADDRESS", "Any but loopback needs a token.")] = "127.0.0.1",
+    port: Annotated[int, takes("N", "0 takes a free one.", min=0, max=65535)] = 8000,
+    # Typer's own check that it is readable would print the name, which may be the token.
     token_file: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE",
-            readable=False,  # typer's own check would print the name, which may be the token
-            help="Holds the bearer token. Default: $WATTPRINT_TOKEN.",
-        ),
+        takes("FILE", "Holds the bearer token. Default: $WATTPRINT_TOKEN.", readable=False),
     ] = None,
     profile: Annotated[
-        str | None,
-        typer.Option(metavar="NAME|FILE", help="For this machine, and requests that name none."),
+        str | None, takes("NAME|FILE", "For this machine, and requests that name none.")
     ] = None,
     host_cpus: HostCpusOption = None,
     *,
@@ -66,8 +57,7 @@ def command(
         note(f"Serving {server.url_of(listener)}{' with a token' if token else ''}", style="bold")
         note("Try it at /, read the API at /docs, and scrape /metrics. Ctrl-C stops it.")
         _describe(monitor)
-        for notice in (*estimator.profiles.notices, *estimator.calculator.static.notices):
-            warn(notice)
+        warn(*estimator.profiles.notices, *estimator.calculator.static.notices)
         server.serve(app, listener)
 
 
@@ -80,5 +70,4 @@ def _describe(monitor: "Monitor") -> None:
     if totals.intensity:
         note(f"grid: {intensity_text(totals.intensity)}")
     modelled = any(basis != "measured" for _, basis in totals.amounts)
-    for notice in (*context.notices, *(context.match.notices if modelled else ())):
-        warn(notice)
+    warn(*context.notices, *(context.match.notices if modelled else ()))

@@ -4,7 +4,6 @@ Scripts call these in loops, and loading typer takes several times as long as th
 other line, and any line that fails, goes to the full command, which alone words the errors.
 """
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,7 +29,7 @@ def answer(arguments: Sequence[str]) -> bool:
         return False
     from wattprint.cli.output import show
     from wattprint.from_counters import estimate
-    from wattprint_report.terminal import abandon, stop_for
+    from wattprint_report.terminal import stop_for
 
     keywords: dict[str, Any] = {_KEYWORDS[f]: v for f, v in zip(flags, values, strict=True)}
     try:
@@ -38,8 +37,6 @@ def answer(arguments: Sequence[str]) -> bool:
             show(estimate(**keywords), as_json="--json" in arguments)
     except WattprintError:
         return False
-    except BrokenPipeError:
-        abandon(sys.stdout)
     except OSError as error:
         stop_for(error)
     return True

@@ -2,8 +2,6 @@
 
 from typing import Annotated
 
-import typer
-
 from wattprint.cli.carbon_options import PlaceArgument, with_carbon_options
 from wattprint.cli.planned_job import DurationOption, EnergyOption, LikeOption, PowerOption
 from wattprint.text.carbon import footprint_lines, g_per_kwh, intensity_text
@@ -14,7 +12,7 @@ from wattprint_carbon.scheduling.start_time import StartPlan, plan_start
 from wattprint_core import serialization
 from wattprint_core.notice import warning_fields
 from wattprint_core.parsing import times
-from wattprint_report.command import JsonFlag
+from wattprint_report.command import JsonFlag, takes
 from wattprint_report.terminal import print_json, say, warn
 from wattprint_report.units import grams, percent
 
@@ -25,9 +23,9 @@ def command(
     duration: DurationOption = None,
     deadline: Annotated[
         str | None,
-        typer.Option(
-            metavar="TIME",
-            help="When it must have ended: 36h, 08:00, 2026-03-29T08:00. Default: a day of slack.",
+        takes(
+            "TIME",
+            "When it must have ended: 36h, 08:00, 2026-03-29T08:00. Default: a day of slack.",
         ),
     ] = None,
     energy: EnergyOption = None,
@@ -76,5 +74,4 @@ def _show(plan: StartPlan, calculator: CarbonCalculator) -> None:
         saving = f", saving {grams(plan.saving_g)}" if plan.saving_g else ""
         say(f"carbon: {grams(best.co2e_g)} CO2e{saving}")
     say("\n".join([f"grid: {intensity_text(best.intensity)}", *footprint_lines(best.footprint)]))
-    for notice in plan.notices:
-        warn(notice)
+    warn(*plan.notices)

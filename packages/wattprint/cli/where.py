@@ -16,7 +16,7 @@ from wattprint_core import serialization
 from wattprint_core.energy import J_PER_KWH
 from wattprint_core.estimate import Intensity
 from wattprint_core.notice import warning_fields
-from wattprint_report.command import JsonFlag
+from wattprint_report.command import JsonFlag, takes
 from wattprint_report.terminal import print_json, print_table, say, warn
 from wattprint_report.units import grams, percent, significant
 
@@ -36,9 +36,7 @@ def command(
     energy: EnergyOption = None,
     power: PowerOption = None,
     like: LikeOption = None,
-    top: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Show only the N cleanest.")
-    ] = None,
+    top: Annotated[int | None, takes("N", "Show only the N cleanest.", min=1)] = None,
     as_json: JsonFlag = False,
     *,
     carbon: CarbonOptions,
@@ -57,8 +55,7 @@ def command(
     _show(shown, ranking.energy_j)
     if hidden := len(ranking.regions) - len(shown):
         say(f"{hidden} more are not shown: raise --top.")
-    for notice in notices:
-        warn(notice)
+    warn(*notices)
 
 
 def _show(rows: Sequence[RankedRegion], energy_j: float) -> None:

@@ -12,7 +12,7 @@ from wattprint import settings
 from wattprint.text.energy import result_lines
 from wattprint.tracking.tracker import Tracker, track
 from wattprint_carbon.calculator import CarbonCalculator
-from wattprint_carbon.options import CarbonKeywords
+from wattprint_carbon.options import OPTIONS
 from wattprint_core.errors import WattprintError
 from wattprint_core.option_names import spelled_as_flags
 from wattprint_report.terminal import say, warn
@@ -51,8 +51,7 @@ class _Magics(Magics):  # type: ignore[misc]
                 self.shell.user_ns[variable] = tracker.result
             if result := tracker.result:
                 say("\n".join(result_lines(result)))
-                for notice in result.notices:
-                    warn(notice)
+                warn(*result.notices)
 
 
 def _read_options(line: str) -> tuple[Tracker, str | None]:
@@ -63,12 +62,12 @@ def _read_options(line: str) -> tuple[Tracker, str | None]:
     parser.add_argument("--host-cpus", type=int)
     parser.add_argument("--log", default=True)
     parser.add_argument("--no-log", dest="log", action="store_false")
-    for name in CarbonKeywords.__optional_keys__:
+    for name in OPTIONS:
         parser.add_argument(f"--{name.replace('_', '-')}")
     try:
         options = vars(parser.parse_args(shlex.split(line, comments=True)))
         # A person is at the keyboard, so a slip is refused before the cell has run.
-        carbon = {name: options[name] for name in CarbonKeywords.__optional_keys__}
+        carbon = {name: options[name] for name in OPTIONS}
         with spelled_as_flags({}):
             CarbonCalculator(settings.carbon_options(**carbon))
     except (ValueError, WattprintError) as error:
