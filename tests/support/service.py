@@ -26,21 +26,20 @@ class Client(requests.Session):
 
 @contextlib.contextmanager
 def in_process(*, token=None, profile=None, **carbon):
-    from wattprint.service import access, server
-    from wattprint.service.app import create_app
-    from wattprint.service.estimator import Estimator
+    from wattprint.service import access
+    from wattprint.service.app import configure_server, create_app
+    from wattprint.service.estimator import Estimator, ServedProfiles
     from wattprint.service.monitor import Monitor, machine_context
-    from wattprint.service.served_profiles import ServedProfiles
     from wattprint_carbon.options import CarbonOptions
 
     estimator = Estimator(ServedProfiles(profile), CarbonOptions(**carbon))
     with (
         access.listen("127.0.0.1", 0, has_token=bool(token)) as listener,
         contextlib.closing(Monitor(machine_context(None, None), estimator.calculator)) as monitor,
-        Client(server.url_of(listener)) as client,
+        Client(access.url_of(listener)) as client,
     ):
         monitor.start()
-        running = server.configured(create_app(estimator, monitor, token))
+        running = configure_server(create_app(estimator, monitor, token))
         thread = threading.Thread(target=running.run, args=([listener.dup()],))
         thread.start()
         try:

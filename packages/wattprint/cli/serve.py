@@ -37,11 +37,10 @@ def command(
     carbon: CarbonOptions,
 ) -> None:
     """Answer estimates over HTTP, and give Prometheus this machine's energy."""
-    from wattprint.service import access, server
-    from wattprint.service.app import create_app
-    from wattprint.service.estimator import Estimator
+    from wattprint.service import access
+    from wattprint.service.app import create_app, serve
+    from wattprint.service.estimator import Estimator, ServedProfiles
     from wattprint.service.monitor import Monitor, machine_context
-    from wattprint.service.served_profiles import ServedProfiles
 
     for name, spec in OPTIONS.items():
         if spec.per_job and getattr(carbon, name) is not None:
@@ -54,11 +53,11 @@ def command(
     ):
         app = create_app(estimator, monitor, token)
         monitor.start()
-        note(f"Serving {server.url_of(listener)}{' with a token' if token else ''}", style="bold")
+        note(f"Serving {access.url_of(listener)}{' with a token' if token else ''}", style="bold")
         note("Try it at /, read the API at /docs, and scrape /metrics. Ctrl-C stops it.")
         _describe(monitor)
         warn(*estimator.profiles.notices, *estimator.calculator.static.notices)
-        server.serve(app, listener)
+        serve(app, listener)
 
 
 def _describe(monitor: "Monitor") -> None:

@@ -65,6 +65,11 @@ def listen(host: str, port: int, *, has_token: bool) -> socket.socket:
     return listener
 
 
+def url_of(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
 class Guard:
     """The middleware that demands the token or, if there is none, a loopback `Host` header.
 
@@ -82,14 +87,14 @@ class Guard:
                 if not _names_loopback(headers.get("host", "localhost")):
                     message = "With no token, this server answers only to localhost and 127.0.0.1."
                     handler = ApiError(message, ("header", "host"), status=403).response()
-            elif not _bears(headers, self._token) and not _PUBLIC.fullmatch(scope["path"]):
+            elif not _has_token(headers, self._token) and not _PUBLIC.fullmatch(scope["path"]):
                 message = "The token is missing or wrong. Send: Authorization: Bearer TOKEN"
                 refusal = ApiError(message, ("header", "authorization"), status=401)
                 handler = refusal.response({"WWW-Authenticate": "Bearer"})
         await handler(scope, receive, send)
 
 
-def _bears(headers: Headers, token: bytes) -> bool:
+def _has_token(headers: Headers, token: bytes) -> bool:
     scheme, _, offered = headers.get("authorization", "").partition(" ")
     return scheme.lower() == "bearer" and hmac.compare_digest(offered.strip().encode(), token)
 

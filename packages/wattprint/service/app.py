@@ -1,9 +1,13 @@
-"""The FastAPI application, put together from its routes, pages and error handlers."""
+"""The FastAPI application, put together from its routes and pages, and the server that runs it."""
 
+import gc
+import socket
+from contextlib import suppress
 from importlib.metadata import version
 from importlib.resources import files
 from typing import Any
 
+import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.openapi.docs import get_swagger_ui_html
 from fastapi.responses import HTMLResponse
@@ -13,11 +17,12 @@ from starlette.routing import Route
 
 from wattprint.service.access import Guard
 from wattprint.service.errors import ApiError
-from wattprint.service.estimate_route import estimates_router
 from wattprint.service.estimator import Estimator
-from wattprint.service.lookup_routes import lookups_router
 from wattprint.service.monitor import Monitor
+from wattprint.service.routes import add_estimate_route, add_lookup_routes
+from wattprint_core.option_names import spelled_as_flags
 
+_SHUTDOWN_S = 5
 _POLICY = "Content-Security-Policy"
 _OWN_ONLY = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; form-action 'none'"
 _INLINE_TOO = "; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
@@ -32,10 +37,10 @@ def create_app(estimator: Estimator, monitor: Monitor, token: str | None) -> Fas
         redoc_url=None,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
-        exception_handlers={ApiError: _refused, HTTPException: _not_routed},
+        exception_handlers={ApiError: _refused, HTTPException: _refused},
     )
-    app.include_router(estimates_router(estimator))
-    app.include_router(lookups_router(estimator, monitor))
+    add_estimate_route(app, estimator)
+    add_lookup_routes(app, estimator, monitor)
     _add_pages(app)
     app.add_middleware(Guard, token=token)
     if token:
@@ -75,10 +80,32 @@ def _declare_token(schema: dict[str, Any]) -> None:
             operation["responses"]["401"] = {"description": "The token is missing or wrong"}
 
 
-async def _refused(_: Request, refusal: ApiError) -> Response:
-    return refusal.response()
-
-
-async def _not_routed(_: Request, error: HTTPException) -> Response:
+async def _refused(_: Request, error: ApiError | HTTPException) -> Response:
+    if isinstance(error, ApiError):
+        return error.response()
     message = f"{error.detail}. /docs lists what this server answers."
     return ApiError(message, ("path",), status=error.status_code).response(error.headers)
+
+
+def configure_server(app: FastAPI) -> uvicorn.Server:
+    """Return the server. It is one process, so that there is one set of the machine's counters."""
+    config = uvicorn.Config(
+        app,
+        log_level="error",  # its warnings are about what clients send, one for each request
+        access_log=False,  # a client may put its token in a URL
+        server_header=False,
+        proxy_headers=False,
+        # httptools drops the body of a request that offers HTTP/2, as Java's client does.
+        http="h11",
+        ws="none",
+        lifespan="off",
+        timeout_graceful_shutdown=_SHUTDOWN_S,
+    )
+    return uvicorn.Server(config)
+
+
+def serve(app: FastAPI, listener: socket.socket) -> None:
+    """Serve until SIGINT or SIGTERM. Messages name a request's keys meanwhile, and not flags."""
+    gc.freeze()  # or a batch's collections would walk every module and table again
+    with spelled_as_flags(None), suppress(KeyboardInterrupt):
+        configure_server(app).run([listener])

@@ -1,7 +1,6 @@
 """The machine's totals, in Prometheus's text format."""
 
 from collections.abc import Iterator
-from operator import attrgetter
 
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -10,15 +9,12 @@ from prometheus_client.registry import Collector
 from wattprint.service.monitor import Monitor
 
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
-_COUNTERS = {
-    "energy_joules": (
-        "energy.energy_j",
-        "Energy of this machine. Domains do not overlap, so they add.",
-    ),
-    "energy_low_joules": ("energy.low_j", "The low end of the energy's 90% interval."),
-    "energy_high_joules": ("energy.high_j", "The high end of the energy's 90% interval."),
-    "co2e_grams": ("co2e_g", "CO2e of that energy, with the building's overhead if it is known."),
-}
+_COUNTERS = (
+    ("energy_joules", "Energy of this machine. Domains do not overlap, so they add."),
+    ("energy_low_joules", "The low end of the energy's 90% interval."),
+    ("energy_high_joules", "The high end of the energy's 90% interval."),
+    ("co2e_grams", "CO2e of that energy, with the building's overhead if it is known."),
+)
 
 
 def exposition(monitor: Monitor) -> bytes:
@@ -33,10 +29,11 @@ class _MachineCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         totals, context = self._monitor.advance(), self._monitor.context
-        for name, (field, meaning) in _COUNTERS.items():
+        figures = {key: (*t.energy.joules, t.co2e_g) for key, t in sorted(totals.amounts.items())}
+        for index, (name, meaning) in enumerate(_COUNTERS):
             family = CounterMetricFamily(f"wattprint_{name}", meaning, labels=("domain", "basis"))
-            for labels, total in sorted(totals.amounts.items()):
-                family.add_metric(labels, attrgetter(field)(total))
+            for labels, values in figures.items():
+                family.add_metric(labels, values[index])
             yield family
         if totals.embodied_g is not None:
             meaning = "This machine's share of its host's manufacture, by time."

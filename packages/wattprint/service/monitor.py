@@ -1,4 +1,4 @@
-"""Keeping this machine's running totals of energy and carbon, for the service's metrics."""
+"""The monitor, which keeps this machine's running totals of energy and carbon for the metrics."""
 
 import logging
 import threading
@@ -106,7 +106,7 @@ def _added(
 ) -> MachineTotals:
     """Add an interval at the intensity of its own hour, so a change of grid revises nothing."""
     wall_s = interval.usage.inputs["wall_s"]
-    figure = calculator.figure([(*calculator.span(wall_s), 1)], wait=False)
+    figure = calculator.steady_figure(wall_s, wait=False)
     amounts = dict(totals.amounts)
     for name in boundary(interval.domains):
         part = interval.domains[name]

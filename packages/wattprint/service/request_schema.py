@@ -1,4 +1,4 @@
-"""The schema of a request: `wattprint.estimate`'s keywords that reach no file or host."""
+"""A request's limits and schema: `wattprint.estimate`'s keywords that reach no file or host."""
 
 import codecs
 import difflib
@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_type_hints
 
 from pydantic import BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from pydantic_core import from_json
+from starlette.requests import ClientDisconnect, Request
 from typing_extensions import TypedDict
 
 from wattprint.service.errors import ApiError
@@ -87,6 +88,22 @@ _IN_WORDS = {
     "string": f"text of up to {LIMIT_CHARACTERS} characters",
     "object": f"an object of up to {LIMIT_ENTRIES} numbers",
 }
+
+
+async def read_body(request: Request) -> bytes:
+    """Read a body. One past the limit is refused by its stated length, or else as it passes."""
+    message = f"A body holds up to {LIMIT_BYTES // MIB} MiB. Split the batch."
+    if int(request.headers.get("content-length", 0)) > LIMIT_BYTES:
+        raise ApiError(message, ("body",), status=413)
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > LIMIT_BYTES:
+                raise ApiError(message, ("body",), status=413)
+    except ClientDisconnect:
+        raise ApiError("The body was cut short.", ("body",)) from None
+    return bytes(body)
 
 
 def parse_body(body: bytes) -> object:
