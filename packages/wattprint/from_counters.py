@@ -75,16 +75,16 @@ def named_profile(name: str | os.PathLike[str] | None) -> Profile:
 def from_typed(profile: Profile, typed: Typed, counters: Counters, share: Quantity) -> Estimate:
     """Estimate the energy of counts that were typed. It warns of counters that no model takes."""
     inputs = _parse_inputs(typed, counters)
-    counted = set(map(feature_name, counters))
     try:
         result = apply_profile(profile, inputs, parse_share(share, "share"))
     except InputError as error:  # it names features, and `counters` is the keyword of some
+        counted = set(map(feature_name, counters))
         error.fields = tuple("counters" if name in counted else name for name in error.fields)
         raise
     if not counters:
         return result
     known = {name for d in profile.domains.values() for m in d.models.values() for name in m.inputs}
-    if unused := ", ".join(sorted(counted - known)):
+    if unused := ", ".join(sorted(set(map(feature_name, counters)) - known)):
         taken = ", ".join(sorted(known))
         text = f"{profile.name} has no use for {unused}. Its models take: {taken}."
         return result.with_notices(Notice("input_unused", text))

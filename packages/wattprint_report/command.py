@@ -101,11 +101,15 @@ def run_program(name: str, commands: Mapping[str, str], default: str, epilog: st
         if not isinstance(stop.__context__, BrokenPipeError):
             raise
     finally:
-        try:
-            if sys.stdout:
-                sys.stdout.flush()
-        except OSError as error:
-            stop_for(error)
+        _flush_results()
+
+
+def _flush_results() -> None:
+    try:
+        if sys.stdout:
+            sys.stdout.flush()
+    except OSError as error:
+        stop_for(error)
 
 
 def _install_advice(library: str, extra: str) -> str:

@@ -1,18 +1,10 @@
 """Formatting of joules, grams and percentages, to the digits that their intervals support."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 
-_JOULES = (
-    (1e12, "TJ"),
-    (1e9, "GJ"),
-    (1e6, "MJ"),
-    (1e3, "kJ"),
-    (1, "J"),
-    (1e-3, "mJ"),
-    (1e-6, "µJ"),
-)
-_GRAMS = ((1e6, "t"), (1e3, "kg"), (1, "g"), (1e-3, "mg"), (1e-6, "µg"))
+_JOULES = {"TJ": 1e12, "GJ": 1e9, "MJ": 1e6, "kJ": 1e3, "J": 1, "mJ": 1e-3, "µJ": 1e-6}
+_GRAMS = {"t": 1e6, "kg": 1e3, "g": 1, "mg": 1e-3, "µg": 1e-6}
 
 
 def significant(value: float, digits: int) -> str:
@@ -30,19 +22,19 @@ def supported_digits(value: float, low: float, high: float) -> int:
 
 
 def joules(value_j: float, digits: int = 3) -> str:
-    scale, unit = _unit(value_j, digits, _JOULES)
+    unit, scale = _unit(value_j, digits, _JOULES)
     return f"{significant(value_j / scale, digits)} {unit}"
 
 
 def joules_interval(value_j: float, low_j: float, high_j: float) -> str:
     """Write the bounds in the unit that `joules` gives the value: "0.88 to 3.0 kJ"."""
     digits = supported_digits(value_j, low_j, high_j)
-    scale, unit = _unit(value_j, digits, _JOULES)
+    unit, scale = _unit(value_j, digits, _JOULES)
     return f"{significant(low_j / scale, digits)} to {significant(high_j / scale, digits)} {unit}"
 
 
 def grams(value_g: float, digits: int = 2) -> str:
-    scale, unit = (1, "g") if 0.1 <= value_g < 1 else _unit(value_g, digits, _GRAMS)
+    unit, scale = ("g", 1) if 0.1 <= value_g < 1 else _unit(value_g, digits, _GRAMS)
     return f"{significant(value_g / scale, digits)} {unit}"
 
 
@@ -55,6 +47,7 @@ def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def _unit(value: float, digits: int, units: Sequence[tuple[float, str]]) -> tuple[float, str]:
-    size = abs(float(f"{value:.{digits - 1}e}")) or 1
-    return next((unit for unit in units if size >= unit[0]), units[-1])
+def _unit(value: float, digits: int, units: Mapping[str, float]) -> tuple[str, float]:
+    """Return the largest unit that the rounded value reaches, or else the smallest."""
+    size, sizes = abs(float(f"{value:.{digits - 1}e}")) or 1, list(units.items())
+    return next(((unit, scale) for unit, scale in sizes if size >= scale), sizes[-1])

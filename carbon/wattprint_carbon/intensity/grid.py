@@ -124,6 +124,6 @@ def _gap_notice(
     if label.source.marginal:
         used += ": an average, not marginal"
     if label.method == "series":
-        why += f" Say when an untracked job ran with {option('start')}."
+        why += f" If an untracked job ran at another time, give {option('start', 'TIME')}."
     text = f"No figure from {label.source.name} for {missing}. {used}. {why}"
     return Notice("grid_gap", text.strip())
