@@ -1,19 +1,18 @@
-"""The command-line runner that the three programs share, with its help, errors and flags."""
+"""The command-line runner that the three programs share, with its errors and common flags."""
 
 import importlib
-import inspect
 import io
 import sys
 from collections.abc import Mapping
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperCommand, TyperGroup
 
 from wattprint_core.errors import InputError, WattprintError
 from wattprint_core.option_names import spelled_as_flags
 from wattprint_core.parsing.numbers import DecimalMark
 from wattprint_report.terminal import note, stop_for
+from wattprint_report.usage import Command, Program
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
@@ -65,7 +64,7 @@ def run_program(name: str, commands: Mapping[str, str], default: str, epilog: st
         needed = [command for command in commands if listed or command in arguments]
     try:
         app = typer.Typer(
-            cls=_Program,
+            cls=Program,
             add_completion=False,
             pretty_exceptions_enable=False,
             rich_markup_mode=None,
@@ -79,7 +78,7 @@ def run_program(name: str, commands: Mapping[str, str], default: str, epilog: st
         for command in needed:
             module = importlib.import_module(commands[command])
             settings = getattr(module, "SETTINGS", None)
-            app.command(command, cls=_Command, context_settings=settings)(module.command)
+            app.command(command, cls=Command, context_settings=settings)(module.command)
         running = importlib.import_module(commands.get(arguments[0], default))
         with spelled_as_flags(getattr(running, "FLAGS", {})):
             app(arguments, prog_name=name)
@@ -164,70 +163,3 @@ def decimal_mark(option: str | None) -> DecimalMark | None:
     if option not in ("point", ".", "comma", ","):
         raise InputError(f"--decimal takes point or comma, not {option!r}.")
     return "." if option in ("point", ".") else ","
-
-
-# Typer's own help changes with its version, and shows Python's type names. Some versions bring
-# their own copy of click, so no name is imported from click, and its objects are typed as Any.
-
-
-class _Command(TyperCommand):
-    """A subcommand, whose help lists its options in titled sections."""
-
-    def collect_usage_pieces(self, ctx: Any) -> list[str]:
-        return ["[OPTIONS]", *map(_argument_name, filter(_is_argument, self.params))]
-
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        _write_parameters(self.get_params(ctx), formatter)
-
-
-class _Program(TyperGroup):
-    """A top-level program, whose help lists its commands before its options."""
-
-    def format_options(self, ctx: Any, formatter: Any) -> None:
-        rows = []
-        for name, command in self.commands.items():
-            summary = inspect.cleandoc(command.help or "").partition("\n\n")[0]
-            rows.append((name, " ".join(summary.split())))
-        _write_section("Commands", rows, formatter)
-        _write_parameters(self.get_params(ctx), formatter)
-
-
-def _write_parameters(parameters: list[Any], formatter: Any) -> None:
-    sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
-    for parameter in parameters:
-        if _is_argument(parameter):
-            sections["Arguments"].append((_argument_name(parameter), parameter.help or ""))
-        elif not parameter.hidden:
-            title = getattr(parameter, "rich_help_panel", None) or "Options"
-            row = (_option_name(parameter), _option_text(parameter))
-            sections.setdefault(title, []).append(row)
-    for title, rows in sections.items():
-        _write_section(title, rows, formatter)
-
-
-def _write_section(title: str, rows: list[tuple[str, str]], formatter: Any) -> None:
-    if rows:
-        with formatter.section(title):
-            formatter.write_dl(rows, col_max=24)
-
-
-def _is_argument(parameter: Any) -> bool:
-    return bool(parameter.param_type_name == "argument")
-
-
-def _argument_name(argument: Any) -> str:
-    return str(argument.metavar or argument.name.upper())
-
-
-def _option_name(option: Any) -> str:
-    names = ", ".join(sorted(option.opts, key=len))
-    return names if option.is_flag else f"{names} {option.metavar or 'TEXT'}"
-
-
-def _option_text(option: Any) -> str:
-    text = option.help or ""
-    if option.required:
-        return f"{text} Required."
-    if option.is_flag or not option.show_default or option.default in (None, ""):
-        return text
-    return f"{text} Default: {option.default}."
