@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from tests.support.commands import cli, executable
 from tests.support.logged import result
 from wattprint.runlog import totals
-from wattprint.runlog.entries import make_entry
-from wattprint.runlog.reader import read_results
+from wattprint.runlog.reader import make_entry, read_results
 from wattprint.runlog.writer import default_path
 
 

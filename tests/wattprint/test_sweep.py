@@ -15,7 +15,7 @@ from tests.support.commands import cli, executable
 from tests.support.logged import logged
 from tests.support.meter import simulated_meter
 from tests.support.profiles import model, write_profile
-from wattprint.sweeps.search import propose
+from wattprint.sweeps.plan import propose
 from wattprint.sweeps.space import make_space
 from wattprint.sweeps.trials_file import open_trials_file
 from wattprint_core.errors import InputError

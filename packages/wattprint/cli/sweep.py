@@ -102,8 +102,8 @@ def command(
         importlib.import_module("wattprint.sweeps.page")  # a missing extra shows before the trials
     if table:
         from wattprint.sweeps.analysis import make_goal
+        from wattprint.sweeps.api import analyse_file
         from wattprint.sweeps.csv_trials import TrialColumns
-        from wattprint.sweeps.from_file import analyse_file
 
         running = (*_RUN_KEYWORDS, "log", "no_log")
         _refuse(given, running, "is for running trials. Leave out it or --table")

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cache
 
-from wattprint.runlog.entries import LogEntry
 from wattprint.runlog.overlap import ExclusivePart
+from wattprint.runlog.reader import LogEntry
 from wattprint.runlog.selection import Zone
 from wattprint.runlog.summary import Summary
 from wattprint_carbon import tables

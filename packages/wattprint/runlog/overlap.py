@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain
 
-from wattprint.runlog.entries import LogEntry, Span
+from wattprint.runlog.reader import LogEntry, Span
 
 
 @dataclass(frozen=True, slots=True)

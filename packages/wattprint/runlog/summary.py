@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from wattprint.runlog import totals
-from wattprint.runlog.entries import make_entry
 from wattprint.runlog.overlap import CountedRun
 from wattprint.runlog.ranks.merge import missing_ranks
-from wattprint.runlog.reader import deduplicate, is_unused, read_results
+from wattprint.runlog.reader import deduplicate, is_unused, make_entry, read_results
 from wattprint.runlog.recompute_carbon import CarbonRecomputer
 from wattprint.runlog.selection import Selection, Zone, group_key, in_time_order
 from wattprint.runlog.totals import RunTotals, add_up, add_up_by

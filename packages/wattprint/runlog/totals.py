@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from math import fsum
 from typing import TypeVar
 
-from wattprint.runlog.entries import LogEntry, Span, make_entry
 from wattprint.runlog.overlap import CountedRun, exclusive_parts
 from wattprint.runlog.ranks.merge import merge, time_fractions
+from wattprint.runlog.reader import LogEntry, Span, make_entry
 from wattprint_core.energy import Energy
 from wattprint_core.estimate import Basis, total, weakest
 from wattprint_core.formats.tracked_result import TrackedResult

@@ -1,4 +1,4 @@
-"""A sweep's arithmetic: each configuration's means, the Pareto front, the saving and its noise.
+"""A sweep's findings and their arithmetic: means, the Pareto front, the saving and its noise.
 
 The example scripts of release 1.0 import `find` and `saving` from here, so those must stay.
 """
@@ -6,13 +6,14 @@ The example scripts of release 1.0 import `find` and `saving` from here, so thos
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean
 
-from wattprint.sweeps.observations import Observation
 from wattprint.sweeps.space import Params, Value, describe, key, matches
+from wattprint.sweeps.trial import Observation, Trial
 from wattprint_core.energy import Energy
 from wattprint_core.errors import InputError
+from wattprint_core.estimate import Intensity
 from wattprint_core.option_names import bad_option, option
 from wattprint_core.parsing.numbers import parse_quantity
 from wattprint_core.parsing.units import parse_percent
@@ -79,6 +80,41 @@ class ParameterLevel:
     configurations: int
     energy_j: float
     metric: float | None
+
+
+@dataclass(frozen=True)
+class Spent(Energy):
+    """The energy and carbon of all of a sweep's trials, whether they completed or not."""
+
+    trials: int
+    failed: int
+    unfinished: int
+    """The trials that were interrupted or lost, still run, or failed and were run again."""
+    co2e_g: float | None
+
+
+@dataclass(frozen=True)
+class SweepFindings:
+    """The configuration to choose, what it saves, and what those figures rest on."""
+
+    goal: Goal
+    recommendation: Configuration
+    best: Configuration
+    """The best configuration by the metric alone, and the cheapest of equals."""
+    saving: Saving
+    compared_with: str
+    """What `saving.against` is: the best, the baseline or, with no metric, the costliest."""
+    front: tuple[Configuration, ...]
+    configurations: tuple[Configuration, ...] = field(repr=False)
+    effects: Mapping[str, tuple[ParameterLevel, ...]] = field(repr=False)
+    spent: Spent
+    basis: str
+    boundaries: tuple[str, ...]
+    intensity: Intensity | None
+    """The grid's intensity, or None if it differed between trials."""
+    warnings: tuple[str, ...]
+    trials: tuple[Trial, ...] = field(default=(), repr=False)
+    warning_codes: tuple[str, ...] = ()
 
 
 def make_goal(metric: str | None, minimize: bool, tolerance: float | str) -> Goal:

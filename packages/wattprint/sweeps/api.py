@@ -1,4 +1,4 @@
-"""The function `wattprint.sweep()`, which runs a sweep and returns its result."""
+"""A sweep's entry points: `wattprint.sweep()` runs trials, and `analyse_file` reads them."""
 
 import math
 import os
@@ -12,19 +12,22 @@ from wattprint import settings
 from wattprint.budget import parse_budget
 from wattprint.runlog.recompute_carbon import CarbonRecomputer
 from wattprint.runlog.writer import default_path
-from wattprint.sweeps.analysis import find, group, make_goal
-from wattprint.sweeps.observations import observe
+from wattprint.sweeps.analysis import Goal, find, group, make_goal
+from wattprint.sweeps.csv_trials import TrialColumns, odd_value_warnings, read_table
 from wattprint.sweeps.result import SweepResult, analyse
-from wattprint.sweeps.run_trial import TrialSpec
-from wattprint.sweeps.space import make_space, size
+from wattprint.sweeps.runner import ThisMachine, TrialPool, TrialSpec, run_plan
+from wattprint.sweeps.space import make_space, matches, size
 from wattprint.sweeps.targets import make_target
-from wattprint.sweeps.trial import Trial
-from wattprint.sweeps.trials_file import open_trials_file, with_recomputed_carbon
+from wattprint.sweeps.trial import Trial, observe
+from wattprint.sweeps.trials_file import open_trials_file, read_trials, with_recomputed_carbon
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonKeywords
 from wattprint_core.errors import InputError
+from wattprint_core.files import open_text
+from wattprint_core.formats.run_log import LIMIT_BYTES
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
+from wattprint_core.parsing.numbers import DecimalMark
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -66,7 +69,6 @@ def sweep(
     are the flags of `estimate sweep`.
     """
     from wattprint.sweeps.plan import SweepPlan
-    from wattprint.sweeps.runner import ThisMachine, TrialPool, run_plan
 
     space, goal = make_space(params), make_goal(metric, minimize, tolerance)
     target = make_target(job)
@@ -122,3 +124,41 @@ def sweep(
 def _path(given: PathLike | None) -> Path | None:
     """Make a path absolute, since a trial may change the working directory."""
     return None if given is None else Path(given).expanduser().absolute()
+
+
+def analyse_file(
+    path: Path,
+    columns: TrialColumns,
+    goal: Goal,
+    baseline: Mapping[str, object],
+    carbon: Mapping[str, object],
+    decimal: DecimalMark | None,
+) -> SweepResult:
+    """Return the result of a file's trials. The options in `carbon` replace a trial's own."""
+    options = settings.carbon_options(**carbon)
+    if not _is_json_lines(path):
+        rows = read_table(path, columns, CarbonCalculator(options), decimal)
+        return analyse(rows, goal, baseline, odd_value_warnings(rows))
+    if columns.params or columns.energies:
+        advice = f"Drop {option('params')} and {option('energy')}."
+        raise InputError(f"{path} names its own parameters and energy. {advice}")
+    notices, recomputer = list[Notice](), CarbonRecomputer(options, carbon)
+    selected = [t for t in read_trials(path, notices.append) if matches(t.params, columns.where)]
+    if not (trials := with_recomputed_carbon(selected, recomputer)) and columns.where:
+        raise InputError(f"No trial of {path} fits {option('where')}. Check the names and values.")
+    if len({trial.sweep for trial in trials if trial.status == "completed"}) > 1:
+        text = f"{path} mixes the trials of different commands or functions."
+        notices.append(Notice("mixed_sweeps", text))
+    if goal.metric is None and (names := {name for trial in trials for name in trial.metrics}):
+        text = f"Only energy is compared. Add {option('metric')}: {', '.join(sorted(names)[:8])}."
+        notices.append(Notice("metric_not_given", text))
+    result = analyse(observe(trials, goal.metric), goal, baseline, (*notices, *recomputer.notices))
+    return replace(result, trials=tuple(trials))
+
+
+def _is_json_lines(path: Path) -> bool:
+    named_so = path.suffix.lower() in (".jsonl", ".ndjson")
+    if named_so or not path.is_file():  # a pipe can be read only once
+        return named_so
+    with open_text(path, "a trials table", LIMIT_BYTES) as file:
+        return file.read(200).lstrip().startswith("{")

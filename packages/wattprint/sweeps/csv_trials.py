@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
 
-from wattprint.sweeps.observations import GIVEN, Observation
 from wattprint.sweeps.space import Value, matches, tidy
+from wattprint.sweeps.trial import GIVEN, Observation
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.domains import DOMAINS, boundary
 from wattprint_core.energy import Energy

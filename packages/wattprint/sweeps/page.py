@@ -9,8 +9,7 @@ from statistics import fmean
 
 from wattprint.export.figures import energy, interval
 from wattprint.sweeps import wording
-from wattprint.sweeps.analysis import Configuration
-from wattprint.sweeps.findings import SweepFindings
+from wattprint.sweeps.analysis import Configuration, SweepFindings
 from wattprint.sweeps.space import describe
 from wattprint_report import page, units
 from wattprint_report.charts import Axis, Bar, Colour, Series, bar_chart, xy_chart

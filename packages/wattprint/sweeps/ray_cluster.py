@@ -10,7 +10,7 @@ from typing import Any
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from wattprint.sweeps.run_trial import TrialRun, TrialSpec
+from wattprint.sweeps.runner import TrialRun, TrialSpec
 from wattprint.sweeps.space import describe
 from wattprint.sweeps.trial import Trial, TrialTask
 from wattprint.sweeps.trials_file import TrialsFile

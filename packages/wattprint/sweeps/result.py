@@ -11,9 +11,8 @@ from typing import Any
 
 from wattprint.comparison import SHORT_S
 from wattprint.sweeps import analysis, wording
-from wattprint.sweeps.analysis import Configuration, Goal
-from wattprint.sweeps.findings import Spent, SweepFindings
-from wattprint.sweeps.observations import GIVEN, Observation
+from wattprint.sweeps.analysis import Configuration, Goal, Spent, SweepFindings
+from wattprint.sweeps.trial import GIVEN, Observation
 from wattprint_core import serialization
 from wattprint_core.energy import Energy
 from wattprint_core.errors import InputError

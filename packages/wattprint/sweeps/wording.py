@@ -7,10 +7,9 @@ from here, so those must stay.
 from collections.abc import Sequence
 
 from wattprint.export.figures import BASES, digits, energy, interval
-from wattprint.sweeps.analysis import Configuration, MeanDifference
-from wattprint.sweeps.findings import SweepFindings
-from wattprint.sweeps.observations import GIVEN
+from wattprint.sweeps.analysis import Configuration, MeanDifference, SweepFindings
 from wattprint.sweeps.space import describe
+from wattprint.sweeps.trial import GIVEN
 from wattprint.text.carbon import intensity_text
 from wattprint_core.option_names import option
 from wattprint_report import units

@@ -1,17 +1,39 @@
-"""Finding the ranks of a job that shared a host, and giving each its part of one joint figure."""
+"""Giving the ranks that shared a host their parts of one figure, as if they were one process."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from math import fsum
+from statistics import fmean
 
-from wattprint.runlog.entries import LogEntry, MergedRank, Span
 from wattprint.runlog.overlap import CountedRun, ExclusivePart, union
-from wattprint.runlog.ranks import shared_host
-from wattprint.runlog.ranks.shared_host import CpuSeconds, RankEnergies
-from wattprint.runlog.ranks.timeline import RankActivity, last_reading_s, side_by_side, time_slices
-from wattprint_core.energy import Energy
+from wattprint.runlog.ranks.timeline import (
+    JobLoad,
+    RankActivity,
+    RankInterval,
+    TimeSlice,
+    last_reading_s,
+    side_by_side,
+    time_slices,
+)
+from wattprint.runlog.reader import LogEntry, MergedRank, Span
+from wattprint_core.energy import NO_ENERGY, Energy, Power
 from wattprint_core.estimate import DomainEstimate
+from wattprint_models.meter_share import is_quiet, job_share_of_reading
+
+RankEnergies = dict[RankActivity, DomainEstimate]
+Slices = Sequence[TimeSlice]
+
+
+@dataclass
+class CpuSeconds:
+    """The CPU seconds that a rank used, and those whose idle power it answers for."""
+
+    used_s: float = 0.0
+    alone_s: float = 0.0
+    """The seconds of CPUs that it was allowed, whose idle power it logged by itself."""
+    merged_s: float = 0.0
+    """Its part of the seconds of CPUs that the ranks were allowed between them."""
 
 
 def merge(counted: Sequence[CountedRun]) -> list[CountedRun]:
@@ -62,7 +84,7 @@ def _merge_group(ranks: Sequence[RankActivity]) -> Iterator[CountedRun]:
     slices = time_slices(ranks)
     if all(len(piece.intervals) == 1 for piece in slices):
         return
-    seconds = shared_host.cpu_seconds_by_rank(slices)
+    seconds = _cpu_seconds_by_rank(slices)
     sources: dict[tuple[str, str], RankEnergies] = defaultdict(dict)
     for rank in ranks:
         for name, domain in rank.entry.domains.items():
@@ -70,11 +92,11 @@ def _merge_group(ranks: Sequence[RankActivity]) -> Iterator[CountedRun]:
     domains: dict[RankActivity, dict[str, DomainEstimate]] = defaultdict(dict)
     for (name, source), logged in sources.items():
         if source == "boards":
-            merged = shared_host.boards(logged, slices)
+            merged = _boards(logged, slices)
         elif source == "meter":
-            merged = shared_host.metered(name, logged, slices, seconds)
+            merged = _metered(name, logged, slices, seconds)
         else:
-            merged = shared_host.modelled(name, logged, slices, seconds)
+            merged = _modelled(name, logged, slices, seconds)
         for rank, domain in merged.items():
             domains[rank][name] = domain
     span = slices[0].start_s, slices[-1].end_s
@@ -114,4 +136,129 @@ def _merged_entry(
         co2e_g=co2e_g,
         embodied_g=embodied_g,
         merged=MergedRank(logged_j * fraction, logged_j * (1 - fraction), span),
+    )
+
+
+def _cpu_seconds_by_rank(slices: Slices) -> dict[RankActivity, CpuSeconds]:
+    by_rank: dict[RankActivity, CpuSeconds] = defaultdict(CpuSeconds)
+    for piece in slices:
+        fraction = piece.cpus / sum(piece.alone_cpus)
+        for interval, cpus in zip(piece.intervals, piece.alone_cpus, strict=True):
+            seconds = by_rank[interval.rank]
+            seconds.used_s += interval.load * piece.wall_s
+            seconds.alone_s += cpus * piece.wall_s
+            seconds.merged_s += cpus * fraction * piece.wall_s
+    return by_rank
+
+
+def _metered(
+    name: str, logged: RankEnergies, slices: Slices, seconds: Mapping[RankActivity, CpuSeconds]
+) -> RankEnergies:
+    """Join the ranks' readings of one meter, a rank at a time, and split the job's part of that."""
+    idle = Power(*map(fmean, zip(*(rank.use.idle_w[name] for rank in logged), strict=True)))
+    job_load = JobLoad(slices)
+    reading_j = by_time_j = by_load_j = wall_s = busy_s = 0.0
+    for piece, (first, *_) in _running(slices, logged):
+        # The reader's interval may span another rank's start or end, where the power steps.
+        usual = job_load.during(first)
+        others = max(first.host_load - usual, 0.0)
+        activity = (piece.load + others) / (usual + others) if usual + others else 1.0
+        watts = first.watts(name)
+        idle_w = min(idle.power_w, watts)
+        reading_j += (idle_w + (watts - idle_w) * activity) * piece.wall_s
+        by_time_j += watts * piece.wall_s
+        by_load_j += watts * activity * piece.wall_s
+        busy_s += first.host_load * activity * piece.wall_s
+        wall_s += piece.wall_s
+    cpu_s = sum(seconds[rank].used_s for rank in logged)
+    allowed_s = sum(seconds[rank].merged_s for rank in logged)
+    entry = next(iter(logged)).entry
+    cpus = entry.machine.logical_cpus or entry.host_cpus
+    other_s = 0.0 if is_quiet(busy_s - cpu_s, wall_s, cpus, cpu_s) else busy_s - cpu_s
+    share = min(round(allowed_s / wall_s / cpus, 9), 1.0)
+    job = job_share_of_reading(reading_j, wall_s, cpu_s, other_s, share, idle)
+    if reading_j:  # the interval also spans the two extremes of that interpolation
+        low, high = (pick(by_time_j, by_load_j, reading_j) / reading_j for pick in (min, max))
+        job = job.with_energy(Energy(job.energy_j, job.low_j * low, job.high_j * high))
+    merged = {}
+    for rank in logged:
+        of_idle = seconds[rank].merged_s / allowed_s
+        of_load = seconds[rank].used_s / cpu_s if cpu_s else of_idle
+        merged[rank] = _resized(job, (job.static_j or 0) * of_idle, (job.dynamic_j or 0) * of_load)
+    return merged
+
+
+def _modelled(
+    name: str, logged: RankEnergies, slices: Slices, seconds: Mapping[RankActivity, CpuSeconds]
+) -> RankEnergies:
+    """Evaluate a model for the ranks together.
+
+    Idle power scales with the CPUs that they were allowed between them. The terms with a knot are
+    not linear in load, so they are evaluated at the joint load. Other terms simply add.
+    """
+    alone_j: dict[RankActivity, float] = defaultdict(float)
+    joint_j: dict[RankActivity, float] = defaultdict(float)
+    for piece in slices:
+        for interval, cpus in zip(piece.intervals, piece.alone_cpus, strict=True):
+            rank, load = interval.rank, interval.load
+            if load and rank in logged:
+                alone_j[rank] += _knot_terms_w(rank, name, load, cpus) * piece.wall_s
+                joint_w = _knot_terms_w(rank, name, piece.load, piece.cpus)
+                joint_j[rank] += joint_w * load / piece.load * piece.wall_s
+    merged = {}
+    for rank, domain in logged.items():
+        static_j = domain.static_j or 0.0
+        dynamic_j = max(domain.energy_j - static_j, 0.0)
+        if alone_j[rank]:
+            dynamic_j += min(alone_j[rank], dynamic_j) * (joint_j[rank] / alone_j[rank] - 1)
+        static_j *= seconds[rank].merged_s / seconds[rank].alone_s
+        merged[rank] = _resized(domain, static_j, dynamic_j)
+    return merged
+
+
+def _boards(logged: RankEnergies, slices: Slices) -> RankEnergies:
+    """Count each GPU once. Ranks that see the same boards split them evenly."""
+    sums = dict.fromkeys(logged, NO_ENERGY)
+    for piece, intervals in _running(slices, logged):
+        viewers: dict[frozenset[str], list[RankInterval]] = defaultdict(list)
+        for interval in intervals:
+            viewers[frozenset(interval.rank.use.gpus)].append(interval)
+        counted: set[str] = set()
+        for seen in sorted(viewers, key=len, reverse=True):
+            # Only the sum of a rank's boards is known, so a part of them may be any part of it.
+            new = len(seen - counted) / len(seen)
+            counted |= seen
+            even_j = viewers[seen][0].watts("gpu") * piece.wall_s / len(viewers[seen])
+            energy = Energy(even_j * new, even_j if new == 1 else 0.0, even_j if new else 0.0)
+            for interval in viewers[seen]:
+                sums[interval.rank] += energy
+    merged = {}
+    for rank, domain in logged.items():
+        energy_j, low_j, high_j = sums[rank].joules
+        certain = domain.low_j / domain.energy_j if domain.energy_j else 1.0
+        merged[rank] = DomainEstimate(energy_j, low_j * certain, high_j, domain.basis, domain.model)
+    return merged
+
+
+def _running(slices: Slices, ranks: RankEnergies) -> Iterator[tuple[TimeSlice, list[RankInterval]]]:
+    for piece in slices:
+        if intervals := [interval for interval in piece.intervals if interval.rank in ranks]:
+            yield piece, intervals
+
+
+def _knot_terms_w(rank: RankActivity, name: str, load: float, cpus: float) -> float:
+    share = cpus / rank.entry.host_cpus
+    return sum(joules * min(load, knot * share) for knot, joules in rank.use.bends.get(name, ()))
+
+
+def _resized(domain: DomainEstimate, static_j: float, dynamic_j: float) -> DomainEstimate:
+    """Return a domain with these joules, and bounds in the same proportion to them as before."""
+    before_j = domain.energy_j or 1.0
+    per_joule = Energy(1.0, domain.low_j / before_j, domain.high_j / before_j)
+    is_split = domain.static_j is not None
+    return replace(
+        domain.with_energy(per_joule * (static_j + dynamic_j)),
+        static_j=static_j if is_split else None,
+        dynamic_j=dynamic_j if is_split else None,
+        parts_j={},
     )

@@ -8,8 +8,8 @@ from functools import reduce
 from itertools import accumulate, pairwise
 from operator import or_
 
-from wattprint.runlog.entries import LogEntry, Span
 from wattprint.runlog.overlap import ExclusivePart
+from wattprint.runlog.reader import LogEntry, Span
 from wattprint_core.formats.tracked_result import HostUse, UsageSample
 
 _START = UsageSample(0.0, 0.0, 0.0, {})
