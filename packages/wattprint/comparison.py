@@ -49,9 +49,8 @@ class Comparison:
     warning_codes: tuple[str, ...]
 
     def to_dict(self) -> dict[str, Any]:
-        return serialization.versioned("comparison", FORMAT_MAJOR) | dict(
-            serialization.dump(self, keep_none=True)
-        )
+        data: dict[str, Any] = serialization.dump(self, keep_none=True)
+        return serialization.versioned("comparison", FORMAT_MAJOR) | data
 
 
 def order(pair_index: int) -> tuple[int, int]:
@@ -79,7 +78,7 @@ def compare(pairs: Sequence[tuple[Estimate, Estimate]]) -> Comparison:
         co2e_g=compared(lambda r: r.co2e_g or 0) if all(r.co2e_g for r in results) else None,
         basis=weakest(result.basis for result in results),
         boundaries=tuple(sorted({"+".join(result.boundary) for result in results})),
-        **warning_fields(_cautions(results, energy)),
+        **warning_fields(_warnings(results, energy)),
     )
 
 
@@ -87,9 +86,8 @@ def difference(a: Sequence[float], b: Sequence[float]) -> PairedDifference:
     """Take Student's interval of the pairs' log ratios, in which what slows both runs cancels."""
     ratios = [math.log(y / x) for x, y in zip(a, b, strict=True)]
     mean = statistics.fmean(ratios)
-    margin = (
-        student_t(len(ratios) - 1, CONFIDENCE) * statistics.stdev(ratios) / math.sqrt(len(ratios))
-    )
+    t = student_t(len(ratios) - 1, CONFIDENCE)
+    margin = t * statistics.stdev(ratios) / math.sqrt(len(ratios))
     return PairedDifference(
         statistics.geometric_mean(a),
         statistics.geometric_mean(b),
@@ -104,7 +102,7 @@ def _wall_s(result: Estimate) -> float:
     return result.inputs["wall_s"]
 
 
-def _cautions(results: Sequence[Estimate], energy: PairedDifference) -> Iterator[Notice]:
+def _warnings(results: Sequence[Estimate], energy: PairedDifference) -> Iterator[Notice]:
     if len(boundaries := {"+".join(result.boundary) for result in results}) > 1:
         yield Notice(
             "mixed_boundaries",

@@ -15,7 +15,7 @@ from wattprint.runlog.writer import default_path
 
 
 def total(*results):
-    return totals.add_up(totals.count([make_entry(one) for one in results]))
+    return totals.add_up(totals.counted_runs([make_entry(result) for result in results]))
 
 
 def test_separate_runs_add_up_with_their_bounds():
@@ -84,7 +84,7 @@ def test_any_choice_of_windows_counts_each_process_second_once(windows):
 def test_idle_power_that_neighbours_each_paid_for_is_found():
     def overcharge(share):
         jobs = [result(start=at, share=share, static_j=40 * share) for at in (0, 5)]
-        return totals.excess_idle_j(totals.count([make_entry(job) for job in jobs]))
+        return totals.excess_idle_j(totals.counted_runs([make_entry(job) for job in jobs]))
 
     assert overcharge(share=1.0) == pytest.approx(20)
     assert overcharge(share=0.5) == 0

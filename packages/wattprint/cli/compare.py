@@ -16,7 +16,7 @@ from wattprint.runlog.writer import default_path
 from wattprint.text.carbon import intensity_text
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
-from wattprint_core.formats.tracked_result import TrackedResult
+from wattprint_core.estimate import Estimate
 from wattprint_core.notice import notices_of
 from wattprint_report import units
 from wattprint_report.command import JsonFlag
@@ -59,7 +59,7 @@ def command(
     finally:
         _progress("")
     if len(pairs) >= MIN_PAIRS:
-        _show(compare(pairs), texts, pairs, as_json)
+        _show(texts, pairs, as_json)
     if len(pairs) < runs:
         note(f"Interrupted after {len(pairs)} of {runs} runs of each command.")
         raise typer.Exit(128 + signal.SIGINT)
@@ -70,12 +70,8 @@ def _progress(text: str) -> None:
         print(f"{text:24}", end="\r", file=sys.stderr, flush=True)
 
 
-def _show(
-    comparison: Comparison,
-    texts: Sequence[str],
-    pairs: Sequence[tuple[TrackedResult, TrackedResult]],
-    as_json: bool,
-) -> None:
+def _show(texts: Sequence[str], pairs: Sequence[tuple[Estimate, Estimate]], as_json: bool) -> None:
+    comparison = compare(pairs)
     if as_json:
         sides = {
             name: {"command": texts[side], "results": [pair[side].to_dict() for pair in pairs]}
@@ -88,7 +84,7 @@ def _show(
         warn(notice)
 
 
-def _show_table(comparison: Comparison, texts: Sequence[str], sample: TrackedResult) -> None:
+def _show_table(comparison: Comparison, texts: Sequence[str], sample: Estimate) -> None:
     figures: list[tuple[str, PairedDifference | None, Callable[[float], str]]] = [
         ("energy", comparison.energy_j, units.joules),
         ("time", comparison.wall_s, duration),
@@ -97,14 +93,13 @@ def _show_table(comparison: Comparison, texts: Sequence[str], sample: TrackedRes
     ]
     say(_headline(comparison.energy_j), style="bold")
     say(f"A: {texts[0]}\nB: {texts[1]}\n")
-    print_table(
-        ("a run", "A", "B", "change", f"{comparison.confidence:.0%} interval", "B is"),
-        (
-            (name, text(d.a), text(d.b), _signed(d.change), _interval(d), d.verdict)
-            for name, d, text in figures
-            if d
-        ),
-    )
+    headers = ("a run", "A", "B", "change", f"{comparison.confidence:.0%} interval", "B is")
+    rows = [
+        (name, text(d.a), text(d.b), _signed(d.change), _interval(d), d.verdict)
+        for name, d, text in figures
+        if d
+    ]
+    print_table(headers, rows)
     say(f"\n{comparison.pairs} runs of each; the interval is from their variation alone")
     profile = f"{sample.profile} " if sample.profile and comparison.basis == "calibrated" else ""
     say(f"{comparison.basis}: {profile}{'; '.join(comparison.boundaries)}")

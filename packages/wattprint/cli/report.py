@@ -14,7 +14,7 @@ from wattprint.runlog import selection
 from wattprint.runlog.recompute_carbon import CarbonRecomputer
 from wattprint.runlog.summary import Summary, summarise
 from wattprint.runlog.writer import default_path
-from wattprint_carbon.options import CarbonOptions
+from wattprint_carbon.options import OPTIONS, CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.files import refuse_overwrite, write_atomic
 from wattprint_core.parsing.times import find_zone
@@ -22,6 +22,8 @@ from wattprint_report.command import JsonFlag, output_option
 from wattprint_report.terminal import note, print_table, say, warn
 
 _TABLE_ROWS = 200
+_BY_HELP = f"Group by {', '.join(selection.GROUPINGS)}. Default: label."
+_FORMAT_HELP = f"table, {', '.join(FORMATS)}. Default: by the output's suffix, or table."
 
 
 def _filter(metavar: str, text: str) -> Any:
@@ -34,20 +36,9 @@ def command(
     logs: Annotated[
         list[Path] | None, typer.Argument(metavar="[LOG]...", help="Default: your own run log.")
     ] = None,
-    by: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="KEY,...",
-            help=f"Group by {', '.join(selection.GROUPINGS)}. Default: label.",
-        ),
-    ] = None,
+    by: Annotated[list[str] | None, typer.Option(metavar="KEY,...", help=_BY_HELP)] = None,
     form: Annotated[
-        str | None,
-        typer.Option(
-            "--format",
-            metavar="FORMAT",
-            help=f"table, {', '.join(FORMATS)}. Default: by the output's suffix, or table.",
-        ),
+        str | None, typer.Option("--format", metavar="FORMAT", help=_FORMAT_HELP)
     ] = None,
     output: Annotated[Path | None, output_option("FILE", "Write it to a file.")] = None,
     label: Annotated[
@@ -73,13 +64,12 @@ def command(
     if by and export and not export.grouped:
         raise InputError(f"--format {name} has no groups. Leave out --by.")
     wanted = selection.select(label or (), job or (), since, until, zone)
-    typed = [keyword for keyword in vars(carbon) if context.params.get(keyword) is not None]
+    typed = [keyword for keyword in OPTIONS if context.params.get(keyword) is not None]
     recomputer = CarbonRecomputer(carbon, typed)
     if output:
         refuse_overwrite(output, *logs or (), default_path())
-    summary = summarise(
-        logs or (), wanted, columns, zone, recomputer, bool(export and export.prose)
-    )
+    keep_results = bool(export and export.prose)
+    summary = summarise(logs or (), wanted, columns, zone, recomputer, keep_results)
     if output:
         _write(export, summary, text := io.StringIO())
         write_atomic(output, text.getvalue())

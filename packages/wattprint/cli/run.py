@@ -3,23 +3,21 @@
 import json
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from wattprint import settings
 from wattprint.cli.carbon_options import with_carbon_options
-from wattprint.cli.tracking_options import HostCpusOption, LogOption, ProfileOption
+from wattprint.cli.tracking_options import HostCpusOption, LogOption, ProfileOption, check_writable
 from wattprint.text.energy import result_lines
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
-from wattprint_core.files import is_stream, write_atomic
+from wattprint_core.estimate import Estimate
+from wattprint_core.files import write_atomic
 from wattprint_core.notice import Notice
-from wattprint_report.command import output_option
+from wattprint_report.command import JsonFlag, output_option
 from wattprint_report.terminal import note, warn
-
-if TYPE_CHECKING:
-    from wattprint_core.formats.tracked_result import TrackedResult
 
 SETTINGS = {"allow_interspersed_args": False}
 
@@ -44,7 +42,7 @@ def command(
     ] = None,
     log: LogOption = None,
     no_log: Annotated[bool, typer.Option("--no-log", help="Keep it out of the run log.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    as_json: JsonFlag = False,
     *,
     carbon: CarbonOptions,
 ) -> None:
@@ -59,14 +57,13 @@ def command(
 
     limit = None if budget is None else parse_budget(budget)
     if log and not no_log:
-        _check_writable("--log", log, in_place=True)
+        check_writable("--log", log, in_place=True)
     log = None if no_log else log or default_path()
     if output:
-        _check_writable("--output", output, in_place=False)
+        check_writable("--output", output, in_place=False)
         if log and output.resolve() == log.resolve():
-            raise InputError(
-                f"{output} is the run log, and would be lost. Choose another --output."
-            )
+            problem = f"{output} is the run log, and would be lost."
+            raise InputError(f"{problem} Choose another --output.")
     if job:  # windows inside the command belong to it too
         os.environ[JOB_VARIABLE] = job
     label = _program_name(argv) if label is None else label
@@ -83,9 +80,7 @@ def command(
     exit_like(status)
 
 
-def _deliver(
-    result: "TrackedResult", output: Path | None, excess: Notice | None, as_json: bool
-) -> None:
+def _deliver(result: Estimate, output: Path | None, excess: Notice | None, as_json: bool) -> None:
     data = (result.with_notices(excess) if excess else result).to_dict()
     try:
         if output:
@@ -101,17 +96,6 @@ def _deliver(
                 warn(notice)
             if excess:
                 note(excess.text, style="red")
-
-
-def _check_writable(option: str, path: Path, *, in_place: bool) -> None:
-    """Refuse a path that cannot be written now, and not after a long job."""
-    if path.exists() and (in_place or is_stream(path)):
-        fits = not path.is_dir() and os.access(path, os.W_OK)
-    else:
-        folder = next(parent for parent in path.resolve().parents if parent.exists())
-        fits = folder.is_dir() and os.access(folder, os.W_OK)
-    if not fits:
-        raise InputError(f"Cannot write a file at {path}. Choose another {option}.")
 
 
 def _program_name(argv: list[str]) -> str:

@@ -10,7 +10,7 @@ import typer
 
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.cli.tracking_options import HostCpusOption, ProfileOption
-from wattprint_carbon.options import CarbonOptions
+from wattprint_carbon.options import OPTIONS, CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.option_names import option
 from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark, output_option, pairs
@@ -24,7 +24,7 @@ _RUN_KEYWORDS = (
 )
 
 
-def _option(panel: str, metavar: str, text: str) -> Any:
+def _option(panel: str | None, metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text, rich_help_panel=panel)
 
 
@@ -41,13 +41,10 @@ def command(
     ] = None,
     param: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME=V1,V2", help="Or a range, 1..8 or 1e-4..0.1:log; or a table's column."
-        ),
+        _option(None, "NAME=V1,V2", "Or a range, 1..8 or 1e-4..0.1:log; or a table's column."),
     ] = None,
     metric: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="What the command prints as NAME=VALUE or JSON."),
+        str | None, _option(None, "NAME", "What the command prints as NAME=VALUE or JSON.")
     ] = None,
     output: Annotated[
         Path | None,
@@ -93,18 +90,17 @@ def command(
 ) -> None:
     """Find the cheapest configuration that is nearly the best."""
     from wattprint.cli import sweep_output
+    from wattprint.sweeps.analysis import make_goal
+    from wattprint.sweeps.api import analyse_file, sweep
+    from wattprint.sweeps.csv_trials import TrialColumns
 
     given = {k: v for k, v in context.params.items() if v is not False and v not in (None, ())}
-    typed_carbon = {name: given[name] for name in vars(carbon) if name in given}
+    typed_carbon = {name: given[name] for name in OPTIONS if name in given}
     against = pairs("--baseline", baseline, "NAME=VALUE")
     if report:
         sweep_output.check_report(report, output or table)
         importlib.import_module("wattprint.sweeps.page")  # a missing extra shows before the trials
     if table:
-        from wattprint.sweeps.analysis import make_goal
-        from wattprint.sweeps.api import analyse_file
-        from wattprint.sweeps.csv_trials import TrialColumns
-
         running = (*_RUN_KEYWORDS, "log", "no_log")
         _refuse(given, running, "is for running trials. Leave out it or --table")
         if argv:
@@ -115,8 +111,6 @@ def command(
         columns = TrialColumns(names, goal.metric, energy or (), filters)
         result = analyse_file(table, columns, goal, against, typed_carbon, decimal_mark(decimal))
     else:
-        from wattprint.sweeps.api import sweep
-
         _refuse(given, ("energy", "where", "decimal"), "is for a table. Add --table FILE")
         _refuse(given, () if ray else ("ray_cpus", "ray_gpus"), "is for a cluster. Add --ray")
         if not argv or not output:

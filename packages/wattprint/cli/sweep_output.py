@@ -1,6 +1,5 @@
 """The output of `estimate sweep`: its progress, its result, and its note when interrupted."""
 
-import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -8,6 +7,7 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
+from wattprint.cli.tracking_options import check_writable
 from wattprint.sweeps import wording
 from wattprint.sweeps.result import SweepResult
 from wattprint.sweeps.space import describe
@@ -27,9 +27,7 @@ def check_report(report: Path, trials: Path | None) -> None:
         refuse_overwrite(report, trials)
         if report.resolve() == trials.resolve():
             raise InputError(f"{report} is the trials file. Choose another --report.")
-    existing = next(path for path in (report, *report.absolute().parents) if path.exists())
-    if (existing == report) == existing.is_dir() or not os.access(existing, os.W_OK):
-        raise InputError(f"Cannot write a file at {report}. Choose another --report.")
+    check_writable("--report", report, in_place=True)
 
 
 @contextmanager
@@ -62,8 +60,8 @@ def progress_printer(metric: str | None) -> Callable[[Trial], None]:
         parts = [f"[{next(numbers)}] {describe(trial.params)}", units.joules(trial.energy_j, 2)]
         if trial.error:
             parts.append(f"{trial.status}: {trial.error}")
-        elif metric in trial.metrics:
-            parts.append(f"{metric} {wording.score(trial.metrics[metric or ''])}")
+        elif metric and metric in trial.metrics:
+            parts.append(f"{metric} {wording.score(trial.metrics[metric])}")
         note("   ".join(parts), style="yellow" if trial.error else None)
 
     return print_trial
@@ -85,12 +83,11 @@ def _print_result(result: SweepResult) -> None:
     headline, *details = wording.summary(result)
     say(headline, style="bold")
     say("\n".join(details) + "\n")
-    rows, total = result.configurations, len(result.configurations)
+    rows, shown = result.configurations, result.configurations[:_TABLE_ROWS]
     if result.goal.metric:
-        rows = result.front
-        say(f"Pareto front: {len(rows):,} of {total:,} configurations.")
+        say(f"Pareto front: {len(result.front):,} of {len(rows):,} configurations.")
         say(f"The pick is the cheapest within {wording.tolerance(result)}.")
-    shown = rows[-_TABLE_ROWS:] if result.goal.metric else rows[:_TABLE_ROWS]
+        rows, shown = result.front, result.front[-_TABLE_ROWS:]
     print_table(*wording.table(result, shown))
     if len(shown) < len(rows):
         say(f"{len(rows) - len(shown):,} more are in --json.")

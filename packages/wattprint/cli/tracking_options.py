@@ -1,9 +1,13 @@
-"""The flags that are shared by the commands which track a job."""
+"""The flags, and the check of output paths, that the commands which track a job share."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from wattprint_core.errors import InputError
+from wattprint_core.files import is_stream
 
 ProfileOption = Annotated[
     str | None,
@@ -15,3 +19,14 @@ HostCpusOption = Annotated[
 LogOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="The run log. Default: your own.")
 ]
+
+
+def check_writable(flag: str, path: Path, *, in_place: bool) -> None:
+    """Refuse a path that cannot be written now, and not after a long job."""
+    if path.exists() and (in_place or is_stream(path)):
+        fits = not path.is_dir() and os.access(path, os.W_OK)
+    else:
+        folder = next(parent for parent in path.resolve().parents if parent.exists())
+        fits = folder.is_dir() and os.access(folder, os.W_OK)
+    if not fits:
+        raise InputError(f"Cannot write a file at {path}. Choose another {flag}.")

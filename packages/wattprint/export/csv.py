@@ -49,9 +49,7 @@ def groups_csv(summary: Summary) -> str:
 
 def codecarbon_csv(summary: Summary) -> str:
     """Write one row a run. What wattprint does not know is empty, never zero."""
-    return _csv(
-        CODECARBON_COLUMNS, (_codecarbon_row(*run, summary.zone) for run in summary.counted)
-    )
+    return _csv(CODECARBON_COLUMNS, (_codecarbon_row(*run, summary.zone) for run in summary.runs))
 
 
 def _csv(columns: Sequence[str], rows: Iterable[dict[str, Value]]) -> str:
@@ -96,10 +94,10 @@ def _codecarbon_row(entry: LogEntry, part: ExclusivePart, zone: Zone) -> dict[st
 
 @cache
 def _place(region: str | None) -> dict[str, Value]:
-    if region in (None, WORLD):
+    if region is None or region == WORLD:
         return {}
     try:
-        place = resolve(region or "")
+        place = resolve(region)
         _, iso3, country, *_ = tables.by_first_column("places")[place.country]
     except (InputError, KeyError):  # a live provider's own zone
         return {"region": region}

@@ -64,8 +64,8 @@ def _bar_charts(summary: Summary, by: str) -> Iterator[page.Chart]:
 
 
 def _time_charts(summary: Summary) -> Iterator[page.Chart]:
-    counted, zone = summary.counted, summary.zone
-    days = add_up_by(counted, lambda e: datetime.fromtimestamp(e.started_unix_s, zone).toordinal())
+    runs, zone = summary.runs, summary.zone
+    days = add_up_by(runs, lambda e: datetime.fromtimestamp(e.started_unix_s, zone).toordinal())
     if len(days) > 1:
         first = min(days)
         daily = Series(
@@ -76,13 +76,13 @@ def _time_charts(summary: Summary) -> Iterator[page.Chart]:
         start, style = date.fromordinal(first), "%b %Y" if max(days) - first > 300 else "%d %b"
         axis = Axis(tick=lambda n: "" if n % 1 else (start + timedelta(n)).strftime(style))
         yield xy_chart("Energy a day", [daily], axis, _JOULES, "Each run on the day that it began.")
-    stride = -(-len(counted) // _MAX_POINTS)
-    runs = [*range(0, len(counted), stride), len(counted)]
-    sums = [NO_ENERGY, *accumulate(entry.energy * part.energy for entry, part in counted)]
+    stride = -(-len(runs) // _MAX_POINTS)
+    counts = [*range(0, len(runs), stride), len(runs)]
+    sums = [NO_ENERGY, *accumulate(entry.energy * part.energy for entry, part in runs)]
     lines = [
-        Series(runs, [sums[run].energy_j for run in runs], "estimate", "line"),
-        Series(runs, [sums[run].low_j for run in runs], "90% interval", "dashes", "grey"),
-        Series(runs, [sums[run].high_j for run in runs], "", "dashes", "grey"),
+        Series(counts, [sums[n].energy_j for n in counts], "estimate", "line"),
+        Series(counts, [sums[n].low_j for n in counts], "90% interval", "dashes", "grey"),
+        Series(counts, [sums[n].high_j for n in counts], "", "dashes", "grey"),
     ]
     axis = Axis("runs, in order of their start", tick=lambda n: "" if n % 1 else f"{n:,.0f}")
     yield xy_chart("Running total", lines, axis, _JOULES)

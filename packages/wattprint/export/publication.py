@@ -69,7 +69,7 @@ def model_card_block(results: Sequence[TrackedResult]) -> str:
     covers = f"Covers {_boundary(results)}, {_basis(results)}, at {_grids(results, grids)}."
     words = {
         "source": " ".join(["wattprint.", covers, *_footprint(results, 2)]),
-        "geographical_location": "; ".join(_distinct(map(_name, grids))),
+        "geographical_location": "; ".join(_distinct(g.name for g in grids if g.region != "WORLD")),
         "hardware_used": _hardware(results),
     }
     # YAML 1.1 reads 1e-05 as text, so use fixed point. A JSON string is a quoted YAML string.
@@ -161,15 +161,11 @@ def _grids(results: Sequence[TrackedResult], grids: Sequence[Intensity]) -> str:
         name = "the world average" if grid.region == "WORLD" else grid.name
         where = f" for {name}" if name else ""
         groups[f"{where} ({', '.join(facts)})"].append((result.energy_j or 1e-30, grid.g_per_kwh))
-    means = {
-        text: sum(weight * value for weight, value in pairs) / sum(weight for weight, _ in pairs)
-        for text, pairs in groups.items()
-    }
-    return _listed([g_per_kwh(mean) + text for text, mean in means.items()])
-
-
-def _name(intensity: Intensity) -> str | None:
-    return None if intensity.region == "WORLD" else intensity.name
+    phrases = []
+    for text, pairs in groups.items():
+        mean = sum(weight * value for weight, value in pairs) / sum(weight for weight, _ in pairs)
+        phrases.append(g_per_kwh(mean) + text)
+    return _listed(phrases)
 
 
 def _footprint(results: Sequence[TrackedResult], digits: int) -> list[str]:

@@ -28,7 +28,7 @@ def carbon(total: RunTotals) -> str:
 
 
 def period(summary: Summary) -> str:
-    moments = (summary.counted[0][0].started_unix_s, summary.counted[-1][0].started_unix_s)
+    moments = (summary.runs[0][0].started_unix_s, summary.runs[-1][0].started_unix_s)
     days = (str(datetime.fromtimestamp(moment, summary.zone).date()) for moment in moments)
     return " to ".join(dict.fromkeys(days))
 
@@ -47,7 +47,7 @@ def headline(summary: Summary) -> tuple[str, str]:
 
 def facts(summary: Summary) -> list[str]:
     """Return the lines that say what the total rests on, beginning with its basis."""
-    total, entries = summary.total, [entry for entry, _ in summary.counted]
+    total, entries = summary.total, [entry for entry, _ in summary.runs]
     lines = [f"{total.basis}: {'; '.join(total.boundaries)}"]
     if regions := sorted({entry.region for entry in entries if entry.region}):
         named = ["world average" if code == "WORLD" else code for code in regions]

@@ -20,6 +20,7 @@ class ExclusivePart:
 
 
 CountedRun = tuple[LogEntry, ExclusivePart]
+"""A run, with the part of it that goes into a total."""
 _WHOLE = ExclusivePart(1.0, 1.0)
 
 
@@ -41,6 +42,11 @@ def exclusive_parts(windows: Sequence[LogEntry]) -> list[ExclusivePart]:
             covers.append([(window.started_unix_s, older_until[window.id])])
         parts.append(_exclusive(window, by_id, covers) if covers or window.shared_j else _WHOLE)
     return parts
+
+
+def exclusive_spans(entry: LogEntry, part: ExclusivePart) -> list[Span]:
+    spans = [(entry.started_unix_s, entry.ended_unix_s)] if part.spans is None else part.spans
+    return [(start, end) for start, end in spans if end > start]
 
 
 def _oldest_first(windows: Sequence[LogEntry]) -> list[LogEntry]:

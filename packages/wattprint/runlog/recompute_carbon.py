@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import TypeVar
 
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.footprint import read_footprint_settings
@@ -14,6 +15,7 @@ from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.notice import Notice, warning_fields
 from wattprint_core.option_names import option
 
+R = TypeVar("R", bound=TrackedResult)
 _GRID, _FOOTPRINT, _UNIT = options_in("grid"), options_in("footprint"), options_in("unit")
 _MAX_WARNINGS = 5
 
@@ -38,14 +40,14 @@ class CarbonRecomputer:
         self._options = replace(options, **dict.fromkeys(unused))
         self._calculators: dict[str | None, CarbonCalculator] = {}
         self.notices: dict[Notice, None] = {}
-        self.delivered: tuple[str, float] | None = None
-        """A functional unit, and how many of them the reported runs gave together."""
+        self.functional_units: tuple[str, float] | None = None
+        """The functional unit's name, and how many of them the reported runs gave together."""
         if self._given & _UNIT:
             terms = read_footprint_settings(options, None)
             if terms.functional_unit:
-                self.delivered = (terms.functional_unit, terms.unit_count)
+                self.functional_units = (terms.functional_unit, terms.unit_count)
 
-    def apply(self, result: TrackedResult) -> TrackedResult:
+    def apply(self, result: R) -> R:
         if not self._given & (_GRID | _FOOTPRINT):
             return result
         timeline = [(result.started_unix_s, result.ended_unix_s, result.energy_j)]

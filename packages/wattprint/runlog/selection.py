@@ -75,9 +75,8 @@ def _moment(keyword: str, given: str, zone: Zone, days_on: int) -> float:
     if stamp is None:
         advice = "Write a date year first, like 2026-03-31 or '2026-03-31 14:00'"
         raise bad_option(keyword, given, f"{advice}, or as today, yesterday, 12h, 7d or 4w.")
-    if (
-        ":" in text or text[:6].isdecimal()
-    ):  # it has a time of day, perhaps compact, or is Unix time
+    # A time of day may be compact, and Unix time is all digits too.
+    if ":" in text or text[:6].isdecimal():
         return parse_time(stamp, keyword, zone)
     return datetime.combine(stamp.date() + timedelta(days_on), time(), zone).timestamp()
 

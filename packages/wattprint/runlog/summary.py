@@ -1,13 +1,14 @@
 """From run logs to a summary: the totals, groups and warnings that every report format shows."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from wattprint.runlog import totals
 from wattprint.runlog.overlap import CountedRun
-from wattprint.runlog.ranks.merge import missing_ranks
 from wattprint.runlog.reader import deduplicate, is_unused, make_entry, read_results
 from wattprint.runlog.recompute_carbon import CarbonRecomputer
 from wattprint.runlog.selection import Selection, Zone, group_key, in_time_order
@@ -32,8 +33,8 @@ Groups = Sequence[tuple[tuple[str, ...], RunTotals]]
 class Summary:
     """The figures of a report, before they are given a format."""
 
-    counted: Sequence[CountedRun]
-    """The runs, in order of their start. There is at least one."""
+    runs: Sequence[CountedRun]
+    """Each run with its exclusive part, in order of their start. There is at least one."""
     zone: Zone
     columns: tuple[str, ...]
     groups: Groups
@@ -87,14 +88,14 @@ def summarise(
     kept: list[TrackedResult] = []
     if keep_results:
         results = kept = deduplicate(results)
-    if not (counted := totals.count(deduplicate(map(make_entry, results)))):
+    if not (counted := totals.counted_runs(deduplicate(map(make_entry, results)))):
         raise _no_runs(paths, selection)
     groups = list(add_up_by(counted, group_key(columns, zone)).items())
     if not in_time_order(columns):
         groups.sort(key=lambda group: (-group[1].energy_j, -group[1].counted_elsewhere_j))
     total, per_unit = add_up(counted), None
-    if recomputer.delivered and total.co2e_g is not None:
-        unit, unit_count = recomputer.delivered
+    if recomputer.functional_units and total.co2e_g is not None:
+        unit, unit_count = recomputer.functional_units
         per_unit = (unit, total.co2e_g / unit_count)
     warnings = (*notices, *recomputer.notices, *_warnings(counted, total))
     kept = totals.exclusive_results(kept)
@@ -158,14 +159,19 @@ def _warnings(counted: Sequence[CountedRun], total: RunTotals) -> Iterator[Notic
 
 
 def _missing_rank_warnings(counted: Sequence[CountedRun]) -> Iterator[Notice]:
-    jobs = list(missing_ranks(entry for entry, _ in counted))
-    for name, size, gaps in jobs[:_MAX_NAMED]:
+    logged: dict[tuple[str, int], set[int]] = defaultdict(set)
+    for job in (entry.job for entry, _ in counted):
+        if job and job.rank is not None and job.ranks:
+            logged[job.id, job.ranks].add(job.rank)
+    jobs = [(name, size, ranks) for (name, size), ranks in logged.items() if len(ranks) < size]
+    for name, size, ranks in jobs[:_MAX_NAMED]:
+        edges = pairwise([-1, *sorted(ranks), size])
+        gaps = [range(low + 1, high) for low, high in edges if high > low + 1]
         named = [f"{gap[0]}-{gap[-1]}" if gap[1:] else str(gap[0]) for gap in gaps[:_MAX_NAMED]]
         listed = ", ".join([*named, "..."] if len(gaps) > _MAX_NAMED else named)
-        absent = sum(gap.stop - gap.start for gap in gaps)
         yield Notice(
             "ranks_missing",
-            f"Job {name} lacks {absent:,} of its {size:,} ranks ({listed}), so its "
+            f"Job {name} lacks {size - len(ranks):,} of its {size:,} ranks ({listed}), so its "
             "total may be too low. Track every rank, and give every node's log.",
         )
     if (more := len(jobs) - _MAX_NAMED) > 0:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from math import fsum
 from typing import TypeVar
 
-from wattprint.runlog.overlap import CountedRun, exclusive_parts
-from wattprint.runlog.ranks.merge import merge, time_fractions
+from wattprint.runlog.overlap import CountedRun, exclusive_parts, exclusive_spans, union
+from wattprint.runlog.ranks.merge import merge
 from wattprint.runlog.reader import LogEntry, Span, make_entry
 from wattprint_core.energy import Energy
 from wattprint_core.estimate import Basis, total, weakest
@@ -34,7 +34,7 @@ class RunTotals(Energy):
     boundaries: tuple[str, ...]
 
 
-def count(entries: Sequence[LogEntry]) -> list[CountedRun]:
+def counted_runs(entries: Sequence[LogEntry]) -> list[CountedRun]:
     """Pair each entry with the part of it that counts, and merge ranks that shared a host."""
     return merge(list(zip(entries, exclusive_parts(entries), strict=True)))
 
@@ -57,9 +57,18 @@ def add_up(counted: Sequence[CountedRun]) -> RunTotals:
 
 
 def _times_s(counted: Sequence[CountedRun]) -> Iterator[float]:
-    fractions = time_fractions(counted)
+    """Yield each run's time, scaled so that a job's ranks add up to the time in which any ran."""
+    jobs: dict[str, list[Span]] = defaultdict(list)
+    for entry, part in counted:
+        if entry.job:
+            jobs[entry.job.id] += exclusive_spans(entry, part)
+    fractions = {job: _union_fraction(spans) for job, spans in jobs.items() if spans}
     for entry, part in counted:
         yield entry.wall_s * part.time * (fractions.get(entry.job.id, 1) if entry.job else 1)
+
+
+def _union_fraction(spans: Sequence[Span]) -> float:
+    return fsum(end - at for at, end in union(spans)) / fsum(end - at for at, end in spans)
 
 
 def add_up_by(counted: Iterable[CountedRun], key: Callable[[LogEntry], T]) -> dict[T, RunTotals]:
@@ -104,7 +113,7 @@ def _span_and_share(entry: LogEntry) -> tuple[Span, float]:
 
 def exclusive_results(results: Sequence[TrackedResult]) -> list[TrackedResult]:
     """Cut each result down to the part that no other counts, so that they can simply be summed."""
-    counted = count([make_entry(result) for result in results])
+    counted = counted_runs([make_entry(result) for result in results])
     joint_shares: dict[tuple[str, Span], float] = defaultdict(float)
     for entry, _ in counted:
         if entry.merged:

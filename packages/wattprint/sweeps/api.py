@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,15 +14,15 @@ from wattprint.runlog.writer import default_path
 from wattprint.sweeps.analysis import Goal, find, group, make_goal
 from wattprint.sweeps.csv_trials import TrialColumns, odd_value_warnings, read_table
 from wattprint.sweeps.result import SweepResult, analyse
-from wattprint.sweeps.runner import ThisMachine, TrialPool, TrialSpec, run_plan
 from wattprint.sweeps.space import make_space, matches, size
 from wattprint.sweeps.targets import make_target
 from wattprint.sweeps.trial import Trial, observe
-from wattprint.sweeps.trials_file import open_trials_file, read_trials, with_recomputed_carbon
+from wattprint.sweeps.trials_file import open_trials_file, read_trials
+from wattprint.tracking.options import PathLike
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonKeywords
 from wattprint_core.errors import InputError
-from wattprint_core.files import open_text
+from wattprint_core.files import expanded, open_text
 from wattprint_core.formats.run_log import LIMIT_BYTES
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
@@ -31,8 +30,6 @@ from wattprint_core.parsing.numbers import DecimalMark
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-PathLike = str | os.PathLike[str]
 
 
 def sweep(
@@ -68,7 +65,9 @@ def sweep(
     a second call resumes. `progress` is called with each trial as it ends. The other keywords
     are the flags of `estimate sweep`.
     """
+    # Reading a file of trials needs neither Optuna nor the tracker.
     from wattprint.sweeps.plan import SweepPlan
+    from wattprint.sweeps.runner import ThisMachine, TrialPool, TrialSpec, run_plan
 
     space, goal = make_space(params), make_goal(metric, minimize, tolerance)
     target = make_target(job)
@@ -82,9 +81,8 @@ def sweep(
     plan = SweepPlan(space, goal, search, repeats, trials, limit, seed, retry_failed)
     options = settings.carbon_options(**carbon)
     calculator, notices = CarbonCalculator(options), list[Notice]()
-    recomputer = CarbonRecomputer(
-        options, [name for name in carbon if carbon.get(name) is not None]
-    )
+    given = [name for name, value in carbon.items() if value is not None]
+    recomputer = CarbonRecomputer(options, given)
     label = f"sweep {target.name}" if label is None else label
     profile_name = os.fspath(profile) if profile else None
     spec = TrialSpec(target, space, goal.metric, label, profile_name, host_cpus)
@@ -101,15 +99,9 @@ def sweep(
         opened as pool,
     ):
         earlier = len(trials_file.trials)
-        if run_plan(plan, spec, pool, trials_file, progress or (lambda trial: None)):
-            advice = "Raise it, and the same sweep goes on."
-            notices.append(Notice("budget_reached", f"The budget ended the sweep early. {advice}"))
-        elif earlier == len(trials_file.trials) > 0:
-            text = "Nothing ran: the trials file already held every trial. If the code or its data"
-            text += f" have changed since, choose another {option('output')}."
-            notices.append(Notice("nothing_ran", text))
+        notices.extend(run_plan(plan, spec, pool, trials_file, progress))
     ended = trials_file.trials
-    ended[:earlier] = with_recomputed_carbon(ended[:earlier], recomputer)
+    ended[:earlier] = map(recomputer.apply, ended[:earlier])
     observations = observe(ended, goal.metric)
     if baseline and (configurations := group(observations)):
         try:
@@ -117,13 +109,12 @@ def sweep(
         except InputError as error:  # the trials have run, so they still get their result
             baseline = None
             notices.append(Notice("baseline_missing", str(error)))
-    result = analyse(observations, goal, baseline, (*notices, *recomputer.notices))
-    return replace(result, trials=tuple(ended))
+    return analyse(observations, goal, baseline, (*notices, *recomputer.notices), ended)
 
 
 def _path(given: PathLike | None) -> Path | None:
     """Make a path absolute, since a trial may change the working directory."""
-    return None if given is None else Path(given).expanduser().absolute()
+    return None if given is None else expanded(given).absolute()
 
 
 def analyse_file(
@@ -144,7 +135,7 @@ def analyse_file(
         raise InputError(f"{path} names its own parameters and energy. {advice}")
     notices, recomputer = list[Notice](), CarbonRecomputer(options, carbon)
     selected = [t for t in read_trials(path, notices.append) if matches(t.params, columns.where)]
-    if not (trials := with_recomputed_carbon(selected, recomputer)) and columns.where:
+    if not (trials := list(map(recomputer.apply, selected))) and columns.where:
         raise InputError(f"No trial of {path} fits {option('where')}. Check the names and values.")
     if len({trial.sweep for trial in trials if trial.status == "completed"}) > 1:
         text = f"{path} mixes the trials of different commands or functions."
@@ -152,8 +143,8 @@ def analyse_file(
     if goal.metric is None and (names := {name for trial in trials for name in trial.metrics}):
         text = f"Only energy is compared. Add {option('metric')}: {', '.join(sorted(names)[:8])}."
         notices.append(Notice("metric_not_given", text))
-    result = analyse(observe(trials, goal.metric), goal, baseline, (*notices, *recomputer.notices))
-    return replace(result, trials=tuple(trials))
+    notices += recomputer.notices
+    return analyse(observe(trials, goal.metric), goal, baseline, notices, trials)
 
 
 def _is_json_lines(path: Path) -> bool:

@@ -104,7 +104,7 @@ class _TrialRows:
         self._has_point = "." in figures and "," not in figures
 
     def observations(self, calculator: CarbonCalculator) -> Iterator[Observation]:
-        figure = calculator.figure([(*calculator.span(0), 1)])
+        figure = calculator.steady_figure()
         summed, kept = "+".join(self._table.header[index] for index in self._energies), 0
         notices = figure.notices
         if calculator.footprint_settings and calculator.footprint_settings.hardware:

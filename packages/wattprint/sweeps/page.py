@@ -50,12 +50,11 @@ def sweep_page(result: SweepFindings) -> str:
 def front_charts(result: SweepFindings) -> list[Chart]:
     """Plot every configuration, and add a closer look if poor ones squeeze the front."""
     every, goal = result.configurations, result.goal
-    charts = [_front_chart("Every configuration", result, every, result.front)]
+    charts = [_front_chart("Every configuration", result)]
     losses = sorted(map(goal.loss, every))
     limit = max(losses[len(losses) // 3], goal.loss(result.recommendation))
     if len(every) >= 10 and limit - losses[0] < 0.5 * (losses[-1] - losses[0]):
-        near, front = ([c for c in part if goal.loss(c) <= limit] for part in (every, result.front))
-        charts.append(_front_chart("Near the best", result, near, front))
+        charts.append(_front_chart("Near the best", result, limit))
     return charts
 
 
@@ -100,12 +99,7 @@ def _effects(result: SweepFindings) -> list[Block]:
     return blocks if result.effects else []
 
 
-def _front_chart(
-    title: str,
-    result: SweepFindings,
-    shown: Sequence[Configuration],
-    front: Sequence[Configuration],
-) -> Chart:
+def _front_chart(title: str, result: SweepFindings, worst_loss: float = math.inf) -> Chart:
     def points(members: Sequence[Configuration]) -> tuple[list[float], list[float]]:
         return [c.energy_j for c in members], [c.metric or 0.0 for c in members]
 
@@ -114,6 +108,8 @@ def _front_chart(
         error, role = (config.metric_sd or 0) / math.sqrt(config.runs), wording.role(result, config)
         return Series([x], [y], role, "points", colour, [(y - error, y + error)], names=[role])
 
+    shown = [c for c in result.configurations if result.goal.loss(c) <= worst_loss]
+    front = [c for c in result.front if result.goal.loss(c) <= worst_loss]
     special = {id(result.best), id(result.recommendation)}
     drawn_later = special | set(map(id, front))
     series = [

@@ -9,6 +9,8 @@ from itertools import chain, dropwhile, islice
 from typing import Any
 
 import optuna
+from optuna.samplers import GridSampler, RandomSampler, TPESampler
+from optuna.trial import create_trial
 
 from wattprint.budget import Budget
 from wattprint.sweeps.analysis import Goal, group
@@ -22,9 +24,9 @@ MAX_TRIALS = 100_000
 BATCH = 4
 """How many configurations are drawn at once, where later draws depend on them or on the budget."""
 MAX_GRID = 10_000
-_GUIDED_ASKS = 24
+_GUIDED_DRAWS = 24
 """The guided draws for each configuration wanted. If all are known, random draws take over."""
-_RANDOM_ASKS = 1000
+_RANDOM_DRAWS = 1000
 
 Scored = tuple[Params, tuple[float, float] | None]
 """A configuration with its joules and its metric as a loss, or None if it failed."""
@@ -104,12 +106,9 @@ class SweepPlan:
                 yield TrialTask(params, repeat)
 
     def _scored(self, known: Sequence[Params], trials: Sequence[Trial]) -> list[Scored]:
-        scores = {}
-        if self.search == "multi-objective":
-            scores = {
-                key(config.params): (config.energy_j, self.goal.loss(config))
-                for config in group(observe(trials, self.goal.metric))
-            }
+        guided = self.search == "multi-objective"
+        completed = group(observe(trials, self.goal.metric)) if guided else []
+        scores = {key(c.params): (c.energy_j, self.goal.loss(c)) for c in completed}
         return [(params, scores.get(key(params))) for params in known]
 
 
@@ -121,19 +120,18 @@ def propose(
     count = int(min(count, size(space) - len(seen)))
     if count <= 0:
         return []
+    draw_seed = (seed + len(known)) % 2**32
     with _quiet():
         small = size(space) <= MAX_GRID
         candidates = _grid(space, seed) if small else iter(())
         # A shuffled grid serves as a random draw, except that it cannot weight by decade.
         by_decade = any(isinstance(p, Range) and p.log for p in space.values())
         if not small or (by_decade and search != "grid"):
-            sampler = optuna.samplers.RandomSampler(seed=(seed + len(known)) % 2**32)
-            drawn = islice(_asked(space, sampler, []), 2 * count + _RANDOM_ASKS)
-            candidates = chain(drawn, candidates)
+            drawn = _draws(space, RandomSampler(seed=draw_seed), [])
+            candidates = chain(islice(drawn, 2 * count + _RANDOM_DRAWS), candidates)
         if search == "multi-objective":
-            guide = optuna.samplers.TPESampler(seed=(seed + len(known)) % 2**32)
-            guided = islice(_asked(space, guide, known), _GUIDED_ASKS * count)
-            candidates = chain(guided, candidates)
+            guided = _draws(space, TPESampler(seed=draw_seed), known)
+            candidates = chain(islice(guided, _GUIDED_DRAWS * count), candidates)
         return list(islice(_unseen(candidates, seen), count))
 
 
@@ -150,11 +148,10 @@ def _grid(space: Space, seed: int) -> Iterator[Params]:
         name: range(len(p.values)) if isinstance(p, Choices) else range(int(p.low), int(p.high) + 1)
         for name, p in space.items()
     }
-    sampler = optuna.samplers.GridSampler(levels, seed=seed % 2**32)
-    yield from islice(_asked(space, sampler, []), int(size(space)))
+    yield from islice(_draws(space, GridSampler(levels, seed=seed % 2**32), []), int(size(space)))
 
 
-def _asked(space: Space, sampler: Any, known: Sequence[Scored]) -> Iterator[Params]:
+def _draws(space: Space, sampler: Any, known: Sequence[Scored]) -> Iterator[Params]:
     """Yield a sampler's draws. Optuna sees a choice by its index, so a value may be anything."""
     study = optuna.create_study(directions=["minimize", "minimize"], sampler=sampler)
     distributions = _distributions(space)
@@ -168,9 +165,7 @@ def _asked(space: Space, sampler: Any, known: Sequence[Scored]) -> Iterator[Para
                 name: p.values.index(params[name]) if isinstance(p, Choices) else params[name]
                 for name, p in space.items()
             }
-            study.add_trial(
-                optuna.trial.create_trial(params=coded, distributions=distributions, values=scores)
-            )
+            study.add_trial(create_trial(params=coded, distributions=distributions, values=scores))
     while True:
         yield _decoded(space, study.ask(distributions).params)
 
@@ -187,16 +182,16 @@ def _distributions(space: Space) -> dict[str, Any]:
     return by_name
 
 
-def _decoded(space: Space, asked: Mapping[str, Any]) -> Params:
+def _decoded(space: Space, drawn: Mapping[str, Any]) -> Params:
     """Turn a draw into parameters. A real number is cut to four digits, for a person to copy."""
     params = {}
     for name, p in space.items():
         if isinstance(p, Choices):
-            params[name] = p.values[asked[name]]
+            params[name] = p.values[drawn[name]]
         else:
-            short = asked[name] if p.whole else float(f"{asked[name]:.4g}")
+            short = drawn[name] if p.whole else float(f"{drawn[name]:.4g}")
             narrow = p.high - p.low < 0.1 * max(abs(p.low), abs(p.high))
-            params[name] = short if p.holds(short) and not narrow else asked[name]
+            params[name] = short if p.holds(short) and not narrow else drawn[name]
     return params
 
 

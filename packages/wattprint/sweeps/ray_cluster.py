@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -87,11 +87,7 @@ class Cluster:
         )
 
     def run(self, tasks: Iterator[TrialTask], trials_file: TrialsFile) -> Iterator[Trial]:
-        retries: list[_PendingTrial] = []
         while True:
-            while retries:
-                lost = retries.pop(0)
-                self._start(lost.task, lost.attempt + 1)
             # Start one more than fits, since an autoscaler adds nodes only for tasks that wait.
             room = self.width() + 1
             while len(self._pending) < room and (task := next(tasks, None)):
@@ -101,7 +97,7 @@ class Cluster:
             ready, _ = ray.wait(list(self._pending), timeout=POLL_S)
             self._take_reports(trials_file)
             for reference in ready:
-                if trial := self._collect(reference, retries):
+                if trial := self._collect(reference):
                     yield trial
 
     def close(self) -> None:
@@ -112,9 +108,8 @@ class Cluster:
 
     def _start(self, task: TrialTask, attempt: int) -> None:
         self._started += 1
-        reference = self._remote.remote(
-            self._spec, task, self._started, self._needs["CPU"], self._mailbox
-        )
+        arguments = (self._spec, task, self._started, self._needs["CPU"], self._mailbox)
+        reference = self._remote.remote(*arguments)
         self._pending[reference] = _PendingTrial(task, self._started, attempt)
 
     def _take_reports(self, trials_file: TrialsFile) -> None:
@@ -125,8 +120,8 @@ class Cluster:
                 pending.report = self._with_carbon(report, wait=False)
                 trials_file.report(pending.report)
 
-    def _collect(self, reference: Any, retries: list[_PendingTrial]) -> Trial | None:
-        """Return an ended attempt's record, if it left one, and add a lost one to `retries`."""
+    def _collect(self, reference: Any) -> Trial | None:
+        """Return an ended attempt's record, if it left one, and start a lost one again."""
         pending = self._pending.pop(reference)
         try:
             return self._with_carbon(ray.get(reference), wait=True)
@@ -140,7 +135,7 @@ class Cluster:
             reason = f"its worker was lost ({type(error).__name__})"
         trial = pending.report.lost(reason) if pending.report else None
         if pending.attempt < ATTEMPTS:
-            retries.append(pending)
+            self._start(pending.task, pending.attempt + 1)
         elif trial:
             return replace(trial, status="failed", error=f"{reason}, {ATTEMPTS} times")
         if trial is None:
@@ -175,15 +170,12 @@ def open_cluster(
         except (ConnectionError, ValueError, RuntimeError) as error:
             advice = "Start one with `ray start --head`, or set RAY_ADDRESS."
             raise InputError(f"Cannot join a Ray cluster: {error}\n{advice}") from None
-    cluster = None
     try:
-        cluster = Cluster(spec, calculator, cpus, gpus, warn)
-        yield cluster
+        with closing(Cluster(spec, calculator, cpus, gpus, warn)) as cluster:
+            yield cluster
     except ray.exceptions.RayError as error:
         advice = "Once it is back, the same sweep resumes."
         raise InputError(f"The Ray cluster failed: {error}\n{advice}") from None
     finally:
-        if cluster:
-            cluster.close()
         if joining:
             ray.shutdown()

@@ -12,7 +12,7 @@ from typing import Any
 from wattprint.comparison import SHORT_S
 from wattprint.sweeps import analysis, wording
 from wattprint.sweeps.analysis import Configuration, Goal, Spent, SweepFindings
-from wattprint.sweeps.trial import GIVEN, Observation
+from wattprint.sweeps.trial import GIVEN, Observation, Trial
 from wattprint_core import serialization
 from wattprint_core.energy import Energy
 from wattprint_core.errors import InputError
@@ -46,8 +46,9 @@ class SweepResult(SweepFindings):
 def analyse(
     observations: Sequence[Observation],
     goal: Goal,
-    baseline: Mapping[str, object] | None = None,
-    notices: Iterable[Notice] = (),
+    baseline: Mapping[str, object] | None,
+    notices: Iterable[Notice],
+    trials: Iterable[Trial] = (),
 ) -> SweepResult:
     """Find the cheapest configuration that is nearly the best, and what it saves."""
     if not (configurations := analysis.group(observations)):
@@ -76,6 +77,7 @@ def analyse(
         basis=max((trial.basis for trial in completed), key=_STRONGEST_FIRST.index),
         boundaries=tuple(sorted({trial.boundary for trial in completed})),
         intensity=next(iter(grids.values())) if len(grids) == 1 else None,
+        trials=tuple(trials),
         **warning_fields((*notices, *warnings)),
     )
 
@@ -115,38 +117,34 @@ def _about_failures(
         yield Notice("trials_failed", failed + reason)
     flaky = sum(bool(config.failed) for config in configurations)
     if flaky == len(configurations):
-        yield Notice(
-            "configurations_unreliable",
-            "Every configuration failed at times. The figures are of the runs that completed.",
-        )
+        text = "Every configuration failed at times. The figures are of the runs that completed."
+        yield Notice("configurations_unreliable", text)
     elif flaky:
-        yield Notice(
-            "configurations_left_out",
-            f"Configurations that failed in some repeats are left out of the front: {flaky:,}.",
-        )
+        text = f"Configurations that failed in some repeats are left out of the front: {flaky:,}."
+        yield Notice("configurations_left_out", text)
 
 
 def _about_figures(completed: Sequence[Observation], goal: Goal) -> Iterator[Notice]:
-    for code, what, kinds in (
-        ("mixed_boundaries", "boundaries", {trial.boundary for trial in completed}),
-        ("mixed_bases", "bases", {trial.basis for trial in completed}),
-        ("mixed_machines", "types of machine", {trial.machine or "" for trial in completed}),
-    ):
-        if len(kinds) > 1:
-            yield Notice(
-                code,
-                f"These trials mix {what} ({', '.join(sorted(kinds))}), which can differ by more "
-                "than the configurations do. Compare them on one type of machine, or add repeats.",
-            )
+    if len(kinds := {trial.boundary for trial in completed}) > 1:
+        yield Notice("mixed_boundaries", _mixture("boundaries", kinds))
+    if len(kinds := {trial.basis for trial in completed}) > 1:
+        yield Notice("mixed_bases", _mixture("bases", kinds))
+    if len(kinds := {trial.machine or "" for trial in completed}) > 1:
+        yield Notice("mixed_machines", _mixture("types of machine", kinds))
     if goal.metric and not goal.minimize and _LOWER_IS_BETTER.search(goal.metric.lower()):
         assumed = f"A higher {goal.metric} was taken to be better."
         advice = f"If lower is, add {option('minimize', True)}."
         yield Notice("metric_direction_assumed", f"{assumed} {advice}")
     times_s = [trial.wall_s for trial in completed if trial.wall_s is not None]
     if times_s and median(times_s) < SHORT_S:
-        yield Notice(
-            "runs_too_short",
-            f"Most trials took under {SHORT_S:g} s, too short to compare well. Add work.",
-        )
+        text = f"Most trials took under {SHORT_S:g} s, too short to compare well. Add work."
+        yield Notice("runs_too_short", text)
     repeated = Counter(notice for trial in completed for notice in trial.notices)
     yield from (notice for notice, _ in repeated.most_common(_TRIAL_WARNINGS))
+
+
+def _mixture(what: str, kinds: set[str]) -> str:
+    return (
+        f"These trials mix {what} ({', '.join(sorted(kinds))}), which can differ by more "
+        "than the configurations do. Compare them on one type of machine, or add repeats."
+    )

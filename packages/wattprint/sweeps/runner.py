@@ -22,6 +22,7 @@ from wattprint.tracking.window import Window
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.errors import InputError, SensorError
 from wattprint_core.formats.tracked_result import DistributedJob, TrackedResult
+from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
 from wattprint_sensors.usage.source import open_source
 
@@ -37,7 +38,7 @@ REPORT_PART = 0.02
 class TrialSpec:
     """The settings that every trial of a sweep shares. They travel to a cluster's workers."""
 
-    job: TrialTarget
+    target: TrialTarget
     space: Space
     metric: str | None
     label: str
@@ -65,7 +66,9 @@ class TrialRun:
         spec, task = self._spec, self._task
         arguments = {name: spec.space[name].argument(value) for name, value in task.params.items()}
         try:
-            outcome = spec.job.run(arguments | {REPEAT: task.repeat}, spec.metric, self._tracking())
+            outcome = spec.target.run(
+                arguments | {REPEAT: task.repeat}, spec.metric, self._tracking()
+            )
         except BaseException:
             if self._window and (result := self._window.final):
                 self._report(self._trial(result, "terminated", TrialOutcome(error="interrupted")))
@@ -79,13 +82,13 @@ class TrialRun:
     @contextmanager
     def _tracking(self) -> Iterator[None]:
         spec, ended = self._spec, threading.Event()
-        source = open_source("command") if isinstance(spec.job, CommandTarget) else None
+        source = open_source("command") if isinstance(spec.target, CommandTarget) else None
         options = WindowOptions(
             spec.label,
             spec.profile or settings.default_profile(),
             spec.host_cpus,
             calculator=self._calculator,
-            job=DistributedJob(f"sweep-{spec.job.digest[:8]}"),
+            job=DistributedJob(f"sweep-{spec.target.digest[:8]}"),
             reserved_cpus=self._reserved_cpus,
         )
         reporter = threading.Thread(target=self._keep_reporting, args=(ended,))
@@ -112,7 +115,7 @@ class TrialRun:
     def _trial(self, result: TrackedResult, status: str, outcome: TrialOutcome) -> Trial:
         return Trial(
             **{**vars(result), "status": status, "exit_status": outcome.exit_status},
-            sweep=self._spec.job.digest,
+            sweep=self._spec.target.digest,
             params=dict(self._task.params),
             repeat=self._task.repeat,
             metrics=metrics.finite(outcome.metrics),
@@ -134,7 +137,7 @@ class ThisMachine:
     """The pool that runs trials here, one at a time, so that none disturbs another."""
 
     def __init__(self, spec: TrialSpec, calculator: CarbonCalculator) -> None:
-        program = spec.job.argv[0] if isinstance(spec.job, CommandTarget) else None
+        program = spec.target.argv[0] if isinstance(spec.target, CommandTarget) else None
         if program is not None and "{" not in program and not shutil.which(program):
             advice = "Give a program and then its arguments. For a script, name its interpreter."
             raise InputError(f"Cannot run {program!r}. {advice}", fields=("job",))
@@ -153,11 +156,11 @@ def run_plan(
     spec: TrialSpec,
     pool: TrialPool,
     trials_file: TrialsFile,
-    progress: Callable[[Trial], None],
-) -> bool:
-    """Run the plan, and return whether its budget, which counts earlier trials, cut it short."""
+    progress: Callable[[Trial], None] | None,
+) -> list[Notice]:
+    """Run the plan within its budget, which counts earlier trials, and return any warning."""
     _check_resumable(spec, trials_file)
-    cut_short = False
+    earlier, cut_short = len(trials_file.trials), False
 
     def affordable(task: TrialTask) -> bool:
         nonlocal cut_short
@@ -169,17 +172,23 @@ def run_plan(
     for batch in plan.batches(trials_file.trials, pool.width()):
         for trial in pool.run(takewhile(affordable, batch), trials_file):
             trials_file.add(trial)
-            progress(trial)
+            if progress:
+                progress(trial)
         if cut_short:
-            break
-    return cut_short
+            advice = "Raise it, and the same sweep goes on."
+            return [Notice("budget_reached", f"The budget ended the sweep early. {advice}")]
+    if earlier == len(trials_file.trials) > 0:
+        text = "Nothing ran: the trials file already held every trial. If the code or its data"
+        text += f" have changed since, choose another {option('output')}."
+        return [Notice("nothing_ran", text)]
+    return []
 
 
 def _check_resumable(spec: TrialSpec, trials_file: TrialsFile) -> None:
     for trial in trials_file.trials:
         if trial.status != "completed":
             continue
-        if trial.sweep != spec.job.digest or trial.params.keys() != spec.space.keys():
+        if trial.sweep != spec.target.digest or trial.params.keys() != spec.space.keys():
             raise InputError(
                 "The trials file belongs to a sweep of another command, function or set of "
                 f"parameters. Delete it to start again, or choose another {option('output')}.",

@@ -12,9 +12,6 @@ from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
 
-_LOST = Notice(
-    "trial_lost", "This trial was lost. Its figures end at its last report, shortly before."
-)
 GIVEN = "given"
 """The basis of a table's figures: nothing is known here of how they were made."""
 
@@ -37,7 +34,9 @@ class Trial(TrackedResult):
 
     def lost(self, reason: str) -> "Trial":
         """Return the final record of a trial whose last report this is."""
-        return replace(self, status="terminated", error=reason).with_notices(_LOST)
+        text = "This trial was lost. Its figures end at its last report, shortly before."
+        lost = replace(self, status="terminated", error=reason)
+        return lost.with_notices(Notice("trial_lost", text))
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,13 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
 
 from wattprint.runlog import writer
 from wattprint.runlog.reader import deduplicate
-from wattprint.runlog.recompute_carbon import CarbonRecomputer
 from wattprint.sweeps.trial import Trial
 from wattprint_core.errors import InputError
 from wattprint_core.formats.jsonl import open_for_appending
@@ -41,10 +39,6 @@ def read_trials(path: Path, warn: Notify) -> list[Trial]:
     """Read every trial, with those that are running or were when their sweep was killed."""
     unfinished = list(read_checkpoints(path, _ValidTrial, warn))
     return deduplicate([*unfinished, *read_log(path, _ValidTrial, warn)])
-
-
-def with_recomputed_carbon(trials: Iterable[Trial], recomputer: CarbonRecomputer) -> list[Trial]:
-    return [cast(Trial, recomputer.apply(trial)) for trial in trials]
 
 
 class TrialsFile:
@@ -114,7 +108,7 @@ def open_trials_file(path: Path | None, log: Path | None, warn: Notify) -> Itera
     if path and log and path.resolve() == log.resolve():
         raise _bad_output(f"{path} is the run log.", " for the sweep alone")
     trials_file = TrialsFile(path, log, warn)
-    with _exclusive(path) if path else nullcontext():
+    with _locked(path) if path else nullcontext():
         trials_file.load()
         try:
             yield trials_file
@@ -123,7 +117,7 @@ def open_trials_file(path: Path | None, log: Path | None, warn: Notify) -> Itera
 
 
 @contextmanager
-def _exclusive(path: Path) -> Iterator[None]:
+def _locked(path: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     try:

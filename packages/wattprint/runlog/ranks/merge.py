@@ -1,12 +1,12 @@
 """Giving the ranks that shared a host their parts of one figure, as if they were one process."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import fsum
 from statistics import fmean
 
-from wattprint.runlog.overlap import CountedRun, ExclusivePart, union
+from wattprint.runlog.overlap import CountedRun, ExclusivePart, exclusive_spans
 from wattprint.runlog.ranks.timeline import (
     JobLoad,
     RankActivity,
@@ -42,42 +42,13 @@ def merge(counted: Sequence[CountedRun]) -> list[CountedRun]:
     for entry, part in counted:
         if entry.job and entry.host_use:
             last_s = last_reading_s(entry, entry.host_use)
-            if spans := [(at, min(end, last_s)) for at, end in _spans(entry, part) if at < last_s]:
+            spans = exclusive_spans(entry, part)
+            if spans := [(start, min(end, last_s)) for start, end in spans if start < last_s]:
                 rank = RankActivity(entry, part, entry.host_use, spans)
                 hosts[entry.job.id, entry.host].append(rank)
     groups = (group for ranks in hosts.values() for group in side_by_side(ranks) if len(group) > 1)
     merged = {run[0].id: run for group in groups for run in _merge_group(group)}
     return [merged.get(run[0].id, run) for run in counted]
-
-
-def time_fractions(counted: Iterable[CountedRun]) -> dict[str, float]:
-    """Return, for each job, the time in which any of its ranks ran over the sum of their times."""
-    jobs: dict[str, list[Span]] = defaultdict(list)
-    for entry, part in counted:
-        if entry.job:
-            jobs[entry.job.id] += _spans(entry, part)
-    return {job: _length_s(union(spans)) / _length_s(spans) for job, spans in jobs.items() if spans}
-
-
-def missing_ranks(entries: Iterable[LogEntry]) -> Iterator[tuple[str, int, list[range]]]:
-    """Yield each incomplete job's id, its size, and the ranks that have no result."""
-    seen: dict[tuple[str, int], set[int]] = defaultdict(set)
-    for job in (entry.job for entry in entries):
-        if job and job.rank is not None and job.ranks:
-            seen[job.id, job.ranks].add(job.rank)
-    for (name, size), ranks in seen.items():
-        edges = zip([-1, *sorted(ranks)], [*sorted(ranks), size], strict=True)
-        if gaps := [range(low + 1, high) for low, high in edges if high > low + 1]:
-            yield name, size, gaps
-
-
-def _spans(entry: LogEntry, part: ExclusivePart) -> list[Span]:
-    spans = [(entry.started_unix_s, entry.ended_unix_s)] if part.spans is None else part.spans
-    return [(start, end) for start, end in spans if end > start]
-
-
-def _length_s(spans: Iterable[Span]) -> float:
-    return fsum(end - start for start, end in spans)
 
 
 def _merge_group(ranks: Sequence[RankActivity]) -> Iterator[CountedRun]:
