@@ -10,7 +10,6 @@ from wattprint.text.energy import result_lines
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.option_names import bad_option
-from wattprint_core.parsing.times import duration_text
 from wattprint_core.parsing.units import DAY_S, parse_duration_s
 from wattprint_report import units
 from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark
@@ -77,12 +76,12 @@ def _interval_s(text: str | None) -> float | None:
 def _show(result: "LogResult") -> None:
     headline, basis, *details = result_lines(result)
     say(headline, style="bold")
-    power, wall = units.significant(result.power_w, 3), duration_text(result.inputs["wall_s"])
+    power, wall = units.significant(result.power_w, 3), _seconds(result.inputs["wall_s"])
     say(f"{basis}, {power} W for {wall}, by {result.tool}")
     if cut := result.trimmed:
         say(
-            f"trimmed: {duration_text(cut.lead_in_s)} before and {duration_text(cut.tail_s)} "
-            f"after; idle is {units.significant(cut.idle_w, 3)} W"
+            f"trimmed: {_seconds(cut.lead_in_s)} before and {_seconds(cut.tail_s)} after; "
+            f"idle is {units.significant(cut.idle_w, 3)} W"
         )
     say("\n".join(details) + "\n")
     rows = []
@@ -95,3 +94,8 @@ def _show(result: "LogResult") -> None:
     print_table(header, rows)
     for notice in result.notices:
         warn(notice)
+
+
+def _seconds(seconds: float) -> str:
+    """Write a duration in seconds, so that the power times it gives the joules."""
+    return f"{seconds:,.0f} s" if seconds >= 100 else f"{seconds:.3g} s"
