@@ -25,6 +25,8 @@ WHOLE = [
     "20260203T145957",
     "20260203T135957Z",
     "20260203 14:59:57",
+    "20260203, 14:59:57",
+    "2026-02-03 1:59:57 PMZ",
     "Tue Feb  3 14:59:57 2026",
     "Tue Feb  3 13:59:57 UTC 2026",
     "Tue Feb  3 14:59:57 2026 +0100",
@@ -88,6 +90,16 @@ def test_no_zone_means_the_machines(monkeypatch):
         found = log_time_reader(None)("2026-02-03 14:59:57 CET")
     time.tzset()
     assert found == [MOMENT_S]
+
+
+@pytest.mark.parametrize("text", ["1.77013E+09", "1,77013E+12", "1.77013e+09"])
+def test_a_unix_time_that_was_rounded_is_refused(text):
+    assert read_stamp(text) is None
+    assert log_time_reader(BERLIN)(text) == []
+
+
+def test_a_meter_may_leave_out_the_last_zeros_of_a_unix_time():
+    assert log_time_reader(BERLIN, MOMENT_S)("1.7701272e+09") == [1770127200]
 
 
 def test_clock_changes():

@@ -14,10 +14,14 @@ from wattprint_core.parsing.numbers import parse_candidates
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _FILLERS = ("t", "at", "on", "of", "st", "nd", "rd", "th")
-_CLOCK = r"(?<![\d:+-])(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])(?:\.?m)?\b)?"
+_CLOCK = (
+    r"(?<![\d:+-])(\d\d?):(\d\d)(?::(\d\d(?:[.,]\d+)?))?\s*(?:([ap])(?:\.?m)?(?=\b|z|utc|gmt))?"
+)
 _OFFSET = r"(?:^|\s|utc|gmt|(?=\+))([+-])(\d\d?):?(\d\d)?(?!\d)"
-_COMPACT = r"^(\d{4}|\d\d)(\d\d)(\d\d)[Tt _](\d\d?):?(\d\d):?(\d\d)"
-_SECONDS = r"(?<=\d:\d\d:)(?:[0-5]\d|60)(?:[.,]\d+)?"
+_COMPACT = re.compile(r"(\d{4}|\d\d)(\d\d)(\d\d)(?:[Tt_]|[ ,-]+)(\d\d?):?(\d\d):?(\d\d)(.*)")
+_SECONDS = re.compile(r":\d\d:((?:[0-5]\d|60)(?:[.,]\d+)?)")
+_ROUNDED = re.compile(r"\s*\d([.,]\d{0,8})?[eE]")
+"""A Unix time such as 1.77236E+09, which a spreadsheet or awk has left without its seconds."""
 
 
 class _StampParts(NamedTuple):
@@ -56,7 +60,7 @@ def read_stamp(text: str, *, day_first: bool | None = None) -> datetime | None:
 
     A date such as 01/02/2024 is read only if `day_first` says which way round it is.
     """
-    if unix_s := _unix_s(text):
+    if not _ROUNDED.match(text) and (unix_s := _unix_s(text)):
         return datetime.fromtimestamp(unix_s, timezone.utc)
     parts = _split(text)
     if parts is None or parts.abbreviation:
@@ -75,21 +79,24 @@ def log_time_reader(
     """
 
     @lru_cache(maxsize=16)  # reading a date is slow, so do it once a minute
-    def read_minute(text: str) -> list[float]:
-        parts = _split(text)
+    def read_minute(before: str, after: str) -> list[float]:
+        parts = _split(f"{before}00{after}")
         if parts is None:
             return []
         near = None if near_s is None else datetime.fromtimestamp(near_s, zone).date()
         days = _dates_near(parts.date_words, near) if near else _dates(parts.date_words, ())
         readings = [found for day in days if (found := instants(parts.on(day), zone))]
         nearest = min(readings, key=lambda found: abs(found[0] - (near_s or 0)), default=[])
-        return [t for t in nearest if parts.abbreviation in (None, _abbreviation(t, zone))]
+        name = parts.abbreviation
+        return [t for t in nearest if not name or clock_text(t, zone).lower().endswith(f" {name}")]
 
     def read(text: str) -> list[float]:
         text = _uncompacted(text)
-        if seconds := re.search(_SECONDS, text):
-            starts_s = read_minute(f"{text[: seconds.start()]}00{text[seconds.end() :]}")
-            return [start_s + float(seconds[0].replace(",", ".")) for start_s in starts_s]
+        if found := _SECONDS.search(text):
+            seconds = float(found[1].replace(",", "."))
+            return [t + seconds for t in read_minute(text[: found.start(1)], text[found.end() :])]
+        if near_s is None and _ROUNDED.match(text):  # beside a known time, it just fits no run
+            return []
         return [unix_s] if (unix_s := _unix_s(text)) else []
 
     return read
@@ -148,13 +155,18 @@ def duration_text(seconds: float) -> str:
 
 def _unix_s(text: str) -> float | None:
     """Read a Unix time from 2001 to 2096, in seconds or in milli-, micro- or nanoseconds."""
-    count = max(parse_candidates(text).values(), default=0)
-    return next((count / unit for unit in (1, 1e3, 1e6, 1e9) if 1e9 <= count / unit < 4e9), None)
+    is_plain = text.replace(".", "", 1).isdecimal()
+    count = float(text) if is_plain else max(parse_candidates(text).values(), default=0)
+    for unit in (1, 1e3, 1e6, 1e9):
+        if 1e9 <= count / unit < 4e9:
+            return count / unit
+    return None
 
 
 def _uncompacted(text: str) -> str:
     """Rewrite 20260314T092653 with separators."""
-    return re.sub(_COMPACT, r"\1-\2-\3 \4:\5:\6", text)
+    found = _COMPACT.match(text)
+    return "{}-{}-{} {}:{}:{}{}".format(*found.groups()) if found else text
 
 
 def _split(text: str) -> _StampParts | None:
@@ -218,7 +230,3 @@ def _dates_near(words: Sequence[str], near: date) -> list[date]:
         week = [near + timedelta(days) for days in range(-3, 4)]
         return [day for day in week if not words or words[0][:3] == _WEEKDAYS[day.weekday()]]
     return _dates(words, ("mdy", "dmy", "ymd"))
-
-
-def _abbreviation(unix_s: float, zone: tzinfo | None) -> str:
-    return datetime.fromtimestamp(unix_s, timezone.utc).astimezone(zone).strftime("%Z").lower()

@@ -16,7 +16,7 @@ from wattprint_core.run import feature_name
 from wattprint_sensors.logs.power import integrate
 from wattprint_sensors.logs.power.headerless import HeaderlessTable, guess_columns
 from wattprint_sensors.logs.power.samples import PowerLog, PowerSeries, Recorder
-from wattprint_sensors.logs.power.table import power_rows, time_columns
+from wattprint_sensors.logs.power.table import stamp_text, time_columns, watts_reader
 
 _TIME = re.compile(r"time_?stamp|date_?time|time|ts")
 _POWER = re.compile(
@@ -31,6 +31,7 @@ _USUAL_STAMP = re.compile(
     re.IGNORECASE,
 )
 _UNUSUAL_UNIT = re.compile(r"\d\s*(?!m?W$)[^\W\d]+$")
+_WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
 _HEAD_LINES = 200
 
 
@@ -57,9 +58,12 @@ def read_nvidia_smi(
         time = time_columns(table, *time)
     unnamed = not (gpus or _first(names, _DEVICES))
     model_column, models = _first(names, ("name", "gpu_name")) if unnamed else [], set()
-    for number, (row, stamp, watts) in enumerate(power_rows(table, time, fields)):
-        models.update([row.cells[index] for index in model_column])
-        recorder.add(row.line, device_of(number, row), stamp, watts)
+    readers = [(field, watts_reader(table, column)) for field, column in fields.items()]
+    for number, row in enumerate(table):
+        if model_column:
+            models.add(row.cells[model_column[0]])
+        device, stamp = device_of(number, row), stamp_text(row, time) if time else None
+        recorder.add(row.line, device, stamp, {field: read(row) for field, read in readers})
     log = recorder.log("nvidia-smi", "gpu", _preferred(recorder.series()))
     if not says_gpu:
         _refuse_other_loggers(table, time, fields.values())
@@ -134,7 +138,8 @@ def _device_reader(
         if not all(parts):
             raise table.error(row, columns[-1], "it names no GPU. Complete or delete the row.")
         gpu = parts.pop() if device_column else str(number % (gpus or 1))
-        return ":".join([*parts, re.sub(r"^(\d+)[.,]0+$", r"\1", gpu)])  # pandas writes 0 as 0.0
+        whole = _WHOLE_NUMBER.fullmatch(gpu)  # pandas writes 0 as 0.0
+        return ":".join([*parts, whole[1] if whole else gpu])
 
     return device_of
 

@@ -13,6 +13,8 @@ from wattprint_core.notice import Notice, Notify
 from wattprint_core.option_names import option
 from wattprint_core.parsing.numbers import DecimalMark
 from wattprint_core.parsing.tables import CsvTable
+from wattprint_core.parsing.times import log_time_reader
+from wattprint_sensors.logs.power import samples
 from wattprint_sensors.logs.power import table as power_table
 from wattprint_sensors.logs.power.nvidia_smi import read_nvidia_smi
 from wattprint_sensors.logs.power.samples import PowerLog, PowerSeries, Recorder
@@ -22,6 +24,7 @@ LIMIT_BYTES = 256 * MIB
 LINE_LIMIT = 16_384
 METER_LIMIT_BYTES = 64 * MIB
 """A meter's log is read again and again while a calibration waits for its last rows."""
+METER_MAX_WATTS = 1e5
 
 
 def read_log(
@@ -34,7 +37,7 @@ def read_log(
     decimal: DecimalMark | None = None,
 ) -> PowerLog:
     """Read the log of nvidia-smi or tegrastats. The keywords settle what it leaves open."""
-    recorder = Recorder(path, zone, interval_s=interval_s)
+    recorder = Recorder(path, zone, interval_s)
     notices: list[Notice] = []
     given = {"columns": columns, "gpus": gpus, "decimal": decimal}
     with open_text(path, "a power log", LIMIT_BYTES) as file:
@@ -64,7 +67,7 @@ def read_meter_log(
     def knows(header: str) -> bool:
         return power_table.is_time_or_power(header) or header == column
 
-    recorder = Recorder(path, near_s=near_s, any_order=True, max_w=1e5)
+    read_time, readings = log_time_reader(None, near_s), []
     with open_text(path, "a power log", METER_LIMIT_BYTES) as file:
         table = CsvTable(path, (line for line in file if line[-1] in "\r\n"), knows, decimal)
         if not (time := power_table.time_columns(table)):
@@ -72,13 +75,18 @@ def read_meter_log(
                 f"{path} has no column of clock times. It has: {', '.join(table.header)}.\n"
                 "Give it a header row such as: timestamp,watts"
             )
-        fields = {"": power_table.watts_column(table, column, "meter_column")}
-        for row, stamp, watts in power_table.power_rows(table, time, fields):
-            if watts[""] not in (None, no_reading_w):
-                recorder.add(row.line, "", stamp, watts)
-    (series,) = recorder.series() or [PowerSeries([], [])]
-    order = sorted(range(len(series.times_s)), key=series.times_s.__getitem__)
-    return PowerSeries([series.times_s[i] for i in order], [series.watts[i] for i in order])
+        power = power_table.watts_column(table, column, "meter_column")
+        read_watts = power_table.watts_reader(table, power)
+        for row in table:
+            if (watts := read_watts(row)) is None or watts == no_reading_w:
+                continue
+            if not 0 <= watts <= METER_MAX_WATTS:
+                raise table.error(row, power, samples.impossible_watts(watts))
+            if not (times_s := read_time(stamp := power_table.stamp_text(row, time))):
+                raise table.error(row, time[-1], samples.unreadable_time(stamp))
+            readings.append((times_s[0], watts))
+    readings.sort(key=lambda reading: reading[0])
+    return PowerSeries([time_s for time_s, _ in readings], [watts for _, watts in readings])
 
 
 def _lines(path: Path, file: TextIO, notify: Notify) -> Iterator[str]:

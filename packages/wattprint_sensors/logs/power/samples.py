@@ -12,6 +12,7 @@ from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
 from wattprint_core.parsing.times import log_time_reader
 
+MAX_WATTS = 1e4
 MAX_SERIES = 4096
 _STEP_BACK_S = 1.0
 """The largest step back that is taken for a time server's correction."""
@@ -58,21 +59,27 @@ class PowerLog:
         return replace(self, notices=(*self.notices, *notices))
 
 
+def impossible_watts(watts: float) -> str:
+    return f"no device draws {watts:g} W. Correct the row, or put the unit in the header."
+
+
+def unreadable_time(stamp: str) -> str:
+    return (
+        f"{stamp[:40]!r} is not a clock time with seconds, or the clocks skipped it. "
+        "Write it like 2026-03-14T09:26:53Z, or as Unix time with all its digits."
+    )
+
+
 @dataclass
 class Recorder:
     """A collector of samples in the order of the file, which checks their times and watts."""
 
     path: Path
-    zone: tzinfo | None = None
-    near_s: float | None = None
-    """About when the log was written, which settles stamps that leave their date open."""
-    interval_s: float | None = None
-    any_order: bool = False
-    """Whether time may go back. Otherwise the rows' order settles an hour that is repeated."""
-    max_w: float = 1e4
+    zone: tzinfo | None
+    interval_s: float | None
 
     def __post_init__(self) -> None:
-        self._read_time = log_time_reader(self.zone, self.near_s)
+        self._read_time = log_time_reader(self.zone)
         self._series: dict[tuple[str, str], tuple[array[float], array[float]]] = {}
         self._clocks: dict[str, tuple[int, float, float]] = {}
         """Each device's count of samples, and its first and latest timestamp."""
@@ -88,9 +95,8 @@ class Recorder:
             if value is None:
                 self._missing[device, name] += 1
                 continue
-            if not 0 <= value <= self.max_w:
-                advice = "Correct the row, or put the unit in the header."
-                raise self._error(line, f"no device draws {value:g} W. {advice}")
+            if not 0 <= value <= MAX_WATTS:
+                raise self._error(line, impossible_watts(value))
             if (device, name) not in self._series:
                 if len(self._series) == MAX_SERIES:
                     raise self._error(line, f"over {MAX_SERIES} devices and fields. Split the log.")
@@ -145,15 +151,9 @@ class Recorder:
 
     def _stamp_s(self, line: int, stamp: str, last_s: float) -> float:
         if not (times_s := self._read_time(stamp)):
-            raise self._error(
-                line,
-                f"{stamp[:40]!r} is not a clock time with seconds, or the clocks skipped it. "
-                "Write it like 2026-03-14T09:26:53Z, or as Unix time."
-                + ("" if self.any_order else f" Name another zone with {option('timezone')}."),
-            )
-        if self.any_order:
-            return times_s[0]
-        for time_s in times_s:
+            advice = f"Name another zone with {option('timezone')}."
+            raise self._error(line, f"{unreadable_time(stamp)} {advice}")
+        for time_s in times_s:  # the order of the rows settles an hour that the clocks repeat
             if time_s >= last_s - _STEP_BACK_S:
                 return max(time_s, last_s)
         raise self._error(

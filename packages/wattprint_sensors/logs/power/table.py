@@ -1,7 +1,7 @@
-"""The reader for any CSV of times and watts. A tool that writes CSV only chooses the columns."""
+"""Finding and reading the columns of times and watts in any CSV."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 from wattprint_core.errors import InputError
 from wattprint_core.option_names import option
@@ -58,27 +58,25 @@ def watts_column(table: CsvTable, wanted: str | None, keyword: str) -> int:
     return found[0]
 
 
-def power_rows(
-    table: CsvTable, time: Sequence[int], fields: Mapping[str, int]
-) -> Iterator[tuple[CsvRow, str | None, dict[str, float | None]]]:
-    """Yield each row with its timestamp, if `time` has columns, and its watts by field."""
-    columns = [(field, i, _header_unit_w(table.header[i])) for field, i in fields.items()]
-    for row in table:
-        stamp = " ".join([row.cells[index] for index in time]) if time else None
-        yield row, stamp, {field: _watts(table, row, i, unit_w) for field, i, unit_w in columns}
+def stamp_text(row: CsvRow, time: Sequence[int]) -> str:
+    """Return a row's timestamp, from the one or two columns that `time_columns` gives."""
+    return row.cells[time[0]] if len(time) == 1 else " ".join(row.cells[index] for index in time)
 
 
-def _header_unit_w(header: str) -> float:
-    sizes = (_UNITS.get(word, 1.0) for word in feature_name(header).split("_"))
-    return next((size for size in sizes if size != 1), 1.0)
+def watts_reader(table: CsvTable, column: int) -> Callable[[CsvRow], float | None]:
+    """Return a function that gives a row's watts, or None. A cell's unit overrides the header's."""
+    sizes = (_UNITS.get(word, 1.0) for word in feature_name(table.header[column]).split("_"))
+    header_unit_w = next((size for size in sizes if size != 1), 1.0)
 
+    def read(row: CsvRow) -> float | None:
+        cell, unit_w = row.cells[column], header_unit_w
+        if not cell[-1:].isdecimal():
+            if _NO_VALUE.fullmatch(cell):
+                return None
+            if (parts := _WITH_UNIT.fullmatch(cell)) and parts[2].lower() in _UNITS:
+                unit_w = _UNITS[parts[2].lower()]
+                row = CsvRow(row.line, [*row.cells[:column], parts[1]])
+        value = table.number(row, column)
+        return None if value is None else value * unit_w
 
-def _watts(table: CsvTable, row: CsvRow, column: int, unit_w: float) -> float | None:
-    """Read a cell, in which a unit overrides the header's. Return None if it has no reading."""
-    if _NO_VALUE.fullmatch(cell := row.cells[column]):
-        return None
-    if (parts := _WITH_UNIT.fullmatch(cell)) and parts[2].lower() in _UNITS:
-        unit_w = _UNITS[parts[2].lower()]
-        row = CsvRow(row.line, [*row.cells[:column], parts[1]])
-    value = table.number(row, column)
-    return None if value is None else value * unit_w
+    return read
