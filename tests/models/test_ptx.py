@@ -6,8 +6,7 @@ import pytest
 
 from tests.support import needs
 from wattprint_core.errors import InputError
-from wattprint_models.ptx.features import CLASSES
-from wattprint_models.ptx.instruction_classes import classify
+from wattprint_models.ptx.features import CLASSES, classify
 from wattprint_models.ptx.parser import LIMIT_BYTES, count_file
 
 KERNELS = Path(__file__).with_name("kernels")

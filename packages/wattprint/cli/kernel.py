@@ -1,19 +1,32 @@
-"""`estimate kernel`: predict the power of CUDA kernels from a PTX file."""
+"""`estimate kernel`, which prints the power of the CUDA kernels in a PTX file."""
 
+import csv
+import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from wattprint.cli.carbon_options import with_carbon_options
+from wattprint.text.carbon import carbon_lines
+from wattprint.text.energy import result_lines
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
+from wattprint_core import serialization
 from wattprint_core.errors import InputError
+from wattprint_core.estimate import Estimate
+from wattprint_core.notice import Notice, warning_fields
 from wattprint_core.option_names import bad_option
 from wattprint_core.parsing.numbers import parse_quantity
+from wattprint_models.profiles.profile import Profile
 from wattprint_models.profiles.registry import find_kernel_profile
+from wattprint_models.ptx.features import CLASSES, CORE_CLOCK, MEMORY_CLOCK, kernel_features
+from wattprint_models.ptx.parser import InstructionCounts, count_file
+from wattprint_models.ptx.power import KernelPower, kernel_energy, kernel_model, on_device
+from wattprint_report import units
 from wattprint_report.command import JsonFlag
-from wattprint_report.terminal import print_json
+from wattprint_report.terminal import print_json, print_table, say, warn
 
 _LARGEST = 1e15
 
@@ -45,13 +58,8 @@ def command(
     carbon: CarbonOptions,
 ) -> None:
     """The power of CUDA kernels from their PTX, without running them."""
-    from wattprint.cli.kernel_output import kernel_json, print_counts, show_kernel
-    from wattprint_models.ptx.features import CORE_CLOCK, MEMORY_CLOCK
-    from wattprint_models.ptx.parser import count_file
-    from wattprint_models.ptx.power import kernel_energy, kernel_model, on_device
-
     if only_counts:
-        print_counts(count_file(file, kernel or ()), as_json)
+        _print_counts(count_file(file, kernel or ()), as_json)
         return
     if profile is None:
         raise InputError("Name the GPU with --profile, as in GTX-Titan-X, or pass --counts.")
@@ -76,9 +84,9 @@ def command(
         result = calculator.apply(kernel_energy(known, inputs, clocks_mhz).with_notices(*notices))
         notices = list(result.notices)
     if as_json:
-        print_json(kernel_json(known, counts, inputs, powers, result, notices))
+        print_json(_json(known, counts, inputs, powers, result, notices))
     else:
-        show_kernel(known, counts, powers, result, notices)
+        _show(known, counts, powers, result, notices)
 
 
 def _positive(text: str | None, keyword: str, unit: str = "") -> float:
@@ -94,3 +102,89 @@ def _clock_mhz(text: str | None, keyword: str) -> float:
     """Parse a clock such as 975, 975MHz or 0.975GHz. A figure too large for MHz is in Hz."""
     value = _positive(text, keyword, "MHz" if "mhz" in (text or "").lower() else "Hz")
     return value / 1e6 if value >= 1e5 else value
+
+
+def _json(
+    profile: Profile,
+    counts: InstructionCounts,
+    inputs: Mapping[str, float],
+    powers: Sequence[KernelPower],
+    result: Estimate | None,
+    notices: Sequence[Notice],
+) -> dict[str, Any]:
+    """Return the result on the device that draws least. Without a duration, joules are null."""
+    return {
+        **serialization.dump(powers[0], keep_none=True),
+        **(result.to_dict() if result else dict.fromkeys(Estimate.__dataclass_fields__)),
+        "basis": "calibrated",
+        "boundary": ["gpu"],
+        "profile": profile.name,
+        "inputs": inputs,
+        "held_out_error": kernel_model(profile).held_out_error,
+        "mean_error": kernel_model(profile).mean_error,
+        "kernels": counts.kernels,
+        "devices": serialization.dump(powers, keep_none=True),
+        **warning_fields(notices),
+        **serialization.versioned("estimate", 1),
+    }
+
+
+def _show(
+    profile: Profile,
+    counts: InstructionCounts,
+    powers: Sequence[KernelPower],
+    result: Estimate | None,
+    notices: Sequence[Notice],
+) -> None:
+    best, classes = powers[0], counts.classes
+    shares = kernel_features(classes)
+    say(f"{_watts(best.power_w, best)} W   ({_bounds(best)} W)   on {best.device}", style="bold")
+    if result:
+        say(f"{result_lines(result)[0]}   in {result.inputs['wall_s']:g} s", style="bold")
+    say(f"calibrated: {profile.name} gpu, K-NN, {kernel_model(profile).errors_text}")
+    clocks = {"core": best.core_clock_mhz, "memory": best.mem_clock_mhz}
+    at = ", ".join(f"{name} {mhz:g} MHz" for name, mhz in clocks.items() if mhz)
+    mean = f"mean of the measured kernels: {_watts(best.mean_power_w, best)} W"
+    say(f"{mean} ({at})" if at else mean)
+    for line in carbon_lines(result) if result else ():
+        say(line)
+    if len(powers) > 1:
+        say()
+        print_table(
+            ("device", "watts", "90% interval", "mean of its kernels"),
+            (
+                (p.device, _watts(p.power_w, p), _bounds(p), _watts(p.mean_power_w, p))
+                for p in powers
+            ),
+        )
+    kernels = units.counted(len(counts.kernels), "kernel")
+    say()
+    print_table(
+        (f"class, in {kernels}", "instructions", "share"),
+        (
+            (name, f"{count:,}", f"{shares[name]:.1%}" if name in CLASSES else "-")
+            for name, count in classes.items()
+        ),
+    )
+    for notice in notices:
+        warn(notice)
+
+
+def _print_counts(counts: InstructionCounts, as_json: bool) -> None:
+    classes = dict.fromkeys((*CLASSES, "ret"), 0) | counts.classes
+    if as_json:
+        opcodes = dict(counts.instructions.most_common())
+        print_json({"classes": classes, "kernels": counts.kernels, "instructions": opcodes})
+    else:
+        csv.writer(sys.stdout, lineterminator="\n").writerows((classes, classes.values()))
+    for notice in counts.notices:
+        warn(notice)
+
+
+def _watts(value_w: float, power: KernelPower) -> str:
+    digits = units.supported_digits(power.power_w, power.low_w, power.high_w)
+    return units.significant(value_w, digits)
+
+
+def _bounds(power: KernelPower) -> str:
+    return f"{_watts(power.low_w, power)} to {_watts(power.high_w, power)}"

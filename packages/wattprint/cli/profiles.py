@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from wattprint.cli.kernel_output import errors_text, kernel_facts
 from wattprint.text.carbon import wrapped
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
@@ -13,6 +12,7 @@ from wattprint_core.notice import warning_fields
 from wattprint_models.profiles import registry
 from wattprint_models.profiles.profile import ROUGH_ERROR, Profile, read_profile
 from wattprint_models.profiles.summary import model_summary, summary, total_errors
+from wattprint_models.ptx.power import kernel_model
 from wattprint_report import units
 from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import print_json, print_table, say, warn
@@ -87,7 +87,7 @@ def _list(as_json: bool) -> None:
     say("\nErrors are on held-out workloads. `estimate profiles NAME` shows every model.")
     for profile, _ in listed:
         if profile.is_for_kernels:
-            say(f"{profile.name} is for `estimate kernel`: {errors_text(profile)}")
+            say(f"{profile.name} is for `estimate kernel`: {kernel_model(profile).errors_text}")
 
 
 def _row(profile: Profile, shipped: bool) -> tuple[str, ...]:
@@ -105,7 +105,11 @@ def _show(profile: Profile, as_json: bool) -> None:
     facts = {"CPU": profile.machine.cpu_model, "source": profile.source, "credit": profile.credit}
     facts |= {name: domain.covers for name, domain in profile.domains.items()}
     if profile.is_for_kernels:
-        facts |= kernel_facts(profile)
+        kernels = kernel_model(profile)
+        facts["for"] = "`estimate kernel`"
+        facts["devices"] = ", ".join(kernels.model.devices)
+        facts["K-NN models averaged"] = str(len(kernels.model.members))
+        facts[f"{kernels.workloads} workloads"] = kernels.errors_text
     say("".join(wrapped(f"{subject}: {text}") + "\n" for subject, text in facts.items() if text))
     if not (measured := total_errors(profile)):
         say("Its method measures no error on unseen workloads, so its interval is assumed.\n")

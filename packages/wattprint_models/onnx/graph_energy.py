@@ -38,6 +38,14 @@ class GraphEstimate:
         energy_j = sum(j * n for work in works for j, n in zip(self.unit_j, work, strict=True))
         return self.result * (energy_j / self.result.energy_j)
 
+    def by_operation(self) -> list[tuple[str, list[Layer]]]:
+        """List each operation type with its nodes, the costliest first."""
+        nodes: dict[str, list[Layer]] = {}
+        for layer in self.count.layers:
+            if layer.status == "costed":
+                nodes.setdefault(layer.op, []).append(layer)
+        return sorted(nodes.items(), key=lambda item: -self.energy(item[1]).energy_j)
+
     def to_dict(self) -> dict[str, Any]:
         count = self.count
         return {
@@ -47,7 +55,7 @@ class GraphEstimate:
             "shapes": count.shapes,
             "operations": [
                 {"op": op, "nodes": len(layers), **self._part(layers)}
-                for op, layers in by_operation(self)
+                for op, layers in self.by_operation()
             ],
             "layers": [
                 {
@@ -106,15 +114,6 @@ def estimate_graph(count: GraphCount, profile: Profile) -> GraphEstimate:
     result = total(domains, inputs=unscaled.inputs, profile=profile.name, notices=notices)
     unit_j = tuple(parts_j[name] / (value or 1) for name, value in work._asdict().items())
     return GraphEstimate(result, profile, count, unit_j, scaling)
-
-
-def by_operation(estimate: GraphEstimate) -> list[tuple[str, list[Layer]]]:
-    """List each operation type with its nodes, the costliest first."""
-    nodes: dict[str, list[Layer]] = {}
-    for layer in estimate.count.layers:
-        if layer.status == "costed":
-            nodes.setdefault(layer.op, []).append(layer)
-    return sorted(nodes.items(), key=lambda item: -estimate.energy(item[1]).energy_j)
 
 
 def _uncosted_notices(layers: Sequence[Layer]) -> Iterator[Notice]:

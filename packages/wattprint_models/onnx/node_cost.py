@@ -1,4 +1,4 @@
-"""Finding one node's outputs, and counting its work."""
+"""Finding one node's outputs, and counting its work. An operator with no rule is uncosted."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,6 @@ from wattprint_models.onnx.layers import NO_WORK, Status, Work
 from wattprint_models.onnx.macs import PRODUCTS
 from wattprint_models.onnx.node_call import MICROSOFT, NodeCall
 from wattprint_models.onnx.number_formats import bits, converted
-from wattprint_models.onnx.operator_kinds import RANDOM, SELECTING, STREAMING, VIEWS
 from wattprint_models.onnx.tensors import UNKNOWN, Tensor, type_name
 
 NO_RULE = "no rule for this operator"
@@ -17,6 +16,56 @@ NO_OUTPUT_SHAPE = "its output's shape is not known before it runs"
 MALFORMED = "its inputs or attributes are not those of this operator"
 FAULTS = (ValueError, IndexError, TypeError, KeyError, ArithmeticError, AttributeError)
 """The errors that a rule raises on a node that breaks its operator's specification."""
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+VIEWS = _names("""
+    BitCast Dropout Flatten Identity Optional OptionalGetElement OptionalHasElement Reshape
+    SequenceAt SequenceConstruct SequenceEmpty SequenceErase SequenceInsert SequenceLength
+    SplitToSequence Squeeze Unsqueeze
+""")
+"""The operators that give a tensor another name or shape, and move nothing."""
+
+RANDOM = _names("""
+    Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike
+""")
+"""The operators that are never folded, whatever their inputs."""
+
+SELECTING = _names(f"""
+    CenterCropPad Gather GatherElements GatherND RoiAlign Slice {MICROSOFT}.GatherBlockQuantized
+""")
+"""The operators that read only as much of their first input as they write."""
+
+_ONE_PASS = _names("""
+    Abs Acos Acosh Add And Asin Asinh Atan Atanh BitShift BitwiseAnd BitwiseNot BitwiseOr
+    BitwiseXor Cast CastLike Ceil Clip Cos Cosh Div Equal Erf Exp Expm1 Floor Greater
+    GreaterOrEqual IsInf IsNaN Less LessOrEqual Log Log1p Max Mean Min Mod Mul Neg Not Or Pow
+    Reciprocal Round Sign Sin Sinh Sqrt Sub Sum Tan Where Xor
+
+    Celu Elu GeGLU Gelu HardSigmoid HardSwish Hardmax LeakyRelu LogSoftmax Mish PRelu Relu Selu
+    Shrink Sigmoid Softmax Softplus Softsign SwiGLU Swish Tanh ThresholdedRelu
+
+    BatchNormalization GroupNormalization InstanceNormalization LRN LayerNormalization
+    LpNormalization MeanVarianceNormalization RMSNormalization RotaryEmbedding
+
+    ArgMax ArgMin AveragePool CumProd CumSum GlobalAveragePool GlobalLpPool GlobalMaxPool LpPool
+    MaxPool MaxRoiPool MaxUnpool NegativeLogLikelihoodLoss ReduceL1 ReduceL2 ReduceLogSum
+    ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare
+    SoftmaxCrossEntropyLoss TopK
+
+    AffineGrid Col2Im Compress Concat ConstantOfShape DepthToSpace Expand EyeLike GridSample
+    NonZero OneHot Pad Range Resize ReverseSequence Scatter ScatterElements ScatterND SpaceToDepth
+    Split TensorScatter Tile Transpose Trilu Upsample
+
+    BlackmanWindow HammingWindow HannWindow
+
+    DequantizeLinear DynamicQuantizeLinear QuantizeLinear
+""")
+STREAMING = _ONE_PASS | RANDOM | SELECTING
+"""The operators whose work is one pass over their tensors."""
 
 
 @dataclass(frozen=True)

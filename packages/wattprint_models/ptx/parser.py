@@ -10,7 +10,7 @@ from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
-from wattprint_models.ptx.instruction_classes import classify
+from wattprint_models.ptx.features import classify
 
 LIMIT_BYTES = 64 * MIB
 

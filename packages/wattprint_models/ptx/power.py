@@ -12,7 +12,7 @@ from wattprint_core.option_names import option
 from wattprint_models.profiles.apply import apply_profile
 from wattprint_models.profiles.linear import RANGE_SLACK
 from wattprint_models.profiles.model import Inputs
-from wattprint_models.profiles.profile import Domain, Profile
+from wattprint_models.profiles.profile import ROUGH_ERROR, Domain, Profile
 from wattprint_models.ptx.features import (
     CLASSES,
     CORE_CLOCK,
@@ -64,6 +64,11 @@ class KernelPowerModel:
     @property
     def summary(self) -> dict[str, object]:
         return {"mean_error": self.mean_error, "inputs": sorted(self.model.features)}
+
+    @property
+    def errors_text(self) -> str:
+        label = "rough: off by" if self.held_out_error > ROUGH_ERROR else "held-out error"
+        return f"{label} {self.held_out_error:.1%} (the mean's: {self.mean_error:.1%})"
 
     @property
     def _launch_sizes(self) -> set[str]:
