@@ -69,9 +69,8 @@ def _scan(call: NodeCall, walk: Walk) -> FlowCount:
     scanned = call.attribute("num_scan_inputs")
     states = [_varying(tensor) for tensor in call.given[:-scanned]]
     slices, trips = [], 0
-    for tensor, axis in zip(
-        call.given[-scanned:], call.attribute("scan_input_axes", [0] * scanned), strict=True
-    ):
+    input_axes = call.attribute("scan_input_axes", [0] * scanned)
+    for tensor, axis in zip(call.given[-scanned:], input_axes, strict=True):
         dims = list(tensor.shape)
         trips = dims.pop(axis)
         slices.append(Tensor(tensor.element_type, tuple(dims)))

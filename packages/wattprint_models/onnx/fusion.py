@@ -69,13 +69,10 @@ def _candidates(
     for kernel, ops in _CHAINS[first.layer.op]:
         chain = [first]
         for op in ops:
-            following = readers[chain[-1].output]
-            node = next(
-                (n for n in following if (n.layer.op, n.layer.status) == (op, "costed")), None
-            )
-            if node is None:
+            following = [node for node in readers[chain[-1].output] if node.layer.op == op]
+            if not (costed := [node for node in following if node.layer.status == "costed"]):
                 break
-            chain.append(node)
+            chain.append(costed[0])
         else:
             yield kernel, chain
 

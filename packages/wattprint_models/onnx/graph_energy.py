@@ -10,8 +10,8 @@ from wattprint_core.energy import NO_ENERGY, Energy
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate, total
 from wattprint_core.notice import Notice
-from wattprint_models.onnx import precision_scaling
 from wattprint_models.onnx.layers import GraphCount, Layer, Work, summed
+from wattprint_models.onnx.precision_scaling import PrecisionScaling, choose_scaling
 from wattprint_models.profiles.apply import apply_profile
 from wattprint_models.profiles.profile import Profile
 from wattprint_report.units import percent
@@ -30,7 +30,7 @@ class GraphEstimate:
     count: GraphCount
     unit_j: tuple[float, ...]
     """The joules for one of each of `Work`'s features, in the profile's own precision."""
-    scaling: precision_scaling.PrecisionScaling
+    scaling: PrecisionScaling
 
     def energy(self, layers: Sequence[Layer]) -> Energy:
         """Return some layers' share of the total and its interval. No part's error was measured."""
@@ -95,13 +95,11 @@ def estimate_graph(count: GraphCount, profile: Profile) -> GraphEstimate:
         raise InputError("\n".join(["Nothing in this graph can be costed.", *problems]))
     unscaled = apply_profile(profile, work._asdict())
     if not unscaled.energy_j:
-        raise InputError(
-            f"Profile {profile.name} gives no energy for anything that this graph does."
-        )
+        raise InputError(f"Profile {profile.name} gives no energy for anything in this graph.")
     parts_j: Counter[str] = Counter()
     for name in unscaled.boundary:
         parts_j.update(unscaled.domains[name].parts_j)
-    scaling = precision_scaling.choose_scaling(count.layers, profile)
+    scaling = choose_scaling(count.layers, profile)
     domains = {name: scaling.apply(part) for name, part in unscaled.domains.items()}
     energy_j = sum(domains[name].energy_j for name in unscaled.boundary)
     notices = [

@@ -6,7 +6,6 @@ Biases are not counted, and attention is counted in full even under a causal mas
 import math
 import string
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 from wattprint_models.onnx.node_call import MICROSOFT, NodeCall
 from wattprint_models.onnx.runtime_operators import matmul_operands
@@ -15,14 +14,13 @@ from wattprint_models.onnx.tensors import Tensor
 Outputs = Sequence[Tensor]
 Macs = Callable[[NodeCall, Outputs], int]
 
+_WEIGHTS_INPUT = {"QLinearMatMul": 3, "QLinearConv": 3, "QGemm": 3}
+_WEIGHTS_INPUT |= {"Einsum": 0, "MultiHeadAttention": 0, "GroupQueryAttention": 0}
 
-@dataclass(frozen=True)
-class MacRule:
-    """The way to count an operator's multiply-accumulates."""
 
-    macs: Macs
-    weights: int = 1
-    """The input whose type is the product's precision."""
+def weights(call: NodeCall) -> Tensor:
+    """Return the input whose type is the product's precision: for most operators, the second."""
+    return call.input(_WEIGHTS_INPUT.get(call.node.op_type, 1))
 
 
 def _matmul(call: NodeCall, outputs: Outputs) -> int:
@@ -33,9 +31,9 @@ def _gemm(call: NodeCall, outputs: Outputs) -> int:
     return outputs[0].size * call.shape(0)[-2 if call.attribute("transA") else -1]
 
 
-def _convolution(weights: int) -> MacRule:
-    """Return a convolution's rule. A filter's shape holds only its own group's channels."""
-    return MacRule(lambda call, out: out[0].size * math.prod(call.shape(weights)[1:]), weights)
+def _convolution(call: NodeCall, outputs: Outputs) -> int:
+    """Count a filter for each output. A filter's shape holds only its own group's channels."""
+    return outputs[0].size * math.prod(weights(call).shape[1:])
 
 
 def _transposed_convolution(call: NodeCall, outputs: Outputs) -> int:
@@ -85,34 +83,23 @@ def _axes(term: str, shape: Sequence[int]) -> dict[str, int]:
     return axes | {dots: math.prod(shape[len(before) : end])} if dots else axes
 
 
-_MICROSOFT = {
-    **dict.fromkeys(
-        (
-            "DynamicQuantizeMatMul",
-            "GemmFastGelu",
-            "MatMulBnb4",
-            "MatMulIntegerToFloat",
-            "MatMulNBits",
-        ),
-        MacRule(_matmul),
-    ),
-    **dict.fromkeys(("FusedConv", "NhwcConv"), _convolution(1)),
-    **dict.fromkeys(("Attention", "QAttention"), MacRule(_projected_attention)),
-    **dict.fromkeys(("MultiHeadAttention", "GroupQueryAttention"), MacRule(_cached_attention, 0)),
-    "FusedMatMul": MacRule(lambda call, out: out[0].size * matmul_operands(call)[0][-1]),
-    "FusedGemm": MacRule(_gemm),
-    "QGemm": MacRule(_gemm, 3),
-    "DynamicQuantizeLSTM": MacRule(_recurrence),
+_MICROSOFT: dict[str, Macs] = {
+    **dict.fromkeys(("MatMulBnb4", "MatMulNBits", "MatMulIntegerToFloat"), _matmul),
+    **dict.fromkeys(("DynamicQuantizeMatMul", "GemmFastGelu"), _matmul),
+    **dict.fromkeys(("FusedGemm", "QGemm"), _gemm),
+    **dict.fromkeys(("FusedConv", "NhwcConv"), _convolution),
+    **dict.fromkeys(("Attention", "QAttention"), _projected_attention),
+    **dict.fromkeys(("MultiHeadAttention", "GroupQueryAttention"), _cached_attention),
+    "FusedMatMul": lambda call, outputs: outputs[0].size * matmul_operands(call)[0][-1],
+    "DynamicQuantizeLSTM": _recurrence,
 }
-PRODUCTS = {
-    **dict.fromkeys(("GroupedMatMul", "MatMul", "MatMulInteger"), MacRule(_matmul)),
-    **dict.fromkeys(("Conv", "ConvInteger", "DeformConv"), _convolution(1)),
-    **dict.fromkeys(("GRU", "LSTM", "RNN"), MacRule(_recurrence)),
-    "QLinearMatMul": MacRule(_matmul, 3),
-    "QLinearConv": _convolution(3),
-    "Gemm": MacRule(_gemm),
-    "ConvTranspose": MacRule(_transposed_convolution),
-    "Attention": MacRule(_attention),
-    "Einsum": MacRule(_einsum, 0),
-    **{f"{MICROSOFT}.{name}": product for name, product in _MICROSOFT.items()},
+PRODUCTS: dict[str, Macs] = {
+    **dict.fromkeys(("GroupedMatMul", "MatMul", "MatMulInteger", "QLinearMatMul"), _matmul),
+    **dict.fromkeys(("Conv", "ConvInteger", "DeformConv", "QLinearConv"), _convolution),
+    **dict.fromkeys(("GRU", "LSTM", "RNN"), _recurrence),
+    "Gemm": _gemm,
+    "ConvTranspose": _transposed_convolution,
+    "Attention": _attention,
+    "Einsum": _einsum,
+    **{f"{MICROSOFT}.{name}": macs for name, macs in _MICROSOFT.items()},
 }

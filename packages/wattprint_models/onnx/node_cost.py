@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from wattprint_models.onnx import runtime_operators, shape_inference
 from wattprint_models.onnx.layers import NO_WORK, Status, Work
-from wattprint_models.onnx.macs import PRODUCTS
+from wattprint_models.onnx.macs import PRODUCTS, weights
 from wattprint_models.onnx.node_call import MICROSOFT, NodeCall
 from wattprint_models.onnx.number_formats import bits, converted
 from wattprint_models.onnx.tensors import UNKNOWN, Tensor, type_name
@@ -150,10 +150,9 @@ def _work(
     read = _read(call, outputs[0])
     moved = size_bytes((*read, *written), float_name)
     elements = sum(tensor.size for tensor in written)
-    product = PRODUCTS.get(call.op)
-    if product and (macs := product.macs(call, outputs)):
-        weights = call.input(product.weights)
-        precision = converted(type_name(weights.stored_type or weights.element_type), float_name)
+    if call.op in PRODUCTS and (macs := PRODUCTS[call.op](call, outputs)):
+        operand = weights(call)
+        precision = converted(type_name(operand.stored_type or operand.element_type), float_name)
         if call.op.endswith(("NBits", "Bnb4")):
             precision = f"int{call.attribute('bits', 4)}"
         return NodeCost("costed", Work(macs, moved, 1, elements, moved), precision)

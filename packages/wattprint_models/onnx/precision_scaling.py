@@ -34,7 +34,7 @@ class PrecisionScaling:
     float32_share: float = 0.0
     """The share that is scaled as PyTorch runs float32. The rest counts as calibrated."""
     mac_factor: float = 1.0
-    """The factor by which that raises the mean energy of a MAC."""
+    """The factor by which the float32 share raises the mean energy of a MAC."""
 
     @property
     def element_factor(self) -> float:
@@ -95,7 +95,8 @@ class PrecisionScaling:
 
 
 def choose_scaling(layers: Sequence[Layer], profile: Profile) -> PrecisionScaling:
-    calibrated = (profile.holds_for or {}).get("precision", ())
+    holds_for = profile.holds_for or {}
+    calibrated, runtimes = holds_for.get("precision", ()), " ".join(holds_for.get("runtime", ()))
     macs: Counter[str] = Counter()
     for layer in layers:
         if layer.precision and layer.work.macs:
@@ -106,7 +107,6 @@ def choose_scaling(layers: Sequence[Layer], profile: Profile) -> PrecisionScalin
         for name, value in macs.most_common()
         if widths and bits(name) not in widths and (share := value / macs.total()) >= _NOTABLE_MACS
     }
-    runtimes = " ".join((profile.holds_for or {}).get("runtime", ()))
     if "float32" not in foreign or widths != {16} or "PyTorch" not in runtimes:
         return PrecisionScaling(calibrated, foreign)
     mean = sum(layer.work.macs * _mac_factor(layer) for layer in layers) / macs.total()

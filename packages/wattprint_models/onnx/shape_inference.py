@@ -16,12 +16,7 @@ from onnx import AttributeProto, TensorProto, helper, numpy_helper
 from wattprint_models.onnx.node_call import NodeCall
 from wattprint_models.onnx.tensors import UNKNOWN, Tensor, from_type, from_weight
 
-_LITERALS = {
-    "value_int": TensorProto.INT64,
-    "value_ints": TensorProto.INT64,
-    "value_float": TensorProto.FLOAT,
-    "value_floats": TensorProto.FLOAT,
-}
+_LITERALS = {"value_int": TensorProto.INT64, "value_float": TensorProto.FLOAT}
 _WITHOUT_INFERENCE = ("GroupNormalization", "MeanVarianceNormalization")
 """The operators that ONNX defines only as functions. Each keeps its input's shape."""
 
@@ -38,7 +33,8 @@ def constant(attribute: AttributeProto) -> Tensor:
         sparse = attribute.sparse_tensor
         return Tensor(sparse.values.data_type, tuple(sparse.dims), constant=True)
     array = np.array(helper.get_attribute_value(attribute))
-    tensor = Tensor(_LITERALS.get(attribute.name, TensorProto.STRING), array.shape, constant=True)
+    element_type = _LITERALS.get(attribute.name.removesuffix("s"), TensorProto.STRING)
+    tensor = Tensor(element_type, array.shape, constant=True)
     return tensor._replace(values=tuple(array.ravel().tolist())) if tensor.small else tensor
 
 

@@ -85,9 +85,8 @@ def from_type(proto: TypeProto, sizes: Mapping[str, int]) -> Tensor:
 
 
 def from_weight(proto: TensorProto) -> Tensor:
-    tensor = Tensor(
-        proto.data_type, tuple(d if d >= 0 else None for d in proto.dims), constant=True
-    )
+    dims = tuple(size if size >= 0 else None for size in proto.dims)
+    tensor = Tensor(proto.data_type, dims, constant=True)
     if not tensor.small or proto.data_location == TensorProto.EXTERNAL:
         return tensor
     try:

@@ -1,4 +1,4 @@
-"""K nearest neighbours: scale a GPU's mean power as that of the most similar kernels was."""
+"""The K-NN model of a kernel's power, which scales a GPU's mean by the most similar kernels."""
 
 import math
 from bisect import bisect_left

@@ -13,14 +13,8 @@ from wattprint_models.profiles.apply import apply_profile
 from wattprint_models.profiles.linear import RANGE_SLACK
 from wattprint_models.profiles.model import Inputs
 from wattprint_models.profiles.profile import ROUGH_ERROR, Domain, Profile
-from wattprint_models.ptx.features import (
-    CLASSES,
-    CORE_CLOCK,
-    MEMORY_CLOCK,
-    SHARES,
-    THREAD_INSTRUCTIONS,
-    kernel_features,
-)
+from wattprint_models.ptx import features
+from wattprint_models.ptx.features import CLASSES, CORE_CLOCK, MEMORY_CLOCK, THREAD_INSTRUCTIONS
 from wattprint_models.ptx.knn import ClockLevel, KnnModel
 
 SHARE_SLACK = 0.01
@@ -89,7 +83,7 @@ class KernelPowerModel:
             )
         if missing := sorted(self._launch_sizes - inputs.keys()):
             raise InputError(f"The profile's model needs {' and '.join(map(option, missing))}.")
-        kernel = kernel_features({"ret": 0, **inputs})
+        kernel = features.kernel_features({"ret": 0, **inputs})
         notices = self._outside(kernel)
         spread = self.interval_factor**WIDENING if notices else self.interval_factor
         powers = []
@@ -136,7 +130,7 @@ class KernelPowerModel:
         found = []
         for name, value in kernel.items():
             low, high = self.model.ranges.get(name, (0, math.inf))
-            is_used_size = name not in SHARES and name in self.model.features
+            is_used_size = name not in features.SHARES and name in self.model.features
             if name in CLASSES and value > high + SHARE_SLACK:
                 found.append(f"{name} is {value:.1%} (they reach {high:.1%})")
             elif is_used_size and not low / RANGE_SLACK <= value <= high * RANGE_SLACK:
