@@ -1,6 +1,6 @@
 """Raw readings of counters, the counts between two of them, and the threads to count."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -34,15 +34,6 @@ def check_room(descriptors: int) -> None:
             f"Counting every thread takes {descriptors} of the {limit} files that may be open.",
             f"Raise the limit: ulimit -n {4 * descriptors}",
         )
-
-
-def across_cores(tallies: Iterable[Tally]) -> Tally:
-    """Join one thread's tallies from each kind of core.
-
-    Each runs only while the thread is on its kind. Scaled one by one, each would claim the whole.
-    """
-    values, enabled_ns, running_ns = zip(*tallies, strict=True)
-    return sum(values), max(enabled_ns), sum(running_ns)
 
 
 def counts_between(events: Sequence[str], start: Reading, end: Reading) -> dict[str, float]:

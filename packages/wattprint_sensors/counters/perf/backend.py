@@ -51,14 +51,18 @@ class PerfCounters:
 
 def _read(threads: _Files) -> tuple[Tally, ...] | None:
     try:
-        return tuple(
-            syscall.read_count(files[0])
-            if len(files) == 1
-            else snapshot.across_cores(map(syscall.read_count, files))
-            for files in threads
-        )
+        return tuple(map(_across_cores, threads))
     except (OSError, ValueError):  # ValueError: it has been closed
         return None
+
+
+def _across_cores(files: Sequence[io.FileIO]) -> Tally:
+    """Read and join one thread's tallies from each kind of core.
+
+    Each runs only while the thread is on its kind. Scaled one by one, each would claim the whole.
+    """
+    values, enabled_ns, running_ns = zip(*map(syscall.read_count, files), strict=True)
+    return sum(values), max(enabled_ns), sum(running_ns)
 
 
 def open_counters(

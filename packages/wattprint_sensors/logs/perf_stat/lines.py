@@ -5,6 +5,7 @@ commas, `-nan`, and objects that are never closed.
 """
 
 import re
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -63,13 +64,19 @@ class CountLine:
     cgroup: str = ""
 
 
+def parser_for(lines: Collection[str], has_header: bool) -> Callable[[str], CountLine | None]:
+    """Return the parser of the form that the counts are in. Only the text form has a header."""
+    others = () if has_header else (_json_count, _separated_count)
+    return next((parse for parse in others if any(map(parse, lines))), _text_count)
+
+
 def seconds_line(line: str) -> tuple[str, float] | None:
     """Parse a line of the text footer: "time elapsed", "user" or "sys", and its seconds."""
     match = _SECONDS.match(line)
     return (match["kind"], _decimal(match["value"])) if match else None
 
 
-def text_count(line: str) -> CountLine | None:
+def _text_count(line: str) -> CountLine | None:
     match = _TEXT.fullmatch(line)
     if not match:
         return None
@@ -81,7 +88,7 @@ def text_count(line: str) -> CountLine | None:
     return _count({**fields, "percent": percent[1] if percent else ""})
 
 
-def separated_count(line: str) -> CountLine | None:
+def _separated_count(line: str) -> CountLine | None:
     """Parse a line of -x, whatever its separator."""
     line = _unquoted(line)
     separator = _SEPARATOR.search(line)
@@ -89,7 +96,7 @@ def separated_count(line: str) -> CountLine | None:
     return _count(match.groupdict("")) if match else None
 
 
-def json_count(line: str) -> CountLine | None:
+def _json_count(line: str) -> CountLine | None:
     pairs = {key: text or number for key, text, number in _JSON_PAIR.findall(line)}
     if "event" not in pairs or "counter-value" not in pairs:
         return None

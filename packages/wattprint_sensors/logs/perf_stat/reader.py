@@ -11,22 +11,9 @@ from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text
 from wattprint_core.formats.bundle import Counting
 from wattprint_core.notice import Notice
-from wattprint_sensors.logs.perf_stat.lines import (
-    CountLine,
-    is_damaged,
-    json_count,
-    seconds_line,
-    separated_count,
-    text_count,
-)
-from wattprint_sensors.logs.perf_stat.totals import (
-    BOTH,
-    USER,
-    EventTotal,
-    at_level,
-    event_parts,
-    totals,
-)
+from wattprint_sensors.logs.perf_stat import totals
+from wattprint_sensors.logs.perf_stat.lines import CountLine, is_damaged, parser_for, seconds_line
+from wattprint_sensors.logs.perf_stat.totals import MAIN_EVENTS, EventTotal
 
 LIMIT_BYTES = 16 * MIB
 LONGEST_LINE = 1000
@@ -43,7 +30,6 @@ _ENERGY = {
 }
 _CLOCKS = ("task_clock", "cpu_clock", "duration_time", "user_time", "system_time")
 _WITHOUT_LEVELS = {*_CLOCKS, *_ENERGY}
-_MAIN_EVENTS = ("instructions", "cycles")
 _HEADER = re.compile(r"Performance counter stats for (?P<cpus>'(?:system wide'|CPU\(s\) ))?")
 _SEVERAL_RUNS = (
     "it holds more than one run of perf stat. Save each run in its own file, "
@@ -88,10 +74,7 @@ def _scan(lines: Sequence[str]) -> tuple[list[CountLine], dict[str, float], bool
         if 0 < len(line) <= LONGEST_LINE
     }
     seconds: dict[str, float] = {}
-    for parse in (text_count,) if header else (json_count, separated_count, text_count):
-        if any(map(parse, numbered.values())):
-            break
-    counts = []
+    parse, counts = parser_for(numbered.values(), has_header=bool(header)), []
     for number, line in numbered.items():
         if footer := seconds_line(line):
             seconds.setdefault(*footer)
@@ -111,19 +94,19 @@ def _summarise(
     lines: Sequence[CountLine], seconds: Mapping[str, float], header_per_cpu: bool | None
 ) -> PerfStat:
     counts = _one_run(lines)
-    names = {event_parts(count.event)[0] for count in counts}
+    names = {totals.event_parts(count.event)[0] for count in counts}
     per_cpu = header_per_cpu
     if per_cpu is None:  # -x, -j and -I print no header
         hinted = "task_clock" not in names and not names.isdisjoint(["cpu_clock", *_ENERGY])
         per_cpu = hinted or any(count.cpus for count in counts)
     system_wide = per_cpu and not any(count.cgroup or count.thread for count in counts)
-    found = totals(counts, per_cpu=per_cpu)
+    found = totals.by_event(counts, per_cpu=per_cpu)
     apart = found.keys() & _WITHOUT_LEVELS
     whole = {name: next(iter(found.pop(name).values())).value for name in apart}
-    level, events = _events(found)
+    counting, events = totals.at_widest_level(found)
     inputs = _times(whole, seconds, counts, system_wide)
     energy_j = {domain: whole[name] for name, domain in _ENERGY.items() if name in whole}
-    if not (inputs or energy_j or (events and (level or header_per_cpu is not None))):
+    if not (inputs or energy_j or (events and (counting or header_per_cpu is not None))):
         raise InputError(
             "it holds no time, energy, instructions or cycles from perf stat. perf prints to "
             "standard error: save it with `perf stat -o FILE -- COMMAND`. Leave out --metric-only, "
@@ -131,7 +114,6 @@ def _summarise(
         )
     notices = _notices(names, events, inputs, system_wide)
     inputs |= {name: total.value for name, total in events.items() if name not in inputs}
-    counting: Counting | None = "user" if level == USER else "user+kernel" if level else None
     return PerfStat(inputs, energy_j, counting, system_wide, tuple(notices))
 
 
@@ -146,24 +128,6 @@ def _one_run(counts: Sequence[CountLine]) -> Sequence[CountLine]:
     if restarted or min(repeats.values(), default=1) > 1:
         raise InputError(_SEVERAL_RUNS)
     return counts
-
-
-def _events(
-    found: Mapping[str, Mapping[str, EventTotal]],
-) -> tuple[str | None, dict[str, EventTotal]]:
-    """Return the widest privilege level that instructions and cycles share, and its events."""
-    main = [found[name] for name in _MAIN_EVENTS if name in found]
-    level = next((lv for lv in (BOTH, USER) if main and all(at_level(m, lv) for m in main)), None)
-    if main and not level:
-        raise InputError(
-            "its instructions and cycles are not both counted in user space, or both in user "
-            "space and the kernel. Run perf stat with -e instructions,cycles."
-        )
-    events = {
-        name: at_level(by_level, level or BOTH) or at_level(by_level, BOTH) or by_level.get(USER)
-        for name, by_level in found.items()
-    }
-    return level, {name: total for name, total in events.items() if total}
 
 
 def _times(
@@ -188,12 +152,12 @@ def _times(
 def _notices(
     names: set[str], events: Mapping[str, EventTotal], times: Mapping[str, float], system_wide: bool
 ) -> Iterable[Notice]:
-    if missing := [name for name in _MAIN_EVENTS if name in names and name not in events]:
+    if missing := [name for name in MAIN_EVENTS if name in names and name not in events]:
         yield Notice(
             "counters_missing",
             f"perf could not count {' or '.join(missing)}, as in most virtual machines.",
         )
-    for name in _MAIN_EVENTS:
+    for name in MAIN_EVENTS:
         if name in events and events[name].percent < WELL_COUNTED_PERCENT:
             yield Notice(
                 "counters_multiplexed",

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from statistics import fmean
 
+from wattprint_core.errors import InputError
+from wattprint_core.formats.bundle import Counting
 from wattprint_core.run import feature_name
 from wattprint_sensors.logs.perf_stat.lines import CountLine
 
 USER, KERNEL, BOTH = "u", "k", "uk"
+MAIN_EVENTS = ("instructions", "cycles")
 _TO_SI = {"msec": 1e-3, "ns": 1e-9, "KiB": 2.0**10, "MiB": 2.0**20, "GiB": 2.0**30}
 _TO_SI |= {"KB": 1e3, "MB": 1e6, "GB": 1e9}
 _CORE_PMU = re.compile(r"tool|software|cpu(?:_core|_atom|_lowpower)?|armv\d\w*|apple_\w+_pmu")
@@ -28,7 +31,7 @@ class EventTotal:
     """How much of the time it was being counted. perf has scaled the value up for the rest."""
 
 
-def totals(counts: Iterable[CountLine], *, per_cpu: bool) -> dict[str, dict[str, EventTotal]]:
+def by_event(counts: Iterable[CountLine], *, per_cpu: bool) -> dict[str, dict[str, EventTotal]]:
     """Total the counts by feature and privilege level. `per_cpu`: the counters stayed on CPUs."""
     places: defaultdict[tuple[str, str], defaultdict[object, list[CountLine]]]
     places = defaultdict(lambda: defaultdict(list))
@@ -41,13 +44,31 @@ def totals(counts: Iterable[CountLine], *, per_cpu: bool) -> dict[str, dict[str,
     found: defaultdict[str, dict[str, EventTotal]] = defaultdict(dict)
     for (name, level), by_place in places.items():
         parts = [_across_pmus(same_place, per_cpu) for same_place in by_place.values()]
-        found[name][level] = EventTotal(
-            sum(p.value for p in parts), fmean(p.percent for p in parts)
-        )
+        value, percent = sum(part.value for part in parts), fmean(part.percent for part in parts)
+        found[name][level] = EventTotal(value, percent)
     return dict(found)
 
 
-def at_level(by_level: Mapping[str, EventTotal], level: str) -> EventTotal | None:
+def at_widest_level(
+    found: Mapping[str, Mapping[str, EventTotal]],
+) -> tuple[Counting | None, dict[str, EventTotal]]:
+    """Return the widest privilege level that instructions and cycles share, and its events."""
+    main = [found[name] for name in MAIN_EVENTS if name in found]
+    level = BOTH if all(_at_level(by_level, BOTH) for by_level in main) else USER
+    if not all(_at_level(by_level, level) for by_level in main):
+        raise InputError(
+            "its instructions and cycles are not both counted in user space, or both in user "
+            "space and the kernel. Run perf stat with -e instructions,cycles."
+        )
+    events = {}
+    for name, by_level in found.items():
+        if total := _at_level(by_level, level) or _at_level(by_level, BOTH) or by_level.get(USER):
+            events[name] = total
+    counting: Counting = "user" if level == USER else "user+kernel"
+    return counting if main else None, events
+
+
+def _at_level(by_level: Mapping[str, EventTotal], level: str) -> EventTotal | None:
     """Return the total at one privilege level. `cycles:u` and `cycles:k` together are `cycles`."""
     if level == BOTH and BOTH not in by_level and {USER, KERNEL} <= by_level.keys():
         user, kernel = by_level[USER], by_level[KERNEL]
