@@ -1,20 +1,32 @@
-"""Rebuild the shipped profiles and their reference figures, through the real commands."""
+"""Rebuild the shipped profiles and their reference figures, through the real commands.
+
+Reference figures are sums of measured runs, small enough to ship, for the gate to predict.
+"""
 
 import argparse
+import math
 import tempfile
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import Any
 
 from scripts import kernel_profile
 from scripts.machines import MACHINES, MeasuredMachine
 from scripts.programs import run_json
-from scripts.reference_figures import reference_csv
+from scripts.sources import csv_text
 from wattprint_core.files import write_atomic
 from wattprint_core.formats.runs_csv import open_runs
-from wattprint_modeller.validate.reference_runs import SUFFIX
-from wattprint_models.profiles.profile import read_profile
+from wattprint_core.run import Run
+from wattprint_modeller.methods.check_profile import SUFFIX
+from wattprint_modeller.prepare.dataset import BASIC, CONDITIONS, TIME
+from wattprint_modeller.prepare.implausible_runs import clean
+from wattprint_modeller.prepare.pool_short_runs import batches, summed, total_j
+from wattprint_models.profiles.profile import Profile, read_profile
 
 PROFILES = Path(__file__).parents[1] / "profiles"
+MIN_RUNS = 3
+"""The fewest runs in a sum, so that none gives away a row of its source."""
 
 
 def import_and_build(machine: MeasuredMachine, data: Path, out: Path) -> Any:
@@ -54,6 +66,50 @@ def main() -> None:
             import_and_build(shipped[name], arguments.data, path)
             write_reference(shipped[name], arguments.data, path)
         print(f"Wrote {path} and its reference figures", flush=True)
+
+
+def reference_csv(profile: Profile, runs: Sequence[Run]) -> str:
+    """Return a runs CSV with the profile's inputs: a sum for each workload and size class."""
+    models = [m for domain in profile.domains.values() for m in domain.linear_models.values()]
+    inputs = sorted(frozenset[str]().union(*(model.inputs for model in models)))
+    conditions = CONDITIONS if "frequency_hz" in inputs else ()
+    recorded = {name for name in (*TIME, *BASIC) if name in runs[0].features}
+    features = sorted(recorded.union(inputs).difference(conditions))
+    comment = (
+        f"# wattprint reference figures 1.0 for {profile.name}: sums of {MIN_RUNS} or more runs.\n"
+        f"# Measured by {profile.credit}.\n# Source: {profile.source}\n"
+    )
+    energies = [f"{domain}_j" for domain in profile.domains]
+    rows = [["workload", "sum_of", *features, *conditions, *energies]]
+    for members in _classes([run for _, run in clean(runs, profile.machine).runs]):
+        run = summed(members)
+        values = [
+            *(run.features[name] for name in features),
+            *(run.conditions[name] for name in conditions),
+            *(run.energy_j[domain] for domain in profile.domains),
+        ]
+        rows.append([run.workload, f"{len(members)} runs", *(f"{v:.5g}" for v in values)])
+    return comment + csv_text(rows)
+
+
+def _classes(runs: Sequence[Run]) -> list[list[Run]]:
+    """Group runs by workload and size. A class that is too small joins the next of its workload."""
+    workloads: defaultdict[Hashable, defaultdict[float, list[Run]]]
+    workloads = defaultdict(lambda: defaultdict(list))
+    for run in runs:
+        workloads[run.workload, run.conditions.get("frequency_hz")][_size_class(run)].append(run)
+    classes = []
+    for sizes in workloads.values():
+        for batch in batches((sizes[size] for size in sorted(sizes)), len, least=MIN_RUNS):
+            classes.append([run for members in batch for run in members])
+    return [members for members in classes if len(members) >= MIN_RUNS]
+
+
+def _size_class(run: Run) -> float:
+    """Return the load's octave, where models have knots, or without times the energy's decade."""
+    if run.features.get("wall_s") and "cpu_s" in run.features:
+        return round(math.log2(max(run.features["cpu_s"] / run.features["wall_s"], 0.1)))
+    return math.floor(math.log10(max(total_j(run), 0.01)))
 
 
 if __name__ == "__main__":

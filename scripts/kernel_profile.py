@@ -16,7 +16,7 @@ from typing import Any
 from scripts.programs import run_json
 from scripts.sources import read_rows
 from wattprint_core.files import write_atomic
-from wattprint_modeller.validate.reference_runs import SUFFIX
+from wattprint_modeller.methods.check_profile import SUFFIX
 from wattprint_models.profiles.registry import KERNELS
 from wattprint_models.ptx.features import CLASSES, CORE_CLOCK, MEMORY_CLOCK
 

@@ -8,8 +8,14 @@ from threadpoolctl import threadpool_limits
 
 from wattprint_core.run import SETTINGS, Run
 from wattprint_modeller.additivity.verdicts import Additivity, examine
-from wattprint_modeller.prepare.dataset import MIN_WORKLOADS, Dataset
-from wattprint_modeller.prepare.features import CONDITIONS, GRAPH, GRAPH_COUNTS, TIME
+from wattprint_modeller.prepare.dataset import (
+    CONDITIONS,
+    GRAPH,
+    GRAPH_COUNTS,
+    MIN_WORKLOADS,
+    TIME,
+    Dataset,
+)
 from wattprint_modeller.prepare.load_bundles import Calibration
 from wattprint_modeller.prepare.training_data import TrainingData, prepare
 from wattprint_modeller.validate.baselines import baselines

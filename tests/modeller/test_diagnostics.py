@@ -12,8 +12,7 @@ from wattprint_core import serialization
 from wattprint_core.run import Run
 from wattprint_modeller.build_profile import build
 from wattprint_modeller.diagnostics.diagnosis import diagnose
-from wattprint_modeller.diagnostics.findings import check_fit
-from wattprint_modeller.diagnostics.review import review
+from wattprint_modeller.diagnostics.findings import check_fit, review
 from wattprint_modeller.diagnostics.sample import sample_of
 from wattprint_modeller.prepare.dataset import tabulate
 from wattprint_modeller.validate.results import Fit

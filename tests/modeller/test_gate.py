@@ -7,8 +7,8 @@ from scripts.machines import MACHINES
 from tests.support.bundled import bundle_of
 from tests.support.commands import cli
 from wattprint_core.formats.runs_csv import open_runs
+from wattprint_modeller.methods.check_profile import reference_runs
 from wattprint_modeller.validate.gate import check, check_domains
-from wattprint_modeller.validate.reference_runs import reference_runs
 from wattprint_modeller.write_profile import write_profile
 from wattprint_models.profiles.profile import ROUGH_ERROR, TotalError
 from wattprint_models.profiles.registry import find_profile, shipped_folder

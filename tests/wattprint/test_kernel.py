@@ -12,7 +12,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from scripts import kernel_profile
 from tests.support import needs
 from tests.support.commands import cli
-from wattprint_modeller.methods.knn.search import Points, neighbour_means
+from wattprint_modeller.methods.knn.train import Points, neighbour_means
 from wattprint_modeller.write_profile import write_profile
 from wattprint_models.profiles.profile import Domain
 from wattprint_models.profiles.registry import find_kernel_profile, shipped_folder

@@ -12,7 +12,7 @@ from wattprint_core.notice import Notice
 from wattprint_core.run import FLAG, IDLE, Run
 from wattprint_modeller.additivity.pairs import find_pairs, find_repeats
 from wattprint_modeller.additivity.statistics import Spread, gaps, spreads
-from wattprint_modeller.prepare.features import TIME
+from wattprint_modeller.prepare.dataset import TIME
 from wattprint_report.units import percent
 
 TOLERANCE = 0.05

@@ -10,10 +10,14 @@ from wattprint_core.errors import InputError
 from wattprint_core.files import refuse_overwrite, write_atomic
 from wattprint_core.notice import warning_fields
 from wattprint_core.parsing.units import parse_percent
-from wattprint_modeller.cli.options import MaxErrorOption
 from wattprint_models.profiles.registry import install_profile
 from wattprint_report.command import JsonFlag, output_option
 from wattprint_report.terminal import print_json, say, warn
+
+MaxErrorOption = Annotated[
+    str | None,
+    typer.Option(metavar="PERCENT", help="The gate's threshold for the profile's best model."),
+]
 
 
 class Method(str, Enum):

@@ -29,7 +29,7 @@ class BuildOutput:
 def by_default(bundles: list[Path], name: str | None, max_error: float | None) -> BuildOutput:
     from wattprint_modeller.build_profile import build
     from wattprint_modeller.cli.build_output import build_json, print_build
-    from wattprint_modeller.diagnostics.review import review
+    from wattprint_modeller.diagnostics.findings import review
     from wattprint_modeller.ops.build_hooks import add_ops_hint, for_profile
 
     calibration = _load(bundles)

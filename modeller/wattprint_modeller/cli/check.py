@@ -9,7 +9,7 @@ from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.notice import warning_fields
 from wattprint_core.parsing.units import parse_percent
-from wattprint_modeller.cli.options import MaxErrorOption
+from wattprint_modeller.cli.build import MaxErrorOption
 from wattprint_models.profiles.profile import read_profile
 from wattprint_models.profiles.registry import locate_profile, shipped_folder
 from wattprint_report.command import JsonFlag
@@ -33,9 +33,8 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Predict measurements with each profile. Exit 1 if an error passes its threshold."""
-    from wattprint_modeller.methods.check_profile import check_profile
+    from wattprint_modeller.methods.check_profile import check_profile, mismatch, profile_path_of
     from wattprint_modeller.prepare.load_bundles import load_bundles
-    from wattprint_modeller.validate.reference_runs import mismatch, profile_path_of
 
     threshold = None if max_error is None else parse_percent(max_error, "max_error")
     calibration = load_bundles([against]) if against else None
@@ -78,7 +77,7 @@ def _outcome(verdict: "Verdict") -> str:
 
 
 def _print(results: "list[tuple[str, list[Verdict]]]") -> None:
-    from wattprint_modeller.methods.knn.gate import KernelVerdict
+    from wattprint_modeller.methods.knn.score import KernelVerdict
 
     failed = [name for name, verdicts in results if not all(verdict.passed for verdict in verdicts)]
     if failed:

@@ -1,4 +1,4 @@
-"""Turning a fit's diagnosis into warnings in plain words, each with what to recalibrate.
+"""Turning the diagnoses of a build's fits into warnings, each with what to recalibrate.
 
 With thousands of runs every test is significant, so a warning also takes an effect large enough to
 matter.
@@ -7,10 +7,12 @@ matter.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from wattprint_core.domains import boundary
 from wattprint_core.notice import Notice
-from wattprint_modeller.additivity.verdicts import TOLERANCE, Additivity
-from wattprint_modeller.diagnostics.diagnosis import FitDiagnosis
-from wattprint_modeller.validate.results import Fit
+from wattprint_modeller.additivity.verdicts import TOLERANCE, Additivity, examine
+from wattprint_modeller.diagnostics.diagnosis import Diagnoses, FitDiagnosis, diagnose
+from wattprint_modeller.prepare.load_bundles import Calibration
+from wattprint_modeller.validate.results import Build, Fit
 from wattprint_models.profiles.profile import ROUGH_ERROR
 from wattprint_report.units import percent
 
@@ -162,3 +164,27 @@ def _stability(diagnosis: FitDiagnosis) -> Iterator[Finding]:
         problem = f"The same work took {change} at the end of the calibration than at its start."
         advice = "Let the machine warm up, stop background jobs, and recalibrate."
         yield Finding(Notice("energy_drifts", problem), advice)
+
+
+@dataclass(frozen=True)
+class Review:
+    """A build's diagnoses, its additivity test, and the checks that failed."""
+
+    diagnoses: Diagnoses
+    additivity: Additivity
+    findings: tuple[Finding, ...]
+
+
+def review(calibration: Calibration, built: Build) -> Review:
+    """Diagnose every model, and collect findings on the best one of each domain in the total."""
+    diagnoses = {
+        domain: {name: diagnose(fit) for name, fit in fits.items()}
+        for domain, fits in built.fits.items()
+    }
+    additivity, findings = examine(calibration.runs), []
+    for domain in boundary(built.fits):
+        best = built.best_model(domain)
+        found = check_fit(built.fits[domain][best], diagnoses[domain][best])
+        found += check_meter(domain, additivity)
+        findings += [finding.about(domain) for finding in found]
+    return Review(diagnoses, additivity, tuple(findings))

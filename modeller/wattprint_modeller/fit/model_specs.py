@@ -6,8 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from wattprint_modeller.arrays import Floats
-from wattprint_modeller.prepare.dataset import MIN_WORKLOADS, Dataset
-from wattprint_modeller.prepare.features import BASIC, CONDITIONS, GRAPH, GRAPH_COUNTS, TIME
+from wattprint_modeller.prepare.dataset import (
+    BASIC,
+    CONDITIONS,
+    GRAPH,
+    GRAPH_COUNTS,
+    MIN_WORKLOADS,
+    TIME,
+    Dataset,
+)
 from wattprint_models.profiles.terms import Term
 
 _KNOT_QUANTILES = (0.1, 0.3, 0.5, 0.7, 0.9)

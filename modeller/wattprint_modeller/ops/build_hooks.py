@@ -6,8 +6,7 @@ from wattprint_core.errors import InputError
 from wattprint_core.notice import Notice
 from wattprint_core.run import IDLE
 from wattprint_modeller.ops.slopes import is_chain
-from wattprint_modeller.prepare.dataset import MIN_WORKLOADS
-from wattprint_modeller.prepare.features import TIME
+from wattprint_modeller.prepare.dataset import MIN_WORKLOADS, TIME
 from wattprint_modeller.prepare.load_bundles import Calibration
 from wattprint_modeller.validate.results import Build
 

@@ -10,9 +10,17 @@ import numpy as np
 
 from wattprint_core.run import FLAG, IDLE, Run
 from wattprint_modeller.arrays import Floats, Integers, Mask
-from wattprint_modeller.prepare.features import CONDITIONS
 from wattprint_modeller.prepare.pool_short_runs import Numbered
 from wattprint_models.profiles.terms import Term
+
+# The features that have a meaning to the modeller. Any other is a counter.
+TIME = ("wall_s", "cpu_s")
+BASIC = ("instructions", "cycles")
+GRAPH = ("macs", "elements", "matrix_bytes", "ops")
+"""The graph model's inputs: arithmetic, activations, the operands of products, and launches."""
+GRAPH_COUNTS = (*GRAPH, "bytes")
+"""Everything that is counted from a graph before it runs, and so is additive by construction."""
+CONDITIONS = ("frequency_hz", "voltage_v")
 
 MIN_WORKLOADS = 3
 MAX_FOLDS = 20

@@ -1,15 +1,18 @@
 """Dropping runs and readings that cannot be real. Outliers are found later, inside each fold."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from wattprint_core.domains import boundary
 from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice
 from wattprint_core.plausibility import impossibility
-from wattprint_core.run import FIRST, Run
-from wattprint_modeller.prepare.features import TIME
-from wattprint_modeller.prepare.incomplete_runs import incomplete_runs
-from wattprint_modeller.prepare.pool_short_runs import Numbered, too_short
+from wattprint_core.run import FIRST, PRECISION, RUNTIME, Run
+from wattprint_modeller.prepare.dataset import GRAPH_COUNTS, TIME
+from wattprint_modeller.prepare.pool_short_runs import Numbered, too_short, total_j
 
 MAX_POWER_W = 20_000
 """A power that no machine draws. It means a meter that wrapped, or microjoules taken as joules."""
@@ -18,6 +21,10 @@ MAX_VOLTAGE_V = 10_000
 MIN_CLOCK_HZ = 10e6
 """The fewest cycles in a CPU second. With fewer, the counters missed the program."""
 _MIN_CPU_S = 0.1
+INCOMPLETE_FACTOR = 3
+"""A ratio of energies that is more than clocks, batching or tiling make of the same work."""
+WITNESSES = 3
+"""How many runs must disagree with one, so that a stray high reading condemns no other run."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +78,7 @@ def clean(runs: Sequence[Run], machine: Machine) -> Cleaned:
             readings = {n: j for n, j in run.energy_j.items() if n not in unusable}
             run = replace(run, energy_j=readings)
         kept.append((number, run))
-    cut_short = incomplete_runs(kept)
+    cut_short = _incomplete_runs(kept)
     dropped += [Exclusion(n, run, cut_short[n]) for n, run in kept if n in cut_short]
     kept = [(number, run) for number, run in kept if number not in cut_short]
     return Cleaned(tuple(kept), tuple(dropped), tuple(notices))
@@ -139,3 +146,37 @@ def _counter_fault(runs: Sequence[Run]) -> Notice | None:
 
 def _time_only(run: Run) -> Run:
     return replace(run, features={n: v for n, v in run.features.items() if n in TIME})
+
+
+def _incomplete_runs(runs: Sequence[Numbered]) -> dict[int, str]:
+    """Return the reason, by run number, for each run of a graph that cannot have finished.
+
+    A counter stops when its program does. A graph's features are counted beforehand, so a run that
+    failed still claims all of its work. It shows when runs of no more work took far more energy.
+    """
+    alike: defaultdict[Hashable, list[Numbered]] = defaultdict(list)
+    for number, run in runs:
+        if "macs" in run.features and run.energy_j:
+            setting = run.tags.get(PRECISION), run.tags.get(RUNTIME)
+            key = run.workload, setting, _graph_counts(run), boundary(run.energy_j)
+            alike[key].append((number, run))
+    reasons = {}
+    for members in alike.values():
+        counts = np.array(
+            [[run.features[name] for name in _graph_counts(run)] for _, run in members]
+        )
+        energy_j = np.array([total_j(run) for _, run in members])
+        for (number, _), run_counts, run_j in zip(members, counts, energy_j, strict=True):
+            higher_j = energy_j[
+                (counts <= run_counts).all(axis=1) & (energy_j > INCOMPLETE_FACTOR * run_j)
+            ]
+            if len(higher_j) >= WITNESSES:
+                reasons[number] = (
+                    f"{run_j:.3g} J, where {len(higher_j)} runs with no more work took "
+                    f"{higher_j.min():.3g} to {higher_j.max():.3g} J: it cannot have finished"
+                )
+    return reasons
+
+
+def _graph_counts(run: Run) -> tuple[str, ...]:
+    return tuple(name for name in GRAPH_COUNTS if name in run.features)

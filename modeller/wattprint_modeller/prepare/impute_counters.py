@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from wattprint_core.run import VARIANT, Run
-from wattprint_modeller.prepare.features import TIME
+from wattprint_modeller.prepare.dataset import TIME
 from wattprint_modeller.prepare.pool_short_runs import Numbered, set_frequency_hz
 
 _MEASURES_OF_WORK = ("instructions", "cycles")

@@ -8,8 +8,7 @@ import numpy as np
 from wattprint_core.domains import boundary
 from wattprint_core.notice import Notice
 from wattprint_modeller.arrays import Floats
-from wattprint_modeller.prepare.dataset import Dataset
-from wattprint_modeller.prepare.features import BASIC, CONDITIONS, GRAPH_COUNTS, TIME
+from wattprint_modeller.prepare.dataset import BASIC, CONDITIONS, GRAPH_COUNTS, TIME, Dataset
 
 # These are known without a meter, however closely the energy follows them.
 _METER_FREE = {*TIME, *BASIC, *GRAPH_COUNTS, *CONDITIONS}

@@ -1,20 +1,22 @@
 """Reading and verifying bundles, and merging them into the calibration of one machine."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from wattprint_core.errors import InputError
-from wattprint_core.formats.bundle import Sensors
+from wattprint_core.formats.bundle import Bundle, Sensors
 from wattprint_core.formats.envelope import SignedBundle, read_bundle
 from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice
-from wattprint_core.run import Run
-from wattprint_modeller.prepare.merge_bundles import PLAN_SYSFS_REPLACED, merged_runs
+from wattprint_core.run import FIRST, SECOND, VARIANT, Run
 from wattprint_models.profiles.profile import BundleRecord
 
 # Memory is not among them: what the kernel reports shifts from one boot to the next.
 _IDENTITY = ("cpu_model", "vendor", "family", "model", "architecture", "sockets", "logical_cpus")
+# The only keys of a bundle's `plan` that the modeller reads. The collector writes them.
+_PLAN_STEPS = "steps"
+_PLAN_SYSFS_REPLACED = "sysfs_replaced"
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ def load_bundles(paths: Sequence[Path]) -> Calibration:
     bundles = [loaded.bundle for loaded in ordered]
     return Calibration(
         machine=_merged_machine([bundle.machine for bundle in bundles]),
-        runs=merged_runs(bundles),
+        runs=_merged_runs(bundles),
         sensors=_merged_sensors([bundle.sensors for bundle in bundles]),
         source=distinct_text(bundle.source for bundle in bundles),
         credit=distinct_text(bundle.credit for bundle in bundles),
@@ -78,7 +80,7 @@ def machine_difference(first: Machine, second: Machine) -> str | None:
 
 def _record(signed: SignedBundle) -> BundleRecord:
     bundle = signed.bundle
-    replaced = True if bundle.plan.get(PLAN_SYSFS_REPLACED) else None
+    replaced = True if bundle.plan.get(_PLAN_SYSFS_REPLACED) else None
     return BundleRecord(signed.sha256, signed.signer, bundle.origin, len(bundle.runs), replaced)
 
 
@@ -127,3 +129,32 @@ def _merged_machine(machines: Sequence[Machine]) -> Machine:
 def distinct_text(texts: Iterable[str | None], between: str = "; ") -> str | None:
     """Join the texts in order, without repeats. Return None if there is none."""
     return between.join(dict.fromkeys(filter(None, texts))) or None
+
+
+def _merged_runs(bundles: Sequence[Bundle]) -> tuple[Run, ...]:
+    """Join the runs. A variant that two calibrations sized differently is named with its steps."""
+    plans = [_steps(bundle) for bundle in bundles]
+    runs: list[Run] = []
+    for bundle, steps in zip(bundles, plans, strict=True):
+        names = {
+            task: f"{task} ({count} steps)"
+            for task, count in steps.items()
+            if any(other.get(task, count) != count for other in plans)
+        }
+        runs += [_renamed(run, names) for run in bundle.runs]
+    return tuple(runs)
+
+
+def _steps(bundle: Bundle) -> Mapping[str, object]:
+    steps = bundle.plan.get(_PLAN_STEPS)
+    return steps if isinstance(steps, Mapping) else {}
+
+
+def _renamed(run: Run, names: Mapping[str, str]) -> Run:
+    tags = {
+        key: names.get(value, value) if key in (VARIANT, FIRST, SECOND) else value
+        for key, value in run.tags.items()
+    }
+    if FIRST in tags and SECOND in tags and tags != run.tags:
+        tags[VARIANT] = f"{tags[FIRST]} then {tags[SECOND]}"
+    return replace(run, tags=tags)

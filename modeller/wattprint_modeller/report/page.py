@@ -1,16 +1,36 @@
-"""The report of a build: the verdict first, then the evidence."""
+"""A build's page: how far to trust the profile and what would improve it, then the evidence."""
 
-from wattprint_modeller.diagnostics.review import Review
+from collections.abc import Iterator, Sequence
+
+from wattprint_core.domains import boundary
+from wattprint_modeller.diagnostics.findings import Finding, Review
 from wattprint_modeller.prepare.load_bundles import Calibration
-from wattprint_modeller.report import evidence, models, plots, verdict
+from wattprint_modeller.report import evidence, models, plots
+from wattprint_modeller.report.figures import bounds, factor_bounds, remark
 from wattprint_modeller.validate.results import Build
-from wattprint_report.page import Section, render_page
+from wattprint_models.profiles.profile import ROUGH_ERROR
+from wattprint_report.page import (
+    Block,
+    Callout,
+    Cell,
+    Section,
+    SideBySide,
+    Table,
+    Text,
+    Tile,
+    Tiles,
+    Tone,
+    render_page,
+)
+from wattprint_report.units import percent
+
+GOOD_ERROR = 0.1
 
 
 def build_report(calibration: Calibration, built: Build, review: Review) -> str:
     blocks = [
         *evidence.caveats(calibration),
-        *verdict.verdict(built, review.findings),
+        *_verdict(built, review.findings),
         Section("Predicted against measured", plots.predictions(built)),
         Section("Error per workload", plots.workloads(built)),
         Section("Residuals", plots.residuals(built)),
@@ -23,3 +43,69 @@ def build_report(calibration: Calibration, built: Build, review: Review) -> str:
     return render_page(
         f"Energy profile of {built.profile.name}", blocks, subtitle=evidence.subtitle(calibration)
     )
+
+
+def _verdict(built: Build, findings: Sequence[Finding]) -> list[Block]:
+    blocks: list[Block] = [_headline(built, len(findings)), Tiles(list(_tiles(built)))]
+    blocks += [Callout(finding.problem.text, finding.advice) for finding in findings]
+    if built.left_out:
+        names = ", ".join(built.left_out)
+        blocks.append(Callout("", f"Left out for failing the additivity test: {names}.", "plain"))
+    blocks += [Callout("", note.text, "plain") for note in built.notes]
+    caption = (
+        "The error is held out: leave a workload out, select and fit on the rest, and take "
+        "Σ|predicted − measured| / Σ measured over its runs; then average over the workloads. "
+        "Held is the share of those runs inside the interval. "
+        "An estimate takes the best model whose inputs it has."
+    )
+    tables = [_model_table(built, domain) for domain in built.fits]
+    blocks.append(SideBySide(tables) if len(tables) > 1 else tables[0])
+    return [*blocks, Text(caption, muted=True)]
+
+
+def _headline(built: Build, warnings: int) -> Callout:
+    summed = boundary(built.fits)
+    if not (best := built.best_total):
+        problem = f"No error could be measured for {' + '.join(summed)} together."
+        return Callout(problem, "Measure every domain in the same runs. Each alone is below.")
+    error = built.totals[best].held_out_error
+    tone: Tone = "bad" if error > ROUGH_ERROR else "warning" if error > GOOD_ERROR else "good"
+    covers = [
+        f"{name} ({text})" if (text := built.profile.domains[name].covers) else name
+        for name in summed
+    ]
+    checks = {0: "No diagnostic warns.", 1: "One warning follows."}
+    return Callout(
+        f"{'Rough: estimates' if tone == 'bad' else 'Estimates'} are off by {percent(error)} on "
+        "workloads that the fit never saw.",
+        f"Model: {best}. Energy of: {' + '.join(covers)}. "
+        + checks.get(warnings, f"{warnings} warnings follow."),
+        tone,
+    )
+
+
+def _tiles(built: Build) -> Iterator[Tile]:
+    summed, totals = boundary(built.fits), built.totals
+    if best := built.best_total:
+        total = totals[best]
+        yield Tile("Held-out error", percent(total.held_out_error), f"the {best} model")
+        covered = f"held {percent(total.coverage)} of unseen runs"
+        yield Tile("90% interval", bounds(total.low, total.high), covered)
+    if best != "time" and "time" in totals:
+        yield Tile("From time alone", percent(totals["time"].held_out_error), "as on most VMs")
+    simple = built.baselines["total" if len(summed) > 1 else summed[0]]
+    if simple.constant_power is not None:
+        yield Tile("Constant power", percent(simple.constant_power), "the baseline to beat")
+    elif simple.ols is not None:
+        yield Tile("Plain least squares", percent(simple.ols), "the baseline to beat")
+
+
+def _model_table(built: Build, domain: str) -> Table:
+    rows: list[list[str | Cell]] = []
+    for model_name, fit in built.fits[domain].items():
+        name = Cell(model_name)
+        if label := remark(built, domain, model_name):
+            name = Cell(f"{model_name} ({label})", "good" if label == "best" else "bad")
+        interval = factor_bounds(fit.model.interval_factor)
+        rows.append([name, percent(fit.model.held_out_error), interval, percent(fit.coverage)])
+    return Table((f"Models of {domain}", "Error", "90% interval", "Held"), rows)

@@ -7,8 +7,7 @@ import numpy as np
 from wattprint_core.domains import boundary
 from wattprint_modeller.arrays import Floats
 from wattprint_modeller.fit.solver import least_squares, solve
-from wattprint_modeller.prepare.dataset import MIN_WORKLOADS, Dataset, folds
-from wattprint_modeller.prepare.features import BASIC
+from wattprint_modeller.prepare.dataset import BASIC, MIN_WORKLOADS, Dataset, folds
 from wattprint_modeller.validate.held_out import mean_error
 from wattprint_modeller.validate.results import Baselines
 

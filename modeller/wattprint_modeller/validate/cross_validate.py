@@ -2,23 +2,26 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from wattprint_core.domains import boundary
 from wattprint_core.notice import Notice
 from wattprint_core.run import FLAG
+from wattprint_modeller.arrays import Floats
 from wattprint_modeller.fit.model_specs import ModelSpec, model_specs
 from wattprint_modeller.fit.select_counters import MAX_SELECTED, PmuSlots
 from wattprint_modeller.fit.train import SlotsByFold, final_coefficients, train
-from wattprint_modeller.prepare.dataset import Dataset, folds
-from wattprint_modeller.prepare.features import BASIC
+from wattprint_modeller.prepare.dataset import BASIC, Dataset, folds
 from wattprint_modeller.prepare.implausible_runs import Exclusion
 from wattprint_modeller.validate.held_out import interval, rounded, threshold, workload_errors
-from wattprint_modeller.validate.ranges import calibrated_ranges
 from wattprint_modeller.validate.results import Fit, Fits
 from wattprint_models.profiles.linear import LinearModel
+from wattprint_models.profiles.terms import Term
+
+_IDLE_LOAD = 0.1
+_IDLE_HZ = 2e8
 
 
 def fit_domains(
@@ -101,7 +104,7 @@ def cross_validate(data: Dataset, domain: str, spec: ModelSpec, slots: SlotsByFo
         interval_factor=math.ceil(factor * 1e4) / 1e4,
         max_error=threshold(error),
         coefficients=dict(zip(map(str, trained.terms), coefficients, strict=True)),
-        ranges=calibrated_ranges(data.where(trained.weights > 0), spec, trained.terms),
+        ranges=_calibrated_ranges(data.where(trained.weights > 0), spec, trained.terms),
     )
     fitted_j = design @ np.array(coefficients)
     return Fit(
@@ -128,3 +131,43 @@ def _outlier(data: Dataset, domain: str, spec: ModelSpec, row: int, fitted_j: fl
     else:
         reason = f"{run.energy_j[domain]:.4g} J where the {spec.name} model gives {fitted_j:.4g} J"
     return Exclusion(int(data.numbers[row]), run, reason, domain)
+
+
+def _calibrated_ranges(
+    data: Dataset, spec: ModelSpec, terms: Sequence[Term]
+) -> dict[str, tuple[float, float]]:
+    """Return the range of each rate and ratio, outside which an estimate's interval widens.
+
+    Totals have none, so a longer job is in range.
+    """
+    counts = sorted({*spec.features, *(term.feature for term in terms)})
+    per = next((name for name in ("wall_s", "cycles", "cpu_s") if name in counts), counts[0])
+    pairs = [(name, per) for name in counts if name != per]
+    if {*BASIC} <= {*counts}:
+        pairs.append(("instructions", "cycles"))
+    values = {}
+    for top, bottom in pairs:
+        rows = data.inputs[bottom] > 0
+        values[f"{top}/{bottom}"] = data.inputs[top][rows] / data.inputs[bottom][rows]
+    if spec.with_voltage:
+        values["frequency_hz"] = data.inputs["frequency_hz"]
+    return {
+        name: (_lowest(name, seen, spec), rounded(np.max(seen), 3))
+        for name, seen in values.items()
+        if len(seen)
+    }
+
+
+def _lowest(rate: str, seen: Floats, spec: ModelSpec) -> float:
+    """Return the low end of a range, which is 0 where less of something is no surprise.
+
+    A model holds below the calibrated rate of an event. It need not hold below the calibrated load,
+    since a package that falls asleep draws far less, unless calibration came near idle.
+    """
+    feature, _, per = rate.partition("/")
+    if per == "wall_s":
+        if feature == "cpu_s":
+            return 0.0 if seen.min() < _IDLE_LOAD else rounded(seen.min(), 3)
+        if feature != "cycles" or "cpu_s" in spec.features or seen.min() < _IDLE_HZ:
+            return 0.0
+    return rounded(seen.min(), 3)

@@ -1,14 +1,20 @@
-"""Score a K-NN model on measured runs, beside a prediction of the mean."""
+"""Score a K-NN model's watts beside those of the mean, for a build and for the gate."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
+from wattprint_core.errors import InputError
+from wattprint_core.run import Run
 from wattprint_modeller.arrays import Floats, Integers
-from wattprint_modeller.methods.knn.samples import KernelSample
+from wattprint_modeller.methods.knn.samples import KernelSample, samples
+from wattprint_modeller.validate.gate import Verdict
 from wattprint_modeller.validate.held_out import mean_error
+from wattprint_models.profiles.profile import Profile
 from wattprint_models.ptx.knn import KnnModel
+from wattprint_models.ptx.power import kernel_model
 
 
 def predict(model: KnnModel, samples: Sequence[KernelSample]) -> Floats:
@@ -33,3 +39,29 @@ def errors(predicted_w: Floats, samples: Sequence[KernelSample]) -> tuple[float,
     """Return the model's error, and that of whichever mean does better."""
     model, *means = (mean_error(column, *measured(samples)) for column in predicted_w.T)
     return model, min(means)
+
+
+@dataclass(frozen=True)
+class KernelVerdict(Verdict):
+    """A verdict on a K-NN model, with the errors of predicting the mean whatever the kernel."""
+
+    mean_error: float
+    held_out_mean_error: float
+
+
+def check_kernels(
+    profile: Profile, runs: Sequence[Run], machine: str, max_error: float | None
+) -> KernelVerdict:
+    """Score a kernel profile on runs. Those that name no device are of `machine`."""
+    model, (found, _) = kernel_model(profile), samples(runs, machine)
+    devices, measured = model.model.devices, {sample.device for sample in found}
+    if len(devices) == len(measured) == 1:
+        found = [replace(sample, device=min(devices)) for sample in found]
+    elif unknown := measured - devices.keys():
+        raise InputError(
+            f"{profile.name} knows {', '.join(devices)}, but the runs are of {min(unknown)}. Give "
+            "them one of those names, in a `device` column or with `collector import --machine`."
+        )
+    error, mean_error = errors(predict(model.model, found), found)
+    limit = model.max_error if max_error is None else max_error
+    return KernelVerdict("knn", error, model.held_out_error, limit, mean_error, model.mean_error)

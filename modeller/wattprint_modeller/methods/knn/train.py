@@ -1,21 +1,32 @@
-"""Fit a K-NN model to samples: each GPU's mean power, the points, and the best settings."""
+"""Fit a K-NN model: each GPU's mean power, the points, and a search for k and the features."""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from operator import itemgetter
 from statistics import fmean
 
 import numpy as np
+from sklearn import config_context
+from sklearn.neighbors import NearestNeighbors
 
 from wattprint_core.errors import InputError
+from wattprint_modeller.arrays import Floats, Integers
 from wattprint_modeller.methods.knn.samples import KernelSample
-from wattprint_modeller.methods.knn.search import Points, search
 from wattprint_modeller.validate.held_out import rounded
 from wattprint_models.ptx.features import MEMORY_CLOCK, coordinate
-from wattprint_models.ptx.knn import ClockLevel, GpuDevice, KnnModel
+from wattprint_models.ptx.knn import MAX_K, TIE, ClockLevel, GpuDevice, KnnModel, KnnSettings
 
 MAX_POINTS = 1500
 Specifications = Mapping[str, Mapping[str, float]]
+BLENDS = (0.25, 0.5, 0.75, 1.0)
+MIN_GAIN = 0.03
+"""A further feature must lower the error by this fraction of it."""
+MAX_MEMBERS = 20
+MEMBER_SLACK = 1.25
+"""A trial with more than this times the lowest error is no member."""
+_FAR = 1e6
 
 
 def fit(samples: Sequence[KernelSample], specifications: Specifications) -> KnnModel:
@@ -91,3 +102,70 @@ def _level(clocks_mhz: tuple[float, float], watts: Mapping[str, Sequence[float]]
     return ClockLevel(
         *clocks_mhz, rounded(fmean(map(fmean, watts.values())), 4), rounded(by_run_w, 4)
     )
+
+
+@dataclass(frozen=True)
+class Points:
+    """The training points: each is one kernel, device and memory clock, over all core clocks."""
+
+    coordinates: Mapping[str, Floats]
+    log_ratios: Floats
+    """The logarithm of the kernel's watts over the GPU's mean."""
+    sum_w: Floats
+    weights: Floats
+    workloads: Integers
+
+
+def search(points: Points) -> list[KnnSettings]:
+    """Add the feature that helps most, for as long as one helps, and keep the best trials.
+
+    Among few workloads the one best trial owes much to luck, and an average of several less.
+    """
+    squares = _FAR * (points.workloads[:, None] == points.workloads)
+    error, chosen, trials = np.inf, tuple[str, ...](), []
+    with config_context(assume_finite=True):
+        while left := [name for name in points.coordinates if name not in chosen]:
+            step = [_best_k(points, squares + _squares(points, n), (*chosen, n)) for n in left]
+            trials += step
+            lowest, best = min(step, key=itemgetter(0))
+            if lowest >= (1 - MIN_GAIN) * error:
+                break
+            error, chosen = lowest, best.features
+            squares = squares + _squares(points, chosen[-1])
+    ranked = sorted(trials, key=itemgetter(0))[:MAX_MEMBERS]
+    members = [member for score, member in ranked if score <= MEMBER_SLACK * ranked[0][0]]
+    return members or [KnnSettings(1, 0.0, ())]
+
+
+def neighbour_means(points: Points, squares: Floats) -> Floats:
+    """Average the log ratios of each point's k nearest, and any tied with them, for every k.
+
+    Ties are the rule among instruction mixes, and the order of the rows must not break them.
+    """
+    count = len(squares)
+    most = min(MAX_K, count - int(np.bincount(points.workloads).max()))
+    finder = NearestNeighbors(n_neighbors=most, metric="precomputed").fit(squares)
+    reach = finder.kneighbors(squares)[0] + TIE
+    rows, near = np.nonzero(squares <= reach[:, -1:])
+    cells = rows * most + (squares[rows, near][:, None] > reach[rows]).sum(axis=1)
+    sums, weights = (
+        np.bincount(cells, values[near], count * most).reshape(count, most).cumsum(axis=1)
+        for values in (points.log_ratios * points.weights, points.weights)
+    )
+    return np.asarray(sums / weights)
+
+
+def _squares(points: Points, name: str) -> Floats:
+    return np.square(points.coordinates[name][:, None] - points.coordinates[name])
+
+
+def _best_k(
+    points: Points, squares: Floats, features: tuple[str, ...]
+) -> tuple[float, KnnSettings]:
+    predicted = np.multiply.outer(BLENDS, neighbour_means(points, squares))
+    missed = np.abs(np.expm1(predicted - points.log_ratios[:, None]))
+    totals_w = np.bincount(points.workloads, points.sum_w)
+    parts = points.sum_w / totals_w[points.workloads] / len(totals_w)
+    errors = np.round(np.einsum("bpk,p->bk", missed, parts), 9)
+    blend, k = np.unravel_index(errors.argmin(), errors.shape)
+    return float(errors[blend, k]), KnnSettings(int(k) + 1, BLENDS[blend], features)
