@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import fmean
 
 from scripts.prior import codecarbon, specpower
-from scripts.prior.ratings import ratings_by_key, ratings_text, read_ratings
+from scripts.prior.ratings import ratings_by_key, ratings_text
 from scripts.prior.specpower import LOADS, Prediction, ServerResult, coverage, mean_error
 from scripts.sources import markdown_table, read_rows
 from wattprint_core import serialization
@@ -55,8 +55,7 @@ class PriorBuild:
 
 def build(data: Path) -> PriorBuild:
     rows = read_rows(data / "cpu/specpower/servers.csv")
-    ratings = ratings_by_key((row["cpu_name"], row["tdp_w"]) for row in rows)
-    ratings |= read_ratings(data / "cpu/tdp/cpu-tdp.csv")
+    ratings = ratings_by_key(rows) | ratings_by_key(read_rows(data / "cpu/tdp/cpu-tdp.csv"))
     usable = specpower.usable_results(rows, ratings)
     results = specpower.by_era(usable)
     predictions = {year: specpower.held_out(year, found) for year, found in results.items()}

@@ -60,7 +60,7 @@ def main() -> None:
         parser.error(f"{min(unknown)} is not one of {', '.join(names)}")
     for name in arguments.names or names:
         if name == kernel_profile.NAME:
-            path = kernel_profile.write_profile(arguments.data, arguments.out, run_json)
+            path = kernel_profile.write_profile(arguments.data, arguments.out)
         else:
             path = arguments.out / f"{name}.toml"
             import_and_build(shipped[name], arguments.data, path)

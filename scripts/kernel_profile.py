@@ -4,17 +4,14 @@ Run alone, it trains on the microbenchmarks and prints the errors on the real pr
 """
 
 import argparse
-import csv
-import io
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import Any
 
 from scripts.programs import run_json
-from scripts.sources import read_rows
+from scripts.sources import csv_text, read_rows
 from wattprint_core.files import write_atomic
 from wattprint_modeller.methods.check_profile import SUFFIX
 from wattprint_models.profiles.registry import KERNELS
@@ -32,8 +29,6 @@ DEFAULT_CLOCKS = ("3505", "975")
 CLOCKS_A_MEAN = 8
 
 Row = Mapping[str, str]
-Command = Callable[..., Any]
-"""A function that runs one of wattprint's programs, and returns its JSON."""
 
 
 def measurements(data: Path) -> list[dict[str, str]]:
@@ -75,29 +70,29 @@ def reference_csv(rows: Sequence[Row]) -> str:
     ) + _csv(means)
 
 
-def write_profile(data: Path, out: Path, run: Command) -> Path:
+def write_profile(data: Path, out: Path) -> Path:
     """Build the profile under `out`, with its reference figures beside it."""
     rows, path = measurements(data), out / KERNELS / f"{NAME}.toml"
     with tempfile.TemporaryDirectory() as folder:
-        bundle = _bundle(rows, Path(folder, "all"), run)
-        run("modeller", "build", bundle, "--method=knn", "--out", path)
+        bundle = _bundle(rows, Path(folder, "all"))
+        run_json("modeller", "build", bundle, "--method=knn", "--out", path)
     write_atomic(path.with_name(NAME + SUFFIX), reference_csv(rows))
     return path
 
 
-def transfer(data: Path, run: Command) -> dict[str, tuple[float, float]]:
+def transfer(data: Path) -> dict[str, tuple[float, float]]:
     """Train on the microbenchmarks, and return its and the mean's errors on the real programs."""
     rows = measurements(data)
     real = [row | {"family": row["benchmark"]} for row in rows if row["suite"] == "real"]
     tests = {"default clocks": list(filter(_at_default, real)), "all clocks": real}
     errors = {}
     with tempfile.TemporaryDirectory() as folder:
-        micro = _bundle([r for r in rows if r["suite"] == "micro"], Path(folder, "micro"), run)
+        micro = _bundle([r for r in rows if r["suite"] == "micro"], Path(folder, "micro"))
         profile = Path(folder, "micro.toml")
-        run("modeller", "build", micro, "--method=knn", "--out", profile, "--max-error=100")
+        run_json("modeller", "build", micro, "--method=knn", "--out", profile, "--max-error=100")
         for name, tested in tests.items():
-            against = _bundle(tested, Path(folder, "real"), run)
-            (checked,) = run("modeller", "check", profile, "--against", against)["profiles"]
+            against = _bundle(tested, Path(folder, "real"))
+            (checked,) = run_json("modeller", "check", profile, "--against", against)["profiles"]
             (model,) = checked["models"]
             errors[name] = model["error"], model["mean_error"]
     return errors
@@ -106,15 +101,15 @@ def transfer(data: Path, run: Command) -> dict[str, tuple[float, float]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder that holds gpu/")
-    for name, (error, mean_error) in transfer(parser.parse_args().data, run_json).items():
+    for name, (error, mean_error) in transfer(parser.parse_args().data).items():
         print(f"{name}: K-NN {error:.1%}, the mean {mean_error:.1%}")
 
 
-def _bundle(rows: Sequence[Row], stem: Path, run: Command) -> Path:
+def _bundle(rows: Sequence[Row], stem: Path) -> Path:
     runs, bundle = stem.with_suffix(".csv"), stem.with_suffix(".json")
     write_atomic(runs, runs_csv(rows))
     about = f"--source={SOURCE}", f"--credit={CREDIT}", f"--covers=gpu={COVERS}"
-    run("collector", "import", runs, f"--machine={NAME}", "--out", bundle, *about)
+    run_json("collector", "import", runs, f"--machine={NAME}", "--out", bundle, *about)
     return bundle
 
 
@@ -135,11 +130,7 @@ def _mean(rows: Sequence[Row]) -> dict[str, str]:
 
 
 def _csv(rows: Sequence[Row]) -> str:
-    text = io.StringIO()
-    writer = csv.DictWriter(text, list(rows[0]), lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue()
+    return csv_text([list(rows[0]), *(list(row.values()) for row in rows)])
 
 
 if __name__ == "__main__":

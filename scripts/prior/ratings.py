@@ -3,9 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
-from scripts.sources import read_rows
 from wattprint_models.catalogue.cpu_names import model_key, names_a_model
 from wattprint_models.catalogue.tables import FORMAT_MAJOR
 
@@ -20,14 +18,11 @@ _HEADER = f"""\
 _BARE_NUMBER = re.compile(r"\d(?!\w* Gen )")
 
 
-def read_ratings(path: Path) -> dict[str, float]:
-    return ratings_by_key((row["cpu_name"], row["tdp_w"]) for row in read_rows(path))
-
-
-def ratings_by_key(named: Iterable[tuple[str, str]]) -> dict[str, float]:
+def ratings_by_key(rows: Iterable[Mapping[str, str]]) -> dict[str, float]:
     """Return watts by key, without names that identify no one model or ratings that disagree."""
     found = defaultdict(list)
-    for name, tdp_w in named:
+    for row in rows:
+        name, tdp_w = row["cpu_name"], row["tdp_w"]
         if tdp_w and names_a_model(name) and not (_BARE_NUMBER.match(name) and "AMD" not in name):
             found[model_key(name)].append(float(tdp_w))
     return {key: max(watts) for key, watts in found.items() if max(watts) < AGREEMENT * min(watts)}

@@ -160,3 +160,23 @@ def test_a_threshold_that_is_no_percentage_names_its_flag(bundle, out, percent):
     result = cli("modeller", "build", bundle(), "--out", out, f"--max-error={percent}")
     assert (result.status, out.exists()) == (2, False)
     assert "--max-error" in result.err
+
+
+@pytest.mark.parametrize("output", [(), ("--json",)])
+@pytest.mark.parametrize("replaced", [True, False])
+def test_build_and_check_warn_once_of_a_simulated_meter(tmp_path, out, replaced, output):
+    path, plan = tmp_path / "runs.bundle", {"sysfs_replaced": replaced}
+    write_bundle(Bundle(Machine("m"), "collected", tuple(synthetic_runs()), plan=plan), path)
+    for command in (("build", path, "--out", out), ("check", out, "--against", path)):
+        result = cli("modeller", *command, *output)
+        warnings = [line for line in result.err.splitlines() if "WATTPRINT_SYSFS" in line]
+        assert (result.status, len(warnings)) == (0, int(replaced))
+        assert all(line.startswith("warning: runs.bundle") for line in warnings)
+
+
+def test_knn_warns_on_standard_error_with_json_too(bundle, out):
+    counts = [{"wall_s": 1.0, "ld_global": 1.0 + n, "add": 9.0} for n in range(5)]
+    runs = [Run(f"w{n}", features, {"gpu": 100.0}) for n, features in enumerate(counts)]
+    result = cli("modeller", "build", bundle(runs=runs), "--out", out, "--method=knn", "--json")
+    assert "no_better_than_mean" in result.json()["warning_codes"]
+    assert all(text in result.err for text in result.json()["warnings"])

@@ -45,7 +45,7 @@ def test_the_curve_has_a_knot_where_the_package_wakes_and_a_sleeping_job_gets_id
 def test_without_idle_runs_the_static_power_does_not_vanish_into_a_knot():
     result = built([run for run in synthetic_runs(cpus=4) if run.workload != "idle"])
     assert power_w(result.profile, 0) == pytest.approx(IDLE_W, rel=0.15)
-    assert codes(result.notes) == ["idle_not_measured"]
+    assert codes(result.notices) == ["idle_not_measured"]
 
 
 def test_the_profile_has_a_model_for_each_set_of_inputs():
@@ -160,8 +160,8 @@ def test_a_domain_that_few_runs_have_is_left_out_with_a_note():
     ]
     result = built(runs)
     assert list(result.profile.domains) == ["package"]
-    assert codes(result.notes) == ["domain_left_out"]
-    assert "dram" in result.notes[0].text
+    assert codes(result.notices) == ["domain_left_out"]
+    assert "dram" in result.notices[0].text
 
 
 def test_too_few_workloads_are_refused_with_the_number_needed():

@@ -75,14 +75,14 @@ def test_counters_that_missed_the_program_give_no_model_and_a_reason():
     result = built(runs)
     assert list(result.fits["package"]) == ["time"]
     assert result.dropped == ()
-    assert codes(result.notes) == ["counters_missed_program"]
+    assert codes(result.notices) == ["counters_missed_program"]
 
 
 def test_a_meter_that_always_reads_zero_gives_no_domain():
     result = built([replace(r, energy_j={**r.energy_j, "dram": 0.0}) for r in synthetic_runs()])
     assert (list(result.fits), result.dropped) == (["package"], ())
-    assert codes(result.notes) == ["domain_reads_zero"]
-    assert "dram" in result.notes[0].text
+    assert codes(result.notices) == ["domain_reads_zero"]
+    assert "dram" in result.notices[0].text
 
 
 def test_short_runs_are_pooled_within_their_workload_and_nothing_is_lost():
@@ -151,7 +151,7 @@ def test_an_error_on_only_some_workloads_is_said_to_be_so():
         else run
         for run in synthetic_runs(counters="a")
     ]
-    [note] = [note.text for note in built(runs).notes if note.code == "workloads_not_scored"]
+    [note] = [n.text for n in built(runs).notices if n.code == "workloads_not_scored"]
     assert "4 of the 6" in note
     assert "ins-cyc" in note
     assert "time" not in note

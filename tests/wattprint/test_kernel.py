@@ -223,6 +223,6 @@ def test_counts_are_columns_of_a_runs_csv():
 @pytest.mark.heavy
 def test_the_shipped_profile_is_what_the_data_gives(tmp_path):
     data = needs.shared("gpu/gpu-ptx").parents[1]
-    path = kernel_profile.write_profile(data, tmp_path, lambda *a: cli(*a, "--json").json())
+    path = kernel_profile.write_profile(data, tmp_path)
     built, shipped = find_kernel_profile(str(path)), find_kernel_profile(TITAN)
     assert replace(built, bundles=()) == replace(shipped, bundles=())

@@ -15,7 +15,6 @@ NEGLIGIBLE_RATE = 0.01
 """The share of a counter's highest rate below which a pair counts only background noise."""
 STANDARD_ERRORS = 2
 """How many standard errors of a gap noise explains."""
-_DOUBT = 0.05
 
 Groups = Sequence[list[int]]
 
@@ -77,7 +76,7 @@ def _median(relative: Floats, weights: Floats, counts: Floats) -> Spread | None:
         return None
     typical = float(relative[order[np.searchsorted(mass, mass[-1] / 2)]])
     freedom = np.sum(counts[order] - 1)
-    return Spread(typical, typical * float(np.sqrt(freedom / chdtri(freedom, _DOUBT))))
+    return Spread(typical, typical * float(np.sqrt(freedom / chdtri(freedom, 0.05))))
 
 
 def _moments(values: Floats, groups: Groups) -> tuple[Floats, Floats, Floats]:

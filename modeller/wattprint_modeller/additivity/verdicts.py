@@ -55,7 +55,8 @@ class Evidence:
     def error_text(self) -> str:
         if self.error is None:
             return "-"
-        return "infinite" if math.isinf(self.error) else f"{round(self.error, 4) + 0:+.2%}"
+        error = round(self.error, 4) + 0  # adding 0 turns −0.0 into 0.0
+        return "infinite" if math.isinf(error) else f"{error:+.2%}"
 
     @property
     def spread_text(self) -> str:

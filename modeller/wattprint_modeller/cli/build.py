@@ -1,5 +1,6 @@
 """`modeller build`: fit a profile to bundles of measured runs, by one of three methods."""
 
+import shlex
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,7 @@ from wattprint_core.errors import InputError
 from wattprint_core.files import refuse_overwrite, write_atomic
 from wattprint_core.notice import warning_fields
 from wattprint_core.parsing.units import parse_percent
+from wattprint_models.profiles.profile import Profile
 from wattprint_models.profiles.registry import install_profile
 from wattprint_report.command import JsonFlag, output_option
 from wattprint_report.terminal import print_json, say, warn
@@ -59,7 +61,8 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Fit a profile to measured runs, and measure its error on workloads that it never saw."""
-    from wattprint_modeller.cli.build_methods import by_default, by_knn, by_thesis
+    from wattprint_modeller.cli.build_output import by_default, by_knn, by_thesis
+    from wattprint_modeller.prepare.load_bundles import load_bundles
     from wattprint_modeller.write_profile import write_profile
 
     _refuse_clashes(bundles, out, report)
@@ -68,27 +71,50 @@ def command(
     name = name and name.strip()
     threshold = None if max_error is None else parse_percent(max_error, "max_error")
     _refuse_unused(method, report, threshold, remove_outliers)
+    # K-NN keeps its bundles apart, since they may be of different GPUs.
+    groups = [[path] for path in bundles] if method is Method.KNN else [bundles]
+    calibrations = [load_bundles(group) for group in groups]
+    bundle_notices = [notice for calibration in calibrations for notice in calibration.notices]
+    for notice in bundle_notices:
+        warn(notice)
     if method is Method.KNN:
-        built = by_knn(bundles, name, threshold)
+        built = by_knn(calibrations, name, threshold)
     elif method is Method.THESIS:
-        built = by_thesis(bundles, name, remove_outliers)
+        built = by_thesis(calibrations[0], name, remove_outliers)
     else:
-        built = by_default(bundles, name, threshold)
+        built = by_default(calibrations[0], name, threshold)
     write_profile(built.profile, out)
     if report and built.page:
         write_atomic(report, built.page())
-    installed = install_profile(out) if install else None
+    installed = str(install_profile(out)) if install else None
     if as_json:
-        data = {**built.data(out, installed), "method": method.value}
+        data = {"profile": str(out), "name": built.profile.name, "installed": installed}
+        data |= {**built.data, "method": method.value}
         if built.page:
-            data["report"] = report and str(report)
-        print_json(data | warning_fields([*built.bundle_notices, *built.notices]))
-        return
-    built.show(out, installed)
+            data["report"] = str(report) if report else None
+        print_json(data | warning_fields([*bundle_notices, *built.notices]))
+    else:
+        built.show()
+        _print_files(built.profile, out, installed, report)
+    if method is Method.KNN or not as_json:
+        for notice in built.notices:
+            warn(notice)
+
+
+def _print_files(profile: Profile, out: Path, installed: str | None, report: Path | None) -> None:
+    say(f"Wrote {out} and {installed}" if installed and profile.is_for_kernels else f"Wrote {out}")
+    if installed and not profile.is_for_kernels:
+        say(f"Installed: estimate --profile {shlex.quote(profile.name)} ...")
     if report:
         say(f"Wrote {report}")
-    for notice in built.notices:
-        warn(notice)
+
+
+def _refuse_clashes(bundles: list[Path], out: Path, report: Path | None) -> None:
+    refuse_overwrite(out, *bundles)
+    if report:
+        refuse_overwrite(report, *bundles)
+        if report.resolve() == out.resolve():
+            raise InputError(f"--out and --report are both {out}. Give the report its own file.")
 
 
 def _refuse_unused(
@@ -103,11 +129,3 @@ def _refuse_unused(
             "--remove-outliers is for --method thesis. The default method always keeps outliers "
             "out of the fit, so drop the option."
         )
-
-
-def _refuse_clashes(bundles: list[Path], out: Path, report: Path | None) -> None:
-    refuse_overwrite(out, *bundles)
-    if report:
-        refuse_overwrite(report, *bundles)
-        if report.resolve() == out.resolve():
-            raise InputError(f"--out and --report are both {out}. Give the report its own file.")

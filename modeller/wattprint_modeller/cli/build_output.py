@@ -1,26 +1,104 @@
-"""The text and the JSON that `modeller build` prints for the default method."""
+"""The text, JSON and page of each method of `modeller build`. Only the chosen one is imported."""
 
-import shlex
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from wattprint_core import serialization
 from wattprint_core.domains import boundary
 from wattprint_core.notice import Notice
 from wattprint_modeller.prepare.implausible_runs import Exclusion
+from wattprint_modeller.prepare.load_bundles import Calibration
 from wattprint_modeller.report.figures import bounds, factor_bounds, remark
 from wattprint_modeller.validate.results import Baselines, Build
-from wattprint_models.profiles.profile import ROUGH_ERROR
+from wattprint_models.profiles.profile import ROUGH_ERROR, Profile
 from wattprint_report.terminal import note, print_table, say, warn
 from wattprint_report.units import percent
 
 
-def build_json(built: Build, out: Path, installed: Path | None) -> dict[str, Any]:
+@dataclass(frozen=True)
+class BuildOutput:
+    """A built profile, with its warnings, its JSON and the functions for its text and its page."""
+
+    profile: Profile
+    notices: Sequence[Notice]
+    data: dict[str, Any]
+    show: Callable[[], None]
+    page: Callable[[], str] | None = None
+
+
+def by_default(calibration: Calibration, name: str | None, max_error: float | None) -> BuildOutput:
+    from wattprint_modeller.build_profile import build
+    from wattprint_modeller.diagnostics.findings import review
+    from wattprint_modeller.ops.build_hooks import add_ops_hint, for_profile
+
+    built = build(for_profile(calibration), name=name, max_error=max_error)
+    built = add_ops_hint(built, calibration)
+    reviewed = review(calibration, built)
+
+    def page() -> str:
+        from wattprint_modeller.report.page import build_report
+
+        return build_report(calibration, built, reviewed)
+
+    notices = [finding.notice for finding in reviewed.findings]
+    data = _json(built) | {"diagnostics": serialization.dump(reviewed.diagnoses, keep_none=True)}
+    return BuildOutput(built.profile, notices, data, lambda: _print(built), page)
+
+
+def by_thesis(calibration: Calibration, name: str | None, remove_outliers: bool) -> BuildOutput:
+    from wattprint_modeller.methods.thesis import build_thesis
+    from wattprint_modeller.report.thesis_tables import coefficient_table, fit_json, split_table
+
+    thesis = build_thesis(calibration, name=name, remove_outliers=remove_outliers)
+
+    def show() -> None:
+        _list_exclusions("Removed before the split", thesis.removed)
+        say(f"{thesis.profile.name}: its error on unseen workloads is unknown\n", style="bold")
+        print_table(*coefficient_table(thesis))
+        say("\nRaw counts go into the rows in joules. On a random split of the runs:\n")
+        print_table(*split_table(thesis))
+        say()
+
+    def page() -> str:
+        from wattprint_modeller.report.thesis import thesis_report
+
+        return thesis_report(calibration, thesis)
+
+    domains = {domain: fit_json(fit) for domain, fit in thesis.fits.items()}
+    data = {"domains": domains, "dropped": _exclusions_json(thesis.removed)}
+    return BuildOutput(thesis.profile, thesis.notices, data, show, page)
+
+
+def by_knn(gpus: Sequence[Calibration], name: str | None, max_error: float | None) -> BuildOutput:
+    from wattprint_modeller.methods.knn.build_profile import build
+
+    built = build(gpus, name=name, max_error=max_error)
+    model, knn, best = built.model, built.model.model, built.model.model.members[0]
+
+    def show() -> None:
+        errors = f"{model.held_out_error:.1%}, against {model.mean_error:.1%} for the mean"
+        features = ", ".join(best.features) or "nothing"
+        covered = f"which held {built.coverage:.0%} of runs"
+        say(f"{built.profile.name}: held-out error {errors}", style="bold")
+        say(f"workloads: {model.workloads}, on {', '.join(knn.devices)}")
+        say(f"K-NN models averaged: {len(knn.members)}")
+        say(f"the best: k = {best.k}, blend {best.blend:g}, on {features}")
+        say(f"90% interval: ÷× {model.interval_factor:.2f}, {covered}")
+
+    figures = ("workloads", "held_out_error", "mean_error", "interval_factor")
+    data = {
+        **{figure: getattr(model, figure) for figure in figures},
+        "coverage": built.coverage,
+        "members": serialization.dump(knn.members),
+        "features": knn.features,
+        "devices": list(knn.devices),
+    }
+    return BuildOutput(built.profile, built.notices, data, show)
+
+
+def _json(built: Build) -> dict[str, Any]:
     return {
-        "profile": str(out),
-        "name": built.profile.name,
-        "installed": installed and str(installed),
         "boundary": boundary(built.fits),
         "domains": {
             domain: {
@@ -43,20 +121,20 @@ def build_json(built: Build, out: Path, installed: Path | None) -> dict[str, Any
             for name, total in built.totals.items()
         },
         "baselines": serialization.dump(built.baselines, keep_none=True),
-        "dropped": [exclusion_json(exclusion) for exclusion in built.dropped],
-        "outliers": [exclusion_json(exclusion) for exclusion in built.outliers],
+        "dropped": _exclusions_json(built.dropped),
+        "outliers": _exclusions_json(built.outliers),
         "left_out": built.left_out,
         "untested": list(built.profile.untested),
-        "notes": [notice.text for notice in built.notes],
+        "notes": [notice.text for notice in built.notices],
     }
 
 
-def print_build(built: Build, out: Path, installed: Path | None) -> None:
-    list_exclusions("Impossible, so neither fitted nor scored", built.dropped)
-    list_exclusions("Outliers, scored but not fitted", built.outliers)
+def _print(built: Build) -> None:
+    _list_exclusions("Impossible, so neither fitted nor scored", built.dropped)
+    _list_exclusions("Outliers, scored but not fitted", built.outliers)
     for name, reason in built.left_out.items():
         warn(Notice("feature_left_out", f"Left out {name}: {reason}"))
-    for notice in built.notes:
+    for notice in built.notices:
         note(notice.text)
     say(_verdict(built), style="bold")
     say()
@@ -70,9 +148,6 @@ def print_build(built: Build, out: Path, installed: Path | None) -> None:
             say(f"{domain} {best}: the fit gave no weight to {', '.join(unused)}")
     if untested := built.profile.untested:
         say(f"Additivity untested: {', '.join(untested)}")
-    say(f"Wrote {out}")
-    if installed:
-        say(f"Installed: estimate --profile {shlex.quote(built.profile.name)} ...")
 
 
 def _verdict(built: Build) -> str:
@@ -105,7 +180,7 @@ def _baseline_rows(baselines: Baselines) -> Iterator[tuple[str, ...]]:
             yield "", name, percent(error), "", "baseline"
 
 
-def list_exclusions(title: str, exclusions: Sequence[Exclusion]) -> None:
+def _list_exclusions(title: str, exclusions: Sequence[Exclusion]) -> None:
     if exclusions:
         note(f"{title} ({len(exclusions):,}):")
     for exclusion in exclusions:
@@ -113,10 +188,8 @@ def list_exclusions(title: str, exclusions: Sequence[Exclusion]) -> None:
         note(f"  run {exclusion.number} ({exclusion.run.workload}{domain}): {exclusion.reason}")
 
 
-def exclusion_json(exclusion: Exclusion) -> dict[str, Any]:
-    return {
-        "run": exclusion.number,
-        "workload": exclusion.run.workload,
-        "domain": exclusion.domain,
-        "reason": exclusion.reason,
-    }
+def _exclusions_json(exclusions: Sequence[Exclusion]) -> list[dict[str, Any]]:
+    return [
+        {"run": e.number, "workload": e.run.workload, "domain": e.domain, "reason": e.reason}
+        for e in exclusions
+    ]

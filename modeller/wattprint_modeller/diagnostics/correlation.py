@@ -92,11 +92,7 @@ def _strength(item: FeatureCorrelation) -> list[float]:
 def spearman(x: Floats, y: Floats) -> float | None:
     both = np.isfinite(x) & np.isfinite(y)
     x, y = x[both], y[both]
-    if len(x) < MIN_RUNS or _constant(x) or _constant(y):
+    # Values that differ only in their last bits are constant, though ranks would make much of it.
+    if len(x) < MIN_RUNS or any(np.ptp(values) <= 1e-12 * values.max() for values in (x, y)):
         return None
     return float(stats.spearmanr(x, y).statistic)
-
-
-def _constant(values: Floats) -> bool:
-    """Tell whether values differ only in their last bits, of which ranks would make much."""
-    return bool(np.ptp(values) <= 1e-12 * values.max())

@@ -18,6 +18,7 @@ class FitDiagnosis:
     coefficients: tuple[terms.Coefficient, ...]
     parts: tuple[terms.FeatureShare, ...]
     condition_number: float
+    """The condition number of the terms, scaled so that their units do not count."""
     heteroscedasticity: residuals.Heteroscedasticity | None
     normality: residuals.Normality | None
     influence: residuals.Influence | None
@@ -37,7 +38,7 @@ def diagnose(fit: Fit) -> FitDiagnosis:
         return FitDiagnosis(
             coefficients=terms.coefficients(sample, covariances),
             parts=terms.parts(sample, covariances),
-            condition_number=terms.condition_number(sample),
+            condition_number=float(np.fmin(sample.regress().condition_number, terms.LIMIT)),
             heteroscedasticity=residuals.heteroscedasticity(sample),
             normality=residuals.normality(sample),
             influence=residuals.influence(sample),

@@ -42,15 +42,8 @@ class Finding:
         return Finding(replace(self.problem, text=f"{domain}: {self.problem.text}"), self.advice)
 
     @property
-    def check(self) -> str:
-        return self.problem.code
-
-    @property
     def notice(self) -> Notice:
-        return replace(self.problem, text=str(self))
-
-    def __str__(self) -> str:
-        return f"{self.problem.text} {self.advice}"
+        return replace(self.problem, text=f"{self.problem.text} {self.advice}")
 
 
 def check_fit(fit: Fit, diagnosis: FitDiagnosis) -> list[Finding]:
@@ -63,7 +56,7 @@ def check_fit(fit: Fit, diagnosis: FitDiagnosis) -> list[Finding]:
     return [*_held_out(fit), *_terms(diagnosis), *_scatter(diagnosis), *_stability(diagnosis)]
 
 
-def check_meter(domain: str, additivity: Additivity) -> Iterator[Finding]:
+def _check_meter(domain: str, additivity: Additivity) -> Iterator[Finding]:
     """Yield a finding if the domain's own readings fail the additivity test."""
     for item in additivity.evidence:
         if item.name == f"{domain}_j" and (failure := item.failure(TOLERANCE)):
@@ -104,9 +97,8 @@ def _terms(diagnosis: FitDiagnosis) -> Iterator[Finding]:
             advice = "Recalibrate with idle, light and full load."
         yield Finding(Notice("features_collinear", problem), advice)
     elif loose and loose.margin and loose.margin > MAX_MARGIN:
-        span = (
-            f"{max(loose.share - loose.margin, 0):.0%} to {min(loose.share + loose.margin, 1):.0%}"
-        )
+        low, high = max(loose.share - loose.margin, 0), min(loose.share + loose.margin, 1)
+        span = f"{low:.0%} to {high:.0%}"
         problem = f"The part of {loose.feature} in the energy is uncertain: anywhere from {span}."
         advice = f"Recalibrate with idle runs, and more programs that differ in {loose.feature}."
         if loose.feature == "wall_s":
@@ -185,6 +177,6 @@ def review(calibration: Calibration, built: Build) -> Review:
     for domain in boundary(built.fits):
         best = built.best_model(domain)
         found = check_fit(built.fits[domain][best], diagnoses[domain][best])
-        found += check_meter(domain, additivity)
+        found += _check_meter(domain, additivity)
         findings += [finding.about(domain) for finding in found]
     return Review(diagnoses, additivity, tuple(findings))

@@ -43,7 +43,7 @@ class RegressionSample:
         nothing = np.zeros_like(sums[:1])
         before = np.concatenate([nothing, sums.cumsum(axis=0)])
         after = np.concatenate([sums[::-1].cumsum(axis=0)[-2::-1], nothing, nothing])
-        grams = before + after[: len(before)]
+        grams = before + after
         *refits, with_all = non_negative(grams[:, :-1, :-1], grams[:, :-1, -1])
         return {int(i): refits[i] - with_all for i in np.unique(self.data.groups[~self.data.idle])}
 

@@ -97,11 +97,6 @@ def parts(sample: RegressionSample, covariances: list[Floats]) -> tuple[FeatureS
     return tuple(found)
 
 
-def condition_number(sample: RegressionSample) -> float:
-    """Return the condition number of the terms, scaled so that their units do not count."""
-    return float(np.fmin(sample.regress().condition_number, LIMIT))
-
-
 def _deviation(combination: Floats, covariances: list[Floats]) -> float | None:
     variances = [abs(float(combination @ covariance @ combination)) for covariance in covariances]
     return math.sqrt(max(variances)) if variances else None

@@ -58,9 +58,10 @@ def model_specs(data: Dataset, left_out: Collection[str]) -> list[ModelSpec]:
         specs.append(ModelSpec("basic", (*time, *basic)))
     if time == TIME and basic:
         specs.append(ModelSpec("ins-cyc-wall", ("wall_s", *basic)))
-    specs += [
-        ModelSpec(name, names) for name, names in (("time", time), ("ins-cyc", basic)) if names
-    ]
+    if time:
+        specs.append(ModelSpec("time", time))
+    if basic:
+        specs.append(ModelSpec("ins-cyc", basic))
     if enough(CONDITIONS):
         plain = [spec for spec in specs if not spec.candidates]  # for jobs of unknown frequency
         specs = [spec for spec in specs if spec.candidates]
@@ -112,9 +113,7 @@ def _knots(feature: str, spec: ModelSpec, data: Dataset) -> list[float]:
     if feature == "cpu_s":
         caps = [2.0**power for power in range(13)]
     elif feature in spec.candidates or (feature == "cycles" and "cpu_s" not in spec.features):
-        caps = [
-            float(f"{cap:.2g}") for cap in _quantiles(rate, data.workload_weights, _KNOT_QUANTILES)
-        ]
+        caps = [float(f"{cap:.2g}") for cap in _knot_quantiles(rate, data.workload_weights)]
     else:
         return []
     low, high = rate.min(), np.quantile(rate, 0.99)
@@ -124,10 +123,10 @@ def _knots(feature: str, spec: ModelSpec, data: Dataset) -> list[float]:
     return sorted({cap for cap in caps if 1.2 * low < cap < high / 1.05})
 
 
-def _quantiles(values: Floats, weights: Floats, shares: Sequence[float]) -> Floats:
+def _knot_quantiles(values: Floats, weights: Floats) -> Floats:
     order = np.argsort(values, kind="stable")
     below = np.cumsum(weights[order])
-    places = np.searchsorted(below, np.array(shares) * below[-1] * (1 - 1e-9))
+    places = np.searchsorted(below, np.array(_KNOT_QUANTILES) * below[-1] * (1 - 1e-9))
     return np.asarray(values[order][places])
 
 

@@ -10,7 +10,7 @@ from wattprint_core.option_names import option
 from wattprint_core.run import Run
 from wattprint_modeller.methods.knn.score import check_kernels
 from wattprint_modeller.prepare.load_bundles import Calibration, machine_difference
-from wattprint_modeller.validate.gate import Verdict, check, check_domains, sparing_rough
+from wattprint_modeller.validate.gate import Verdict, check, check_domains, exempt_rough
 from wattprint_models.profiles.profile import Profile, read_profile
 from wattprint_models.profiles.registry import KERNELS, all_paths, lookup_key, shipped_folder
 from wattprint_models.profiles.summary import total_errors
@@ -32,7 +32,7 @@ def check_profile(
         return [check_kernels(profile, runs, (against or profile).machine.name, max_error)]
     verdicts = check(profile, runs, max_error)
     if against:
-        return sparing_rough(verdicts)
+        return exempt_rough(verdicts)
     return verdicts + check_domains(profile, runs) if max_error is None else verdicts
 
 

@@ -80,8 +80,8 @@ class ThesisFit:
     spearman: Mapping[str, float | None]
     """The rank correlation of each feature with the energy, over all runs."""
     training_runs: int
-    validation: SplitScore
-    test: SplitScore
+    scores: Mapping[str, SplitScore]
+    """The scores of the "validation" and the "test" rows."""
 
 
 @dataclass(frozen=True)
@@ -162,13 +162,16 @@ def _fit(table: Floats) -> ThesisFit:
     lowest, span = scaler.data_min_, scaler.data_range_
     slopes = params[1:] * span[-1] / span[:-1]
     intercept_j = lowest[-1] + params[0] * span[-1] - slopes @ lowest[:-1]
+    scores = {
+        name: SplitScore(rows[:, -1], intercept_j + rows[:, :-1] @ slopes)
+        for name, rows in (("validation", validation), ("test", test))
+    }
     return ThesisFit(
         scaled=Coefficients(*params.tolist()),
         joules=Coefficients(float(intercept_j), *slopes.tolist()),
         spearman={name: spearman(table[:, i], table[:, -1]) for i, name in enumerate(FEATURES)},
         training_runs=len(training),
-        validation=SplitScore(validation[:, -1], intercept_j + validation[:, :-1] @ slopes),
-        test=SplitScore(test[:, -1], intercept_j + test[:, :-1] @ slopes),
+        scores=scores,
     )
 
 
@@ -176,7 +179,7 @@ def _profile(calibration: Calibration, name: str, fits: Mapping[str, ThesisFit])
     """Make the profile. It names no CPU, so it is never chosen in place of a validated one."""
     domains = {}
     for domain, fit in fits.items():
-        figures = (*astuple(fit.joules), fit.test.error)
+        figures = (*astuple(fit.joules), fit.scores["test"].error)
         model = ThesisModel(*(rounded(value, 8) for value in figures))
         domains[domain] = Domain({"thesis": model}, calibration.sensors.covers.get(domain))
     return Profile(

@@ -36,9 +36,9 @@ def for_profile(calibration: Calibration) -> Calibration:
 def add_ops_hint(built: Build, calibration: Calibration) -> Build:
     if not any(map(is_chain, calibration.runs)):
         return built
-    note = Notice(
+    hint = Notice(
         "error_is_of_operations",
         "The graph model's error is on operations that it never saw, not on whole networks.\n"
         "`modeller ops BUNDLE` gives each operation's own joules, with standard errors.",
     )
-    return replace(built, notes=(*built.notes, note))
+    return replace(built, notices=(*built.notices, hint))

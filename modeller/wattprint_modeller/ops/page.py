@@ -1,28 +1,20 @@
 """The page of `modeller ops --report`: each operation's joules, and the line that gave them."""
 
+import math
 from collections.abc import Sequence
-from itertools import cycle, groupby
+from itertools import groupby
 
 from wattprint_modeller.ops import figures
 from wattprint_modeller.ops.slopes import Slope, Slopes
 from wattprint_modeller.ops.tiling import SizeScan
 from wattprint_report.charts import Axis, Colour, Series, xy_chart
-from wattprint_report.page import (
-    Block,
-    Callout,
-    Chart,
-    Section,
-    SideBySide,
-    Table,
-    Text,
-    render_page,
-)
+from wattprint_report.page import Callout, Chart, Section, SideBySide, Table, Text, render_page
 
 _COLOURS: tuple[Colour, ...] = ("blue", "orange", "green", "purple", "grey")
 
 
 def ops_page(machine: str, slopes: Slopes, scans: Sequence[SizeScan]) -> str:
-    tables: list[Block] = [
+    tables = [
         Table(figures.HEADERS, [figures.cells(slope) for slope in members], runtime)
         for runtime, members in groupby(slopes.operations, key=lambda slope: slope.runtime)
     ]
@@ -30,13 +22,14 @@ def ops_page(machine: str, slopes: Slopes, scans: Sequence[SizeScan]) -> str:
         _lines(list(members))
         for _, members in groupby(slopes.operations, key=lambda s: (s.runtime, s.operation))
     ]
-    blocks: list[Block] = [
-        *(Callout("Warning", notice.text) for notice in slopes.notices),
+    warnings = [Callout("Warning", notice.text) for notice in slopes.notices]
+    sections = [
         Section("Sweeps", [SideBySide(list(map(_scan_chart, scans)))] if scans else []),
         Section("Joules per operation", [*tables, Text(figures.LEGEND, muted=True)]),
         Section("Energy against length", [SideBySide(lines)]),
     ]
-    return render_page(f"Energy per operation on {machine}", blocks, subtitle=figures.basis(slopes))
+    title = f"Energy per operation on {machine}"
+    return render_page(title, [*warnings, *sections], subtitle=figures.basis(slopes))
 
 
 def _scan_chart(scan: SizeScan) -> Chart:
@@ -54,9 +47,9 @@ def _scan_chart(scan: SizeScan) -> Chart:
 
 
 def _lines(slopes: Sequence[Slope]) -> Chart:
-    shown = slopes[:: -(-len(slopes) // len(_COLOURS))]
+    shown = slopes[:: math.ceil(len(slopes) / len(_COLOURS))]
     series = []
-    for slope, colour in zip(shown, cycle(_COLOURS)):
+    for slope, colour in zip(shown, _COLOURS, strict=False):
         ends = (0, max(slope.nodes))
         line_j = [slope.intercept_j + slope.with_idle.energy_j * nodes for nodes in ends]
         series += [

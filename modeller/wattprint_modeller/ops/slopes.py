@@ -21,8 +21,7 @@ from wattprint_modeller.validate.held_out import CONFIDENCE
 
 MIN_LENGTHS = 3
 """The fewest lengths of chain. With two, nothing would show that the energy is not a line."""
-_CHAIN = (SIZE, NODES, PASSES)
-_LOOSE = 0.1
+_MAX_RELATIVE_ERROR = 0.1
 
 
 @dataclass(frozen=True)
@@ -81,7 +80,7 @@ class _IdleBaseline:
 
 def is_chain(run: Run) -> bool:
     """Tell whether a run is a chain: one operation, repeated a known number of times."""
-    counted = all(run.conditions.get(name, 0) >= 1 for name in _CHAIN)
+    counted = all(run.conditions.get(name, 0) >= 1 for name in (SIZE, NODES, PASSES))
     return counted and OPERATION in run.tags and bool(run.features.get("wall_s"))
 
 
@@ -102,19 +101,15 @@ def fit_slopes(runs: Sequence[Run], domain: str | None = None) -> Slopes:
         key = run.tags.get(RUNTIME, ""), run.tags[OPERATION], int(run.conditions[SIZE])
         series[key].append(run)
     idle = _idle(complete, domains)
-    slopes = [
-        _slope(key, series[key], domains, idle)
-        for key in sorted(series)
-        if _lengths(series[key]) >= MIN_LENGTHS
-    ]
+    short = [key for key in sorted(series) if _lengths(series[key]) < MIN_LENGTHS]
+    slopes = [_slope(key, series[key], domains, idle) for key in sorted(series.keys() - short)]
     if not slopes:
         raise InputError(
             f"No operation was measured at {MIN_LENGTHS} lengths of chain, which a slope takes. "
             "Calibrate for longer: `collector calibrate --ops --after BUNDLE --minutes N`."
         )
     slopes.sort(key=lambda slope: (slope.runtime, not slope.macs))
-    short = [f"{key[1]} {key[2]}" for key in sorted(series) if _lengths(series[key]) < MIN_LENGTHS]
-    notices = list(_notices(slopes, short))
+    notices = list(_notices(slopes, [f"{operation} {size}" for _, operation, size in short]))
     if lacking := len(chains) - sum(map(len, series.values())):
         text = f"{lacking} runs lack part of {' + '.join(domains)}, and are left out."
         notices.append(Notice("readings_missing", text))
@@ -143,10 +138,7 @@ def _idle(runs: Sequence[Run], domains: Sequence[str]) -> _IdleBaseline | None:
 
 
 def _slope(
-    key: tuple[str, str, int],
-    runs: Sequence[Run],
-    domains: Sequence[str],
-    idle: _IdleBaseline | None,
+    key: tuple[str, str, int], runs: list[Run], domains: Sequence[str], idle: _IdleBaseline | None
 ) -> Slope:
     quiet = [run for run in runs if FLAG not in run.tags]
     flagged = _lengths(quiet) < MIN_LENGTHS
@@ -191,8 +183,8 @@ def _notices(slopes: Sequence[Slope], short: Sequence[str]) -> Iterator[Notice]:
     if short:
         text = f"Fewer than {MIN_LENGTHS} lengths of chain, so no slope: {_listed(short)}."
         yield Notice("slope_missing", f"{text} {more}")
-    if loose := [slope.label for slope in slopes if slope.with_idle.relative_error > _LOOSE]:
-        text = f"A standard error above {_LOOSE:.0%}: {_listed(loose)}."
+    if loose := [s.label for s in slopes if s.with_idle.relative_error > _MAX_RELATIVE_ERROR]:
+        text = f"A standard error above {_MAX_RELATIVE_ERROR:.0%}: {_listed(loose)}."
         yield Notice("slope_uncertain", f"{text} {more}")
     if flagged := [slope.label for slope in slopes if slope.flagged]:
         text = f"Fitted to runs that were disturbed or shared the GPU: {_listed(flagged)}."

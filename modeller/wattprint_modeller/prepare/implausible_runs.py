@@ -21,10 +21,10 @@ MAX_VOLTAGE_V = 10_000
 MIN_CLOCK_HZ = 10e6
 """The fewest cycles in a CPU second. With fewer, the counters missed the program."""
 _MIN_CPU_S = 0.1
-INCOMPLETE_FACTOR = 3
+UNFINISHED_RATIO = 3
 """A ratio of energies that is more than clocks, batching or tiling make of the same work."""
-WITNESSES = 3
-"""How many runs must disagree with one, so that a stray high reading condemns no other run."""
+MIN_DISAGREEING = 3
+"""How many runs must disagree with one, so that one stray high reading drops no other run."""
 
 
 @dataclass(frozen=True)
@@ -47,10 +47,6 @@ class Cleaned:
     dropped: tuple[Exclusion, ...]
     notices: tuple[Notice, ...]
 
-    @property
-    def notes(self) -> tuple[str, ...]:
-        return tuple(notice.text for notice in self.notices)
-
 
 def clean(runs: Sequence[Run], machine: Machine) -> Cleaned:
     """Drop what is impossible, and no more: a run with one bad reading keeps the others.
@@ -63,7 +59,8 @@ def clean(runs: Sequence[Run], machine: Machine) -> Cleaned:
     if fault := _counter_fault([run for _, run in numbered]):
         notices.append(fault)
         numbered = [(number, _time_only(run)) for number, run in numbered]
-    silent = _silent_domains(runs)
+    domains = {name for run in runs for name in run.energy_j}
+    silent = {name for name in domains if not any(run.energy_j.get(name) for run in runs)}
     notices += [
         Notice("domain_reads_zero", f"Every {name} reading is 0 J, so {name} has no model.")
         for name in sorted(silent)
@@ -82,11 +79,6 @@ def clean(runs: Sequence[Run], machine: Machine) -> Cleaned:
     dropped += [Exclusion(n, run, cut_short[n]) for n, run in kept if n in cut_short]
     kept = [(number, run) for number, run in kept if number not in cut_short]
     return Cleaned(tuple(kept), tuple(dropped), tuple(notices))
-
-
-def _silent_domains(runs: Sequence[Run]) -> set[str]:
-    named = {name for run in runs for name in run.energy_j}
-    return {name for name in named if not any(run.energy_j.get(name) for run in runs)}
 
 
 def _bad_reading(run: Run, domain: str) -> str | None:
@@ -154,29 +146,22 @@ def _incomplete_runs(runs: Sequence[Numbered]) -> dict[int, str]:
     A counter stops when its program does. A graph's features are counted beforehand, so a run that
     failed still claims all of its work. It shows when runs of no more work took far more energy.
     """
-    alike: defaultdict[Hashable, list[Numbered]] = defaultdict(list)
+    alike: defaultdict[tuple[tuple[str, ...], Hashable], list[Numbered]] = defaultdict(list)
     for number, run in runs:
         if "macs" in run.features and run.energy_j:
-            setting = run.tags.get(PRECISION), run.tags.get(RUNTIME)
-            key = run.workload, setting, _graph_counts(run), boundary(run.energy_j)
-            alike[key].append((number, run))
+            names = tuple(name for name in GRAPH_COUNTS if name in run.features)
+            setting = run.tags.get(PRECISION), run.tags.get(RUNTIME), boundary(run.energy_j)
+            alike[names, (run.workload, *setting)].append((number, run))
     reasons = {}
-    for members in alike.values():
-        counts = np.array(
-            [[run.features[name] for name in _graph_counts(run)] for _, run in members]
-        )
+    for (names, _), members in alike.items():
+        counts = np.array([[run.features[name] for name in names] for _, run in members])
         energy_j = np.array([total_j(run) for _, run in members])
         for (number, _), run_counts, run_j in zip(members, counts, energy_j, strict=True):
-            higher_j = energy_j[
-                (counts <= run_counts).all(axis=1) & (energy_j > INCOMPLETE_FACTOR * run_j)
-            ]
-            if len(higher_j) >= WITNESSES:
+            no_more_work = (counts <= run_counts).all(axis=1)
+            higher_j = energy_j[no_more_work & (energy_j > UNFINISHED_RATIO * run_j)]
+            if len(higher_j) >= MIN_DISAGREEING:
                 reasons[number] = (
                     f"{run_j:.3g} J, where {len(higher_j)} runs with no more work took "
                     f"{higher_j.min():.3g} to {higher_j.max():.3g} J: it cannot have finished"
                 )
     return reasons
-
-
-def _graph_counts(run: Run) -> tuple[str, ...]:
-    return tuple(name for name in GRAPH_COUNTS if name in run.features)

@@ -32,10 +32,6 @@ class Calibration:
     notices: tuple[Notice, ...] = ()
     """Warnings about the bundles, which put every figure that comes from them in doubt."""
 
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        return tuple(notice.text for notice in self.notices)
-
 
 def load_bundles(paths: Sequence[Path]) -> Calibration:
     """Merge bundles of one machine. A bundle that is given twice counts once."""
@@ -133,7 +129,8 @@ def distinct_text(texts: Iterable[str | None], between: str = "; ") -> str | Non
 
 def _merged_runs(bundles: Sequence[Bundle]) -> tuple[Run, ...]:
     """Join the runs. A variant that two calibrations sized differently is named with its steps."""
-    plans = [_steps(bundle) for bundle in bundles]
+    stated = [bundle.plan.get(_PLAN_STEPS) for bundle in bundles]
+    plans = [steps if isinstance(steps, Mapping) else {} for steps in stated]
     runs: list[Run] = []
     for bundle, steps in zip(bundles, plans, strict=True):
         names = {
@@ -143,11 +140,6 @@ def _merged_runs(bundles: Sequence[Bundle]) -> tuple[Run, ...]:
         }
         runs += [_renamed(run, names) for run in bundle.runs]
     return tuple(runs)
-
-
-def _steps(bundle: Bundle) -> Mapping[str, object]:
-    steps = bundle.plan.get(_PLAN_STEPS)
-    return steps if isinstance(steps, Mapping) else {}
 
 
 def _renamed(run: Run, names: Mapping[str, str]) -> Run:

@@ -1,40 +1,16 @@
-"""The report's sections on the runs themselves: ranking, additivity, exclusions and source."""
+"""The report's sections on the runs themselves: ranking, additivity and exclusions."""
 
 from collections.abc import Sequence
 
-from wattprint_core.run import FIRST, IDLE
 from wattprint_modeller.additivity.verdicts import LOOSER_TOLERANCES, TOLERANCE, Additivity, Verdict
 from wattprint_modeller.diagnostics.correlation import rank, rho_text
 from wattprint_modeller.prepare.implausible_runs import Exclusion
 from wattprint_modeller.prepare.load_bundles import Calibration
 from wattprint_models.profiles.profile import Profile
-from wattprint_report.page import (
-    Block,
-    Callout,
-    Cell,
-    Details,
-    Section,
-    SideBySide,
-    Table,
-    Text,
-    Tone,
-)
+from wattprint_report.page import Block, Cell, Details, Section, SideBySide, Table, Text, Tone
 
 _OPEN_ROWS = 12
 _TONES: dict[Verdict, Tone] = {"passes": "good", "fails": "bad", "untested": "plain"}
-
-
-def subtitle(calibration: Calibration) -> str:
-    workloads = len({run.workload for run in calibration.runs if FIRST not in run.tags} - {IDLE})
-    facts = [calibration.machine.cpu_model, f"{len(calibration.runs):,} runs"]
-    if workloads > 1:
-        facts.append(f"{workloads:,} workloads")
-    return " · ".join(filter(None, facts))
-
-
-def caveats(calibration: Calibration) -> list[Block]:
-    """Return the warnings that put every figure in doubt, and so come before them."""
-    return [Callout("Warning", notice.text) for notice in calibration.notices]
 
 
 def ranking(calibration: Calibration, profile: Profile) -> list[Block]:
@@ -105,21 +81,6 @@ def exclusions(title: str, runs: Sequence[Exclusion]) -> list[Block]:
     rows = [[str(e.number), e.run.workload, e.domain or "all", e.reason] for e in runs]
     table = Table(("Run", "Workload", "Domain", "Reason"), rows)
     return [Details(f"{title} ({len(rows):,})", [table])] if rows else []
-
-
-def source(calibration: Calibration) -> list[Block]:
-    sensors = calibration.sensors
-    facts = [
-        ("Source", calibration.source),
-        ("Credit", calibration.credit),
-        ("Meter", sensors.meter),
-        ("Counters", ", ".join(filter(None, (sensors.counters, sensors.counting)))),
-        *(
-            ("Bundle", f"{b.runs:,} runs, {b.origin}. SHA-256 {b.sha256}, signed by {b.signer}")
-            for b in calibration.bundles
-        ),
-    ]
-    return [Text(f"{name}: {text}", muted=True) for name, text in facts if text]
 
 
 def _folded(

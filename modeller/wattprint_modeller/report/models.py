@@ -1,7 +1,5 @@
 """The report's section on each model's coefficients and diagnostics."""
 
-from collections.abc import Iterator
-
 from wattprint_modeller.diagnostics.diagnosis import Diagnoses, FitDiagnosis
 from wattprint_modeller.diagnostics.findings import check_fit
 from wattprint_modeller.validate.results import Build, Fit
@@ -52,32 +50,34 @@ def _model(fit: Fit, diagnosis: FitDiagnosis, untested: frozenset[str]) -> list[
     return [
         Table(("Feature", "Part of the energy", "90% margin", "VIF"), parts, marked),
         Table(("Term", "Coefficient", "Std. error", "VIF"), terms),
-        Table(("Check", "Result"), list(_checks(diagnosis))),
+        Table(("Check", "Result"), list(_checks(diagnosis).items())),
         *(Callout(found.problem.text, found.advice) for found in check_fit(fit, diagnosis)),
     ]
 
 
-def _checks(diagnosis: FitDiagnosis) -> Iterator[tuple[str, str]]:
-    spread, shape = diagnosis.heteroscedasticity, diagnosis.normality
-    influence, drift = diagnosis.influence, diagnosis.drift
-    results = {
-        "Collinearity": f"Condition number {_large(diagnosis.condition_number)}",
-        "Even scatter": spread
-        and f"Small runs are off by {percent(spread.small_runs_error)} and large ones by "
-        f"{percent(spread.large_runs_error)} (Breusch–Pagan {_p(spread.p_value)})",
-        "Normality": shape
-        and f"Skew {shape.skew:.1f}, kurtosis {shape.kurtosis:.1f} "
-        f"(Jarque–Bera {_p(shape.p_value)})",
-        "Influence": influence
-        and f"Leaving out {influence.workload} moves the other estimates most, by "
-        f"{percent(influence.shift)}. The largest Cook's distance is "
-        f"{significant(influence.cooks_distance, 2)}",
-        "Drift": f"The same work took {drift.change:+.1%} by the end ({_p(drift.p_value)})"
-        if drift
-        else "Not tested: that takes repeated runs with their started_s",
-    }
-    for name, result in results.items():
-        yield name, result or "Not tested: there are too few runs, or they do not vary"
+def _checks(diagnosis: FitDiagnosis) -> dict[str, str]:
+    results = {"Collinearity": f"Condition number {_large(diagnosis.condition_number)}"}
+    for name in ("Even scatter", "Normality", "Influence"):
+        results[name] = "Not tested: there are too few runs, or they do not vary"
+    results["Drift"] = "Not tested: that takes repeated runs with their started_s"
+    if spread := diagnosis.heteroscedasticity:
+        results["Even scatter"] = (
+            f"Small runs are off by {percent(spread.small_runs_error)} and large ones by "
+            f"{percent(spread.large_runs_error)} (Breusch–Pagan {_p(spread.p_value)})"
+        )
+    if shape := diagnosis.normality:
+        moments = f"Skew {shape.skew:.1f}, kurtosis {shape.kurtosis:.1f}"
+        results["Normality"] = f"{moments} (Jarque–Bera {_p(shape.p_value)})"
+    if influence := diagnosis.influence:
+        results["Influence"] = (
+            f"Leaving out {influence.workload} moves the other estimates most, by "
+            f"{percent(influence.shift)}. The largest Cook's distance is "
+            f"{significant(influence.cooks_distance, 2)}"
+        )
+    if drift := diagnosis.drift:
+        change = f"The same work took {drift.change:+.1%} by the end"
+        results["Drift"] = f"{change} ({_p(drift.p_value)})"
+    return results
 
 
 def _large(value: float) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from wattprint_core.domains import boundary
+from wattprint_core.run import FIRST, IDLE
 from wattprint_modeller.diagnostics.findings import Finding, Review
 from wattprint_modeller.prepare.load_bundles import Calibration
 from wattprint_modeller.report import evidence, models, plots
@@ -29,7 +30,6 @@ GOOD_ERROR = 0.1
 
 def build_report(calibration: Calibration, built: Build, review: Review) -> str:
     blocks = [
-        *evidence.caveats(calibration),
         *_verdict(built, review.findings),
         Section("Predicted against measured", plots.predictions(built)),
         Section("Error per workload", plots.workloads(built)),
@@ -38,10 +38,32 @@ def build_report(calibration: Calibration, built: Build, review: Review) -> str:
         Section("Additivity", evidence.additivity(review.additivity)),
         Section("Models", models.models(built, review.diagnoses)),
         Section("Runs set aside", evidence.set_aside(built.dropped, built.outliers)),
-        Section("Source", evidence.source(calibration)),
     ]
+    return profile_page(built.profile.name, calibration, blocks)
+
+
+def profile_page(name: str, calibration: Calibration, blocks: list[Block], method: str = "") -> str:
+    """Render a page that opens with the warnings about the bundles, and ends with their source."""
+    runs, sensors = calibration.runs, calibration.sensors
+    workloads = len({run.workload for run in runs if FIRST not in run.tags} - {IDLE})
+    counted = f"{workloads:,} workloads" if workloads > 1 else ""
+    subtitle = (calibration.machine.cpu_model, f"{len(runs):,} runs", counted, method)
+    facts = [
+        ("Source", calibration.source),
+        ("Credit", calibration.credit),
+        ("Meter", sensors.meter),
+        ("Counters", ", ".join(filter(None, (sensors.counters, sensors.counting)))),
+        *(
+            ("Bundle", f"{b.runs:,} runs, {b.origin}. SHA-256 {b.sha256}, signed by {b.signer}")
+            for b in calibration.bundles
+        ),
+    ]
+    source = [Text(f"{label}: {text}", muted=True) for label, text in facts if text]
+    warnings = [Callout("Warning", notice.text) for notice in calibration.notices]
     return render_page(
-        f"Energy profile of {built.profile.name}", blocks, subtitle=evidence.subtitle(calibration)
+        f"Energy profile of {name}",
+        [*warnings, *blocks, Section("Source", source)],
+        subtitle=" · ".join(filter(None, subtitle)),
     )
 
 
@@ -51,7 +73,7 @@ def _verdict(built: Build, findings: Sequence[Finding]) -> list[Block]:
     if built.left_out:
         names = ", ".join(built.left_out)
         blocks.append(Callout("", f"Left out for failing the additivity test: {names}.", "plain"))
-    blocks += [Callout("", note.text, "plain") for note in built.notes]
+    blocks += [Callout("", notice.text, "plain") for notice in built.notices]
     caption = (
         "The error is held out: leave a workload out, select and fit on the rest, and take "
         "Σ|predicted − measured| / Σ measured over its runs; then average over the workloads. "

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import stats
 
-from wattprint_modeller.arrays import Floats, Mask
+from wattprint_modeller.arrays import Floats
 from wattprint_modeller.diagnostics.residuals import repeats
 from wattprint_modeller.diagnostics.sample import sample_of
 from wattprint_modeller.validate.results import Build, Fit
@@ -20,16 +20,11 @@ _RATIO = Axis("measured / fitted", log=True)
 def predictions(built: Build) -> list[Block]:
     charts = []
     for domain, model_name, fit in _best_fits(built):
-        title, factor = f"{domain}, {model_name} model", fit.model.interval_factor
-        fitted = fit.weights > 0
-        wall_s = fit.data.durations_s
-        views = [("energy", "J", np.ones(len(wall_s)))]
+        title, wall_s = f"{domain}, {model_name} model", fit.data.durations_s
+        charts.append(agreement(f"{title}: energy", "J", fit.measured_j, fit.held_out_j, fit))
         if np.isfinite(wall_s).any():
-            views.append(("power", "W", wall_s))
-        for quantity, unit, per in views:
-            measured, predicted = fit.measured_j / per, fit.held_out_j / per
-            chart = agreement(f"{title}: {quantity}", unit, measured, predicted, fitted, factor)
-            charts.append(chart)
+            measured_w, predicted_w = fit.measured_j / wall_s, fit.held_out_j / wall_s
+            charts.append(agreement(f"{title}: power", "W", measured_w, predicted_w, fit))
     text = "Each point is a run, predicted by a model that never saw its workload."
     if len(charts) > len(built.fits):
         text += " Energy looks good whenever durations vary, so power is the harder test."
@@ -37,24 +32,21 @@ def predictions(built: Build) -> list[Block]:
 
 
 def agreement(
-    title: str,
-    unit: str,
-    measured: Floats,
-    predicted: Floats,
-    ordinary: Mask,
-    interval_factor: float | None = None,
+    title: str, unit: str, measured: Floats, predicted: Floats, fit: Fit | None = None
 ) -> Chart:
-    """Plot predicted against measured. Rows that are not `ordinary` are marked as outliers."""
+    """Plot predicted against measured. With a `fit`, mark its outliers and its interval."""
     shown = (measured > 0) & (predicted > 0)
-    series = [_points(measured, predicted, shown & ordinary)]
-    if (shown & ~ordinary).any():
-        odd = _points(measured, predicted, shown & ~ordinary)
-        series.append(Series(odd.x, odd.y, "outliers", colour="orange"))
+    outliers = shown & (fit.weights == 0) if fit else np.zeros_like(shown)
+    series = [Series(measured[shown & ~outliers].tolist(), predicted[shown & ~outliers].tolist())]
+    if outliers.any():
+        points = measured[outliers].tolist(), predicted[outliers].tolist()
+        series.append(Series(*points, "outliers", colour="orange"))
     ends = np.quantile(measured[shown], [0, 1]).tolist() if shown.any() else []
     series.append(Series(ends, ends, "exact", "line", "grey"))
-    if interval_factor:
-        for label, factor in (("90% interval", interval_factor), ("", 1 / interval_factor)):
-            series.append(Series(ends, [end * factor for end in ends], label, "dashes", "grey"))
+    if fit:
+        factor = fit.model.interval_factor
+        for label, multiple in (("90% interval", factor), ("", 1 / factor)):
+            series.append(Series(ends, [end * multiple for end in ends], label, "dashes", "grey"))
     hidden = int(np.sum((measured <= 0) & np.isfinite(predicted) | (predicted <= 0)))
     caption = f"Not shown, being 0 {unit} or less: {hidden:,}." if hidden else ""
     x, y = Axis(f"measured ({unit})", log=True), Axis(f"predicted ({unit})", log=True)
@@ -88,10 +80,6 @@ def residuals(built: Build) -> list[Block]:
 def _best_fits(built: Build) -> Iterator[tuple[str, str, Fit]]:
     for domain, fits in built.fits.items():
         yield domain, built.best_model(domain), fits[built.best_model(domain)]
-
-
-def _points(x: Floats, y: Floats, rows: Mask) -> Series:
-    return Series(x[rows].tolist(), y[rows].tolist())
 
 
 def _worst_first(fit: Fit) -> list[str]:

@@ -11,8 +11,8 @@ from wattprint_core.notice import Notice
 from wattprint_core.run import FLAG
 from wattprint_modeller.arrays import Floats
 from wattprint_modeller.fit.model_specs import ModelSpec, model_specs
-from wattprint_modeller.fit.select_counters import MAX_SELECTED, PmuSlots
-from wattprint_modeller.fit.train import SlotsByFold, final_coefficients, train
+from wattprint_modeller.fit.solver import least_squares
+from wattprint_modeller.fit.train import MAX_SELECTED, PmuSlots, SlotsByFold, train
 from wattprint_modeller.prepare.dataset import BASIC, Dataset, folds
 from wattprint_modeller.prepare.implausible_runs import Exclusion
 from wattprint_modeller.validate.held_out import interval, rounded, threshold, workload_errors
@@ -27,10 +27,10 @@ _IDLE_HZ = 2e8
 def fit_domains(
     data: Dataset, left_out: Mapping[str, str], counters_at_once: int | None
 ) -> tuple[Fits, list[Notice]]:
-    """Fit and score every model of every domain, and note those that could not be made."""
+    """Fit and score every model of every domain, with a notice of those that could not be made."""
     free = MAX_SELECTED if counters_at_once is None else counters_at_once - len(BASIC)
     slots: SlotsByFold = defaultdict(lambda: PmuSlots(free))
-    fits, notes = {}, []
+    fits, notices = {}, []
     summed = boundary(data.energy_j)
     # The domains of the total come first, and so have the first pick of the PMU's counters.
     for domain in (*summed, *sorted(data.energy_j.keys() - {*summed})):
@@ -41,18 +41,18 @@ def fit_domains(
                 by_name[spec.name] = fit
             elif spec.candidates:
                 text = f"{domain} has no counters model: no further counter lowers its error."
-                notes.append(Notice("counters_do_not_help", text))
+                notices.append(Notice("counters_do_not_help", text))
         if by_name:
             fits[domain] = _without_needless_inputs(by_name)
-            notes += _partly_scored(domain, fits[domain], data.scored_workloads)
+            notices += _partly_scored(domain, fits[domain], data.scored_workloads)
         else:
             text = f"{domain} has no model: too few workloads have both it and a feature."
-            notes.append(Notice("domain_left_out", text))
-    return fits, notes
+            notices.append(Notice("domain_left_out", text))
+    return fits, notices
 
 
 def _partly_scored(domain: str, fits: Mapping[str, Fit], workloads: int) -> list[Notice]:
-    """Note each error that is of fewer workloads, as it does not compare with the others."""
+    """Point out each error that is of fewer workloads, as it does not compare with the others."""
     by_count = defaultdict(list)
     for name, fit in fits.items():
         by_count[len(fit.workload_errors)].append(name)
@@ -93,12 +93,15 @@ def cross_validate(data: Dataset, domain: str, spec: ModelSpec, slots: SlotsByFo
     for held_out in folds(data.groups, data.idle):
         test = data.where(held_out)
         fold = train(data.where(~held_out), domain, spec, slots, frozenset(test.workloads))
-        held_out_j[held_out] = fold.predict(test)
+        held_out_j[held_out] = test.design(fold.terms) @ fold.coefficients
     errors = workload_errors(held_out_j, measured_j, data.groups)
     error = float(np.mean(list(errors.values())))
     factor, coverage = interval(held_out_j, measured_j, data.groups)
     design = data.design(trained.terms)
-    coefficients = [rounded(value, 6) for value in final_coefficients(design, measured_j, trained)]
+    # The terms that stayed are refitted by weighted least squares, which diagnostics describe.
+    # Terms that nearly repeat each other can trade places in it, and one may then turn negative.
+    refit = least_squares(design, measured_j, trained.weights)
+    coefficients = [rounded(v, 6) for v in (refit if refit.min() > 0 else trained.coefficients)]
     model = LinearModel(
         held_out_error=rounded(error, 4),
         interval_factor=math.ceil(factor * 1e4) / 1e4,

@@ -1,7 +1,7 @@
 """The gate: does a profile predict measurements as well as it says it does?"""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -44,10 +44,10 @@ def check(profile: Profile, runs: Sequence[Run], max_error: float | None = None)
     fewer inputs and are expected to be worse, so it only ever loosens theirs.
     """
     data = _tabulated(profile, runs)
-    verdicts = []
-    for name, models in _summed_models(profile).items():
-        claim = _claim(profile.totals.get(name), list(models.values()))
-        verdicts.append(Verdict(name, _error(models, data), claim.held_out_error, claim.max_error))
+    verdicts = [
+        _verdict(name, models, data, profile.totals.get(name))
+        for name, models in _summed_models(profile).items()
+    ]
     tested = [verdict for verdict in verdicts if verdict.error is not None]
     if not tested:
         raise _nothing_to_check(profile, data)
@@ -60,7 +60,7 @@ def check(profile: Profile, runs: Sequence[Run], max_error: float | None = None)
     ]
 
 
-def sparing_rough(verdicts: Sequence[Verdict]) -> list[Verdict]:
+def exempt_rough(verdicts: Sequence[Verdict]) -> list[Verdict]:
     """Exempt rough models from the gate, unless the runs can test no better one.
 
     On fresh runs a rough model's error swings with the workloads, and proves no fault.
@@ -78,9 +78,7 @@ def check_domains(profile: Profile, runs: Sequence[Run]) -> list[Verdict]:
         return []
     data = _tabulated(profile, runs)
     verdicts = (
-        Verdict(
-            f"{name} {model_name}", _error({name: model}, data), *astuple(_claim(None, [model]))
-        )
+        _verdict(f"{name} {model_name}", {name: model}, data, None)
         for name, domain in profile.domains.items()
         for model_name, model in domain.models.items()
         if model.held_out_error is not None
@@ -106,24 +104,25 @@ def _summed_models(profile: Profile) -> dict[str, dict[str, Model]]:
     }
 
 
-def _claim(total: TotalError | None, models: Sequence[Model]) -> TotalError:
-    """Return a sum's stated error: no worse than its worst part, nor better than its only one."""
-    worst = max(models, key=lambda model: model.held_out_error or 0)
-    error = worst.held_out_error or 0
+def _verdict(
+    name: str, models: Mapping[str, Model], data: Dataset, total: TotalError | None
+) -> Verdict:
+    """Score a sum. Its stated error is its `total`'s, or else that of its worst part."""
+    worst = max(models.values(), key=lambda model: model.held_out_error or 0)
+    error, stated = _error(models, data), worst.held_out_error or 0
     if total is None:
-        return TotalError(
-            error, worst.max_error if hasattr(worst, "max_error") else threshold(error)
-        )
-    if len(models) == 1:
-        return replace(total, held_out_error=max(total.held_out_error, error))
-    return total
+        limit = worst.max_error if hasattr(worst, "max_error") else threshold(stated)
+        return Verdict(name, error, stated, limit)
+    # A total of one model cannot be better than that model.
+    stated = max(total.held_out_error, stated) if len(models) == 1 else total.held_out_error
+    return Verdict(name, error, stated, total.max_error)
 
 
 def _error(models: Mapping[str, Model], data: Dataset) -> float | None:
     needs = frozenset[str]().union(*(model.inputs for model in models.values()))
     if not models.keys() <= data.energy_j.keys():
         return None
-    measured_j = np.sum([data.energy_j[domain] for domain in models], axis=0)
+    measured_j = data.total_j(models)
     rows = data.has(needs) & ~data.idle & (measured_j > 0)
     if not rows.any():
         return None

@@ -71,8 +71,8 @@ class Build:
     """The physically impossible runs, which are in neither the fit nor the score."""
     left_out: Mapping[str, str]
     """Features that no model may use, with the reason."""
-    notes: tuple[Notice, ...]
-    """What limited the build. They are shown apart from the warnings of the diagnostics."""
+    notices: tuple[Notice, ...]
+    """What limited the build. They are shown as notes, apart from the diagnostics' warnings."""
 
     def best_model(self, domain: str) -> str:
         fits = self.fits[domain]

@@ -35,14 +35,14 @@ class KernelSample:
     power_w: float
 
 
-def samples(runs: Sequence[Run], machine: str) -> tuple[list[KernelSample], list[Notice]]:
+def kernel_samples(runs: Sequence[Run], machine: str) -> tuple[list[KernelSample], list[Notice]]:
     """Return the usable runs, and a warning of the rest. The default device is `machine`."""
-    found, busy = [], [run for run in runs if run.workload != IDLE]
+    samples, busy = [], [run for run in runs if run.workload != IDLE]
     for run in busy:
         values = {_SPELLINGS.get(name, name): value for name, value in run.features.items()}
         wall_s, energy_j = values.get("wall_s", 0), run.energy_j.get("gpu", 0)
         if 0 < energy_j <= MAX_WATTS * wall_s and any(values.get(name) for name in CLASSES):
-            found.append(
+            samples.append(
                 KernelSample(
                     run.workload,
                     run.tags.get("device") or run.tags.get("gpu") or machine,
@@ -54,25 +54,25 @@ def samples(runs: Sequence[Run], machine: str) -> tuple[list[KernelSample], list
                 )
             )
     needs = f"gpu_j and wall_s that give up to {MAX_WATTS:,.0f} W, and counts of PTX instructions"
-    if not found:
+    if not samples:
         raise InputError(
             f"No run of {machine} has {needs} in columns such as {', '.join(CLASSES[:3])}.\n"
             "`estimate kernel FILE.ptx --counts` prints those columns."
         )
-    lost = len(busy) - len(found)
+    lost = len(busy) - len(samples)
     text = f"Left out {lost:,} runs of {machine} that lack {needs}."
-    return found, [Notice("runs_left_out", text, machine)] if lost else []
+    return samples, [Notice("runs_left_out", text, machine)] if lost else []
 
 
-def specifications(found: Sequence[KernelSample]) -> dict[str, dict[str, float]]:
+def specifications(samples: Sequence[KernelSample]) -> dict[str, dict[str, float]]:
     """Return each device's values of the columns that never change on one, and so describe it."""
     values: defaultdict[tuple[str, str], set[float | None]] = defaultdict(set)
-    names = sorted({name for sample in found for name in sample.others})
-    for sample in found:
+    names = sorted({name for sample in samples for name in sample.others})
+    for sample in samples:
         for name in names:
             values[sample.device, name].add(sample.others.get(name))
     varying = {name for (_, name), seen in values.items() if len(seen) > 1 or None in seen}
     return {
         sample.device: {name: sample.others[name] for name in names if name not in varying}
-        for sample in found
+        for sample in samples
     }

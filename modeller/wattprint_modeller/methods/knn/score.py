@@ -9,7 +9,7 @@ import numpy as np
 from wattprint_core.errors import InputError
 from wattprint_core.run import Run
 from wattprint_modeller.arrays import Floats, Integers
-from wattprint_modeller.methods.knn.samples import KernelSample, samples
+from wattprint_modeller.methods.knn.samples import KernelSample, kernel_samples
 from wattprint_modeller.validate.gate import Verdict
 from wattprint_modeller.validate.held_out import mean_error
 from wattprint_models.profiles.profile import Profile
@@ -53,15 +53,15 @@ def check_kernels(
     profile: Profile, runs: Sequence[Run], machine: str, max_error: float | None
 ) -> KernelVerdict:
     """Score a kernel profile on runs. Those that name no device are of `machine`."""
-    model, (found, _) = kernel_model(profile), samples(runs, machine)
-    devices, measured = model.model.devices, {sample.device for sample in found}
-    if len(devices) == len(measured) == 1:
-        found = [replace(sample, device=min(devices)) for sample in found]
-    elif unknown := measured - devices.keys():
+    model, (samples, _) = kernel_model(profile), kernel_samples(runs, machine)
+    devices, seen = model.model.devices, {sample.device for sample in samples}
+    if len(devices) == len(seen) == 1:
+        samples = [replace(sample, device=min(devices)) for sample in samples]
+    elif unknown := seen - devices.keys():
         raise InputError(
             f"{profile.name} knows {', '.join(devices)}, but the runs are of {min(unknown)}. Give "
             "them one of those names, in a `device` column or with `collector import --machine`."
         )
-    error, mean_error = errors(predict(model.model, found), found)
+    error, mean_error = errors(predict(model.model, samples), samples)
     limit = model.max_error if max_error is None else max_error
     return KernelVerdict("knn", error, model.held_out_error, limit, mean_error, model.mean_error)

@@ -19,7 +19,6 @@ from wattprint_models.ptx.features import MEMORY_CLOCK, coordinate
 from wattprint_models.ptx.knn import MAX_K, TIE, ClockLevel, GpuDevice, KnnModel, KnnSettings
 
 MAX_POINTS = 1500
-Specifications = Mapping[str, Mapping[str, float]]
 BLENDS = (0.25, 0.5, 0.75, 1.0)
 MIN_GAIN = 0.03
 """A further feature must lower the error by this fraction of it."""
@@ -27,6 +26,9 @@ MAX_MEMBERS = 20
 MEMBER_SLACK = 1.25
 """A trial with more than this times the lowest error is no member."""
 _FAR = 1e6
+"""The squared distance that keeps the points of one workload from being neighbours."""
+
+Specifications = Mapping[str, Mapping[str, float]]
 
 
 def fit(samples: Sequence[KernelSample], specifications: Specifications) -> KnnModel:
@@ -60,10 +62,11 @@ def fit(samples: Sequence[KernelSample], specifications: Specifications) -> KnnM
         weights=np.array([rounded(1 / n, 3) for n in np.bincount(workloads)[workloads]]),
         workloads=workloads,
     )
-    members = tuple(search(points))
+    members = tuple(_search(points))
     features = tuple(dict.fromkeys(name for member in members for name in member.features))
     columns = [*(points.coordinates[n] for n in features), points.log_ratios, points.weights]
-    rows = sorted(map(tuple, (np.column_stack(columns) + 0.0).tolist()))
+    table = np.column_stack(columns) + 0.0  # adding 0 turns −0.0 into 0.0
+    rows = sorted(map(tuple, table.tolist()))
     return KnnModel(members, features, ranges, devices, tuple(rows))
 
 
@@ -90,18 +93,16 @@ def _devices(
         watts = defaultdict(lambda: defaultdict(list))
         for sample in on_device:
             watts[sample.clocks_mhz][sample.workload].append(sample.power_w)
-        levels = tuple(_level(clocks, watts[clocks]) for clocks in sorted(watts))
+        levels = []
+        for clocks in sorted(watts):
+            groups_w = watts[clocks].values()
+            by_workload_w = fmean(map(fmean, groups_w))
+            by_run_w = math.fsum(map(math.fsum, groups_w)) / sum(map(len, groups_w))
+            levels.append(ClockLevel(*clocks, rounded(by_workload_w, 4), rounded(by_run_w, 4)))
         tagged = Counter(sample.clocks_mhz for sample in on_device if sample.default_clocks)
         default = max(watts, key=lambda clocks: (tagged[clocks], clocks))
-        devices[name] = GpuDevice(levels, default, specifications[name])
+        devices[name] = GpuDevice(tuple(levels), default, specifications[name])
     return devices
-
-
-def _level(clocks_mhz: tuple[float, float], watts: Mapping[str, Sequence[float]]) -> ClockLevel:
-    by_run_w = math.fsum(map(math.fsum, watts.values())) / sum(map(len, watts.values()))
-    return ClockLevel(
-        *clocks_mhz, rounded(fmean(map(fmean, watts.values())), 4), rounded(by_run_w, 4)
-    )
 
 
 @dataclass(frozen=True)
@@ -116,7 +117,7 @@ class Points:
     workloads: Integers
 
 
-def search(points: Points) -> list[KnnSettings]:
+def _search(points: Points) -> list[KnnSettings]:
     """Add the feature that helps most, for as long as one helps, and keep the best trials.
 
     Among few workloads the one best trial owes much to luck, and an average of several less.
