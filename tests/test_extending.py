@@ -1,0 +1,111 @@
+"""Each example under "Extending" in the architecture page works as one file and one line."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.needs import ROOT
+
+EXAMPLE = re.compile(
+    r"^### (?P<title>[^\n]+)\n.*?Write `(?P<path>\S+)`:\s+```python\n(?P<code>.*?)```\s+"
+    r"Add this line to `(?P<table>\w+)` in `(?P<table_path>\S+)`:\s+```text\n(?P<line>[^\n]+)\n```",
+    re.MULTILINE | re.DOTALL,
+)
+PAGE = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+EXAMPLES = {example["title"]: example for example in EXAMPLE.finditer(PAGE)}
+
+METER = """
+import os, pathlib, tempfile, wattprint
+
+os.environ["WATTPRINT_SYSFS"] = root = tempfile.mkdtemp()
+os.environ["CUDA_VISIBLE_DEVICES"] = ""  # NVIDIA's boards, if any, would come first
+counter = pathlib.Path(root, "class/acme/card0/energy_uj")
+counter.parent.mkdir(parents=True)
+counter.write_text("5000000")
+with wattprint.track() as run:
+    counter.write_text("125000000")
+gpu = run.result.domains["gpu"]
+assert (gpu.energy_j, gpu.basis) == (120, "measured")
+"""
+USAGE_SOURCE = r"""
+from pathlib import Path
+
+from wattprint.tracking.options import WindowOptions
+from wattprint.tracking.track_source import track_source
+from wattprint_sensors.usage.source import open_source
+
+stat = Path("cpu.stat")  # this folder stands in for the cgroup's
+stat.write_text("usage_usec 5000000\nuser_usec 4000000\n")
+with track_source(open_source("cgroup", "."), WindowOptions(label="database")) as window:
+    stat.write_text("usage_usec 5250000\nuser_usec 4200000\n")
+assert (window.final.label, window.final.inputs["cpu_s"]) == ("database", 0.25)
+assert window.final.energy_j > 0
+"""
+MODEL = '''
+from pathlib import Path
+
+import wattprint
+
+Path("curve.toml").write_text("""
+format = "wattprint-profile"
+format_version = "1.0"
+name = "curve"
+machine.name = "my server"
+
+[domains.package.models.load]
+kind = "power-law"
+idle_w = 50
+one_cpu_w = 20
+exponent = 0.5
+held_out_error = 0.1
+interval_factor = 1.25
+""")
+result = wattprint.estimate("curve.toml", wall_s=10, cpu_s=40)
+assert (result.energy_j, result.high_j) == (900, 1125)  # 10 s at 50 W + 20 W × √4
+'''
+SINK = """
+import csv
+import os
+
+import wattprint
+
+os.environ["WATTPRINT_CSV"] = "energy.csv"
+with wattprint.track("train") as run:
+    for epoch in ("first", "second"):
+        run.step(epoch)
+with open("energy.csv", newline="") as file:
+    rows = list(csv.reader(file))
+assert [row[:2] for row in rows] == [["step", "first"], ["step", "second"], ["result", "train"]]
+assert [float(row[2]) for row in rows] == [x.energy_j for x in (*run.result.steps, run.result)]
+"""
+USES = {"A meter": METER, "A usage source": USAGE_SOURCE, "A model": MODEL, "A sink": SINK}
+
+
+def test_each_seam_has_its_example():
+    assert list(EXAMPLES) == list(USES)
+
+
+@pytest.mark.parametrize("title", USES)
+def test_an_example_is_one_file_and_one_line(title, tmp_path):
+    def use():
+        environment = os.environ | {"PYTHONPATH": str(tmp_path / "packages")}
+        command = [sys.executable, "-c", USES[title]]
+        return subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+
+    example = EXAMPLES[title]
+    for folder in ("packages", "profiles"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    (tmp_path / example["path"]).write_text(example["code"], encoding="utf-8")
+    assert use().returncode != 0, "it works without its line"
+    table = tmp_path / example["table_path"]
+    opening = f"{example['table']} = {{\n"
+    source = table.read_text(encoding="utf-8")
+    table.write_text(source.replace(opening, opening + example["line"] + "\n"), encoding="utf-8")
+    done = use()
+    assert done.returncode == 0, done.stderr
