@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 Quantity = float | str
 Typed = Mapping[str, Quantity | None]
 Counters = Mapping[str, Quantity]
+_KEYWORDS = ("instructions", "cycles", "wall_s", "cpu_s", "frequency_hz")
 
 
 def estimate(
@@ -76,7 +77,7 @@ def from_typed(profile: Profile, typed: Typed, counters: Counters, share: Quanti
     """Estimate the energy of counts that were typed. It warns of counters that no model takes."""
     inputs = _parse_inputs(typed, counters)
     try:
-        result = apply_profile(profile, inputs, parse_share(share, "share"))
+        result = apply_profile(profile, inputs, parse_share(share, "share"), _as_option)
     except InputError as error:  # it names features, and `counters` is the keyword of some
         counted = set(map(feature_name, counters))
         error.fields = tuple("counters" if name in counted else name for name in error.fields)
@@ -89,6 +90,10 @@ def from_typed(profile: Profile, typed: Typed, counters: Counters, share: Quanti
         text = f"{profile.name} has no use for {unused}. Its models take: {taken}."
         return result.with_notices(Notice("input_unused", text))
     return result
+
+
+def _as_option(feature: str) -> str:
+    return option(feature if feature in _KEYWORDS else f"counters.{feature}")
 
 
 def from_rows(

@@ -1,7 +1,7 @@
 """Checks that refuse counts and times which no CPU could produce."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from wattprint_core.errors import InputError
 
@@ -23,45 +23,38 @@ _CPU_TICK_S = 0.02
 
 def impossibility(inputs: Mapping[str, float]) -> str | None:
     """Say why these inputs cannot be real, or return None if they can."""
-    found = _find_problem(inputs)
+    found = _find_problem(inputs, str)
     return found[0] if found else None
 
 
-def check_possible(inputs: Mapping[str, float]) -> None:
-    """Raise an error that names the inputs at fault, if they cannot be real."""
-    if found := _find_problem(inputs):
+def check_possible(inputs: Mapping[str, float], spell: Callable[[str], str] = str) -> None:
+    """Raise an error if these inputs cannot be real. `spell` gives an input's name in it."""
+    if found := _find_problem(inputs, spell):
         problem, *names = found
         message = f"These inputs cannot be real: {problem}. Check their units and order."
         raise InputError(message, fields=tuple(names))
 
 
-def _find_problem(inputs: Mapping[str, float]) -> tuple[str, ...] | None:
+def _find_problem(
+    inputs: Mapping[str, float], spell: Callable[[str], str]
+) -> tuple[str, ...] | None:
     """Return the first problem in words, followed by the names of the inputs that make it."""
     for name, value in inputs.items():
         if not 0 <= value <= MAX_VALUE:
             limit = "cannot be negative" if value < 0 else f"must be a number up to {MAX_VALUE:g}"
-            return f"{name} is {value:g}, but {limit}", name
+            return f"{spell(name)} is {value:g}, but {limit}", name
     instructions, cycles = inputs.get("instructions", 0), inputs.get("cycles", math.inf)
     if instructions > MAX_INSTRUCTIONS_PER_CYCLE * cycles:
         ratio = f"{instructions / cycles:.3g} a cycle" if cycles else "work in no time"
-        return (
-            f"{instructions:.3g} instructions in {cycles:.3g} cycles is {ratio}, "
-            f"and no CPU passes {MAX_INSTRUCTIONS_PER_CYCLE} a cycle",
-            "instructions",
-            "cycles",
-        )
-    if inputs.get("frequency_hz", 0) > MAX_CLOCK_HZ or inputs.get("frequency_hz", math.inf) < 1e6:
-        return (
-            f"no CPU runs at {inputs['frequency_hz']:g} Hz (write 1.8 GHz as 1.8G)",
-            "frequency_hz",
-        )
+        limit = f"no CPU exceeds {MAX_INSTRUCTIONS_PER_CYCLE} a cycle"
+        problem = f"{instructions:.3g} instructions in {cycles:.3g} cycles is {ratio}, and {limit}"
+        return problem, "instructions", "cycles"
+    if not 1e6 <= (clock_hz := inputs.get("frequency_hz", MAX_CLOCK_HZ)) <= MAX_CLOCK_HZ:
+        return f"no CPU runs at {clock_hz:g} Hz (write 1.8 GHz as 1.8G)", "frequency_hz"
     wall_s = inputs.get("wall_s", math.inf)
     capacity_s = wall_s * MAX_LOGICAL_CPUS + _CPU_TICK_S * (MAX_LOGICAL_CPUS if wall_s else 1)
     for name, per_s in _MOST_PER_CPU_S:
         if inputs.get(name, 0) > capacity_s * per_s:
-            return (
-                f"no machine fits {inputs[name]:.3g} {name} into {inputs['wall_s']:g} s",
-                name,
-                "wall_s",
-            )
+            amount = f"{spell(name)} of {inputs[name]:.3g}"
+            return f"no machine fits {amount} into {wall_s:g} s", name, "wall_s"
     return None

@@ -1,5 +1,8 @@
 """The magic and `track()`, in a real kernel that listens on no port."""
 
+import os
+import subprocess
+import sys
 import tempfile
 
 import pytest
@@ -88,3 +91,19 @@ model.fit(x, x, verbose=0, callbacks=[energy, keras.callbacks.LambdaCallback(int
         "energy.result.status",
     )
     assert (interrupted["error"], after) == ("KeyboardInterrupt", {"value": "'failed'"})
+
+
+def test_the_magic_names_flags_and_a_later_tracker_keywords(tmp_path):
+    needs.library("IPython")
+    code = """
+from IPython import InteractiveShell
+import wattprint
+shell = InteractiveShell.instance()
+shell.run_cell("%load_ext wattprint")
+shell.run_cell("%%wattprint -o result --no-log --host-cpus 99999\\npass")
+later = wattprint.track(log=False, host_cpus=99999).start().stop()
+assert shell.user_ns["result"].warnings[0].startswith("--host-cpus")
+assert later.warnings[0].startswith("host_cpus")
+"""
+    environment = os.environ | {"IPYTHONDIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", code], check=True, env=environment)

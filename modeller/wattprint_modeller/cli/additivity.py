@@ -43,8 +43,7 @@ def command(
     result = examine(runs)
     tolerances = sorted({limit, *LOOSER_TOLERANCES})
     notices = [*loading_notices, *result.notices(limit)]
-    for notice in notices:
-        warn(notice)
+    warn(*notices)
     if as_json:
         print_json({**_data(result, limit, tolerances), **warning_fields(notices)})
     else:

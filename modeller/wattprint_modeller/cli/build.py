@@ -75,8 +75,7 @@ def command(
     groups = [[path] for path in bundles] if method is Method.KNN else [bundles]
     calibrations = [load_bundles(group) for group in groups]
     bundle_notices = [notice for calibration in calibrations for notice in calibration.notices]
-    for notice in bundle_notices:
-        warn(notice)
+    warn(*bundle_notices)
     if method is Method.KNN:
         built = by_knn(calibrations, name, threshold)
     elif method is Method.THESIS:
@@ -97,8 +96,7 @@ def command(
         built.show()
         _print_files(built.profile, out, installed, report)
     if method is Method.KNN or not as_json:
-        for notice in built.notices:
-            warn(notice)
+        warn(*built.notices)
 
 
 def _print_files(profile: Profile, out: Path, installed: str | None, report: Path | None) -> None:

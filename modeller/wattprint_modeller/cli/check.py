@@ -49,8 +49,7 @@ def command(
     notices = list(calibration.notices) if calibration else []
     if calibration:
         notices += [notice for profile, _ in chosen for notice in mismatch(profile, calibration)]
-    for notice in notices:
-        warn(notice)
+    warn(*notices)
     results = [(p.name, check_profile(p, path, calibration, threshold)) for p, path in chosen]
     passed = all(verdict.passed for _, verdicts in results for verdict in verdicts)
     if as_json:

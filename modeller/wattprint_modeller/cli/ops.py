@@ -58,8 +58,7 @@ def command(
         _print(machine, slopes, scans)
         if report:
             say(f"Wrote {report}")
-    for notice in slopes.notices:
-        warn(notice)
+    warn(*slopes.notices)
 
 
 def _scan_data(scan: "SizeScan") -> dict[str, Any]:

@@ -21,8 +21,7 @@ def command(
     from wattprint_modeller.prepare.load_bundles import load_bundles
 
     ranking = rank(load_bundles(bundles))
-    for notice in ranking.notices:
-        warn(notice)
+    warn(*ranking.notices)
     if ranking.is_empty:
         raise InputError(
             f"There is nothing to rank: that takes at least {MIN_RUNS} runs that differ in "

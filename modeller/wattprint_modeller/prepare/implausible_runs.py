@@ -9,7 +9,7 @@ import numpy as np
 from wattprint_core.domains import boundary
 from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice
-from wattprint_core.plausibility import impossibility
+from wattprint_core.plausibility import MIN_CLOCK_HZ, impossibility
 from wattprint_core.run import FIRST, PRECISION, RUNTIME, Run
 from wattprint_modeller.prepare.dataset import GRAPH_COUNTS, TIME
 from wattprint_modeller.prepare.pool_short_runs import Numbered, too_short, total_j
@@ -18,8 +18,6 @@ MAX_POWER_W = 20_000
 """A power that no machine draws. It means a meter that wrapped, or microjoules taken as joules."""
 MAX_VOLTAGE_V = 10_000
 """A limit that lets millivolts pass: a profile has its own voltage table, so the unit cancels."""
-MIN_CLOCK_HZ = 10e6
-"""The fewest cycles in a CPU second. With fewer, the counters missed the program."""
 _MIN_CPU_S = 0.1
 UNFINISHED_RATIO = 3
 """A ratio of energies that is more than clocks, batching or tiling make of the same work."""

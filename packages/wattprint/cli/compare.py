@@ -80,8 +80,7 @@ def _show(texts: Sequence[str], pairs: Sequence[tuple[Estimate, Estimate]], as_j
         print_json(comparison.to_dict() | sides)
     else:
         _show_table(comparison, texts, pairs[0][0])
-    for notice in notices_of(comparison.warnings, comparison.warning_codes):
-        warn(notice)
+    warn(*notices_of(comparison.warnings, comparison.warning_codes))
 
 
 def _show_table(comparison: Comparison, texts: Sequence[str], sample: Estimate) -> None:

@@ -105,8 +105,7 @@ def _show(estimates: Sequence[GraphEstimate], every_layer: bool) -> None:
     say()
     for estimate in estimates:
         _wrapped(_validity_text(estimate))
-    for notice in dict.fromkeys(n for estimate in estimates for n in estimate.result.notices):
-        warn(notice)
+    warn(*dict.fromkeys(n for estimate in estimates for n in estimate.result.notices))
 
 
 def _compare(estimates: Sequence[GraphEstimate]) -> None:

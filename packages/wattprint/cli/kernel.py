@@ -166,8 +166,7 @@ def _show(
             for name, count in classes.items()
         ),
     )
-    for notice in notices:
-        warn(notice)
+    warn(*notices)
 
 
 def _print_counts(counts: InstructionCounts, as_json: bool) -> None:
@@ -177,8 +176,7 @@ def _print_counts(counts: InstructionCounts, as_json: bool) -> None:
         print_json({"classes": classes, "kernels": counts.kernels, "instructions": opcodes})
     else:
         csv.writer(sys.stdout, lineterminator="\n").writerows((classes, classes.values()))
-    for notice in counts.notices:
-        warn(notice)
+    warn(*counts.notices)
 
 
 def _watts(value_w: float, power: KernelPower) -> str:

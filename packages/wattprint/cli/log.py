@@ -92,8 +92,7 @@ def _show(result: "LogResult") -> None:
         rows.append((row.device, row.field, *figures, f"{row.samples:,}", summed))
     header = ("device", "field", "energy", "mean W", "min W", "max W", "samples", "summed")
     print_table(header, rows)
-    for notice in result.notices:
-        warn(notice)
+    warn(*result.notices)
 
 
 def _seconds(seconds: float) -> str:

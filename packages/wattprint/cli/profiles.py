@@ -67,14 +67,12 @@ def _look_up(cpu: str, as_json: bool) -> None:
     used = matched or match.profile
     say(f"{basis}: {used.name}, {' + '.join(boundary(used.domains))}", style="bold")
     say(f"TDP: {match.tdp_w:g} W" if match.tdp_w else "TDP: this model is not listed")
-    for notice in notices:
-        warn(notice)
+    warn(*notices)
 
 
 def _list(as_json: bool) -> None:
     found, notices = registry.read_profiles(registry.all_paths())
-    for notice in notices:
-        warn(notice)
+    warn(*notices)
     listed = [(profile, registry.is_shipped(path)) for path, profile in found.items()]
     listed.sort(key=lambda entry: (entry[0].is_for_kernels, entry[0].name.casefold()))
     if as_json:

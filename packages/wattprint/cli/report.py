@@ -78,8 +78,7 @@ def command(
         if export and isinstance(sys.stdout, io.TextIOWrapper):  # data is UTF-8 in any locale
             sys.stdout.reconfigure(encoding="utf-8", errors="replace")
         _write(export, summary, sys.stdout)
-    for notice in summary.notices:
-        warn(notice)
+    warn(*summary.notices)
 
 
 def _format_name(form: str | None, as_json: bool, output: Path | None) -> str:

@@ -92,8 +92,7 @@ def _deliver(result: Estimate, output: Path | None, excess: Notice | None, as_js
             headline, *details = result_lines(result)
             note(headline, style="bold")
             note("\n".join(details))
-            for notice in result.notices:
-                warn(notice)
+            warn(*result.notices)
             if excess:
                 note(excess.text, style="red")
 

@@ -72,8 +72,7 @@ def show(result: SweepResult, report: Path | None, as_json: bool) -> None:
         print_json(result.to_dict())
     else:
         _print_result(result)
-    for notice in notices_of(result.warnings, result.warning_codes):
-        warn(notice)
+    warn(*notices_of(result.warnings, result.warning_codes))
     if report:
         write_atomic(report, result.to_html())
         note(f"Wrote {report}")

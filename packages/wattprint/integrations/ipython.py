@@ -42,6 +42,8 @@ class _Magics(Magics):  # type: ignore[misc]
         tracker, variable = _read_options("" if cell is None else line)
         statements, last = _compile(self.shell, line if cell is None else cell)
         namespace = self.shell.user_global_ns, self.shell.user_ns
+        with spelled_as_flags({}):  # The cell's own code is still told of keywords.
+            tracker.start()
         try:
             with tracker:
                 exec(statements, *namespace)

@@ -14,6 +14,7 @@ from wattprint.tracking.sigterm import SigtermHandler
 from wattprint.tracking.window import Window
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.notice import Notice
+from wattprint_core.option_names import option
 from wattprint_sensors.meters.backends import board_variables
 from wattprint_sensors.usage.source import open_source
 
@@ -72,7 +73,9 @@ class Sampler:
 
     def process_context(self, profile: str | None, host_cpus: int | None) -> TrackingContext:
         """Return the sensors that this process's windows share. Call it guarded, with `add`."""
-        key = profile, host_cpus, *map(os.environ.get, (*_SENSOR_VARIABLES, *board_variables()))
+        variables = map(os.environ.get, (*_SENSOR_VARIABLES, *board_variables()))
+        # A context's warnings name `host_cpus` as the caller who opened it would spell it.
+        key = profile, host_cpus, option("host_cpus"), *variables
         if key not in self._contexts:
             self._sigterm.install()
             thread_id = self._ensure_thread().native_id or 0

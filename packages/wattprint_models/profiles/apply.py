@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
@@ -13,20 +13,23 @@ from wattprint_models.profiles.model import Inputs, Model
 from wattprint_models.profiles.profile import Profile
 
 
-def apply_profile(profile: Profile, inputs: Inputs, share: float = 1.0) -> Estimate:
+def apply_profile(
+    profile: Profile, inputs: Inputs, share: float = 1.0, spell: Callable[[str], str] = str
+) -> Estimate:
     """Estimate a job's energy from its inputs, and the share of the machine that it held."""
-    domains, notices = apply_models(profile, inputs, share)
+    domains, notices = apply_models(profile, inputs, share, spell)
     return total(domains, inputs=inputs, share=share, profile=profile.name, notices=notices)
 
 
 def apply_models(
-    profile: Profile, inputs: Inputs, share: float
+    profile: Profile, inputs: Inputs, share: float, spell: Callable[[str], str] = str
 ) -> tuple[dict[str, DomainEstimate], list[Notice]]:
     """Estimate each domain with its most accurate model that has its inputs.
 
     An error's `fields` are the inputs at fault. They are empty only if inputs are missing.
+    `spell` gives an input's name in a message, for a caller who typed it as an option.
     """
-    check_possible(inputs)
+    check_possible(inputs, spell)
     if not 0 < share <= 1:
         raise InputError(
             f"A share is above 0 and at most 1, not {share:g}. Half a machine is 0.5.",
@@ -47,7 +50,7 @@ def apply_models(
             domains[name] = _named(part, chosen)
             notices += about_part
     if not domains:
-        raise _missing_inputs(profile, inputs)
+        raise _missing_inputs(profile, inputs, spell)
     if len(domains) < len(profile.domains):
         for name in boundary(profile.domains):
             if name not in domains:
@@ -89,8 +92,9 @@ def _voltage_v(voltages: tuple[tuple[float, float], ...], frequency_hz: float) -
     return low_v + (high_v - low_v) * (frequency_hz - low_hz) / (high_hz - low_hz)
 
 
-def _missing_inputs(profile: Profile, inputs: Inputs) -> InputError:
+def _missing_inputs(profile: Profile, inputs: Inputs, spell: Callable[[str], str]) -> InputError:
     models = profile.domains[boundary(profile.domains)[0]].models
-    needs = "; or ".join(dict.fromkeys(" + ".join(sorted(m.inputs)) for m in models.values()))
-    given = ", ".join(inputs) or "nothing"
+    sets = (" + ".join(map(spell, sorted(model.inputs))) for model in models.values())
+    needs = "; or ".join(dict.fromkeys(sets))
+    given = ", ".join(map(spell, inputs)) or "nothing"
     return InputError(f"Profile {profile.name} was given {given}. It needs {needs}.")

@@ -7,7 +7,7 @@ from types import ModuleType
 from typing import Protocol
 
 from wattprint_core.errors import InputError
-from wattprint_core.formats.bundle import Counting
+from wattprint_core.machine import Counting
 from wattprint_core.run import feature_name
 from wattprint_sensors.availability import Availability, Unavailable
 from wattprint_sensors.counters.snapshot import Reading, Scope

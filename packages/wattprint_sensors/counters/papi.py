@@ -15,7 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from wattprint_core.formats.bundle import Counting
+from wattprint_core.machine import Counting
 from wattprint_core.option_names import option
 from wattprint_core.run import feature_name
 from wattprint_sensors.availability import Unavailable

@@ -7,7 +7,7 @@ import time
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack, suppress
 
-from wattprint_core.formats.bundle import Counting
+from wattprint_core.machine import Counting
 from wattprint_core.option_names import option
 from wattprint_sensors import sysfs
 from wattprint_sensors.availability import Unavailable

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text
-from wattprint_core.formats.bundle import Counting
+from wattprint_core.machine import Counting
 from wattprint_core.notice import Notice
 from wattprint_sensors.logs.perf_stat import totals
 from wattprint_sensors.logs.perf_stat.lines import CountLine, is_damaged, parser_for, seconds_line

@@ -8,7 +8,7 @@ from functools import lru_cache
 from statistics import fmean
 
 from wattprint_core.errors import InputError
-from wattprint_core.formats.bundle import Counting
+from wattprint_core.machine import Counting
 from wattprint_core.run import feature_name
 from wattprint_sensors.logs.perf_stat.lines import CountLine
 
