@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from wattprint_collector.bundle.assemble import assemble
-from wattprint_collector.bundle.meter_log import check_log
+from wattprint_collector.bundle.external_meter import check_log
 from wattprint_collector.meters import Meters, open_meters
 from wattprint_collector.plan import prepare
 from wattprint_collector.plan.pmu_events import usable_cpus

@@ -1,4 +1,4 @@
-"""A calibration's options, and the settings decided from them, which its journal keeps."""
+"""A calibration's options, the settings decided from them, and their record in a bundle."""
 
 import zlib
 from collections.abc import Mapping, Sequence
@@ -147,3 +147,41 @@ class Settings:
     def window_s(self, task: str) -> float:
         """Return a task's planned length. Lengths differ, or time alone would explain energy."""
         return self.run_s * (0.75 + 0.5 * zlib.crc32(task.encode()) / 2**32)
+
+
+@dataclass(frozen=True)
+class OpsRecord(Runtime):
+    """The runtime and the chains of a calibration of ONNX operations."""
+
+    series: tuple[ChainSeries, ...] = ()
+    cpu_model: str | None = None
+    """The CPU's model, which such a bundle's machine leaves out."""
+
+
+@dataclass(frozen=True)
+class PlanRecord:
+    """The keys of a bundle's `plan`. An imported bundle has few of them, or none."""
+
+    seed: int | None = None
+    minutes: float | None = None
+    spent_s: float | None = None
+    run_s: float | None = None
+    max_other_load: float | None = None
+    kernel: str | None = None
+    governors: tuple[str, ...] | None = None
+    versions: Mapping[str, str] | None = None
+    event_groups: tuple[tuple[str, ...], ...] | None = None
+    steps: Mapping[str, int] | None = None
+    """The steps in one run of each task."""
+    own_workloads: tuple[str, ...] | None = None
+    """The names of the user's commands."""
+    tight_pairs: tuple[str, ...] | None = None
+    """The compounds whose additivity pairs have converged."""
+    left_out: Mapping[str, int] | None = None
+    """The runs that are missing: by variant, or by reason if a run log was imported."""
+    failed: Mapping[str, str] | None = None
+    after: tuple[str, ...] | None = None
+    """The SHA-256 of each bundle that this one adds to."""
+    sysfs_replaced: bool | None = None
+    gpus: Gpus | None = None
+    ops: OpsRecord | None = None

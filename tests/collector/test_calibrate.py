@@ -16,7 +16,7 @@ from tests.collector.calibrations import NAP, QUICK
 from tests.support.commands import cli, executable
 from tests.support.meter import SimulatedMeter, build_tree
 from tests.support.notices import codes
-from wattprint_collector.bundle.meter_log import check_log
+from wattprint_collector.bundle.external_meter import check_log
 from wattprint_collector.plan import pmu_events, prepare
 from wattprint_collector.settings import MeterLog
 from wattprint_core import serialization

@@ -8,12 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import PackageNotFoundError, version
 
-from wattprint_collector.bundle.meter_log import join_log
-from wattprint_collector.plan.record import OpsRecord, PlanRecord
+from wattprint_collector.bundle.external_meter import join_log
 from wattprint_collector.plan.schedule import Schedule
 from wattprint_collector.plan.target import bundle_machine
 from wattprint_collector.run.runner import DISTURBED, SHARED_GPU
-from wattprint_collector.settings import LOG_DOMAIN, Settings
+from wattprint_collector.settings import LOG_DOMAIN, OpsRecord, PlanRecord, Settings
 from wattprint_core import serialization
 from wattprint_core.formats.bundle import Bundle
 from wattprint_core.notice import Notice

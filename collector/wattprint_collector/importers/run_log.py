@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wattprint_collector.importers.runs_csv import MAX_RUNS
-from wattprint_collector.plan.record import PlanRecord
+from wattprint_collector.settings import PlanRecord
 from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.files import open_text

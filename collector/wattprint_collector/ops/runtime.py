@@ -1,15 +1,25 @@
-"""Running a chain as a workload: one step is one pass through it in ONNX Runtime."""
+"""Running a chain in ONNX Runtime, where one step of the workload is one pass through it.
 
+As a program, it tries the runtime before any time is spent. It reads one request as JSON, times a
+node of each series, and writes a line for each as soon as that is known.
+"""
+
+import json
 import os
+import signal
+import sys
+import time
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import onnx
 
-from wattprint_collector.ops.chains import RESULT, Chain, build_chain
+from wattprint_collector.ops.chains import RESULT, Chain, build_chain, node_features
 from wattprint_collector.ops.libraries import INSTALL_FOR_GPU
 from wattprint_collector.settings import CPU_PROVIDER, CUDA_PROVIDER
 from wattprint_collector.workloads.variant import StepFunction
+from wattprint_core.processes import signal_on_parent_death
 
 _LAYOUT_CHANGES = ("ReorderInput", "ReorderOutput")
 _MOST_ZEROS = 0.01
@@ -22,6 +32,9 @@ _NOT_STARTED = (
     "ONNX Runtime could not start CUDA, and would fall back to the CPU. Check that nvidia-smi "
     "works, and install its libraries:\npip install 'onnxruntime-gpu[cuda,cudnn]'"
 )
+_FIRST_NODES, _MORE_NODES = 2, 50
+_LONG_ENOUGH_S = 0.003
+"""A pass this long is mostly its nodes, not the cost of starting it."""
 
 
 class ChainError(ChildProcessError):
@@ -109,3 +122,39 @@ def check_values(values: np.ndarray[Any, Any]) -> None:
         raise ChainError("ends in values that are not finite")
     if np.mean(np.abs(values) < np.finfo(np.float32).tiny) > _MOST_ZEROS:
         raise ChainError("ends in values that have decayed to zero")
+
+
+def node_s(operation: str, size: int, runtime: Mapping[str, Any]) -> float:
+    for nodes in (_FIRST_NODES, _MORE_NODES):
+        step = chain_step(operation, size, nodes, **runtime)
+        times_s: list[float] = []
+        while len(times_s) < 2 or (len(times_s) < 5 and min(times_s) < 0.02):
+            began_s = time.perf_counter()
+            step()
+            times_s.append(time.perf_counter() - began_s)
+        if min(times_s) > _LONG_ENOUGH_S:
+            break
+    return min(times_s) / nodes
+
+
+def main() -> None:
+    if arm := signal_on_parent_death(signal.SIGKILL):
+        arm()
+    request = json.load(sys.stdin)
+    results, sys.stdout = sys.stdout, sys.stderr  # ONNX Runtime prints some of its errors
+    for operation, size in request["series"]:
+        reply: dict[str, object]
+        try:
+            reply = {
+                "node_s": node_s(operation, size, request["runtime"]),
+                "features": node_features(operation, size),
+            }
+        except ProviderError as error:
+            reply = {"error": "has no kernel on this provider", "advice": str(error)}
+        except Exception as error:
+            reply = {"error": str(error) if isinstance(error, ChainError) else f"raised {error!r}"}
+        print(json.dumps(reply), file=results, flush=True)
+
+
+if __name__ == "__main__":
+    main()

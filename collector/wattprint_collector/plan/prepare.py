@@ -9,8 +9,7 @@ from pathlib import Path
 
 from wattprint_collector.meters import Meters
 from wattprint_collector.ops.libraries import library_versions
-from wattprint_collector.plan.chain_schedule import ops_schedule
-from wattprint_collector.plan.chain_sizes import choose_runtime, size_chains
+from wattprint_collector.plan.chain_schedule import choose_runtime, ops_schedule, size_chains
 from wattprint_collector.plan.pmu_events import CounterConfig, choose_counters, this_host
 from wattprint_collector.plan.previous_bundles import read_previous_runs, require_same_machine
 from wattprint_collector.plan.schedule import Schedule

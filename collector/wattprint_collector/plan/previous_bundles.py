@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from wattprint_collector.plan.record import PlanRecord
 from wattprint_collector.plan.target import bundle_machine
-from wattprint_collector.settings import ChainSeries, PreviousRuns, Runtime, Settings
+from wattprint_collector.settings import ChainSeries, PlanRecord, PreviousRuns, Runtime, Settings
 from wattprint_collector.sudo import as_invoker
 from wattprint_core import serialization
 from wattprint_core.errors import InputError
