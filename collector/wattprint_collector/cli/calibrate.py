@@ -2,29 +2,25 @@
 
 import shlex
 import sys
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from wattprint_collector.cli.ops_options import ops_request
-from wattprint_collector.settings import CalibrationRequest, MeterLog
+from wattprint_collector.ops.operations import parse_sizes
+from wattprint_collector.settings import CalibrationRequest, Device, MeterLog, OpsRequest
 from wattprint_core.errors import InputError, SensorError
-from wattprint_core.notice import warning_fields
 from wattprint_core.parsing.numbers import parse_bounded
 from wattprint_core.parsing.units import DAY_S, MAX_DURATION_S, parse_seconds, read_duration_s
 from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark, output_option, pairs
-from wattprint_report.terminal import note, print_json, say, warn
-
-if TYPE_CHECKING:
-    from wattprint_collector.calibration import CalibrationResult
-    from wattprint_collector.plan.schedule import Schedule
+from wattprint_report.terminal import note, warn
 
 _WORK, _OPS, _SENSORS, _PROTOCOL = "Workloads", "Energy per operation", "Sensors", "Protocol"
 _INTERRUPTED = 130
-_FEWEST_FOR_A_PROFILE = 3
+_DEVICES: Mapping[str, Device] = {"cpu": "cpu", "gpu": "gpu", "cuda": "gpu"}
 
 
 def _option(metavar: str, text: str, panel: str | None = None) -> Any:
@@ -88,7 +84,7 @@ def command(
     """Measure workloads against this machine's energy meter, and write a signed bundle."""
     if sys.platform != "linux":
         raise SensorError("Calibration needs Linux. Make a profile there, and use it here.")
-    if machine is not None and not any(character.isalnum() for character in machine):
+    if machine is not None and not any(map(str.isalnum, machine)):
         raise InputError("--machine needs a name, such as i7-8565U.")
     if meter and meter_log:
         raise InputError("--meter and --meter-log each name the meter. Give one of them.")
@@ -121,9 +117,33 @@ def command(
         events=_names(events),
         user_only=user_only,
         after=after or (),
-        ops=ops_request(ops, sweep, _names(sizes), device, threads, no_tf32),
+        ops=_ops_request(ops, sweep, _names(sizes), device, threads, no_tf32),
     )
     _run(request, out, resume, dry_run, as_json)
+
+
+def _ops_request(
+    ops: bool,
+    sweep: bool,
+    sizes: Sequence[str],
+    device: str | None,
+    threads: int | None,
+    no_tf32: bool,
+) -> OpsRequest | None:
+    if not ops:
+        if sweep or sizes or device or threads is not None or no_tf32:
+            raise InputError("--sweep, --sizes, --device, --threads and --no-tf32 need --ops.")
+        return None
+    if sweep and sizes:
+        raise InputError("--sweep stands for --sizes 500:550:2,600:650:2. Give one of them.")
+    if threads is not None and threads < 1:
+        raise InputError(f"--threads is {threads}. Give it at least 1.")
+    chosen = _DEVICES.get((device or "").strip().lower())
+    if device and not chosen:
+        raise InputError(
+            f"--device takes cpu or gpu, not {device!r}. CUDA_VISIBLE_DEVICES chooses the GPU."
+        )
+    return OpsRequest(chosen, parse_sizes(sizes), sweep, threads, not no_tf32)
 
 
 def _number(keyword: str, text: str | None, unit: str, low: float, high: float) -> float | None:
@@ -150,11 +170,11 @@ def _run(
             raise ModuleNotFoundError(name=library)
 
     from wattprint_collector import calibration
-    from wattprint_collector.cli.progress import TerminalDisplay
+    from wattprint_collector.cli.progress import TerminalDisplay, print_plan, print_result
     from wattprint_collector.sudo import program
 
     if dry_run:
-        _print_plan(calibration.preview(request, warn), as_json)
+        print_plan(calibration.preview(request, warn), as_json)
         return
     out = calibration.bundle_path(out, request, resume)
     how_to_resume = (
@@ -163,70 +183,8 @@ def _run(
     )
     try:
         with closing(TerminalDisplay()) as display:
-            outcome = calibration.calibrate(request, out, resume, display, how_to_resume)
+            result = calibration.calibrate(request, out, resume, display, how_to_resume)
     except KeyboardInterrupt:
         note(f"\nInterrupted. {how_to_resume}")
         raise typer.Exit(_INTERRUPTED) from None
-    _print_outcome(outcome, out, request, as_json)
-
-
-def _print_plan(schedule: "Schedule", as_json: bool) -> None:
-    from wattprint_collector.cli.progress import plan_lines
-
-    planned = schedule.forecast()
-    if as_json:
-        print_json(
-            {
-                "planned": [variant.name for variant in planned],
-                "expected_s": sum(map(schedule.cost_s, planned)),
-                "seed": schedule.settings.seed,
-                "event_groups": schedule.settings.event_groups,
-                "left_out": schedule.left_out(planned),
-            }
-        )
-    else:
-        say("\n".join(plan_lines(schedule)))
-
-
-def _print_outcome(
-    outcome: "CalibrationResult", out: Path, request: CalibrationRequest, as_json: bool
-) -> None:
-    from wattprint_collector.cli.progress import duration, left_out_lines
-    from wattprint_core.run import FIRST, FLAG, IDLE, VARIANT
-
-    bundle, schedule = outcome.signed.bundle, outcome.schedule
-    workloads = len({run.workload for run in bundle.runs if FIRST not in run.tags} - {IDLE})
-    for notice in outcome.notices:
-        warn(notice)
-    if as_json:
-        print_json(
-            {
-                "bundle": str(out),
-                "sha256": outcome.signed.sha256,
-                "signer": outcome.signed.signer,
-                "runs": len(bundle.runs),
-                "workloads": workloads,
-                "flagged": sum(FLAG in run.tags for run in bundle.runs),
-                "failed": schedule.failed,
-                "left_out": schedule.left_out(),
-                **warning_fields(outcome.notices),
-            }
-        )
-        return
-    summary = f"runs: {len(bundle.runs):,}, workloads: {workloads}, in {duration(schedule.spent_s)}"
-    say(f"Wrote {out} ({summary})", style="bold")
-    if schedule.failed:
-        say(f"Skipped: {', '.join(f'{name} ({how})' for name, how in schedule.failed.items())}.")
-    if compounds := {run.tags[VARIANT] for run in bundle.runs if FIRST in run.tags}:
-        converged = len(compounds & schedule.converged)
-        say(f"Additivity pairs whose means converged: {converged} of {len(compounds)}.")
-    bundles = [shlex.quote(str(path)) for path in (*request.after, out)]
-    if lines := left_out_lines(schedule):
-        say("\n".join(lines))
-        say(f"To add them, calibrate again with --after {' --after '.join(bundles)}")
-    profile = shlex.quote(str(out.with_suffix(".toml")))
-    if schedule.settings.ops:
-        say(f"\nFor the joules per operation: modeller ops {' '.join(bundles)}")
-        if workloads < _FEWEST_FOR_A_PROFILE:
-            return
-    say(f"\nNext: modeller build {' '.join(bundles)} --out {profile}")
+    print_result(result, out, request.after, as_json)

@@ -1,20 +1,25 @@
-"""The plan and the progress bar that `collector calibrate` shows while it works."""
+"""What `collector calibrate` prints: its plan, its progress and its result."""
 
+import shlex
 import sys
 import textwrap
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
 from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Column
 
+from wattprint_collector.calibration import CalibrationResult
 from wattprint_collector.plan.schedule import JournalEntry, Schedule
 from wattprint_collector.workloads.variant import Variant
 from wattprint_core.domains import boundary
-from wattprint_core.notice import Notice
-from wattprint_core.run import FLAG, IDLE
-from wattprint_report.terminal import console, note, plain, warn
+from wattprint_core.notice import Notice, warning_fields
+from wattprint_core.run import FIRST, FLAG, IDLE, VARIANT
+from wattprint_report.terminal import console, note, plain, print_json, say, warn
 from wattprint_report.units import counted
+
+_FEWEST_FOR_A_PROFILE = 3
 
 
 def duration(seconds: float) -> str:
@@ -70,6 +75,63 @@ def plan_lines(schedule: Schedule) -> list[str]:
         f"{duration(sum(map(schedule.cost_s, planned)))}, seed {settings.seed}",
         *left_out_lines(schedule, planned),
     ]
+
+
+def print_plan(schedule: Schedule, as_json: bool) -> None:
+    planned = schedule.forecast()
+    if as_json:
+        print_json(
+            {
+                "planned": [variant.name for variant in planned],
+                "expected_s": sum(map(schedule.cost_s, planned)),
+                "seed": schedule.settings.seed,
+                "event_groups": schedule.settings.event_groups,
+                "left_out": schedule.left_out(planned),
+            }
+        )
+    else:
+        say("\n".join(plan_lines(schedule)))
+
+
+def print_result(
+    result: CalibrationResult, out: Path, after: Sequence[Path], as_json: bool
+) -> None:
+    bundle, schedule = result.signed.bundle, result.schedule
+    workloads = len({run.workload for run in bundle.runs if FIRST not in run.tags} - {IDLE})
+    for notice in result.notices:
+        warn(notice)
+    if as_json:
+        print_json(
+            {
+                "bundle": str(out),
+                "sha256": result.signed.sha256,
+                "signer": result.signed.signer,
+                "runs": len(bundle.runs),
+                "workloads": workloads,
+                "flagged": sum(FLAG in run.tags for run in bundle.runs),
+                "failed": schedule.failed,
+                "left_out": schedule.left_out(),
+                **warning_fields(result.notices),
+            }
+        )
+        return
+    summary = f"runs: {len(bundle.runs):,}, workloads: {workloads}, in {duration(schedule.spent_s)}"
+    say(f"Wrote {out} ({summary})", style="bold")
+    if schedule.failed:
+        say(f"Skipped: {', '.join(f'{name} ({how})' for name, how in schedule.failed.items())}.")
+    if compounds := {run.tags[VARIANT] for run in bundle.runs if FIRST in run.tags}:
+        converged = len(compounds & schedule.converged)
+        say(f"Additivity pairs whose means converged: {converged} of {len(compounds)}.")
+    bundles = [shlex.quote(str(path)) for path in (*after, out)]
+    if lines := left_out_lines(schedule):
+        say("\n".join(lines))
+        say(f"To add them, calibrate again with --after {' --after '.join(bundles)}")
+    profile = shlex.quote(str(out.with_suffix(".toml")))
+    if schedule.settings.ops:
+        say(f"\nFor the joules per operation: modeller ops {' '.join(bundles)}")
+        if workloads < _FEWEST_FOR_A_PROFILE:
+            return
+    say(f"\nNext: modeller build {' '.join(bundles)} --out {profile}")
 
 
 class TerminalDisplay:
