@@ -7,6 +7,7 @@ import pty
 import re
 import socket
 import subprocess
+import sys
 from collections import Counter
 from contextlib import suppress
 
@@ -298,3 +299,13 @@ def test_the_whole_chain_recovers_the_meters_law(meter, two_cpus, tmp_path):
 
     assert watts(0) == pytest.approx(meter.idle_w, rel=0.1)
     assert (watts(two_cpus) - watts(0)) / two_cpus == pytest.approx(meter.core_w, rel=0.1)
+
+
+def test_the_help_names_a_meter_that_is_added_to_the_table():
+    code = (
+        "from wattprint_sensors.meters.backends import METERS, MeterEntry\n"
+        "METERS['acme'] = MeterEntry('acme', 'gpu')\n"
+        "from wattprint_collector.cli import main; main()"
+    )
+    text = subprocess.check_output([sys.executable, "-c", code, "calibrate", "-h"], text=True)
+    assert {"powercap", "acme", "auto+acme"} <= {word.strip(",.") for word in text.split()}

@@ -17,6 +17,7 @@ from wattprint_core.parsing.numbers import parse_bounded
 from wattprint_core.parsing.units import DAY_S, MAX_DURATION_S, parse_seconds, read_duration_s
 from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark, output_option, pairs
 from wattprint_report.terminal import note, warn
+from wattprint_sensors.meters.backends import METERS, is_gpu_meter
 
 _WORK, _OPS, _SENSORS, _PROTOCOL = "Workloads", "Energy per operation", "Sensors", "Protocol"
 _INTERRUPTED = 130
@@ -29,6 +30,12 @@ def _option(metavar: str, text: str, panel: str | None = None) -> Any:
 
 def _flag(name: str, text: str, panel: str) -> Any:
     return typer.Option(name, help=text, rich_help_panel=panel)
+
+
+def _meter_help() -> str:
+    joined = [f"auto+{name}" for name in METERS if is_gpu_meter(name)]
+    *names, last = "auto", *METERS, *joined
+    return f"{', '.join(names)} or {last}."
 
 
 def command(
@@ -59,10 +66,7 @@ def command(
     user_only: Annotated[
         bool, _flag("--user-only", "Count user mode only, as most jobs must.", _SENSORS)
     ] = False,
-    meter: Annotated[
-        str | None,
-        _option("NAME", "auto, or one in `collector doctor`. auto+NAME adds a GPU's.", _SENSORS),
-    ] = None,
+    meter: Annotated[str | None, _option("NAME", _meter_help(), _SENSORS)] = None,
     meter_log: Annotated[
         Path | None, _option("LOG.csv", "An external meter's times and watts.", _SENSORS)
     ] = None,
