@@ -1,7 +1,6 @@
 """A calibration from start to end: plan it, run it, and write its bundle."""
 
 import re
-from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from itertools import count
@@ -12,7 +11,7 @@ from wattprint_collector.bundle.external_meter import check_log
 from wattprint_collector.meters import Meters, open_meters
 from wattprint_collector.plan import prepare
 from wattprint_collector.plan.pmu_events import usable_cpus
-from wattprint_collector.plan.schedule import JournalEntry, Schedule
+from wattprint_collector.plan.schedule import Schedule
 from wattprint_collector.plan.target import default_name, resolve_target
 from wattprint_collector.run.journal import CalibrationJournal, journal_path
 from wattprint_collector.run.measure import RunMeasurer
@@ -112,7 +111,11 @@ def calibrate(
                 f"Go on with {option('resume')}, or delete it."
             )
         if journal and settings and resume:
-            schedule, meters = _plan_resumed(settings, entries, request, stack, observer.warn)
+            settings = prepare.resumed_settings(settings, request, observer.warn)
+            schedule = prepare.make_schedule(settings, observer.warn)
+            for entry in entries:
+                schedule.record(entry)
+            meters = _reopen_meters(settings, stack) if schedule.forecast() else Meters()
         else:
             schedule, meters = _plan_new(request, stack, observer.warn)
             with as_invoker():
@@ -148,24 +151,12 @@ def _plan_new(
     return schedule, meters
 
 
-def _plan_resumed(
-    settings: Settings,
-    entries: Sequence[JournalEntry],
-    request: CalibrationRequest,
-    stack: ExitStack,
-    warn: Notify,
-) -> tuple[Schedule, Meters]:
-    settings = prepare.resumed_settings(settings, request, warn)
-    schedule = prepare.make_schedule(settings, warn)
-    for entry in entries:
-        schedule.record(entry)
+def _reopen_meters(settings: Settings, stack: ExitStack) -> Meters:
     meters = Meters()
-    if schedule.forecast():
-        if not settings.meter_log:
-            name = settings.sensors.meter or "auto"
-            meters = open_meters(name, stack, one_gpu=bool(settings.ops))
-        prepare.check_can_resume(settings, meters)
-    return schedule, meters
+    if not settings.meter_log:
+        meters = open_meters(settings.sensors.meter or "auto", stack, one_gpu=bool(settings.ops))
+    prepare.check_can_resume(settings, meters)
+    return meters
 
 
 def _finish(schedule: Schedule, out: Path, journal: Path) -> CalibrationResult:

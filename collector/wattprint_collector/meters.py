@@ -33,9 +33,10 @@ def find_gpu_meter() -> str | None:
     for name in backends.automatic_meters("gpu"):
         try:
             backends.open_meter(name).close()
-        except SensorError as error:
-            if isinstance(error, NoGpu):
-                continue
+        except NoGpu:
+            continue
+        except SensorError:
+            pass
         return name
     return None
 

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -139,6 +139,13 @@ class Settings:
     earlier: PreviousRuns = field(default_factory=PreviousRuns)
     gpus: Gpus | None = None
     ops: OpsSettings | None = None
+
+    @property
+    def bundle_machine(self) -> Machine:
+        """The machine, without its CPU model if a job on that CPU must not get this profile."""
+        if self.ops or self.sensors.covers.keys() == {"gpu"}:
+            return replace(self.machine, cpu_model=None)
+        return self.machine
 
     @property
     def warm_s(self) -> float:

@@ -18,7 +18,7 @@ pytestmark = pytest.mark.heavy
 CUDA_ON_THE_CPU = """
 import json, os, sys
 
-if any(word.endswith((".runtime_probe", ".run.worker")) for word in sys.orig_argv):
+if any(word.endswith((".ops.runtime", ".run.worker")) for word in sys.orig_argv):
     import onnxruntime as ort
 
     CUDA = "CUDAExecutionProvider"

@@ -10,7 +10,6 @@ from importlib.metadata import PackageNotFoundError, version
 
 from wattprint_collector.bundle.external_meter import join_log
 from wattprint_collector.plan.schedule import Schedule
-from wattprint_collector.plan.target import bundle_machine
 from wattprint_collector.run.runner import DISTURBED, SHARED_GPU
 from wattprint_collector.settings import LOG_DOMAIN, OpsRecord, PlanRecord, Settings
 from wattprint_core import serialization
@@ -51,7 +50,7 @@ def assemble(schedule: Schedule) -> AssembledBundle:
                 f"machine, and that their clocks agree ({option('meter_offset')})."
             )
             doubts.append(Notice("meter_ignores_load", text))
-    bundle = Bundle(bundle_machine(settings), "collected", tuple(runs), settings.sensors, plan)
+    bundle = Bundle(settings.bundle_machine, "collected", tuple(runs), settings.sensors, plan)
     return AssembledBundle(bundle, (*doubts, *_notices(settings, runs)), bool(doubts))
 
 

@@ -1,7 +1,6 @@
 """`collector import`, which signs a CSV of runs or a run log as a bundle."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,9 +12,8 @@ from wattprint_collector.importers.runs_csv import import_csv
 from wattprint_core.errors import InputError
 from wattprint_core.files import refuse_overwrite
 from wattprint_core.formats.bundle import Bundle
-from wattprint_core.formats.runs_csv import Column
 from wattprint_core.machine import Machine
-from wattprint_core.notice import warning_fields
+from wattprint_core.notice import Notice, warning_fields
 from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark, output_option, pairs
 from wattprint_report.terminal import print_json, print_table, say, warn
 
@@ -67,22 +65,23 @@ def command(
     name = (machine or "").strip()
     if not (any(map(str.isalnum, name)) or (from_log and machine is None)):
         raise InputError("--machine needs a name, such as i7-8565U.")
-    details: dict[str, Any]
+    notices: list[Notice] = []
     if from_log:
         if column or decimal:
             raise InputError(f"--column and --decimal describe a CSV, and {runs} is a run log.")
         given = {"cpu_model": cpu, "sockets": sockets, "logical_cpus": logical_cpus}
         wanted = {field: value for field, value in given.items() if value is not None}
-        log = import_log(runs, wanted, ignore or ())
-        named = replace(log.bundle.machine, name=name or log.bundle.machine.name)
-        bundle, notices = replace(log.bundle, machine=named), log.notices
-        details = {"left_out": [{"reason": why, "results": n} for why, n in log.left_out.items()]}
+        bundle = import_log(runs, wanted, ignore or (), notices.append)
+        bundle = replace(bundle, machine=replace(bundle.machine, name=name or bundle.machine.name))
+        left_out = bundle.plan["left_out"].items()
+        details = {"left_out": [{"reason": why, "results": n} for why, n in left_out]}
     else:
         mapping = pairs("--column", column, "OURS=THEIRS, as in package_j=Energy")
-        csv = import_csv(runs, mapping, ignore or (), decimal_mark(decimal))
+        mark = decimal_mark(decimal)
+        measured, columns = import_csv(runs, mapping, ignore or (), mark, notices.append)
         named = Machine(name, cpu_model=cpu, sockets=sockets, logical_cpus=logical_cpus)
-        bundle, notices = Bundle(named, "imported", csv.runs), csv.notices
-        described = [{"header": c.header, "name": c.name, "role": c.role} for c in csv.columns]
+        bundle = Bundle(named, "imported", measured)
+        described = [{"header": c.header, "name": c.name, "role": c.role} for c in columns]
         details = {"columns": described}
     covered = pairs("--covers", covers, "DOMAIN=TEXT, as in 'system=the whole server'")
     if unknown := covered.keys() - {name for run in bundle.runs for name in run.energy_j}:
@@ -110,14 +109,11 @@ def command(
     if from_log:
         _print_workloads(bundle)
     else:
-        _print_columns(csv.columns)
-
-
-def _print_columns(columns: Sequence[Column]) -> None:
-    rows = [
-        (c.header or "(no header)", c.role, "" if c.role == "ignored" else c.name) for c in columns
-    ]
-    print_table(("column", "taken as", "name"), rows)
+        rows = [
+            (c.header or "(no header)", c.role, "" if c.role == "ignored" else c.name)
+            for c in columns
+        ]
+        print_table(("column", "taken as", "name"), rows)
 
 
 def _print_workloads(bundle: Bundle) -> None:

@@ -13,7 +13,7 @@ from wattprint_core.files import open_text
 from wattprint_core.formats.bundle import Bundle, Counting, Sensors
 from wattprint_core.formats.run_log import LIMIT_BYTES, read_log
 from wattprint_core.machine import Machine
-from wattprint_core.notice import Notice
+from wattprint_core.notice import Notice, Notify
 from wattprint_core.option_names import option
 from wattprint_core.plausibility import impossibility
 from wattprint_core.run import CONDITIONS, IDLE, Run, feature_name
@@ -53,15 +53,6 @@ class _LoggedRun:
         return {name: d.energy_j for name, d in self.domains.items() if d.basis == "measured"}
 
 
-@dataclass(frozen=True)
-class ImportedLog:
-    """The bundle made of a run log, and the number of results left out for each reason."""
-
-    bundle: Bundle
-    left_out: Mapping[str, int]
-    notices: tuple[Notice, ...]
-
-
 def is_run_log(path: Path) -> bool:
     if path.suffix.lower() in _SUFFIXES:
         return True
@@ -71,12 +62,13 @@ def is_run_log(path: Path) -> bool:
         return file.read(100).lstrip().startswith("{")
 
 
-def import_log(path: Path, wanted: Mapping[str, object], ignore: Collection[str]) -> ImportedLog:
+def import_log(
+    path: Path, wanted: Mapping[str, object], ignore: Collection[str], warn: Notify
+) -> Bundle:
     """Make a bundle of a log. `wanted` holds fields of `Machine`, to pick one of several."""
-    notices: list[Notice] = []
     left_out: Counter[str] = Counter()
     usable = []
-    for result in read_log(path, _LoggedRun, notices.append):
+    for result in read_log(path, _LoggedRun, warn):
         if reason := _reason_to_leave_out(result, wanted):
             left_out[reason] += 1
             continue
@@ -99,12 +91,12 @@ def import_log(path: Path, wanted: Mapping[str, object], ignore: Collection[str]
     runs = _runs(kept, _ignored(path, kept, ignore))
     if any(separator in run.workload for run in runs for separator in "/\\"):
         text = "Some labels look like paths. They are in the bundle, as workload names."
-        notices.append(Notice("labels_like_paths", text))
+        warn(Notice("labels_like_paths", text))
     counts = dict((+left_out).most_common())
-    notices += [Notice("runs_left_out", f"Left out {n:,}: {why}.") for why, n in counts.items()]
+    for reason, count in counts.items():
+        warn(Notice("runs_left_out", f"Left out {count:,}: {reason}."))
     plan = serialization.dump(PlanRecord(left_out=counts))
-    bundle = Bundle(kept[-1].machine, "imported", runs, Sensors(counting=counting), plan)
-    return ImportedLog(bundle, counts, tuple(notices))
+    return Bundle(kept[-1].machine, "imported", runs, Sensors(counting=counting), plan)
 
 
 def _reason_to_leave_out(result: _LoggedRun, wanted: Mapping[str, object]) -> str | None:

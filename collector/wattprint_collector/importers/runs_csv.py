@@ -1,12 +1,12 @@
 """Importing a CSV of runs that were measured elsewhere, checked for what a profile needs."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from wattprint_core.errors import InputError
 from wattprint_core.formats.runs_csv import Column, open_runs
-from wattprint_core.notice import Notice
+from wattprint_core.notice import Notice, Notify
 from wattprint_core.option_names import option
 from wattprint_core.parsing.numbers import DecimalMark
 from wattprint_core.run import Run
@@ -16,18 +16,14 @@ UNLABELLED = "unlabelled"
 """The one workload of a file that names none."""
 
 
-@dataclass(frozen=True)
-class ImportedCsv:
-    """The runs of a CSV, and how each column was taken."""
-
-    runs: tuple[Run, ...]
-    columns: tuple[Column, ...]
-    notices: tuple[Notice, ...]
-
-
 def import_csv(
-    path: Path, columns: Mapping[str, str], ignore: Collection[str], decimal: DecimalMark | None
-) -> ImportedCsv:
+    path: Path,
+    columns: Mapping[str, str],
+    ignore: Collection[str],
+    decimal: DecimalMark | None,
+    warn: Notify,
+) -> tuple[tuple[Run, ...], tuple[Column, ...]]:
+    """Return the runs of a CSV, and how each column was taken."""
     runs, unmeasured = [], []
     with open_runs(path, columns=columns, ignore=ignore, decimal=decimal) as file:
         _require_roles(path, file.columns)
@@ -46,19 +42,18 @@ def import_csv(
                 raise InputError(f"{path} has over {MAX_RUNS:,} runs, the limit. Split it.")
     if not runs:
         raise InputError(f"{path} has no row with both a feature and an energy. Add the runs.")
-    notices = []
     if unmeasured:
         rows = ", ".join(map(str, unmeasured[:10])) + (", ..." if unmeasured[10:] else "")
         text = f"Left out for having no energy or no feature: row {rows}."
-        notices.append(Notice("runs_left_out", text))
+        warn(Notice("runs_left_out", text))
     if not labelled:
         text = (
             "There is no workload column, so no error can be measured on held-out workloads and "
             "only `modeller build --method thesis` takes this bundle. "
             f"If a column names the programs, pass {option('column', 'workload=HEADER')}."
         )
-        notices.append(Notice("workloads_unlabelled", text))
-    return ImportedCsv(tuple(runs), file.columns, tuple(notices))
+        warn(Notice("workloads_unlabelled", text))
+    return tuple(runs), file.columns
 
 
 def _require_roles(path: Path, columns: tuple[Column, ...]) -> None:

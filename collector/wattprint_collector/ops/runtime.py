@@ -32,7 +32,7 @@ _NOT_STARTED = (
     "ONNX Runtime could not start CUDA, and would fall back to the CPU. Check that nvidia-smi "
     "works, and install its libraries:\npip install 'onnxruntime-gpu[cuda,cudnn]'"
 )
-_FIRST_NODES, _MORE_NODES = 2, 50
+_TRIAL_NODES = (2, 50)
 _LONG_ENOUGH_S = 0.003
 """A pass this long is mostly its nodes, not the cost of starting it."""
 
@@ -125,7 +125,7 @@ def check_values(values: np.ndarray[Any, Any]) -> None:
 
 
 def node_s(operation: str, size: int, runtime: Mapping[str, Any]) -> float:
-    for nodes in (_FIRST_NODES, _MORE_NODES):
+    for nodes in _TRIAL_NODES:
         step = chain_step(operation, size, nodes, **runtime)
         times_s: list[float] = []
         while len(times_s) < 2 or (len(times_s) < 5 and min(times_s) < 0.02):

@@ -30,10 +30,9 @@ from wattprint_core.notice import Notice, Notify
 from wattprint_core.option_names import option
 from wattprint_core.run import NODES, OPERATION, PRECISION, RUNTIME, SIZE
 
-_SHOWN_LINES = 5
 FIFTHS = (5, 1, 3, 2, 4)
 """A series' lengths, in fifths of its longest. The first three already give a slope."""
-_ENOUGH = 3
+_LENGTHS_FOR_A_SLOPE = 3
 _TOGETHER = 3
 """How many series are shuffled together. Where time runs out, few are then left half done."""
 
@@ -113,7 +112,7 @@ def _probe(
             f"{replies[0]['advice']}\nTo measure the CPU, pass {option('device', 'cpu')}."
         )
     if len(replies) < len(chosen):
-        last = done.stderr.strip().splitlines()[-_SHOWN_LINES:]
+        last = done.stderr.strip().splitlines()[-5:]
         raise SensorError(
             "\n  ".join([f"ONNX Runtime ended with status {done.returncode}.", *last])
         )
@@ -140,8 +139,8 @@ def ops_schedule(settings: Settings, ops: OpsSettings) -> Schedule:
 def _blocks(series: Sequence[Sequence[Variant]]) -> Iterator[list[Slot]]:
     for start in range(0, len(series), _TOGETHER):
         together = series[start : start + _TOGETHER]
-        yield [Slot(variant, 0) for chains in together for variant in chains[:_ENOUGH]]
-    for rank in range(_ENOUGH, len(FIFTHS)):
+        yield [Slot(variant, 0) for chains in together for variant in chains[:_LENGTHS_FOR_A_SLOPE]]
+    for rank in range(_LENGTHS_FOR_A_SLOPE, len(FIFTHS)):
         yield [Slot(chains[rank], 0) for chains in series]
     for repeat in range(1, REPEATS):
         for rank in range(len(FIFTHS)):

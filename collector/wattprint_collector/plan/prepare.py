@@ -41,23 +41,8 @@ def new_settings(
     request: CalibrationRequest, meters: Meters, log_interval_s: float, warn: Notify
 ) -> Settings:
     """Decide a new calibration's settings. `log_interval_s` is 0 without an external meter."""
-    settings = _settings(request, meters, log_interval_s, warn)
-    runtime = choose_runtime(request.ops, settings.machine.cores) if request.ops else None
-    settings = replace(settings, earlier=read_previous_runs(request.after, settings, runtime))
-    if meters.gpu and (reason := meters.gpu.sharing()):
-        text = f"The GPU is shared: {reason}. Runs are flagged for as long as it is."
-        warn(Notice("gpu_shared", text))
-    for notice in meters.gpu.notices if meters.gpu else ():
-        warn(notice)
-    if runtime:
-        return replace(settings, ops=size_chains(request, runtime, settings, warn))
-    return settings
-
-
-def _settings(
-    request: CalibrationRequest, meters: Meters, log_interval_s: float, warn: Notify
-) -> Settings:
-    meter, gpu_only = meters.whole, _is_gpu_only(meters)
+    meter, gpu = meters.whole, meters.gpu
+    gpu_only = gpu is not None and meter is gpu
     workloads = (
         () if request.ops else catalogue.choose(request.only, request.skip, request.commands)
     )
@@ -78,10 +63,10 @@ def _settings(
         )
         warn(Notice("cpus_limited", text))
     budget_s = 60 * (request.minutes or DEFAULT_MINUTES)
-    run_s = min(max(budget_s / (600 if request.ops else 240), _GPU_RUN_S if meters.gpu else 1), 4)
+    run_s = min(max(budget_s / (600 if request.ops else 240), _GPU_RUN_S if gpu else 1), 4)
     # A GPU's meter does not see other processes on the CPUs, until they starve the workload.
     other_load = cpus / 2 if gpu_only else max(0.2, cpus / 100)
-    return Settings(
+    settings = Settings(
         replace(machine, name=request.machine or default_name(request, meters.gpus)),
         sensors,
         budget_s,
@@ -97,6 +82,16 @@ def _settings(
         sysfs_replaced=_sysfs_replaced(meters),
         gpus=meters.gpus,
     )
+    runtime = choose_runtime(request.ops, machine.cores) if request.ops else None
+    settings = replace(settings, earlier=read_previous_runs(request.after, settings, runtime))
+    if gpu and (reason := gpu.sharing()):
+        text = f"The GPU is shared: {reason}. Runs are flagged for as long as it is."
+        warn(Notice("gpu_shared", text))
+    for notice in gpu.notices if gpu else ():
+        warn(notice)
+    if runtime:
+        return replace(settings, ops=size_chains(request, runtime, settings, warn))
+    return settings
 
 
 def resumed_settings(settings: Settings, request: CalibrationRequest, warn: Notify) -> Settings:
@@ -181,10 +176,6 @@ def check_worth_starting(schedule: Schedule) -> None:
             f"{schedule.settings.budget_s:g} s are too few for the idle runs and one workload. "
             f"Give at least {option('minutes')} {math.ceil(needed_s / 6) / 10:g}."
         )
-
-
-def _is_gpu_only(meters: Meters) -> bool:
-    return meters.gpu is not None and meters.whole is meters.gpu
 
 
 def _sysfs_replaced(meters: Meters) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from wattprint_collector.plan.target import bundle_machine
 from wattprint_collector.settings import ChainSeries, PlanRecord, PreviousRuns, Runtime, Settings
 from wattprint_collector.sudo import as_invoker
 from wattprint_core import serialization
@@ -67,7 +66,7 @@ def _require_compatible(
         machine = replace(bundle.machine, cpu_model=ops.cpu_model)
         require_same_machine(machine, settings.machine, str(path))
     else:
-        require_same_machine(bundle.machine, bundle_machine(settings), str(path))
+        require_same_machine(bundle.machine, settings.bundle_machine, str(path))
     if gpus and settings.gpus and gpus.names != settings.gpus.names:
         names = ", ".join(gpus.names)
         raise InputError(f"{path} is of other GPUs ({names}). Start afresh for these.")

@@ -118,8 +118,8 @@ def has_converged(runs: Sequence[Run]) -> bool:
             return False
         mean = statistics.fmean(values)
         standard_error = statistics.stdev(values) / math.sqrt(len(values))
-        loose = student_t(len(values) - 1, 0.95) * standard_error > CONVERGED_WITHIN * mean
-        if loose and not (name in counts and mean < noise):
+        too_wide = student_t(len(values) - 1, 0.95) * standard_error > CONVERGED_WITHIN * mean
+        if too_wide and not (name in counts and mean < noise):
             return False
     return True
 
@@ -162,7 +162,7 @@ class Schedule:
         self.repeats[entry.variant] += 1
         self.steps |= entry.steps
         self._costs_s[entry.variant] = entry.cost_s / entry.takes
-        # With the real window, so that a command which outlasts the planned one counts in full.
+        # Whatever outlasts the planned window, such as a long command, counts as overhead.
         planned_s = sum(map(self.settings.window_s, entry.steps))
         self._overheads_s[entry.workload] = max(entry.cost_s / entry.takes - planned_s, 0)
         ratios = [
@@ -210,10 +210,8 @@ class Schedule:
             if self.cost_s(slot.variant) <= left_s:
                 left_s -= self.cost_s(slot.variant)
                 fitting.append(slot.variant)
-        if (
-            not fitting and self.entries and not self.has_workload_run()
-        ):  # late is better than empty
-            fitting = [slot.variant for slot in wanted[:1]]
+        if not fitting and self.entries and not self.has_workload_run():
+            fitting = [slot.variant for slot in wanted[:1]]  # a late bundle is better than none
         if idles_done >= idles and self.entries[-1].workload == IDLE and not fitting:
             return []
         at_s = self.spent_s

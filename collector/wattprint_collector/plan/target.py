@@ -4,9 +4,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from wattprint_collector.meters import find_gpu_meter, gpu_meter_in, open_meters
-from wattprint_collector.settings import CalibrationRequest, Gpus, Settings
+from wattprint_collector.settings import CalibrationRequest, Gpus
 from wattprint_core.errors import InputError
-from wattprint_core.machine import Machine
 from wattprint_core.option_names import option
 from wattprint_sensors.identity import this_machine
 from wattprint_sensors.meters.backends import automatic_meters, is_gpu_meter
@@ -60,13 +59,3 @@ def default_name(request: CalibrationRequest, gpus: Gpus | None = None) -> str:
         if len(gpus.names) > 1:
             name += f" x{len(gpus.names)}"
     return f"{name}-ops" if request.ops else name
-
-
-def bundle_machine(settings: Settings) -> Machine:
-    """Return the machine as the bundle describes it.
-
-    A bundle of operations or of the GPU has no CPU model, or any job on that CPU would get it.
-    """
-    if settings.ops or settings.sensors.covers.keys() == {"gpu"}:
-        return replace(settings.machine, cpu_model=None)
-    return settings.machine

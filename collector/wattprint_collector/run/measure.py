@@ -4,7 +4,7 @@ import os
 import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from wattprint_collector.run.worker import WorkerSpec
 from wattprint_collector.run.worker_pool import WorkerPool, start_workers
@@ -60,9 +60,7 @@ class RunMeasurer:
                 or self._size(task.name, [reply["step_s"][index] for reply in ready])
                 for index, task in enumerate(variant.tasks)
             }
-            shared = self._gpu_shared()
-            measurement = self._window(pool, variant, sized)
-            return replace(measurement, gpu_shared=shared or self._gpu_shared())
+            return self._window(pool, variant, sized)
 
     def _gpu_shared(self) -> bool:
         return bool(self.gpu and self.gpu.sharing())
@@ -103,6 +101,7 @@ class RunMeasurer:
         )
 
     def _window(self, pool: WorkerPool, variant: Variant, steps: Mapping[str, int]) -> Measurement:
+        shared_before = self._gpu_shared()
         sampler = _ConditionSampler(self.gpu)
 
         def meanwhile() -> None:
@@ -142,7 +141,8 @@ class RunMeasurer:
             {**known, **sampler.means(), "other_cpu_s": max(busy_s - features["cpu_s"], 0.0)},
             _tags(variant),
         )
-        return Measurement(run, steps, started_unix_s, sampler.paused)
+        shared = shared_before or self._gpu_shared()
+        return Measurement(run, steps, started_unix_s, sampler.paused, shared)
 
 
 class _ConditionSampler:

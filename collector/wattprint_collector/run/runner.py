@@ -12,7 +12,7 @@ from wattprint_collector.settings import Settings
 from wattprint_collector.workloads.variant import Variant
 from wattprint_core.errors import SensorError
 from wattprint_core.notice import Notice
-from wattprint_core.run import FLAG, IDLE, Run
+from wattprint_core.run import FLAG, IDLE
 
 MAX_TAKES = 3
 DISTURBED, SHARED_GPU = "disturbed", "shared GPU"
@@ -25,24 +25,18 @@ Measure = Callable[[Variant, Sequence[str], Mapping[str, int]], Measurement]
 
 
 class CalibrationObserver(Protocol):
-    """What is told of a calibration's progress, such as a terminal."""
+    """The receiver of a calibration's progress, such as a terminal."""
 
     def planned(self, schedule: Schedule) -> None: ...
 
     def starting(self, variant: Variant, done: int, planned: int, left_s: float) -> None: ...
 
     def tick(self) -> None:
-        """Draw, if need be. At this moment that disturbs no measurement."""
+        """Redraw the progress. This is called only outside measured windows."""
 
     def finished(self, entry: JournalEntry) -> None: ...
 
     def warn(self, notice: Notice) -> None: ...
-
-
-def is_disturbed(run: Run, max_other_load: float) -> bool:
-    """Return whether other processes did enough to show on a meter of the whole machine."""
-    allowed_s = max_other_load * run.features["wall_s"] + 0.03 * run.features["cpu_s"] + _TICKS_S
-    return run.conditions["other_cpu_s"] > allowed_s
 
 
 def run_schedule(
@@ -99,7 +93,10 @@ def _measure_with_retries(variant: Variant, schedule: Schedule, measure: Measure
 
 
 def _is_doubtful(take: Measurement, settings: Settings) -> bool:
-    return take.paused or take.gpu_shared or is_disturbed(take.run, settings.max_other_load)
+    """Return whether a take was paused, or others did enough to show on the machine's meter."""
+    features = take.run.features
+    allowed_s = settings.max_other_load * features["wall_s"] + 0.03 * features["cpu_s"] + _TICKS_S
+    return take.paused or take.gpu_shared or take.run.conditions["other_cpu_s"] > allowed_s
 
 
 def _resized(take: Measurement, fixed: Mapping[str, int], settings: Settings) -> dict[str, int]:

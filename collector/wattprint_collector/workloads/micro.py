@@ -6,7 +6,6 @@ from itertools import repeat
 
 from wattprint_collector.workloads.variant import StepFunction
 
-_NAP_S = 0.1
 _DUTY_PERIOD_S = 0.08
 """A duty cycle's period, a quarter of which is whole ticks at 100, 250, 300 and 1000 Hz.
 
@@ -16,7 +15,7 @@ or too short, on all CPUs alike, and an excess would look like another process's
 
 
 def idle() -> StepFunction:
-    return lambda: time.sleep(_NAP_S)
+    return lambda: time.sleep(0.1)
 
 
 def duty_cycle(percent: int) -> StepFunction:
