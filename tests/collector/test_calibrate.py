@@ -143,7 +143,7 @@ def test_events_are_the_default_ones_those_named_or_all(monkeypatch, asked, extr
     monkeypatch.setattr(backends, "available_events", lambda _: offered)
     monkeypatch.setattr(backends, "counters_at_once", lambda _: 3)
     monkeypatch.setattr(backends, "open_counters", FakeCounters)
-    groups = pmu_events.choose_counters("auto", asked, False).groups
+    groups = pmu_events.choose_counters("auto", asked, False)[1]
     assert groups == tuple(("instructions", "cycles", extra) for extra in extras)
     with pytest.raises(ValueError, match="Did you mean cache_misses"):
         pmu_events.choose_counters("auto", ["cache-mises"], False)
@@ -235,7 +235,7 @@ def test_a_bundle_of_another_machine_is_not_added_to(meter, tmp_path):
 def test_user_only_counts_are_not_added_to_those_that_include_the_kernel(
     meter, tmp_path, monkeypatch
 ):
-    counted = pmu_events.CounterConfig("perf", "user+kernel")
+    counted = Sensors(counters="perf", counting="user+kernel"), ((),)
     monkeypatch.setattr(prepare, "choose_counters", lambda *_: counted)
     earlier = Bundle(this_machine(), "collected", (), Sensors(counting="user"))
     write_bundle(earlier, tmp_path / "a")

@@ -4,30 +4,20 @@ import difflib
 import os
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
 
 import psutil
 
 from wattprint_collector.workloads.catalogue import Host
 from wattprint_core.errors import InputError, SensorError
 from wattprint_core.files import MIB
-from wattprint_core.formats.bundle import Counting
+from wattprint_core.formats.bundle import Counting, Sensors
 from wattprint_core.run import feature_name
 from wattprint_sensors import conditions, sysfs
 from wattprint_sensors.counters import backends
 from wattprint_sensors.counters.perf.events import SOFTWARE_EVENTS
 
 IN_EVERY_RUN = ("instructions", "cycles")
-
-
-@dataclass(frozen=True)
-class CounterConfig:
-    """The counters' back end, and the groups of events that take turns on it."""
-
-    backend: str | None = None
-    counting: Counting | None = None
-    at_once: int | None = None
-    groups: tuple[tuple[str, ...], ...] = ((),)
+EventGroups = tuple[tuple[str, ...], ...]
 
 
 def usable_cpus() -> list[int]:
@@ -47,7 +37,7 @@ def this_host() -> Host:
     return Host(len(usable_cpus()), caches, psutil.virtual_memory().available)
 
 
-def event_groups(events: Sequence[str], at_once: int | None) -> tuple[tuple[str, ...], ...]:
+def event_groups(events: Sequence[str], at_once: int | None) -> EventGroups:
     """Split events into groups that need no multiplexing. Software events go in every group."""
     basic = [name for name in events if name in IN_EVERY_RUN]
     always = basic + [name for name in events if name in SOFTWARE_EVENTS]
@@ -57,8 +47,10 @@ def event_groups(events: Sequence[str], at_once: int | None) -> tuple[tuple[str,
     return tuple(groups or [tuple(always)])
 
 
-def choose_counters(backend: str, asked: Sequence[str], user_only: bool) -> CounterConfig:
-    """Decide what to count, or raise `SensorError`. `asked` may be empty or hold "all"."""
+def choose_counters(
+    backend: str, asked: Sequence[str], user_only: bool
+) -> tuple[Sensors, EventGroups]:
+    """Return the counters and their groups of events, or raise `SensorError`."""
     available = backends.available_events(backend)
     counting: Counting | None = "user" if user_only else None
     named = [name for name in dict.fromkeys(map(feature_name, asked)) if name != "all"]
@@ -81,4 +73,4 @@ def choose_counters(backend: str, asked: Sequence[str], user_only: bool) -> Coun
             ) from None
     events = list(dict.fromkeys([*(name for name in implied if name in available), *named]))
     at_once = backends.counters_at_once(backend)
-    return CounterConfig(backend, counting, at_once, event_groups(events, at_once))
+    return Sensors(None, backend, counting, at_once), event_groups(events, at_once)

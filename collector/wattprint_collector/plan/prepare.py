@@ -10,7 +10,7 @@ from pathlib import Path
 from wattprint_collector.meters import Meters
 from wattprint_collector.ops.libraries import library_versions
 from wattprint_collector.plan.chain_schedule import choose_runtime, ops_schedule, size_chains
-from wattprint_collector.plan.pmu_events import CounterConfig, choose_counters, this_host
+from wattprint_collector.plan.pmu_events import EventGroups, choose_counters, this_host
 from wattprint_collector.plan.previous_bundles import read_previous_runs, require_same_machine
 from wattprint_collector.plan.schedule import Schedule
 from wattprint_collector.plan.target import default_name
@@ -46,14 +46,9 @@ def new_settings(
     workloads = (
         () if request.ops else catalogue.choose(request.only, request.skip, request.commands)
     )
-    counters = _counters(request, warn)
-    sensors = Sensors(
-        meter.name if meter else LOG_METER,
-        counters.backend,
-        counters.counting,
-        counters.at_once,
-        dict(meter.covers) if meter else {LOG_DOMAIN: "an external meter, joined from its log"},
-    )
+    sensors, groups = _counters(request, warn)
+    covers = meter.covers if meter else {LOG_DOMAIN: "an external meter, joined from its log"}
+    sensors = replace(sensors, meter=meter.name if meter else LOG_METER, covers=dict(covers))
     machine = this_machine()
     cpus, allowed = machine.logical_cpus or 1, allowed_cpus()
     if allowed.cpus < cpus and not (request.ops or gpu_only):
@@ -77,7 +72,7 @@ def new_settings(
         workloads,
         request.commands,
         str(Path.cwd()),
-        counters.groups,
+        groups,
         request.meter_log,
         sysfs_replaced=_sysfs_replaced(meters),
         gpus=meters.gpus,
@@ -182,13 +177,13 @@ def _sysfs_replaced(meters: Meters) -> bool:
     return bool(meters.whole and meters.whole.reads_sysfs and os.environ.get("WATTPRINT_SYSFS"))
 
 
-def _counters(request: CalibrationRequest, warn: Notify) -> CounterConfig:
+def _counters(request: CalibrationRequest, warn: Notify) -> tuple[Sensors, EventGroups]:
     if request.counters == "none":
         if request.events:
             raise InputError(
                 f"{option('events')} needs counters. Drop it, or drop {option('counters', 'none')}."
             )
-        return CounterConfig()
+        return Sensors(), ((),)
     backend = request.counters or "auto"
     try:
         return choose_counters(backend, request.events, request.user_only)
@@ -198,4 +193,4 @@ def _counters(request: CalibrationRequest, warn: Notify) -> CounterConfig:
         cause = str(error).splitlines()[0]
         text = f"{cause} The profile will use time alone; `collector doctor` has the fix."
         warn(Notice("counters_missing", text))
-        return CounterConfig()
+        return Sensors(), ((),)

@@ -1,6 +1,5 @@
 """Starting the worker processes of one run, talking to them, and ending them all."""
 
-import contextlib
 import json
 import os
 import selectors
@@ -9,6 +8,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import psutil
@@ -94,9 +94,9 @@ class WorkerPool:
         """Kill the workers. `search` also finds descendants that left their process group."""
         for channel, process in self._workers.items():
             if search:
-                with contextlib.suppress(psutil.Error):
+                with suppress(psutil.Error):
                     kill_descendants(process.pid)
-            with contextlib.suppress(ProcessLookupError):
+            with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             channel.close()
         for process in self._workers.values():
@@ -106,7 +106,7 @@ class WorkerPool:
         os.close(self._output_sink)
 
     def _receive(self, channel: socket.socket) -> bytes:
-        with contextlib.suppress(ConnectionError):
+        with suppress(ConnectionError):
             if data := channel.recv(1 << 16):
                 return data
         # Not reaped yet, so that its id cannot pass to another process before `close`.
@@ -120,17 +120,17 @@ class WorkerPool:
 
     def _last_output(self) -> str:
         os.set_blocking(self._output, False)
-        with contextlib.suppress(BlockingIOError):
+        with suppress(BlockingIOError):
             self._keep_output()
         return "\n".join(self._tail.decode(errors="replace").strip().splitlines()[-_KEPT_LINES:])
 
 
 def _send(channel: socket.socket, message: Mapping[str, Any]) -> None:
-    with contextlib.suppress(ConnectionError):  # a dead worker is reported when it fails to reply
+    with suppress(ConnectionError):  # a dead worker is reported when it fails to reply
         channel.sendall(json.dumps(message).encode() + b"\n")
 
 
-@contextlib.contextmanager
+@contextmanager
 def start_workers(specs: Sequence[WorkerSpec], threads: int) -> Iterator[WorkerPool]:
     pool = WorkerPool()
     try:
