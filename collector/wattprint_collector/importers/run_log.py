@@ -10,9 +10,9 @@ from wattprint_collector.settings import PlanRecord
 from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.files import open_text
-from wattprint_core.formats.bundle import Bundle, Counting, Sensors
+from wattprint_core.formats.bundle import Bundle, Sensors
 from wattprint_core.formats.run_log import LIMIT_BYTES, read_log
-from wattprint_core.machine import Machine
+from wattprint_core.machine import Counting, Machine
 from wattprint_core.notice import Notice, Notify
 from wattprint_core.option_names import option
 from wattprint_core.plausibility import impossibility

@@ -10,7 +10,8 @@ import psutil
 from wattprint_collector.workloads.catalogue import Host
 from wattprint_core.errors import InputError, SensorError
 from wattprint_core.files import MIB
-from wattprint_core.formats.bundle import Counting, Sensors
+from wattprint_core.formats.bundle import Sensors
+from wattprint_core.machine import Counting
 from wattprint_core.run import feature_name
 from wattprint_sensors import conditions, sysfs
 from wattprint_sensors.counters import backends

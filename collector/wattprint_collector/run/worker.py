@@ -21,7 +21,7 @@ from typing import Any, TextIO
 
 from wattprint_collector.workloads.variant import StepFunction, WorkloadTask
 from wattprint_core import processes, serialization
-from wattprint_core.formats.bundle import Counting
+from wattprint_core.machine import Counting
 from wattprint_sensors.counters.backends import Counters, open_counters
 from wattprint_sensors.usage.cpu_time import own_cpu_s
 
