@@ -1,4 +1,4 @@
-"""Keeping root from leaving a `__pycache__` among a user's files, where they cannot delete it.
+"""Stopping a run under sudo from leaving root-owned `__pycache__` folders.
 
 This runs before any other import, so it cannot share `sudo.py`, which imports much more.
 """

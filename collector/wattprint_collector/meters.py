@@ -86,7 +86,7 @@ def _split(names: str) -> list[str]:
 
 
 def _restore_board_variables() -> None:
-    """Give the meter the choice of GPUs that sudo dropped, as the user's own commands get it."""
+    """Restore the variables that choose GPUs, such as CUDA_VISIBLE_DEVICES, which sudo removed."""
     if user := invoker():
         for name in user.environment.keys() & backends.board_variables():
             os.environ.setdefault(name, user.environment[name])

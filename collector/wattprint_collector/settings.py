@@ -80,7 +80,7 @@ class PreviousRuns:
     steps: Mapping[str, int] = field(default_factory=dict)
     """The steps in one run of each task, so that a repeat does the same work in every bundle."""
     tight: tuple[str, ...] = ()
-    """The compounds whose pairs have converged, under the name that journals give them."""
+    """The A-then-B workloads that need no more additivity runs. Journals use this name."""
     series: tuple[ChainSeries, ...] = ()
 
 
@@ -142,7 +142,7 @@ class Settings:
 
     @property
     def bundle_machine(self) -> Machine:
-        """The machine, without its CPU model if a job on that CPU must not get this profile."""
+        """The machine to record. It omits the CPU model if CPU jobs must not get its profile."""
         if self.ops or self.sensors.covers.keys() == {"gpu"}:
             return replace(self.machine, cpu_model=None)
         return self.machine

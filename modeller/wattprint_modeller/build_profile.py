@@ -26,9 +26,9 @@ from wattprint_modeller.prepare.leakage import restated_energy
 from wattprint_modeller.prepare.load_bundles import Calibration
 from wattprint_modeller.prepare.pool_short_runs import pool, too_short
 from wattprint_modeller.validate.baselines import baselines
+from wattprint_modeller.validate.build_result import Build, Fits, TotalFit
 from wattprint_modeller.validate.cross_validate import fit_domains
 from wattprint_modeller.validate.held_out import rounded, threshold
-from wattprint_modeller.validate.results import Build, Fits, TotalFit
 from wattprint_modeller.validate.total_error import total_fits
 from wattprint_models.profiles.profile import Domain, Profile, TotalError
 

@@ -1,4 +1,4 @@
-"""The energy and carbon of a program, with an error bar that holds.
+"""The Python API, which estimates or tracks a program's energy and carbon.
 
 The names in `__all__` are the public interface. Each is imported on first use, so that
 `import wattprint` costs a training script nothing.

@@ -15,7 +15,7 @@ from wattprint_modeller.diagnostics.diagnosis import diagnose
 from wattprint_modeller.diagnostics.findings import check_fit, review
 from wattprint_modeller.diagnostics.sample import sample_of
 from wattprint_modeller.prepare.dataset import tabulate
-from wattprint_modeller.validate.results import Fit
+from wattprint_modeller.validate.build_result import Fit
 from wattprint_models.profiles.linear import LinearModel
 from wattprint_models.profiles.terms import Term
 

@@ -10,7 +10,7 @@ import wattprint
 from tests.support import needs
 from tests.support.commands import cli, executable
 from tests.support.profiles import model, write_profile
-from wattprint.cli import shortcut
+from wattprint.cli import fast_path
 
 I7 = ("--profile", "i7-8565U", "--ins", "4.2e11", "--cyc", "3.9e11")
 
@@ -252,19 +252,19 @@ def test_estimating_and_tracking_load_no_heavy_library():
 
 
 @pytest.mark.parametrize("output", [(), ("--json",)])
-def test_the_shortcut_prints_what_the_full_command_does(box, monkeypatch, output):
+def test_the_fast_path_prints_what_the_full_command_does(box, monkeypatch, output):
     counts = (
         "--ins 2G --cyc 1G --seconds 3 --cpu-seconds 1 --frequency 2GHz --share 0.5 --region FR"
     )
     arguments = ["--profile", str(box), *output, *counts.split()]
-    assert shortcut.answer(arguments)
+    assert fast_path.answer(arguments)
     quick = cli("estimate", *arguments)
-    monkeypatch.setattr(shortcut, "answer", lambda arguments: False)
+    monkeypatch.setattr(fast_path, "answer", lambda arguments: False)
     assert cli("estimate", *arguments) == quick
 
 
-def test_the_shortcuts_warnings_name_flags(box, tmp_path, monkeypatch, capsys):
+def test_the_fast_paths_warnings_name_flags(box, tmp_path, monkeypatch, capsys):
     (tmp_path / "grid.csv").write_text("time,g/kWh\n2024-01-01T00:00Z,9\n2024-01-01T01:00Z,9\n")
     monkeypatch.setenv("WATTPRINT_SERIES", str(tmp_path / "grid.csv"))
-    assert shortcut.answer(["--profile", str(box), "--seconds", "1", "--cpu-seconds", "1"])
+    assert fast_path.answer(["--profile", str(box), "--seconds", "1", "--cpu-seconds", "1"])
     assert "--start" in capsys.readouterr().err

@@ -1,4 +1,4 @@
-"""The places that stand in for the zones that grid services name."""
+"""Mapping between the zones that grid services name and the places in the tables."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Making a bundle of a finished schedule. It holds no host name, user name, path or command."""
+"""Making a bundle of a calibration's runs, without host and user names, paths or commands."""
 
 import platform
 import re

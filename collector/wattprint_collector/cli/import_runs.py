@@ -90,8 +90,7 @@ def command(
     bundle = replace(bundle, sensors=sensors, source=source, credit=credit)
     signed = write_bundle(bundle, out)
     workloads = len({run.workload for run in bundle.runs})
-    for notice in notices:
-        warn(notice)
+    warn(*notices)
     if as_json:
         print_json(
             {

@@ -98,8 +98,7 @@ def print_result(
 ) -> None:
     bundle, schedule = result.signed.bundle, result.schedule
     workloads = len({run.workload for run in bundle.runs if FIRST not in run.tags} - {IDLE})
-    for notice in result.notices:
-        warn(notice)
+    warn(*result.notices)
     if as_json:
         print_json(
             {

@@ -1,4 +1,4 @@
-"""The additivity (SLOPE) test: a usable counter repeats, and count(A then B) = A + B."""
+"""Judging each counter: it must be repeatable, and count(A then B) must equal A + B."""
 
 import math
 from collections.abc import Iterable, Iterator, Sequence

@@ -10,7 +10,7 @@ from wattprint_core.notice import Notice
 from wattprint_modeller.prepare.implausible_runs import Exclusion
 from wattprint_modeller.prepare.load_bundles import Calibration
 from wattprint_modeller.report.figures import bounds, factor_bounds, remark
-from wattprint_modeller.validate.results import Baselines, Build
+from wattprint_modeller.validate.build_result import Baselines, Build
 from wattprint_models.profiles.profile import ROUGH_ERROR, Profile
 from wattprint_report.terminal import note, print_table, say, warn
 from wattprint_report.units import percent

@@ -32,7 +32,7 @@ def command(
     max_error: MaxErrorOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Predict measurements with each profile. Exit 1 if an error passes its threshold."""
+    """Predict measurements with each profile. Exit 1 if an error exceeds its threshold."""
     from wattprint_modeller.methods.check_profile import check_profile, mismatch, profile_path_of
     from wattprint_modeller.prepare.load_bundles import load_bundles
 

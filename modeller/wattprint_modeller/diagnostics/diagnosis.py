@@ -8,7 +8,7 @@ import numpy as np
 
 from wattprint_modeller.diagnostics import residuals, terms
 from wattprint_modeller.diagnostics.sample import sample_of
-from wattprint_modeller.validate.results import Fit
+from wattprint_modeller.validate.build_result import Fit
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from wattprint_core.notice import Notice
 from wattprint_modeller.additivity.verdicts import TOLERANCE, Additivity, examine
 from wattprint_modeller.diagnostics.diagnosis import Diagnoses, FitDiagnosis, diagnose
 from wattprint_modeller.prepare.load_bundles import Calibration
-from wattprint_modeller.validate.results import Build, Fit
+from wattprint_modeller.validate.build_result import Build, Fit
 from wattprint_models.profiles.profile import ROUGH_ERROR
 from wattprint_report.units import percent
 

@@ -1,4 +1,4 @@
-"""The runs that decided a fit, as the regression that statsmodels examines."""
+"""A fit's weighted runs, prepared for the tests of statsmodels."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +10,7 @@ from statsmodels.regression.linear_model import OLS
 from wattprint_modeller.arrays import Floats
 from wattprint_modeller.fit.solver import non_negative
 from wattprint_modeller.prepare.dataset import Dataset
-from wattprint_modeller.validate.results import Fit
+from wattprint_modeller.validate.build_result import Fit
 from wattprint_models.profiles.terms import Term
 
 

@@ -1,1 +1,1 @@
-"""The thesis regression and K nearest neighbours, and the gate for a profile of any method."""
+"""The other ways to build a profile (a published regression, K-NN), and checking any profile."""

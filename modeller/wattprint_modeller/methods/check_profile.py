@@ -1,4 +1,4 @@
-"""Pair a profile of any method with measurements, new or shipped, and put it through the gate."""
+"""The work of `modeller check`: finding a profile and runs to test it on, and its verdicts."""
 
 from pathlib import Path
 

@@ -8,7 +8,7 @@ from wattprint_core.run import IDLE
 from wattprint_modeller.ops.slopes import is_chain
 from wattprint_modeller.prepare.dataset import MIN_WORKLOADS, TIME
 from wattprint_modeller.prepare.load_bundles import Calibration
-from wattprint_modeller.validate.results import Build
+from wattprint_modeller.validate.build_result import Build
 
 
 def for_profile(calibration: Calibration) -> Calibration:

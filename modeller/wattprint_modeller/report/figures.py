@@ -1,6 +1,6 @@
 """A model's interval and standing as text, for the terminal and the page alike."""
 
-from wattprint_modeller.validate.results import Build
+from wattprint_modeller.validate.build_result import Build
 from wattprint_models.profiles.profile import ROUGH_ERROR
 from wattprint_report.units import percent, significant
 

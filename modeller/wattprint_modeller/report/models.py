@@ -2,7 +2,7 @@
 
 from wattprint_modeller.diagnostics.diagnosis import Diagnoses, FitDiagnosis
 from wattprint_modeller.diagnostics.findings import check_fit
-from wattprint_modeller.validate.results import Build, Fit
+from wattprint_modeller.validate.build_result import Build, Fit
 from wattprint_report.page import Block, Callout, Cell, Details, Section, Table, Text
 from wattprint_report.units import percent, significant
 

@@ -8,7 +8,7 @@ from wattprint_modeller.diagnostics.findings import Finding, Review
 from wattprint_modeller.prepare.load_bundles import Calibration
 from wattprint_modeller.report import evidence, models, plots
 from wattprint_modeller.report.figures import bounds, factor_bounds, remark
-from wattprint_modeller.validate.results import Build
+from wattprint_modeller.validate.build_result import Build
 from wattprint_models.profiles.profile import ROUGH_ERROR
 from wattprint_report.page import (
     Block,

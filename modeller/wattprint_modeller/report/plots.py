@@ -8,7 +8,7 @@ from scipy import stats
 from wattprint_modeller.arrays import Floats
 from wattprint_modeller.diagnostics.residuals import repeats
 from wattprint_modeller.diagnostics.sample import sample_of
-from wattprint_modeller.validate.results import Build, Fit
+from wattprint_modeller.validate.build_result import Build, Fit
 from wattprint_report.charts import Axis, Bar, Series, bar_chart, xy_chart
 from wattprint_report.page import Block, Chart, Details, SideBySide, Table, Text
 from wattprint_report.units import percent

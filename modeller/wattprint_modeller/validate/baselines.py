@@ -8,8 +8,8 @@ from wattprint_core.domains import boundary
 from wattprint_modeller.arrays import Floats
 from wattprint_modeller.fit.solver import least_squares, solve
 from wattprint_modeller.prepare.dataset import BASIC, MIN_WORKLOADS, Dataset, folds
+from wattprint_modeller.validate.build_result import Baselines
 from wattprint_modeller.validate.held_out import mean_error
-from wattprint_modeller.validate.results import Baselines
 
 
 def baselines(data: Dataset, domains: Collection[str]) -> dict[str, Baselines]:

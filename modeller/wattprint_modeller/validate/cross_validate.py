@@ -15,8 +15,8 @@ from wattprint_modeller.fit.solver import least_squares
 from wattprint_modeller.fit.train import MAX_SELECTED, PmuSlots, SlotsByFold, train
 from wattprint_modeller.prepare.dataset import BASIC, Dataset, folds
 from wattprint_modeller.prepare.implausible_runs import Exclusion
+from wattprint_modeller.validate.build_result import Fit, Fits
 from wattprint_modeller.validate.held_out import interval, rounded, threshold, workload_errors
-from wattprint_modeller.validate.results import Fit, Fits
 from wattprint_models.profiles.linear import LinearModel
 from wattprint_models.profiles.terms import Term
 

@@ -1,4 +1,4 @@
-"""The error of what users are given: the sum of the domains in a profile's boundary."""
+"""The held-out error of a profile's total energy, such as package plus DRAM."""
 
 from collections.abc import Sequence
 
@@ -6,15 +6,15 @@ import numpy as np
 
 from wattprint_core.domains import boundary
 from wattprint_modeller.arrays import Floats
+from wattprint_modeller.validate.build_result import Fit, Fits, TotalFit
 from wattprint_modeller.validate.held_out import coverage, left_out_factors, mean_error
-from wattprint_modeller.validate.results import Fit, Fits, TotalFit
 from wattprint_models.profiles.apply import best_model
 from wattprint_models.profiles.linear import LinearModel
 from wattprint_models.profiles.profile import Profile
 
 
 def models_of_total(profile: Profile) -> dict[str, dict[str, str]]:
-    """Return, for each model of the total, the model that each domain of the boundary gives to it.
+    """Map each model's name to the model that is used for each domain in the total.
 
     A domain without a model of that name gives its best one on the same inputs.
     """

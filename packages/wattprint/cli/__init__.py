@@ -3,11 +3,11 @@
 import sys
 from pathlib import Path
 
-from wattprint.cli import shortcut
+from wattprint.cli import fast_path
 
 _COMMANDS = {
     "run": "wattprint.cli.run",
-    "log": "wattprint.cli.log",
+    "log": "wattprint.cli.power_log",
     "report": "wattprint.cli.report",
     "compare": "wattprint.cli.compare",
     "sweep": "wattprint.cli.sweep",
@@ -26,7 +26,7 @@ _EPILOG = (
 
 
 def main() -> None:
-    if shortcut.answer(sys.argv[1:]):
+    if fast_path.answer(sys.argv[1:]):
         return
     from wattprint_report.command import run_program
 

@@ -11,8 +11,8 @@ import typer
 
 from wattprint import from_counters, settings
 from wattprint.cli.carbon_options import with_carbon_options
+from wattprint.cli.fast_path import COUNT_FLAGS
 from wattprint.cli.output import show
-from wattprint.cli.shortcut import COUNT_FLAGS
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError

@@ -37,7 +37,7 @@ class TrainingCallback:
         self._tracker.start()
 
     def _begin_epoch(self, index: int) -> None:
-        """Start a step that lasts until the next, so that it has the validation and checkpoint."""
+        """Start an epoch's step. It lasts until the next, so it includes validation and saving."""
         self._tracker.step(f"epoch {index + 1}")
 
     def _end(self, status: str = "completed") -> None:

@@ -1,4 +1,4 @@
-"""The service's estimator, which answers checked jobs from what was loaded at the start."""
+"""Answering validated requests with the profiles that were loaded at start-up."""
 
 import zoneinfo
 from collections.abc import Collection, Mapping

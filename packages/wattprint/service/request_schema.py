@@ -1,4 +1,4 @@
-"""A request's limits and schema: `wattprint.estimate`'s keywords that reach no file or host."""
+"""The fields and limits of a request. No field may name a file or a host."""
 
 import codecs
 import difflib

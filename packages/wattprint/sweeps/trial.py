@@ -1,4 +1,4 @@
-"""A trial in its three forms: the task to run, its record, and the analysis's view of it."""
+"""A sweep's trial: the task to run, its saved record, and the figures that are analysed."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace

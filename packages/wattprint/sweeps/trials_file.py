@@ -1,4 +1,4 @@
-"""The trials file: every trial as it ends, and beside it the last report of those that run."""
+"""A sweep's file of finished trials, and the checkpoints of those still running."""
 
 import math
 import os

@@ -1,4 +1,4 @@
-"""Running a command as if nothing stood between it and the shell."""
+"""Running a command with its signals, streams and exit status passed through."""
 
 import os
 import signal

@@ -1,4 +1,4 @@
-"""Opening the best that this machine has for tracking: meters, counters, and a profile or prior."""
+"""Opening the meters, counters and profile with which a job is tracked."""
 
 from collections.abc import Collection, Mapping
 from contextlib import suppress

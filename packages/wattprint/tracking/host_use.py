@@ -1,4 +1,4 @@
-"""Recording how a rank uses its host, so that a report can merge it with the others there."""
+"""Recording what one rank of a distributed job uses, so that shared hardware counts once."""
 
 import os
 from contextlib import suppress
@@ -26,7 +26,7 @@ class RankRecorder:
         self._intervals, self._stride = 0, 1
 
     def record(self, so_far: IntervalEnergy) -> None:
-        """Keep the running totals: in a long window every second one, then every fourth."""
+        """Sample the running totals, at half the rate each time that too many are kept."""
         self._intervals += 1
         if not self._intervals % self._stride:
             self._samples.append(_sample(so_far))

@@ -13,7 +13,7 @@ Walk = Callable[[GraphProto, Sequence[Tensor]], tuple[list[Layer], list[Tensor]]
 """A function that counts a subgraph on some inputs, and returns its layers and outputs."""
 
 _NO_LIMIT = 2**31 - 1
-"""The trip count from which a loop has none: exporters give a while loop the largest integer."""
+"""A trip count this large means no limit: exporters write it for a while loop."""
 
 
 @dataclass(frozen=True)

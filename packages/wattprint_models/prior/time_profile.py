@@ -1,4 +1,4 @@
-"""What the server's and the desktop's prior share: a profile of wall and CPU time alone."""
+"""Building a profile that needs only wall time and CPU time, as both priors do."""
 
 from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice

@@ -29,7 +29,7 @@ class WattTime(Provider):
     source = DataSource("WattTime", "direct", "WattTime", marginal=True)
 
     def requests(self, start_s: float, end_s: float, now_s: float, get: Get) -> Requests:
-        """Log in, then yield the requests. So a token is never stored and never old."""
+        """Log in afresh, then yield the requests, so that no token is stored or expires."""
         basic = base64.b64encode(":".join(self.secrets).encode()).decode()
         token = get(HttpRequest("/login", headers={"Authorization": f"Basic {basic}"}))["token"]
         if not provider.is_token(token):

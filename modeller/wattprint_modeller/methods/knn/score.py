@@ -1,4 +1,4 @@
-"""Score a K-NN model's watts beside those of the mean, for a build and for the gate."""
+"""Scoring a K-NN model against a baseline that always predicts the mean power."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

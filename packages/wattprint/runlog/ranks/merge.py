@@ -1,4 +1,4 @@
-"""Giving the ranks that shared a host their parts of one figure, as if they were one process."""
+"""Estimating a host's energy once, and dividing it among the ranks that ran there."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence

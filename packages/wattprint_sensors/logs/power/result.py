@@ -1,4 +1,4 @@
-"""A power log as a result: choosing and trimming its series, their total, and its doubts."""
+"""Turning a power log into an energy estimate, with its warnings."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -27,7 +27,7 @@ class Fit:
     workload_errors: Mapping[str, float]
     """The held-out error of each workload. Their mean is the model's."""
     coverage: float
-    """The share of runs inside a 90% interval made without their workload, by workload."""
+    """The share of runs inside their held-out 90% interval, averaged over workloads."""
     outliers: tuple[Exclusion, ...] = ()
     """The runs that are out of the fit, but in the score."""
     unused: tuple[str, ...] = ()
