@@ -1,8 +1,8 @@
 """A frozen dataclass that is quick to define and to build, for the values that tracking loads.
 
 `@dataclass(frozen=True)` compiles six functions for each class, which slows a tracker's first
-start, and sets each field through a call, which slows a batch of estimates. `@record` compiles one
-function and shares the rest. Code that tracking does not load uses the standard decorator.
+start, and sets each field through a call, which slows a batch of estimates. `@record` compiles one,
+when it is first needed, and shares the rest. Code that tracking does not load uses `@dataclass`.
 """
 
 from collections.abc import Callable
@@ -25,9 +25,20 @@ def record(cls: type[T]) -> type[T]:
     # The standard decorator insists that a class is frozen if and only if its base is.
     made: Any = dataclass(init=False, repr=False, eq=False, frozen=is_dataclass(cls))(cls)
     made.__dataclass_params__.frozen = True
-    made.__init__, made.__setattr__, made.__delattr__ = _compile_init(made), _refuse, _refuse
+    made.__init__, made.__setattr__, made.__delattr__ = _LazyInit(made), _refuse, _refuse
     made.__repr__, made.__eq__, made.__hash__ = _repr, _eq, _hash
     return cls
+
+
+class _LazyInit:
+    """A stand-in for a class's `__init__`, which compiles the real one when it is first needed."""
+
+    def __init__(self, cls: Any) -> None:
+        self._cls = cls
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        self._cls.__init__ = init = _compile_init(self._cls)
+        return init.__get__(instance, owner)
 
 
 def _compile_init(cls: Any) -> Callable[..., None]:

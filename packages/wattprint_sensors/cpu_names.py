@@ -32,7 +32,7 @@ _ARM_PARTS = {
     0xC0: {0xAC3: "Ampere-1", 0xAC4: "Ampere-1a"},
 }
 _NOISE = (
-    r"\((R|TM)\)|[®™]",
+    r"\((R|TM)\)|®|™",
     r"(@|\bwith\b|\bw/).*",
     r"\b\d+(\.\d+)? ?[GM]Hz",
     r"\b\d+(st|nd|rd|th) Gen\b",

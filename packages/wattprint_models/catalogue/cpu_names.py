@@ -10,7 +10,7 @@ _LONGEST_NAME = 200
 _CORE_WORDS = {"dual": 2, "triple": 3, "quad": 4, "six": 6, "eight": 8, "twelve": 12, "sixteen": 16}
 _CORE_COUNT = re.compile(rf"\b(\d{{1,3}}|{'|'.join(_CORE_WORDS)})[- ]cores?\b")
 _NOISE = re.compile(
-    r"\([^)]*\)|[®™]"  # marks and remarks
+    r"\([^)]*\)|®|™"  # marks and remarks
     r"|(?:\bwith\b|\bw/|\band\b|\bradeon\b|,|@).*"  # graphics, coolers, the clock
     r"|\b\d+(?:st|nd|rd|th) gen\b|[\d.]+ ?[gm]hz\b|\bx-series\b|\bextreme edition\b"
 )

@@ -1,17 +1,14 @@
 """Find which of the installed and shipped profiles describes a machine's CPU."""
 
 import math
-import re
 from enum import IntEnum
 from pathlib import Path
 
 from wattprint_core.domains import boundary
-from wattprint_core.errors import InputError
-from wattprint_core.files import read_text
 from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice
 from wattprint_models.catalogue.cpu_names import model_key, names_a_model
-from wattprint_models.profiles.profile import LIMIT_BYTES, Profile
+from wattprint_models.profiles.profile import Profile
 from wattprint_models.profiles.registry import is_shipped, profile_paths, read_profiles
 
 _TIME_INPUTS = {"wall_s", "cpu_s"}
@@ -74,11 +71,10 @@ def _numbers(machine: Machine) -> tuple[str, int | None, int | None]:
 def _may_match(shipped: Path, machine: Machine) -> bool:
     """Judge a shipped profile by two of its lines. Parsing them all would slow every start."""
     try:
-        text = read_text(shipped, "a profile", LIMIT_BYTES)
-    except (InputError, OSError):
+        text = shipped.read_text(encoding="utf-8")
+    except (OSError, ValueError):
         return True  # so that reading it gives the warning
-    name = re.search(r'\ncpu_model = "(.*)"', text)
-    if not name:
-        return False
-    same_number = f"\nmodel = {machine.model}\n" in text.replace("\r", "")
-    return same_number or model_key(name[1]) == model_key(machine.cpu_model or "")
+    theirs, ours = text.partition('\ncpu_model = "')[2].partition('"')[0], machine.cpu_model or ""
+    if names_a_model(ours):
+        return model_key(theirs) == model_key(ours)
+    return bool(theirs) and f"\nmodel = {machine.model}\n" in text

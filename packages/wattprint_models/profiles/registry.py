@@ -163,9 +163,11 @@ def _folders(subfolder: str, *home_variables: str | None) -> tuple[Path, Path]:
 
 
 def _listing(folder: Path) -> Mapping[str, Path]:
-    if not os.path.isdir(folder):  # noqa: PTH112 (never raises)
+    try:
+        paths = sorted(path for path in folder.iterdir() if path.name.endswith(".toml"))
+    except (OSError, ValueError):
         return {}
-    return {lookup_key(path.stem): path for path in sorted(folder.glob("*.toml"))}
+    return {lookup_key(path.stem): path for path in paths}
 
 
 def _cached(load: Callable[[Path], T], path: Path) -> T:

@@ -28,7 +28,7 @@ class ProcessIdentity(NamedTuple):
 def host_digest() -> str:
     """Return a digest that all processes share until the machine restarts. It hides its name."""
     try:
-        return digest(Path("/proc/sys/kernel/random/boot_id").read_text(encoding="ascii"))
+        return digest(Path("/proc/sys/kernel/random/boot_id").read_text(encoding="utf-8"))
     except OSError:
         import platform
 
