@@ -6,7 +6,6 @@ them, and every import here delays a tracker's first start.
 
 import os
 import time
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from wattprint_carbon.intensity.annual import CUSTOM, IntensityReading, static_figure
@@ -57,6 +56,8 @@ class CarbonCalculator:
         """Return the mean intensity over a timeline, weighted by energy."""
         if self.grid is None:
             return self.static
+        from dataclasses import replace
+
         from wattprint_carbon.intensity.grid import extent, weighted_figure
 
         response, label = self.grid.read(*extent(timeline), wait=wait), self.grid.label

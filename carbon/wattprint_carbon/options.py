@@ -3,12 +3,11 @@
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import field, fields
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypedDict
 
 from wattprint_core.errors import InputError
 from wattprint_core.option_names import bad_option, option
-from wattprint_core.record import record
+from wattprint_core.record import field, field_metadata, record
 
 if TYPE_CHECKING:
     from datetime import datetime
@@ -123,7 +122,9 @@ class CarbonOptions:
     )
 
 
-OPTIONS: dict[str, OptionSpec] = {f.name: f.metadata["spec"] for f in fields(CarbonOptions)}
+OPTIONS: dict[str, OptionSpec] = {
+    name: facts["spec"] for name, facts in field_metadata(CarbonOptions).items()
+}
 
 
 class CarbonKeywords(TypedDict, total=False):

@@ -1,14 +1,13 @@
 """The result of every model and meter: joules with an interval, a basis and their carbon."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import field, replace
 from typing import Any, Literal, TypeVar
 
 from wattprint_core import serialization
 from wattprint_core.domains import boundary
 from wattprint_core.energy import Energy
 from wattprint_core.notice import Notice, notices_of, warning_fields
-from wattprint_core.record import record
+from wattprint_core.record import field, record, replace
 
 FORMAT_MAJOR = 1
 

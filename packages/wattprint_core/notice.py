@@ -1,10 +1,9 @@
 """Warnings, each with a code for programs and a text for people."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import field
 from typing import TypedDict
 
-from wattprint_core.record import record
+from wattprint_core.record import field, record
 
 UNCODED = "uncoded"
 """The code of a warning that was read from a file which holds only its text."""

@@ -3,7 +3,6 @@
 A validation library would multiply the size and start-up time of the base install.
 """
 
-import dataclasses
 import math
 import types
 import typing
@@ -12,6 +11,7 @@ from functools import cache, partial
 from typing import Any, TypeVar
 
 from wattprint_core.errors import InputError
+from wattprint_core.record import required_fields
 
 T = TypeVar("T")
 _KINDS = {str: "text", int: "a whole number", bool: "true or false"}
@@ -65,10 +65,8 @@ def versioned(what: str, major: int) -> dict[str, str]:
 @cache
 def _fields(record: Any) -> list[tuple[str, _Reader, bool]]:
     hints = typing.get_type_hints(record)
-    return [
-        (f.name, _reader(hints[f.name]), f.default is f.default_factory is dataclasses.MISSING)
-        for f in dataclasses.fields(record)
-    ]
+    needed = required_fields(record)
+    return [(name, _reader(hints[name]), required) for name, required in needed.items()]
 
 
 def _reader(kind: Any) -> _Reader:

@@ -1,14 +1,13 @@
 """Choose what describes a machine: a forced profile, one of its CPU, or the prior."""
 
 import math
-from dataclasses import replace
 
 from wattprint_core.estimate import Basis
 from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
 from wattprint_core.plausibility import MAX_LOGICAL_CPUS
-from wattprint_core.record import record
+from wattprint_core.record import record, replace
 from wattprint_models.catalogue.cpu_names import model_key, names_a_model
 from wattprint_models.catalogue.servers import describe_server
 from wattprint_models.catalogue.tables import rated_tdp_w, server_tables

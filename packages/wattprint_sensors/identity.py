@@ -5,10 +5,10 @@ import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from wattprint_core.machine import Machine
+from wattprint_core.record import replace
 from wattprint_sensors import sysfs
 from wattprint_sensors.cpu_names import arm_name, short_name
 

@@ -3,21 +3,23 @@
 import dataclasses
 import inspect
 import pickle
-from dataclasses import KW_ONLY, FrozenInstanceError, dataclass, field
+import subprocess
+import sys
+from dataclasses import FrozenInstanceError, dataclass
 from types import SimpleNamespace
 
 import pytest
 
+from wattprint_core import record
 from wattprint_core.energy import Energy
-from wattprint_core.record import record
 
 
-def classes(decorator):
+def classes(decorator=record.record, module=record):
     @decorator
     class Base:
         size: float
         unit: str = "J"
-        parts: dict = field(default_factory=dict, repr=False, compare=False)
+        parts: dict = module.field(default_factory=dict, repr=False, compare=False)
 
         def __post_init__(self):
             if self.size < 0:
@@ -25,11 +27,11 @@ def classes(decorator):
 
     @decorator
     class Derived(Base):
-        _: KW_ONLY
+        _: module.KW_ONLY
         label: str
         note: str = ""
 
-    return SimpleNamespace(Base=Base, Derived=Derived)
+    return SimpleNamespace(Base=Base, Derived=Derived, replace=module.replace)
 
 
 def behaviour(made):
@@ -38,6 +40,8 @@ def behaviour(made):
     return (
         repr(value),
         vars(value),
+        vars(made.replace(value, note="b")),
+        [(f.name, f.type, f.default, f.kw_only) for f in dataclasses.fields(value)],
         dataclasses.asdict(dataclasses.replace(value, unit="W")),
         [(parameter.name, parameter.kind) for parameter in parameters],
         value == made.Derived(1, "J", {"ignored": 1}, label="a"),
@@ -50,11 +54,11 @@ def behaviour(made):
 
 
 def test_a_record_does_what_a_frozen_dataclass_does():
-    assert behaviour(classes(record)) == behaviour(classes(dataclass(frozen=True)))
+    assert behaviour(classes()) == behaviour(classes(dataclass(frozen=True), dataclasses))
 
 
 def test_a_record_is_frozen_and_checked():
-    made = classes(record)
+    made = classes()
     with pytest.raises(FrozenInstanceError):
         made.Base(1).size = 2
     with pytest.raises(FrozenInstanceError):
@@ -71,3 +75,11 @@ def test_a_record_can_be_pickled_and_extended_by_a_frozen_dataclass():
         name: str
 
     assert Named(2, 1, 4, "a") * 2 == pickle.loads(pickle.dumps(Energy(4, 2, 8)))
+
+
+def test_tracking_does_not_import_dataclasses(tmp_path, monkeypatch):
+    monkeypatch.setenv("WATTPRINT_SYSFS", str(tmp_path))
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    code = "import sys, wattprint; assert wattprint.track(region='DE').start().stop().co2e_g"
+    code += "; assert 'dataclasses' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True)

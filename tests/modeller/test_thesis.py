@@ -106,7 +106,7 @@ def test_an_estimate_applies_the_intercept_and_claims_no_measured_error(tmp_path
     assert result["warning_codes"][0] == "error_not_measured"
     half = estimate(tmp_path, "--ins", "1G", "--cyc", "2G", "--share", "0.5", "--json").json()
     assert half["energy_j"] == pytest.approx(1 + 1 + 6)
-    assert "cycles" in estimate(tmp_path, "--ins", "1G").err
+    assert "--cyc" in estimate(tmp_path, "--ins", "1G").err
 
 
 def test_a_negative_estimate_is_refused(tmp_path):

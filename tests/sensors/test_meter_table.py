@@ -91,7 +91,7 @@ def test_a_calibration_opens_it_alone_or_beside_the_processors(add_maker, live_t
 
 def test_the_variables_that_choose_boards_come_from_each_maker(add_maker):
     add_maker("acme", NoGpu("There is no board."))
-    assert {"CUDA_VISIBLE_DEVICES", "ACME_BOARDS"} <= set(backends.board_variables())
+    assert {"CUDA_VISIBLE_DEVICES", "ACME_BOARDS"} <= set(backends.board_variables.__wrapped__())
 
 
 def test_a_machine_without_meters_imports_no_driver(root):

@@ -67,11 +67,11 @@ def test_each_source_counts_its_own_work():
     assert used_s["machine"] > 0.35
 
 
-def test_a_plain_start_imports_nothing_for_meters_ranks_steps_or_commands(monkeypatch):
+def test_a_plain_start_imports_nothing_for_meters_ranks_or_commands(monkeypatch):
     for name in ("SLURM_JOB_ID", "MASTER_PORT", "PMIX_NAMESPACE"):
         monkeypatch.delenv(name, raising=False)
     code = "import sys, wattprint; assert wattprint.track().start().stop(); print(*sys.modules)"
     names = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    unused = {"meter_attribution", "idle_power", "host_use", "steps", "forecast", "child_process"}
+    unused = {"meter_attribution", "idle_power", "host_use", "forecast", "child_process"}
     assert "wattprint.tracking.window" in names
     assert not {f"wattprint.tracking.{name}" for name in unused} & set(names)

@@ -5,7 +5,6 @@ Mixes and the number parser are imported where they are used, to keep a tracker'
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,6 +15,7 @@ from wattprint_core.errors import InputError
 from wattprint_core.estimate import Intensity
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import bad_option
+from wattprint_core.record import replace
 
 MAX_G_PER_KWH = 3000.0
 """The highest credible intensity, which is about twice the dirtiest power station's."""

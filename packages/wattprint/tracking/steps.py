@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 from wattprint.tracking.interval import IntervalEnergy
 from wattprint.tracking.probe import Probe, Snapshot, Usage
@@ -26,16 +25,15 @@ class StepTotals:
         return Step(*(self.energy + more).joules, self.name, self.count, self.wall_s + more_s)
 
 
-@dataclass(eq=False, repr=False)
 class OpenStep:
     """A step that has begun and not ended."""
 
-    totals: list[StepTotals]
-    """The result's, and then the sinks' if they want steps, since they get every one singly."""
-    since: Snapshot
-    outermost: bool
-    in_block: bool = False
-    """Inside its `with` block, a new step nests in it rather than ending it."""
+    def __init__(self, totals: list[StepTotals], since: Snapshot, outermost: bool) -> None:
+        self.totals = totals
+        """The result's, and then the sinks' if they want steps, since they get every one singly."""
+        self.since, self.outermost = since, outermost
+        self.in_block = False
+        """Inside its `with` block, a new step nests in it rather than ending it."""
 
 
 class StepTiming:

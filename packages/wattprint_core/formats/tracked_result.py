@@ -1,12 +1,11 @@
 """The result of tracking a job, which is also one line of the run log."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, field
 
 from wattprint_core.energy import Energy
 from wattprint_core.estimate import Estimate
 from wattprint_core.machine import Counting, Machine
-from wattprint_core.record import record
+from wattprint_core.record import KW_ONLY, field, record
 
 
 @record

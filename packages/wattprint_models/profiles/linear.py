@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import field
 from functools import cached_property
 
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import DomainEstimate
 from wattprint_core.notice import Notice
-from wattprint_core.record import record
+from wattprint_core.record import field, record
 from wattprint_models.profiles.model import Inputs
 from wattprint_models.profiles.terms import Term, parse_term
 

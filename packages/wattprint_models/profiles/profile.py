@@ -5,7 +5,6 @@ domain's `thesis` table, and the `wattprint-kernel-profile` file of one K-NN mod
 """
 
 from collections.abc import Mapping
-from dataclasses import field, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text
 from wattprint_core.machine import Counting, Machine
-from wattprint_core.record import record
+from wattprint_core.record import field, record, replace
 from wattprint_models.profiles.linear import LinearModel
 from wattprint_models.profiles.model import Model, kind_of, load_model
 
