@@ -1,12 +1,17 @@
 """Anonymous names for a host and a process, by which a report finds work counted twice."""
 
-import hashlib
 import os
 import sys
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
+
+try:  # As in `random`: hashlib loads OpenSSL, which adds a tenth to a tracker's first start.
+    sha256 = import_module("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256
+except ImportError:
+    from hashlib import sha256
 
 
 class ProcessIdentity(NamedTuple):
@@ -52,4 +57,4 @@ def this_process(pid: int) -> ProcessIdentity:
 
 
 def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return str(sha256(text.encode()).hexdigest()[:16])
