@@ -1,11 +1,13 @@
 """Energy and power, each with the bounds of its interval."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
 
 from wattprint_core.record import record
 
 J_PER_KWH = 3.6e6
+E = TypeVar("E", bound="Energy")
 
 
 @record
@@ -52,6 +54,12 @@ class Energy:
 
     def __mul__(self, factor: float) -> "Energy":
         return Energy(self.energy_j * factor, self.low_j * factor, self.high_j * factor)
+
+    def with_fields(self: E, changes: Mapping[str, object]) -> E:
+        """Return a changed copy of the same class. This is much quicker than `replace`."""
+        copy = object.__new__(type(self))
+        object.__setattr__(copy, "__dict__", {**self.__dict__, **changes})
+        return copy
 
     def widened(self, factor: float) -> "Energy":
         """Divide the lower bound by `factor`, and multiply the upper bound by it."""

@@ -122,12 +122,6 @@ class Estimate(Energy):
         """Return a copy with these warnings added."""
         return self.with_fields(warning_fields((*self.notices, *notices)))
 
-    def with_fields(self: E, changes: Mapping[str, object]) -> E:
-        """Return a changed copy. This is much quicker than `dataclasses.replace`."""
-        copy = object.__new__(type(self))
-        object.__setattr__(copy, "__dict__", {**vars(self), **changes})
-        return copy
-
     def to_dict(self) -> dict[str, Any]:
         """Return the result as `--json` prints it."""
         return {

@@ -108,6 +108,8 @@ def parse_percent(value: str | float, keyword: str) -> float:
 
 def parse_share(value: str | float, keyword: str) -> float:
     """Parse a part of a whole: 0.4, 40% or 4/24. The caller checks that it is in range."""
+    if type(value) is float:
+        return value
     if isinstance(value, str) and value.strip().endswith("%"):
         return parse_percent(value, keyword)
     if isinstance(value, str) and "/" in value:

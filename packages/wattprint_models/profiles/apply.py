@@ -47,7 +47,7 @@ def apply_models(
                     "Check the profile's numbers.",
                     fields=tuple(sorted(domain.models[chosen].inputs)),
                 )
-            domains[name] = _named(part, chosen)
+            domains[name] = part.with_fields({"model": chosen})  # Only the profile knows its name.
             notices += about_part
     if not domains:
         raise _missing_inputs(profile, inputs, spell)
@@ -61,7 +61,7 @@ def apply_models(
 
 def best_model(models: Mapping[str, Model], inputs: Inputs) -> str | None:
     """Name the most accurate model that has its inputs. An unmeasured error ranks last."""
-    best, least, given = None, math.inf, frozenset(inputs)
+    best, least, given = None, math.inf, set(inputs)
     for name, model in models.items():
         if model.inputs <= given:
             error = math.inf if model.held_out_error is None else model.held_out_error
@@ -75,12 +75,6 @@ def add_voltage(profile: Profile, inputs: Inputs) -> Inputs:
     if profile.voltages and "frequency_hz" in inputs:
         return {**inputs, "voltage_v": _voltage_v(profile.voltages, inputs["frequency_hz"])}
     return inputs
-
-
-def _named(part: DomainEstimate, model: str) -> DomainEstimate:
-    """Record the model's name, which only its profile knows. `replace` takes twice as long."""
-    split = part.static_j, part.dynamic_j, part.parts_j
-    return DomainEstimate(*part.joules, part.basis, model, part.held_out_error, *split)
 
 
 def _voltage_v(voltages: tuple[tuple[float, float], ...], frequency_hz: float) -> float:
