@@ -12,6 +12,8 @@ MAX_LOGICAL_CPUS = 8192
 MAX_VALUE = 1e30
 MIN_CLOCK_HZ = 1e7
 """Fewer cycles than this in a CPU second mean that the counters missed the job."""
+CPU_USE_SLACK = 1.05
+"""The factor by which a job may seem to exceed its CPUs before it is taken to have had more."""
 _MOST_PER_CPU_S = (
     ("cpu_s", 1),
     ("cycles", MAX_CLOCK_HZ),

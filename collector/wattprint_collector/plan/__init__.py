@@ -1,1 +1,1 @@
-"""Planning a calibration: its settings, its counters and the order of its runs."""
+"""Planning a calibration: its counters and the order of its runs."""

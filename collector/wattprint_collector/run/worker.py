@@ -16,11 +16,11 @@ import traceback
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any, TextIO
 
 from wattprint_collector.workloads.variant import StepFunction, WorkloadTask
 from wattprint_core import processes, serialization
+from wattprint_core.imports import import_named
 from wattprint_core.machine import Counting
 from wattprint_sensors.counters.backends import Counters, open_counters
 from wattprint_sensors.usage.cpu_time import own_cpu_s
@@ -98,8 +98,7 @@ def _serve(channel: TextIO) -> None:
             counters = stack.enter_context(closing(opened))
         steps, step_s = [], []
         for task, warm_up in zip(spec.tasks, spec.warm_up, strict=True):
-            module, _, function = task.factory.partition(":")
-            steps.append(getattr(import_module(module), function)(**task.arguments))
+            steps.append(import_named(task.factory)(**task.arguments))
             step_s.append(_warm_up(steps[-1], spec.warm_s, task.external) if warm_up else 0)
         _send(channel, {"step_s": step_s})
         counts = json.loads(channel.readline())["steps"]

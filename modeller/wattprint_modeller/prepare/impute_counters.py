@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from wattprint_core.run import VARIANT, Run
-from wattprint_modeller.prepare.dataset import TIME
+from wattprint_modeller.prepare.dataset import BASIC, TIME
 from wattprint_modeller.prepare.pool_short_runs import Numbered, set_frequency_hz
-
-_MEASURES_OF_WORK = ("instructions", "cycles")
 
 
 def join_repeats(runs: Sequence[Numbered]) -> list[Numbered]:
@@ -30,7 +28,7 @@ def _key(run: Run) -> tuple[str, str, float | None]:
 
 def _rates(repeats: Sequence[Run]) -> tuple[str, dict[str, float]]:
     """Return the feature that measures these repeats' work, and each partial counter per unit."""
-    measure = next((n for n in _MEASURES_OF_WORK if any(r.features.get(n) for r in repeats)), "")
+    measure = next((n for n in BASIC if any(r.features.get(n) for r in repeats)), "")
     counted = [run.features for run in repeats if run.features.get(measure)]
     rates = {}
     for name in sorted({name for features in counted for name in features} - {*TIME}):

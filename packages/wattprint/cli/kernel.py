@@ -3,6 +3,7 @@
 import csv
 import sys
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,14 +26,13 @@ from wattprint_models.ptx.features import CLASSES, CORE_CLOCK, MEMORY_CLOCK, ker
 from wattprint_models.ptx.parser import InstructionCounts, count_file
 from wattprint_models.ptx.power import KernelPower, kernel_energy, kernel_model, on_device
 from wattprint_report import units
-from wattprint_report.command import JsonFlag
+from wattprint_report.command import JsonFlag, takes
 from wattprint_report.terminal import print_json, print_table, say, warn
 
 _LARGEST = 1e15
 
 
-def _launch(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="How it runs")
+_launch = partial(takes, panel="How it runs")
 
 
 @with_carbon_options

@@ -1,7 +1,8 @@
 """The `estimate log` command, which prints the energy and carbon in a power log."""
 
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,17 +13,14 @@ from wattprint_carbon.options import CarbonOptions
 from wattprint_core.option_names import bad_option
 from wattprint_core.parsing.units import DAY_S, parse_duration_s
 from wattprint_report import units
-from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark
+from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark, takes
 from wattprint_report.terminal import print_json, print_table, say, warn
 
 if TYPE_CHECKING:
     from wattprint_sensors.logs.power.result import LogResult
 
 
-def _open(metavar: str, text: str, **limits: Any) -> Any:
-    """Declare an option that settles what a log leaves open."""
-    panel = "What the log leaves open"
-    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel, **limits)
+_open = partial(takes, panel="What the log leaves open")
 
 
 @with_carbon_options

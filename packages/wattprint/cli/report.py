@@ -2,8 +2,9 @@
 
 import io
 import sys
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, TextIO
+from typing import Annotated, TextIO
 
 import typer
 
@@ -18,7 +19,7 @@ from wattprint_carbon.options import OPTIONS, CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.files import refuse_overwrite, write_atomic
 from wattprint_core.parsing.times import find_zone
-from wattprint_report.command import JsonFlag, output_option
+from wattprint_report.command import JsonFlag, output_option, takes
 from wattprint_report.terminal import note, print_table, say, warn
 
 _TABLE_ROWS = 200
@@ -26,8 +27,7 @@ _BY_HELP = f"Group by {', '.join(selection.GROUPINGS)}. Default: label."
 _FORMAT_HELP = f"table, {', '.join(FORMATS)}. Default: by the output's suffix, or table."
 
 
-def _filter(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel="Which runs")
+_filter = partial(takes, panel="Which runs")
 
 
 @with_carbon_options

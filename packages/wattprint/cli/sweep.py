@@ -13,7 +13,14 @@ from wattprint.cli.tracking_options import HostCpusOption, ProfileOption
 from wattprint_carbon.options import OPTIONS, CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.option_names import option
-from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark, output_option, pairs
+from wattprint_report.command import (
+    DecimalOption,
+    JsonFlag,
+    decimal_mark,
+    output_option,
+    pairs,
+    takes,
+)
 
 SETTINGS = {"allow_interspersed_args": False}
 FLAGS = {"params": "--param"}
@@ -22,10 +29,6 @@ _RUN_KEYWORDS = (
     *("output", "search", "repeats", "trials", "budget", "seed", "retry_failed"),
     *("ray", "ray_cpus", "ray_gpus", "label", "profile", "host_cpus"),
 )
-
-
-def _option(panel: str | None, metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, rich_help_panel=panel)
 
 
 def _flag(name: str, text: str, panel: str = _RUN) -> Any:
@@ -41,46 +44,55 @@ def command(
     ] = None,
     param: Annotated[
         list[str] | None,
-        _option(None, "NAME=V1,V2", "Or a range, 1..8 or 1e-4..0.1:log; or a table's column."),
+        takes("NAME=V1,V2", "Or a range, 1..8 or 1e-4..0.1:log; or a table's column."),
     ] = None,
     metric: Annotated[
-        str | None, _option(None, "NAME", "What the command prints as NAME=VALUE or JSON.")
+        str | None, takes("NAME", "What the command prints as NAME=VALUE or JSON.")
     ] = None,
     output: Annotated[
         Path | None,
         output_option("FILE", "The trials, as JSON Lines. An old file is resumed.", _RUN),
     ] = None,
     search: Annotated[
-        str | None, _option(_RUN, "KIND", "grid, random or multi-objective. Default: by --param.")
+        str | None,
+        takes("KIND", "grid, random or multi-objective. Default: by --param.", panel=_RUN),
     ] = None,
-    repeats: Annotated[int | None, _option(_RUN, "N", "Runs of each configuration.")] = None,
-    trials: Annotated[int | None, _option(_RUN, "N", "At most this many runs in all.")] = None,
+    repeats: Annotated[int | None, takes("N", "Runs of each configuration.", panel=_RUN)] = None,
+    trials: Annotated[int | None, takes("N", "At most this many runs in all.", panel=_RUN)] = None,
     budget: Annotated[
-        str | None, _option(_RUN, "LIMIT", "Start no trial past this: 5kJ, 0.2kWh, 10g.")
+        str | None, takes("LIMIT", "Start no trial past this: 5kJ, 0.2kWh, 10g.", panel=_RUN)
     ] = None,
-    seed: Annotated[int | None, _option(_RUN, "N", "Of the search and the order.")] = None,
+    seed: Annotated[int | None, takes("N", "Of the search and the order.", panel=_RUN)] = None,
     retry_failed: Annotated[bool, _flag("--retry-failed", "Run failed trials again.")] = False,
     ray: Annotated[bool, _flag("--ray", "Use the running Ray cluster, or RAY_ADDRESS.")] = False,
-    ray_cpus: Annotated[float | None, _option(_RUN, "N", "For each trial. Default: 1.")] = None,
-    ray_gpus: Annotated[float | None, _option(_RUN, "N", "For each trial. Default: 0.")] = None,
-    label: Annotated[str | None, _option(_RUN, "TEXT", "The trials' name in the run log.")] = None,
-    log: Annotated[Path | None, _option(_RUN, "FILE", "The run log. Default: your own.")] = None,
+    ray_cpus: Annotated[float | None, takes("N", "For each trial. Default: 1.", panel=_RUN)] = None,
+    ray_gpus: Annotated[float | None, takes("N", "For each trial. Default: 0.", panel=_RUN)] = None,
+    label: Annotated[
+        str | None, takes("TEXT", "The trials' name in the run log.", panel=_RUN)
+    ] = None,
+    log: Annotated[
+        Path | None, takes("FILE", "The run log. Default: your own.", panel=_RUN)
+    ] = None,
     no_log: Annotated[bool, _flag("--no-log", "Keep the trials out of the run log.")] = False,
     minimize: Annotated[bool, _flag("--minimize", "A lower metric is better.", _ANSWER)] = False,
     tolerance: Annotated[
-        str, _option(_ANSWER, "AMOUNT", "From the best: a part, or the metric's own units.")
+        str, takes("AMOUNT", "From the best: a part, or the metric's own units.", panel=_ANSWER)
     ] = "1%",
     baseline: Annotated[
-        list[str] | None, _option(_ANSWER, "NAME=VALUE", "Save against this. Default: the best.")
+        list[str] | None,
+        takes("NAME=VALUE", "Save against this. Default: the best.", panel=_ANSWER),
     ] = None,
-    report: Annotated[Path | None, _option(_ANSWER, "FILE.html", "Also write a page.")] = None,
+    report: Annotated[Path | None, takes("FILE.html", "Also write a page.", panel=_ANSWER)] = None,
     table: Annotated[
-        Path | None, _option(_TABLE, "FILE", "Analyse this CSV or trials file. Run nothing.")
+        Path | None, takes("FILE", "Analyse this CSV or trials file. Run nothing.", panel=_TABLE)
     ] = None,
     energy: Annotated[
-        list[str] | None, _option(_TABLE, "COLUMN", "To add up. Default: energy_j, or domains'.")
+        list[str] | None,
+        takes("COLUMN", "To add up. Default: energy_j, or domains'.", panel=_TABLE),
     ] = None,
-    where: Annotated[list[str] | None, _option(_TABLE, "NAME=VALUE", "Only these rows.")] = None,
+    where: Annotated[
+        list[str] | None, takes("NAME=VALUE", "Only these rows.", panel=_TABLE)
+    ] = None,
     decimal: DecimalOption = None,
     profile: ProfileOption = None,
     host_cpus: HostCpusOption = None,

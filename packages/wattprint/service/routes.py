@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import orjson
@@ -113,7 +113,7 @@ def _json(energy: Estimate, carbon: dict[str, Any]) -> bytes:
 
 
 def _text(energy: Estimate, carbon: dict[str, Any]) -> bytes:
-    result = replace(energy, **carbon)
+    result = energy.with_fields(carbon)
     lines = [*result_lines(result), *(f"warning: {text}" for text in result.warnings), ""]
     return plain("\n".join(lines)).encode()
 

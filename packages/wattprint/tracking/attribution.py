@@ -4,7 +4,7 @@ from wattprint.tracking.context import TrackingContext, conditions, is_usable
 from wattprint.tracking.interval import IntervalEnergy, keyed
 from wattprint.tracking.probe import Usage
 from wattprint_core.estimate import DomainEstimate
-from wattprint_core.plausibility import MIN_CLOCK_HZ, impossibility
+from wattprint_core.plausibility import CPU_USE_SLACK, MIN_CLOCK_HZ, impossibility
 from wattprint_models.choose_profile import ProfileMatch
 from wattprint_models.profiles.apply import apply_models
 
@@ -19,7 +19,7 @@ def attribute_energy(
     match, inputs = _profile_and_inputs(context, usage.inputs, before)
     # Threads and children may each be pinned elsewhere: a job has at least the CPUs it used.
     if inputs["wall_s"] > 0.2:
-        cpus = max(cpus, inputs["cpu_s"] / inputs["wall_s"] / 1.05)
+        cpus = max(cpus, inputs["cpu_s"] / inputs["wall_s"] / CPU_USE_SLACK)
     share = min(cpus / match.host_cpus, 1.0)
     parts, notices = apply_models(match.profile, inputs, share)
     modelled = {name: _as_matched(part, match) for name, part in parts.items()}

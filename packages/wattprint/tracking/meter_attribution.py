@@ -1,6 +1,5 @@
 """A job's part of what the meters read, which takes the place of the profile's figure."""
 
-from dataclasses import replace
 from typing import Any
 
 from wattprint.tracking.idle_power import IdlePowerCache
@@ -10,6 +9,7 @@ from wattprint_core.domains import boundary
 from wattprint_core.estimate import DomainEstimate
 from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice
+from wattprint_core.record import replace
 from wattprint_models.choose_profile import ProfileMatch
 from wattprint_models.meter_share import is_quiet, job_share_of_reading
 from wattprint_models.reconcile import best_of, disagreement, disagreement_notices

@@ -1,12 +1,12 @@
 """The interface that every kind of energy model has, and the table of kinds."""
 
 from collections.abc import Mapping, Sequence
-from importlib import import_module
 from typing import Protocol
 
 from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import DomainEstimate
+from wattprint_core.imports import import_named
 from wattprint_core.notice import Notice
 
 MODEL_KINDS = {
@@ -52,8 +52,7 @@ def load_model(kind: object, table: object, where: str = "") -> Model:
         raise InputError(
             f"{where}.kind is {kind!r:.50}, and this wattprint knows only {', '.join(MODEL_KINDS)}"
         )
-    module, _, name = MODEL_KINDS[kind].partition(":")
-    model_class: type[Model] = getattr(import_module(module), name)
+    model_class: type[Model] = import_named(MODEL_KINDS[kind])
     return serialization.load(model_class, table, where)
 
 

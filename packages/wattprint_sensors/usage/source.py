@@ -1,12 +1,12 @@
 """The interface of a usage source, which says whose work is tracked, and the table of them."""
 
-import importlib
 import os
 import time
 from collections.abc import Collection
 from typing import Literal, Protocol, cast
 
 from wattprint_core.errors import InputError
+from wattprint_core.imports import import_named
 from wattprint_sensors.usage.process_identity import ProcessIdentity
 
 USAGE_SOURCES = {
@@ -49,5 +49,4 @@ def open_source(name: str, *arguments: object) -> UsageSource:
     """Make the source of this name, with the arguments that its class takes."""
     if name not in USAGE_SOURCES:
         raise InputError(f"No usage source is named {name!r}. Choose {', '.join(USAGE_SOURCES)}.")
-    module, _, class_name = USAGE_SOURCES[name].partition(":")
-    return cast(UsageSource, getattr(importlib.import_module(module), class_name)(*arguments))
+    return cast(UsageSource, import_named(USAGE_SOURCES[name])(*arguments))

@@ -11,6 +11,7 @@ from operator import or_
 from wattprint.runlog.overlap import ExclusivePart
 from wattprint.runlog.reader import LogEntry, Span
 from wattprint_core.formats.tracked_result import HostUse, UsageSample
+from wattprint_core.plausibility import CPU_USE_SLACK
 
 _START = UsageSample(0.0, 0.0, 0.0, {})
 _LAG_S = 2.0
@@ -149,5 +150,5 @@ def _allowed_cpus(intervals: Sequence[RankInterval], masks: dict[RankActivity, i
         groups[rank.use.quota_group, rank.use.quota_cpus] |= masks[rank]
     granted = sum(min(mask.bit_count(), quota or 1e9) for (_, quota), mask in groups.items())
     allowed = min(granted, reduce(or_, groups.values()).bit_count())
-    used = sum(interval.load for interval in intervals) / 1.05
+    used = sum(interval.load for interval in intervals) / CPU_USE_SLACK
     return min(max(allowed, used), intervals[0].rank.entry.host_cpus)

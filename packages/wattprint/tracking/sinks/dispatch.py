@@ -1,6 +1,5 @@
 """Handing a window's figures to its sinks, so that none can harm the job or another sink."""
 
-import importlib
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -10,7 +9,10 @@ from typing import Literal
 from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.sinks.sink import SINKS, Sink
 from wattprint_core.formats.tracked_result import Step, TrackedResult
+from wattprint_core.imports import import_named
 from wattprint_core.notice import Notice
+
+_sink_class: Callable[[str], type[Sink]] = cache(import_named)
 
 PATIENCE_S = 5.0
 """The end of a window waits this long for its sinks' threads."""
@@ -95,10 +97,3 @@ class _SinkThread(threading.Thread):
             self._call(method, value)
             if method == "finish":  # a checkpoint that was being taken meanwhile is out of date
                 return
-
-
-@cache
-def _sink_class(entry: str) -> type[Sink]:
-    module, _, class_name = entry.partition(":")
-    sink_class: type[Sink] = getattr(importlib.import_module(module), class_name)
-    return sink_class
