@@ -73,6 +73,7 @@ class LogEntry:
     domains: Mapping[str, DomainEstimate]
     """The domains of the boundary. Only a job's ranks keep them, for merging."""
     merged: MergedRank | None = None
+    boot_unix_s: float | None = None
 
 
 def make_entry(result: TrackedResult) -> LogEntry:
@@ -84,6 +85,7 @@ def make_entry(result: TrackedResult) -> LogEntry:
         status=sys.intern(result.status),
         started_unix_s=result.started_unix_s,
         ended_unix_s=result.ended_unix_s,
+        boot_unix_s=result.boot_unix_s,
         node=sys.intern(result.node),
         pid=result.pid,
         ancestors=_shared(result.ancestors),

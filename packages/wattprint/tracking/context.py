@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from wattprint.tracking.gpu_attribution import open_gpus
 from wattprint.tracking.probe import Probe
 from wattprint_core.domains import boundary
 from wattprint_core.errors import SensorError
@@ -15,9 +16,8 @@ from wattprint_models.choose_profile import ProfileMatch, choose_profile
 from wattprint_models.profiles.apply import best_model
 from wattprint_models.profiles.profile import Profile
 from wattprint_models.profiles.registry import find_profile
-from wattprint_sensors.availability import NoGpu
 from wattprint_sensors.identity import this_machine
-from wattprint_sensors.meters.backends import combined, open_gpu_meter, open_meter
+from wattprint_sensors.meters.backends import combined, open_meter
 from wattprint_sensors.usage.source import UsageSource
 
 if TYPE_CHECKING:
@@ -46,22 +46,19 @@ def open_context(
     profile: str | None,
     host_cpus: int | None,
     skip_threads: Collection[int] = (),
+    *,
+    has_gpus: bool = True,
 ) -> TrackingContext:
     """Open a source's sensors. Counters leave out the threads whose native ids are given."""
     if host_cpus is not None and (not isinstance(host_cpus, int) or host_cpus < 1):
         raise bad_option("host_cpus", host_cpus, "Give the host's count of logical CPUs.")
     machine, forced = _machine(), find_profile(profile) if profile else None
     match = choose_profile(machine, profile=forced, host_cpus=host_cpus)
-    meter, gpu, meters, notices = None, None, None, []
+    meter, meters = None, None
     with suppress(SensorError):
         meter = open_meter()
     counters = _open_counters(source, match.matched, bool(meter), skip_threads)
-    try:
-        gpu = open_gpu_meter()
-    except NoGpu:
-        pass
-    except SensorError as error:
-        notices.append(Notice("gpu_left_out", f"The figure leaves out this machine's GPU. {error}"))
+    gpu, notices = open_gpus(meter) if has_gpus else (None, [])
     if meter or gpu:
         from wattprint.tracking.meter_attribution import MeterAttribution
 

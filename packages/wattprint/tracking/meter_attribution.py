@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from wattprint.tracking.gpu_attribution import gpu_figure
 from wattprint.tracking.idle_power import IdlePowerCache
 from wattprint.tracking.interval import MIN_INTERVAL_S, Domains, IntervalEnergy, keyed
 from wattprint.tracking.probe import Usage
@@ -55,7 +56,7 @@ class MeterAttribution:
             if "system" in modelled and "system" not in measured:
                 modelled["host"] = modelled.pop("system")
             if "gpu" in usage.meter_j:
-                measured["gpu"], notices = _gpu_figure(self.gpu, usage.meter_j["gpu"])
+                measured["gpu"], notices = gpu_figure(self.gpu, usage)
         if before and (bridged := _bridged(before, modelled, measured)):
             measured |= bridged
             notices = [*notices, _GAP]
@@ -120,13 +121,3 @@ def _stalled(domain: str) -> Notice:
     return Notice(
         "meter_stalled", f"The {domain} meter did not advance in this window, so {outcome}."
     )
-
-
-def _gpu_figure(gpu: GpuMeter, reading_j: float) -> tuple[DomainEstimate, list[Notice]]:
-    """Give the job all the energy of the boards that it can see, or any part of a shared one's."""
-    low_j, notices = reading_j, list(gpu.notices)
-    if reason := gpu.sharing():
-        doubt = "Its figure is the whole board's, so the job used at most that."
-        low_j = 0.0
-        notices.insert(0, Notice("gpu_shared", f"The GPU is shared: {reason}. {doubt}"))
-    return DomainEstimate(reading_j, low_j, reading_j, "measured", "meter"), notices

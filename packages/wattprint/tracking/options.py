@@ -29,6 +29,8 @@ class WindowOptions(NamedTuple):
     reserved_cpus: float | None = None
     """The CPUs that a scheduler has set aside for this process alone."""
     notices: tuple[Notice, ...] = ()
+    has_gpus: bool = True
+    """False if a scheduler has given the job none, though it can see the machine's."""
 
 
 class TrackOptions(NamedTuple):

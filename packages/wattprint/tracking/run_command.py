@@ -18,7 +18,9 @@ def run_command(
 ) -> TrackedResult:
     """Run a command, with no shell, and return its result. Bad settings fail before it starts."""
     child, options = ChildProcess(argv, quiet=quiet), options._replace(job=find_job())
-    context = open_context(child.usage, options.profile, options.host_cpus)
+    context = open_context(
+        child.usage, options.profile, options.host_cpus, has_gpus=options.has_gpus
+    )
     opened: list[Window] = []
 
     def open_window() -> None:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from wattprint.tracking.context import TrackingContext, open_context
+from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.sigterm import SigtermHandler
 from wattprint.tracking.window import Window
 from wattprint_core.formats.tracked_result import TrackedResult
@@ -71,16 +72,19 @@ class Sampler:
         """Run `action` guarded, unless the window has ended."""
         return self.guarded(lambda: action() if window in self._windows else None)
 
-    def process_context(self, profile: str | None, host_cpus: int | None) -> TrackingContext:
+    def process_context(self, options: WindowOptions) -> TrackingContext:
         """Return the sensors that this process's windows share. Call it guarded, with `add`."""
         variables = map(os.environ.get, (*_SENSOR_VARIABLES, *board_variables()))
         # A context's warnings name `host_cpus` as the caller who opened it would spell it.
-        key = profile, host_cpus, option("host_cpus"), *variables
+        profile, host_cpus, has_gpus = options.profile, options.host_cpus, options.has_gpus
+        key = profile, host_cpus, has_gpus, option("host_cpus"), *variables
         if key not in self._contexts:
             self._sigterm.install()
             thread_id = self._ensure_thread().native_id or 0
             source = open_source("process")
-            self._contexts[key] = open_context(source, profile, host_cpus, [thread_id])
+            self._contexts[key] = open_context(
+                source, profile, host_cpus, [thread_id], has_gpus=has_gpus
+            )
         return self._contexts[key]
 
     def add(self, window: Window, *, catch_sigterm: bool = True) -> Window:

@@ -16,10 +16,14 @@ def track_source(source: UsageSource | None, options: WindowOptions) -> Iterator
 
     None stands for this process, on the sensors that its windows share.
     """
-    private = open_context(source, options.profile, options.host_cpus) if source else None
+    private = (
+        open_context(source, options.profile, options.host_cpus, has_gpus=options.has_gpus)
+        if source
+        else None
+    )
 
     def open_window() -> Window:
-        context = private or SAMPLER.process_context(options.profile, options.host_cpus)
+        context = private or SAMPLER.process_context(options)
         return SAMPLER.add(Window(context, options), catch_sigterm=False)
 
     try:

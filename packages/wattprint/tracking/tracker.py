@@ -138,9 +138,9 @@ class Tracker:
         self._window = None
         options = self._resolved = self._resolved or self._options.resolve()
         try:
-            context = SAMPLER.process_context(options.profile, options.host_cpus)
+            context = SAMPLER.process_context(options)
         except WattprintError as error:
-            context = SAMPLER.process_context(None, None)
+            context = SAMPLER.process_context(WindowOptions())
             notice = Notice("defaults_used", f"This machine's defaults were used. {error}")
             options = options._replace(notices=(*options.notices, notice))
         self._window = SAMPLER.add(Window(context, options))
