@@ -8,6 +8,7 @@ type instead, such as "<number>". `{"<each>": ITEM}` is a list whose items all a
 import math
 import os
 import re
+from fnmatch import fnmatchcase
 
 TOLERANCE = 1e-9
 
@@ -43,15 +44,31 @@ def catalogue(entries):
     return {"<among>": [shape(entry) | {"name": entry["name"]} for entry in entries]}
 
 
-def differences(found, expected, tolerance=TOLERANCE):
-    """The places where `found` breaks its recording, each as a line of text."""
-    return list(_compare(found, expected, (), tolerance))
+def differences(found, expected, tolerance=TOLERANCE, corrected=()):
+    """The places where `found` breaks its recording, each as a line of text.
+
+    `corrected` lists the key paths at which the recording is wrong. Each must still differ.
+    """
+    changes = [(_dotted(path), what) for path, what in _compare(found, expected, (), tolerance)]
+    return [
+        f"{path} {what}"
+        for path, what in changes
+        if not any(_is_within(path, key) for key in corrected)
+    ] + [
+        f"{key} is listed as corrected, but agrees with its recording"
+        for key in corrected
+        if not any(_is_within(path, key) for path, _ in changes)
+    ]
 
 
-def assert_agrees(found, expected, tolerance=TOLERANCE):
+def assert_agrees(found, expected, tolerance=TOLERANCE, corrected=()):
     """A test fails here, with the first differences, if `found` breaks its recording."""
-    lines = differences(found, expected, tolerance)
+    lines = differences(found, expected, tolerance, corrected)
     assert not lines, "\n".join(lines[:20])
+
+
+def _is_within(path, key):
+    return fnmatchcase(path, key) or fnmatchcase(path, f"{key}.*")
 
 
 def _compare(found, expected, path, tolerance):
@@ -62,17 +79,17 @@ def _compare(found, expected, path, tolerance):
             if key in found:
                 yield from _compare(found[key], item, (*path, key), tolerance)
             else:
-                yield f"{_dotted((*path, key))} is gone"
+                yield (*path, key), "is gone"
     elif isinstance(expected, list) and isinstance(found, list) and len(found) == len(expected):
         for index, pair in enumerate(zip(found, expected, strict=True)):
             yield from _compare(*pair, (*path, index), tolerance)
     elif not _same(found, expected, path, tolerance):
-        yield f"{_dotted(path)} is {found!r:.400}, and was {expected!r:.400}"
+        yield path, f"is {found!r:.400}, and was {expected!r:.400}"
 
 
 def _compare_open_list(found, expected, path, tolerance):
     if not isinstance(found, list) or not (found or expected.get("may be empty")):
-        yield f"{_dotted(path)} is {found!r:.400}, and was a list"
+        yield path, f"is {found!r:.400}, and was a list"
     elif "<each>" in expected:
         for index, item in enumerate(found):
             yield from _compare(item, expected["<each>"], (*path, index), tolerance)

@@ -7,6 +7,8 @@ import pytest
 
 from tests.compatibility import api, flags
 from tests.compatibility.comparing import catalogue, differences, shape
+from tests.compatibility.corrections import CORRECTIONS
+from tests.compatibility.recordings import recorded
 from tests.support import needs
 
 RESULT = {"energy_j": 2.0, "runs": 1, "basis": "prior", "warnings": ["Old words."]}
@@ -28,6 +30,21 @@ def test_a_changed_value_is_refused(change):
 def test_a_key_may_come_but_not_go():
     assert not differences(RESULT | {"new": 1}, RESULT)
     assert differences(RESULT, RESULT | {"old": None})
+
+
+def test_a_correction_frees_only_its_keys_and_must_still_differ():
+    old, new = {"rows": [RESULT], "runs": 1}, {"rows": [RESULT | {"runs": 2}], "runs": 1}
+    for key in ("rows", "rows.0.runs", "rows.*.runs"):
+        assert not differences(new, old, corrected=[key])
+        assert differences(new | {"runs": 2}, old, corrected=[key]) == ["runs is 2, and was 1"]
+        assert "agrees with its recording" in differences(old, old, corrected=[key])[0]
+
+
+def test_every_correction_names_a_recorded_case_and_a_reason():
+    for correction in CORRECTIONS:
+        assert correction.case in [name for _, name, _ in recorded(correction.recording)]
+        assert correction.keys
+        assert correction.reason
 
 
 def test_words_are_compared_only_on_request(monkeypatch):

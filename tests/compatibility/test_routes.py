@@ -4,6 +4,7 @@ import pytest
 
 from tests.compatibility import routes
 from tests.compatibility.comparing import assert_agrees
+from tests.compatibility.corrections import corrected_keys
 from tests.compatibility.recordings import each_recorded, sandbox
 
 
@@ -15,4 +16,4 @@ def client(tmp_path_factory):
 
 @pytest.mark.parametrize(**each_recorded("routes"))
 def test_a_request_keeps_its_answer(client, name, expected):
-    assert_agrees(routes.observe(client, name), expected)
+    assert_agrees(routes.observe(client, name), expected, corrected=corrected_keys("routes", name))

@@ -1,0 +1,27 @@
+"""The recorded results that were wrong in a release, and so are not kept.
+
+Only the listed keys of a case are skipped. A key that agrees with its recording fails the case, so
+the table holds nothing stale. The right value is held by a test of the feature itself.
+"""
+
+from typing import NamedTuple
+
+
+class Correction(NamedTuple):
+    """The wrong keys of one recorded case."""
+
+    recording: str
+    """This is "commands" or "routes"."""
+    case: str
+    keys: tuple[str, ...]
+    """Each is a path as a failure prints it, with all that lies below. A `*` matches any text."""
+    reason: str
+
+
+CORRECTIONS: list[Correction] = []
+
+
+def corrected_keys(recording, case):
+    """The key paths at which the recording of a case is wrong."""
+    matching = (each for each in CORRECTIONS if (each.recording, each.case) == (recording, case))
+    return [key for each in matching for key in each.keys]
