@@ -1,5 +1,6 @@
 """Opening a job's GPUs, and the job's part of what their meter reads."""
 
+from wattprint.tracking.interval import IntervalEnergy
 from wattprint.tracking.probe import Usage
 from wattprint_core.errors import SensorError
 from wattprint_core.estimate import DomainEstimate
@@ -8,12 +9,14 @@ from wattprint_sensors.availability import NoGpu
 from wattprint_sensors.meters.backends import open_gpu_meter
 from wattprint_sensors.meters.meter import GpuMeter, Meter
 
+SHORT_WINDOW_LAGS = 10
+"""A window is short if the meter's lag is more than a tenth of it."""
+_UNUSED_AFTER_S = 10.0
+_AT_MOST = "Its figure is the whole board's, so the job used at most that."
 
-def open_gpus(beside: Meter | None) -> tuple[GpuMeter | None, list[Notice]]:
-    """Open the meter of the job's GPUs, and warn of any that the figure will leave out.
 
-    `beside` is the meter of the processor or the machine.
-    """
+def open_gpus(beside: Meter | None = None) -> tuple[GpuMeter | None, list[Notice]]:
+    """Open the meter of the job's GPUs, and warn of each accelerator that it does not read."""
     try:
         return open_gpu_meter(), []
     except NoGpu:
@@ -22,12 +25,59 @@ def open_gpus(beside: Meter | None) -> tuple[GpuMeter | None, list[Notice]]:
         return None, [Notice("gpu_left_out", f"The figure leaves out this machine's GPU. {error}")]
 
 
-def gpu_figure(gpu: GpuMeter, usage: Usage) -> tuple[DomainEstimate, list[Notice]]:
-    """Give the job all the energy of the boards that it can see, or any part of a shared one's."""
-    reading_j = usage.meter_j["gpu"]
-    low_j, notices = reading_j, list(gpu.notices)
+def gpu_figure(
+    gpu: GpuMeter, usage: Usage, before: Usage | None = None
+) -> tuple[DomainEstimate | None, list[Notice]]:
+    """Give the job all the energy of the boards that it can see, or any part of a shared one's.
+
+    `before` is the window's earlier usage. The meter's lag blurs only a window's two ends, so an
+    interval is widened by what the earlier ones have not yet allowed for it.
+    """
+    if "gpu" not in usage.meter_j:
+        asleep = DomainEstimate(0.0, 0.0, 0.0, "measured", "meter")
+        return asleep if gpu.is_asleep() else None, []
+    reading_j, notices = usage.meter_j["gpu"], list(gpu.notices)
+    below_j, above_j = _lag_margins_j(gpu, before.plus(usage) if before else usage)
+    had_below_j, had_above_j = _lag_margins_j(gpu, before) if before else (0.0, 0.0)
+    low_j = max(reading_j - max(below_j - had_below_j, 0.0), 0.0)
+    high_j = reading_j + max(above_j - had_above_j, 0.0)
+    if sharing := _sharing_notice(gpu):
+        low_j, notices = 0.0, [sharing, *notices]
+    return DomainEstimate(reading_j, low_j, high_j, "measured", "meter"), notices
+
+
+def gpu_findings(gpu: GpuMeter, whole: IntervalEnergy) -> list[Notice]:
+    """Return the warnings that depend on the whole window, and not on one interval."""
+    if "gpu" not in whole.domains:
+        text = "The figure leaves out this machine's GPU, whose meter gave no reading."
+        return [Notice("gpu_left_out", text)]
+    wall_s, enough_s = whole.usage.inputs["wall_s"], SHORT_WINDOW_LAGS * gpu.lag_s
+    if wall_s < enough_s and "gpu" in whole.usage.meter_j:
+        text = (
+            f"The GPU's reading can lag by {gpu.lag_s:.1f} s, which is much of this window, so "
+            f"its interval is wide. Measure for at least {enough_s:.0f} s."
+        )
+        return [Notice("window_too_short", text, "gpu")]
+    if wall_s >= _UNUSED_AFTER_S and (unused := gpu.unused_boards()):
+        text = (
+            f"The job was not seen to use {unused} of the {len(gpu.names)} GPUs whose power is in "
+            "its figure. To count only its own, list them in CUDA_VISIBLE_DEVICES, or set that "
+            "to an empty string for none."
+        )
+        return [Notice("gpu_unused", text)]
+    return []
+
+
+def _sharing_notice(gpu: GpuMeter) -> Notice | None:
     if reason := gpu.sharing():
-        doubt = "Its figure is the whole board's, so the job used at most that."
-        low_j = 0.0
-        notices.insert(0, Notice("gpu_shared", f"The GPU is shared: {reason}. {doubt}"))
-    return DomainEstimate(reading_j, low_j, reading_j, "measured", "meter"), notices
+        return Notice("gpu_shared", f"The GPU is shared: {reason}. {_AT_MOST}")
+    if doubt := gpu.sharing_doubt():
+        return Notice("gpu_sharing_unknown", f"The GPU may be shared: {doubt}. {_AT_MOST}")
+    return None
+
+
+def _lag_margins_j(gpu: GpuMeter, window: Usage) -> tuple[float, float]:
+    """Return how far below and above a window's reading its true energy can lie."""
+    reading_j, lag_j = window.meter_j.get("gpu", 0.0), gpu.limit_w * gpu.lag_s
+    headroom_j = max(gpu.limit_w * window.inputs["wall_s"] - reading_j, 0.0)
+    return min(lag_j, reading_j), min(lag_j, headroom_j)

@@ -45,7 +45,13 @@ class GpuMeter(Meter):
     driver = "unknown"
     """The version of the boards' driver."""
     notices: tuple[Notice, ...] = ()
-    """Any doubt that these are the boards which the job uses."""
+    """Any doubt about which boards are read, or how. It may grow while the meter is open."""
+    has_counter = True
+    """Whether every board's joules come from an energy counter, and none from sampled power."""
+    limit_w = 0.0
+    """The most power that the boards may draw together, if `lag_s` is given."""
+    lag_s = 0.0
+    """The most time by which a reading trails the energy that was really used."""
 
     def __init__(self, names: Sequence[str], uuids: Sequence[str]) -> None:
         """Take each board's model name, and an id that is the same in every process."""
@@ -54,6 +60,22 @@ class GpuMeter(Meter):
 
     def sharing(self) -> str | None:
         """Say why the reading is not of this process and its descendants alone, if it is not."""
+        return None
+
+    def sharing_doubt(self) -> str | None:
+        """Say why it cannot be told whether others use the boards, if it cannot."""
+        return "its meter does not list the processes that use it"
+
+    def unused_boards(self) -> int:
+        """Count the boards that nobody chose for this process, and nobody was seen to use."""
+        return 0
+
+    def is_asleep(self) -> bool:
+        """Say whether every board is powered down, so that its count rightly stands still."""
+        return False
+
+    def power_w(self) -> float | None:
+        """Return the power that the boards report now, if they all do."""
         return None
 
     def clocks_hz(self) -> dict[str, float]:
@@ -66,5 +88,9 @@ class GpuMeter(Meter):
             raise Unavailable(f"{self.name} cannot single out a board.", "Make only one visible.")
 
     def availability(self) -> Availability:
-        shared = f" It is shared: {reason}." if (reason := self.sharing()) else ""
+        shared = ""
+        if reason := self.sharing():
+            shared = f" It is shared: {reason}."
+        elif doubt := self.sharing_doubt():
+            shared = f" It may be shared: {doubt}."
         return Availability(self.name, True, f"Measures gpu, {self.covers['gpu']}.{shared}")
