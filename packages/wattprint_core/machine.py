@@ -28,3 +28,4 @@ class Machine:
     logical_cpus: int | None = None
     memory_bytes: int | None = None
     virtual: bool | None = None
+    """Whether it is a guest or a sandbox, which sees only part of its host. None if not known."""

@@ -9,7 +9,7 @@ from wattprint_core.option_names import option
 from wattprint_core.plausibility import MAX_LOGICAL_CPUS
 from wattprint_core.record import record, replace
 from wattprint_models.catalogue.cpu_names import model_key, names_a_model
-from wattprint_models.catalogue.servers import describe_server
+from wattprint_models.catalogue.servers import describe_server, is_part_of_a_socket
 from wattprint_models.catalogue.tables import rated_tdp_w, server_tables
 from wattprint_models.prior.desktop import desktop_prior, is_desktop
 from wattprint_models.prior.server import server_prior
@@ -55,7 +55,11 @@ def choose_profile(
     machine: Machine, *, profile: Profile | None = None, host_cpus: int | None = None
 ) -> ProfileMatch:
     """Return the best description of a machine. It never fails, and warns of what it assumes."""
+    if machine.virtual is None and _must_be_a_guest(machine):
+        machine = replace(machine, virtual=True)
     known_cpus, notices = _known_host_cpus(machine, host_cpus)
+    if known_cpus and known_cpus > (machine.logical_cpus or known_cpus):
+        machine = replace(machine, virtual=True)  # the user knows of a host that cannot be seen
     if profile is None:
         profile, unreadable = best_match(machine)
         notices += unreadable
@@ -79,18 +83,23 @@ def machine_named(cpu_model: str) -> Machine:
     return Machine(name=name, cpu_model=name)
 
 
+def _must_be_a_guest(machine: Machine) -> bool:
+    """Judge by its size a machine whose firmware does not say whether it is a guest."""
+    tdp_w = _tdp_w(machine)
+    if is_desktop(machine, rated=tdp_w is not None):
+        return False
+    return is_part_of_a_socket(machine, tdp_w, server_tables().threads)
+
+
 def _known_host_cpus(machine: Machine, given: int | None) -> tuple[int | None, list[Notice]]:
     """Return the host's logical CPUs if they need no guess, and a warning if `given` is unused."""
     visible = machine.logical_cpus
     known = None if machine.virtual else visible
     if given is None or given == known:
         return known, []
-    if machine.virtual is False and known:
-        reason = f"this is no guest, and it has {known} CPUs"
-    elif not (visible or 1) <= given <= MAX_LOGICAL_CPUS:
-        reason = f"it must lie between this machine's own {visible or 1} and {MAX_LOGICAL_CPUS}"
-    else:
+    if (visible or 1) <= given <= MAX_LOGICAL_CPUS:
         return given, []
+    reason = f"it must lie between this machine's own {visible or 1} and {MAX_LOGICAL_CPUS}"
     text = f"{option('host_cpus', given)} is not used: {reason}."
     return known, [Notice("host_cpus_ignored", text)]
 

@@ -13,7 +13,13 @@ from wattprint_sensors import sysfs
 from wattprint_sensors.cpu_names import arm_name, short_name
 
 _ARCHITECTURES = {"amd64": "x86_64", "arm64": "aarch64"}
-_GUEST_FIRMWARE = r"QEMU|KVM|VMware|Virtual|Xen|Parallels|EC2|Google Compute|OpenStack|dummy-virt"
+# Nutanix, Hetzner and Oracle also sell bare metal, so their guests are known by the product.
+_GUEST_FIRMWARE = (
+    r"QEMU|qemu|KVM|VMw|VMW|Virtual|Xen|xen,|Parallels|EC2|Google Compute|OpenStack|dummy-virt"
+    r"|KubeVirt|Bochs|BHYVE|innotek|Hyper-V|SeaBIOS|OVMF|Alibaba Cloud ECS|\bAHV\b|vServer"
+)
+_DMI_FILES = ("sys_vendor", "product_name", "product_version", "board_vendor", "bios_vendor")
+_WINDOWS_FIRMWARE = ("SystemManufacturer", "SystemProductName", "SystemVersion", "BIOSVendor")
 
 
 def this_machine() -> Machine:
@@ -77,14 +83,32 @@ def linux_machine(cpuinfo: Path, root: Path) -> Machine:
             stepping=_number(first.get("stepping")),
         )
     folder = root / "devices/system/cpu"
-    cpus = sysfs.numbers(sysfs.text(folder / "online"))
+    cpus = _online_cpus(folder)
+    virtual = "hypervisor" in first["flags"].split() if "flags" in first else _is_guest(root)
+    if first.get("model name") == "unknown":  # gVisor, which passes on its host's flags
+        machine, virtual = replace(machine, family=_gvisor_family(machine.family)), True
+    elif cpus and not set(_siblings(folder, cpus[0], "core")) <= set(cpus):
+        virtual = True  # a container that is shown only some CPUs of its socket
     return replace(
         _unmasked(machine),
-        sockets=_count_groups(folder, cpus, "core_siblings_list"),
-        cores=_count_groups(folder, cpus, "thread_siblings_list"),
+        sockets=_count_groups(folder, cpus, "core"),
+        cores=_count_groups(folder, cpus, "thread"),
         logical_cpus=len(cpus) or os.cpu_count(),
-        virtual="hypervisor" in first["flags"].split() if "flags" in first else _is_guest(root),
+        virtual=virtual,
     )
+
+
+def _online_cpus(folder: Path) -> list[int]:
+    """List the kernel's running CPUs. In a container, lxcfs cuts `online` down to its own."""
+    cpus = set(sysfs.numbers(sysfs.text(folder / "online")))
+    if (offline := sysfs.text(folder / "offline")) is not None:
+        cpus |= set(sysfs.numbers(sysfs.text(folder / "present"))) - set(sysfs.numbers(offline))
+    return sorted(cpus)
+
+
+def _gvisor_family(family: int | None) -> int | None:
+    """Undo how some versions of gVisor print an extended family: 0xAF for 0xA + 0xF."""
+    return (family >> 4) + 0xF if family and family & 0xF == 0xF else family
 
 
 def _cpuinfo(path: Path) -> dict[str, list[str]]:
@@ -100,13 +124,18 @@ def _cpuinfo(path: Path) -> dict[str, list[str]]:
     return fields
 
 
-def _count_groups(folder: Path, cpus: list[int], siblings: str) -> int | None:
+def _siblings(folder: Path, cpu: int, kind: str) -> list[int]:
+    """List the CPUs of one CPU's socket, for the kind "core", or of its core, for "thread"."""
+    return sysfs.numbers(sysfs.text(f"{folder}/cpu{cpu}/topology/{kind}_siblings_list"))
+
+
+def _count_groups(folder: Path, cpus: list[int], kind: str) -> int | None:
     """Count the sockets or cores that the CPUs form, with one read for each."""
     seen: set[int] = set()
     groups = 0
     for cpu in cpus:
         if cpu not in seen:
-            members = sysfs.numbers(sysfs.text(f"{folder}/cpu{cpu}/topology/{siblings}"))
+            members = _siblings(folder, cpu, kind)
             if not members:
                 return None
             seen.update(members)
@@ -116,15 +145,18 @@ def _count_groups(folder: Path, cpus: list[int], siblings: str) -> int | None:
 
 def _is_guest(root: Path) -> bool | None:
     """Whether the firmware's name for the machine is a hypervisor's. Only x86 has a flag for it."""
-    files = ("class/dmi/id/sys_vendor", "class/dmi/id/product_name")
-    names = [sysfs.text(root / file) for file in (*files, "firmware/devicetree/base/compatible")]
-    return _names_a_guest(" ".join(filter(None, names)))
+    tree = root / "firmware/devicetree/base"
+    if sysfs.text(tree / "hypervisor/compatible"):
+        return True
+    files = [*(root / "class/dmi/id" / name for name in _DMI_FILES), tree / "compatible"]
+    return _names_a_guest(" ".join(filter(None, map(sysfs.text, files))))
 
 
 def _names_a_guest(firmware: str) -> bool | None:
-    if not firmware:
-        return None
-    return ".metal" not in firmware and bool(re.search(_GUEST_FIRMWARE, firmware))
+    """Return None for a name that is not known, since a cloud may give its guests any name."""
+    if ".metal" in firmware:
+        return False
+    return True if re.search(_GUEST_FIRMWARE, firmware) else None
 
 
 def mac_machine(sysctl: Callable[[str], bytes | None]) -> Machine:
@@ -166,7 +198,7 @@ def windows_machine(registry: Callable[[str, str], str | None]) -> Machine:
         r"Family (\d+) Model (\d+) Stepping (\d+)", registry(cpu, "Identifier") or ""
     )
     family, model, stepping = map(int, numbers.groups()) if numbers else (None, None, None)
-    names = (registry("BIOS", value) for value in ("SystemManufacturer", "SystemProductName"))
+    names = (registry("BIOS", value) for value in _WINDOWS_FIRMWARE)
     firmware = " ".join(filter(None, names))
     return replace(
         _named(registry(cpu, "ProcessorNameString")),

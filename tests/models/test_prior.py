@@ -71,7 +71,7 @@ def test_a_given_host_size_ends_the_guess():
     assert power_w(choice, 128) == pytest.approx(power_w(choose_profile(METAL), 256) / 2, rel=0.02)
 
 
-@pytest.mark.parametrize(("machine", "given"), [(METAL, 512), (GUEST, 4), (GUEST, 10**9)])
+@pytest.mark.parametrize(("machine", "given"), [(METAL, 128), (GUEST, 4), (GUEST, 10**9)])
 def test_an_impossible_host_size_is_set_aside_aloud(machine, given):
     choice = choose_profile(machine, host_cpus=given)
     assert choice.host_cpus == 256

@@ -109,3 +109,32 @@ def test_pinning_a_real_process_shows_at_once():
     )
     before, after = map(float, subprocess.check_output([sys.executable, "-c", code]).split())
     assert after == min(before, 1)
+
+
+BATCH = {"SLURM_CPUS_ON_NODE": "32", "SLURM_CPUS_PER_TASK": "4", "SLURM_GTIDS": "0"}
+
+
+@pytest.mark.parametrize("step", ["-5", "4294967291", "4294967290"])
+def test_a_batch_script_or_shell_with_a_step_id_still_has_all_the_cpus(step):
+    assert slurm_cpus(BATCH | {"SLURM_STEP_ID": step}) == 32
+
+
+@pytest.mark.parametrize(
+    ("rank", "size"),
+    [
+        ("OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"),
+        ("MPI_LOCALRANKID", "MPI_LOCALNRANKS"),
+    ],
+)
+@pytest.mark.parametrize("per_task", [{"SLURM_CPUS_PER_TASK": "4"}, {}])
+def test_ranks_under_mpiruns_daemon_hold_what_they_would_under_srun(rank, size, per_task):
+    def held(ranks):
+        return sum({cpu_limits.slurm_task(each): slurm_cpus(each) for each in ranks}.values())
+
+    step = {"SLURM_CPUS_ON_NODE": "8", "SLURM_STEP_ID": "0", **per_task}
+    srun = [step | {"SLURM_GTIDS": "0,1", "SLURM_PROCID": n} for n in "01"]
+    mpi = [{rank: n, size: "2"} for n in "01"]
+    daemon = step | {"SLURM_GTIDS": "1", "SLURM_PROCID": "1"}
+    assert held(srun) == held([daemon | each for each in mpi]) == 8
+    assert held([BATCH | each for each in mpi]) == 32  # mpirun's own node has no step
+    assert held([task | each for task, each in zip(srun, mpi, strict=True)]) == 8

@@ -15,6 +15,7 @@ from wattprint.sweeps.space import REPEAT, Space
 from wattprint.sweeps.targets import CommandTarget, TrialOutcome, TrialTarget
 from wattprint.sweeps.trial import Trial, TrialTask
 from wattprint.sweeps.trials_file import TrialsFile
+from wattprint.tracking.launchers import gpu_grant
 from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.sampler import SAMPLER
 from wattprint.tracking.track_source import track_source
@@ -83,6 +84,7 @@ class TrialRun:
     def _tracking(self) -> Iterator[None]:
         spec, ended = self._spec, threading.Event()
         source = open_source("command") if isinstance(spec.target, CommandTarget) else None
+        has_gpus, notices = gpu_grant()
         options = WindowOptions(
             spec.label,
             spec.profile or settings.default_profile(),
@@ -90,6 +92,8 @@ class TrialRun:
             calculator=self._calculator,
             job=DistributedJob(f"sweep-{spec.target.digest[:8]}"),
             reserved_cpus=self._reserved_cpus,
+            notices=notices,
+            has_gpus=has_gpus,
         )
         reporter = threading.Thread(target=self._keep_reporting, args=(ended,))
         try:

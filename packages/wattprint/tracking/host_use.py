@@ -11,7 +11,7 @@ from wattprint.tracking.interval import IntervalEnergy
 from wattprint_core.domains import boundary
 from wattprint_core.formats.tracked_result import HostUse, UsageSample
 from wattprint_models.profiles.apply import add_voltage
-from wattprint_sensors.usage.cpu_limits import quota_cpus, slurm_cpus
+from wattprint_sensors.usage.cpu_limits import quota_cpus, slurm_cpus, slurm_task
 from wattprint_sensors.usage.process_identity import ProcessIdentity, digest, host_digest
 
 MAX_SAMPLES = 64
@@ -70,8 +70,7 @@ def _quota(rank: ProcessIdentity, reserved_cpus: float | None) -> tuple[float | 
         with suppress(OSError):  # each container sees its own cgroup as the root
             limits.append((cpus, rank.node + repr(Path("/proc/self/cgroup").read_bytes())))
     if cpus := slurm_cpus(os.environ):
-        task = [os.environ.get(f"SLURM_{name}") for name in ("JOB_ID", "STEP_ID", "PROCID")]
-        limits.append((cpus, repr(task)))
+        limits.append((cpus, repr(slurm_task(os.environ))))
     if not limits:
         return None, None
     cpus, group = min(limits)

@@ -1,13 +1,19 @@
-"""Finding this process's distributed job and rank, from SLURM, Ray, torchrun or MPI."""
+"""Finding this process's distributed job, rank and GPUs, from SLURM, Ray, torchrun or MPI."""
 
 import os
 import re
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import PurePath
+from types import ModuleType
 
+from wattprint_core.errors import SensorError
 from wattprint_core.formats.tracked_result import DistributedJob
+from wattprint_core.notice import Notice
+from wattprint_sensors.availability import NoGpu
+from wattprint_sensors.meters.backends import open_gpu_meter
 from wattprint_sensors.usage.process_identity import digest
 
 Environment = Mapping[str, str]
@@ -18,6 +24,11 @@ _TASK_VARIABLES = (
     ("PMI_RANK", "PMI_SIZE"),
     ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),  # a batch script has SLURM_NTASKS, but is no rank
 )
+_NO_GPU_GRANTED = Notice(
+    "gpu_left_out",
+    "Ray gave this job no GPU, so the figure leaves out those of its node. "
+    "If the job uses one, reserve it from Ray.",
+)
 
 
 def find_job(given: object = None, environment: Environment = os.environ) -> DistributedJob | None:
@@ -26,6 +37,34 @@ def find_job(given: object = None, environment: Environment = os.environ) -> Dis
     if not name:
         return None
     return DistributedJob(name.encode(errors="replace").decode(), *_rank(environment))
+
+
+def gpu_grant() -> tuple[bool, tuple[Notice, ...]]:
+    """Say whether the GPUs that this process can see are its own, with a warning if they are not.
+
+    Ray lets a task or actor that asked for no GPU see all of its node's.
+    """
+    with suppress(Exception):
+        if (ray := _running_ray()) is None:
+            return True, ()
+        if ray.get_runtime_context().worker.mode == ray.WORKER_MODE and not ray.get_gpu_ids():
+            return False, (_NO_GPU_GRANTED,) if _sees_gpus() else ()
+    return True, ()
+
+
+@cache
+def _sees_gpus() -> bool:
+    try:
+        open_gpu_meter().close()
+    except SensorError as error:
+        return not isinstance(error, NoGpu)
+    return True
+
+
+def _running_ray() -> ModuleType | None:
+    """Return Ray if this process has joined a cluster. Asking for its context would start one."""
+    ray = sys.modules.get("ray")
+    return ray if ray and ray.is_initialized() else None
 
 
 def _launchers_name(environment: Environment) -> str:
@@ -43,11 +82,14 @@ def _launchers_name(environment: Environment) -> str:
 
 def _ray_name() -> str:
     """Name a Ray job by its session too, since every cluster numbers its jobs from one."""
-    if ray := sys.modules.get("ray"):
-        with suppress(Exception):
-            if ray.is_initialized():  # asking for the context would start a cluster
-                context = ray.get_runtime_context()
-                return f"ray-{digest(context.get_session_name() + context.get_job_id())[:8]}"
+    with suppress(Exception):
+        if ray := _running_ray():
+            context = ray.get_runtime_context()
+            if hasattr(context, "get_session_name"):
+                session = context.get_session_name()
+            else:  # an older Ray has only the attribute that the method returns
+                session = context.worker.node.session_name
+            return f"ray-{digest(session + context.get_job_id())[:8]}"
     return ""
 
 

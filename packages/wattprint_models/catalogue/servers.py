@@ -15,6 +15,8 @@ from wattprint_models.catalogue.generations import (
 )
 
 GIB = 1 << 30
+_LEAST_OF_A_SOCKET = 0.25
+"""Bare metal shows this much of a socket's threads, even with SMT and half of the cores off."""
 _ONE_SOCKET_ONLY = re.compile(
     r"epyc(?:....p|[48]|emb)|e3|xeon(?:[de][12]\d{3}|[elx]?3\d{3})|.*\du$"
 )
@@ -76,6 +78,15 @@ def describe_server(
         rated=tdp_w is not None,
         memory_gib=memory_gib,
     )
+
+
+def is_part_of_a_socket(machine: Machine, tdp_w: float | None, threads: Mapping[str, int]) -> bool:
+    """Tell whether a machine has too few CPUs to be a whole server with its processor."""
+    generation = generation_of(machine)
+    if not (generation and machine.logical_cpus):
+        return False
+    per_socket = _threads_per_socket(machine, generation, tdp_w, threads)
+    return machine.logical_cpus < _LEAST_OF_A_SOCKET * per_socket
 
 
 def _threads_per_socket(

@@ -24,13 +24,15 @@ UNKNOWN_W_PER_CPU = 4.0
 
 _WORKSTATION = r"xeonw(?:\d{4}[a-z]*|\d{5}[a-z]+)$|xeone2\d{3}m|e315\d\dm"
 _SERVER = r"xeon|epyc|opteron|itanium"
-_PERSONAL = r"i[3579]\d|ultra|ryzen|celeron|pentium|athlon|atom|apple|snapdragon"
+_PERSONAL = r"i[3579]\d|ultra|ryzen|celeron|pentium|athlon|atom"
+_ARM_LAPTOP = r"apple|snapdragon|qualcomm|oryon"
+_RECENT_CORTEX = r"cortex(?:x|a\d{3})"  # clouds have rented out older Cortex cores, but not these
 # A key's pattern, the kind of part that it marks, and that kind's usual watts. The first counts.
 _KINDS = (
     (r"apple.*ultra", "an Apple Ultra chip", 80.0),
     (r"apple.*(?:pro|max)", "an Apple Pro or Max chip", 40.0),
-    (r"apple|snapdragon", "an Arm laptop chip", 20.0),
-    (r"cortex|^armv|bcm2|raspberry", "a single-board computer", 6.0),
+    (_ARM_LAPTOP, "an Arm laptop chip", 20.0),
+    (r"cortexa\d\d?(?!\d)|^armv|bcm2|raspberry", "a single-board computer", 6.0),
     (r"threadripper|^xeonw", "a workstation part", 280.0),
     (r"atom|^n\d|celeronn", "a low-power part", 10.0),
     (r"\d(?:[uvy]|g\d)$", "a thin laptop's part", 15.0),
@@ -47,7 +49,7 @@ def is_desktop(machine: Machine, *, rated: bool) -> bool:
     """Tell whether the CPU is a laptop's, a desktop's or a board's, and not a server's."""
     name = machine.cpu_model or ""
     key = model_key(name)
-    if re.match(_WORKSTATION, key):
+    if re.match(_WORKSTATION, key) or re.search(f"{_ARM_LAPTOP}|{_RECENT_CORTEX}", key):
         return True
     if re.search(_SERVER, name.lower()) or generation_of(Machine(name, name)):
         return False

@@ -12,6 +12,12 @@ from typing import NamedTuple
 
 QUOTA_LIFETIME_S = 5
 """A quota changes when a running container is resized, so it is read again after this long."""
+_FIRST_SPECIAL_STEP = 0xFFFFFFF0
+"""SLURM's ids from here on, printed signed or not, are those of a batch script or a shell."""
+_MPI_ON_NODE = (
+    ("OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"),
+    ("MPI_LOCALRANKID", "MPI_LOCALNRANKS"),  # MPICH and Intel MPI
+)
 
 
 class CpuLimit(NamedTuple):
@@ -42,13 +48,36 @@ def slurm_cpus(environment: Mapping[str, str]) -> float | None:
     Clusters that do not bind tasks to CPUs state the allocation only here.
     """
     on_node = _positive(environment.get("SLURM_CPUS_ON_NODE"))
-    if on_node and "SLURM_STEP_ID" not in environment:
+    if on_node and not _is_in_step(environment):
         return on_node
     per_task = _positive(environment.get("SLURM_CPUS_PER_TASK"))
     if not on_node:
         return per_task
-    tasks_on_node = environment.get("SLURM_GTIDS", "").count(",") + 1
-    return min(on_node / tasks_on_node, per_task or on_node)
+    return min(on_node / _tasks_on_node(environment)[1], per_task or on_node)
+
+
+def slurm_task(environment: Mapping[str, str]) -> tuple[str | None, ...]:
+    """Return what the processes that share one grant of `slurm_cpus` have in common."""
+    task = (environment.get(f"SLURM_{name}") for name in ("JOB_ID", "STEP_ID", "PROCID"))
+    return *task, _tasks_on_node(environment)[0]
+
+
+def _is_in_step(environment: Mapping[str, str]) -> bool:
+    step = environment.get("SLURM_STEP_ID", "").strip()
+    return step.isdecimal() and (_positive(step) or 0) < _FIRST_SPECIAL_STEP
+
+
+def _tasks_on_node(environment: Mapping[str, str]) -> tuple[str | None, int]:
+    """Return this process's local MPI rank, if ranks stand for tasks, and the number of tasks.
+
+    mpirun starts one task on each node, a daemon, and all of the node's ranks under that.
+    """
+    tasks = environment.get("SLURM_GTIDS", "").count(",") + 1
+    if tasks == 1 and _is_in_step(environment):
+        for rank, size in _MPI_ON_NODE:
+            if ranks := _positive(environment.get(size)):
+                return environment.get(rank), ranks
+    return None, tasks
 
 
 def quota_cpus(root: Path = Path("/")) -> float | None:
