@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
+from wattprint_core import descriptors
 from wattprint_core.errors import InputError
 
 MIB = 1 << 20
@@ -67,8 +68,11 @@ def _too_large(path: Path, what: str, limit_bytes: int) -> InputError:
     )
 
 
-def write_atomic(path: Path, text: str, *, mode: int = 0o666) -> None:
-    """Write all of `text` or leave `path` as it was. Missing folders are made."""
+def write_atomic(path: Path, text: str, *, mode: int = 0o666, sync: bool = True) -> None:
+    """Write all of `text` or leave `path` as it was. Missing folders are made.
+
+    `sync` waits for the disk, so that the file outlasts a power cut.
+    """
     try:
         if is_stream(path):
             with path.open("a", encoding="utf-8") as stream:
@@ -80,11 +84,12 @@ def write_atomic(path: Path, text: str, *, mode: int = 0o666) -> None:
             mode &= target.stat().st_mode
         partial = target.with_name(f".{os.urandom(6).hex()}.partial")
         try:
-            descriptor = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
+            descriptor = descriptors.create(partial, mode)
             with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
                 file.write(text)
-                file.flush()
-                os.fsync(descriptor)
+                if sync:
+                    file.flush()
+                    os.fsync(descriptor)
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)

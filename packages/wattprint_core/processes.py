@@ -9,6 +9,24 @@ from functools import partial
 
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _KILL_PATIENCE_S = 5
+_COERCED_LOCALES = ("C.UTF-8", "C.utf8", "UTF-8")
+
+
+def callers_environment() -> dict[str, str]:
+    """Return the environment for a user's command: this process's, less what Python added.
+
+    Under the C locale, as in cron and most containers, Python sets LC_CTYPE as it starts.
+    """
+    environment = dict(os.environ)
+    if environment.get("LC_CTYPE") in _COERCED_LOCALES:
+        import psutil
+
+        with suppress(psutil.Error, OSError):
+            if (given := psutil.Process().environ().get("LC_CTYPE")) is None:
+                del environment["LC_CTYPE"]
+            else:
+                environment["LC_CTYPE"] = given
+    return environment
 
 
 def adopt_orphans() -> None:

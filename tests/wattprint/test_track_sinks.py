@@ -15,6 +15,8 @@ from wattprint.tracking.sinks import dispatch
 from wattprint.tracking.sinks.run_log import RunLogSink
 from wattprint.tracking.sinks.sink import SINKS, Sink
 from wattprint.tracking.track_source import track_source
+from wattprint_core import threads
+from wattprint_core.threads import background_thread_ids
 
 SEEN = SimpleNamespace()
 
@@ -29,7 +31,7 @@ class Recording(Sink):
 
     def step(self, value):
         SEEN.calls.append(value)
-        SEEN.threads.add(threading.current_thread())
+        SEEN.threads.add(threading.get_native_id())
         SEEN.called.set()
 
     checkpoint = finish = step
@@ -71,6 +73,12 @@ def add(monkeypatch):
     SEEN.called, SEEN.release = threading.Event(), threading.Event()
     yield lambda name: monkeypatch.setitem(SINKS, name, f"{__name__}:{name}")
     SEEN.release.set()
+    for thread in sink_threads():
+        thread.join(10)
+
+
+def sink_threads():
+    return [thread for thread in threads._running if isinstance(thread, dispatch._SinkThread)]
 
 
 def test_steps_arrive_during_the_job_and_the_result_last_on_another_thread(add, usage):
@@ -86,7 +94,7 @@ def test_steps_arrive_during_the_job_and_the_result_last_on_another_thread(add, 
         usage.work(1, 0)
     assert [*run.result.steps, run.result] == SEEN.calls
     (thread,) = SEEN.threads
-    assert (thread is threading.current_thread(), thread.is_alive()) == (False, False)
+    assert thread not in (threading.get_native_id(), *background_thread_ids())
     assert SEEN.asked == 1
 
 
@@ -106,7 +114,7 @@ def test_a_sink_that_declines_a_window_gets_nothing(add, usage):
     add("Recording")
     with wattprint.track("unwanted") as run:
         run.step()
-        assert "wattprint-Recording" not in [thread.name for thread in threading.enumerate()]
+        assert not sink_threads()
     assert (SEEN.asked, SEEN.calls) == (1, [])
 
 
@@ -144,7 +152,7 @@ def test_a_sink_that_raises_is_one_warning_and_the_others_go_on(add, usage, meth
 def test_a_checkpoint_that_cannot_be_written_is_no_fault_of_the_result(tmp_path):
     (tmp_path / "file").touch()
     sink = RunLogSink(tmp_path / "file" / "runs.jsonl")
-    sink.checkpoint(wattprint.track(log=False).start().stop())
+    sink.save(wattprint.track(log=False).start().stop(), 1.0)
     assert list(tmp_path.rglob("*.running")) == []
 
 
@@ -163,7 +171,7 @@ def test_a_window_that_a_sensor_fails_leaves_no_thread(add, usage):
     with wattprint.track() as run:
         usage.cpu_s = lambda thorough: 1 / 0
     assert run.result is None
-    assert "wattprint-Recording" not in [thread.name for thread in threading.enumerate()]
+    assert not sink_threads()
 
 
 def test_a_sink_that_cannot_be_imported_is_a_warning(add, usage):
@@ -193,10 +201,11 @@ def test_a_sink_that_falls_behind_misses_steps_and_says_so(add, usage, monkeypat
         SEEN.release.set()
 
 
-@pytest.mark.parametrize("order", [("checkpoint", "finish"), ("finish", "checkpoint")])
+@pytest.mark.parametrize("order", [("save", "finish"), ("finish", "save")])
 def test_the_run_log_keeps_no_checkpoint_of_a_finished_window(tmp_path, order):
     result = wattprint.track(log=False).start().stop()
     sink = RunLogSink(tmp_path / "log/runs.jsonl")
+    calls = {"save": lambda: sink.save(result, 1.0), "finish": lambda: sink.finish(result)}
     for method in order:
-        getattr(sink, method)(result)
+        calls[method]()
     assert [path.name for path in (tmp_path / "log").iterdir()] == ["runs.jsonl"]

@@ -1,10 +1,12 @@
+import time
+
 """Intervals, steps and forecasts, on a clock that the test moves."""
 
 import pytest
 
 import wattprint
 from tests.support.usage import scripted
-from wattprint.tracking import steps, window
+from wattprint.tracking import steps
 
 
 @pytest.fixture
@@ -81,7 +83,7 @@ def test_carbon_follows_the_energy_through_time(clock, monkeypatch, tmp_path):
     series = tmp_path / "grid.csv"
     series.write_text("time,g_per_kwh\n2026-01-01T00:00Z,100\n2026-01-01T01:00Z,500\n")
     unix_s = [1767225600.0]
-    monkeypatch.setattr(window.time, "time", lambda: unix_s[0])
+    monkeypatch.setattr(time, "time", lambda: unix_s[0])
     with wattprint.track(series=series) as run:
         for cpu_s in (0, 3600):
             clock.work(3600, cpu_s)

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, chain
 
 from wattprint.runlog.reader import LogEntry, Span
@@ -22,10 +22,38 @@ class ExclusivePart:
 CountedRun = tuple[LogEntry, ExclusivePart]
 """A run, with the part of it that goes into a total."""
 _WHOLE = ExclusivePart(1.0, 1.0)
+_JITTER_S = 0.001
 
 
 def exclusive_parts(windows: Sequence[LogEntry]) -> list[ExclusivePart]:
     """Return each window's part. What two count stays with the older, or the parent process's."""
+    aligned = on_one_clock(windows)
+    parts = _exclusive_parts(aligned)
+    for index, (window, moved) in enumerate(zip(windows, aligned, strict=True)):
+        if moved is not window and (spans := parts[index].spans):
+            back_s = window.started_unix_s - moved.started_unix_s
+            own = tuple((start + back_s, end + back_s) for start, end in spans)
+            parts[index] = replace(parts[index], spans=own)
+    return parts
+
+
+def on_one_clock(windows: Sequence[LogEntry]) -> list[LogEntry]:
+    """Return the windows with times that compare, even if a node's clock was set between them."""
+    boots_unix_s: dict[str, float] = {}
+    aligned = []
+    for window in windows:
+        if window.uptime_s:
+            boot_s = boots_unix_s.setdefault(
+                window.node, window.started_unix_s - window.uptime_s[0]
+            )
+            start, end = (boot_s + up_s for up_s in window.uptime_s)
+            if abs(start - window.started_unix_s) + abs(end - window.ended_unix_s) > _JITTER_S:
+                window = replace(window, started_unix_s=start, ended_unix_s=end)
+        aligned.append(window)
+    return aligned
+
+
+def _exclusive_parts(windows: Sequence[LogEntry]) -> list[ExclusivePart]:
     by_id = {window.id: window for window in windows}
     spans: dict[tuple[str, int], list[Span]] = defaultdict(list)
     older_until = {}

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, TypeVar
 
+from wattprint.runlog.checkpoints import read_unfinished
 from wattprint_core.energy import Energy
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Basis, DomainEstimate
@@ -73,7 +74,7 @@ class LogEntry:
     domains: Mapping[str, DomainEstimate]
     """The domains of the boundary. Only a job's ranks keep them, for merging."""
     merged: MergedRank | None = None
-    boot_unix_s: float | None = None
+    uptime_s: Span | None = None
 
 
 def make_entry(result: TrackedResult) -> LogEntry:
@@ -85,7 +86,7 @@ def make_entry(result: TrackedResult) -> LogEntry:
         status=sys.intern(result.status),
         started_unix_s=result.started_unix_s,
         ended_unix_s=result.ended_unix_s,
-        boot_unix_s=result.boot_unix_s,
+        uptime_s=result.uptime_s,
         node=sys.intern(result.node),
         pid=result.pid,
         ancestors=_shared(result.ancestors),
@@ -165,7 +166,7 @@ def is_unused(log: Path) -> bool:
 def read_results(logs: Sequence[Path], warn: Notify) -> Iterator[TrackedResult]:
     """Yield every result. Checkpoints come first, so a run that ends meanwhile is still found."""
     for log in logs:
-        unfinished = list(read_checkpoints(log, _ValidResult, warn))
+        unfinished = list(read_unfinished(log, _ValidResult, warn))
         yield from unfinished
         if log.exists() or not unfinished:
             yield from read_log(log, _ValidResult, warn)

@@ -1,16 +1,21 @@
 """Appending to the run log. This runs inside users' jobs, so it is quick and imports little."""
 
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from wattprint_core import descriptors
 from wattprint_core.estimate import FORMAT_MAJOR
 from wattprint_core.files import home, is_stream, write_atomic
 from wattprint_core.formats.jsonl import append_line
 from wattprint_core.formats.run_log import checkpoint_path
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.serialization import versioned
+
+_SYNC_AFTER_S = 3.0
+"""Checkpoints that come more often than this outlast a killed job, but not a power cut."""
 
 
 def default_path() -> Path:
@@ -22,10 +27,21 @@ def append(result: TrackedResult, path: Path) -> None:
     append_line(path, _line(result))
 
 
-def checkpoint(result: TrackedResult, path: Path) -> None:
-    """Keep a running window's figures beside the log, in case its end is never recorded."""
+def create(path: Path) -> None:
+    """Make an empty log if there is none, so that a pattern like *.jsonl finds its checkpoints."""
+    if not path.exists():
+        os.close(descriptors.create(path, 0o666))
+
+
+def checkpoint(result: TrackedResult, path: Path, next_s: float | None = None) -> None:
+    """Keep a running window's figures beside the log, in case its end is never recorded.
+
+    With `next_s`, the time to the next checkpoint, a reader can tell once the job has been killed.
+    """
     if not is_stream(path):  # /dev/null has no place beside it
-        write_atomic(checkpoint_path(path, result.id), _line(result) + "\n")
+        promise = {} if next_s is None else {"writer_pid": os.getpid(), "next_checkpoint_s": next_s}
+        sync = next_s is None or next_s > _SYNC_AFTER_S
+        write_atomic(checkpoint_path(path, result.id), _line(result, **promise) + "\n", sync=sync)
 
 
 def discard_checkpoint(result_id: str, path: Path) -> None:
@@ -41,6 +57,6 @@ _ENCODER = json.JSONEncoder(
 )
 
 
-def _line(result: TrackedResult) -> str:
+def _line(result: TrackedResult, **more: object) -> str:
     """Encode the result as JSON. Going through `to_dict` would slow each logged stop."""
-    return _ENCODER.encode({**versioned("estimate", FORMAT_MAJOR), **vars(result)})
+    return _ENCODER.encode({**versioned("estimate", FORMAT_MAJOR), **vars(result), **more})

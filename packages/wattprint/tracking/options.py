@@ -2,17 +2,19 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from wattprint import settings
 from wattprint.runlog.writer import default_path
+from wattprint.tracking.job_errors import reraise_if_the_jobs
 from wattprint.tracking.launchers import find_job
 from wattprint_carbon.calculator import CarbonCalculator
-from wattprint_core.errors import WattprintError
 from wattprint_core.files import expanded
 from wattprint_core.formats.tracked_result import DistributedJob
 from wattprint_core.notice import Notice
+from wattprint_core.option_names import option
 
 PathLike = str | os.PathLike[str]
 
@@ -45,17 +47,30 @@ class TrackOptions(NamedTuple):
 
     def resolve(self) -> WindowOptions:
         """Read the settings. One that cannot be used becomes a warning, never a stand-in figure."""
-        profile = os.fspath(self.profile) if self.profile else None
-        calculator, log, notices = None, None, []
+        profile, calculator, log, notices = None, None, None, []
+        if isinstance(self.profile, str | os.PathLike):
+            profile = os.fspath(self.profile) or None
+        elif self.profile:
+            notices.append(_not_a_path("profile", self.profile, "This machine's default"))
         try:
             default_profile, carbon = settings.resolve(self.carbon)
             profile = profile or default_profile
             calculator = CarbonCalculator(carbon)
-        except WattprintError as error:
+        except Exception as error:
+            reraise_if_the_jobs(error)
             notices.append(Notice("carbon_missing", f"No carbon figure. {error}"))
-        if self.log:  # absolute, since the job may change its directory
-            log = (default_path() if self.log is True else expanded(self.log)).absolute()
+        if self.log:
+            log = expanded(self.log) if isinstance(self.log, str | os.PathLike) else default_path()
+            if not isinstance(self.log, str | os.PathLike) and self.log != 1:
+                notices.append(_not_a_path("log", self.log, "The default run log"))
+            with suppress(OSError):  # the working directory has been deleted
+                log = log.absolute()  # the job may change its directory
         job = find_job(self.job)
         return WindowOptions(
             self.label, profile, self.host_cpus, log, calculator, job, notices=tuple(notices)
         )
+
+
+def _not_a_path(name: str, value: object, default: str) -> Notice:
+    text = f"{default} was used. Give {option(name)} as text or a path, not {value!r:.60}."
+    return Notice("defaults_used", text)

@@ -24,7 +24,7 @@ def run_command(
     opened: list[Window] = []
 
     def open_window() -> None:
-        opened.append(SAMPLER.add(Window(context, options), catch_sigterm=False))
+        opened.append(SAMPLER.add(Window(context, options)))
 
     with closing(context.probe):
         try:

@@ -1,4 +1,7 @@
-"""The sampler: this process's open windows, and the background thread that advances them."""
+"""The sampler: this process's open windows, and the background thread that advances them.
+
+It catches no signal. A job that is killed leaves its figures because they are saved often.
+"""
 
 import atexit
 import os
@@ -11,11 +14,13 @@ from typing import TypeVar
 
 from wattprint.tracking.context import TrackingContext, open_context
 from wattprint.tracking.options import WindowOptions
-from wattprint.tracking.sigterm import SigtermHandler
+from wattprint.tracking.program_exit import ProgramExit
+from wattprint.tracking.save_schedule import SaveSchedule
 from wattprint.tracking.window import Window
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
+from wattprint_core.threads import BackgroundThread, background_thread_ids, signals_blocked
 from wattprint_sensors.meters.backends import board_variables
 from wattprint_sensors.usage.source import open_source
 
@@ -29,40 +34,32 @@ _SENSOR_VARIABLES = ("WATTPRINT_SYSFS", "WATTPRINT_HOME")
 
 
 class Sampler:
-    """The open windows, oldest first, with their lock, thread and SIGTERM handler."""
+    """The open windows, oldest first, with their lock and thread."""
 
     def __init__(self) -> None:
-        self._sigterm = SigtermHandler(self._save_terminated)
         self._reset()
-        # A job that ends with a window open has failed if an exception ended it.
-        atexit.register(
-            lambda: self._stop_all("failed" if hasattr(sys, "last_value") else "completed")
-        )
+        atexit.register(self._at_exit)
         if hasattr(os, "register_at_fork"):
-            os.register_at_fork(
-                before=self._sigterm.before_fork,
-                after_in_parent=self._sigterm.after_fork_in_parent,
-                after_in_child=self._after_fork,
-            )
+            os.register_at_fork(after_in_child=self._after_fork)
+            if sys.version_info >= (3, 12):
+                from wattprint.tracking import fork_warning
+
+                fork_warning.install()
 
     def _reset(self) -> None:
         self._lock = threading.RLock()
-        self._depth = 0
         self._windows: list[Window] = []
         self._contexts: dict[tuple[object, ...], TrackingContext] = {}
-        self._thread: threading.Thread | None = None
-        self._last_active_s = 0.0
+        self._saves: SaveSchedule[Window] = SaveSchedule()
+        self._thread: BackgroundThread | None = None
+        self._asleep = threading.Lock()
+        self._last_active_s = self._wakes_at_s = 0.0
+        self.program_exit = ProgramExit()
 
     def guarded(self, action: Callable[[], T]) -> T:
-        """Run `action` under the lock. A SIGTERM that comes meanwhile takes effect after it."""
+        """Run `action` under the lock."""
         with self._lock:
-            self._depth += 1
-            try:
-                return action()
-            finally:
-                self._depth -= 1
-                if self._sigterm.pending:
-                    self._sigterm.finish()
+            return action()
 
     def is_open(self, window: Window) -> bool:
         """Say whether a window is running. In a forked child, none of the parent's is."""
@@ -70,28 +67,37 @@ class Sampler:
 
     def while_open(self, window: Window, action: Callable[[], T]) -> T | None:
         """Run `action` guarded, unless the window has ended."""
-        return self.guarded(lambda: action() if window in self._windows else None)
+        with self._lock:
+            return action() if window in self._windows else None
 
     def process_context(self, options: WindowOptions) -> TrackingContext:
         """Return the sensors that this process's windows share. Call it guarded, with `add`."""
         variables = map(os.environ.get, (*_SENSOR_VARIABLES, *board_variables()))
-        # A context's warnings name `host_cpus` as the caller who opened it would spell it.
         profile, host_cpus, has_gpus = options.profile, options.host_cpus, options.has_gpus
+        # A context's warnings name `host_cpus` as the caller who opened it would spell it.
         key = profile, host_cpus, has_gpus, option("host_cpus"), *variables
         if key not in self._contexts:
-            self._sigterm.install()
-            thread_id = self._ensure_thread().native_id or 0
-            source = open_source("process")
-            self._contexts[key] = open_context(
-                source, profile, host_cpus, [thread_id], has_gpus=has_gpus
-            )
+            self._ensure_thread()  # first, so that counters leave it out
+            source, skipped = open_source("process"), background_thread_ids()
+            with signals_blocked():  # a GPU's library starts threads, which must take no signal
+                context = open_context(source, profile, host_cpus, skipped, has_gpus=has_gpus)
+            self._contexts[key] = context
         return self._contexts[key]
 
-    def add(self, window: Window, *, catch_sigterm: bool = True) -> Window:
-        """Start sampling a window. Call it guarded."""
-        if catch_sigterm:
-            self._sigterm.install()
+    def add(self, window: Window, *, save_first: bool = False) -> Window:
+        """Start sampling a window. Call it guarded.
+
+        `save_first` leaves a record even of a job that is killed in its first instant.
+        """
         self._ensure_thread()
+        if window.sinks.saves:
+            self.program_exit.find_program()
+            next_s = self._saves.add(window)
+            if save_first and self._saves.may_save_at_start():
+                with suppress(Exception):
+                    window.save_and_restart(self._oldest_like(window), next_s)
+            if self._wakes_at_s > time.monotonic() + next_s and self._asleep.locked():
+                self._asleep.release()
         self._windows.append(window)
         return window
 
@@ -120,7 +126,7 @@ class Sampler:
 
     def discard(self, window: Window) -> None:
         """End a window with no result."""
-        self.while_open(window, lambda: self._windows.remove(window))
+        self.while_open(window, lambda: self._remove(window))
         window.sinks.close()
 
     def tick(self) -> bool:
@@ -129,9 +135,8 @@ class Sampler:
             while self._contexts:
                 with suppress(Exception):
                     self._contexts.popitem()[1].probe.close()
-            if not self._sigterm.installed:  # only the main thread can remove the handler
-                self._thread = None
-                return False
+            self._thread = None
+            return False
         snapshots = {}
         for window in self._windows:
             try:
@@ -157,15 +162,17 @@ class Sampler:
                 same = heir.context is window.context
                 heir.share_with(window, now if same else heir.context.probe.snapshot())
         finally:
-            self._windows.remove(window)
-            self._last_active_s = time.monotonic()
-        try:
-            window.final = window.with_carbon(result, wait=wait)
-            window.sinks.send("finish", window.final)
-        finally:
-            if not self._windows and status != "terminated":
-                self._sigterm.remove()
+            self._remove(window)
+        window.final = window.with_carbon(result, wait=wait)
+        window.sinks.send("finish", window.final)
         return window.final
+
+    def _remove(self, window: Window) -> None:
+        self._windows.remove(window)
+        self._saves.remove(window)
+        self._last_active_s = time.monotonic()
+        if not self._windows:
+            self.program_exit.unwrap_exit()
 
     def _older(self, window: Window) -> Window | None:
         """Return the oldest open window that counts the same work, if that is another."""
@@ -178,44 +185,47 @@ class Sampler:
                 return other
         return None
 
-    def _stop_all(self, status: str) -> None:
-        for window in self._windows[::-1]:
-            with suppress(Exception):
-                self.stop(window, status)
+    def _at_exit(self) -> None:
+        with suppress(Exception):
+            status = self.program_exit.take_status() if self._windows else ""
+            for window in self._windows[::-1]:
+                with suppress(Exception):
+                    self.stop(window, status)
+        self.program_exit = ProgramExit()  # so that the program's frame is freed in its usual turn
 
-    def _save_terminated(self) -> bool:
-        with self._lock:
-            if self._depth:
-                return False
-            self._stop_all("terminated")
-            return True
+    def _after_fork(self) -> None:
+        self.program_exit.unwrap_exit()
+        self._reset()
 
-    def _ensure_thread(self) -> threading.Thread:
+    def _ensure_thread(self) -> None:
         if self._thread is None:
-            thread = threading.Thread(target=self._run, name="wattprint", daemon=True)
-            thread.start()
-            self._thread, self._last_active_s = thread, time.monotonic()
-        return self._thread
+            with suppress(RuntimeError):  # with no thread to spare, a window is one interval
+                self._thread, self._last_active_s = BackgroundThread(self._run), time.monotonic()
 
     def _run(self) -> None:
         next_tick_s = time.monotonic() + INTERVAL_S
         next_checkpoint_s = time.monotonic() + CHECKPOINT_S
         while True:
-            until_tick_s = max(next_tick_s - time.monotonic(), 0.001)
-            try:
-                self._sigterm.sleep(min(until_tick_s, self.guarded(self._poll)))
-            except Exception:  # as when the job has closed the pipe: never spin
-                time.sleep(until_tick_s)
-            if time.monotonic() < next_tick_s:
-                continue
-            next_tick_s = time.monotonic() + INTERVAL_S
-            if not self.guarded(self.tick):
-                return
+            self._sleep(next_tick_s)
+            if time.monotonic() >= next_tick_s:
+                next_tick_s = time.monotonic() + INTERVAL_S
+                if not self.guarded(self.tick):
+                    return
+            self._save_due()
             if time.monotonic() >= next_checkpoint_s:
                 next_checkpoint_s = time.monotonic() + CHECKPOINT_S
                 for window in self._windows[:]:
                     with suppress(Exception):
                         self._checkpoint(window)
+
+    def _sleep(self, next_tick_s: float) -> None:
+        """Sleep until something is due, or until `add` has a window that is due sooner."""
+        with self._lock:
+            self._wakes_at_s = min(next_tick_s, self._saves.next_due_s())
+            with suppress(Exception):
+                self._wakes_at_s = min(self._wakes_at_s, time.monotonic() + self._poll())
+            self._asleep.acquire(blocking=False)
+        self._asleep.acquire(timeout=max(self._wakes_at_s - time.monotonic(), 0.001))
 
     def _poll(self) -> float:
         """Read the meters that wrap or integrate between ticks. Return when to do so again."""
@@ -226,17 +236,21 @@ class Sampler:
             meter.read_j()
         return min((meter.poll_s for meter in frequent), default=INTERVAL_S)
 
+    def _save_due(self) -> None:
+        """Save the windows that are due, without the lock, since a disk may be slow."""
+        started_s = time.thread_time()
+        if due := self.guarded(self._saves.take_due):
+            for window, next_s in due:
+                with suppress(Exception):
+                    if result := self.so_far(window):
+                        window.sinks.save(result, next_s)
+            self._saves.note_cost(time.thread_time() - started_s)
+
     def _checkpoint(self, window: Window) -> None:
-        """Give the sinks the figures so far, without the lock: disks and grids may be slow."""
         if window.options.calculator:
             window.options.calculator.prefetch()
         if result := self.so_far(window):
             window.sinks.send("checkpoint", result)
-
-    def _after_fork(self) -> None:
-        self._reset()
-        with suppress(Exception):
-            self._sigterm.after_fork_in_child()
 
 
 SAMPLER = Sampler()

@@ -24,7 +24,7 @@ def track_source(source: UsageSource | None, options: WindowOptions) -> Iterator
 
     def open_window() -> Window:
         context = private or SAMPLER.process_context(options)
-        return SAMPLER.add(Window(context, options), catch_sigterm=False)
+        return SAMPLER.add(Window(context, options))
 
     try:
         window, status = SAMPLER.guarded(open_window), "failed"

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
+from wattprint.tracking.job_errors import reraise_if_the_jobs
 from wattprint.tracking.options import PathLike, TrackOptions, WindowOptions
+from wattprint.tracking.program_exit import status_of
 from wattprint.tracking.sampler import SAMPLER
 from wattprint.tracking.window import Window
 from wattprint_carbon.options import CarbonKeywords
-from wattprint_core.errors import WattprintError
 from wattprint_core.estimate import Estimate
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.notice import Notice
@@ -73,7 +74,7 @@ class Tracker:
 
     def start(self) -> "Tracker":
         """Start a window. While one is running, this does nothing."""
-        _quietly(SAMPLER.guarded, self._start)
+        _quietly(SAMPLER.guarded, partial(self._start, in_block=False))
         return self
 
     def stop(self, status: str = "completed") -> TrackedResult | None:
@@ -92,13 +93,13 @@ class Tracker:
 
     def __enter__(self) -> "Tracker":
         self._entered += 1
-        return self.start()
+        _quietly(SAMPLER.guarded, self._start)
+        return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._entered -= 1
         if not self._entered:
-            clean = error is None or (isinstance(error, SystemExit) and not error.code)
-            self.stop("completed" if clean or isinstance(error, GeneratorExit) else "failed")
+            self.stop(status_of(error))
 
     async def __aenter__(self) -> "Tracker":
         return self.__enter__()
@@ -127,23 +128,26 @@ class Tracker:
     def _tracker_for_call(self, label: str) -> "Tracker":
         call = Tracker(self._options._replace(label=label))
         call._resolved = self._resolved and self._resolved._replace(label=label)
-        call.start()
+        _quietly(SAMPLER.guarded, call._start)
         self._resolved = call._resolved and call._resolved._replace(label=self._options.label)
         self._window = call._window
         return call
 
-    def _start(self) -> None:
+    def _start(self, in_block: bool = True) -> None:
         if self._window and SAMPLER.is_open(self._window):
             return
         self._window = None
         options = self._resolved = self._resolved or self._options.resolve()
         try:
             context = SAMPLER.process_context(options)
-        except WattprintError as error:
-            context = SAMPLER.process_context(WindowOptions())
+        except Exception as error:
+            reraise_if_the_jobs(error)
+            context = SAMPLER.process_context(WindowOptions(has_gpus=options.has_gpus))
             notice = Notice("defaults_used", f"This machine's defaults were used. {error}")
             options = options._replace(notices=(*options.notices, notice))
-        self._window = SAMPLER.add(Window(context, options))
+        self._window = SAMPLER.add(Window(context, options), save_first=True)
+        if options.log and not in_block:
+            SAMPLER.program_exit.wrap_exit()
 
 
 class RunningStep:
@@ -174,7 +178,8 @@ def _quietly(action: Callable[..., T], *arguments: object) -> T | None:
     """Call `action`. A fault must not end the job, so the `wattprint` logger gets it as INFO."""
     try:
         return action(*arguments)
-    except Exception:
+    except Exception as error:
+        reraise_if_the_jobs(error)
         import logging
 
         logging.getLogger("wattprint").info("Tracking failed", exc_info=True)

@@ -1,12 +1,11 @@
 """A measurement window: one source's intervals and steps from a start to a stop, and its result."""
 
 import os
-import time
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from wattprint.tracking.attribution import attribute_energy
 from wattprint.tracking.context import TrackingContext
+from wattprint.tracking.energy_timeline import EnergyTimeline
 from wattprint.tracking.interval import MIN_INTERVAL_S, IntervalEnergy
 from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.probe import Snapshot
@@ -21,9 +20,6 @@ from wattprint_sensors.usage.process_identity import host_digest
 
 if TYPE_CHECKING:
     from wattprint.tracking.host_use import RankRecorder
-
-GRID_PERIOD_S = 300
-"""Grids publish their intensity for multiples of this, so the energy is kept at this grain."""
 
 
 class Window:
@@ -48,8 +44,15 @@ class Window:
         self.sinks = WindowSinks(options)
         self._closed: IntervalEnergy | None = None
         self._shared_j: dict[str, float] = {}
-        self._timeline = [(time.time(), 0.0)]
+        self._timeline = EnergyTimeline()
         self._since = context.probe.snapshot()
+
+    def save_and_restart(self, older: "Window | None", next_s: float) -> None:
+        """Save a window that has just opened, and start it again without the time that took."""
+        result = self.result(self.context.probe.snapshot(), "running", older)
+        self.sinks.save(self.with_carbon(result, wait=False), next_s)
+        self._timeline = EnergyTimeline()
+        self._since = self.context.probe.snapshot()
 
     def advance(self, now: Snapshot) -> None:
         """End the current interval, and add it to the totals.
@@ -67,9 +70,7 @@ class Window:
         self._closed, self._since = whole, now
         if self._rank:
             self._rank.record(whole)
-        unix_s = time.time()
-        if unix_s // GRID_PERIOD_S > self._timeline[-1][0] // GRID_PERIOD_S:
-            self._timeline.append((unix_s, whole.energy_j))
+        self._timeline.note(whole.energy_j)
 
     def begin_step(self, name: str) -> OpenStep:
         if self.steps is None:
@@ -99,6 +100,7 @@ class Window:
         notices = [
             *context.notices,
             *self.options.notices,
+            *context.probe.source.notices,
             *([self.sample_error] if self.sample_error else []),
             *(whole.match.notices if is_modelled else []),
             *whole.notices.values(),
@@ -113,13 +115,15 @@ class Window:
             profile=profile,
             notices=notices,
         )
+        (started_unix_s, ended_unix_s), uptime_s = self._timeline.spans()
         return TrackedResult(
             *vars(estimate).values(),
             id=self.id,
             label=self.options.label,
             status=status,
-            started_unix_s=self._timeline[0][0],
-            ended_unix_s=max(time.time(), self._timeline[-1][0]),
+            started_unix_s=started_unix_s,
+            ended_unix_s=ended_unix_s,
+            uptime_s=uptime_s,
             machine=context.machine,
             host_cpus=whole.match.host_cpus,
             node=self._identity.node,
@@ -139,11 +143,7 @@ class Window:
         """Add the carbon, by when the energy was used. `wait` lets a live grid take seconds."""
         if self.options.calculator is None:
             return result
-        points = [*self._timeline, (result.ended_unix_s, result.energy_j)]
-        timeline = [
-            (start_s, end_s, max(after_j - before_j, 0.0))
-            for (start_s, before_j), (end_s, after_j) in pairwise(points)
-        ]
+        timeline = self._timeline.periods(result.ended_unix_s, result.energy_j)
         try:
             return self.options.calculator.apply(result, timeline, wait=wait)
         except WattprintError as error:

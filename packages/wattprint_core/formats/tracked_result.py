@@ -71,8 +71,8 @@ class TrackedResult(Estimate):
     """One of completed, failed, terminated (by a signal) and running (no end is recorded)."""
     started_unix_s: float
     ended_unix_s: float
-    boot_unix_s: float | None = None
-    """When the machine started, by the same clock. Two runs differ in it if the clock was set."""
+    uptime_s: tuple[float, float] | None = None
+    """The start and end in seconds since the machine started, a clock that nobody can set."""
     machine: Machine
     host_cpus: int
     node: str

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
@@ -54,6 +55,11 @@ def this_process(pid: int) -> ProcessIdentity:
         with suppress(psutil.Error):
             ancestors = [process.pid for process in psutil.Process().parents()]
     return ProcessIdentity(digest(host_digest() + namespace), pid, tuple(ancestors))
+
+
+def uptime_s() -> float:
+    """Return a time that cannot be set. On Linux it counts from the machine's start."""
+    return time.clock_gettime(time.CLOCK_BOOTTIME) if sys.platform == "linux" else time.monotonic()
 
 
 def digest(text: str) -> str:

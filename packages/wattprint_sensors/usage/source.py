@@ -7,6 +7,7 @@ from typing import Literal, Protocol, cast
 
 from wattprint_core.errors import InputError
 from wattprint_core.imports import import_named
+from wattprint_core.notice import Notice
 from wattprint_sensors.usage.process_identity import ProcessIdentity
 
 USAGE_SOURCES = {
@@ -21,6 +22,9 @@ class UsageSource(Protocol):
 
     has_neighbours: bool = True
     """Whether other work can run on the machine, and so take a part of a meter's reading."""
+
+    notices: tuple[Notice, ...] = ()
+    """Warnings of any work that it could not count."""
 
     def cpu_s(self, thorough: bool) -> float:
         """Return the CPU seconds so far. Unless `thorough`, a costly part may be out of date."""

@@ -1,16 +1,17 @@
 """Handing a window's figures to its sinks, so that none can harm the job or another sink."""
 
-import threading
 import time
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Literal
 
+from wattprint.tracking.job_errors import reraise_if_the_jobs
 from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.sinks.sink import SINKS, Sink
 from wattprint_core.formats.tracked_result import Step, TrackedResult
 from wattprint_core.imports import import_named
 from wattprint_core.notice import Notice
+from wattprint_core.threads import BackgroundThread
 
 _sink_class: Callable[[str], type[Sink]] = cache(import_named)
 
@@ -24,7 +25,7 @@ class WindowSinks:
     """The sinks that want one window, and the first fault of each."""
 
     def __init__(self, options: WindowOptions) -> None:
-        self.wants_steps = False
+        self.wants_steps = self.saves = False
         self._sinks: dict[str, Sink] = {}
         self._threads: dict[str, _SinkThread] = {}
         self._faults: dict[str, Notice] = {}
@@ -51,6 +52,11 @@ class WindowSinks:
             else:
                 self._call(name, method, result)
 
+    def save(self, result: TrackedResult, next_s: float) -> None:
+        for name, sink in self._sinks.items():
+            if sink.saves:
+                self._call(name, "save", result, next_s)
+
     def close(self) -> None:
         """Wait for the sinks' threads to catch up. Call it without the sampler's lock."""
         deadline_s = time.monotonic() + PATIENCE_S
@@ -66,33 +72,34 @@ class WindowSinks:
     def _open(self, name: str, options: WindowOptions) -> None:
         if sink := _sink_class(SINKS[name]).for_window(options):
             if sink.threaded:
-                self._threads[name] = _SinkThread(name, partial(self._call, name))
+                self._threads[name] = _SinkThread(partial(self._call, name))
                 self.wants_steps |= sink.wants_steps
+            self.saves |= sink.saves
             self._sinks[name] = sink
 
-    def _call(self, name: str, method: str, value: object) -> None:
+    def _call(self, name: str, method: str, *values: object) -> None:
         try:
-            if isinstance(notice := getattr(self._sinks[name], method)(value), Notice):
+            if isinstance(notice := getattr(self._sinks[name], method)(*values), Notice):
                 self._faults[name] = notice
         except Exception as error:
+            reraise_if_the_jobs(error)
             self._fail(name, repr(error))
 
     def _fail(self, name: str, reason: str) -> None:
         self._faults.setdefault(name, Notice("sink_failed", f"The {name} sink failed: {reason}."))
 
 
-class _SinkThread(threading.Thread):
+class _SinkThread(BackgroundThread):
     """A thread that makes one sink's calls in order, up to `finish` or a None in its queue."""
 
-    def __init__(self, name: str, call: Callable[[str, object], None]) -> None:
+    def __init__(self, call: Callable[[str, object], None]) -> None:
         from queue import SimpleQueue
 
-        super().__init__(name=f"wattprint-{name}", daemon=True)
         self.calls: SimpleQueue[tuple[str, object] | None] = SimpleQueue()
         self._call = call
-        self.start()
+        super().__init__(self._make_calls)
 
-    def run(self) -> None:
+    def _make_calls(self) -> None:
         for method, value in iter(self.calls.get, None):
             self._call(method, value)
             if method == "finish":  # a checkpoint that was being taken meanwhile is out of date

@@ -16,6 +16,8 @@ class Sink(Protocol):
     """A place for one window's figures. An exception in any method becomes a warning."""
 
     wants_steps: bool = False
+    saves: bool = False
+    """Whether it keeps the figures of a job that may be killed. Such a sink has no thread."""
     threaded: bool = True
     """Whether it has a thread of its own, on which its calls come one at a time and in order.
 
@@ -33,6 +35,10 @@ class Sink(Protocol):
 
     def checkpoint(self, result: TrackedResult) -> None:
         """Take the figures so far, which come once a minute."""
+        return
+
+    def save(self, result: TrackedResult, next_s: float) -> None:
+        """Keep the figures so far. The next come in `next_s` seconds, which may be under one."""
         return
 
     def finish(self, result: TrackedResult) -> Notice | None:

@@ -1,7 +1,6 @@
 """Hardware counters from perf_event_open: a descriptor for each event, thread and kind of core."""
 
 import errno
-import io
 import os
 import time
 from collections.abc import Collection, Sequence
@@ -14,7 +13,7 @@ from wattprint_sensors.availability import Unavailable
 from wattprint_sensors.counters import snapshot
 from wattprint_sensors.counters.perf import events as catalogue
 from wattprint_sensors.counters.perf import pmu, syscall
-from wattprint_sensors.counters.perf.syscall import Event
+from wattprint_sensors.counters.perf.syscall import Event, EventFile
 from wattprint_sensors.counters.snapshot import Reading, Scope, Tally
 
 _FLAGS = {"user+kernel": 0, "user": syscall.EXCLUDE_KERNEL | syscall.EXCLUDE_HV}
@@ -22,7 +21,7 @@ _PARANOID_NEEDED = {"user+kernel": 1, "user": 2}
 _NO_SUCH_EVENT = (errno.ENOENT, errno.ENODEV, errno.EOPNOTSUPP, errno.EINVAL, errno.ENXIO)
 _MOST_COUNTERS = 34
 
-_Files = list[list[io.FileIO]]
+_Files = list[list[EventFile]]
 """One event's descriptors, by thread and kind of core."""
 
 
@@ -52,11 +51,11 @@ class PerfCounters:
 def _read(threads: _Files) -> tuple[Tally, ...] | None:
     try:
         return tuple(map(_across_cores, threads))
-    except (OSError, ValueError):  # ValueError: it has been closed
+    except OSError:
         return None
 
 
-def _across_cores(files: Sequence[io.FileIO]) -> Tally:
+def _across_cores(files: Sequence[EventFile]) -> Tally:
     """Read and join one thread's tallies from each kind of core.
 
     Each runs only while the thread is on its kind. Scaled one by one, each would claim the whole.

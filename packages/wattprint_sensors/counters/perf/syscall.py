@@ -2,13 +2,13 @@
 
 import errno
 import functools
-import io
 import os
 import struct
 import sys
 from collections.abc import Callable
 from typing import NamedTuple
 
+from wattprint_core import descriptors
 from wattprint_sensors import sysfs
 from wattprint_sensors.availability import Unavailable
 
@@ -54,17 +54,63 @@ class CounterValue(NamedTuple):
     """How much of that time the event had a hardware counter."""
 
 
-def open_event(event: Event, *, pid: int = 0, cpu: int = -1, flags: int = 0) -> io.FileIO:
+class EventFile:
+    """An open event, which stays open inside a tracked job.
+
+    The job may close its descriptor, and get the number for a file of its own. So the number is a
+    high one, and is neither read nor closed unless the kernel still gives this event's id for it.
+    """
+
+    def __init__(self, descriptor: int) -> None:
+        self._descriptor = descriptors.moved_high(descriptor)
+        self._id = self._current_id()
+
+    def read(self, size: int) -> bytes:
+        if not self._is_open():
+            raise OSError(errno.EBADF, "The counter has been closed")
+        return os.read(self._descriptor, size)
+
+    def close(self) -> None:
+        if self._is_open():
+            os.close(self._descriptor)
+        self._id = None
+
+    def __enter__(self) -> "EventFile":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def _is_open(self) -> bool:
+        return self._id is not None and self._current_id() == self._id
+
+    def _current_id(self) -> bytes | None:
+        import fcntl
+
+        try:
+            return fcntl.ioctl(self._descriptor, _id_request(), bytes(8))
+        except OSError:
+            return None
+
+
+def open_event(event: Event, *, pid: int = 0, cpu: int = -1, flags: int = 0) -> EventFile:
     kind, config, *more = event
     attributes = _ATTRIBUTES.pack(kind, _ATTRIBUTES.size, config, 0, 0, _WITH_TIMES, flags, *more)
-    return io.FileIO(_system_call()(attributes, pid, cpu))
+    return EventFile(_system_call()(attributes, pid, cpu))
 
 
-def read_count(file: io.FileIO) -> CounterValue:
+def read_count(file: EventFile) -> CounterValue:
     data = file.read(_COUNT.size)
     if len(data) != _COUNT.size:
         raise OSError(errno.EIO, "The counter is in an error state")
     return CounterValue._make(_COUNT.unpack(data))
+
+
+@functools.cache
+def _id_request() -> int:
+    """Return PERF_EVENT_IOC_ID, which encodes its direction and the size of a pointer."""
+    reading = 1 << 30 if os.uname().machine == "ppc64le" else 2 << 30
+    return reading | struct.calcsize("P") << 16 | ord("$") << 8 | 7
 
 
 @functools.cache
