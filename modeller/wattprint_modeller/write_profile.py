@@ -7,6 +7,7 @@ import tomli_w
 
 from wattprint_core.files import write_atomic
 from wattprint_models.profiles.profile import Profile, profile_data
+from wattprint_models.profiles.truncation import END_LINE, END_PROMISE, SIMULATED_LINE
 
 _HEADER = """\
 # A wattprint profile. Each model gives joules as the sum of coefficient * term, in SI units.
@@ -18,9 +19,7 @@ _KERNEL_HEADER = """\
 """
 _ERRORS = """\
 # Errors are fractions. The 90% interval is the estimate divided and multiplied by interval_factor.
-
 """
-_SIMULATED = "# Measured under WATTPRINT_SYSFS: the meter may be simulated.\n"
 # tomli-w gives each item of a list a line. These are the lists that read better on one.
 _NUMBER_PAIR = re.compile(r"\[\n((?: +[-+.\de]+,\n){2}) *\]")
 _PLAIN_LIST = re.compile(r'\[\n((?: +(?:[-+.\de]+|"\w+"),\n)+) *\]')
@@ -31,7 +30,7 @@ def write_profile(profile: Profile, path: Path) -> None:
     if profile.is_for_kernels:
         header, short_list = _KERNEL_HEADER, _PLAIN_LIST
     elif any(bundle.sysfs_replaced for bundle in profile.bundles):
-        header = _SIMULATED + header
+        header = f"{SIMULATED_LINE}\n{header}"
     text = tomli_w.dumps(profile_data(profile))
     text = short_list.sub(lambda found: f"[{' '.join(found[1].split())[:-1]}]", text)
-    write_atomic(path, header + _ERRORS + text)
+    write_atomic(path, f"{header}{_ERRORS}{END_PROMISE}\n\n{text}\n{END_LINE}\n")

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeVar
 
 from wattprint_core import serialization
+from wattprint_core.caveats import assumes_interval
 from wattprint_core.domains import boundary
 from wattprint_core.energy import Energy
 from wattprint_core.notice import Notice, notices_of, warning_fields
@@ -78,6 +79,13 @@ class DomainEstimate(Energy):
     parts_j: Mapping[str, float] = field(default_factory=dict)
     """The energy by feature, in which `wall_s` is the static part."""
 
+    @property
+    def interval_assumed(self) -> bool:
+        """Whether its bounds were never tested: a part of a meter's reading, or an untried prior."""
+        if self.basis == "measured":
+            return self.has_interval
+        return self.basis == "prior" and self.held_out_error is None
+
     def with_energy(self, energy: Energy) -> "DomainEstimate":
         """Return a copy with another figure and bounds, and everything else as it is."""
         return replace(self, energy_j=energy.energy_j, low_j=energy.low_j, high_j=energy.high_j)
@@ -113,6 +121,19 @@ class Estimate(Energy):
     footprint: Footprint | None = None
     warning_codes: tuple[str, ...] = ()
     """A code for each of `warnings`. The codes stay the same when the texts are reworded."""
+    unused_inputs: Mapping[str, str] = field(default_factory=dict)
+    """Why each of the `inputs` that has no weight in the energy has none, for given counts."""
+
+    @property
+    def interval_assumed(self) -> bool:
+        """Whether any part of the bounds is assumed. If none is, they are a 90% interval."""
+        codes = self.warning_codes
+        return (
+            assumes_interval(codes)
+            or any(self.domains[name].interval_assumed for name in self.boundary)
+            # Only the prior has been tested with a guess at the host's size.
+            or ("host_size_guessed" in codes and self.basis == "calibrated")
+        )
 
     @property
     def notices(self) -> tuple[Notice, ...]:
@@ -126,6 +147,7 @@ class Estimate(Energy):
         """Return the result as `--json` prints it."""
         return {
             **serialization.dump(self, keep_none=True),
+            "interval_assumed": self.interval_assumed,
             **serialization.versioned("estimate", FORMAT_MAJOR),
         }
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from wattprint_core.errors import InputError
 from wattprint_core.formats.bundle import Bundle, Sensors
 from wattprint_core.formats.envelope import SignedBundle, read_bundle
+from wattprint_core.load_response import ignores_load
 from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice
 from wattprint_core.run import FIRST, SECOND, VARIANT, Run
@@ -17,6 +18,7 @@ _IDENTITY = ("cpu_model", "vendor", "family", "model", "architecture", "sockets"
 # The only keys of a bundle's `plan` that the modeller reads. The collector writes them.
 _PLAN_STEPS = "steps"
 _PLAN_SYSFS_REPLACED = "sysfs_replaced"
+_PLAN_IGNORES_LOAD = "meter_ignores_load"
 
 
 @dataclass(frozen=True)
@@ -41,25 +43,21 @@ def load_bundles(paths: Sequence[Path]) -> Calibration:
         for other_path, other in signed.values():
             _require_alike(other_path, other, path, new)
         signed.setdefault(new.sha256, (path, new))
+    records = {digest: _record(loaded) for digest, (_, loaded) in signed.items()}
     notices = tuple(
-        Notice(
-            "meter_may_be_simulated",
-            f"{path.name} was measured under WATTPRINT_SYSFS, so its meter may be simulated. "
-            "Use its figures only if that folder was a real /sys.",
-        )
-        for path, loaded in signed.values()
-        if _record(loaded).sysfs_replaced
+        notice
+        for digest, (path, _) in signed.items()
+        for notice in records[digest].notices(path.name)
     )
     # By digest, so that the order of the arguments cannot change a profile.
-    ordered = [signed[digest][1] for digest in sorted(signed)]
-    bundles = [loaded.bundle for loaded in ordered]
+    bundles = [signed[digest][1].bundle for digest in sorted(signed)]
     return Calibration(
         machine=_merged_machine([bundle.machine for bundle in bundles]),
         runs=_merged_runs(bundles),
         sensors=_merged_sensors([bundle.sensors for bundle in bundles]),
         source=distinct_text(bundle.source for bundle in bundles),
         credit=distinct_text(bundle.credit for bundle in bundles),
-        bundles=tuple(map(_record, ordered)),
+        bundles=tuple(records[digest] for digest in sorted(signed)),
         notices=notices,
     )
 
@@ -76,8 +74,12 @@ def machine_difference(first: Machine, second: Machine) -> str | None:
 
 def _record(signed: SignedBundle) -> BundleRecord:
     bundle = signed.bundle
-    replaced = True if bundle.plan.get(_PLAN_SYSFS_REPLACED) else None
-    return BundleRecord(signed.sha256, signed.signer, bundle.origin, len(bundle.runs), replaced)
+    # Bundles of release 1.0 do not note that the meter ignored the load, but their runs show it.
+    flat = bundle.plan.get(_PLAN_IGNORES_LOAD) or (
+        bundle.origin == "collected" and ignores_load(bundle.runs)
+    )
+    doubts = bool(bundle.plan.get(_PLAN_SYSFS_REPLACED)) or None, bool(flat) or None
+    return BundleRecord(signed.sha256, signed.signer, bundle.origin, len(bundle.runs), *doubts)
 
 
 def _require_alike(

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from wattprint.text.carbon import wrapped
+from wattprint_core.caveats import assumes_interval, interval_name
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
 from wattprint_core.notice import warning_fields
@@ -45,10 +46,12 @@ def command(
 
 def _add(file: Path, as_json: bool) -> None:
     path = registry.install_profile(file)
+    profile = read_profile(path)
     if as_json:
-        print_json({"name": read_profile(path).name, "path": str(path)})
+        print_json({"name": profile.name, "path": str(path), **warning_fields(profile.notices)})
     else:
         say(f"Installed {path}\nUse it with --profile {path.stem}")
+        warn(*profile.notices)
 
 
 def _look_up(cpu: str, as_json: bool) -> None:
@@ -58,6 +61,7 @@ def _look_up(cpu: str, as_json: bool) -> None:
         raise InputError("--cpu needs a model name, as /proc/cpuinfo spells it.")
     match = choose_profile(machine_named(cpu))
     matched, basis, notices = match.matched, (match.counter_match or match).basis, match.notices
+    notices += matched.notices if matched else ()
     if as_json:
         profile = matched.name if matched else None
         print_json(
@@ -72,7 +76,7 @@ def _look_up(cpu: str, as_json: bool) -> None:
 
 def _list(as_json: bool) -> None:
     found, notices = registry.read_profiles(registry.all_paths())
-    warn(*notices)
+    warn(*notices, *(notice for profile in found.values() for notice in profile.notices))
     listed = [(profile, registry.is_shipped(path)) for path, profile in found.items()]
     listed.sort(key=lambda entry: (entry[0].is_for_kernels, entry[0].name.casefold()))
     if as_json:
@@ -111,8 +115,9 @@ def _show(profile: Profile, as_json: bool) -> None:
     say("".join(wrapped(f"{subject}: {text}") + "\n" for subject, text in facts.items() if text))
     if not (measured := total_errors(profile)):
         say("Its method measures no error on unseen workloads, so its interval is assumed.\n")
+    assumed = not measured or assumes_interval(notice.code for notice in profile.notices)
     print_table(
-        ("domain", "model", "held-out error", "90% interval" if measured else "interval", "inputs"),
+        ("domain", "model", "held-out error", interval_name(assumed), "inputs"),
         (
             (
                 name,
@@ -125,6 +130,7 @@ def _show(profile: Profile, as_json: bool) -> None:
             for model_name, model in domain.models.items()
         ),
     )
+    warn(*profile.notices)
 
 
 def _error(fraction: float | None) -> str:

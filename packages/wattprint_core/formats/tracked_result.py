@@ -68,7 +68,8 @@ class TrackedResult(Estimate):
     id: str
     label: str
     status: str
-    """One of completed, failed, terminated (by a signal) and running (no end is recorded)."""
+    """One of completed, failed, terminated (by a signal), exited (with a status that is not
+    known) and running (no end is recorded)."""
     started_unix_s: float
     ended_unix_s: float
     uptime_s: tuple[float, float] | None = None
@@ -95,7 +96,14 @@ class TrackedResult(Estimate):
     machine_j: float | None = None
     """What the meter read for the whole machine, over the same boundary."""
     alone: bool | None = None
-    """Whether the job had a metered machine to itself, so that the reading is its own."""
+    """Whether the job had a metered machine to itself, so that the reading is its own.
+
+    None if there is no meter, or if that cannot be told.
+    """
     disagreement: Mapping[str, float] = field(default_factory=dict)
     """The profile's error against the meter, as a fraction, for each domain that has both."""
     steps: tuple[Step, ...] = ()
+    covers: Mapping[str, str] = field(default_factory=dict)
+    """What each domain of the boundary covers, in the words of its meter or profile."""
+    gpus: tuple[str, ...] = ()
+    """A digest for each board that the job sees, so that a report can count a board once."""

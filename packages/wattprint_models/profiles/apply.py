@@ -11,6 +11,7 @@ from wattprint_core.notice import Notice
 from wattprint_core.plausibility import check_possible
 from wattprint_models.profiles.model import Inputs, Model
 from wattprint_models.profiles.profile import Profile
+from wattprint_models.profiles.unused_inputs import unused_inputs
 
 
 def apply_profile(
@@ -18,7 +19,9 @@ def apply_profile(
 ) -> Estimate:
     """Estimate a job's energy from its inputs, and the share of the machine that it held."""
     domains, notices = apply_models(profile, inputs, share, spell)
-    return total(domains, inputs=inputs, share=share, profile=profile.name, notices=notices)
+    result = total(domains, inputs=inputs, share=share, profile=profile.name, notices=notices)
+    unused = unused_inputs(profile, inputs, domains, spell)
+    return result.with_fields({"unused_inputs": unused}) if unused else result
 
 
 def apply_models(
@@ -37,7 +40,7 @@ def apply_models(
         )
     with_voltage = add_voltage(profile, inputs)
     domains = {}
-    notices: list[Notice] = []
+    notices = list(profile.notices)
     for name, domain in profile.domains.items():
         if chosen := best_model(domain.models, inputs):
             part, about_part = domain.models[chosen].estimate(with_voltage, share)

@@ -13,9 +13,11 @@ from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text
 from wattprint_core.machine import Counting, Machine
+from wattprint_core.notice import Notice
 from wattprint_core.record import field, record, replace
 from wattprint_models.profiles.linear import LinearModel
 from wattprint_models.profiles.model import Model, kind_of, load_model
+from wattprint_models.profiles.truncation import seems_cut_short
 
 FORMAT_MAJOR = 1
 LIMIT_BYTES = 4 * MIB
@@ -56,6 +58,25 @@ class BundleRecord:
     runs: int
     sysfs_replaced: bool | None = None
     """True if it was measured under WATTPRINT_SYSFS, where the meter may be simulated."""
+    meter_ignores_load: bool | None = None
+    """True if its meter's watts hardly followed the CPU's load."""
+
+    def notices(self, subject: str) -> list[Notice]:
+        """Return the doubts about its meter. `subject` names the bundle, or what was made of it."""
+        doubts = []
+        if self.sysfs_replaced:
+            text = (
+                f"{subject} was measured under WATTPRINT_SYSFS, so its meter may be simulated. "
+                "Use its figures only if that folder was a real /sys."
+            )
+            doubts.append(Notice("meter_may_be_simulated", text))
+        if self.meter_ignores_load:
+            text = (
+                f"{subject} was measured by a meter whose watts hardly followed the CPU's load, "
+                "so its figures show little but duration. Calibrate again on a quiet machine."
+            )
+            doubts.append(Notice("meter_ignores_load", text))
+        return doubts
 
 
 @record
@@ -76,6 +97,8 @@ class Profile:
     """Counters that a model uses, but whose additivity no run tested."""
     holds_for: Mapping[str, tuple[str, ...]] | None = None
     """The precisions, runtimes and clocks that its runs were tagged with."""
+    cut_short: bool | None = None
+    """True if the file that it was read from seems to have lost its end."""
 
     def __post_init__(self) -> None:
         domains = self.domains.values()
@@ -99,6 +122,24 @@ class Profile:
     def kinds(self) -> set[str | None]:
         """The kinds of its models."""
         return {kind_of(m) for domain in self.domains.values() for m in domain.models.values()}
+
+    @cached_property
+    def notices(self) -> tuple[Notice, ...]:
+        """The warnings that go with every figure from this profile."""
+        subject = f"Profile {self.name}"
+        doubts = [notice for bundle in self.bundles for notice in bundle.notices(subject)]
+        if self.cut_short:
+            text = (
+                f"{subject} lacks the end that `modeller build` writes, so its file seems cut "
+                "short and may have lost terms or models. Copy the whole file, or build it again."
+            )
+            doubts.append(Notice("profile_cut_short", text))
+        return tuple(dict.fromkeys(doubts))
+
+    def covers(self, domain: str) -> str | None:
+        """Say what a result's domain covers. Its `host` may be this profile's `system`."""
+        found = self.domains.get(domain) or self.domains.get("system" if domain == "host" else "")
+        return found.covers if found else None
 
     @property
     def is_for_kernels(self) -> bool:
@@ -151,7 +192,8 @@ def _parse(text: str) -> Profile:
         domains = {name: _read_domain(table, f"domains.{name}") for name, table in tables.items()}
     if not domains:
         raise InputError("a profile needs a table under domains")
-    return replace(serialization.load(Profile, data | {"domains": {}}), domains=domains)
+    profile = serialization.load(Profile, data | {"domains": {}})
+    return replace(profile, domains=domains, cut_short=seems_cut_short(text, data) or None)
 
 
 def _read_domain(table: _Table, where: str) -> Domain:

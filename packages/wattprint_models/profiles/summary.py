@@ -4,6 +4,7 @@ from typing import Any
 
 from wattprint_core import serialization
 from wattprint_core.domains import boundary
+from wattprint_core.notice import warning_fields
 from wattprint_models.profiles.model import Model
 from wattprint_models.profiles.profile import Profile
 
@@ -28,6 +29,7 @@ def summary(profile: Profile) -> dict[str, Any]:
             }
             for name, domain in profile.domains.items()
         },
+        **warning_fields(profile.notices),
     }
 
 

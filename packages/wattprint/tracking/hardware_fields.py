@@ -1,0 +1,24 @@
+"""The fields of a result that say which hardware its figure is of."""
+
+from typing import Any
+
+from wattprint.tracking.context import TrackingContext
+from wattprint.tracking.interval import IntervalEnergy
+from wattprint_core.domains import boundary
+from wattprint_sensors.usage.process_identity import digest, host_digest
+
+
+def hardware_fields(context: TrackingContext, whole: IntervalEnergy) -> dict[str, Any]:
+    """Return what each summed domain covers, as its meter or profile says, and the job's GPUs."""
+    meter, covers = context.probe.meter, {}
+    for name in boundary(whole.domains):
+        read = meter.covers.get(name) if meter and name in whole.usage.meter_j else None
+        if text := read or whole.match.profile.covers(name):
+            covers[name] = text
+    return {"covers": covers, "gpus": gpu_digests(context)}
+
+
+def gpu_digests(context: TrackingContext) -> tuple[str, ...]:
+    """Return a digest for each board that the job sees, which tells boards apart on one host."""
+    uuids = context.meters.gpu.uuids if context.meters and context.meters.gpu else ()
+    return tuple(digest(host_digest() + (uuid or str(n))) for n, uuid in enumerate(uuids))

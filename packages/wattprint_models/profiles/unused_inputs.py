@@ -1,0 +1,41 @@
+"""Why an input that was given has no weight in an estimate."""
+
+from collections.abc import Callable, Mapping
+
+from wattprint_core.estimate import DomainEstimate
+from wattprint_models.profiles.model import Inputs
+from wattprint_models.profiles.profile import Profile
+
+_TIMES, _COUNTS = {"wall_s", "cpu_s"}, {"instructions", "cycles"}
+_OFFERED = {"time": _TIMES, "ins-cyc": _COUNTS, "basic": _TIMES | _COUNTS}
+"""The inputs that the modeller offers to the fit of each model. The fit may give one no weight."""
+
+
+def unused_inputs(
+    profile: Profile,
+    inputs: Inputs,
+    domains: Mapping[str, DomainEstimate],
+    spell: Callable[[str], str],
+) -> dict[str, str]:
+    """Return the reason for each input that none of the chosen models takes."""
+    if profile.is_for_kernels:  # Its inputs are counted from PTX, and not chosen by anyone.
+        return {}
+    chosen = {name: part.model or "" for name, part in domains.items()}
+    unused = set(inputs)
+    for name, model in chosen.items():
+        unused -= profile.domains[name].models[model].inputs
+    if not unused:
+        return {}
+    models = [model for domain in profile.domains.values() for model in domain.models.values()]
+
+    def reason(name: str) -> str:
+        if any(name in _OFFERED.get(model.partition("+")[0], ()) for model in chosen.values()):
+            return "the fit gave it no weight, as it added nothing to the other inputs"
+        lacking = [model.inputs - inputs.keys() for model in models if name in model.inputs]
+        if not lacking:
+            return "no model of this profile takes it"
+        if needs := min(lacking, key=len):
+            return f"the model that takes it also needs {', '.join(map(spell, sorted(needs)))}"
+        return "the model that takes it is less accurate"
+
+    return {name: reason(name) for name in inputs if name in unused}
