@@ -81,7 +81,7 @@ class DomainEstimate(Energy):
 
     @property
     def interval_assumed(self) -> bool:
-        """Whether its bounds were never tested: a part of a meter's reading, or an untried prior."""
+        """Whether its bounds are untested: those of a meter's reading, or of an untried prior."""
         if self.basis == "measured":
             return self.has_interval
         return self.basis == "prior" and self.held_out_error is None
