@@ -53,6 +53,8 @@ def assert_tiles(spans, start_s, end_s, longest_s):
     [
         ("germany", {"zone": "DE"}, "DE"),
         ("dk-dk2", {"zone": "DK-DK2"}, "DK-DK2"),
+        ("Chile", {"zone": "CL-SEN"}, "CL-SEN"),
+        ("RU-1", {"zone": "RU-1"}, "RU-1"),
         ("California", {"zone": "US-CAL-CISO"}, "US-CAL-CISO"),
         ("us-east1", {"dataCenterProvider": "gcp", "dataCenterRegion": "us-east1"}, "US-CAR-SC"),
     ],
@@ -91,6 +93,37 @@ def test_a_zone_falls_back_to_its_own_country():
     assert account(region="DK-DK2", live="electricitymaps").intensity.region == "DK"
 
 
+def only_zones(seen):
+    if zone := seen.query.get("zone"):
+        return latest(zone)
+    return Reply({"error": "Unknown data center"}, 404)
+
+
+@pytest.mark.parametrize(
+    ("region", "zone"), [("azure:austriaeast", "AT"), ("aws:cn-north-1", "CN")]
+)
+def test_a_cloud_region_that_the_service_lacks_takes_the_zone_around_it(server, region, zone):
+    server.routes = {"": only_zones}
+    result = account(region=region, live="electricitymaps", pue=1)
+    assert (result.co2e_g, result.intensity.region, result.warnings) == (120, region, ())
+    assert server.seen[1].query == {"zone": zone, "disableCallerLookup": "true"}
+
+
+@pytest.mark.parametrize("region", ["aws:us-gov-east-1", "Cook Islands"])
+def test_a_place_with_no_zone_takes_its_table_and_gives_the_reason(server, region):
+    server.routes = {"": Reply({"error": "No such place"}, 404)}
+    result = account(region=region, live="electricitymaps")
+    assert result.intensity == account(region=region).intensity
+    assert "No such place" in result.warnings[0]
+    assert "US" not in [seen.query.get("zone") for seen in server.seen]
+
+
+def test_a_refused_token_is_not_tried_on_another_zone(server):
+    server.routes = {"": Reply({"error": "Invalid auth-token"}, 401)}
+    account(region="azure:austriaeast", live="electricitymaps")
+    assert {seen.query.get("zone") for seen in server.seen} == {None}
+
+
 def test_electricity_maps_gives_ten_days_at_a_time(server):
     account(25 * DAY, region="DE", live="electricitymaps", start="2025-01-01T00:00Z")
     spans = [(unix(s.query["start"][:-1]), unix(s.query["end"][:-1])) for s in server.seen]
@@ -101,6 +134,24 @@ def test_neso_gives_under_fourteen_days_at_a_time(server):
     account(40 * DAY, live="neso", start="2025-01-01T00:00Z")
     spans = [tuple(unix(t[:-1]) for t in seen.path.split("/")[2:]) for seen in server.seen]
     assert_tiles(spans, unix("2025-01-01"), unix("2025-02-10"), 13 * DAY)
+
+
+def neso_within_one_year(seen):
+    """The half hours that end within the range, and in the year in which it starts."""
+    first, last = seen.path.split("/")[2:]
+    first_s = unix(first[:-1])
+    last_s = first_s + 2 * DAY if last == "fw48h" else unix(last[:-1])
+    ends = [s for s in range(int(first_s), int(last_s) + 1, 1800) if stamp(s)[:4] == first[:4]]
+    return neso_body(first_s - 1800, [20] * len(ends))
+
+
+@pytest.mark.parametrize("now", ["2025-12-31T20:00", "2026-01-01T01:10", "2026-01-09T00:00"])
+@pytest.mark.parametrize("hours", [1.9, 5])
+def test_neso_is_asked_for_each_side_of_new_year(server, monkeypatch, now, hours):
+    set_clock(monkeypatch, now)
+    server.routes = {"": neso_within_one_year}
+    result = account(hours * 3600, live="neso", start="2025-12-31T22:00Z")
+    assert (result.co2e_g, result.warnings) == (20, ())
 
 
 def test_watttime_gives_thirty_days_at_a_time(server):
@@ -151,6 +202,38 @@ def test_watttime_is_in_pounds_and_labelled_marginal(server):
     login, *others = (seen.headers["Authorization"] for seen in server.seen)
     assert base64.b64decode(login.removeprefix("Basic ")).decode() == f"{USER}:{PASSWORD}"
     assert set(others) == {f"Bearer {BEARER}"}
+
+
+def logins(server):
+    return sum(seen.path == "/login" for seen in server.seen)
+
+
+def test_watttimes_login_lasts_until_its_token_expires(server, monkeypatch):
+    server.routes = {"/login": {"token": BEARER}, "/v3/": watttime_body()}
+    for minute, expected in (("10", 1), ("26", 1), ("42", 2)):
+        set_clock(monkeypatch, f"2025-06-10T12:{minute}")
+        asked = len(server.seen)
+        account(region="CAISO_NORTH", live="watttime")
+        assert (len(server.seen) > asked, logins(server)) == (True, expected)
+
+
+def test_watttime_logs_in_again_once_when_its_token_is_refused(server, monkeypatch):
+    def with_second_token(seen):
+        is_valid = seen.headers["Authorization"] == "Bearer second"
+        return watttime_body(2000) if is_valid else Reply(b"<html>Forbidden</html>", 403)
+
+    server.routes = {"/login": {"token": BEARER}, "/v3/": watttime_body()}
+    account(region="CAISO_NORTH", live="watttime")
+    set_clock(monkeypatch, "2025-06-10T12:26")
+    server.routes = {"/login": {"token": "second"}, "/v3/": with_second_token}
+    assert account(region="CAISO_NORTH", live="watttime").co2e_g == pytest.approx(907.18474)
+    assert logins(server) == 2
+
+
+def test_a_wrong_password_is_tried_once(server):
+    server.routes = {"": Reply(status=403)}
+    assert "HTTP 403" in account(region="CAISO_NORTH", live="watttime").warnings[0]
+    assert len(server.seen) == 1
 
 
 @pytest.mark.parametrize("meta", [{"units": "percentile"}, {"region": "PSCO"}])

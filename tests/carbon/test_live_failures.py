@@ -24,6 +24,7 @@ from tests.support.grid_server import (
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.intensity.live import cache, feed, http_client
 from wattprint_carbon.options import CarbonOptions
+from wattprint_core.threads import background_thread_ids
 
 NOON = unix("2025-06-10T12:00")
 GOOD = neso_body(NOON - 3 * 3600, [100] * 6 + [(None, 100)] * 8)
@@ -124,6 +125,19 @@ def test_the_settled_past_is_never_asked_for_again(server, monkeypatch):
     assert len(server.seen) == 1
 
 
+def test_a_gap_in_the_settled_past_is_asked_for_again(server, monkeypatch):
+    def afternoon(now):
+        new_process()
+        set_clock(monkeypatch, now)
+        return account(3600, live="neso", start="2025-06-10T15:30Z")
+
+    server.routes = {"": GOOD}
+    assert afternoon("2025-07-01T00:00").intensity.coverage == 0.5
+    server.routes = {"": neso_body(NOON, [100] * 12)}
+    assert (afternoon("2025-07-01T00:10").intensity.coverage, len(server.seen)) == (0.5, 1)
+    assert (afternoon("2025-07-01T00:20").intensity.coverage, len(server.seen)) == (1, 2)
+
+
 def test_the_cache_is_bounded_and_forgets_what_it_drops(server, monkeypatch, home):
     monkeypatch.setattr(cache, "LIMIT_POINTS", 4)
     server.routes = {"": GOOD}
@@ -179,7 +193,7 @@ def test_the_jobs_thread_never_waits_or_connects(server, monkeypatch):
     connect, threads = socket.socket.connect, set()
 
     def noted(*arguments):
-        threads.add(threading.current_thread())
+        threads.add(threading.get_native_id() in background_thread_ids())
         return connect(*arguments)
 
     monkeypatch.setattr(socket.socket, "connect", noted)
@@ -192,7 +206,7 @@ def test_the_jobs_thread_never_waits_or_connects(server, monkeypatch):
     server.released.set()
     finish_fetches()
     assert calculator.apply(job(60), wait=False).co2e_g == 100
-    assert [(thread.name, thread.daemon) for thread in threads] == [("wattprint-grid", True)]
+    assert threads == {True}
 
 
 def test_a_long_job_gathers_its_figures_as_it_goes(server, monkeypatch):

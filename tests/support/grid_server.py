@@ -10,12 +10,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 from wattprint_carbon.calculator import CarbonCalculator
-from wattprint_carbon.intensity.live import services
+from wattprint_carbon.intensity.live import feed, services, watttime
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.estimate import DomainEstimate, total
+from wattprint_core.threads import BackgroundThread
 
 KWH = 3.6e6
 TOKEN, USER, PASSWORD, BEARER = "t0ken-abc123", "s0me-user", "pa55-word", "bearer-xyz789"
+_fetches = []
 
 
 @dataclass
@@ -60,6 +62,11 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+def _noted_thread(target):
+    _fetches.append(thread := BackgroundThread(target))
+    return thread
+
+
 @contextmanager
 def serving(monkeypatch):
     """Point every provider here. `routes` maps part of a path to a reply, a body or a function."""
@@ -74,25 +81,27 @@ def serving(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     # On a busy machine a good answer can take longer than a user would wait.
     monkeypatch.setattr("wattprint_carbon.intensity.live.feed.WAIT_S", 30.0)
+    monkeypatch.setattr(feed, "BackgroundThread", _noted_thread)
     threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
     try:
         yield server
     finally:
         server.released.set()
         finish_fetches()
+        new_process()
         server.shutdown()
         server.server_close()
 
 
 def finish_fetches():
-    for thread in threading.enumerate():
-        if thread.name == "wattprint-grid":
-            thread.join(30)
+    while _fetches:
+        _fetches.pop().join(30)
 
 
 def new_process():
     """Forget all but what is on disk."""
     services._feed.cache_clear()
+    watttime._logins.clear()
 
 
 def unix(text):

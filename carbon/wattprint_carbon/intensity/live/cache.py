@@ -3,6 +3,7 @@
 A cache that cannot be read is empty, and one that cannot be written is skipped.
 """
 
+import encodings.utf_8_sig  # noqa: F401 (or the fetching thread would import it)
 import hashlib
 import json
 from contextlib import suppress
@@ -10,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
+from wattprint_carbon.intensity.live.lease import CLOCK_SKEW_S, Lease
 from wattprint_carbon.intensity.series import IntensitySeries, Point
 from wattprint_core import serialization
 from wattprint_core.errors import InputError
@@ -37,7 +39,10 @@ class Fetch:
 
     def is_current(self, now_s: float) -> bool:
         settled = self.end_s < self.at_s - SETTLED_S and self.refusal is None
-        return settled or 0 <= now_s - self.at_s < FRESH_S
+        return settled or self.is_fresh(now_s)
+
+    def is_fresh(self, now_s: float) -> bool:
+        return -CLOCK_SKEW_S < now_s - self.at_s < FRESH_S
 
 
 @dataclass(frozen=True)
@@ -48,11 +53,29 @@ class FetchedSeries:
     fetches: tuple[Fetch, ...] = ()
 
     def covering(self, start_s: float, end_s: float, now_s: float) -> Fetch | None:
-        """Return a fetch that makes another for this span needless."""
+        """Return a fetch that makes another for this span needless.
+
+        An old fetch does so only where there are figures, since a service may fill a gap later.
+        """
         for fetch in reversed(self.fetches):
-            if fetch.start_s <= start_s and end_s <= fetch.end_s and fetch.is_current(now_s):
+            if not (fetch.start_s <= start_s and end_s <= fetch.end_s and fetch.is_current(now_s)):
+                continue
+            if (
+                fetch.is_fresh(now_s)
+                or self.series.mean(start_s, max(end_s, start_s + 1)) is not None
+            ):
                 return fetch
         return None
+
+    def merged_with(self, other: "FetchedSeries") -> "FetchedSeries":
+        """Combine two copies. The one with the later fetch wins, or else this one."""
+        older, newer = sorted(
+            (other, self), key=lambda c: max((f.at_s for f in c.fetches), default=0)
+        )
+        if not older.series.points:
+            return newer
+        fetches = tuple(dict.fromkeys(older.fetches + newer.fetches))
+        return FetchedSeries(older.series.updated(newer.series.points), fetches)
 
 
 @dataclass(frozen=True)
@@ -78,8 +101,20 @@ class GridCache:
         stem = f"{service.lower().replace(' ', '-')}-{_digest(base_url)}"
         self._figures = folder / f"{stem}-{_digest(zone)}.json"
         self._pause = folder / f"{stem}-pause.json"
+        self.lease = Lease(self._figures.with_suffix(".lease"))
+        self._loaded: tuple[object, FetchedSeries] = None, FetchedSeries()
 
     def load(self) -> FetchedSeries:
+        """Return the stored figures. It is the same object until the file changes."""
+        version, loaded = None, self._loaded
+        with suppress(OSError):
+            status = self._figures.stat()
+            version = status.st_ino, status.st_mtime_ns, status.st_size
+        if version != loaded[0]:
+            loaded = self._loaded = version, self._read()
+        return loaded[1]
+
+    def _read(self) -> FetchedSeries:
         stored = _load(self._figures, _Figures) or _Figures((), (), ())
         points = [Point(*row, True) for row in stored.forecast] + [Point(*r) for r in stored.actual]
         return FetchedSeries(IntensitySeries(points), stored.fetches)

@@ -1,13 +1,13 @@
 """The client of Electricity Maps: life-cycle g/kWh by the hour, with imports traced."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from wattprint_carbon.intensity.live import provider
 from wattprint_carbon.intensity.live.provider import Get, HttpRequest, Provider, Requests
 from wattprint_carbon.intensity.series import Point
-from wattprint_carbon.places.lookup import WORLD, Place
+from wattprint_carbon.places.lookup import WORLD, Place, resolve
 from wattprint_carbon.places.zones import place_of_zone
 from wattprint_carbon.tables import DataSource
 from wattprint_core.errors import InputError
@@ -16,9 +16,10 @@ from wattprint_core.parsing.times import utc_text
 from wattprint_core.parsing.units import DAY_S, HOUR_S
 
 # It leaves out cloud regions that the tables lack: sa-east-9 is no zone of Saudi Arabia.
-ZONE_PATTERN = r"(?i)[A-Z]{2}(-([A-Z]{1,6}|[A-Z]{1,2}[0-9])){1,3}"
+ZONE_PATTERN = r"(?i)[A-Z]{2}(-([A-Z]{1,6}|[A-Z]{1,2}[0-9])){1,3}|RU-[12]"
 
 _ZONES = {
+    "CL": "CL-SEN",  # the mainland's grid, since the country has no zone
     "CAMX": "US-CAL-CISO",
     "US-CA": "US-CAL-CISO",
     "ERCT": "US-TEX-ERCO",
@@ -35,8 +36,10 @@ class ElectricityMaps(Provider):
 
     source = DataSource("Electricity Maps", "life-cycle", "Electricity Maps")
     country: str = ""
+    fallback_zone: str | None = None
+    """The zone around a cloud region, for when the service does not know that region."""
 
-    def requests(self, start_s: float, end_s: float, now_s: float, get: Get) -> Requests:
+    def requests(self, start_s: float, end_s: float, now_s: float) -> Requests:
         history_from_s = now_s // HOUR_S * HOUR_S - 23 * HOUR_S
         if start_s <= now_s <= end_s:
             yield self._request("latest")
@@ -48,6 +51,15 @@ class ElectricityMaps(Provider):
             yield self._request("forecast", horizonHours=48 if end_s < now_s + 2 * DAY_S else 72)
         for first_s, last_s in provider.chunks(start_s, min(end_s, history_from_s), 10 * DAY_S):
             yield self._request("past-range", start=utc_text(first_s), end=utc_text(last_s))
+
+    def ask(self, request: HttpRequest, get: Get) -> Any:
+        try:
+            return get(request)
+        except provider.Refused as refusal:
+            if refusal.is_unauthorised or not self.fallback_zone:
+                raise
+        query = {k: v for k, v in request.query.items() if not k.startswith("dataCenter")}
+        return get(replace(request, query={"zone": self.fallback_zone, **query}))
 
     def parse(self, body: Any, request: HttpRequest) -> list[Point]:
         answered = body["zone"]
@@ -83,16 +95,20 @@ def connect(place: Place | None, zone: str | None) -> tuple[ElectricityMaps, Pla
     url = provider.base_url("WATTPRINT_ELECTRICITYMAPS_URL", "https://api.electricitymaps.com/v4")
     token = provider.secret("WATTPRINT_ELECTRICITYMAPS_TOKEN", "Electricity Maps", in_header=True)
     place = place or place_of_zone(zone)
-    return ElectricityMaps(url, zone, (token,), place.country if place else ""), place
+    fallback = _known_zone(resolve(place.grid)) if place and ":" in zone else None
+    return ElectricityMaps(url, zone, (token,), place.country if place else "", fallback), place
 
 
 def _zone(place: Place | None) -> str:
     if place is None or place.code == WORLD:
         examples = f"{option('region', 'DE')} or {option('zone', 'DK-DK2')}"
         raise InputError(f"Electricity Maps needs a place. Give {examples}.")
-    if place.kind in ("country", "cloud") or place.country == "CA":
-        return place.code
-    if place.code not in _ZONES:
+    if (zone := _known_zone(place)) is None:
         advice = f"Name yours, as in {option('zone', 'US-MIDA-PJM')}."
         raise InputError(f"No one Electricity Maps zone is known for {place.name}. {advice}")
-    return _ZONES[place.code]
+    return zone
+
+
+def _known_zone(place: Place) -> str | None:
+    has_same_code = place.kind in ("country", "cloud") or place.country == "CA"
+    return _ZONES.get(place.code, place.code if has_same_code else None)

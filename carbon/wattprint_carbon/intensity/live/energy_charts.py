@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from wattprint_carbon.intensity.live import provider
-from wattprint_carbon.intensity.live.provider import Get, HttpRequest, Provider, Requests
+from wattprint_carbon.intensity.live.provider import HttpRequest, Provider, Requests
 from wattprint_carbon.intensity.series import Point
 from wattprint_carbon.places.lookup import Place
 from wattprint_carbon.places.zones import place_of_zone
@@ -22,7 +22,7 @@ class EnergyCharts(Provider):
 
     source = DataSource("Energy-Charts", "unstated", "Energy-Charts.info; CC BY 4.0")
 
-    def requests(self, start_s: float, end_s: float, now_s: float, get: Get) -> Requests:
+    def requests(self, start_s: float, end_s: float, now_s: float) -> Requests:
         """Yield few requests, as it allows two a minute. A date would mean a local day."""
         country = "uk" if self.zone == "GB" else self.zone.lower()
         for first_s, last_s in provider.chunks(start_s, end_s, 180 * DAY_S):

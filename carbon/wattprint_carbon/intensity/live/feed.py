@@ -1,19 +1,25 @@
-"""One service's figures for one zone, fetched on a background thread with a bounded wait."""
+"""One service's figures for one zone, fetched on a background thread with a bounded wait.
+
+All that the thread needs is imported here. A child that was forked during an import on that thread
+would hang when it imported the same module.
+"""
 
 import math
-import threading
 import time
 from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from wattprint_carbon.intensity.grid import GridResponse
 from wattprint_carbon.intensity.live.cache import Fetch, FetchedSeries, GridCache
+from wattprint_carbon.intensity.live.http_client import JsonClient
 from wattprint_carbon.intensity.live.provider import Provider, Refused, ServiceError, Throttled
 from wattprint_carbon.intensity.series import IntensitySeries, Point
 from wattprint_core.notice import Notice
 from wattprint_core.parsing.times import clock_text
 from wattprint_core.parsing.units import DAY_S, HOUR_S, MAX_DURATION_S
+from wattprint_core.threads import BackgroundThread
 
 WAIT_S = 4.0
 """The longest that a caller waits. Only this bounds a slow name lookup or a dripping body."""
@@ -31,11 +37,19 @@ class _FetchAttempt:
     """One run of the background thread. Its start is on the monotonic clock."""
 
     started_s: float
-    thread: threading.Thread | None = None
+    thread: BackgroundThread | None = None
     failure: str | None = None
 
     def is_running(self) -> bool:
         return self.thread is not None and self.thread.is_alive()
+
+
+class _Merged(NamedTuple):
+    """This process's figures, those on disk, and the two together."""
+
+    own: FetchedSeries
+    stored: FetchedSeries
+    both: FetchedSeries
 
 
 class Feed:
@@ -47,7 +61,9 @@ class Feed:
     def __init__(self, provider: Provider, folder: Path) -> None:
         self._provider = provider
         self._cache = GridCache(folder, provider.source.name, provider.base_url, provider.zone)
-        self._fetched: FetchedSeries | None = None
+        self._fetched = nothing = FetchedSeries()
+        """The figures as this process's last fetch left them."""
+        self._merged = _Merged(nothing, nothing, nothing)
         self._attempt = _FetchAttempt(-math.inf)
         self._paused_until_s = 0.0
         self._caught_up_s = math.inf
@@ -57,18 +73,14 @@ class Feed:
         """Start a fetch if one is due. With no span, it reaches back over any outage."""
         now_s, attempt = time.time(), self._attempt
         start_s, end_s = span or (max(min(now_s, self._caught_up_s), now_s - DAY_S), now_s)
-        if self._fetched and self._fetched.covering(start_s, end_s, now_s):
+        if self._merged.both.covering(start_s, end_s, now_s):
             return
         recent = time.monotonic() - attempt.started_s < RETRY_S
         if recent and (attempt.is_running() or attempt.failure):
             return
         self._attempt = attempt = _FetchAttempt(time.monotonic())
-        thread = threading.Thread(
-            target=self._run, args=(attempt, start_s, end_s), name="wattprint-grid", daemon=True
-        )
         try:
-            thread.start()
-            attempt.thread = thread
+            attempt.thread = BackgroundThread(lambda: self._run(attempt, start_s, end_s))
         except RuntimeError:  # the interpreter is shutting down, or has no thread to spare
             attempt.failure = "could not be asked"
 
@@ -76,8 +88,10 @@ class Feed:
         if wait:
             self._wait_for(start_s, end_s)
         now_s, name, attempt = time.time(), self._provider.source.name, self._attempt
-        fetched = self._fetched or self._cache.load()
-        fetch = fetched.covering(start_s, end_s, now_s)
+        fetched = self._merged.both
+        if not (fetch := fetched.covering(start_s, end_s, now_s)):
+            fetched = self._known()
+            fetch = fetched.covering(start_s, end_s, now_s)
         series, notices = self._with_present(fetched.series, start_s, end_s, now_s)
         failure = attempt.failure
         if wait and attempt.is_running():
@@ -96,10 +110,17 @@ class Feed:
             why_gaps = f"Its figures end at {ended}, on {newest.g_per_kwh:.0f} g/kWh."
         return GridResponse(series, notices, why_gaps)
 
+    def _known(self) -> FetchedSeries:
+        """Return this process's figures together with those that any other has stored by now."""
+        own, stored, merged = self._fetched, self._cache.load(), self._merged
+        if merged.own is not own or merged.stored is not stored:
+            merged = self._merged = _Merged(own, stored, own.merged_with(stored))
+        return merged.both
+
     def _wait_for(self, start_s: float, end_s: float) -> None:
         deadline_s = time.monotonic() + WAIT_S
         for _ in range(2):  # a fetch that is under way may be for another span
-            if self._fetched and self._fetched.covering(start_s, end_s, time.time()):
+            if self._merged.both.covering(start_s, end_s, time.time()):
                 return
             self.prefetch((start_s, end_s))
             attempt = self._attempt
@@ -128,15 +149,14 @@ class Feed:
         return cached[2], (Notice("live_figure_stale", text),)
 
     def _run(self, attempt: _FetchAttempt, start_s: float, end_s: float) -> None:
-        now_s, copies = time.time(), (self._cache.load(), self._fetched or FetchedSeries())
-        # Of this process's figures and another's on disk, the later fetch's are the newer.
-        older, newer = sorted(copies, key=lambda c: max((f.at_s for f in c.fetches), default=0))
-        fetches = (f for f in dict.fromkeys(older.fetches + newer.fetches) if f.is_current(now_s))
-        fetched = FetchedSeries(older.series.updated(newer.series.points), tuple(fetches))
-        self._fetched = fetched
+        def is_covered() -> Fetch | None:
+            return self._known().covering(start_s, end_s, time.time())
+
         try:
-            if not fetched.covering(start_s, end_s, now_s):
-                self._fetch(fetched, Fetch(*_window(start_s, end_s, now_s), now_s))
+            with self._cache.lease.held(is_needless=is_covered):
+                now_s = time.time()
+                if not is_covered():
+                    self._fetch(self._known(), Fetch(*_window(start_s, end_s, now_s), now_s))
             if end_s > now_s - HOUR_S:
                 self._caught_up_s = now_s
         except Throttled as error:
@@ -149,15 +169,14 @@ class Feed:
     def _fetch(self, fetched: FetchedSeries, fetch: Fetch) -> None:
         if fetch.at_s < (until_s := max(self._paused_until_s, self._cache.paused_until_s())):
             raise Throttled(until_s)
-        from wattprint_carbon.intensity.live.http_client import JsonClient
-
         provider, points, refusal = self._provider, list[Point](), None
         span = fetch.start_s, fetch.end_s
         try:
             with closing(JsonClient(provider.base_url, provider.secrets)) as client:
-                for request in provider.requests(*span, fetch.at_s, client.get):
+                for request in provider.requests(*span, fetch.at_s):
+                    self._cache.lease.renew()
                     try:
-                        points += provider.parse(client.get(request), request)
+                        points += provider.parse(provider.ask(request, client.get), request)
                     except Refused as error:
                         refusal = refusal or str(error)
                         continue
@@ -165,16 +184,18 @@ class Feed:
                     self._fetched = replace(fetched, series=fetched.series.updated(points))
             if not points:
                 raise ServiceError(refusal or "answered with no figures")
+            earlier = (each for each in fetched.fetches if each.is_current(fetch.at_s))
             self._fetched = FetchedSeries(
-                fetched.series.updated(points), (*fetched.fetches, replace(fetch, refusal=refusal))
+                fetched.series.updated(points), (*earlier, replace(fetch, refusal=refusal))
             )
         except Throttled as error:
             self._paused_until_s = error.until_s
             self._cache.pause(error.until_s)
             raise
         finally:
-            if points and self._fetched:
-                self._cache.save(self._fetched, fetch.at_s)
+            if points:
+                self._cache.save(self._known(), time.time())
+                self._known()  # so that the job's own thread need not read the file back
 
 
 def _window(start_s: float, end_s: float, now_s: float) -> tuple[float, float]:

@@ -1,31 +1,34 @@
 """The HTTP client through which every grid service is asked for JSON."""
 
 import json
+import logging
+import threading
 import time
 from collections.abc import Iterable
 from typing import Any
 
 import requests
-from requests.adapters import HTTPAdapter
 from urllib3.exceptions import HTTPError, InvalidHeader
 from urllib3.util import Retry
 
 from wattprint_carbon.intensity.live.provider import HttpRequest, Refused, ServiceError, Throttled
 from wattprint_core.files import MIB
 from wattprint_core.parsing.units import DAY_S
+from wattprint_core.threads import background_thread_ids
 
 TIMEOUT_S = 10.0
 LIMIT_BYTES = 16 * MIB
 DEFAULT_PAUSE_S = 60.0
+_PASSING_STATUSES = (500, 502, 504)
 
-# A Retry-After is never slept through: it becomes a pause that every process keeps.
-_RETRY = Retry(
-    total=1,
-    read=False,
-    status_forcelist=(500, 502, 504),
-    respect_retry_after_header=False,
-    raise_on_status=False,
+# A tracked job that logs at DEBUG would otherwise find these requests in its own log.
+logging.getLogger("urllib3.connectionpool").addFilter(
+    lambda _: threading.get_native_id() not in background_thread_ids()
 )
+
+
+class _PassingError(ServiceError):
+    """A failure that a second try may not meet."""
 
 
 class JsonClient:
@@ -35,12 +38,18 @@ class JsonClient:
         self._base_url, self._secrets = base_url, set(secrets)
         self._session = requests.Session()
         self._session.headers["User-Agent"] = "wattprint"
-        self._session.mount(base_url, HTTPAdapter(max_retries=_RETRY))
 
     def close(self) -> None:
         self._session.close()
 
     def get(self, request: HttpRequest) -> Any:
+        """Return an answer's body. urllib3's own retries would log a warning in the job's name."""
+        try:
+            return self._get_once(request)
+        except _PassingError:
+            return self._get_once(request)
+
+    def _get_once(self, request: HttpRequest) -> Any:
         self._secrets.update(value.split()[-1] for value in request.headers.values())
         try:
             with self._session.get(
@@ -56,17 +65,19 @@ class JsonClient:
         except requests.Timeout:
             raise ServiceError(f"did not answer in {TIMEOUT_S:g} s") from None
         except (requests.RequestException, HTTPError, OSError) as error:
-            raise ServiceError(f"could not be reached ({type(error).__name__})") from None
+            raise _PassingError(f"could not be reached ({type(error).__name__})") from None
 
     def _checked_body(self, response: requests.Response) -> Any:
         status, pause = response.status_code, response.headers.get("Retry-After")
+        # A Retry-After is never slept through: it becomes a pause that every process keeps.
         if status == 429 or (status >= 400 and pause):
             raise Throttled(time.time() + _pause_s(pause))
         if status >= 500:
-            raise ServiceError(f"failed with HTTP {status}")
+            kind = _PassingError if status in _PASSING_STATUSES else ServiceError
+            raise kind(f"failed with HTTP {status}")
         body = _json(response)
         if status != 200 or (isinstance(body, dict) and body.get("error")):
-            raise Refused(f"refused the request (HTTP {status}{self._reason(body)})")
+            raise Refused(f"refused the request (HTTP {status}{self._reason(body)})", status)
         if body is None:
             raise ServiceError("did not answer with JSON")
         return body
@@ -98,6 +109,6 @@ def _json(response: requests.Response) -> Any:
 
 def _pause_s(retry_after: str | None) -> float:
     try:
-        return min(_RETRY.parse_retry_after(retry_after or ""), DAY_S)
+        return min(Retry().parse_retry_after(retry_after or ""), DAY_S)
     except (InvalidHeader, ValueError, OverflowError):
         return DEFAULT_PAUSE_S

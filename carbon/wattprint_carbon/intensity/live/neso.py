@@ -1,10 +1,11 @@
 """The client of Great Britain's National Energy System Operator: direct g/kWh by the half hour."""
 
 import re
+from datetime import datetime, timezone
 from typing import Any
 
 from wattprint_carbon.intensity.live import provider
-from wattprint_carbon.intensity.live.provider import Get, HttpRequest, Provider, Requests
+from wattprint_carbon.intensity.live.provider import HttpRequest, Provider, Requests
 from wattprint_carbon.intensity.series import Point
 from wattprint_carbon.places.lookup import Place, resolve
 from wattprint_carbon.tables import DataSource
@@ -28,13 +29,23 @@ class Neso(Provider):
         "NESO", "direct", "National Energy System Operator, Carbon Intensity API; CC BY 4.0"
     )
 
-    def requests(self, start_s: float, end_s: float, now_s: float, get: Get) -> Requests:
+    def requests(self, start_s: float, end_s: float, now_s: float) -> Requests:
+        """Yield the requests, split at New Year, where the service ends any answer.
+
+        It dates a half hour by its end, so a year's last one comes with the next year's.
+        """
         period_s = now_s // _STEP_S * _STEP_S
         if end_s > period_s:
             yield self._request(period_s, "fw48h")
+            if period_s < (new_year_s := _year_start_s(min(end_s, period_s + 2 * DAY_S))):
+                yield self._request(new_year_s, "fw48h")
         # The national limit is 14 days, and the regional one just under.
         for first_s, last_s in provider.chunks(start_s, min(end_s, period_s), 13 * DAY_S):
-            yield self._request(first_s, _minute(last_s))
+            if first_s < (new_year_s := _year_start_s(last_s)):
+                yield self._request(new_year_s, _minute(max(last_s, new_year_s + _STEP_S)))
+                yield self._request(first_s, _minute(new_year_s))
+            else:
+                yield self._request(first_s, _minute(last_s))
 
     def parse(self, body: Any, request: HttpRequest) -> list[Point]:
         rows = body["data"] or []
@@ -79,3 +90,8 @@ def connect(place: Place | None, zone: str | None) -> tuple[Neso, Place | None]:
 
 def _minute(unix_s: float) -> str:
     return utc_text(unix_s)[:16] + "Z"
+
+
+def _year_start_s(unix_s: float) -> float:
+    year = datetime.fromtimestamp(unix_s, timezone.utc).year
+    return datetime(year, 1, 1, tzinfo=timezone.utc).timestamp()

@@ -29,6 +29,10 @@ class ServiceError(Exception):
 class Refused(ServiceError):
     """One request was turned down, as for an endpoint outside the plan. Others may succeed."""
 
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.is_unauthorised = status in (401, 403)
+
 
 class Throttled(ServiceError):
     """The service wants no requests before `until_s`."""
@@ -62,8 +66,12 @@ class Provider(ABC):
     secrets: tuple[str, ...] = field(default=(), repr=False)
 
     @abstractmethod
-    def requests(self, start_s: float, end_s: float, now_s: float, get: Get) -> Requests:
-        """Yield the requests that cover a span, the most useful first. `get` is for logging in."""
+    def requests(self, start_s: float, end_s: float, now_s: float) -> Requests:
+        """Yield the requests that cover a span, the most useful first."""
+
+    def ask(self, request: HttpRequest, get: Get) -> Any:
+        """Return the answer to a request. A service may need a login first, or a second try."""
+        return get(request)
 
     @abstractmethod
     def parse(self, body: Any, request: HttpRequest) -> list[Point]:

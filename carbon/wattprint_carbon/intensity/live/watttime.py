@@ -3,6 +3,9 @@
 import base64
 import math
 import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from wattprint_carbon.intensity.live import provider
@@ -21,6 +24,22 @@ from wattprint_core.parsing.units import DAY_S, HOUR_S
 ZONE_PATTERN = r"[A-Z][A-Z0-9]+|[A-Za-z]+(_[A-Za-z0-9]+)+"
 
 _SIGNAL = "co2_moer"
+_TOKEN_LIFE_S = 29 * 60.0
+"""The service's tokens last for 30 minutes."""
+_NEW_TOKEN_S = 60.0
+"""A token this new has not expired, so a refusal is about the plan."""
+
+
+@dataclass(frozen=True)
+class _Login:
+    """The header that carries a token, and when the token was issued."""
+
+    headers: Mapping[str, str] = field(repr=False)
+    at_s: float
+
+
+_logins: dict[tuple[str, tuple[str, ...]], _Login] = {}
+"""The last login for each address and account. It is kept in memory only."""
 
 
 class WattTime(Provider):
@@ -28,20 +47,38 @@ class WattTime(Provider):
 
     source = DataSource("WattTime", "direct", "WattTime", marginal=True)
 
-    def requests(self, start_s: float, end_s: float, now_s: float, get: Get) -> Requests:
-        """Log in afresh, then yield the requests, so that no token is stored or expires."""
-        basic = base64.b64encode(":".join(self.secrets).encode()).decode()
-        token = get(HttpRequest("/login", headers={"Authorization": f"Basic {basic}"}))["token"]
-        if not provider.is_token(token):
-            raise ValueError("not a token")
-        headers = {"Authorization": f"Bearer {token}"}
+    def requests(self, start_s: float, end_s: float, now_s: float) -> Requests:
         signal = {"region": self.zone, "signal_type": _SIGNAL}
         if end_s > now_s:
             hours = min(math.ceil((end_s - now_s) / HOUR_S), 72)
-            yield HttpRequest("/v3/forecast", {**signal, "horizon_hours": hours}, headers, True)
+            yield HttpRequest("/v3/forecast", {**signal, "horizon_hours": hours}, forecast=True)
         for first_s, last_s in provider.chunks(start_s, min(end_s, now_s), 30 * DAY_S):
             span = {"start": utc_text(first_s), "end": utc_text(last_s)}
-            yield HttpRequest("/v3/historical", {**signal, **span}, headers)
+            yield HttpRequest("/v3/historical", {**signal, **span})
+
+    def ask(self, request: HttpRequest, get: Get) -> Any:
+        """Send a request with this process's token. Log in if there is none, or it is refused."""
+        login = _logins.get((self.base_url, self.secrets))
+        if login is None or not 0 <= time.time() - login.at_s < _TOKEN_LIFE_S:
+            login = self._log_in(get)
+        try:
+            return get(replace(request, headers=login.headers))
+        except provider.Refused as refusal:
+            if not refusal.is_unauthorised or time.time() - login.at_s < _NEW_TOKEN_S:
+                raise
+        return get(replace(request, headers=self._log_in(get).headers))
+
+    def _log_in(self, get: Get) -> _Login:
+        basic = base64.b64encode(":".join(self.secrets).encode()).decode()
+        try:
+            token = get(HttpRequest("/login", headers={"Authorization": f"Basic {basic}"}))["token"]
+        except provider.Refused as refusal:  # it ends the fetch, since no request can succeed
+            raise provider.ServiceError(str(refusal)) from None
+        if not provider.is_token(token):
+            raise ValueError("not a token")
+        login = _Login({"Authorization": f"Bearer {token}"}, time.time())
+        _logins[self.base_url, self.secrets] = login
+        return login
 
     def parse(self, body: Any, request: HttpRequest) -> list[Point]:
         meta = body["meta"]
