@@ -55,7 +55,7 @@ class RankRecorder:
 
 
 def _sample(so_far: IntervalEnergy) -> UsageSample:
-    inputs, meter_j, busy_s = so_far.usage
+    inputs, meter_j, busy_s = so_far.usage.inputs, so_far.usage.meter_j, so_far.usage.busy_s
     read_j = {name: round(meter_j[name], 6) for name in boundary(so_far.domains) if name in meter_j}
     return UsageSample(
         round(inputs["wall_s"], 6), round(inputs["cpu_s"], 6), round(busy_s, 6), read_j
