@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import pwd
 import shlex
 import sys
 from collections.abc import Iterator, Mapping
@@ -13,6 +12,7 @@ from typing import Any
 import psutil
 
 from wattprint_core.files import home
+from wattprint_core.processes import callers_environment
 from wattprint_sensors.meters.backends import board_variables
 
 _HOME_VARIABLES = ("HOME", "XDG_DATA_HOME", "WATTPRINT_HOME")
@@ -31,9 +31,13 @@ class Invoker:
 def invoker() -> Invoker | None:
     """Return the user who ran sudo, or None if this is not root acting for someone else."""
     uid, gid = os.environ.get("SUDO_UID", ""), os.environ.get("SUDO_GID", "")
-    if os.geteuid() != 0 or not (uid.isdecimal() and gid.isdecimal()) or int(uid) == 0:
+    if sys.platform == "win32" or os.geteuid() != 0:
         return None
-    groups, environment = [int(gid)], dict(os.environ)
+    if not (uid.isdecimal() and gid.isdecimal()) or int(uid) == 0:
+        return None
+    import pwd
+
+    groups, environment = [int(gid)], callers_environment()
     with suppress(KeyError):  # a container's user may have no entry
         user = pwd.getpwuid(int(uid))
         groups = os.getgrouplist(user.pw_name, int(gid))
@@ -66,7 +70,7 @@ def launch_keywords(folder: str) -> dict[str, Any]:
     """Return the keywords with which `subprocess` runs a command as if the user had typed it."""
     user = invoker()
     if user is None:
-        return {"cwd": folder, "env": dict(os.environ)}
+        return {"cwd": folder, "env": callers_environment()}
     return {
         "cwd": folder,
         "env": dict(user.environment),

@@ -1,6 +1,5 @@
 """The journal: a calibration's settings, then a line for each run, on disk as soon as it ends."""
 
-import fcntl
 import json
 import os
 from collections.abc import Mapping
@@ -27,6 +26,8 @@ class CalibrationJournal:
     """An open, locked journal. It holds the user's commands, so only its owner may read it."""
 
     def __init__(self, path: Path) -> None:
+        import fcntl  # Windows has none, and other commands import this module there
+
         self.path = path
         try:
             self._file = os.fdopen(open_for_appending(path, 0o600), "r+b", buffering=0)

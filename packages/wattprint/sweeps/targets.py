@@ -19,7 +19,7 @@ from wattprint.sweeps.space import REPEAT
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB
 from wattprint_core.option_names import option
-from wattprint_core.processes import end_tree, signal_on_parent_death
+from wattprint_core.processes import callers_environment, end_tree, signal_on_parent_death
 
 GRACE_S = 5.0
 """The time that an interrupted command is given to end, before it is killed."""
@@ -159,7 +159,11 @@ def _started(argv: Sequence[str], output: IO[str]) -> Iterator["subprocess.Popen
     # The command of a killed sweep or worker would go on spending, with nobody to count it.
     orphan_guard = signal_on_parent_death(signal.SIGKILL) if os.name == "posix" else None
     process = subprocess.Popen(
-        argv, stdin=subprocess.DEVNULL, stdout=output, preexec_fn=orphan_guard
+        argv,
+        stdin=subprocess.DEVNULL,
+        stdout=output,
+        env=callers_environment(),
+        preexec_fn=orphan_guard,
     )
     try:
         yield process
