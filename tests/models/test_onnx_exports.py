@@ -1,6 +1,7 @@
 """Real exported networks, against PyTorch's own counter and against measured joules."""
 
 import os
+from pathlib import Path
 
 import pytest
 
@@ -10,7 +11,7 @@ from tests.support import needs
 from tests.support.commands import cli
 from wattprint_models.onnx.count_graph import count_model
 from wattprint_models.onnx.graph_energy import estimate_graph
-from wattprint_models.onnx.layers import GraphCount, Layer, Work
+from wattprint_models.onnx.layers import GraphCount, Layer, Work, summed
 from wattprint_models.onnx.reader import read_model
 from wattprint_models.profiles.registry import find_profile
 
@@ -86,6 +87,17 @@ def test_all_minilm_l6_v2(torch, transformers, file):
     assert our_macs(path, "--shape", "input_ids=3x128") == expected == 3 * 1_434_451_968
 
 
+def test_a_node_costs_the_same_in_all_minilm_and_its_quantised_twin(transformers):
+    from huggingface_hub import hf_hub_download
+
+    def softmax_j(file):
+        model = read_model(Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", file)))
+        graph = estimate_graph(count_model(model, {"input_ids": [32, 128]}), find_profile("A100"))
+        return graph.energy(dict(graph.by_operation())["Softmax"]).energy_j
+
+    assert softmax_j("onnx/model_quantized.onnx") == pytest.approx(softmax_j("onnx/model.onnx"))
+
+
 def measured(device, model, dtype):
     rows = read_rows(needs.shared(f"gpu/energaizer/models-{device.lower()}.csv"))
     return [row for row in rows if (row["model"], row["dtype"]) == (model, dtype)]
@@ -120,9 +132,15 @@ def test_exported_bert_large_gives_its_measured_energy(torch, transformers, tmp_
 
     def count_of(row):
         one, two = (count_row(model, row) for model in models)
-        work = Work(*(a + 23 * (b - a) for a, b in zip(one.work, two.work, strict=True)))
-        precision = next(layer.precision for layer in one.layers if layer.precision)
-        return GraphCount((Layer("all", "BERT", "costed", work, precision=precision),), {}, ())
+        layers = []
+        for formats in {(layer.precision, layer.element_format) for layer in two.layers}:
+            first, second = (
+                summed(n.work for n in count.layers if (n.precision, n.element_format) == formats)
+                for count in (one, two)
+            )
+            work = Work(*(a + 23 * (b - a) for a, b in zip(first, second, strict=True)))
+            layers.append(Layer("all", "BERT", "costed", work, None, formats[0], None, formats[1]))
+        return GraphCount(tuple(layers), {}, ())
 
     for device in ("A100", "H100"):
         assert scores(device, measured(device, "bert-large", "bf16"), count_of)[0] < 0.08

@@ -119,6 +119,44 @@ def test_a_new_token_attends_to_the_cache_too(op, inputs):
     assert layer.shape == session(model).run(None, feeds)[0].shape
 
 
+def lookups(rows):
+    """Nodes that look up 2 x 3 tokens in tables of so many rows, and the bytes that they move."""
+    tokens, tables = np.zeros((2, 3), np.int64), [(rows, 8)] * 2
+    query, cache = [(2, 3, 32), (2, 3, 16), (2, 3, 16), None, None], [2 * i32(2), np.int32(3)]
+    attention = MS + "GroupQueryAttention<num_heads=2, kv_num_heads=1, do_rotary=1>"
+    gather, rotary_rows = MS + "GatherBlockQuantized<block_size=16>", 2 * 6 * 8 * 4
+    return [
+        ("RotaryEmbedding", [(2, 2, 3, 16), *tables, tokens], 2 * 768 + 48 + rotary_rows),
+        (MS + "RotaryEmbedding", [(2, 2, 3, 16), tokens, *tables], 2 * 768 + 48 + rotary_rows),
+        (MS + "RotaryEmbedding", [(2, 3, 32), tokens[0, :1], *tables], 2 * 768 + 8 + rotary_rows),
+        (attention, [*query, *cache, *tables], 3 * 768 + 12 + rotary_rows),
+        (gather, [u8(rows, 16), tokens, (rows, 2)], 6 * 16 + 48 + 6 * 2 * 4 + 6 * 32 * 4),
+        ("NegativeLogLikelihoodLoss", [(6, rows), tokens.ravel(), (rows,)], 24 + 48 + 24 + 4),
+    ]
+
+
+@pytest.mark.parametrize(("op", "inputs", "moved"), [*lookups(128), *lookups(8192)])
+def test_a_lookup_reads_its_rows_however_long_the_table(op, inputs, moved):
+    (layer,) = count_model(one_node(op, inputs)[0]).layers
+    assert layer.work.bytes == moved
+
+
+@pytest.mark.parametrize(("window", "keys"), [(-1, 10), (4, 4), (99, 10)])
+def test_a_sliding_window_limits_the_keys_that_are_attended(window, keys):
+    op = MS + f"GroupQueryAttention<num_heads=4, kv_num_heads=2, local_window_size={window}>"
+    inputs = [(1, 1, 64), *[(1, 1, 32)] * 2, *[(1, 2, 9, 16)] * 2, 9 * i32(1), np.int32(10)]
+    assert count_model(one_node(op, inputs, "y, keys, values")[0]).work.macs == 2 * 64 * keys
+
+
+@pytest.mark.parametrize(
+    ("right", "keys"), [("is_causal=1", 3), ("right_window_size=1", 4), ("is_causal=0", 10)]
+)
+def test_the_standard_attention_has_a_window_on_each_side(right, keys):
+    model, _ = one_node(f"Attention<left_window_size=2, {right}>", [(1, 4, 10, 16)] * 3)
+    model.opset_import[0].version = 25
+    assert count_model(model).work.macs == 2 * 640 * keys
+
+
 def test_packed_weights_are_counted_at_their_stored_size():
     op = MS + "MatMulNBits<K=32, N=6, bits=4, block_size=16>"
     (layer,) = count_model(one_node(op, [(3, 32), u8(6, 2, 8), (12,)])[0]).layers

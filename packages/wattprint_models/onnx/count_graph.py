@@ -128,7 +128,16 @@ class _GraphWalker:
                     cost = cost_of(call, outputs, self._float_name)
             scope.update(zip(names, outputs, strict=False))
             shape = outputs[0].dims if outputs else None
-            layer = Layer(name, op, cost.status, cost.work, shape, cost.precision, cost.reason)
+            layer = Layer(
+                name,
+                op,
+                cost.status,
+                cost.work,
+                shape,
+                cost.precision,
+                cost.reason,
+                cost.element_format,
+            )
             nodes.append(FusionNode(layer, inputs, names[0] if names else ""))
         fuse(nodes, scope, {value.name for value in graph.output}, self._float_name)
         return [layer for i, node in enumerate(nodes) for layer in (node.layer, *inner.get(i, ()))]

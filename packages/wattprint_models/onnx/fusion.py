@@ -95,6 +95,9 @@ def _merge(
     first, result = chain[0].layer, touched[-1]
     moved, macs = size_bytes(touched, float_name), first.work.macs
     work = Work(macs, moved, 1, result.size, moved if macs else 0)
-    chain[0].layer = replace(first, op=kernel, work=work, shape=result.dims)
+    last = chain[-1].layer  # an integer product ends in floats
+    chain[0].layer = replace(
+        first, op=kernel, work=work, shape=result.dims, element_format=last.element_format
+    )
     for node in chain[1:]:
         node.layer = replace(node.layer, status="fused", work=NO_WORK)

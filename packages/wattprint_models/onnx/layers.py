@@ -46,6 +46,8 @@ class Layer:
     """The number format of the product, in an operation that has one."""
     reason: str | None = None
     """The reason why it is uncosted."""
+    element_format: str | None = None
+    """The number format of its elements: the wider of its first input's and its first output's."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Counting the multiply-accumulates of the operators that have a matrix product or a convolution.
 
-Biases are not counted, and attention is counted in full even under a causal mask.
+Biases are not counted, and attention is counted in full even under a causal mask. A sliding window
+does count, since a GPU's kernel skips the keys outside it.
 """
 
 import math
@@ -47,12 +48,18 @@ def _recurrence(call: NodeCall, outputs: Outputs) -> int:
 def _attention(call: NodeCall, outputs: Outputs) -> int:
     """Count every query against every key, and every output against every value."""
     keys = call.shape(1)[-2] + (call.shape(4)[2] if call.has(4) else 0)
+    left = call.attribute("left_window_size", -1)
+    right = 0 if call.attribute("is_causal") else call.attribute("right_window_size", -1)
+    if min(left, right) >= 0:
+        keys = min(keys, left + 1 + right)
     return keys * (call.input(0).size + outputs[0].size)
 
 
 def _cached_attention(call: NodeCall, outputs: Outputs) -> int:
     result, keys, values = outputs[:3]
-    return keys.shape[2] * (result.size // values.shape[3] * keys.shape[3] + result.size)
+    window = call.attribute("local_window_size", -1)
+    attended = min(keys.shape[2], window) if window > 0 else keys.shape[2]
+    return attended * (result.size // values.shape[3] * keys.shape[3] + result.size)
 
 
 def _projected_attention(call: NodeCall, outputs: Outputs) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from wattprint_models.onnx import runtime_operators, shape_inference
 from wattprint_models.onnx.layers import NO_WORK, Status, Work
+from wattprint_models.onnx.lookups import SELECTING, inputs_read
 from wattprint_models.onnx.macs import PRODUCTS, weights
 from wattprint_models.onnx.node_call import MICROSOFT, NodeCall
 from wattprint_models.onnx.number_formats import bits, converted
@@ -34,11 +35,6 @@ RANDOM = _names("""
 """)
 """The operators that are never folded, whatever their inputs."""
 
-SELECTING = _names(f"""
-    CenterCropPad Gather GatherElements GatherND RoiAlign Slice {MICROSOFT}.GatherBlockQuantized
-""")
-"""The operators that read only as much of their first input as they write."""
-
 _ONE_PASS = _names("""
     Abs Acos Acosh Add And Asin Asinh Atan Atanh BitShift BitwiseAnd BitwiseNot BitwiseOr
     BitwiseXor Cast CastLike Ceil Clip Cos Cosh Div Equal Erf Exp Expm1 Floor Greater
@@ -56,7 +52,7 @@ _ONE_PASS = _names("""
     ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare
     SoftmaxCrossEntropyLoss TopK
 
-    AffineGrid Col2Im Compress Concat ConstantOfShape DepthToSpace Expand EyeLike GridSample
+    AffineGrid Col2Im Compress Concat ConstantOfShape DepthToSpace Expand EyeLike
     NonZero OneHot Pad Range Resize ReverseSequence Scatter ScatterElements ScatterND SpaceToDepth
     Split TensorScatter Tile Transpose Trilu Upsample
 
@@ -64,7 +60,7 @@ _ONE_PASS = _names("""
 
     DequantizeLinear DynamicQuantizeLinear QuantizeLinear
 """)
-STREAMING = _ONE_PASS | RANDOM | SELECTING
+STREAMING = _ONE_PASS | RANDOM | SELECTING | {f"{MICROSOFT}.GatherBlockQuantized"}
 """The operators whose work is one pass over their tensors."""
 
 
@@ -76,6 +72,7 @@ class NodeCost:
     work: Work = NO_WORK
     precision: str | None = None
     reason: str | None = None
+    element_format: str | None = None
 
 
 def outputs_of(call: NodeCall) -> list[Tensor]:
@@ -147,7 +144,9 @@ def _folds(call: NodeCall) -> bool:
 def _work(
     call: NodeCall, outputs: Sequence[Tensor], written: Sequence[Tensor], float_name: str | None
 ) -> NodeCost:
-    read = _read(call, outputs[0])
+    # The last input of CastLike, EyeLike and so on gives only a type or a shape.
+    read = call.given[:-1] if call.op.endswith("Like") else inputs_read(call, outputs[0])
+    element_format = _element_format((*read[:1], outputs[0]), float_name)
     moved = size_bytes((*read, *written), float_name)
     elements = sum(tensor.size for tensor in written)
     if call.op in PRODUCTS and (macs := PRODUCTS[call.op](call, outputs)):
@@ -155,22 +154,15 @@ def _work(
         precision = converted(type_name(operand.stored_type or operand.element_type), float_name)
         if call.op.endswith(("NBits", "Bnb4")):
             precision = f"int{call.attribute('bits', 4)}"
-        return NodeCost("costed", Work(macs, moved, 1, elements, moved), precision)
+        return NodeCost(
+            "costed", Work(macs, moved, 1, elements, moved), precision, None, element_format
+        )
     elements = max([elements, *(tensor.size for tensor in read[:1])])
-    return NodeCost("costed", Work(0, moved, 1, elements))
+    return NodeCost("costed", Work(0, moved, 1, elements), element_format=element_format)
 
 
-def _read(call: NodeCall, result: Tensor) -> list[Tensor]:
-    """Return the inputs that a node reads, with a table cut to the rows that are looked up."""
-    tables: Sequence[int] = ()
-    if call.op in SELECTING:
-        tables = (0,)
-    elif call.op == f"{MICROSOFT}.EmbedLayerNormalization":
-        tables = (2, 3, 4)
-    elif call.op.endswith("Like"):  # the last input gives only a type or a shape
-        return call.given[:-1]
-    return [
-        tensor._replace(dims=result.dims) if index in tables else tensor
-        for index, tensor in enumerate(call.inputs)
-        if tensor is not None
-    ]
+def _element_format(tensors: Iterable[Tensor], float_name: str | None) -> str | None:
+    """Return the widest number format among these tensors. Indices and masks have none."""
+    names = (converted(type_name(tensor.element_type), float_name) for tensor in tensors)
+    numbers = [name for name in names if "float" in name or name.endswith("int8")]
+    return max(numbers, key=bits, default=None)
