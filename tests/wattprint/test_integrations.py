@@ -73,6 +73,18 @@ def test_keras(keras_fit):
     assert len(logged()) == 2
 
 
+def test_keras_has_no_forecast_for_endless_epochs(keras_fit):
+    from wattprint.integrations.keras import EnergyCallback
+
+    def at_epoch_end(epoch, logs):
+        forecasts.append(callback.forecast())
+        callback.model.stop_training = epoch == 4
+
+    callback, forecasts = EnergyCallback(), []
+    keras_fit(callback, at_epoch_end, epochs=10**9)
+    assert forecasts == [None] * 5
+
+
 def test_a_keras_fit_that_raises_is_closed_as_failed(keras_fit):
     from wattprint.integrations.keras import EnergyCallback
 
@@ -185,3 +197,58 @@ def test_transformers(tmp_path):
     assert (forecasts[0], forecasts[3].energy_j > 0) == (None, True)
     train(7, resume_from_checkpoint=True)
     assert_tracked(callback, [6, 7])
+
+
+def forecast_epochs(forecast):
+    """A forecast's length, in the words that its reader sees."""
+    return forecast and int(forecast.warnings[0].split()[3])
+
+
+def test_transformers_forecasts_a_stream_by_its_passes(tmp_path):
+    needs.library("transformers")
+    import torch
+    import transformers
+
+    from wattprint.integrations.transformers import EnergyCallback
+
+    class Stream(torch.utils.data.IterableDataset):
+        def __iter__(self):
+            return ({"input_ids": [1, 2, 3, n], "labels": n % 2} for n in range(16))
+
+    class Probe(transformers.TrainerCallback):
+        def on_epoch_end(self, *_, **__):
+            forecasts.append(callback.forecast())
+
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1}
+    config = transformers.BertConfig(vocab_size=16, num_hidden_layers=1, **sizes)
+    callback, forecasts = EnergyCallback("tiny", region="SE"), []
+    arguments = transformers.TrainingArguments(
+        tmp_path, max_steps=12, save_strategy="no", report_to=[], use_cpu=True
+    )
+    model = transformers.BertForSequenceClassification(config)
+    transformers.Trainer(
+        model, arguments, train_dataset=Stream(), callbacks=[callback, Probe()]
+    ).train()
+    assert_tracked(callback, range(1, 7))
+    assert list(map(forecast_epochs, forecasts)) == [None, None, None, 6, 6, 6]
+
+
+@pytest.mark.parametrize(
+    ("max_epochs", "max_steps", "expected"),
+    [(1000, 24, 6), (-1, 24, 6), (7, 4000, 7), (-1, -1, None), (sys.maxsize, -1, None)],
+)
+def test_lightning_forecasts_up_to_the_nearer_limit(max_epochs, max_steps, expected):
+    needs.library("lightning")
+    from lightning import Trainer
+
+    from wattprint.integrations.lightning import EnergyCallback
+
+    def each_batch():
+        forecasts.append(callback.forecast())
+        trainer.should_stop = trainer.current_epoch == 4
+
+    names, callback, forecasts = {}, EnergyCallback(), []
+    exec(LIGHTNING_MODULE.format(package="lightning"), names)
+    trainer = Trainer(max_epochs=max_epochs, max_steps=max_steps, callbacks=[callback], **TRAINER)
+    trainer.fit(names["Line"](each_batch))
+    assert (len(callback.result.steps), forecast_epochs(forecasts[-1])) == (5, expected)

@@ -25,7 +25,7 @@ class EnergyCallback(TrainingCallback, *_BASES):  # type: ignore[misc]
             self._epochs = trainer.max_epochs - trainer.current_epoch
 
     def on_train_epoch_start(self, trainer: Any, pl_module: Any) -> None:
-        self._begin_epoch(trainer.current_epoch)
+        self._begin_epoch(trainer.current_epoch, trainer.global_step, trainer.max_steps)
 
     def on_fit_end(self, trainer: Any, pl_module: Any) -> None:
         self._end()

@@ -1,5 +1,6 @@
 """The base of the training callbacks: one window for each training, with a step for each epoch."""
 
+import math
 import sys
 import threading
 import weakref
@@ -9,6 +10,9 @@ from wattprint.tracking.tracker import Tracker, track
 from wattprint_core.estimate import Estimate
 from wattprint_core.formats.tracked_result import TrackedResult
 
+_ENDLESS_EPOCHS = 10**6
+"""A limit this high stands for none, as in a training that an early stop will end."""
+
 
 class TrainingCallback:
     """A callback that tracks each training. It takes the arguments of `wattprint.track`."""
@@ -17,6 +21,8 @@ class TrainingCallback:
         super().__init__()
         self._tracker = track(label, **options)
         self._epochs: int | None = None
+        self._epochs_by_steps = math.inf
+        self._epochs_begun = self._first_step = 0
 
     @property
     def result(self) -> TrackedResult | None:
@@ -24,8 +30,12 @@ class TrainingCallback:
         return self._tracker.result
 
     def forecast(self) -> Estimate | None:
-        """Return this training's figures if it runs to its last epoch, once three have ended."""
-        return self._tracker.forecast(self._epochs) if self._epochs else None
+        """Return this training's figures if it runs to its end, once three epochs have ended.
+
+        There is none if neither its epochs nor its steps are limited.
+        """
+        epochs = min(self._epochs or math.inf, self._epochs_by_steps)
+        return self._tracker.forecast(int(epochs)) if epochs < _ENDLESS_EPOCHS else None
 
     def _begin(self, epochs: int | None) -> None:
         # Keras and Transformers tell no callback of an exception. A window that is still open
@@ -33,11 +43,21 @@ class TrainingCallback:
         self._tracker.stop("failed")
         weakref.finalize(self, self._tracker.stop, "failed").atexit = False
         _stop_with_the_cell(self._tracker)
-        self._epochs = epochs
+        self._epochs, self._epochs_by_steps, self._epochs_begun = epochs, math.inf, 0
         self._tracker.start()
 
-    def _begin_epoch(self, index: int) -> None:
-        """Start an epoch's step. It lasts until the next, so it includes validation and saving."""
+    def _begin_epoch(self, index: int, step: int = 0, max_steps: int = -1) -> None:
+        """Start an epoch's step. It lasts until the next, so it includes validation and saving.
+
+        `step` counts the optimiser's steps so far. If they are limited, the epochs so far show how
+        many epochs that limit allows, which nothing else tells of a stream of unknown length.
+        """
+        if not self._epochs_begun:
+            self._first_step = step
+        elif max_steps > 0 and (done := step - self._first_step) > 0:
+            planned = max_steps - self._first_step
+            self._epochs_by_steps = math.ceil(self._epochs_begun * planned / done)
+        self._epochs_begun += 1
         self._tracker.step(f"epoch {index + 1}")
 
     def _end(self, status: str = "completed") -> None:

@@ -1,6 +1,7 @@
 """Forecasting a whole run's energy from its first steps."""
 
 import math
+import sys
 from dataclasses import replace
 
 from wattprint.tracking.window import Window
@@ -17,6 +18,8 @@ _MANY_DEGREES = 10
 def forecast(window: Window, total_steps: int) -> Estimate | None:
     """Return what has been spent, plus the time that is left at the power since the first step."""
     steps = window.steps
+    if not total_steps < sys.maxsize:  # the usual ways to say that there is no limit
+        return None
     if steps is None or steps.warm_up_j is None or steps.timing.count < MIN_STEPS:
         return None
     timing, now = steps.timing, window.context.probe.snapshot()
