@@ -20,6 +20,7 @@ from wattprint.service.errors import ApiError
 from wattprint.service.estimator import Estimator
 from wattprint.service.monitor import Monitor
 from wattprint.service.routes import add_estimate_route, add_lookup_routes
+from wattprint.service.timeouts import TimedProtocol
 from wattprint_core.option_names import spelled_as_flags
 
 _SHUTDOWN_S = 5
@@ -95,8 +96,9 @@ def configure_server(app: FastAPI) -> uvicorn.Server:
         access_log=False,  # a client may put its token in a URL
         server_header=False,
         proxy_headers=False,
-        # httptools drops the body of a request that offers HTTP/2, as Java's client does.
-        http="h11",
+        # It builds on h11, since httptools drops the body of a request that offers HTTP/2, as
+        # Java's client does.
+        http=TimedProtocol,
         ws="none",
         lifespan="off",
         timeout_graceful_shutdown=_SHUTDOWN_S,
