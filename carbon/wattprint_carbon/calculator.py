@@ -91,8 +91,10 @@ class CarbonCalculator:
             figure = self.steady_figure(wall_s or 0, wait=wait)
         co2e_g, footprint = self.emissions(estimate.energy_j, figure, wall_s, estimate.share)
         notices = figure.notices
-        if self.footprint_settings and self.footprint_settings.hardware and wall_s is None:
-            notices += (_NO_DURATION,)
+        if self.footprint_settings:
+            notices += self.footprint_settings.notices
+            if self.footprint_settings.hardware and wall_s is None:
+                notices += (_NO_DURATION,)
         carbon = {"co2e_g": co2e_g, "intensity": figure.intensity, "footprint": footprint}
         return {**carbon, **warning_fields(estimate.notices + notices)} if notices else carbon
 

@@ -9,12 +9,14 @@ from typing import NamedTuple
 
 from wattprint_carbon import tables
 from wattprint_carbon.named_amounts import parse_amounts
-from wattprint_carbon.options import CarbonOptions, short_text
+from wattprint_carbon.options import CarbonOptions, short_text, uncounted_unit
 from wattprint_carbon.places.lookup import CLOUDS, Place
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Footprint
+from wattprint_core.notice import Notice
 from wattprint_core.option_names import bad_option, option
 from wattprint_core.parsing.numbers import parse_bounded
+from wattprint_core.parsing.units import GRAMS, read_amount
 
 YEAR_S = 365 * 86400
 DEFAULT_LIFESPAN_YEARS = 4.0
@@ -47,6 +49,7 @@ class FootprintSettings(NamedTuple):
     hardware: Hardware | None
     functional_unit: str | None
     unit_count: float
+    notices: tuple[Notice, ...] = ()
 
     def itemise(
         self, computing_g: float, wall_s: float | None, share: float
@@ -95,6 +98,10 @@ def read_footprint_settings(options: CarbonOptions, place: Place | None) -> Foot
         unit = short_text(options.functional_unit, "functional_unit")
     if options.unit_count is not None:
         unit, count = unit or "unit", parse_bounded(options.unit_count, "unit_count", 1e-9, 1e30)
+    if problem := uncounted_unit(unit, options.unit_count):
+        return FootprintSettings(
+            facility, hardware, None, 1, (Notice("unit_count_missing", problem),)
+        )
     return FootprintSettings(facility, hardware, unit, count)
 
 
@@ -127,7 +134,17 @@ def _hardware(given: float | str | Mapping[str, float], lifespan: float | str | 
         sources = dict.fromkeys(source for *_, source in rows)
         origin = f"{listed}, by {' and '.join(sources)}"
     else:
-        kg, origin = parse_bounded(given, "embodied", 0, 1e9, "kg"), "as given"
+        kg, origin = _embodied_kg(given), "as given"
     if lifespan is not None:
         years = parse_bounded(lifespan, "lifespan_years", 0.1, 50, "years")
     return Hardware(kg, years, origin)
+
+
+def _embodied_kg(given: float | str) -> float:
+    """Parse a mass of CO2e. A bare number is in kilograms."""
+    if isinstance(given, str):
+        if (grams := read_amount(given, "embodied", GRAMS)) is not None:
+            given = grams / 1000
+        elif given.strip().endswith(("G", "T")):
+            raise bad_option("embodied", given, "Give kg CO2e, or a mass such as 900kg or 1.5t.")
+    return parse_bounded(given, "embodied", 0, 1e9, "kg")

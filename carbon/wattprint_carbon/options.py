@@ -154,6 +154,27 @@ def is_regions_mix(mix: object) -> bool:
     return isinstance(mix, str) and mix.strip().lower() == "region"
 
 
+def uncounted_unit(functional_unit: object, unit_count: object) -> str | None:
+    """Return what to tell someone who named a unit of work but not how many, or else None.
+
+    A unit such as "run" or "CI job" is the job itself, and needs no count.
+    """
+    words = functional_unit.split() if isinstance(functional_unit, str) else []
+    if unit_count is not None or not words or words[-1].lower() in ("run", "job"):
+        return None
+    return (
+        f"Carbon per {' '.join(words):.100} needs to know how many the job delivered. "
+        f"Add {option('unit_count', 1000)} with your own count, "
+        f"or use {option('functional_unit', 'run')}."
+    )
+
+
+def require_unit_count(given: Mapping[str, Any]) -> None:
+    """Refuse a unit with no count, if it was given for this job. A setting only gives a warning."""
+    if problem := uncounted_unit(given.get("functional_unit"), given.get("unit_count")):
+        raise InputError(problem, fields=("functional_unit", "unit_count"))
+
+
 def short_text(value: object, keyword: str) -> str:
     """Return an option's value, stripped, if it is a short text."""
     if not isinstance(value, str) or not 0 < len(value.strip()) <= 500:

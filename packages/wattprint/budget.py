@@ -35,11 +35,13 @@ class Budget:
 def parse_budget(text: str) -> Budget:
     """Parse a limit such as 5kJ, 0.2 kWh or 10 g CO2e. A bare number is in joules."""
     amount = re.sub(r"(?i)\s*CO2(e|eq)?$", "", text.strip())
+    if amount != text.strip():  # before CO2e, a T can only be tonnes
+        amount = re.sub("T$", "t", amount)
     limit = grams = read_amount(amount, "budget", GRAMS)
     if grams is None and amount == text.strip():
         is_bare = amount[-1:] in "0123456789."
         limit = read_amount(f"{amount} J" if is_bare else amount, "budget", _ENERGY)
     if limit is None or limit < 0:
-        advice = "Give an energy (500J, 5kJ, 2MJ, 0.2kWh) or a mass of CO2e (10g, 2kg)."
+        advice = "Give an energy (500J, 5kJ, 2MJ, 0.2kWh) or a mass of CO2e (10g, 2kg, 5t)."
         raise bad_option("budget", text, advice)
     return Budget(limit, is_carbon=grams is not None)

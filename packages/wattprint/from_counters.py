@@ -1,20 +1,20 @@
-"""Estimates from counts that the user already has: typed, in a CSV, or from `perf stat`."""
+"""Estimates from counts that the user already has: typed, or from `perf stat`."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wattprint import settings
 from wattprint_carbon.calculator import CarbonCalculator
-from wattprint_carbon.options import CarbonKeywords
+from wattprint_carbon.options import CarbonKeywords, require_unit_count
 from wattprint_core.energy import Energy
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import DomainEstimate, Estimate, total
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
 from wattprint_core.parsing.numbers import parse_quantity
-from wattprint_core.parsing.units import parse_seconds, parse_share
+from wattprint_core.parsing.units import parse_frequency_hz, parse_seconds, parse_share
 from wattprint_core.run import feature_name
 from wattprint_models.profiles.apply import apply_profile
 from wattprint_models.profiles.profile import Profile
@@ -23,8 +23,6 @@ from wattprint_models.reconcile import best_of, counting_notice, disagreement_no
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
-
-    from wattprint_core.formats.runs_csv import RunsFile
 
 Quantity = float | str
 Typed = Mapping[str, Quantity | None]
@@ -51,6 +49,7 @@ def estimate(
     the job held. Raises `WattprintError` for inputs that cannot be used.
     """
     default_profile, options = settings.resolve(carbon)
+    require_unit_count(carbon)
     calculator, machine = CarbonCalculator(options), named_profile(profile or default_profile)
     typed = {
         "instructions": instructions,
@@ -94,24 +93,6 @@ def from_typed(profile: Profile, typed: Typed, counters: Counters, share: Quanti
 
 def _as_option(feature: str) -> str:
     return option(feature if feature in _KEYWORDS else f"counters.{feature}")
-
-
-def from_rows(
-    profile: Profile, file: "RunsFile", share: Quantity
-) -> Iterator[tuple[int, str, Estimate]]:
-    """Yield each row's number, workload and estimate, as the file is read."""
-    line, fraction = None, parse_share(share, "share")
-    for line, run in file:
-        inputs = dict(run.features)
-        if "frequency_hz" in run.conditions:
-            inputs["frequency_hz"] = run.conditions["frequency_hz"]
-        try:
-            yield line, run.workload, apply_profile(profile, inputs, fraction)
-        except InputError as error:
-            message = f"{file.table.path}, row {line}: {error}"
-            raise InputError(message, fields=error.fields) from None
-    if line is None:
-        raise InputError(f"{file.table.path} has no rows below its header. Add one for each run.")
 
 
 def from_perf_stat(
@@ -159,4 +140,4 @@ def _parse(feature: str, value: Quantity, keyword: str) -> float:
         return value
     if feature in ("wall_s", "cpu_s"):
         return parse_seconds(value, keyword)
-    return parse_quantity(value, keyword, "Hz" if feature == "frequency_hz" else "")
+    return (parse_frequency_hz if feature == "frequency_hz" else parse_quantity)(value, keyword)

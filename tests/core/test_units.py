@@ -86,6 +86,6 @@ def test_what_is_no_share_is_refused(text):
         units.parse_share(text, "share")
 
 
-@pytest.mark.parametrize("value", [7.5, "7.5", "7,5", "7.5%", "7,5 %", "7,500"])
+@pytest.mark.parametrize("value", [7.5, "7.5", "7,5", "7.5%", "7,5 %"])
 def test_percentages(value):
     assert units.parse_percent(value, "tolerance") == 0.075

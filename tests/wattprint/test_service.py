@@ -27,7 +27,13 @@ JOBS = [
     {"profile": "I7 8565u", "instructions": "420G", "cycles": 3.9e11, "region": "Germany"},
     JOB | {"share": "25%", "region": "FR", "year": 2022, "mix": "region", "series": None},
     JOB | {"counters": {"Cache-Misses": 1e9, "unheard": 1}, "mix": {"coal": 30, "wind": "70"}},
-    JOB | {"region": "eu-west-1", "embodied": {"server": 1}, "functional_unit": "画像"},
+    JOB
+    | {
+        "region": "eu-west-1",
+        "embodied": {"server": 1},
+        "functional_unit": "画像",
+        "unit_count": 2,
+    },
     JOB | {"cpu_s": 6000, "intensity": 1, "pue": "gcp", "unit_count": 5, "live": "off"},
     JOB | {"start": "2026-03-29T08:00", "timezone": "europe/berlin"},
 ]

@@ -14,7 +14,7 @@ from wattprint_core.estimate import Footprint, Intensity
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
 from wattprint_core.parsing.times import clock_text, duration_text, parse_time
-from wattprint_core.parsing.units import DAY_S, parse_duration_s, read_duration_s
+from wattprint_core.parsing.units import DAY_S, parse_duration_s, read_span_s
 
 _TIE_G_PER_KWH = 1e-6
 
@@ -115,7 +115,7 @@ def _deadline_s(text: str | None, earliest_s: float, wall_s: float, zone: tzinfo
     """Parse a deadline: a span, a time of day or a date. The default leaves a day of slack."""
     if text is None:
         return earliest_s + DAY_S + wall_s
-    if ":" not in text and read_duration_s(text) is not None:
+    if read_span_s(text) is not None:
         deadline_s = earliest_s + parse_duration_s(text, "deadline")
     else:
         deadline_s = parse_time(text, "deadline", zone, earliest_s)

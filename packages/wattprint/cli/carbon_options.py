@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from wattprint.settings import carbon_options
-from wattprint_carbon.options import OPTIONS
+from wattprint_carbon.options import OPTIONS, require_unit_count
 from wattprint_core.errors import InputError
 from wattprint_report.command import takes
 
@@ -16,10 +16,13 @@ PlaceArgument = Annotated[str | None, typer.Argument(metavar="[REGION]", help="A
 _FLAGS = {name: f"--{name.replace('_', '-')}" for name in OPTIONS}
 
 
-def with_carbon_options(command: Callable[..., None]) -> Callable[..., None]:
+def with_carbon_options(
+    command: Callable[..., None], *, are_defaults: bool = False
+) -> Callable[..., None]:
     """Replace a command's parameter `carbon: CarbonOptions` by the flags that make it.
 
-    If the command has an argument `place`, that is another way to give the region.
+    If the command has an argument `place`, that is another way to give the region. With
+    `are_defaults`, the flags stand for jobs to come, which bring their own counts.
     """
 
     @functools.wraps(command)
@@ -29,6 +32,8 @@ def with_carbon_options(command: Callable[..., None]) -> Callable[..., None]:
             if given["region"] not in (None, place):
                 raise InputError(f"Both {place} and --region are given. Give one region.")
             given["region"] = place
+        if not are_defaults:
+            require_unit_count(given)
         command(**arguments, carbon=carbon_options(**given))
 
     signature = inspect.signature(command, eval_str=True)

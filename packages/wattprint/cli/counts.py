@@ -1,8 +1,5 @@
 """`estimate` with no subcommand: counts that were typed, or read from a file."""
 
-import json
-import sys
-from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -14,9 +11,9 @@ from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.cli.fast_path import COUNT_FLAGS
 from wattprint.cli.output import show
 from wattprint_carbon.calculator import CarbonCalculator
-from wattprint_carbon.options import CarbonOptions
+from wattprint_carbon.options import OPTIONS, CarbonOptions
 from wattprint_core.errors import InputError
-from wattprint_core.estimate import Estimate
+from wattprint_core.parsing.units import parse_share
 from wattprint_report.command import (
     DecimalOption,
     JsonFlag,
@@ -25,6 +22,7 @@ from wattprint_report.command import (
     pairs,
     takes,
 )
+from wattprint_report.terminal import warn
 
 FLAGS = COUNT_FLAGS | {"counters": "--counter"}
 _count = partial(takes, panel="Counts")
@@ -39,7 +37,7 @@ def command(
     ] = None,
     ins: Annotated[str | None, _count("N", "Instructions: 4.2e11, 420G, 420,000,000,000.")] = None,
     cyc: Annotated[str | None, _count("N", "Cycles.")] = None,
-    seconds: Annotated[str | None, _count("S", "Wall time.")] = None,
+    seconds: Annotated[str | None, _count("S", "Wall time: 90, 4h, 1-02:00:00.")] = None,
     cpu_seconds: Annotated[str | None, _count("S", "User plus system time, all threads.")] = None,
     counter: Annotated[list[str] | None, _count("NAME=N", "Another counter. Repeatable.")] = None,
     frequency: Annotated[str | None, _count("HZ", "The CPU's clock, such as 1.8G.")] = None,
@@ -54,7 +52,7 @@ def command(
     *,
     carbon: CarbonOptions,
 ) -> None:
-    """The energy and carbon of a program, with a 90% interval.
+    """The energy and carbon of a program, with an interval.
 
     Track a job with `estimate run -- COMMAND`, or give a profile and the job's counts.
     """
@@ -69,36 +67,21 @@ def command(
     machine = from_counters.named_profile(profile or settings.default_profile())
     calculator = CarbonCalculator(carbon)
     if csv:
+        from wattprint.cli import csv_rows
+        from wattprint.cli.csv_output import print_csv, print_json_lines
         from wattprint_core.formats.runs_csv import open_runs
 
         columns = pairs("--column", column, "OURS=THEIRS, as in wall_s=Duration")
-        mark = decimal_mark(decimal)
-        with open_runs(csv, columns=columns, ignore=ignore or (), decimal=mark) as file:
-            _print_rows(from_counters.from_rows(machine, file, share), calculator, as_json)
+        mark, flags = decimal_mark(decimal), {name: context.params[name] for name in OPTIONS}
+        with open_runs(
+            csv, columns=columns, ignore=ignore or (), decimal=mark, tags=csv_rows.ROW_OPTIONS
+        ) as file:
+            warn(*csv_rows.unused_option_notices(file))
+            estimates = csv_rows.estimate_rows(machine, file, parse_share(share, "share"), flags)
+            (print_json_lines if as_json else print_csv)(file, estimates)
         return
     if perf_stat:
         result = from_counters.from_perf_stat(machine, perf_stat, typed, counters, share)
     else:
         result = from_counters.from_typed(machine, typed, counters, share)
     show(calculator.apply(result), as_json=as_json)
-
-
-def _print_rows(
-    rows: Iterable[tuple[int, str, Estimate]], calculator: CarbonCalculator, as_json: bool
-) -> None:
-    import csv
-
-    from wattprint_report.spreadsheet import as_text
-
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    figures = ("energy_j", "low_j", "high_j", "co2e_g")
-    for index, (row, workload, energy) in enumerate(rows):
-        result = calculator.apply(energy)
-        if as_json:
-            print(json.dumps({"row": row, "workload": workload, **result.to_dict()}))
-            continue
-        if index == 0:
-            writer.writerow(("row", "workload", *figures, "basis", "boundary", "warnings"))
-        numbers = [f"{getattr(result, name):.6g}" for name in figures]
-        words = (result.basis, "+".join(result.boundary), " ".join(result.warnings))
-        writer.writerow((row, as_text(workload), *numbers, *map(as_text, words)))

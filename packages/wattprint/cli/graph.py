@@ -13,6 +13,7 @@ from wattprint.text.carbon import carbon_lines, wrapped
 from wattprint.text.energy import result_lines
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
+from wattprint_core.caveats import interval_name
 from wattprint_core.errors import InputError
 from wattprint_models.onnx.graph_energy import GraphEstimate, estimate_graph, require_graph_model
 from wattprint_models.onnx.layers import GraphCount, Layer, summed
@@ -125,7 +126,8 @@ def _compare(estimates: Sequence[GraphEstimate]) -> None:
                 units.percent(max(errors)) if any(errors) else "-",
             )
         )
-    print_table(("profile", "energy", "90% interval", "ratio", "CO2e", "held-out error"), rows)
+    interval = interval_name(any(result.interval_assumed for result in results))
+    print_table(("profile", "energy", interval, "ratio", "CO2e", "held-out error"), rows)
     say()
     if len({result.boundary for result in results}) > 1:
         sums = "; ".join(f"{r.profile}: {' + '.join(r.boundary)}" for r in results)

@@ -2,7 +2,7 @@
 
 import csv
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,11 +15,13 @@ from wattprint.text.energy import result_lines
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core import serialization
+from wattprint_core.caveats import assumes_interval, interval_name
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate
 from wattprint_core.notice import Notice, warning_fields
 from wattprint_core.option_names import bad_option
 from wattprint_core.parsing.numbers import parse_quantity
+from wattprint_core.parsing.units import parse_frequency_hz, parse_seconds
 from wattprint_models.profiles.profile import Profile
 from wattprint_models.profiles.registry import find_kernel_profile
 from wattprint_models.ptx.features import CLASSES, CORE_CLOCK, MEMORY_CLOCK, kernel_features
@@ -67,7 +69,7 @@ def command(
     if device is not None:
         known = on_device(known, device)
     given = {
-        "wall_s": _positive(seconds, "seconds", "s"),
+        "wall_s": _positive(seconds, "seconds", parse_seconds),
         "threads": _positive(threads, "threads"),
         "parameters": _positive(parameters, "parameters"),
     }
@@ -79,6 +81,7 @@ def command(
     inputs = {**counts.classes, **{name: value for name, value in given.items() if value}}
     powers, notices = kernel_model(known).powers(inputs | clocks_mhz)
     notices += counts.notices
+    notices += known.notices
     result = None
     if "wall_s" in inputs:
         result = calculator.apply(kernel_energy(known, inputs, clocks_mhz).with_notices(*notices))
@@ -89,19 +92,25 @@ def command(
         _show(known, counts, powers, result, notices)
 
 
-def _positive(text: str | None, keyword: str, unit: str = "") -> float:
+def _positive(
+    text: str | None, keyword: str, parse: Callable[[str, str], float] = parse_quantity
+) -> float:
     """Parse a number above 0. An option that was not given is 0."""
     if text is None:
         return 0
-    if not 0 < (value := parse_quantity(text, keyword, unit)) <= _LARGEST:
+    if not 0 < (value := parse(text, keyword)) <= _LARGEST:
         raise bad_option(keyword, text, f"Give a number above 0, up to {_LARGEST:g}.")
     return value
 
 
 def _clock_mhz(text: str | None, keyword: str) -> float:
     """Parse a clock such as 975, 975MHz or 0.975GHz. A figure too large for MHz is in Hz."""
-    value = _positive(text, keyword, "MHz" if "mhz" in (text or "").lower() else "Hz")
+    value = _positive(text, keyword, parse_frequency_hz)
     return value / 1e6 if value >= 1e5 else value
+
+
+def _is_assumed(result: Estimate | None, notices: Sequence[Notice]) -> bool:
+    return result.interval_assumed if result else assumes_interval(n.code for n in notices)
 
 
 def _json(
@@ -125,6 +134,7 @@ def _json(
         "kernels": counts.kernels,
         "devices": serialization.dump(powers, keep_none=True),
         **warning_fields(notices),
+        "interval_assumed": _is_assumed(result, notices),
         **serialization.versioned("estimate", 1),
     }
 
@@ -151,7 +161,7 @@ def _show(
     if len(powers) > 1:
         say()
         print_table(
-            ("device", "watts", "90% interval", "mean of its kernels"),
+            ("device", "watts", interval_name(_is_assumed(result, notices)), "mean of its kernels"),
             (
                 (p.device, _watts(p.power_w, p), _bounds(p), _watts(p.mean_power_w, p))
                 for p in powers

@@ -1,6 +1,7 @@
 """`estimate serve`: start the HTTP service."""
 
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from wattprint.service.monitor import Monitor
 
 
-@with_carbon_options
+@partial(with_carbon_options, are_defaults=True)
 def command(
     host: Annotated[str, takes("ADDRESS", "Any but loopback needs a token.")] = "127.0.0.1",
     port: Annotated[int, takes("N", "0 takes a free one.", min=0, max=65535)] = 8000,

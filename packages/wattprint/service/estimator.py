@@ -12,7 +12,7 @@ from wattprint.service.errors import ApiError
 from wattprint.settings import layered
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.intensity.annual import IntensityReading
-from wattprint_carbon.options import OPTIONS, CarbonOptions, options_in
+from wattprint_carbon.options import OPTIONS, CarbonOptions, options_in, require_unit_count
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate
 from wattprint_models.profiles import registry
@@ -93,6 +93,7 @@ class Estimator:
             message = "No time zone has this name. Give one like Europe/Berlin."
             raise ApiError(message, ("timezone",))
         try:
+            require_unit_count(carbon)
             calculator = CarbonCalculator(CarbonOptions(**layered(self._defaults, carbon)))
         except InputError as error:
             # An error about one of the server's defaults is due to the grid that the job chose.

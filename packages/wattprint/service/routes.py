@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
 import orjson
@@ -48,6 +48,7 @@ _BODY = {
 class Result(Estimate):
     """An estimate, as `estimate --json` prints it."""
 
+    interval_assumed: bool = field()
     format: Literal["wattprint-estimate"]
     format_version: str
 
@@ -109,7 +110,8 @@ def add_estimate_route(app: FastAPI, estimator: Estimator) -> None:
 
 def _json(energy: Estimate, carbon: dict[str, Any]) -> bytes:
     """Write what `to_dict` would give, without building the whole result as a record first."""
-    return orjson.dumps({**vars(energy), **carbon, **_VERSION})
+    assumed = energy.interval_assumed
+    return orjson.dumps({**vars(energy), **carbon, "interval_assumed": assumed, **_VERSION})
 
 
 def _text(energy: Estimate, carbon: dict[str, Any]) -> bytes:

@@ -45,10 +45,14 @@ class RunsFile:
 
     def __iter__(self) -> Iterator[tuple[int, Run]]:
         """Yield each run with its row number. With no workload column, workloads are ""."""
+        return ((row.line, run) for row, run in self.rows())
+
+    def rows(self) -> Iterator[tuple[CsvRow, Run]]:
+        """Yield each run with the row that it was read from."""
         used = [column for column in self.columns if column.role != "ignored"]
         spellings = {IDLE: IDLE}  # "SVM" and "svm" on both sides of a split would flatter the error
         for row in self.table:
-            yield row.line, self._run(row, used, spellings)
+            yield row, self._run(row, used, spellings)
 
     def _run(self, row: CsvRow, columns: list[Column], spellings: dict[str, str]) -> Run:
         numbers: dict[Role, dict[str, float]] = {"feature": {}, "energy": {}, "condition": {}}
@@ -82,8 +86,13 @@ def open_runs(
     columns: Mapping[str, str] | None = None,
     ignore: Collection[str] = (),
     decimal: DecimalMark | None = None,
+    tags: Collection[str] = (),
 ) -> Iterator[RunsFile]:
-    """Open a runs CSV. `columns` maps our names to the file's headers."""
+    """Open a runs CSV. `columns` maps our names to the file's headers.
+
+    The columns named in `tags` stay text even if they hold numbers, for the caller to parse.
+    """
+    roles: dict[str, Role] = _ROLES | dict.fromkeys(tags, "tag")
     ours = {feature_name(theirs): feature_name(name) for name, theirs in (columns or {}).items()}
     if len(ours) < len(columns or {}):
         raise InputError(
@@ -92,14 +101,16 @@ def open_runs(
     ignored = {feature_name(header) for header in ignore}
 
     def knows(header: str) -> bool:
-        return feature_name(header) in _ROLES.keys() | ours.keys()
+        return feature_name(header) in roles.keys() | ours.keys()
 
     with open_table(path, "a runs CSV", knows, decimal=decimal) as table:
         present = {feature_name(header) for header in table.header}
         for wanted in (*(columns or {}).values(), *ignore):
             if feature_name(wanted) not in present:
                 raise InputError(f"{path} has no column {wanted!r}. It has: {_headers(table)}.")
-        taken = tuple(_column(table, index, ours, ignored) for index in range(len(table.header)))
+        taken = tuple(
+            _column(table, index, roles, ours, ignored) for index in range(len(table.header))
+        )
         _refuse_twins(path, taken)
         yield RunsFile(table, taken)
 
@@ -108,15 +119,21 @@ def _headers(table: CsvTable) -> str:
     return ", ".join(filter(None, table.header))
 
 
-def _column(table: CsvTable, index: int, ours: Mapping[str, str], ignored: set[str]) -> Column:
+def _column(
+    table: CsvTable,
+    index: int,
+    roles: Mapping[str, Role],
+    ours: Mapping[str, str],
+    ignored: set[str],
+) -> Column:
     header = table.header[index]
     name = feature_name(header)
     # A column without a header is the row number that pandas and R write.
     if name in ignored or re.fullmatch(r"|unnamed_\d+", name):
         return Column(index, header, name, "ignored")
     name = ours.get(name, name)
-    if name in _ROLES:
-        return Column(index, header, name, _ROLES[name])
+    if name in roles:
+        return Column(index, header, name, roles[name])
     cells = [row.cells[index] for row in table.sample if not is_missing(row.cells[index])]
     # Mostly numbers is a feature, so that a stray word in it is reported, not hidden in a tag.
     numeric = 2 * sum(bool(parse_candidates(cell)) for cell in cells) >= len(cells)

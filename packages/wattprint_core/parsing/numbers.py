@@ -13,6 +13,10 @@ _PREFIXES = {"k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "g": 1e9, "B": 1e9, "T": 1e
 _SPACES = " \u00a0\u202f\u2009'\u2019_"
 
 
+class AmbiguousNumber(InputError):
+    """A number whose comma could be the decimal mark or a thousands separator."""
+
+
 def _pattern(decimal: str, groups: str) -> re.Pattern[str]:
     """Match plain digits or groups of three. India groups by two above the thousands."""
     whole = rf"\d*|[1-9]\d{{0,2}}(?:[{groups}]\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}}"
@@ -43,6 +47,15 @@ def parse_candidates(text: str) -> dict[DecimalMark, float]:
 
 def parse_quantity(value: str | float, keyword: str, unit: str = "") -> float:
     """Parse a typed or pasted number: 4.2e11, 420G, 420,000,000,000 or, with a unit, 1.8 GHz."""
+    return _parse(value, keyword, unit, is_count=not unit)
+
+
+def parse_decimal(value: str | float, keyword: str) -> float:
+    """Parse a number that has no unit and need not be whole, so that 1,500 is ambiguous."""
+    return _parse(value, keyword, "", is_count=False)
+
+
+def _parse(value: str | float, keyword: str, unit: str, *, is_count: bool) -> float:
     if not isinstance(value, str):
         try:
             return float(value)
@@ -63,9 +76,10 @@ def parse_quantity(value: str | float, keyword: str, unit: str = "") -> float:
             "That is not a number. Write it like 12.5, 4.2e11, 420G or 420,000,000,000.",
         )
     # A comma before three digits groups a whole count, but in 1,500 s or 4,200G it may not.
-    if "," in text and len(set(found.values())) > 1 and (unit or scale):
+    if "," in text and len(set(found.values())) > 1 and (scale or not is_count):
         meanings = f"{found['.']:g} or {found[',']:g}"
-        raise bad_option(keyword, value, f"That could mean {meanings}. Write it as one of those.")
+        error = bad_option(keyword, value, f"That could mean {meanings}. Write it as one of those.")
+        raise AmbiguousNumber(str(error), fields=error.fields)
     return next(iter(found.values())) * (scale or 1)
 
 

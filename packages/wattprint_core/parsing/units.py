@@ -4,13 +4,20 @@ Each `parse_` function takes the value and its option's keyword, and raises an e
 option. Each `read_` function returns None for a text that is not of its kind.
 """
 
+import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 
 from wattprint_core.energy import J_PER_KWH
 from wattprint_core.errors import InputError
 from wattprint_core.option_names import bad_option
-from wattprint_core.parsing.numbers import parse_quantity
+from wattprint_core.parsing.numbers import (
+    AmbiguousNumber,
+    parse_candidates,
+    parse_decimal,
+    parse_quantity,
+)
 
 HOUR_S = 3600.0
 DAY_S = 86400.0
@@ -31,14 +38,14 @@ def unit_size(unit: str, units: Mapping[str, float]) -> float | None:
     """Return the size of a unit in one of the tables above, or None if it is not there.
 
     Case is free, except where it tells milli from mega: "mwh" could be either, so it is neither.
-    A lone G is the prefix giga, and not a gram.
+    A lone G or T could be the prefix giga or tera, so it is no gram or tonne.
     """
     if unit in units:
         return units[unit]
     fitting = [name for name in units if name.lower() == unit.lower()]
     if unit[:1] in ("M", "m") and len(unit) <= 3:
         fitting = [name for name in fitting if name[0] == unit[0] == "M"]
-    return units[fitting[0]] if fitting and unit != "G" else None
+    return units[fitting[0]] if fitting and unit not in ("G", "T") else None
 
 
 def read_amount(text: str, keyword: str, units: Mapping[str, float]) -> float | None:
@@ -60,27 +67,37 @@ def parse_power_w(text: str, keyword: str) -> float:
     return _positive(read_amount(text, keyword, WATTS), text, keyword, "300W or 5.6kW")
 
 
+def parse_frequency_hz(value: str | float, keyword: str) -> float:
+    """Parse a frequency such as 1.8GHz or 1.8G. No clock runs in millihertz, so mhz is mega."""
+    if isinstance(value, str):
+        value = re.sub(r"(?i)mhz\s*$", "MHz", value)
+    return parse_quantity(value, keyword, "Hz")
+
+
 def read_duration_s(text: str) -> float | None:
-    """Read a duration that has units: 4h, 1h30m, 2 days, 100ms, or Slurm's 1-02:00:00."""
+    """Read a duration that has units: 4h, 1h30m, 1,5 days, 100ms, or Slurm's 1-02:00:00."""
     text = text.strip().lower()
     if clock := re.fullmatch(r"(?:(\d{1,3})-)?(\d{1,4}):([0-5]\d):([0-5]\d)", text):
         counts = zip(clock.groups("0"), "dhms", strict=True)
         return sum(int(count) * _SECONDS[unit] for count, unit in counts)
-    if len(text) < 100 and re.fullmatch(f"(?:{_SPAN})+", text):
+    if len(text) >= 100:
+        return None
+    if re.fullmatch(f"(?:{_SPAN})+", text):
         return sum(float(count) * _unit_s(unit) for count, unit in re.findall(_SPAN, text))
+    parts = re.fullmatch(rf"(\d.*?)\s*({_TIME_UNIT})", text)
+    if parts and len(numbers := set(parse_candidates(parts[1]).values())) == 1:
+        return seconds if math.isfinite(seconds := numbers.pop() * _unit_s(parts[2])) else None
     return None
+
+
+def read_span_s(text: str) -> float | None:
+    """Read a duration where a time may stand too, so that 08:00:00 is none."""
+    return None if re.fullmatch(r"[\d:]+", text.strip()) else read_duration_s(text)
 
 
 def parse_duration_s(value: str | float, keyword: str, *, bare_unit: str = "s") -> float:
     """Parse a duration above zero and up to a year. A bare number is in `bare_unit`."""
-    try:
-        seconds = read_duration_s(value) if isinstance(value, str) else None
-        if seconds is None:
-            parts = re.fullmatch(rf"(.*[\d.])\s*({_TIME_UNIT})", str(value).strip(), re.IGNORECASE)
-            number, unit = (parts[1], parts[2].lower()) if parts else (value, bare_unit)
-            seconds = parse_quantity(number, keyword, unit) * _unit_s(unit)
-    except InputError:
-        seconds = None
+    seconds = _duration_s(value, keyword, bare_unit)
     if seconds is None or not 0 < seconds <= MAX_DURATION_S:
         raise bad_option(keyword, value, "Give up to a year, such as 90min, 4h, 1h30m or 2d.")
     return seconds
@@ -88,19 +105,17 @@ def parse_duration_s(value: str | float, keyword: str, *, bare_unit: str = "s") 
 
 def parse_seconds(value: str | float, keyword: str) -> float:
     """Parse a count of seconds, in which 5M is five million, or else a duration such as 90min."""
-    try:
+    with suppress(InputError):
         return parse_quantity(value, keyword, "s")
-    except InputError:
-        if isinstance(value, str) and (seconds := read_duration_s(value)) is not None:
-            return seconds
-        raise
+    if (seconds := _duration_s(value, keyword, "s")) is None:
+        advice = "That is not a number of seconds or a duration. Write it like 12.5, 90min or 4h."
+        raise bad_option(keyword, value, advice)
+    return seconds
 
 
 def parse_percent(value: str | float, keyword: str) -> float:
     """Parse a percentage, with or without its sign, and return it as a fraction."""
-    # A comma is always the decimal mark, since no percentage runs to thousands.
-    number = value.replace(",", ".") if isinstance(value, str) else value
-    percent = parse_quantity(number, keyword, "%")
+    percent = parse_quantity(value, keyword, "%")
     if not percent >= 0:
         raise bad_option(keyword, value, "Give a percentage of at least 0, such as 15.")
     return percent / 100
@@ -117,7 +132,22 @@ def parse_share(value: str | float, keyword: str) -> float:
         if not whole > 0:
             raise bad_option(keyword, value, "Give a part of a whole, such as 0.4, 40% or 4/24.")
         return part / whole
-    return parse_quantity(value, keyword)
+    return parse_decimal(value, keyword)
+
+
+def _duration_s(value: str | float, keyword: str, bare_unit: str) -> float | None:
+    number, unit = value, bare_unit
+    if isinstance(value, str):
+        if (seconds := read_duration_s(value)) is not None:
+            return seconds
+        if parts := re.fullmatch(rf"(.*[\d.])\s*({_TIME_UNIT})", value.strip(), re.IGNORECASE):
+            number, unit = parts[1], parts[2].lower()
+    try:
+        return parse_quantity(number, keyword, unit) * _unit_s(unit)
+    except AmbiguousNumber:
+        raise
+    except InputError:
+        return None
 
 
 def _unit_s(unit: str) -> float:
