@@ -3,6 +3,7 @@
 import _signal  # type: ignore[import-not-found]  # without its enums, which are slow
 import _thread
 import os
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -41,6 +42,8 @@ class BackgroundThread:
         started.release()
         with suppress(BaseException):
             target()
+        # `logging` registers whichever thread it is used on, and before Python 3.13 for good.
+        vars(threading).get("_active", {}).pop(_thread.get_ident(), None)
         _running.discard(self)
         self._unfinished.release()
 

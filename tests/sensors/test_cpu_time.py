@@ -11,6 +11,7 @@ import pytest
 from tests.support.work import burn
 from wattprint_core.errors import SensorError
 from wattprint_sensors.usage import cpu_time
+from wattprint_sensors.usage.cpu_time import ProcessTimes
 
 # Burns 0.2 s, waits for one child that does the same, and keeps another running.
 BURN = "import sys, time\nwhile time.process_time() < 0.2: pass\n"
@@ -74,10 +75,10 @@ def test_looking_for_children_does_not_take_their_exit_status():
 
 
 def test_a_child_waited_for_in_mid_count_is_not_lost(monkeypatch):
-    trees, times_s = iter([[2], []]), iter([1.0, None, 6.0])
+    trees, times_s = iter([[2], []]), iter([ProcessTimes(1, 0), None, ProcessTimes(1, 5)])
     monkeypatch.setattr(cpu_time, "_LINUX", True)
     monkeypatch.setattr(cpu_time, "_linux_tree", lambda pid: next(trees))
-    monkeypatch.setattr(cpu_time, "_linux_cpu_s", lambda pid: next(times_s))
+    monkeypatch.setattr(cpu_time, "_linux_times", lambda pid: next(times_s))
     monkeypatch.setattr(os, "getpid", lambda: 3)
     assert cpu_time.tree_cpu_s(1) == 6
 

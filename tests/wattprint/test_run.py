@@ -5,12 +5,19 @@ import subprocess
 import sys
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from tests.support import needs
 from tests.support.commands import cli, executable
+from tests.support.logged import endings
 from wattprint.budget import Budget, parse_budget
+from wattprint.tracking import child_process
+from wattprint.tracking.options import WindowOptions
+from wattprint.tracking.run_command import run_command
+from wattprint.tracking.window import Window
 from wattprint_core.errors import InputError
+from wattprint_sensors.usage import cpu_time, process_tree
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 RUN = [executable("estimate"), "run"]
@@ -42,9 +49,7 @@ def test_signal_dispositions_and_descriptors_are_inherited():
     ]
     direct = subprocess.check_output(command, text=True, pass_fds=[write_end])
     tracked = run("--", *command, pass_fds=[write_end]).stdout
-    # The C library keeps signals 32 and 33 for itself.
-    masks = [[int(mask, 16) % 2**31 for mask in out.split()[1::2]] for out in (direct, tracked)]
-    assert masks[0] == masks[1]
+    assert direct == tracked
     assert os.read(read_end, 10) == b"x\nx\n"
     os.close(read_end)
     os.close(write_end)
@@ -80,6 +85,36 @@ def test_a_signal_reaches_the_command(number):
         process.send_signal(number)
         assert json.loads(process.communicate(timeout=30)[1])["exit_status"] == 42
     assert process.returncode == 42
+
+
+def test_a_fault_in_tracking_leaves_the_commands_status(monkeypatch):
+    monkeypatch.setattr(Window, "result", lambda *arguments: 1 / 0)
+    outcomes = [cli("estimate", "run", "--", "sh", "-c", f"exit {status}") for status in (0, 3)]
+    assert [outcome.status for outcome in outcomes] == [0, 3]
+    assert "figures were lost" in outcomes[0].err
+    assert cli("estimate", "run", "--budget", "1J", "true").status == 2
+
+
+def test_on_windows_a_short_commands_time_is_read_before_it_ends(monkeypatch):
+    """As there, a child that has ended leaves no record."""
+    for module in (child_process, process_tree):
+        monkeypatch.setattr(module, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(cpu_time, "waited_cpu_s", lambda: 0.0)
+    burn = "import time\nwhile time.process_time() < 0.5: pass"
+    result = run_command([sys.executable, "-c", burn], WindowOptions())
+    assert 0.3 < result.inputs["cpu_s"] < 0.6
+    assert "children_uncounted" in result.warning_codes
+
+
+def test_the_signals_still_arrive_if_the_witness_is_killed():
+    code = "import time; print(flush=True); time.sleep(60)"
+    with subprocess.Popen([*RUN, sys.executable, "-c", code], stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        children = psutil.Process(process.pid).children()
+        (witness,) = (child for child in children if "signal_witness.py" in child.cmdline())
+        witness.kill()
+        process.terminate()
+    assert (process.returncode, endings()[0][1]) == (-signal.SIGTERM, "terminated")
 
 
 def test_short_lived_and_orphaned_children_count_but_wattprint_does_not():

@@ -69,8 +69,8 @@ def test_threads_and_children_count_alive_or_gone():
 
 @linux
 def test_work_done_while_the_children_are_counted_is_not_counted_twice(monkeypatch):
-    read, work_s = cpu_time._linux_cpu_s, iter([0, 0.1, 0, 0.1])
-    monkeypatch.setattr(cpu_time, "_linux_cpu_s", lambda pid: burn(next(work_s, 0)) or read(pid))
+    read, work_s = cpu_time._linux_times, iter([0, 0.1, 0, 0.1])
+    monkeypatch.setattr(cpu_time, "_linux_times", lambda pid: burn(next(work_s, 0)) or read(pid))
     source = open_source("command")
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE):
         readings_s = [source.cpu_s(thorough=True) for _ in range(5)]
@@ -116,6 +116,11 @@ def test_an_exception_passes_through_and_the_result_is_saved():
     [
         ({"region": "Atlantis"}, "carbon_missing", "Atlantis"),
         ({"profile": "nothing"}, "defaults_used", "nothing"),
+        ({"profile": 123}, "defaults_used", "123"),
+        ({"profile": "a\0b.toml"}, "defaults_used", "defaults"),
+        ({"log": ["runs.jsonl"]}, "defaults_used", "log"),
+        ({"host_cpus": [8]}, "defaults_used", "host_cpus"),
+        ({"region": object()}, "carbon_missing", "No carbon"),
         ({"host_cpus": -1}, "defaults_used", "host_cpus"),
         ({"log": os.devnull + "/runs.jsonl"}, "log_unwritable", "runs.jsonl"),
     ],

@@ -1,6 +1,5 @@
 """Tracking in real processes that fork, exit and are killed."""
 
-import json
 import signal
 import subprocess
 import sys
@@ -8,7 +7,11 @@ import textwrap
 
 import pytest
 
-from tests.support.logged import endings
+from tests.support.commands import cli
+from tests.support.differential import until
+from tests.support.logged import endings, logged
+from wattprint.runlog.reader import deduplicate, read_results
+from wattprint.runlog.writer import default_path
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and signals")
 
@@ -21,8 +24,7 @@ def job(tmp_path):
         script = tmp_path / "job.py"
         script.write_text("import os, signal, sys, time, wattprint\n" + textwrap.dedent(code))
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        command = [sys.executable, "-W", "ignore::DeprecationWarning", script]
-        started.append(subprocess.Popen(command, text=True, **pipes))
+        started.append(subprocess.Popen([sys.executable, script], text=True, **pipes))
         return started[-1]
 
     yield start
@@ -36,6 +38,15 @@ def finish(process):
     return process.returncode, out, err
 
 
+def report():
+    return cli("estimate", "report", "--json").json()
+
+
+def last_figures():
+    (result,) = deduplicate(read_results([default_path()], pytest.fail))
+    return result
+
+
 @pytest.mark.parametrize(
     "work",
     [
@@ -45,14 +56,56 @@ def finish(process):
         "import hashlib; hashlib.pbkdf2_hmac('sha512', b'', b'', 2**31 - 1)",
     ],
 )
-def test_sigterm_saves_and_still_kills(job, work):
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_killed_job_is_running_until_then_and_terminated_with_its_figure(job, work, number):
     process = job(f"run = wattprint.track('a').start()\nprint(flush=True)\n{work}")
     process.stdout.readline()
-    with pytest.raises(subprocess.TimeoutExpired):
-        process.wait(0.2)
-    process.terminate()
-    assert finish(process) == (-signal.SIGTERM, "", "")
-    assert endings() == [("a", "terminated")]
+    until(lambda: last_figures().inputs["wall_s"] > 0.3)
+    assert (last_figures().status, report()["unfinished"]) == ("running", 1)
+    process.send_signal(number)
+    assert finish(process) == (-number, "", "")
+    result, totals = last_figures(), report()
+    assert (result.status, result.warning_codes[-1]) == ("terminated", "ended_after_checkpoint")
+    assert (totals["runs"], totals["unfinished"], totals["energy_j"]) == (1, 0, result.energy_j)
+    assert "terminated" in cli("estimate", "report").out
+
+
+def test_a_job_that_is_killed_in_its_first_instant_is_on_record(job):
+    process = job("wattprint.track('a').start()\nos.kill(os.getpid(), signal.SIGTERM)")
+    assert finish(process)[0] == -signal.SIGTERM
+    assert (last_figures().label, last_figures().status) == ("a", "terminated")
+
+
+def test_a_job_that_ends_leaves_only_its_log(job, home):
+    process = job("""
+        from wattprint.tracking import save_schedule
+        save_schedule.FIRST_S, save_schedule.CPU_BUDGET = 0.001, 1
+        for _ in range(20):
+            with wattprint.track('a'):
+                time.sleep(0.01)
+    """)
+    assert finish(process) == (0, "", "")
+    assert [path.name for path in home.iterdir()] == ["runs.jsonl"]
+
+
+def test_the_sampler_imports_nothing_that_a_fork_could_interrupt(job):
+    process = job("""
+        import threading
+        from wattprint.tracking import sampler
+        sampler.INTERVAL_S = sampler.CHECKPOINT_S = 0.05
+        main, imported = threading.get_ident(), []
+        def note(event, details):
+            if event == "import" and threading.get_ident() != main: imported.append(details[0])
+        sys.addaudithook(note)
+        with wattprint.track(region="DE", job="ranks") as run:
+            child = os.popen("cat", "w")
+            while not run._window._closed:
+                run.step()
+                time.sleep(0.1)
+            time.sleep(0.2)
+        print(imported)
+    """)
+    assert finish(process) == (0, "[]\n", "")
 
 
 def test_the_jobs_own_handler_is_kept(job):
@@ -66,29 +119,55 @@ def test_the_jobs_own_handler_is_kept(job):
     assert endings() == [("a", "failed")]
 
 
-def test_a_later_handler_that_chains_decides_what_happens(job):
-    process = job("""
-        with wattprint.track('a'):
-            earlier = signal.signal(signal.SIGTERM, lambda *args: earlier(*args))
-            os.kill(os.getpid(), signal.SIGTERM)
-            time.sleep(0.2)
+@pytest.mark.parametrize("handler", ["def late(number, frame):", "def late(*arguments):"])
+def test_an_exception_from_the_jobs_handler_is_not_taken_for_a_fault_of_ours(job, handler):
+    process = job(f"""
+        {handler} raise TimeoutError
+        signal.signal(signal.SIGALRM, late)
+        with wattprint.track() as run:
+            for _ in range(20):
+                try:
+                    signal.setitimer(signal.ITIMER_REAL, 0.003)
+                    deadline = time.monotonic() + 5
+                    while time.monotonic() < deadline: run.step()
+                    sys.exit("swallowed")
+                except TimeoutError:
+                    pass
     """)
     assert finish(process) == (0, "", "")
-    assert endings() == [("a", "completed")]
 
 
-def test_signals_are_left_as_they_were(job):
-    process = job("""
-        wattprint.track().start().stop()
-        print(signal.getsignal(signal.SIGTERM) is signal.SIG_DFL, signal.set_wakeup_fd(-1))
-    """)
-    assert finish(process) == (0, "True -1\n", "")
-
-
-@pytest.mark.parametrize(("ending", "status"), [("", "completed"), ("1 / 0", "failed")])
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [
+        ("", "completed"),
+        ("1 / 0", "failed"),
+        ("sys.exit()", "completed"),
+        ("sys.exit(0)", "completed"),
+        ("sys.exit(1)", "failed"),
+        ("sys.exit('a message')", "failed"),
+        ("import argparse; argparse.ArgumentParser().error('bad')", "failed"),
+        ("try: sys.exit(1)\nexcept SystemExit: pass", "completed"),
+        ("import threading; threading.Thread(target=sys.exit, args=[1]).start()", "completed"),
+        ("raise SystemExit(1)", "exited"),
+    ],
+)
 def test_a_window_left_open_is_saved_at_exit(job, ending, status):
     finish(job(f"wattprint.track('a').start()\n{ending}"))
     assert endings() == [("a", status)]
+
+
+def test_sys_exit_is_wrapped_only_while_a_window_outside_a_block_is_open(job):
+    process = job("""
+        original = sys.exit
+        with wattprint.track():
+            assert sys.exit is original
+        run = wattprint.track().start()
+        assert sys.exit is not original
+        run.stop()
+        assert sys.exit is original
+    """)
+    assert finish(process) == (0, "", "")
 
 
 def test_a_forked_child_neither_logs_nor_ends_its_parents_window(job):
@@ -124,49 +203,6 @@ def test_pool_workers_count_and_can_be_terminated(job, method):
     assert endings() == [("worker", "completed")] * 2 + [("pool", "completed")]
 
 
-def test_a_killed_job_leaves_its_last_checkpoint(job, home):
-    process = job("""
-        from wattprint.tracking import sampler
-        sampler.INTERVAL_S = sampler.CHECKPOINT_S = 0.05
-        wattprint.track('a').start()
-        import glob
-        while not glob.glob(os.environ['WATTPRINT_HOME'] + '/*.running'):
-            time.sleep(0.01)
-        os.kill(os.getpid(), signal.SIGKILL)
-    """)
-    assert finish(process)[0] == -signal.SIGKILL
-    (saved,) = (json.loads(path.read_text()) for path in home.glob("*.running"))
-    assert (saved["status"], saved["energy_j"] > 0) == ("running", True)
-
-
-def test_terminating_a_child_at_its_birth_spares_the_parent(job):
-    process = job("""
-        # Registered first, this runs in the child ahead of wattprint's own hook.
-        os.register_at_fork(after_in_child=lambda: os.kill(os.getpid(), signal.SIGTERM))
-        with wattprint.track('a'):
-            if os.fork() == 0:
-                os._exit(0)
-            print(os.waitstatus_to_exitcode(os.wait()[1]), signal.pthread_sigmask(0, []))
-            time.sleep(0.2)
-    """)
-    assert finish(process) == (0, "-15 set()\n", "")
-    assert endings() == [("a", "completed")]
-
-
-def test_sigterm_during_the_last_stop_still_kills(job):
-    process = job("""
-        from wattprint.runlog import writer
-        from wattprint.tracking.sigterm import SigtermHandler
-        SigtermHandler.sleep = lambda self, seconds: time.sleep(seconds)  # it wakes too late
-        append = writer.append
-        writer.append = lambda *args: (os.kill(os.getpid(), signal.SIGTERM), append(*args))
-        wattprint.track('a').start().stop()
-        print('survived')
-    """)
-    assert finish(process) == (-signal.SIGTERM, "", "")
-    assert endings() == [("a", "completed")]
-
-
 @pytest.mark.parametrize("before", [True, False])
 def test_a_handler_set_by_c_code_is_kept(job, before):
     process = job(f"""
@@ -183,40 +219,55 @@ def test_a_handler_set_by_c_code_is_kept(job, before):
     assert (status, err.count("most recent call first")) == (0, 2)
 
 
-def test_the_sampler_does_not_spin_when_it_cannot_poll(job):
-    process = job("""
-        import select
-        del select.poll  # as eventlet does
+def test_a_job_that_ignores_sigchld_is_told_that_children_may_be_missing(job):
+    source = "import signal; signal.signal(signal.SIGCHLD, signal.SIG_IGN)"
+    finish(job(f"with wattprint.track(): pass\n{source}\nwith wattprint.track(): pass"))
+    for command in (["true"], [sys.executable, "-c", source]):
+        assert cli("estimate", "run", "--", *command).status == 0
+    warned = ["children_uncounted" in line["warning_codes"] for line in logged()]
+    assert warned == [False, True, False, True]
+
+
+@pytest.mark.parametrize("new_workers", [False, True])
+def test_each_step_gets_its_workers_time_among_many_children(job, own_profile, new_workers):
+    process = job(f"""
+        import multiprocessing, subprocess
+        def burn(seconds):
+            end = time.process_time() + seconds
+            while time.process_time() < end: pass
+        idle = [subprocess.Popen(['cat'], stdin=subprocess.PIPE) for _ in range(100)]
+        pools = [multiprocessing.get_context('fork').Pool(1)]
         with wattprint.track() as run:
-            time.sleep(0.5)
-        print(run.result.inputs['cpu_s'] < 0.03)
-    """)
-    assert finish(process) == (0, "True\n", "")
-
-
-def test_a_handler_that_puts_the_earlier_one_back_gets_to_finish(job):
-    process = job("""
-        from wattprint.tracking import sampler
-        sampler.INTERVAL_S = 0.2
-        sys.setswitchinterval(10)  # so the sampler looks only after the handler has run
-        with wattprint.track('a') as run:
-            earlier = signal.signal(signal.SIGTERM, lambda *_: signal.signal(15, earlier))
-            while not run._window._closed:
-                time.sleep(0.05)
-            os.kill(os.getpid(), signal.SIGTERM)
-            time.sleep(0.3)
+            for _ in range(3):
+                with run.step('work'):
+                    if {new_workers}: pools.append(multiprocessing.get_context('fork').Pool(1))
+                    pools[-1].map(burn, [0.2])
+                with run.step('rest'):
+                    time.sleep(0.1)
     """)
     assert finish(process) == (0, "", "")
-    assert endings() == [("a", "completed")]
+    (result,) = logged()
+    idle_w = result["static_j"] / result["inputs"]["wall_s"]
+    cpu_s = [(step["energy_j"] - idle_w * step["wall_s"]) / 12 for step in result["steps"]]
+    assert min(cpu_s[::2]) > 0.17
+    assert max(cpu_s[1::2]) < 0.06
 
 
-def test_sigterm_is_prompt_long_after_another_thread_ended_the_window(job):
-    process = job("""
-        import hashlib, threading
-        from wattprint.tracking import sampler
-        sampler.INTERVAL_S = sampler.LINGER_S = 0.01
-        threading.Thread(target=wattprint.track().start().stop).start()
-        threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGTERM)).start()
-        hashlib.pbkdf2_hmac('sha512', b'', b'', 2**31 - 1)
+@pytest.mark.parametrize("shift_s", [-1000, -0.2, 1000])
+def test_setting_the_clock_neither_drops_nor_repeats_any_energy(job, shift_s):
+    process = job(f"""
+        import subprocess
+        real, shifts = time.time, [0]
+        time.time = lambda: real() + sum(shifts)
+        child = "import time, wattprint\\nwith wattprint.track('child'): time.sleep(0.1)"
+        with wattprint.track('a'): time.sleep(0.3)
+        shifts.append({shift_s})
+        with wattprint.track('b'):
+            time.sleep(0.1)
+            shifts.append({shift_s})
+            subprocess.run([sys.executable, '-c', child])
+        with wattprint.track('c'): time.sleep(0.1)
     """)
-    assert finish(process) == (-signal.SIGTERM, "", "")
+    assert finish(process) == (0, "", "")
+    own_j = sum(line["energy_j"] for line in logged() if line["label"] != "child")
+    assert report()["energy_j"] == pytest.approx(own_j, rel=0.01)

@@ -1,6 +1,6 @@
-import time
-
 """Intervals, steps and forecasts, on a clock that the test moves."""
+
+import time
 
 import pytest
 

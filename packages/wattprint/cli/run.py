@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +15,7 @@ from wattprint.text.energy import result_lines
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate
-from wattprint_core.files import write_atomic
+from wattprint_core.files import is_stream, write_atomic
 from wattprint_core.notice import Notice
 from wattprint_report.command import JsonFlag, output_option
 from wattprint_report.terminal import note, warn
@@ -52,7 +53,7 @@ def command(
     from wattprint.tracking.child_process import exit_like
     from wattprint.tracking.launchers import JOB_VARIABLE
     from wattprint.tracking.options import WindowOptions
-    from wattprint.tracking.run_command import run_command
+    from wattprint.tracking.run_command import ResultLost, run_command
     from wattprint_carbon.calculator import CarbonCalculator
 
     limit = None if budget is None else parse_budget(budget)
@@ -68,7 +69,16 @@ def command(
         os.environ[JOB_VARIABLE] = job
     label = _program_name(argv) if label is None else label
     profile, calculator = profile or settings.default_profile(), CarbonCalculator(carbon)
-    result = run_command(argv, WindowOptions(label, profile, host_cpus, log, calculator))
+    options = WindowOptions(label, profile, host_cpus, log, calculator)
+    # A Python caller that has redirected the output keeps its descriptors.
+    hand_over = sys.stdout is sys.__stdout__ and not any(
+        map(is_stream, filter(None, (log, output)))
+    )
+    try:
+        result = run_command(argv, options, hand_over=hand_over)
+    except ResultLost as error:
+        note(str(error), style="red")
+        exit_like(error.exit_status or (2 if limit or output else 0))
     status = result.exit_status or 0
     try:
         excess = limit.excess(result) if limit else None

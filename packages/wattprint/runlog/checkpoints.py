@@ -70,8 +70,8 @@ def _terminated(result: R, next_s: float) -> R:
 
     domains = {name: extended(part) for name, part in result.domains.items()}
     text = (
-        "The job was killed, so this is its last checkpoint. The interval allows for "
-        f"{next_s:.2g} s more, when the next was due."
+        "The job recorded no end, as when a signal kills it, so this is its last checkpoint. "
+        f"The interval allows for the {next_s:.2g} s until the next."
     )
     ended = replace(extended(result), status="terminated", domains=domains)
     return ended.with_notices(Notice("ended_after_checkpoint", text))

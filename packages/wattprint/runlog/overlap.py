@@ -43,9 +43,8 @@ def on_one_clock(windows: Sequence[LogEntry]) -> list[LogEntry]:
     aligned = []
     for window in windows:
         if window.uptime_s:
-            boot_s = boots_unix_s.setdefault(
-                window.node, window.started_unix_s - window.uptime_s[0]
-            )
+            own_boot_s = window.started_unix_s - window.uptime_s[0]
+            boot_s = boots_unix_s.setdefault(window.node, own_boot_s)
             start, end = (boot_s + up_s for up_s in window.uptime_s)
             if abs(start - window.started_unix_s) + abs(end - window.ended_unix_s) > _JITTER_S:
                 window = replace(window, started_unix_s=start, ended_unix_s=end)

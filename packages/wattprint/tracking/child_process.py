@@ -1,117 +1,116 @@
-"""Running a command with its signals, streams and exit status passed through."""
+"""Running a command with its signals, streams, environment and exit status passed through."""
 
 import os
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
 
 from wattprint_core.errors import InputError
-from wattprint_core.processes import adopt_orphans
+from wattprint_core.processes import adopt_orphans, callers_environment
 from wattprint_sensors.usage.launched_command import LaunchedCommand
 
-_SI_KERNEL = 0x80
-_FORWARDED = ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR1", "SIGUSR2", "SIGALRM")
-
-
-def _forwarded() -> set[int]:
-    """Return the signals to pass on. One that is ignored, as under `nohup`, stays ignored."""
-    numbers = {getattr(signal, name) for name in _FORWARDED if hasattr(signal, name)}
-    return {number for number in numbers if signal.getsignal(number) is not signal.SIG_IGN}
+_WINDOWS_POLL_S = 0.05
 
 
 class ChildProcess:
-    """A command that gets this process's streams and signals."""
+    """A command that runs as if its caller had started it.
+
+    Until it is closed, no signal that can be caught ends this process.
+    """
 
     def __init__(self, argv: Sequence[str], *, quiet: bool) -> None:
         self._argv, self._quiet = list(argv), quiet
+        self._environment = callers_environment()
         self.usage = LaunchedCommand()
+        self._relay = None
+        if sys.platform != "win32":
+            from wattprint.tracking.signal_relay import SignalRelay
 
-    def run(self, before: Callable[[], None]) -> int:
+            self._relay = SignalRelay(argv)
+            if witness := self._relay.witness:
+                self.usage.descendants.left_out = witness.pid
+            adopt_orphans()  # so that a grandchild whose parent dies is still counted
+
+    def prepare(self) -> None:
+        """Finish what would otherwise be counted as the command's time."""
+        if self._relay:
+            self._relay.before_command()
+
+    def run(self, *, hand_over: bool = False) -> int:
         """Run the command, and return its exit status, which is negative for a signal.
 
-        `before` is called just ahead of the start. Threads that it starts take no signal.
+        With `hand_over`, this process lets go of the caller's descriptors but standard error. The
+        other end of a pipe then sees the command close it.
         """
         try:
-            if sys.platform == "linux":
-                with _signals_blocked() as (blocked, mask):
-                    adopt_orphans()  # so that a grandchild whose parent dies is still counted
-                    before()
-                    self.usage.pid = self._spawn(mask)
-                    return self._wait(self.usage.pid, blocked)
-            before()
-            return self._run_portably()
+            if not self._argv[0]:
+                raise FileNotFoundError(2, "No such file or directory")
+            # Unlike posix_spawn, a fork can leave SIGCHLD ignored, and ignores nothing else.
+            process = subprocess.Popen(
+                self._argv,
+                env=self._environment,
+                stdout=subprocess.DEVNULL if self._quiet else None,
+                close_fds=False,
+                preexec_fn=self._relay.in_command if self._relay else None,
+            )
         except OSError as error:
             raise InputError(
                 f"Cannot run {self._argv[0]!r}: {error.strerror}. Give a program and its arguments "
                 "after --. For a script, name its interpreter; for a pipeline, use sh -c '...'."
             ) from None
+        self.usage.pid = process.pid
+        if hand_over and self._relay:
+            _release_inherited_descriptors()
+        process.returncode = self._wait(process)
+        self.usage.pid = None
+        return process.returncode
 
-    def _spawn(self, mask: set[int]) -> int:
-        silence = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)] if self._quiet else []
-        if not self._argv[0]:
-            raise FileNotFoundError(2, "No such file or directory")
-        return os.posix_spawnp(
-            self._argv[0],
-            self._argv,
-            os.environ,
-            file_actions=silence,
-            setsigmask=mask,
-            setsigdef=(signal.SIGPIPE, signal.SIGXFSZ),  # Python ignores these two
-        )
+    def close(self) -> None:
+        if self._relay:
+            self._relay.close()
 
-    def _wait(self, pid: int, blocked: set[int]) -> int:
+    def _wait(self, process: "subprocess.Popen[bytes]") -> int:
+        if self._relay is None:
+            return self._wait_on_windows(process)
         status = None
-        while True:
+        while status is None:
+            self._relay.relay_until_child_changes(process.pid)
+            self.usage.look_at_command()
             with suppress(ChildProcessError):
-                while ended := os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
-                    self.usage.cpu_ids()  # the last chance to read them
-                    code = os.waitpid(ended.si_pid, 0)[1]
-                    if ended.si_pid == pid:
-                        status, self.usage.pid = os.waitstatus_to_exitcode(code), None
-            if status is not None:
-                return status
-            # An older thread, which blocks no signal, may have taken SIGCHLD.
-            received = signal.sigtimedwait(blocked, 1.0)
-            if received and received.si_signo != signal.SIGCHLD:
-                # The terminal sends its keys to the command too.
-                keyed = received.si_signo in (signal.SIGINT, signal.SIGQUIT)
-                if not (keyed and received.si_code == _SI_KERNEL):
-                    with suppress(PermissionError):
-                        os.kill(pid, received.si_signo)
+                while (changed := os.waitpid(-1, os.WNOHANG | os.WUNTRACED))[0]:
+                    if changed[0] == process.pid and os.WIFSTOPPED(changed[1]):
+                        self._relay.stop_like_command(os.WSTOPSIG(changed[1]))
+                    elif changed[0] == process.pid:
+                        status = os.waitstatus_to_exitcode(changed[1])
+        return status
 
-    def _run_portably(self) -> int:
-        stdout = subprocess.DEVNULL if self._quiet else None
-        with subprocess.Popen(self._argv, stdout=stdout, close_fds=False) as process:
-
-            def forward(number: int, frame: object) -> None:
-                if signal.Signals(number).name not in ("SIGINT", "SIGQUIT"):
-                    process.send_signal(number)
-
-            previous = {number: signal.signal(number, forward) for number in _forwarded()}
-            try:
-                return process.wait()
-            finally:
-                for number, handler in previous.items():
-                    signal.signal(number, handler)
+    def _wait_on_windows(self, process: "subprocess.Popen[bytes]") -> int:
+        """Read the command's CPU time often, since it is lost when the command ends."""
+        # The console sends these to the command too.
+        keys = [getattr(signal, name) for name in ("SIGINT", "SIGBREAK") if hasattr(signal, name)]
+        earlier = {key: signal.signal(key, signal.SIG_IGN) for key in keys}
+        try:
+            while True:
+                self.usage.cpu_s(thorough=True)
+                with suppress(subprocess.TimeoutExpired):
+                    return process.wait(_WINDOWS_POLL_S)
+        finally:
+            for key, handler in earlier.items():
+                signal.signal(key, handler)
 
 
-@contextmanager
-def _signals_blocked() -> Iterator[tuple[set[int], set[int]]]:
-    blocked = _forwarded() | {signal.SIGCHLD}
-    on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if ignored, no status is kept
-    mask = set(signal.pthread_sigmask(signal.SIG_BLOCK, blocked))
-    try:
-        yield blocked, mask
-    finally:
-        while signal.sigtimedwait(blocked, 0):  # meant for the command, which has gone
-            pass
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        signal.signal(signal.SIGCHLD, on_child)
+def _release_inherited_descriptors() -> None:
+    with suppress(OSError), open(os.devnull, "r+b") as null:  # noqa: PTH123
+        for descriptor in map(int, os.listdir("/dev/fd")):  # noqa: PTH208
+            with suppress(OSError):
+                if descriptor != 2 and os.get_inheritable(descriptor):
+                    os.dup2(null.fileno(), descriptor)
 
 
-def exit_like(status: int) -> None:
+def exit_like(status: int) -> NoReturn:
     """End this process as the command ended: by the same signal, or with the same status."""
     if status < 0 and sys.platform != "win32":
         import resource
@@ -119,5 +118,6 @@ def exit_like(status: int) -> None:
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # the command's core is the one to keep
         with suppress(OSError):  # SIGKILL has no handler to reset
             signal.signal(-status, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {-status})
         os.kill(os.getpid(), -status)
     sys.exit(status if status >= 0 else 128 - status)

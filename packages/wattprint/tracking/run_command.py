@@ -13,28 +13,35 @@ from wattprint_core.errors import InputError, SensorError
 from wattprint_core.formats.tracked_result import TrackedResult
 
 
+class ResultLost(SensorError):
+    """The error for a command that ran, but whose figures could not be worked out."""
+
+    def __init__(self, exit_status: int, cause: object) -> None:
+        super().__init__(f"The command ran, but its figures were lost: {cause!r}. Run it again.")
+        self.exit_status = exit_status
+
+
 def run_command(
-    argv: Sequence[str], options: WindowOptions, *, quiet: bool = False
+    argv: Sequence[str], options: WindowOptions, *, quiet: bool = False, hand_over: bool = False
 ) -> TrackedResult:
     """Run a command, with no shell, and return its result. Bad settings fail before it starts."""
-    child, options = ChildProcess(argv, quiet=quiet), options._replace(job=find_job())
-    context = open_context(
-        child.usage, options.profile, options.host_cpus, has_gpus=options.has_gpus
-    )
-    opened: list[Window] = []
-
-    def open_window() -> None:
-        opened.append(SAMPLER.add(Window(context, options)))
-
-    with closing(context.probe):
-        try:
-            code = child.run(before=lambda: SAMPLER.guarded(open_window))
-        except InputError:
-            for window in opened:  # nothing ran, so there is nothing to log
+    options = options._replace(job=find_job())
+    with closing(ChildProcess(argv, quiet=quiet)) as child:
+        profile, host_cpus = options.profile, options.host_cpus
+        context = open_context(child.usage, profile, host_cpus, has_gpus=options.has_gpus)
+        with closing(context.probe):
+            child.prepare()
+            window = SAMPLER.guarded(lambda: SAMPLER.add(Window(context, options)))
+            try:
+                code = child.run(hand_over=hand_over)
+            except InputError:  # nothing ran, so there is nothing to log
                 SAMPLER.discard(window)
-            raise
-        status = "terminated" if code < 0 else "failed" if code else "completed"
-        result = SAMPLER.stop(opened[0], status, code, wait=True)
+                raise
+            status = "terminated" if code < 0 else "failed" if code else "completed"
+            try:
+                result = SAMPLER.stop(window, status, code, wait=True)
+            except Exception as error:
+                raise ResultLost(code, error) from error
     if result is None:
-        raise SensorError("The command ran, but its window was lost. Run it again.")
+        raise ResultLost(code, "its window had ended")
     return result

@@ -90,14 +90,17 @@ class Sampler:
         `save_first` leaves a record even of a job that is killed in its first instant.
         """
         self._ensure_thread()
+        meter = window.context.probe.meter
+        due_s = meter.poll_s if meter else INTERVAL_S
         if window.sinks.saves:
             self.program_exit.find_program()
             next_s = self._saves.add(window)
+            due_s = min(due_s, next_s)
             if save_first and self._saves.may_save_at_start():
                 with suppress(Exception):
                     window.save_and_restart(self._oldest_like(window), next_s)
-            if self._wakes_at_s > time.monotonic() + next_s and self._asleep.locked():
-                self._asleep.release()
+        if self._wakes_at_s > time.monotonic() + due_s and self._asleep.locked():
+            self._asleep.release()
         self._windows.append(window)
         return window
 

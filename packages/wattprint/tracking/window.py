@@ -100,7 +100,7 @@ class Window:
         notices = [
             *context.notices,
             *self.options.notices,
-            *context.probe.source.notices,
+            *context.probe.source.notices(),
             *([self.sample_error] if self.sample_error else []),
             *(whole.match.notices if is_modelled else []),
             *whole.notices.values(),

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from wattprint_core.errors import SensorError
 from wattprint_sensors import sysfs
@@ -15,6 +16,16 @@ if sys.platform != "win32":
 
 _LINUX = sys.platform == "linux"
 _ATTEMPTS = 5
+_SIGCHLD_BIT = 1 << 16
+
+
+class ProcessTimes(NamedTuple):
+    """The CPU time of one process, and that of the children which it has waited for."""
+
+    own_s: float
+    reaped_s: float
+    ignores_children: bool = False
+    """Whether it ignores SIGCHLD, in which case its children's time is not added."""
 
 
 def machine_busy_s() -> float:
@@ -43,27 +54,42 @@ def waited_cpu_s() -> float:
 
 def descendants_cpu_s() -> float:
     """Return the descendants' time. This process's own runs on, so it cannot be subtracted."""
-    if _LINUX and _childless():
-        return waited_cpu_s()
-    return tree_cpu_s(os.getpid(), waited_cpu_s)
+    times = tree_times(os.getpid())
+    return times.pop(os.getpid()).reaped_s + sum(t.own_s + t.reaped_s for t in times.values())
 
 
-def tree_cpu_s(pid: int, own_s: Callable[[], float] = own_cpu_s) -> float:
-    """Return the time of a process and its descendants, running or waited for.
+def tree_cpu_s(pid: int) -> float:
+    """Return the time of a process and its descendants, running or waited for."""
+    return sum(one.own_s + one.reaped_s for one in tree_times(pid).values())
+
+
+def tree_times(pid: int) -> dict[int, ProcessTimes]:
+    """Return the times of a process and of each descendant.
 
     One whose parent died first is lost. A child's time moves to its parent when it is waited for.
     If that happens in mid-count it may be missed, so the count starts again. Parents are read
     first, so nothing is counted twice.
     """
-    descendants, cpu_s = (_linux_tree, _linux_cpu_s) if _LINUX else (_psutil_tree, _psutil_cpu_s)
     for _ in range(_ATTEMPTS):
-        members = [pid, *descendants(pid)]
-        times_s = [own_s() if member == os.getpid() else cpu_s(member) for member in members]
-        if times_s[0] is None:
+        members = [pid, *(_linux_tree if _LINUX else _psutil_tree)(pid)]
+        times = {member: process_times(member) for member in members}
+        if times[pid] is None:
             raise SensorError(f"Process {pid} has gone. Read its CPU time before waiting for it.")
-        if None not in times_s:
+        if None not in times.values():
             break
-    return sum(time_s for time_s in times_s if time_s is not None)
+    return {member: one for member, one in times.items() if one}
+
+
+def process_times(pid: int) -> ProcessTimes | None:
+    """Return a process's times, or None if it has gone."""
+    if pid == os.getpid():
+        return ProcessTimes(time.process_time(), waited_cpu_s())
+    return _linux_times(pid) if _LINUX else _psutil_times(pid)
+
+
+def process_clock_s(pid: int) -> float:
+    """Return a Linux process's own time in one system call, by the id of clock_getcpuclockid(3)."""
+    return time.clock_gettime(~pid << 3 | 2)
 
 
 def _stat(pid: int) -> list[str]:
@@ -71,19 +97,19 @@ def _stat(pid: int) -> list[str]:
     return (sysfs.text(f"/proc/{pid}/stat") or "").rpartition(")")[2].split()
 
 
-def _linux_cpu_s(pid: int) -> float | None:
+def _linux_times(pid: int) -> ProcessTimes | None:
     fields = _stat(pid)
     if not fields:
         return None
     user_s, system_s, *waited_s = (int(ticks) / os.sysconf("SC_CLK_TCK") for ticks in fields[11:15])
     own_s = user_s + system_s
-    with suppress(OSError):  # the id of clock_getcpuclockid(3): nanoseconds in place of ticks
-        own_s = time.clock_gettime(~pid << 3 | 2)
-    return own_s + sum(waited_s)
+    with suppress(OSError):  # nanoseconds in place of ticks
+        own_s = process_clock_s(pid)
+    return ProcessTimes(own_s, sum(waited_s), bool(int(fields[30]) & _SIGCHLD_BIT))
 
 
 def _linux_tree(pid: int) -> list[int]:
-    if pid == os.getpid() and _childless():
+    if pid == os.getpid() and is_childless():
         return []
     children = _listed_children if Path("/proc/thread-self/children").exists() else _scan()
     tree = list(children(pid))
@@ -92,8 +118,10 @@ def _linux_tree(pid: int) -> list[int]:
     return list(dict.fromkeys(tree))
 
 
-def _childless() -> bool:
-    """Return whether there is no child. This reaps nothing, and spares a walk of /proc."""
+def is_childless() -> bool:
+    """Return whether there is surely no child. This reaps nothing, and spares a walk of /proc."""
+    if not _LINUX:
+        return False
     try:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:
@@ -129,11 +157,11 @@ def _psutil_tree(pid: int) -> list[int]:
         return []
 
 
-def _psutil_cpu_s(pid: int) -> float | None:
+def _psutil_times(pid: int) -> ProcessTimes | None:
     import psutil
 
     try:
         times = psutil.Process(pid).cpu_times()
     except psutil.Error:
         return None
-    return float(times.user + times.system + times.children_user + times.children_system)
+    return ProcessTimes(times.user + times.system, times.children_user + times.children_system)

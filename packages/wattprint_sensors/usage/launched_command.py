@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Literal
 
 from wattprint_sensors.usage.cpu_limits import affinity
+from wattprint_sensors.usage.cpu_time import process_times
 from wattprint_sensors.usage.process_tree import ProcessTree
 
 
@@ -15,7 +16,13 @@ class LaunchedCommand(ProcessTree):
     _cpu_ids: Collection[int] = ()
 
     def cpu_s(self, thorough: bool) -> float:
-        return self._descendants_cpu_s(thorough)
+        return self.descendants.cpu_s(thorough)
+
+    def look_at_command(self) -> None:
+        """Read what is lost once the command has been waited for."""
+        self.cpu_ids()
+        if self.pid and (times := process_times(self.pid)):
+            self.descendants.ignores_children |= times.ignores_children
 
     def allowed_cpus(self) -> float:
         return min(super().allowed_cpus(), len(self.cpu_ids()))

@@ -1,27 +1,46 @@
 """The usage of this process, its threads and its descendants."""
 
+import _signal  # type: ignore[import-not-found]  # without its enums, which would slow each step
 import os
+import sys
 import time
 from collections.abc import Collection
 from typing import Literal
 
+from wattprint_core.notice import Notice
 from wattprint_sensors.usage import cpu_limits
 from wattprint_sensors.usage.cpu_time import descendants_cpu_s, waited_cpu_s
+from wattprint_sensors.usage.descendants import Descendants
 from wattprint_sensors.usage.process_identity import ProcessIdentity, this_process
 from wattprint_sensors.usage.source import UsageSource
 
-_SCAN_BUDGET = 0.01
-"""Steps spend at most this fraction of the job's time looking at its children."""
+_IGNORED = Notice(
+    "children_uncounted",
+    "The job ignores SIGCHLD, so the system keeps no record of a child that has ended. The work "
+    "of short-lived children may be missing. Wait for them instead.",
+)
+_WINDOWS = Notice(
+    "children_uncounted",
+    "Windows keeps no record of a child that has ended, so each one's last moments are missing.",
+)
 
 
 class ProcessTree(UsageSource):
     """This process and all that it starts. Their CPU time never runs backwards."""
 
     def __init__(self) -> None:
-        self._in_tree_s = self._orphaned_s = self._next_scan_s = 0.0
+        self.descendants = Descendants()
 
     def cpu_s(self, thorough: bool) -> float:
-        return self._descendants_cpu_s(thorough) + time.process_time()
+        if thorough and sys.platform != "win32":
+            ignores = _signal.getsignal(_signal.SIGCHLD) == _signal.SIG_IGN
+            self.descendants.ignores_children |= ignores
+        return self.descendants.cpu_s(thorough) + time.process_time()
+
+    def notices(self) -> tuple[Notice, ...]:
+        if sys.platform == "win32" and self.descendants.cpu_s(thorough=False):
+            return (_WINDOWS,)
+        return (_IGNORED,) if self.descendants.ignores_children else ()
 
     def identity(self) -> ProcessIdentity:
         return this_process(os.getpid())
@@ -35,16 +54,3 @@ class ProcessTree(UsageSource):
     def counter_scope(self) -> Literal["process", "launched"] | None:
         """Return None if a child is running, since counters reach only later children."""
         return None if descendants_cpu_s() > waited_cpu_s() else "process"
-
-    def _descendants_cpu_s(self, thorough: bool) -> float:
-        started_s = time.perf_counter()
-        if thorough or started_s >= self._next_scan_s:
-            in_tree_s = descendants_cpu_s()
-            # An orphan leaves the tree and takes its time along, but that time was spent.
-            if self._in_tree_s - in_tree_s > 0.02:
-                self._orphaned_s += self._in_tree_s - in_tree_s
-                self._in_tree_s = in_tree_s
-            self._in_tree_s = max(self._in_tree_s, in_tree_s)
-            cost_s = time.perf_counter() - started_s
-            self._next_scan_s = started_s + (cost_s / _SCAN_BUDGET if cost_s > 5e-5 else 0)
-        return self._in_tree_s + self._orphaned_s

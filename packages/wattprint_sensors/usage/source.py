@@ -23,14 +23,15 @@ class UsageSource(Protocol):
     has_neighbours: bool = True
     """Whether other work can run on the machine, and so take a part of a meter's reading."""
 
-    notices: tuple[Notice, ...] = ()
-    """Warnings of any work that it could not count."""
-
     def cpu_s(self, thorough: bool) -> float:
         """Return the CPU seconds so far. Unless `thorough`, a costly part may be out of date."""
 
     def identity(self) -> ProcessIdentity:
         """Return whose work this is, so that a report does not count it twice."""
+
+    def notices(self) -> tuple[Notice, ...]:
+        """Return warnings of any work that could not be counted."""
+        return ()
 
     def allowed_cpus(self) -> float:
         """Return how many logical CPUs the work may use now, which sets its share of idle."""
