@@ -190,5 +190,7 @@ class PlanRecord:
     after: tuple[str, ...] | None = None
     """The SHA-256 of each bundle that this one adds to."""
     sysfs_replaced: bool | None = None
+    meter_ignores_load: bool | None = None
+    """True if the meter's watts hardly followed the CPU load."""
     gpus: Gpus | None = None
     ops: OpsRecord | None = None

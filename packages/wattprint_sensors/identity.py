@@ -42,6 +42,13 @@ def this_machine() -> Machine:
     )
 
 
+def kernel_version() -> str:
+    """Return the numbers of the system's release. What follows them may name its builder."""
+    import platform
+
+    return re.sub(r"[^\d.].*", "", platform.release())
+
+
 def _named(cpu_model: str | None) -> Machine:
     cpu_model = (cpu_model or "").strip()
     return Machine(short_name(cpu_model), cpu_model or None)

@@ -115,3 +115,13 @@ def test_what_the_tracker_logs_under_a_meter_is_imported(run_import, tmp_path, m
     (run,) = bundle.runs
     assert run.energy_j == {"package": tracker.result.domains["package"].energy_j}
     assert run.features["wall_s"] == tracker.result.inputs["wall_s"]
+
+
+def test_a_doubt_about_the_meter_is_not_lost(run_import):
+    def warned(label, start, code, **fields):
+        return metered(label, start, warnings=("A doubt.",), warning_codes=(code,), **fields)
+
+    unsure = warned("unsure", 20, "gpu_sharing_unknown", alone=None)
+    _, bundle = run_import(warned("kept", 0, "meter_may_be_simulated"), unsure)
+    left_out = {"other work may have shared its GPU": 1}
+    assert bundle.plan == {"sysfs_replaced": True, "left_out": left_out}

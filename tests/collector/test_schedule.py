@@ -159,6 +159,7 @@ def test_a_meter_that_does_not_follow_the_load_is_pointed_out(monkeypatch, core_
 
     done = Simulation(schedule(**SMALL), monkeypatch, alter)
     assert codes(assemble(done.plan).notices) == (["meter_ignores_load"] if warned else [])
+    assert assemble(done.plan).bundle.plan.get("meter_ignores_load", False) == warned
 
 
 def test_a_run_during_which_the_collector_was_suspended_is_thrown_away(monkeypatch):

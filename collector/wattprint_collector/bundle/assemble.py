@@ -1,8 +1,6 @@
 """Making a bundle of a calibration's runs, without host and user names, paths or commands."""
 
 import platform
-import re
-import statistics
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,12 +12,11 @@ from wattprint_collector.run.runner import DISTURBED, SHARED_GPU
 from wattprint_collector.settings import LOG_DOMAIN, OpsRecord, PlanRecord, Settings
 from wattprint_core import serialization
 from wattprint_core.formats.bundle import Bundle
+from wattprint_core.load_response import follows_load, ignores_load
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
 from wattprint_core.run import FLAG, Run
-
-_MIN_CORRELATION = 0.5
-_CLEAR_LOAD_CPUS = 0.5
+from wattprint_sensors.identity import kernel_version
 
 
 @dataclass(frozen=True)
@@ -40,18 +37,22 @@ def assemble(schedule: Schedule) -> AssembledBundle:
         for entry in schedule.entries
         if (run := entry.run)
     ]
-    plan = serialization.dump(_plan_record(schedule, runs))
+    plan = _plan_record(schedule, runs)
     doubts: list[Notice] = []
     if settings.meter_log:
         runs = join_log(settings.meter_log, runs, starts_s, doubts.append)
-        if not _follows_load(runs, LOG_DOMAIN):
+        if not follows_load(runs, LOG_DOMAIN):
             text = (
                 "The logged watts hardly follow the CPU load. Check that the meter is on this "
                 f"machine, and that their clocks agree ({option('meter_offset')})."
             )
             doubts.append(Notice("meter_ignores_load", text))
-    bundle = Bundle(settings.bundle_machine, "collected", tuple(runs), settings.sensors, plan)
-    return AssembledBundle(bundle, (*doubts, *_notices(settings, runs)), bool(doubts))
+    notices = (*doubts, *_notices(settings, runs))
+    if any(notice.code == "meter_ignores_load" for notice in notices):
+        plan = replace(plan, meter_ignores_load=True)
+    record = serialization.dump(plan)
+    bundle = Bundle(settings.bundle_machine, "collected", tuple(runs), settings.sensors, record)
+    return AssembledBundle(bundle, notices, bool(doubts))
 
 
 def _plan_record(schedule: Schedule, runs: Sequence[Run]) -> PlanRecord:
@@ -70,7 +71,7 @@ def _plan_record(schedule: Schedule, runs: Sequence[Run]) -> PlanRecord:
         spent_s=schedule.spent_s,
         run_s=settings.run_s,
         max_other_load=settings.max_other_load,
-        kernel=re.sub(r"[^\d.].*", "", platform.release()),  # a suffix may name its builder
+        kernel=kernel_version(),
         governors=tuple(sorted({run.tags["governor"] for run in runs if "governor" in run.tags})),
         versions=versions,
         event_groups=settings.event_groups,
@@ -101,7 +102,7 @@ def _notices(settings: Settings, runs: Sequence[Run]) -> Iterator[Notice]:
             "flagged. Stop those processes and calibrate again, or allow more with "
             f"{option('max_other_load')}.",
         )
-    if not settings.meter_log and _ignores_load(runs):
+    if not settings.meter_log and ignores_load(runs):
         yield Notice(
             "meter_ignores_load",
             "The meter's watts hardly follow the CPU load, so a profile would predict little but "
@@ -115,23 +116,3 @@ def _notices(settings: Settings, runs: Sequence[Run]) -> Iterator[Notice]:
             f"No run counted {', '.join(missing)}. Allow more {option('minutes')}, "
             f"or ask for fewer {option('events')}.",
         )
-
-
-def _ignores_load(runs: Sequence[Run]) -> bool:
-    """Return whether the processor's meter missed a load that it must have seen."""
-    domain = "package" if "package" in runs[0].energy_j else "system"
-    metered = [run for run in runs if domain in run.energy_j]
-    loaded = max(_loads(metered), default=0) >= _CLEAR_LOAD_CPUS
-    return loaded and not _follows_load(metered, domain)
-
-
-def _loads(runs: Sequence[Run]) -> list[float]:
-    return [run.features["cpu_s"] / run.features["wall_s"] for run in runs]
-
-
-def _follows_load(runs: Sequence[Run], domain: str) -> bool:
-    loads = _loads(runs)
-    watts = [run.energy_j[domain] / run.features["wall_s"] for run in runs]
-    if max(watts) < 1.01 * min(watts) or max(loads) == min(loads):
-        return False
-    return statistics.correlation(loads, watts) >= _MIN_CORRELATION

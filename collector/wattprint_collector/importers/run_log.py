@@ -47,6 +47,7 @@ class _LoggedRun:
     domains: Mapping[str, _LoggedDomain]
     counting: Counting | None = None
     alone: bool | None = None
+    warning_codes: tuple[str, ...] = ()
 
     @property
     def measured_j(self) -> dict[str, float]:
@@ -95,7 +96,8 @@ def import_log(
     counts = dict((+left_out).most_common())
     for reason, count in counts.items():
         warn(Notice("runs_left_out", f"Left out {count:,}: {reason}."))
-    plan = serialization.dump(PlanRecord(left_out=counts))
+    simulated = any("meter_may_be_simulated" in result.warning_codes for result in kept)
+    plan = serialization.dump(PlanRecord(left_out=counts, sysfs_replaced=simulated or None))
     return Bundle(kept[-1].machine, "imported", runs, Sensors(counting=counting), plan)
 
 
@@ -108,6 +110,7 @@ def _reason_to_leave_out(result: _LoggedRun, wanted: Mapping[str, object]) -> st
         ),
         "it is unfinished": result.status == "running",
         "other work shared the machine, so the reading is not its own": result.alone is False,
+        "other work may have shared its GPU": "gpu_sharing_unknown" in result.warning_codes,
         "no meter read it": not (result.alone and measured_j),
         "it has no label to name its workload": not result.label.strip(),
         "its figures cannot be real": not result.inputs

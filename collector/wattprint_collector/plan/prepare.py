@@ -82,6 +82,9 @@ def new_settings(
     if gpu and (reason := gpu.sharing()):
         text = f"The GPU is shared: {reason}. Runs are flagged for as long as it is."
         warn(Notice("gpu_shared", text))
+    elif gpu and (reason := gpu.sharing_doubt()):
+        text = f"The GPU may be shared, since {reason}. See that nothing else uses it meanwhile."
+        warn(Notice("gpu_sharing_unknown", text))
     for notice in gpu.notices if gpu else ():
         warn(notice)
     if runtime:

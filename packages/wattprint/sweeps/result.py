@@ -14,6 +14,7 @@ from wattprint.sweeps import analysis, wording
 from wattprint.sweeps.analysis import Configuration, Goal, Spent, SweepFindings
 from wattprint.sweeps.trial import GIVEN, Observation, Trial
 from wattprint_core import serialization
+from wattprint_core.caveats import caveat_notices
 from wattprint_core.energy import Energy
 from wattprint_core.errors import InputError
 from wattprint_core.notice import Notice, warning_fields
@@ -141,6 +142,7 @@ def _about_figures(completed: Sequence[Observation], goal: Goal) -> Iterator[Not
         yield Notice("runs_too_short", text)
     repeated = Counter(notice for trial in completed for notice in trial.notices)
     yield from (notice for notice, _ in repeated.most_common(_TRIAL_WARNINGS))
+    yield from caveat_notices(repeated)
 
 
 def _mixture(what: str, kinds: set[str]) -> str:

@@ -15,8 +15,8 @@ from wattprint_core.option_names import option
 from wattprint_report import units
 
 _HOW_FAR_TO_TRUST = BASES | {
-    "calibrated": "a profile of this CPU, so the joules hold within their interval",
-    "prior": "no meter or profile, so trust the ranking more than the joules",
+    "calibrated": "a profile of this CPU",
+    "prior": "no meter or profile of this CPU, so trust the ranking more than the joules",
     GIVEN: "the table's own figures",
 }
 

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from wattprint.tracking.context import TrackingContext, conditions
+from wattprint.tracking.hardware_fields import gpu_digests
 from wattprint.tracking.interval import IntervalEnergy
 from wattprint_core.domains import boundary
 from wattprint_core.formats.tracked_result import HostUse, UsageSample
@@ -36,13 +37,12 @@ class RankRecorder:
     def host_use(self, whole: IntervalEnergy) -> HostUse:
         source, meters = self._context.probe.source, self._context.meters
         quota, group = _quota(source.identity(), self._reserved_cpus)
-        uuids = meters.gpu.uuids if meters and meters.gpu else ()
         summed = boundary(whole.domains)
         return HostUse(
             cpu_mask=f"{sum(1 << cpu for cpu in source.cpu_ids()):x}",
             quota_cpus=quota,
             quota_group=group,
-            gpus=tuple(digest(host_digest() + (uuid or str(n))) for n, uuid in enumerate(uuids)),
+            gpus=gpu_digests(self._context),
             idle_w={
                 name: meters.idle.power(name, whole.usage, learn=False).watts
                 for name in summed
