@@ -60,7 +60,7 @@ def test_the_run_log_gives_the_same_totals():
 def test_each_warning_of_a_released_log_gets_a_code():
     results = list(read_results([FIRST / "runs.jsonl"], pytest.fail))
     assert any(result.warnings for result in results)
-    assert all(r.warning_codes == ("uncoded",) * len(r.warnings) for r in results)
+    assert all(r.warning_codes == ("profile_of_other_cpu",) for r in results)
 
 
 def test_the_signing_key_is_still_pkcs_8_at_the_same_place(home):

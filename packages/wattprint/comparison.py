@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from wattprint_core import serialization
+from wattprint_core.caveats import caveat_notices
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Basis, Estimate, weakest
 from wattprint_core.notice import Notice, warning_fields
@@ -131,3 +132,6 @@ def _warnings(results: Sequence[Estimate], energy: PairedDifference) -> Iterator
             "compared. Give it more work.",
         )
     yield from dict.fromkeys(notice for result in results[:2] for notice in result.notices)
+    # One sentence of each kind is enough, though later runs may word it with other figures.
+    told = {code for result in results[:2] for code in result.warning_codes}
+    yield from caveat_notices(n for r in results[2:] for n in r.notices if n.code not in told)

@@ -47,7 +47,8 @@ CAVEATS = {
     # Hardware that other work used too.
     "machine_shared": _assumed("Other work ran under the same meter, whose reading is divided."),
     "gpu_shared": _assumed("A GPU was shared, and its figure includes the other work."),
-    "gpu_sharing_unknown": Caveat("A GPU's figure may include the work of other programs."),
+    "gpu_unused": Caveat("The figure includes a GPU that the job was not seen to use."),
+    "gpu_sharing_unknown": _assumed("A GPU's figure may include the work of other programs."),
     "overlap_removed": Caveat("Runs shared a machine, whose idle power and meters count once."),
     # Models that were not tested on such a machine, or on such work.
     "error_not_measured": _assumed("The model's error was not measured for this case."),

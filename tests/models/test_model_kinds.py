@@ -20,6 +20,7 @@ from wattprint_models.profiles.apply import apply_profile
 from wattprint_models.profiles.model import MODEL_KINDS
 from wattprint_models.profiles.profile import Domain, Profile, read_profile
 from wattprint_models.profiles.registry import find_kernel_profile, shipped_folder, user_folder
+from wattprint_models.profiles.truncation import END_LINE, END_PROMISE
 
 BOX = Machine("box", "AMD EPYC 7763", sockets=2, logical_cpus=256, virtual=False)
 RELEASED = needs.ROOT / "tests/releases/1.0/written"
@@ -105,7 +106,9 @@ def test_a_bad_table_is_named(old, new, cited):
 )
 def test_each_released_layout_is_written_back_byte_for_byte(path, tmp_path):
     write_profile(read_profile(path), tmp_path / "again.toml")
-    assert (tmp_path / "again.toml").read_bytes() == path.read_bytes()
+    written = (tmp_path / "again.toml").read_bytes().decode()
+    without_end_mark = written.replace(f"{END_PROMISE}\n", "").removesuffix(f"\n{END_LINE}\n")
+    assert without_end_mark.encode() == path.read_bytes()
 
 
 @pytest.mark.parametrize(("name", "kind"), [("thesis.toml", "thesis"), ("kernels.toml", "knn")])

@@ -69,7 +69,7 @@ def report(tmp_path, ranks, *options):
         ([rank(n, 5 * n) for n in range(4)], 800, 25),
         ([rank(n, 20 * n) for n in range(4)], 1280, 40),
         ([rank(n, host="ab"[n % 2]) for n in range(4)], 640, 10),
-        ([rank(n, job="ab"[n % 2]) for n in range(4)], 640, 20),
+        ([rank(n, job="ab"[n % 2]) for n in range(4)], 320, 20),
         ([rank(n, cpus=4, mask="f" + "0" * n) for n in range(4)], 160, 10),
         ([rank(n, cpus=6, quota_cpus=6.0, quota_group="pod") for n in range(4)], 60, 10),
         ([rank(n, cpus=6, quota_cpus=6.0, quota_group=str(n)) for n in range(4)], 240, 10),

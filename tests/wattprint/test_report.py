@@ -49,13 +49,14 @@ def test_a_small_total_is_in_watt_hours(tmp_path):
 def test_the_table_leads_with_the_total(log):
     outcome = report()
     lines = outcome.out.splitlines()
-    assert lines[:4] == [
+    assert lines[:5] == [
         "100 kJ   (50 to 200 kJ)   10 g CO2e",
         "0.028 kWh in 3 runs, 30.0 s, 2026-03-01 to 2026-03-02",
         "calibrated: package",
         "grid: DE (Ember)",
+        "not completed: 1 failed",
     ]
-    assert " ".join(lines[7].split()) == "train b 1 10.0 s 50 kJ 25 to 100 kJ 5.0 g"
+    assert " ".join(lines[8].split()) == "train b 1 10.0 s 50 kJ 25 to 100 kJ 5.0 g"
     assert (outcome.err, max(len(line) for line in lines) <= 80) == ("", True)
 
 
@@ -190,7 +191,11 @@ def test_bad_input(log, flags, cited):
     assert [text for text in cited if text not in outcome.err] == []
 
 
-def test_no_log_yet():
+@pytest.mark.parametrize("is_created", [False, True])
+def test_no_log_yet(is_created):
+    if is_created:
+        default_path().parent.mkdir(parents=True, exist_ok=True)
+        default_path().touch()
     outcome = report()
     assert outcome.status == 2
     assert str(default_path()) in outcome.err
@@ -208,8 +213,8 @@ def test_a_new_format_is_one_line_of_the_table(log, tmp_path, monkeypatch):
 
 def test_csv_columns_keep_their_order_and_hold_every_total(log):
     totals = "runs,unfinished,wall_s,energy_j,low_j,high_j,counted_elsewhere_j,merged_j,co2e_g"
-    assert report("--format", "csv").out.startswith(f"label,{totals},basis,boundaries\n")
-    assert report("--format", "csv", "--by", "basis").out.startswith(f"basis,{totals},boundaries\n")
+    assert report("--format", "csv").out.startswith(f"label,{totals},basis,boundaries,")
+    assert report("--format", "csv", "--by", "basis").out.startswith(f"basis,{totals},boundaries,")
     assert rows("--format", "csv")[0].keys() == report("--json").json()["groups"][0].keys()
 
 
@@ -244,6 +249,12 @@ def test_only_typed_carbon_flags_change_what_was_logged(monkeypatch):
     assert grams("--embodied", "3153.6", "--lifespan-years", "1") == pytest.approx(2.5)
     per_unit = report("--json", "--functional-unit", "image", "--unit-count", "3").json()
     assert (per_unit["functional_unit"], per_unit["per_unit_g"]) == ("image", 0.5)
+
+
+def test_carbon_per_run_is_divided_by_the_number_of_runs(log):
+    assert report("--json", "--functional-unit", "run").json()["per_unit_g"] == pytest.approx(
+        10 / 3
+    )
 
 
 def test_a_series_prices_each_run_at_its_own_time(tmp_path):

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from tests.support.commands import cli, executable
 from tests.support.logged import result
 from wattprint.runlog import totals
-from wattprint.runlog.reader import make_entry, read_results
+from wattprint.runlog.entry import make_entry
+from wattprint.runlog.reader import read_results
 from wattprint.runlog.writer import default_path
 
 
@@ -79,15 +80,6 @@ def test_any_choice_of_windows_counts_each_process_second_once(windows):
     assert total(*reversed(chosen)).energy_j == pytest.approx(len(covered))
     exclusive = totals.exclusive_results(chosen)
     assert sum(one.energy_j for one in exclusive) == pytest.approx(len(covered))
-
-
-def test_idle_power_that_neighbours_each_paid_for_is_found():
-    def overcharge(share):
-        jobs = [result(start=at, share=share, static_j=40 * share) for at in (0, 5)]
-        return totals.excess_idle_j(totals.counted_runs([make_entry(job) for job in jobs]))
-
-    assert overcharge(share=1.0) == pytest.approx(20)
-    assert overcharge(share=0.5) == 0
 
 
 SCRIPT = """

@@ -1,12 +1,17 @@
 import json
+import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from tests.support.commands import cli
 from tests.support.grid_server import KWH
 from tests.support.logged import result, write_log
-from wattprint.export.publication import model_card_block, paper_statement
+from wattprint.export import publication
+from wattprint.runlog.recompute_carbon import CarbonRecomputer
+from wattprint.runlog.selection import Selection
+from wattprint.runlog.summary import summarise
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
@@ -18,6 +23,21 @@ def run(kwh=1.0, basis="calibrated", **options):
     return CarbonCalculator(CarbonOptions(**options)).apply(
         result("job", joules, 0, 3600, basis=basis)
     )
+
+
+def summary(results):
+    as_logged = CarbonRecomputer(CarbonOptions(), ())
+    with tempfile.TemporaryDirectory() as folder:
+        log = write_log(Path(folder, "log"), *results)
+        return summarise([log], Selection(), ("label",), None, as_logged, keep_results=True)
+
+
+def paper_statement(results):
+    return publication.paper_statement(summary(results))
+
+
+def model_card_block(results):
+    return publication.model_card_block(summary(results))
 
 
 def card(*results):

@@ -17,6 +17,7 @@ from wattprint_report.terminal import print_json, print_table, say, warn
 from wattprint_report.units import percent
 
 if TYPE_CHECKING:
+    from wattprint_modeller.methods.check_profile import ProfileCheck
     from wattprint_modeller.validate.gate import Verdict
 
 
@@ -49,57 +50,75 @@ def command(
     notices = list(calibration.notices) if calibration else []
     if calibration:
         notices += [notice for profile, _ in chosen for notice in mismatch(profile, calibration)]
+    notices += [notice for profile, _ in chosen for notice in profile.notices]
     warn(*notices)
-    results = [(p.name, check_profile(p, path, calibration, threshold)) for p, path in chosen]
-    passed = all(verdict.passed for _, verdicts in results for verdict in verdicts)
+    results = [check_profile(profile, path, calibration, threshold) for profile, path in chosen]
+    passed = all(result.passed for result in results)
     if as_json:
-        checked = [_json(*result) for result in results]
+        checked = list(map(_json, results))
         print_json({"passed": passed, "profiles": checked, **warning_fields(notices)})
     else:
-        _print(results)
+        _print(results, is_reference=not against)
     if not passed:
         raise typer.Exit(1)
 
 
-def _json(name: str, verdicts: "list[Verdict]") -> dict[str, object]:
+def _json(result: "ProfileCheck") -> dict[str, object]:
+    models = [
+        {**serialization.dump(v, keep_none=True), "passed": v.passed} for v in result.verdicts
+    ]
     return {
-        "name": name,
-        "passed": all(verdict.passed for verdict in verdicts),
-        "models": [{**serialization.dump(v, keep_none=True), "passed": v.passed} for v in verdicts],
+        "name": result.name,
+        "passed": result.passed,
+        "rough": result.is_rough,
+        "fitted_to_these_runs": result.fitted_to_these_runs,
+        "models": models,
     }
 
 
 def _outcome(verdict: "Verdict") -> str:
     if not verdict.passed:
         return "FAILED"
-    return "no inputs" if verdict.error is None else "ok" if verdict.gated else "rough"
+    return "no inputs" if verdict.error is None else "rough" if verdict.is_rough else "ok"
 
 
-def _print(results: "list[tuple[str, list[Verdict]]]") -> None:
+def _headline(results: "list[ProfileCheck]", is_reference: bool) -> str:
+    """Say what a check that failed nothing has shown. A threshold only follows the stated error."""
+    if rough := [f"{r.name} is off by {percent(r.worse_error)}" for r in results if r.is_rough]:
+        return f"Within the threshold, but rough: {', '.join(rough)}"
+    if is_reference:
+        return f"Passed: {len(results)} of {len(results)}"
+    if fitted := [result.name for result in results if result.fitted_to_these_runs]:
+        return f"Intact, but not tested on new runs: {', '.join(fitted)}"
+    return "Passed: " + ", ".join(
+        f"{r.name} is off by {percent(r.best.error or 0)}" for r in results
+    )
+
+
+def _print(results: "list[ProfileCheck]", is_reference: bool) -> None:
     from wattprint_modeller.methods.knn.score import KernelVerdict
 
-    failed = [name for name, verdicts in results if not all(verdict.passed for verdict in verdicts)]
-    if failed:
+    if failed := [result.name for result in results if not result.passed]:
         say(f"Failed: {', '.join(failed)}", style="bold red")
     else:
-        say(f"Passed: {len(results)} of {len(results)}", style="bold")
+        say(_headline(results, is_reference), style="bold")
     say()
     print_table(
         ("profile", "model", "error", "held out", "threshold", ""),
         (
             (
-                "" if index else name,
+                "" if index else result.name,
                 verdict.model,
                 "-" if verdict.error is None else percent(verdict.error),
                 percent(verdict.held_out_error),
                 percent(verdict.max_error),
                 _outcome(verdict),
             )
-            for name, verdicts in results
-            for index, verdict in enumerate(verdicts)
+            for result in results
+            for index, verdict in enumerate(result.verdicts)
         ),
     )
-    for name, (first, *_) in results:
+    for name, first in ((result.name, result.verdicts[0]) for result in results):
         if isinstance(first, KernelVerdict):
             say(
                 f"\n{name}, K-NN against the mean:\n"
@@ -108,3 +127,9 @@ def _print(results: "list[tuple[str, list[Verdict]]]") -> None:
             )
     if failed:
         say("\nCalibrate again and rebuild the profile, or check that this is its machine.")
+    elif is_reference:
+        say("\nReference figures are sums of the runs that a profile was fitted to, so this")
+        say("shows only that it is intact. --against BUNDLE tests it on other runs.")
+    elif any(result.fitted_to_these_runs for result in results):
+        say("\nThese are the runs that the profile was fitted to, so they are no test of its")
+        say("accuracy. Calibrate again, and give that bundle to --against.")

@@ -1,5 +1,6 @@
 """The work of `modeller check`: finding a profile and runs to test it on, and its verdicts."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 from wattprint_core.errors import InputError
@@ -18,7 +19,45 @@ from wattprint_models.profiles.summary import total_errors
 SUFFIX = ".reference.csv"
 
 
+@dataclass(frozen=True)
+class ProfileCheck:
+    """The verdicts on one profile's models, and what the runs that gave them can show."""
+
+    name: str
+    verdicts: list[Verdict]
+    fitted_to_these_runs: bool
+    """Whether the profile was built from these runs, which are then no test of its accuracy."""
+
+    @property
+    def passed(self) -> bool:
+        return all(verdict.passed for verdict in self.verdicts)
+
+    @property
+    def best(self) -> Verdict:
+        """The verdict on the model that an estimate from such runs would use."""
+        tested = (verdict for verdict in self.verdicts if verdict.error is not None)
+        return min(tested, key=lambda verdict: verdict.held_out_error)
+
+    @property
+    def is_rough(self) -> bool:
+        return self.best.is_rough
+
+    @property
+    def worse_error(self) -> float:
+        """That model's error on these runs or on held-out ones, whichever is higher."""
+        return max(self.best.error or 0, self.best.held_out_error)
+
+
 def check_profile(
+    profile: Profile, path: Path, against: Calibration | None, max_error: float | None
+) -> ProfileCheck:
+    """Check a profile on a calibration, or else on its reference figures."""
+    built_from = {bundle.sha256 for bundle in profile.bundles}
+    is_fitted = against is None or any(bundle.sha256 in built_from for bundle in against.bundles)
+    return ProfileCheck(profile.name, _verdicts(profile, path, against, max_error), is_fitted)
+
+
+def _verdicts(
     profile: Profile, path: Path, against: Calibration | None, max_error: float | None
 ) -> list[Verdict]:
     """Return a verdict on each model. Reference figures are first looked for beside `path`."""

@@ -36,6 +36,11 @@ class Verdict:
         within = (self.error or 0) <= self.max_error and self.held_out_error <= self.max_error
         return within or not self.gated
 
+    @property
+    def is_rough(self) -> bool:
+        """Whether its error is so high that keeping to its own threshold says little."""
+        return max(self.error or 0, self.held_out_error) > ROUGH_ERROR
+
 
 def check(profile: Profile, runs: Sequence[Run], max_error: float | None = None) -> list[Verdict]:
     """Return a verdict on each model that states a held-out error.

@@ -15,6 +15,7 @@ from wattprint.runlog import selection
 from wattprint.runlog.recompute_carbon import CarbonRecomputer
 from wattprint.runlog.summary import Summary, summarise
 from wattprint.runlog.writer import default_path
+from wattprint.text.carbon import wrapped
 from wattprint_carbon.options import OPTIONS, CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.files import refuse_overwrite, write_atomic
@@ -53,7 +54,7 @@ def command(
     *,
     carbon: CarbonOptions,
 ) -> None:
-    """Total the run log, counting nested runs, and a host that ranks shared, once.
+    """Total the run log, counting nested runs, and a host that runs shared, once.
 
     Carbon is as logged, unless a carbon flag asks to work it out again.
     """
@@ -100,8 +101,9 @@ def _write(export: ReportFormat | None, summary: Summary, file: TextIO) -> None:
         print(export.render(summary), file=file)
     else:
         figures, runs = table.headline(summary)
+        caveats = [wrapped(f"caveat: {text}") for text in summary.caveats]
         say(figures, style="bold", file=file)
-        say("\n".join((runs, *table.facts(summary), "")), file=file)
+        say("\n".join((runs, *table.facts(summary), *caveats, "")), file=file)
         groups, left_out = summary.shown(_TABLE_ROWS)
         print_table(*table.table(summary, groups), file=file)
         if left_out:

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cache
 
+from wattprint.runlog.entry import LogEntry
 from wattprint.runlog.overlap import ExclusivePart
-from wattprint.runlog.reader import LogEntry
 from wattprint.runlog.selection import Zone
 from wattprint.runlog.summary import Summary
 from wattprint_carbon import tables
@@ -21,7 +21,8 @@ Value = str | float | None
 
 _TOTAL_COLUMNS = (
     *("runs", "unfinished", "wall_s", "energy_j", "low_j", "high_j", "counted_elsewhere_j"),
-    *("merged_j", "co2e_g", "basis", "boundaries"),
+    *("merged_j", "co2e_g", "basis", "boundaries", "overlap_j", "failed", "terminated", "exited"),
+    *("interval_assumed", "caveats"),
 )
 # These are in the order in which CodeCarbon 3.3.3 writes them.
 CODECARBON_COLUMNS = (
@@ -40,7 +41,7 @@ def groups_csv(summary: Summary) -> str:
     """Write one row a group. There is no row for the total, so that columns can be summed."""
     rows = (
         vars(total)
-        | {"boundaries": " ".join(total.boundaries)}
+        | {"boundaries": " ".join(total.boundaries), "caveats": " ".join(total.caveats)}
         | dict(zip(summary.columns, key, strict=True))
         for key, total in summary.groups
     )
@@ -61,6 +62,8 @@ def _csv(columns: Sequence[str], rows: Iterable[dict[str, Value]]) -> str:
 
 
 def _cell(value: Value) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
     if isinstance(value, str):
         return plain(as_text(value))  # a bare carriage return would start a row
     return "" if value is None else f"{value:.12g}"
@@ -82,10 +85,14 @@ def _codecarbon_row(entry: LogEntry, part: ExclusivePart, zone: Zone) -> dict[st
         "pue": pue,
         **_place(entry.region),
     }
+    # No column is meant for these, and one more would break a file that CodeCarbon appends to.
+    ending = () if entry.status in ("completed", "running") else (entry.status,)
+    if remarks := (*ending, *entry.caveats):
+        values["codecarbon_version"] = f"wattprint: {' '.join(remarks)}"
     if entry.co2e_g is not None:
         kg = (entry.co2e_g - (entry.embodied_g or 0)) / 1000
         values |= {"emissions": kg * part.energy, "emissions_rate": kg / wall_s if wall_s else None}
-    for domain, energy_j in zip(entry.boundary, entry.domains_j, strict=True):
+    for domain, (energy_j, *_) in zip(entry.boundary, entry.figures, strict=True):
         if prefix := _PREFIXES.get(domain):
             values[f"{prefix}_energy"] = energy_j * part.energy * pue / J_PER_KWH
             values[f"{prefix}_power"] = energy_j * pue / wall_s if wall_s else None

@@ -37,6 +37,6 @@ FORMATS = {
     "csv": ReportFormat(groups_csv, (".csv",), grouped=True),
     "codecarbon": ReportFormat(codecarbon_csv),
     "html": ReportFormat(_html, (".html", ".htm"), grouped=True),
-    "paper": ReportFormat(lambda summary: paper_statement(summary.results), prose=True),
-    "model-card": ReportFormat(lambda summary: model_card_block(summary.results), prose=True),
+    "paper": ReportFormat(paper_statement, prose=True),
+    "model-card": ReportFormat(model_card_block, prose=True),
 }

@@ -7,6 +7,7 @@ from itertools import accumulate
 from wattprint.export import figures, table
 from wattprint.runlog.summary import Summary
 from wattprint.runlog.totals import add_up_by
+from wattprint_core.caveats import interval_name
 from wattprint_core.energy import NO_ENERGY
 from wattprint_core.notice import Notice
 from wattprint_report import page, units
@@ -22,18 +23,22 @@ _GRAMS = Axis(tick=lambda value: _tick(units.grams(value, 3)))
 def report_page(summary: Summary) -> str:
     total = summary.total
     by = "run" if "id" in summary.columns else " and ".join(summary.columns)
-    interval = f"90%: {figures.interval(total)}" if total.has_interval else ""
+    bounds = interval_name(total.interval_assumed)
+    interval = f"{bounds}: {figures.interval(total)}" if total.has_interval else ""
+    weakest = (entry for entry, _ in summary.runs if entry.basis == total.basis)
+    bases = dict.fromkeys(figures.basis_text(entry.basis, entry.profile) for entry in weakest)
     tiles = [
         page.Tile("Energy", figures.energy(total), interval),
         page.Tile("Electricity", table.kilowatt_hours(total), "; ".join(total.boundaries)),
         page.Tile("Carbon", table.carbon(total), "CO2e"),
         page.Tile("Tracked time", table.duration(total.wall_s), units.counted(total.runs, "run")),
-        page.Tile("Weakest basis", total.basis, figures.BASES[total.basis]),
+        page.Tile("Weakest basis", total.basis, "; ".join(bases)),
     ]
     charts = [*_bar_charts(summary, by), *(_time_charts(summary) if total.runs > 1 else ())]
     blocks: list[page.Block] = [
         page.Tiles(tiles),
         *(page.Text(line, muted=True) for line in table.facts(summary)[1:]),
+        *([page.Callout("Caveats", " ".join(summary.caveats))] if summary.caveats else []),
         *(_callout(notice) for notice in summary.notices),
         page.Section("Where it went", [page.SideBySide(charts)]),
         page.Section(f"By {by}", [_table(summary)]),
@@ -58,7 +63,8 @@ def _bar_charts(summary: Summary, by: str) -> Iterator[page.Chart]:
             carbon_bars.append(Bar(name, total.co2e_g or 0, table.carbon(total), "green"))
     groups = len(summary.groups)
     note = f"The largest {MAX_BARS} of {groups:,}. " if groups > MAX_BARS else ""
-    yield bar_chart(f"Energy by {by}", energy_bars, _JOULES, f"{note}Lines are 90% intervals.")
+    lines = "intervals, some or all assumed" if summary.total.interval_assumed else "90% intervals"
+    yield bar_chart(f"Energy by {by}", energy_bars, _JOULES, f"{note}Lines are {lines}.")
     if summary.total.co2e_g:
         yield bar_chart(f"Carbon by {by}", carbon_bars, _GRAMS, f"{note}In CO2e.")
 
@@ -79,9 +85,10 @@ def _time_charts(summary: Summary) -> Iterator[page.Chart]:
     stride = -(-len(runs) // _MAX_POINTS)
     counts = [*range(0, len(runs), stride), len(runs)]
     sums = [NO_ENERGY, *accumulate(entry.energy * part.energy for entry, part in runs)]
+    bounds = interval_name(summary.total.interval_assumed)
     lines = [
         Series(counts, [sums[n].energy_j for n in counts], "estimate", "line"),
-        Series(counts, [sums[n].low_j for n in counts], "90% interval", "dashes", "grey"),
+        Series(counts, [sums[n].low_j for n in counts], bounds, "dashes", "grey"),
         Series(counts, [sums[n].high_j for n in counts], "", "dashes", "grey"),
     ]
     axis = Axis("runs, in order of their start", tick=lambda n: "" if n % 1 else f"{n:,.0f}")

@@ -1,17 +1,17 @@
-"""Statements to publish about some runs: a paragraph for a paper, and a model card's metadata.
-
-The results are summed as they are, so they must not count the same work twice.
-"""
+"""Statements to publish about some runs: a paragraph for a paper, and a model card's metadata."""
 
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from wattprint.export import figures
+from wattprint.runlog.first_release import covers
+from wattprint.runlog.summary import Summary
 from wattprint.text.carbon import g_per_kwh, scope_text
+from wattprint_core.caveats import interval_name
 from wattprint_core.energy import J_PER_KWH, Energy
 from wattprint_core.errors import InputError
-from wattprint_core.estimate import Intensity
+from wattprint_core.estimate import DomainEstimate, Intensity
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.option_names import option
 from wattprint_core.parsing.units import HOUR_S
@@ -24,8 +24,10 @@ _DOMAINS = {
     "dram": "DRAM",
     "gpu": "GPU",
     "psys": "platform",
+    "host": "machine without its GPUs",
     "system": "power at the wall socket",
 }
+_WHOLE_MACHINE = ("system", "host")
 _METHODS = {
     "annual": "annual average",
     "mix": "from the energy mix",
@@ -35,8 +37,9 @@ _METHODS = {
 }
 
 
-def paper_statement(results: Sequence[TrackedResult]) -> str:
+def paper_statement(summary: Summary) -> str:
     """Write a paragraph that gives the runs' energy and carbon, and what those rest on."""
+    results = summary.results
     grids, total = _intensities(results), Energy.sum(results)
     digits = figures.digits(total)
     scale, unit = (J_PER_KWH, "kWh") if total.energy_j >= J_PER_KWH / 10 else (HOUR_S, "Wh")
@@ -45,30 +48,30 @@ def paper_statement(results: Sequence[TrackedResult]) -> str:
     carbon, low_carbon, high_carbon = (units.grams(grams, digits) for grams in sums_g)
     used, emitted = f"{energy} {unit}", f"{carbon} CO2e"
     if total.has_interval:
-        used += f" (90% interval: {low} to {high} {unit})"
+        used += f" ({interval_name(summary.total.interval_assumed)}: {low} to {high} {unit})"
         emitted += f" ({low_carbon} to {high_carbon} over that interval)"
     runs = "The run" if len(results) == 1 else f"The {len(results):,} runs"
     sentences = [
         f"{runs} took {_time(results)} on {_hardware(results)}, used {used} and emitted {emitted}.",
         f"Energy was tracked with wattprint and covers {_boundary(results)}.",
         f"It was {_basis(results)}.",
+        *_caveats(summary),
         f"Carbon is location-based, with no offsets, at {_grids(results, grids)}.",
         *_footprint(results, digits),
     ]
-    if unfinished := sum(result.status == "running" for result in results):
-        sentences.append(f"Runs with no recorded end ({unfinished}) count up to their last record.")
     if credits := _distinct(grid.credit for grid in grids):
         sentences.append(f"Grid data: {'. '.join(credits)}.")
     return " ".join(sentences)
 
 
-def model_card_block(results: Sequence[TrackedResult]) -> str:
+def model_card_block(summary: Summary) -> str:
     """Write YAML for the front matter of a Hugging Face model card. `emissions` is in grams."""
+    results = summary.results
     grids = _intensities(results)
     rounded = float(f"{sum(result.co2e_g or 0 for result in results):.3g}")
-    covers = f"Covers {_boundary(results)}, {_basis(results)}, at {_grids(results, grids)}."
+    scope = f"Covers {_boundary(results)}, {_basis(results)}, at {_grids(results, grids)}."
     words = {
-        "source": " ".join(["wattprint.", covers, *_footprint(results, 2)]),
+        "source": " ".join(["wattprint.", scope, *_caveats(summary), *_footprint(results, 2)]),
         "geographical_location": "; ".join(_distinct(g.name for g in grids if g.region != "WORLD")),
         "hardware_used": _hardware(results),
     }
@@ -77,6 +80,17 @@ def model_card_block(results: Sequence[TrackedResult]) -> str:
     lines += [f"{key}: {_quoted(text)}" for key, text in words.items() if text]
     lines.append('# training_type: "pre-training" or "fine-tuning"')
     return "\n  ".join(["co2_eq_emissions:", *lines])
+
+
+def _caveats(summary: Summary) -> list[str]:
+    """Return the sentences of the total's caveats, of what was taken off, and of early endings."""
+    total, sentences = summary.total, summary.caveats
+    if "overlap_removed" in total.caveats:
+        overlap = units.joules(total.overlap_j, 2)
+        sentences.append(f"Their own figures add up to {overlap} more than this total.")
+    if endings := figures.endings_text(total.other_endings):
+        sentences.append(f"Runs that did not complete are included: {endings}.")
+    return sentences
 
 
 def _quoted(text: str) -> str:
@@ -126,28 +140,42 @@ def _hardware(results: Sequence[TrackedResult]) -> str:
 
 def _boundary(results: Sequence[TrackedResult]) -> str:
     boundaries = _distinct(
-        _listed([_DOMAINS.get(name, name) for name in result.boundary]) for result in results
+        _listed([_covered(result, name) for name in result.boundary]) for result in results
     )
     if len(boundaries) > 1:
-        return f"different parts in different runs ({'; '.join(boundaries)})"
-    only = "" if "system" in results[0].boundary else " only"
-    return f"the {boundaries[0]}{only}"
+        parts = "; ".join(text.removeprefix("the ") for text in boundaries)
+        return f"different parts in different runs ({parts})"
+    is_whole = any(name in _WHOLE_MACHINE for name in results[0].boundary)
+    return boundaries[0] if is_whole else f"{boundaries[0]} only"
+
+
+def _covered(result: TrackedResult, domain: str) -> str:
+    """Name a domain. `system` is the widest that a meter saw, which may be a few cores."""
+    name, stated = _DOMAINS.get(domain, domain), covers(result, domain)
+    name = f"the {name}" if domain == result.boundary[0] else name
+    if stated and domain in _WHOLE_MACHINE:
+        return stated
+    is_modelled = result.domains[domain].basis != "measured"
+    return f"{name} ({stated})" if stated and is_modelled and stated != name else name
 
 
 def _basis(results: Sequence[TrackedResult]) -> str:
-    parts = [(r, r.domains[name]) for r in results for name in r.boundary if name in r.domains]
-    total_j, phrases = sum(part.energy_j for _, part in parts), []
-    for basis, phrase in figures.BASES.items():
-        if not (members := [(result, part) for result, part in parts if part.basis == basis]):
+    by_phrase: dict[str, list[tuple[TrackedResult, DomainEstimate]]] = defaultdict(list)
+    for result in results:
+        for part in (result.domains[name] for name in result.boundary):
+            by_phrase[figures.basis_text(part.basis, result.profile)].append((result, part))
+    total_j, phrases = sum(result.energy_j for result in results), []
+    for phrase in (*figures.BASES.values(), figures.OTHER_PROFILE):
+        if not (members := by_phrase.get(phrase)):
             continue
-        if basis == "calibrated":
+        if phrase in (figures.BASES["calibrated"], figures.OTHER_PROFILE):
             facts = _distinct(result.profile for result, _ in members)
             if errors := {part.held_out_error for _, part in members if part.held_out_error}:
                 limit = "up to " if len(errors) > 1 else ""
                 facts.append(f"held-out error {limit}{units.percent(max(errors))}")
             phrase += f" ({', '.join(facts)})" if facts else ""
         share = units.percent(sum(part.energy_j for _, part in members) / (total_j or 1))
-        phrases.append(f"{share} {phrase}" if len(members) < len(parts) else phrase)
+        phrases.append(f"{share} {phrase}" if len(by_phrase) > 1 else phrase)
     return _listed(phrases)
 
 

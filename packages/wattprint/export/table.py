@@ -2,9 +2,10 @@
 
 from datetime import datetime
 
-from wattprint.export.figures import digits, energy, interval
+from wattprint.export.figures import digits, endings_text, energy, interval
 from wattprint.runlog.summary import Groups, Summary
 from wattprint.runlog.totals import RunTotals
+from wattprint_core.caveats import interval_name
 from wattprint_core.energy import J_PER_KWH
 from wattprint_report import units
 
@@ -38,7 +39,7 @@ def headline(summary: Summary) -> tuple[str, str]:
     total = summary.total
     figures = [energy(total)]
     if total.has_interval:
-        figures.append(f"({interval(total)})")
+        figures.append(f"({interval(total)}{', assumed' if total.interval_assumed else ''})")
     if total.co2e_g is not None:
         figures.append(f"{carbon(total)} CO2e")
     runs = f"{units.counted(total.runs, 'run')}, {duration(total.wall_s)}, {period(summary)}"
@@ -67,18 +68,26 @@ def facts(summary: Summary) -> list[str]:
         hosts = units.counted(len({host for host, _ in merged}), "host")
         alone = units.joules(sum(alone_j for _, alone_j in merged), digits(total))
         lines.append(f"merged: {runs} shared {hosts}, counted once; apart, they logged {alone}")
+    if total.overlap_j:
+        overlap = units.joules(total.overlap_j, digits(total))
+        lines.append(f"side by side: {overlap} was logged by several runs, and is taken off")
+    if endings := total.other_endings:
+        lines.append(f"not completed: {endings_text(endings)}")
     if warned := sum(entry.warned for entry in entries):
-        lines.append(f"the log holds warnings about {units.counted(warned, 'run')}")
+        lines.append(f"the log holds other warnings about {units.counted(warned, 'run')}")
     return lines
 
 
 def table(summary: Summary, groups: Groups) -> tuple[list[str], list[list[str]]]:
     """Return the headers and rows. A column that would say the same in every row is left out."""
     totals = [total for _, total in summary.groups]
+    # Where only some intervals are assumed, the header promises nothing and each cell says which.
+    kinds = {total.interval_assumed for total in totals if total.has_interval}
+    bounds = interval_name(summary.total.interval_assumed) if len(kinds) < 2 else "interval"
     shown = {
         "id": False,
         "runs": "id" not in summary.columns,
-        "90% interval": summary.total.has_interval,
+        bounds: summary.total.has_interval,
         "nested": summary.total.counted_elsewhere_j > 0,
         "basis": len({total.basis for total in totals}) > 1,
         "boundary": len({total.boundaries for total in totals}) > 1,
@@ -86,20 +95,22 @@ def table(summary: Summary, groups: Groups) -> tuple[list[str], list[list[str]]]
     rows = []
     for key, total in groups:
         cells = {name: text or "(none)" for name, text in zip(summary.columns, key, strict=True)}
-        if total.unfinished and "status" not in cells:
-            which = "" if total.runs == 1 else f"{total.unfinished:,} "
-            cells["label" if "label" in cells else summary.columns[0]] += f" ({which}unfinished)"
+        if (endings := total.other_endings) and "status" not in cells:
+            which = endings_text(endings) if total.runs > 1 else next(iter(endings))
+            cells["label" if "label" in cells else summary.columns[0]] += f" ({which})"
         nested_j = total.counted_elsewhere_j
         cells |= {
             "runs": f"{total.runs:,}",
             "time": duration(total.wall_s),
             "energy": energy(total),
-            "90% interval": interval(total) or "-",
+            bounds: interval(total) or "-",
             "nested": units.joules(nested_j, 2) if nested_j else "-",
             "CO2e": carbon(total),
             "basis": total.basis,
             "boundary": total.boundaries[0] if len(total.boundaries) == 1 else "mixed",
         }
+        if len(kinds) > 1 and total.has_interval and total.interval_assumed:
+            cells[bounds] += ", assumed"
         if nested_j and not total.energy_j:
             cells |= dict.fromkeys(("time", "energy", "CO2e"), "-")
         rows.append({name: text for name, text in cells.items() if shown.get(name, True)})

@@ -40,12 +40,16 @@ class CarbonRecomputer:
         self._options = replace(options, **dict.fromkeys(unused))
         self._calculators: dict[str | None, CarbonCalculator] = {}
         self.notices: dict[Notice, None] = {}
-        self.functional_units: tuple[str, float] | None = None
-        """The functional unit's name, and how many of them the reported runs gave together."""
+        self.functional_units: tuple[str, float | None] | None = None
+        """The functional unit's name, and how many of them the reported runs gave together.
+
+        With no count, the unit is a run.
+        """
         if self._given & _UNIT:
             terms = read_footprint_settings(options, None)
             if terms.functional_unit:
-                self.functional_units = (terms.functional_unit, terms.unit_count)
+                count = None if options.unit_count is None else terms.unit_count
+                self.functional_units = (terms.functional_unit, count)
 
     def apply(self, result: R) -> R:
         if not self._given & (_GRID | _FOOTPRINT):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta, tzinfo
 from fnmatch import fnmatchcase
 
-from wattprint.runlog.reader import LogEntry
+from wattprint.runlog.entry import LogEntry
 from wattprint_core.errors import InputError
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.option_names import bad_option, option

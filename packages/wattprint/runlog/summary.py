@@ -2,19 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from wattprint.runlog import totals
+from wattprint.runlog.entry import make_entry
 from wattprint.runlog.overlap import CountedRun
-from wattprint.runlog.reader import deduplicate, is_unused, make_entry, read_results
+from wattprint.runlog.reader import deduplicate, is_unused, read_results
 from wattprint.runlog.recompute_carbon import CarbonRecomputer
 from wattprint.runlog.selection import Selection, Zone, group_key, in_time_order
 from wattprint.runlog.totals import RunTotals, add_up, add_up_by
 from wattprint.runlog.writer import default_path
 from wattprint_core import serialization
+from wattprint_core.caveats import CAVEATS, caveat_codes
 from wattprint_core.errors import InputError
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.notice import Notice, warning_fields
@@ -22,7 +24,6 @@ from wattprint_core.option_names import option
 from wattprint_report import units
 
 FORMAT_MAJOR = 1
-_IDLE_WARNING_FRACTION = 0.01
 _MAX_NAMED = 5
 
 Groups = Sequence[tuple[tuple[str, ...], RunTotals]]
@@ -45,6 +46,11 @@ class Summary:
     results: Sequence[TrackedResult]
     """The runs' whole results, if `keep_results` asked for them. No two count the same joule."""
 
+    @property
+    def caveats(self) -> list[str]:
+        """A sentence for each of the total's caveats. Every format must state them."""
+        return [CAVEATS[code].text for code in self.total.caveats]
+
     def shown(self, limit: int) -> tuple[Groups, str]:
         """Return the groups that fit a table of `limit` rows, and a note if any are left out."""
         if len(self.groups) <= limit:
@@ -61,6 +67,7 @@ class Summary:
             **serialization.dump(self.total, keep_none=True),
             "functional_unit": unit,
             "per_unit_g": per_unit_g,
+            "notes": self.caveats,
             "by": self.columns,
             "groups": [
                 dict(zip(self.columns, key, strict=True))
@@ -90,13 +97,14 @@ def summarise(
         results = kept = deduplicate(results)
     if not (counted := totals.counted_runs(deduplicate(map(make_entry, results)))):
         raise _no_runs(paths, selection)
+    counted = _with_missing_ranks_noted(counted)
     groups = list(add_up_by(counted, group_key(columns, zone)).items())
     if not in_time_order(columns):
         groups.sort(key=lambda group: (-group[1].energy_j, -group[1].counted_elsewhere_j))
     total, per_unit = add_up(counted), None
     if recomputer.functional_units and total.co2e_g is not None:
         unit, unit_count = recomputer.functional_units
-        per_unit = (unit, total.co2e_g / unit_count)
+        per_unit = (unit, total.co2e_g / (unit_count or total.runs))
     warnings = (*notices, *recomputer.notices, *_warnings(counted, total))
     kept = totals.exclusive_results(kept)
     return Summary(counted, zone, columns, groups, total, warnings, per_unit, kept)
@@ -149,21 +157,30 @@ def _warnings(counted: Sequence[CountedRun], total: RunTotals) -> Iterator[Notic
             "counted up to the last checkpoint.",
         )
     yield from _missing_rank_warnings(counted)
-    if (excess_j := totals.excess_idle_j(counted)) > _IDLE_WARNING_FRACTION * total.energy_j:
-        yield Notice(
-            "idle_counted_twice",
-            "Separate jobs ran side by side on the same CPUs, and each paid for their idle "
-            f"power. That puts the total about {units.joules(excess_j, 2)} too high. Give "
-            "each job CPUs of its own, or make them one job with WATTPRINT_JOB.",
-        )
 
 
-def _missing_rank_warnings(counted: Sequence[CountedRun]) -> Iterator[Notice]:
+def _incomplete_jobs(counted: Sequence[CountedRun]) -> list[tuple[str, int, set[int]]]:
+    """Return the id, the size and the logged ranks of each job that lacks some."""
     logged: dict[tuple[str, int], set[int]] = defaultdict(set)
     for job in (entry.job for entry, _ in counted):
         if job and job.rank is not None and job.ranks:
             logged[job.id, job.ranks].add(job.rank)
-    jobs = [(name, size, ranks) for (name, size), ranks in logged.items() if len(ranks) < size]
+    return [(name, size, ranks) for (name, size), ranks in logged.items() if len(ranks) < size]
+
+
+def _with_missing_ranks_noted(counted: Sequence[CountedRun]) -> list[CountedRun]:
+    """Give the caveat to the ranks that are logged, so that each group which holds one has it."""
+    incomplete = {name for name, *_ in _incomplete_jobs(counted)}
+    return [
+        (replace(entry, caveats=caveat_codes((*entry.caveats, "ranks_missing"))), part)
+        if entry.job and entry.job.id in incomplete
+        else (entry, part)
+        for entry, part in counted
+    ]
+
+
+def _missing_rank_warnings(counted: Sequence[CountedRun]) -> Iterator[Notice]:
+    jobs = _incomplete_jobs(counted)
     for name, size, ranks in jobs[:_MAX_NAMED]:
         edges = pairwise([-1, *sorted(ranks), size])
         gaps = [range(low + 1, high) for low, high in edges if high > low + 1]

@@ -1,19 +1,22 @@
 """Adding logged runs up, with no joule counted twice."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import fsum
 from typing import TypeVar
 
+from wattprint.runlog.entry import LogEntry, Span, make_entry
 from wattprint.runlog.overlap import CountedRun, exclusive_parts, exclusive_spans, union
 from wattprint.runlog.ranks.merge import merge
-from wattprint.runlog.reader import LogEntry, Span, make_entry
+from wattprint.runlog.shared_host import count_hosts_once
+from wattprint_core.caveats import caveat_codes
 from wattprint_core.energy import Energy
 from wattprint_core.estimate import Basis, total, weakest
 from wattprint_core.formats.tracked_result import TrackedResult
 
 T = TypeVar("T")
+_OTHER_ENDINGS = ("failed", "terminated", "exited", "unfinished")
 
 
 @dataclass(frozen=True)
@@ -32,28 +35,53 @@ class RunTotals(Energy):
     """The carbon, or None if any run has none."""
     basis: Basis
     boundaries: tuple[str, ...]
+    overlap_j: float
+    """The energy that was taken off, as runs side by side had each counted their shared host."""
+    failed: int
+    terminated: int
+    exited: int
+    interval_assumed: bool
+    """Whether any part of the bounds is assumed. If none is, they are a 90% interval."""
+    caveats: tuple[str, ...]
+
+    @property
+    def other_endings(self) -> dict[str, int]:
+        """The number of runs that did not complete, by how they ended."""
+        return {name: count for name in _OTHER_ENDINGS if (count := getattr(self, name))}
 
 
 def counted_runs(entries: Sequence[LogEntry]) -> list[CountedRun]:
-    """Pair each entry with the part of it that counts, and merge ranks that shared a host."""
-    return merge(list(zip(entries, exclusive_parts(entries), strict=True)))
+    """Pair each entry with the part of it that counts, and count each shared host once."""
+    return count_hosts_once(merge(list(zip(entries, exclusive_parts(entries), strict=True))))
 
 
 def add_up(counted: Sequence[CountedRun]) -> RunTotals:
     grams = [entry.co2e_g * part.energy for entry, part in counted if entry.co2e_g is not None]
-    merged = [(entry.merged, entry.energy.energy_j) for entry, _ in counted if entry.merged]
-    nested_j = fsum(entry.energy.energy_j * (1 - part.energy) for entry, part in counted)
+    merged = [(entry.merged, _before_overlap_j(entry)) for entry, _ in counted if entry.merged]
+    nested_j = fsum(_before_overlap_j(entry) * (1 - part.energy) for entry, part in counted)
+    statuses = Counter(entry.status for entry, _ in counted)
+    summed = [entry for entry, part in counted if part.energy]  # A wholly nested run adds nothing.
     return RunTotals(
         *Energy.sum(entry.energy * part.energy for entry, part in counted).joules,
         runs=len(counted),
-        unfinished=sum(entry.status == "running" for entry, _ in counted),
+        unfinished=statuses["running"],
         wall_s=fsum(_times_s(counted)),
         counted_elsewhere_j=nested_j + fsum(logged.nested_j for logged, _ in merged),
         merged_j=fsum(logged.alone_j - energy_j for logged, energy_j in merged),
         co2e_g=fsum(grams) if len(grams) == len(counted) else None,
         basis=weakest({entry.basis for entry, _ in counted}),
         boundaries=tuple(sorted({"+".join(entry.boundary) for entry, _ in counted})),
+        overlap_j=fsum(entry.overlap_j * part.energy for entry, part in counted),
+        failed=statuses["failed"],
+        terminated=statuses["terminated"],
+        exited=statuses["exited"],
+        interval_assumed=any(entry.interval_assumed for entry in summed),
+        caveats=caveat_codes(code for entry in summed for code in entry.caveats),
     )
+
+
+def _before_overlap_j(entry: LogEntry) -> float:
+    return entry.energy.energy_j + entry.overlap_j
 
 
 def _times_s(counted: Sequence[CountedRun]) -> Iterator[float]:
@@ -79,60 +107,38 @@ def add_up_by(counted: Iterable[CountedRun], key: Callable[[LogEntry], T]) -> di
     return {name: add_up(members) for name, members in groups.items()}
 
 
-def excess_idle_j(counted: Iterable[CountedRun]) -> float:
-    """Return the idle energy beyond the machine's own, where unrelated runs had the same CPUs.
-
-    Each such run is right to count its share. Their shares just add up to more than one.
-    """
-    changes: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
-    for entry, part in counted:
-        (start, end), share = _span_and_share(entry)
-        if entry.static_j and end > start and part.time == 1:
-            idle_w = entry.static_j / (end - start)
-            changes[entry.host] += [(start, share, idle_w), (end, -share, -idle_w)]
-    excess_j = 0.0
-    for host_changes in changes.values():
-        share = idle_w = since = 0.0
-        for moment, more_share, more_w in sorted(host_changes):
-            if share > 1:
-                excess_j += idle_w * (1 - 1 / share) * (moment - since)
-            share, idle_w, since = share + more_share, idle_w + more_w, moment
-    return excess_j
-
-
-def _span_and_share(entry: LogEntry) -> tuple[Span, float]:
-    """Return when a run held CPUs, and its mean share of the machine over that time.
-
-    A merged rank's share rose and fell as others came and went, so it is spread over their span.
-    """
-    if not entry.merged:
-        return (entry.started_unix_s, entry.ended_unix_s), entry.share
-    start, end = entry.merged.span
-    return (start, end), entry.share * entry.wall_s / (end - start)
-
-
 def exclusive_results(results: Sequence[TrackedResult]) -> list[TrackedResult]:
     """Cut each result down to the part that no other counts, so that they can simply be summed."""
     counted = counted_runs([make_entry(result) for result in results])
     joint_shares: dict[tuple[str, Span], float] = defaultdict(float)
     for entry, _ in counted:
         if entry.merged:
-            joint_shares[entry.host, entry.merged.span] += _span_and_share(entry)[1]
+            start, end = span = entry.merged.span
+            joint_shares[entry.host, span] += entry.share * entry.wall_s / (end - start)
     exclusive = []
     for result, (entry, part), wall_s in zip(results, counted, _times_s(counted), strict=True):
         if entry.merged:
-            result = _as_merged(result, entry, joint_shares[entry.host, entry.merged.span])
+            result = _as_entered(result, entry, joint_shares[entry.host, entry.merged.span])
+        elif entry.overlap_j:
+            result = _as_entered(result, entry, result.share)
         if part.energy > 1e-9:
             exclusive.append(_fraction_of(result, part.energy, wall_s))
     return exclusive
 
 
-def _as_merged(result: TrackedResult, entry: LogEntry, share: float) -> TrackedResult:
+def _as_entered(result: TrackedResult, entry: LogEntry, share: float) -> TrackedResult:
+    """Give a result the figures that its entry has, after merging or taking off an overlap."""
+    domains = {}
+    for name, (*joules, idle_j) in zip(entry.boundary, entry.figures, strict=True):
+        part = (entry.domains or result.domains)[name].with_energy(Energy(*joules))
+        is_split = part.static_j is not None
+        split = {"static_j": idle_j, "dynamic_j": joules[0] - idle_j} if is_split else {}
+        domains[name] = part.with_fields({**split, "parts_j": {}})
     if footprint := result.footprint:
         factor = entry.energy.energy_j / (result.energy_j or 1.0)
         footprint = _scaled(footprint, factor, "computing_g", "overhead_g")
         footprint = replace(footprint, embodied_g=entry.embodied_g)
-    joint = total(entry.domains, inputs=result.inputs, share=min(share, 1.0))
+    joint = total(domains, inputs=result.inputs, share=min(share, 1.0))
     figures = {name: getattr(joint, name) for name in ("static_j", "dynamic_j", "domains", "share")}
     return replace(
         result, **vars(entry.energy), **figures, co2e_g=entry.co2e_g, footprint=footprint

@@ -71,6 +71,12 @@ def find_profile(name_or_file: str | os.PathLike[str]) -> Profile:
     return profile
 
 
+def shipped_profile(name: str) -> Profile | None:
+    """Return the shipped profile of a name, or None if there is none or the user's replaces it."""
+    path = profile_paths().get(lookup_key(name))
+    return _cached(read_profile, path) if path and is_shipped(path) else None
+
+
 def find_kernel_profile(name_or_file: str) -> Profile:
     """Return a profile of PTX kernels, even if a machine's profile has the same name."""
     known = profile_paths(KERNELS)

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from math import fsum
 from statistics import fmean
 
+from wattprint.runlog.entry import LogEntry, MergedRank, Span, domain_figure
 from wattprint.runlog.overlap import CountedRun, ExclusivePart, exclusive_spans
 from wattprint.runlog.ranks.timeline import (
     JobLoad,
@@ -16,7 +16,6 @@ from wattprint.runlog.ranks.timeline import (
     side_by_side,
     time_slices,
 )
-from wattprint.runlog.reader import LogEntry, MergedRank, Span
 from wattprint_core.energy import NO_ENERGY, Energy, Power
 from wattprint_core.estimate import DomainEstimate
 from wattprint_models.meter_share import is_quiet, job_share_of_reading
@@ -91,21 +90,12 @@ def _merged_entry(
     entry, fraction, logged_j = rank.entry, rank.exclusive.energy, rank.entry.energy.energy_j
     parts = [domains[name] for name in entry.boundary]
     energy, cpu_fraction = Energy.sum(parts), seconds.merged_s / seconds.alone_s
-    statics_j = [part.static_j for part in parts if part.static_j is not None]
-    embodied_g = entry.embodied_g and entry.embodied_g * fraction * cpu_fraction
-    if (co2e_g := entry.co2e_g) is not None:
-        g_per_j = (co2e_g - (entry.embodied_g or 0)) / (logged_j or 1.0)
-        co2e_g = energy.energy_j * g_per_j + (embodied_g or 0)
     return replace(
-        entry,
+        entry.with_energy(energy, fraction * cpu_fraction),
         domains=dict(zip(entry.boundary, parts, strict=True)),
-        domains_j=tuple(part.energy_j for part in parts),
+        figures=tuple(map(domain_figure, parts)),
         wall_s=entry.wall_s * rank.exclusive.time,
         share=entry.share * cpu_fraction,
-        energy=energy,
-        static_j=fsum(statics_j) if len(statics_j) == len(parts) else None,
-        co2e_g=co2e_g,
-        embodied_g=embodied_g,
         merged=MergedRank(logged_j * fraction, logged_j * (1 - fraction), span),
     )
 

@@ -8,8 +8,8 @@ from functools import reduce
 from itertools import accumulate, pairwise
 from operator import or_
 
+from wattprint.runlog.entry import LogEntry, Span
 from wattprint.runlog.overlap import ExclusivePart
-from wattprint.runlog.reader import LogEntry, Span
 from wattprint_core.formats.tracked_result import HostUse, UsageSample
 from wattprint_core.plausibility import CPU_USE_SLACK
 

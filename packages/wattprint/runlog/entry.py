@@ -1,0 +1,168 @@
+"""A report's entry for one run, which holds only what totals and exports need of its result."""
+
+import sys
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from wattprint_core.caveats import assumes_interval, caveat_codes
+from wattprint_core.energy import Energy
+from wattprint_core.estimate import Basis, DomainEstimate
+from wattprint_core.formats.tracked_result import DistributedJob, HostUse, TrackedResult
+from wattprint_core.machine import Machine
+from wattprint_models.meter_share import is_quiet
+
+Span = tuple[float, float]
+_NOTHING: Mapping[str, float] = MappingProxyType({})
+_NO_DOMAINS: Mapping[str, DomainEstimate] = MappingProxyType({})
+
+
+class DomainFigure(NamedTuple):
+    """One domain's energy and bounds, and the part that is idle power, which is 0 if unknown."""
+
+    energy_j: float
+    low_j: float
+    high_j: float
+    idle_j: float
+
+
+def domain_figure(domain: DomainEstimate) -> DomainFigure:
+    return DomainFigure(*domain.joules, min(domain.static_j or 0.0, domain.energy_j))
+
+
+class Reading(NamedTuple):
+    """All that one meter read during a run, the work of others included."""
+
+    energy_j: float
+    domains: tuple[str, ...]
+    devices: frozenset[str]
+    """What it read: the processor's domains, or the digests of GPUs."""
+    idle_if_alone_j: float | None = None
+    """The idle part, if the run did work and saw none by others."""
+
+
+@dataclass(frozen=True, slots=True)
+class MergedRank:
+    """What a rank had logged before it was merged with the other ranks on its host."""
+
+    alone_j: float
+    nested_j: float
+    span: Span
+    """The time from the first start to the last end of those ranks."""
+
+
+@dataclass(frozen=True, slots=True)
+class LogEntry:
+    """The part of a result that a report keeps: a few hundred bytes, so that a long log fits."""
+
+    id: str
+    label: str
+    status: str
+    started_unix_s: float
+    ended_unix_s: float
+    node: str
+    pid: int
+    ancestors: tuple[int, ...]
+    shared_j: Mapping[str, float]
+    machine: Machine
+    profile: str | None
+    share: float
+    basis: Basis
+    boundary: tuple[str, ...]
+    figures: tuple[DomainFigure, ...]
+    """The figure of each domain of the boundary."""
+    readings: tuple[Reading, ...]
+    wall_s: float
+    energy: Energy
+    co2e_g: float | None
+    embodied_g: float | None
+    pue: float | None
+    region: str | None
+    source: str | None
+    scope: str | None
+    warned: bool
+    """Whether it has warnings that are no caveats."""
+    caveats: tuple[str, ...]
+    interval_assumed: bool
+    host: str
+    host_cpus: int
+    job: DistributedJob | None
+    host_use: HostUse | None
+    domains: Mapping[str, DomainEstimate]
+    """The domains of the boundary. Only a job's ranks keep them, for merging."""
+    merged: MergedRank | None = None
+    overlap_j: float = 0.0
+    """The energy that was taken off, because runs beside this one count it."""
+    uptime_s: Span | None = None
+
+    def with_energy(self, energy: Energy, embodied_factor: float) -> "LogEntry":
+        """Return a copy with another energy. Its carbon follows, apart from the embodied part."""
+        embodied_g = self.embodied_g and self.embodied_g * embodied_factor
+        if (co2e_g := self.co2e_g) is not None:
+            g_per_j = (co2e_g - (self.embodied_g or 0)) / (self.energy.energy_j or 1.0)
+            co2e_g = energy.energy_j * g_per_j + (embodied_g or 0)
+        return replace(self, energy=energy, co2e_g=co2e_g, embodied_g=embodied_g)
+
+
+def make_entry(result: TrackedResult) -> LogEntry:
+    unfinished = ("runs_unfinished",) if result.status == "running" else ()
+    caveats = caveat_codes((*result.warning_codes, *unfinished))
+    intensity, footprint = result.intensity, result.footprint
+    scope = intensity and (f"marginal {intensity.scope}" if intensity.marginal else intensity.scope)
+    return LogEntry(
+        id=result.id,
+        label=sys.intern(result.label.encode(errors="replace").decode()),  # argv can hold any bytes
+        status=sys.intern(result.status),
+        started_unix_s=result.started_unix_s,
+        ended_unix_s=result.ended_unix_s,
+        uptime_s=result.uptime_s,
+        node=sys.intern(result.node),
+        pid=result.pid,
+        ancestors=_shared(result.ancestors),
+        shared_j=result.shared_j or _NOTHING,
+        machine=_shared(result.machine),
+        profile=_shared(result.profile),
+        share=result.share,
+        basis=_shared(result.basis),
+        boundary=_shared(result.boundary),
+        figures=tuple(domain_figure(result.domains[name]) for name in result.boundary),
+        readings=tuple(_readings(result)),
+        wall_s=result.inputs.get("wall_s", result.ended_unix_s - result.started_unix_s),
+        energy=Energy(*result.joules),
+        co2e_g=result.co2e_g,
+        embodied_g=footprint.embodied_g if footprint else None,
+        pue=footprint.pue if footprint else None,
+        region=_shared(intensity.region) if intensity else None,
+        source=_shared(intensity.source) if intensity else None,
+        scope=_shared(scope),
+        warned=any(code not in caveats for code in result.warning_codes),
+        caveats=_shared(caveats),
+        interval_assumed=result.interval_assumed or assumes_interval(caveats),
+        host=sys.intern(result.host or result.node),
+        host_cpus=_shared(result.host_cpus),
+        job=_shared(result.job),
+        host_use=result.host_use,
+        domains={n: result.domains[n] for n in result.boundary} if result.job else _NO_DOMAINS,
+    )
+
+
+def _readings(result: TrackedResult) -> Iterator[Reading]:
+    """Yield the reading of the GPUs' meter, and that of the processor's or the machine's."""
+    read = {n: result.domains[n] for n in result.boundary if result.domains[n].basis == "measured"}
+    gpu_j = read.pop("gpu").energy_j if "gpu" in read else 0.0
+    if gpu_j and result.gpus:
+        yield Reading(gpu_j, ("gpu",), _shared(frozenset(result.gpus)))
+    if read and result.machine_j is not None:
+        cpu_s, wall_s = (result.inputs.get(name, 0.0) for name in ("cpu_s", "wall_s"))
+        worked_alone = result.alone and not is_quiet(cpu_s, wall_s, result.host_cpus)
+        idle_j = sum(part.static_j or 0.0 for part in read.values()) if worked_alone else None
+        names = _shared(tuple(read)), _shared(frozenset(read))
+        yield Reading(max(result.machine_j - gpu_j, 0.0), *names, idle_j)
+
+
+@lru_cache(maxsize=1024)
+def _shared(value: Hashable) -> Any:
+    """Return the one copy in memory of a value that many results hold."""
+    return value

@@ -1,0 +1,200 @@
+"""Separate runs that shared a host: counting its idle power, and each of its meters, once.
+
+Each run is right to log the idle power of the CPUs that it may use, and all that its GPUs drew.
+Only a sum of runs that had the same hardware at the same time is too high.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from math import fsum
+
+from wattprint.runlog.entry import DomainFigure, LogEntry, Reading, Span
+from wattprint.runlog.meter_total import MeterWindow, read_in_all_j
+from wattprint.runlog.overlap import CountedRun, exclusive_spans
+from wattprint_core.caveats import caveat_codes
+from wattprint_core.energy import Energy
+
+_ROUNDING = 1e-6
+_NOTABLE = 0.01
+"""A run that loses more than this part of its energy gets the caveat `overlap_removed`."""
+
+
+@dataclass(eq=False)
+class _Run:
+    """A run on its host's clock, with the joules of each domain that still count."""
+
+    index: int
+    entry: LogEntry
+    fraction: float
+    """The part of the run that no run around it counts."""
+    window: Span
+    spans: list[Span]
+    kept_j: dict[str, float]
+    idle_kept: float = 1.0
+
+    @property
+    def wall_s(self) -> float:
+        return fsum(end - start for start, end in self.spans)
+
+
+def count_hosts_once(counted: Sequence[CountedRun]) -> list[CountedRun]:
+    """Take off each run what it and the runs beside it logged beyond their host's energy."""
+    hosts: dict[str, list[int]] = defaultdict(list)
+    for index, (entry, part) in enumerate(counted):
+        if part.energy:
+            hosts[entry.host].append(index)
+    reduced = list(counted)
+    for indices in hosts.values():
+        for runs in _overlapping(_on_host_clock(counted, indices)):
+            if _are_merged_ranks(runs):
+                continue
+            _count_idle_once(runs)
+            for readings in _by_meter(runs):
+                _limit_to_meter(readings)
+            for run in runs:
+                reduced[run.index] = _reduced_entry(run), counted[run.index][1]
+    return reduced
+
+
+def _on_host_clock(counted: Sequence[CountedRun], indices: Sequence[int]) -> Iterator[_Run]:
+    """Time the runs from the host's boot if they all can be, since its clock may have been set."""
+    by_uptime = all(counted[index][0].uptime_s for index in indices)
+    for index in indices:
+        entry, part = counted[index]
+        window = entry.started_unix_s, entry.ended_unix_s
+        # A merged rank's share rose and fell as others came and went, so it is spread over all.
+        spans = [entry.merged.span] if entry.merged else exclusive_spans(entry, part)
+        if by_uptime and entry.uptime_s:
+            shift_s = entry.uptime_s[0] - window[0]
+            moved = [(start + shift_s, end + shift_s) for start, end in spans]
+            spans, window = [entry.uptime_s] if spans == [window] else moved, entry.uptime_s
+        if spans := [(start, end) for start, end in spans if end > start]:
+            figures = zip(entry.boundary, entry.figures, strict=True)
+            kept_j = {name: figure.energy_j * part.energy for name, figure in figures}
+            yield _Run(index, entry, part.energy, window, spans, kept_j)
+
+
+def _overlapping(runs: Iterable[_Run]) -> Iterator[list[_Run]]:
+    """Yield the groups of several runs in which each begins before an earlier one has ended."""
+    group: list[_Run] = []
+    until_s = float("-inf")
+    for run in sorted(runs, key=lambda run: run.spans[0][0]):
+        if run.spans[0][0] >= until_s:
+            if len(group) > 1:
+                yield group
+            group = []
+        group.append(run)
+        until_s = max(until_s, run.spans[-1][1])
+    if len(group) > 1:
+        yield group
+
+
+def _are_merged_ranks(runs: Sequence[_Run]) -> bool:
+    """Return whether these are ranks of one job, whose host has been counted once already."""
+    entries = [run.entry for run in runs]
+    merges = {(e.job.id, e.merged.span) if e.job and e.merged else None for e in entries}
+    return len(merges) == 1 and None not in merges
+
+
+def _count_idle_once(runs: Sequence[_Run]) -> None:
+    """Where the runs' CPUs add up to more than the machine has, scale their idle power to fit."""
+    paying = [run for run in runs if any(figure.idle_j for figure in run.entry.figures)]
+    for run, excess_s in _excess_s({run: _part_of_machine(run) for run in paying}).items():
+        run.idle_kept = 1 - excess_s / run.wall_s
+        for name, figure in zip(run.entry.boundary, run.entry.figures, strict=True):
+            run.kept_j[name] -= figure.idle_j * run.fraction * (1 - run.idle_kept)
+
+
+def _part_of_machine(run: _Run) -> float:
+    """Return the part of this machine's CPUs that a run held. A guest's `share` is of its host."""
+    entry = run.entry
+    part = entry.share * entry.wall_s / run.wall_s if entry.merged else entry.share
+    is_metered = any("gpu" not in reading.domains for reading in entry.readings)
+    if not is_metered and entry.machine.logical_cpus:
+        part *= max(entry.host_cpus / entry.machine.logical_cpus, 1.0)
+    return min(part, 1.0)
+
+
+def _excess_s(claims: dict[_Run, float]) -> dict[_Run, float]:
+    """Return the seconds that each run gives up, if claims that add up to over 1 are cut to 1."""
+    changes: dict[float, float] = defaultdict(float)
+    for run, claim in claims.items():
+        for start, end in run.spans:
+            changes[start] += claim
+            changes[end] -= claim
+    moments = sorted(changes)
+    so_far_s, claimed = dict.fromkeys(moments, 0.0), 0.0
+    for start, end in pairwise(moments):
+        claimed += changes[start]
+        excess = 1 - 1 / claimed if claimed > 1 + _ROUNDING else 0.0
+        so_far_s[end] = so_far_s[start] + excess * (end - start)
+    return {run: fsum(so_far_s[end] - so_far_s[at] for at, end in run.spans) for run in claims}
+
+
+def _by_meter(runs: Sequence[_Run]) -> Iterator[dict[_Run, Reading]]:
+    """Group the readings of runs that overlap, and that have a domain or a board in common."""
+    meters: list[tuple[set[str], dict[_Run, Reading]]] = []
+    for run in runs:
+        for reading in run.entry.readings:
+            common = [meter for meter in meters if meter[0] & reading.devices]
+            devices, readings = common[0] if common else (set(), {})
+            for more_devices, more in common[1:]:
+                devices |= more_devices
+                readings |= more
+            devices |= reading.devices
+            readings[run] = reading
+            meters = [(devices, readings), *(m for m in meters if not m[0] & devices)]
+    for _, readings in meters:
+        for group in _overlapping(readings):
+            yield {run: readings[run] for run in group}
+
+
+def _limit_to_meter(readings: dict[_Run, Reading]) -> None:
+    """Take off what the runs were given beyond what their meter read while any of them ran."""
+
+    def given_j(run: _Run) -> float:
+        return fsum(run.kept_j[name] for name in readings[run].domains)
+
+    read_j = read_in_all_j(MeterWindow(*run.window, reading) for run, reading in readings.items())
+    # The excess is of the time in which they overlapped. What that cannot yield comes off all.
+    by_overlap = {
+        run: shared_s * given_j(run) / (readings[run].energy_j or 1.0)
+        for run, shared_s in _excess_s(dict.fromkeys(readings, 1.0)).items()
+    }
+    for weigh in (by_overlap.__getitem__, given_j):
+        weights = {run: weigh(run) for run in readings}
+        excess_j, whole = fsum(map(given_j, readings)) - read_j, fsum(weights.values())
+        if excess_j <= _ROUNDING * read_j or not whole:
+            continue
+        for run, weight in weights.items():
+            kept = max(1 - excess_j * weight / whole / (given_j(run) or 1.0), 0.0)
+            for name in readings[run].domains:
+                run.kept_j[name] *= kept
+
+
+def _reduced_entry(run: _Run) -> LogEntry:
+    """Give an entry the joules that count. Carbon follows them, and embodied follows idle."""
+    entry = run.entry
+    figures = tuple(
+        _resized(figure, max(run.kept_j[name], 0.0) / run.fraction, run.idle_kept)
+        for name, figure in zip(entry.boundary, entry.figures, strict=True)
+    )
+    energy = Energy.sum(Energy(*figure[:3]) for figure in figures)
+    removed_j = fsum(figure.energy_j for figure in entry.figures) - energy.energy_j
+    if removed_j <= _ROUNDING * entry.energy.energy_j:
+        return entry
+    notable = ("overlap_removed",) if removed_j > _NOTABLE * entry.energy.energy_j else ()
+    return replace(
+        entry.with_energy(energy, run.idle_kept),
+        figures=figures,
+        overlap_j=removed_j,
+        caveats=caveat_codes((*entry.caveats, *notable)),
+    )
+
+
+def _resized(figure: DomainFigure, energy_j: float, idle_kept: float) -> DomainFigure:
+    factor = energy_j / figure.energy_j if figure.energy_j else 1.0
+    idle_j = min(figure.idle_j * idle_kept, energy_j)
+    return DomainFigure(energy_j, figure.low_j * factor, figure.high_j * factor, idle_j)
