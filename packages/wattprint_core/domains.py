@@ -25,6 +25,15 @@ def boundary(domains: Iterable[str]) -> tuple[str, ...]:
     return _boundary(frozenset(domains))
 
 
+def parts_of(whole: str, domains: Iterable[str]) -> tuple[str, ...]:
+    """Return those of the given domains that lie within `whole` and not within each other.
+
+    `psys` has none beside `package`, since it is then in no total.
+    """
+    parts = boundary(name for name in domains if whole in _WITHIN.get(name, ()))
+    return () if whole == "psys" and "package" in parts else parts
+
+
 @lru_cache(maxsize=256)
 def _boundary(domains: frozenset[str]) -> tuple[str, ...]:
     given = set(domains)

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 
-from wattprint_core.domains import boundary
+from wattprint_core.domains import boundary, parts_of
+from wattprint_core.energy import Energy
 from wattprint_core.estimate import DomainEstimate
 from wattprint_core.machine import Counting
 from wattprint_core.notice import Notice
+from wattprint_core.readings import at_least, exceeds
 from wattprint_models.profiles.profile import Profile
 
 Domains = Mapping[str, DomainEstimate]
@@ -13,14 +15,26 @@ _PARTS_OF_A_PACKAGE = {"core", "uncore"}
 
 
 def best_of(measured: Domains, modelled: Domains) -> dict[str, DomainEstimate]:
-    """Return the measured domains, and each modelled one that overlaps none of them."""
+    """Return the measured domains, and each modelled one that overlaps none of them.
+
+    No domain is left below the measured parts that it contains.
+    """
     summed = set(boundary(measured)) - _PARTS_OF_A_PACKAGE
     apart = {
         name: part
         for name, part in modelled.items()
         if name not in measured and summed | {name} == set(boundary(summed | {name}))
     }
-    return {**measured, **apart}
+    best = {**measured, **apart}
+    for name, whole in best.items():
+        if parts := _measured_parts(name, measured):
+            best[name] = at_least(whole, parts)
+    return best
+
+
+def _measured_parts(whole: str, measured: Domains) -> Energy | None:
+    names = parts_of(whole, measured)
+    return Energy.sum(measured[name] for name in names) if names else None
 
 
 def disagreement(measured: Domains, modelled: Domains) -> dict[str, float]:
@@ -33,8 +47,21 @@ def disagreement(measured: Domains, modelled: Domains) -> dict[str, float]:
 
 
 def disagreement_notices(profile: str, measured: Domains, modelled: Domains) -> list[Notice]:
-    """Warn of each domain whose measured and modelled intervals do not meet."""
-    return [
+    """Warn of each domain whose measured and modelled intervals do not meet.
+
+    Warn too of a modelled domain that is used, but had to be raised to its measured parts.
+    """
+    raised = [
+        Notice(
+            "profile_disagrees_with_meter",
+            f"Profile {profile} puts {name} below the meter's reading of its parts, so that "
+            "reading is used, and the rest of it is missing. Measure it too, or calibrate again.",
+        )
+        for name in boundary(best_of(measured, modelled))
+        if name not in measured and (parts := _measured_parts(name, measured))
+        if exceeds(parts.energy_j, modelled[name].energy_j)
+    ]
+    return raised + [
         Notice(
             "profile_disagrees_with_meter",
             f"Profile {profile} puts {name} {abs(gap):.0%} {'above' if gap > 0 else 'below'} the "

@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path
 
+from wattprint_core import descriptors
+
 SYS = Path("/sys")
 PMUS = "bus/event_source/devices"
 
@@ -14,13 +16,20 @@ def meter_root() -> Path:
     return Path(override) if override else SYS
 
 
+def is_real(path: Path | str) -> bool:
+    """Say whether a file is the kernel's own: on a sysfs, wherever that is mounted."""
+    try:
+        device = Path(path).stat().st_dev
+        mounts = Path("/proc/self/mountinfo").read_text(errors="replace")
+    except OSError:
+        return False
+    number = f"{os.major(device)}:{os.minor(device)}"
+    return bool(re.search(rf"^\d+ \d+ {number} .* - sysfs ", mounts, re.MULTILINE))
+
+
 def read(path: Path | str) -> str:
     """Read up to a page of text, stripped. It is unbuffered, since meters are read often."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        return os.read(descriptor, 4096).decode(errors="replace").strip()
-    finally:
-        os.close(descriptor)
+    return descriptors.read_page(path).decode(errors="replace").strip()
 
 
 def text(path: Path | str) -> str | None:

@@ -5,7 +5,9 @@ import pytest
 from tests.support.notices import codes
 from tests.support.synthetic import built, synthetic_runs, with_energy, with_features
 from wattprint_core.errors import InputError
+from wattprint_core.machine import Machine
 from wattprint_core.run import Run
+from wattprint_modeller.prepare.implausible_runs import clean
 from wattprint_modeller.prepare.impute_counters import join_repeats
 from wattprint_modeller.prepare.pool_short_runs import batches, pool
 
@@ -76,6 +78,21 @@ def test_counters_that_missed_the_program_give_no_model_and_a_reason():
     assert list(result.fits["package"]) == ["time"]
     assert result.dropped == ()
     assert codes(result.notices) == ["counters_missed_program"]
+
+
+@pytest.mark.parametrize(
+    ("energy_j", "kept"),
+    [
+        ({"system": 50, "package": 40, "dram": 20}, {"package", "dram"}),
+        ({"package": 40, "core": 60}, {"core"}),
+        ({"package": 40, "psys": 5}, {"package", "psys"}),
+        ({"system": 30_000, "package": 11_000, "gpu": 16_000}, {"system", "package", "gpu"}),
+        ({"system": 4_294_967, "package": 40}, {"package"}),
+    ],
+)
+def test_a_whole_below_its_parts_is_dropped_and_a_big_machine_is_not(energy_j, kept):
+    [(_, run)] = clean([Run("w", {"wall_s": 1.0}, energy_j)], Machine("m", "cpu")).runs
+    assert set(run.energy_j) == kept
 
 
 def test_a_meter_that_always_reads_zero_gives_no_domain():

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.support.sysfs import Powercap
-from wattprint_sensors.meters import channels, hwmon
+from wattprint_sensors.meters import channel_total, channels
 
 
 class Clock:
@@ -26,7 +26,7 @@ class Clock:
 def clock(monkeypatch):
     clock = Clock()
     monkeypatch.setattr(channels, "time", clock)
-    monkeypatch.setattr(hwmon, "time", clock)
+    monkeypatch.setattr(channel_total, "time", clock)
     return clock
 
 

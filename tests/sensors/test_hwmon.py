@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 
 from tests.support import sysfs
@@ -45,9 +47,11 @@ def hwmon(root):
         (sysfs.GRACE | SECOND_GRACE_AND_MODULE, "package", 130),
         (sysfs.JETSON, "system", 6),
         (AGX_ORIN, "system", 6.2),
+        (AGX_ORIN | {"hwmon0/curr2_input": 0}, "system", 5.2),
         (SERVER, "system", 210),
+        (SERVER | {"hwmon0/device/power1_average": 14_300_000_000}, "system", 14_300),
     ],
-    ids=["grace", "two-graces", "jetson", "agx", "acpi"],
+    ids=["grace", "two-graces", "jetson", "agx", "idle-agx", "acpi", "dgx"],
 )
 def test_each_tree_gives_its_total(hwmon, clock, files, domain, watts):
     hwmon(files)
@@ -55,6 +59,11 @@ def test_each_tree_gives_its_total(hwmon, clock, files, domain, watts):
     clock.now_s += 10
     assert (meter.name, meter.domains) == ("hwmon", (domain,))
     assert meter.read_j() == pytest.approx({domain: 10 * watts})
+
+
+def test_a_grace_socket_is_said_to_hold_its_memory(hwmon, clock):
+    hwmon(sysfs.GRACE)
+    assert "memory" in open_meter().covers["package"]
 
 
 def test_changing_power_is_integrated_and_zero_is_missing(hwmon, clock):
@@ -75,9 +84,10 @@ def test_amd_energy_sums_sockets_and_not_cores(hwmon, clock):
     labels = {1: "Ecore000", 2: "Esocket0", 3: "Esocket1"}
     hwmon({"hwmon4/name": "amd_energy"} | {f"hwmon4/energy{n}_label": labels[n] for n in labels})
     show(1)
-    clock.on_sleep = lambda: show(2)
+    counts = itertools.count(2)
+    clock.on_sleep = lambda: show(next(counts))
     meter = open_meter("hwmon")
-    show(3)
+    show(next(counts))
     assert meter.read_j() == pytest.approx({"package": 110})
 
 
@@ -88,9 +98,10 @@ def test_amd_energy_sums_sockets_and_not_cores(hwmon, clock):
         ({name: sysfs.GRACE[name] for name in sysfs.GRACE if "hwmon2" in name}, "No hwmon sensor"),
         (sysfs.JETSON | {"hwmon1/in1_label": "VDD_SOC"}, "No hwmon sensor"),
         (SERVER | {"hwmon0/device/power1_average": 0}, "no reading above zero"),
+        (SERVER | {"hwmon0/device/power1_average": 4_294_967_295_000}, "4,294,967 W"),
         (SERVER | {"hwmon0/device/power1_average_interval": 300_000}, "averages over 300 s"),
     ],
-    ids=["gpu", "part-of-grace", "part-of-jetson", "zero", "slow"],
+    ids=["gpu", "part-of-grace", "part-of-jetson", "zero", "unknown", "slow"],
 )
 def test_a_sensor_that_would_mislead_is_refused(hwmon, clock, files, cause):
     hwmon(files)

@@ -11,7 +11,7 @@ from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError, SensorError
 from wattprint_sensors.meters import powercap
 from wattprint_sensors.meters.backends import open_meter, probe_meters
-from wattprint_sensors.meters.channels import advance_j
+from wattprint_sensors.meters.channel_total import advance_j
 
 PACKAGE, DRAM = "intel-rapl:0", "intel-rapl:0:0"
 

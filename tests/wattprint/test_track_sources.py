@@ -3,7 +3,7 @@
 import subprocess
 import sys
 import time
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
 
 import psutil
 import pytest
@@ -19,6 +19,7 @@ from wattprint_core.energy import Power
 from wattprint_models.meter_share import job_share_of_reading
 from wattprint_sensors.counters import backends
 from wattprint_sensors.identity import this_machine
+from wattprint_sensors.meters.fallback import FallbackMeter
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 
@@ -61,7 +62,7 @@ def test_alone_under_a_meter_the_reading_is_the_figure(meter):
     assert (result.basis, result.boundary, result.alone) == ("measured", ("package",), True)
     assert result.energy_j == result.machine_j == result.low_j == result.high_j
     assert result.energy_j == pytest.approx(meter.law.energy_j(**_times(result)), rel=0.1)
-    assert (result.profile, result.warnings) == (None, ())
+    assert (result.profile, result.warning_codes) == (None, ("meter_may_be_simulated",))
 
 
 def _times(result):
@@ -88,7 +89,7 @@ def test_a_stale_profile_shows(meter, own_profile):
     result = nap(1.1)
     assert (result.basis, result.profile) == ("measured", "mine")
     assert result.disagreement["package"] == pytest.approx(1, abs=0.25)
-    assert result.warning_codes[0] == "profile_disagrees_with_meter"
+    assert "profile_disagrees_with_meter" in result.warning_codes
 
 
 @given(
@@ -110,7 +111,7 @@ class Scripted:
     """A machine whose clock, meter and counters the test moves by hand."""
 
     name, poll_s, counting, events = "scripted", 1000, "user", ("cycles", "instructions")
-    domains = ("package",)
+    domains, covers = ("package",), MappingProxyType({"package": ""})
 
     def __init__(self, monkeypatch, *, meter, counters):
         self.usage, self.package_j, self.cycles = scripted(monkeypatch), 0.0, 0.0
@@ -119,7 +120,7 @@ class Scripted:
         else:
             self.usage.counter_scope = lambda: None
         if meter:
-            monkeypatch.setattr(context, "open_meter", lambda: self)
+            monkeypatch.setattr(context, "open_cpu_meters", lambda: (FallbackMeter([self]), []))
 
     def work(self, seconds, *, watts=0, hertz=0):
         self.usage.work(seconds, seconds)
@@ -200,7 +201,7 @@ def test_a_window_shorter_than_the_meters_update_uses_the_model(home, monkeypatc
     with wattprint.track() as run:
         machine.work(0.02)
     assert (run.result.energy_j, run.result.machine_j) == (pytest.approx(0.64), None)
-    assert run.result.warning_codes[0] == "meter_stalled"
+    assert run.result.warning_codes[0] == "window_too_short"
 
 
 def test_steps_get_their_own_readings(monkeypatch):

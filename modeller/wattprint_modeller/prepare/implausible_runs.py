@@ -10,12 +10,11 @@ from wattprint_core.domains import boundary
 from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice
 from wattprint_core.plausibility import MIN_CLOCK_HZ, impossibility
+from wattprint_core.readings import exceeded_wholes, is_plausible_total_w
 from wattprint_core.run import FIRST, PRECISION, RUNTIME, Run
 from wattprint_modeller.prepare.dataset import GRAPH_COUNTS, TIME
 from wattprint_modeller.prepare.pool_short_runs import Numbered, too_short, total_j
 
-MAX_POWER_W = 20_000
-"""A power that no machine draws. It means a meter that wrapped, or microjoules taken as joules."""
 MAX_VOLTAGE_V = 10_000
 """A limit that lets millivolts pass: a profile has its own voltage table, so the unit cancels."""
 _MIN_CPU_S = 0.1
@@ -67,7 +66,7 @@ def clean(runs: Sequence[Run], machine: Machine) -> Cleaned:
         if reason := _impossibility(run, machine):
             dropped.append(Exclusion(number, run, reason))
             continue
-        bad = {name: why for name in run.energy_j if (why := _bad_reading(run, name))}
+        bad = _bad_readings(run)
         dropped += [Exclusion(number, run, bad[name], name) for name in bad if name not in silent]
         if unusable := silent | bad.keys():
             readings = {n: j for n, j in run.energy_j.items() if n not in unusable}
@@ -79,6 +78,15 @@ def clean(runs: Sequence[Run], machine: Machine) -> Cleaned:
     return Cleaned(tuple(kept), tuple(dropped), tuple(notices))
 
 
+def _bad_readings(run: Run) -> dict[str, str]:
+    """Return the reason, by domain, for each of a run's readings that cannot be real."""
+    bad = {name: why for name in run.energy_j if (why := _bad_reading(run, name))}
+    sound_j = {name: joules for name, joules in run.energy_j.items() if name not in bad}
+    for name in () if too_short(run) else exceeded_wholes(sound_j):
+        bad[name] = f"{sound_j[name]:g} J is below the readings of the parts which it contains"
+    return bad
+
+
 def _bad_reading(run: Run, domain: str) -> str | None:
     energy_j, wall_s = run.energy_j[domain], run.features.get("wall_s")
     if too_short(run):
@@ -87,7 +95,7 @@ def _bad_reading(run: Run, domain: str) -> str | None:
         return None if energy_j else "0 J: the meter read nothing"
     if energy_j == 0:
         return f"0 J in {wall_s:g} s: the meter read nothing"
-    if energy_j > MAX_POWER_W * wall_s:
+    if not is_plausible_total_w(energy_j / wall_s, domain):  # a wrap, or microjoules as joules
         return f"{energy_j:g} J in {wall_s:g} s is {energy_j / wall_s:.3g} W: no machine draws that"
     return None
 

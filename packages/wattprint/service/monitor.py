@@ -39,6 +39,8 @@ class MachineTotals:
     intensity: Intensity | None = None
     failures: int = 0
     failing: bool = False
+    so_far: IntervalEnergy | None = None
+    """The sum of all intervals, with their warnings."""
 
 
 def machine_context(profile: str | None, host_cpus: int | None) -> TrackingContext:
@@ -52,7 +54,6 @@ class Monitor:
     def __init__(self, context: TrackingContext, calculator: CarbonCalculator) -> None:
         self.context, self._calculator = context, calculator
         self.totals = MachineTotals()
-        self._so_far: IntervalEnergy | None = None
         self._lock, self._stopping = threading.Lock(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="wattprint-monitor", daemon=True)
         self._since = context.probe.snapshot()
@@ -84,21 +85,22 @@ class Monitor:
     def _run(self) -> None:
         meter, asked_s = self.context.probe.meter, time.monotonic()
         while not self._stopping.wait(min(meter.poll_s if meter else 1.0, 1.0)):
-            self.advance(INTERVAL_S)  # its snapshot also catches a meter's wraps
+            self.advance(INTERVAL_S)  # its snapshot also catches a meter's wraps and stalls
             if time.monotonic() - asked_s > CHECKPOINT_S:
                 asked_s = time.monotonic()
                 self._calculator.prefetch()
 
     def _advance(self, least_s: float) -> None:
         probe = self.context.probe
-        now = probe.snapshot()
-        if now.monotonic_s - self._since.monotonic_s < least_s:
+        if probe.snapshot(thorough=False).monotonic_s - self._since.monotonic_s < least_s:
             return
+        now = probe.snapshot()
         usage, cpus = probe.usage(self._since, now), probe.source.allowed_cpus()
-        interval = attribute_energy(self.context, usage, cpus, self._so_far)
-        so_far = self._so_far.plus(interval) if self._so_far else interval
-        self.totals = _added(self.totals, interval, self._calculator)
-        self._so_far, self._since = so_far, now
+        before = self.totals.so_far
+        interval = attribute_energy(self.context, usage, cpus, before)
+        so_far = before.plus(interval) if before else interval
+        self.totals = replace(_added(self.totals, interval, self._calculator), so_far=so_far)
+        self._since = now
 
 
 def _added(

@@ -17,7 +17,7 @@ from wattprint_models.profiles.apply import best_model
 from wattprint_models.profiles.profile import Profile
 from wattprint_models.profiles.registry import find_profile
 from wattprint_sensors.identity import this_machine
-from wattprint_sensors.meters.backends import combined, open_meter
+from wattprint_sensors.meters.fallback import open_cpu_meters
 from wattprint_sensors.usage.source import UsageSource
 
 if TYPE_CHECKING:
@@ -39,6 +39,8 @@ class TrackingContext(NamedTuple):
     probe: Probe
     meters: "MeterAttribution | None"
     notices: tuple[Notice, ...]
+    left_out: tuple[Notice, ...] = ()
+    """The warnings about accelerators that no meter reads, unless one of the wall holds them."""
 
 
 def open_context(
@@ -54,21 +56,20 @@ def open_context(
         raise bad_option("host_cpus", host_cpus, "Give the host's count of logical CPUs.")
     machine, forced = _machine(), find_profile(profile) if profile else None
     match = choose_profile(machine, profile=forced, host_cpus=host_cpus)
-    meter, meters = None, None
-    with suppress(SensorError):
-        meter = open_meter()
+    meter, notices = open_cpu_meters()
     counters = _open_counters(source, match.matched, bool(meter), skip_threads)
-    gpu, notices = open_gpus(meter) if has_gpus else (None, [])
+    gpu, left_out = open_gpus() if has_gpus else (None, [])
+    meters = None
     if meter or gpu:
         from wattprint.tracking.meter_attribution import MeterAttribution
 
         meters = MeterAttribution(machine, match, meter, gpu)
-    probe = Probe(source, counters, combined(meter, gpu) if meter and gpu else meter or gpu)
+    probe = Probe(source, counters, gpu, meter)
     inputs = _TIMES | dict.fromkeys(counters.events if counters else (), 1.0)
     counted = match.counter_match
     if counted and not is_usable(counted.profile, inputs | conditions(counted.profile)):
         counted = None
-    return TrackingContext(machine, match, counted, probe, meters, tuple(notices))
+    return TrackingContext(machine, match, counted, probe, meters, tuple(notices), tuple(left_out))
 
 
 def is_usable(profile: Profile, inputs: Mapping[str, float]) -> bool:

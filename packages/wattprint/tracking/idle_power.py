@@ -16,6 +16,7 @@ from wattprint_core.domains import boundary
 from wattprint_core.energy import Power
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, home, read_text, write_atomic
+from wattprint_core.readings import is_plausible_total_w
 from wattprint_models.choose_profile import ProfileMatch
 from wattprint_models.profiles.apply import add_voltage
 from wattprint_models.profiles.linear import model_parts_j
@@ -44,7 +45,12 @@ class IdlePowerCache:
         self._quietest: dict[str, IdleSample] = {}
         with suppress(ValueError, RecursionError):  # only a cache
             data = json.loads(read_text(self._path, "a cache", MIB))
-            self._quietest = serialization.load(dict[str, IdleSample], data)
+            self._quietest = {
+                domain: sample
+                for domain, sample in serialization.load(dict[str, IdleSample], data).items()
+                if sample.watts and is_plausible_total_w(sample.watts, domain)
+                if 0 <= sample.load <= 1
+            }
 
     def power(self, domain: str, usage: Usage, *, learn: bool) -> Power:
         """Return the idle power, given one more interval. `learn` keeps it if it is quieter."""

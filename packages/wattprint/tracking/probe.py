@@ -1,14 +1,19 @@
 """Reading all of a window's sensors at once, and the usage between two such snapshots."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from wattprint_sensors.meters.backends import combined
+from wattprint_sensors.meters.channel_total import Fault
+from wattprint_sensors.meters.fallback import FallbackMeter, Reading
 from wattprint_sensors.meters.meter import Meter
 from wattprint_sensors.usage.cpu_time import machine_busy_s
 from wattprint_sensors.usage.source import UsageSource
 
 if TYPE_CHECKING:
     from wattprint_sensors.counters.backends import Counters
+
+K = TypeVar("K")
 
 
 class Snapshot(NamedTuple):
@@ -17,8 +22,9 @@ class Snapshot(NamedTuple):
     monotonic_s: float
     cpu_s: float
     counts: Any
-    meter_j: Mapping[str, float]
+    gpu_j: Mapping[str, float]
     busy_s: float
+    readings: Sequence[Reading] = ()
 
 
 class Usage(NamedTuple):
@@ -27,19 +33,21 @@ class Usage(NamedTuple):
     inputs: dict[str, float]
     """The job's `wall_s`, `cpu_s` and counters."""
     meter_j: dict[str, float]
-    """The whole machine's energy. A domain whose meter did not advance is absent."""
+    """The whole machine's energy. A domain whose meter failed or did not advance is absent."""
     busy_s: float
     """The whole machine's CPU time. Read only beside a meter."""
+    faults: frozenset[Fault] = frozenset()
 
     def plus(self, other: "Usage") -> "Usage":
         return Usage(
             added(self.inputs, other.inputs),
             added(self.meter_j, other.meter_j),
             self.busy_s + other.busy_s,
+            self.faults | other.faults,
         )
 
 
-def added(first: Mapping[str, float], second: Mapping[str, float]) -> dict[str, float]:
+def added(first: Mapping[K, float], second: Mapping[K, float]) -> dict[K, float]:
     return {**first, **{key: first.get(key, 0.0) + value for key, value in second.items()}}
 
 
@@ -47,9 +55,14 @@ class Probe:
     """A usage source, with the counters and the meter that are read along with it."""
 
     def __init__(
-        self, source: UsageSource, counters: "Counters | None", meter: Meter | None
+        self,
+        source: UsageSource,
+        counters: "Counters | None",
+        gpu: Meter | None,
+        cpu: FallbackMeter | None = None,
     ) -> None:
-        self.source, self.counters, self.meter = source, counters, meter
+        self.source, self.counters, self._gpu, self._cpu = source, counters, gpu, cpu
+        self.meter = combined(cpu, gpu) if cpu and gpu else cpu or gpu
 
     def snapshot(self, *, thorough: bool = True) -> Snapshot:
         """Read every sensor. Steps may come thousands a second, so theirs are not `thorough`."""
@@ -57,10 +70,11 @@ class Probe:
         counts = self.counters.read() if self.counters else None
         if self.meter is None:
             return Snapshot(clock_s, cpu_s, counts, {}, 0.0)
-        meter_j, busy_s = self.meter.read_j(), cpu_s
+        gpu_j, busy_s = self._gpu.read_j() if self._gpu else {}, cpu_s
         if self.source.has_neighbours:
             busy_s = machine_busy_s() if thorough else 0.0
-        return Snapshot(clock_s, cpu_s, counts, meter_j, busy_s)
+        readings = self._cpu.read(confirm=thorough) if self._cpu else ()
+        return Snapshot(clock_s, cpu_s, counts, gpu_j, busy_s, readings)
 
     def usage(self, start: Snapshot, end: Snapshot) -> Usage:
         inputs = {
@@ -69,12 +83,14 @@ class Probe:
         }
         if self.counters:
             inputs.update(self.counters.between(start.counts, end.counts))
-        meter_j = {
-            domain: energy_j - start.meter_j[domain]
-            for domain, energy_j in end.meter_j.items()
-            if energy_j > start.meter_j.get(domain, energy_j)
-        }
-        return Usage(inputs, meter_j, max(end.busy_s - start.busy_s, 0.0))
+        meter_j: dict[str, float] = {}
+        faults: frozenset[Fault] = frozenset()
+        if self._cpu:
+            meter_j, faults = self._cpu.between(start.readings, end.readings)
+        for domain, energy_j in end.gpu_j.items():
+            if energy_j > start.gpu_j.get(domain, energy_j):
+                meter_j[domain] = energy_j - start.gpu_j[domain]
+        return Usage(inputs, meter_j, max(end.busy_s - start.busy_s, 0.0), faults)
 
     def close(self) -> None:
         for sensor in (self.counters, self.meter):

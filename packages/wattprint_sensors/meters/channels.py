@@ -5,28 +5,16 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from wattprint_core.domains import DOMAINS
+from wattprint_core.readings import ceiling_w
 from wattprint_sensors import sysfs
-from wattprint_sensors.availability import Availability, Unavailable
+from wattprint_sensors.availability import Availability, Unavailable, forbidden
+from wattprint_sensors.meters.channel_total import Channel, ChannelTotal, Fault
 from wattprint_sensors.meters.meter import Meter
 
-MAX_WATTS = 2000.0
-"""More than any one socket draws: it bounds how soon a counter can wrap."""
-STALE_S = 2.0
-"""A counter that has stood still for this long has frozen."""
-
-
-class Channel(NamedTuple):
-    """One energy counter, such as that of a socket's package."""
-
-    domain: str
-    label: str
-    read_j: Callable[[], float]
-    """Reads the count, from any origin. Raises OSError or ValueError when there is no reading."""
-    range_j: float | None = None
-    """The count at which it wraps, if it does."""
+_JUST_MOVED_S = 0.02
+"""A counter that moved this recently need not be seen to move again."""
 
 
 def linux_root() -> Path:
@@ -48,51 +36,12 @@ def file_channel(domain: str, file: Path, range_j: float | None, fix: str) -> Ch
     try:
         int(sysfs.read(path) or 0)  # only a read shows that it may be read
     except PermissionError:
-        raise Unavailable(f"Cannot read {file}: only root may.", fix) from None
+        raise forbidden(file, fix) from None
     except OSError as error:
         raise Unavailable(f"Cannot read {file}: {error.strerror}.") from None
     except ValueError:
         raise Unavailable(f"{file} does not hold a number of microjoules.") from None
-    return Channel(domain, path, read_j, range_j)
-
-
-def advance_j(old_j: float, new_j: float, range_j: float | None, gap_s: float) -> float | None:
-    """Return the energy between two readings, or None across a wrap of unknown size."""
-    if new_j >= old_j:
-        return new_j - old_j
-    if range_j is None:
-        return None
-    wrapped_j = new_j + range_j - old_j
-    # Waking from suspend restarts RAPL at zero. Taken for a wrap, that would add up to 262 kJ.
-    return wrapped_j if 0 <= wrapped_j <= MAX_WATTS * (gap_s + 1) else new_j
-
-
-class _ChannelTotal:
-    """A channel's joules since its first reading."""
-
-    def __init__(self, channel: Channel) -> None:
-        self.channel = channel
-        self.joules = 0.0
-        self._last_j: float | None = None
-        self._read_at_s = self._moved_at_s = time.monotonic()
-        self._lost = False
-
-    def update(self) -> bool:
-        """Take a reading, and say whether `joules` is now right."""
-        try:
-            new_j = self.channel.read_j()
-        except (OSError, ValueError):
-            return False
-        now_s = time.monotonic()
-        old_j = new_j if self._last_j is None else self._last_j
-        step_j = advance_j(old_j, new_j, self.channel.range_j, now_s - self._read_at_s)
-        self._last_j, self._read_at_s = new_j, now_s
-        if step_j is None:
-            self._lost = True
-        elif step_j > 0:
-            self.joules += step_j
-            self._moved_at_s = now_s
-        return not self._lost and now_s - self._moved_at_s < STALE_S
+    return Channel(domain, path, read_j, range_j, file)
 
 
 class ChannelMeter(Meter):
@@ -109,11 +58,14 @@ class ChannelMeter(Meter):
         patient: bool = False,
     ) -> None:
         """Wait for each channel to advance. `left_out` has domains that cannot be read in full."""
+        root = sysfs.meter_root()
+        files = (channel.file or root for channel in channels)
+        self.may_be_simulated = root != sysfs.SYS and not all(map(sysfs.is_real, files))
         # RAPL ticks every millisecond, and a tracked job must not wait long for a frozen one.
-        # A tree outside /sys may be fed by another process, more slowly.
-        patience_s = 1.0 if patient or sysfs.meter_root() != sysfs.SYS else 0.03
-        totals = [_ChannelTotal(channel) for channel in channels]
-        self._left_out = {**_frozen(totals, patience_s), **(left_out or {})}
+        # A tree that is not the kernel's may be fed by another process, more slowly.
+        self._patience_s = 1.2 if patient or self.may_be_simulated else 0.03
+        totals = [ChannelTotal(channel) for channel in channels]
+        self._left_out = {**_frozen(totals, self._patience_s), **(left_out or {})}
         self._totals = [total for total in totals if total.channel.domain not in self._left_out]
         found = {total.channel.domain for total in self._totals}
         if found <= {"dram"}:  # memory alone says little about a machine
@@ -123,13 +75,15 @@ class ChannelMeter(Meter):
             )
         self.covers = {domain: covers[domain] for domain in DOMAINS if domain in found}
         ranges_j = [total.channel.range_j for total in self._totals if total.channel.range_j]
-        self.poll_s = min([poll_s, *(max(range_j / MAX_WATTS, 0.01) for range_j in ranges_j)])
+        wraps_s = (max(range_j / ceiling_w("package"), 0.01) for range_j in ranges_j)
+        self.poll_s = min([poll_s, *wraps_s])
+        self.update_s = max(total.update_s for total in self._totals)
+        self.has_counters = any(total.channel.gauge is None for total in self._totals)
         self._close = close
         self._lock = threading.RLock()
         self._reading = False
         self._latest_j = dict.fromkeys(self.domains, 0.0)
-        for total in self._totals:
-            total.joules = 0.0
+        self._origins_j = {total: total.joules for total in self._totals}
 
     def read_j(self) -> dict[str, float]:
         with self._lock:
@@ -149,8 +103,38 @@ class ChannelMeter(Meter):
             domain = total.channel.domain
             if not total.update():
                 failed.add(domain)
-            joules[domain] = joules.get(domain, 0.0) + total.joules
+            joules[domain] = joules.get(domain, 0.0) + total.joules - self._origins_j[total]
         return {domain: value for domain, value in joules.items() if domain not in failed}
+
+    def faults(self, *, confirm: bool) -> dict[Fault, int]:
+        """Count the faults so far. The energy between two readings is right if none was added.
+
+        `confirm` first waits for each counter's next move. Without that, a stall which began
+        since the reading before the last would not show.
+        """
+        with self._lock:
+            if confirm and not self._reading:
+                try:
+                    self._reading = True
+                    self._confirm()
+                finally:
+                    self._reading = False
+            counts: dict[Fault, int] = {}
+            for total in self._totals:
+                for fault, count in total.faults.items():
+                    counts[fault] = counts.get(fault, 0) + count
+            return counts
+
+    def _confirm(self) -> None:
+        recent_s = time.monotonic() - _JUST_MOVED_S
+        waiting = [
+            total
+            for total in self._totals
+            if total.is_fast_counter and not total.is_stalled and total.alive_at_s < recent_s
+        ]
+        stalled = [total for total in self._totals if total.is_stalled]
+        for total in (*stalled, *_await_move(waiting, self._patience_s)):
+            total.give_up()
 
     def availability(self) -> Availability:
         notes = [f" No {domain}: {error.detail}" for domain, error in self._left_out.items()]
@@ -164,17 +148,30 @@ class ChannelMeter(Meter):
             self._close()
 
 
-def _frozen(totals: Sequence[_ChannelTotal], patience_s: float) -> dict[str, Unavailable]:
-    """Return the domains with a channel that does not advance, waiting no longer than needed."""
+def _await_move(totals: Sequence[ChannelTotal], patience_s: float) -> list[ChannelTotal]:
+    """Wait until each counter has moved, but no longer than needed. Return those that did not."""
+    moves, still = {total: total.moves for total in totals}, list(totals)
     deadline_s = time.monotonic() + patience_s
-    while True:
-        late = time.monotonic() > deadline_s  # before reading, so that a stall fails nothing
-        for total in totals:
+    while still:
+        late = time.monotonic() > deadline_s  # before reading, so that a slow reader fails nothing
+        for total in still:
             total.update()
-        still = [total.channel for total in totals if not total.joules]
-        if late or not still:
+        still = [total for total in still if total.moves == moves[total]]
+        if late:
             break
-        time.sleep(0.001)
+        if still:
+            time.sleep(0.0005)
+    return still
+
+
+def _frozen(totals: Sequence[ChannelTotal], patience_s: float) -> dict[str, Unavailable]:
+    """Return the domains with a counter that does not move twice, which shows how often it does."""
+    for total in totals:
+        total.update()
+    counters = [total for total in totals if total.channel.gauge is None]
+    frozen = _await_move(counters, patience_s)
+    frozen += _await_move([total for total in counters if total not in frozen], patience_s)
+    still = [total.channel for total in frozen]
     return {
         channel.domain: Unavailable(
             f"{channel.label} is frozen: it did not advance in {patience_s:g} s. "

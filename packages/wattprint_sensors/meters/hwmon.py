@@ -5,18 +5,20 @@ Sensors are chosen by driver name and label. Their numbers change from boot to b
 
 import math
 import re
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from wattprint_core.statistics import trapezoid_j
+from wattprint_core.notice import Notice
+from wattprint_core.readings import is_plausible_w
 from wattprint_sensors import sysfs
-from wattprint_sensors.availability import Unavailable
-from wattprint_sensors.meters.channels import Channel, ChannelMeter, file_channel, linux_root
+from wattprint_sensors.availability import Unavailable, forbidden
+from wattprint_sensors.meters.channel_total import Channel, DoubtfulReading, Gauge
+from wattprint_sensors.meters.channels import ChannelMeter, file_channel, linux_root
 
 _GRANT_ACCESS = "Run under sudo, or until the next boot: sudo chmod a+r {}"
 _GAUGE_POLL_S = 0.2
-_LONGEST_AVERAGE_MS = 2000
+_ACPI_POLL_S = 1.0
+_LONGEST_AVERAGE_S = 2.0
 # A Jetson has either one input rail, or several that do not overlap. Its others lie within them.
 _JETSON_INPUTS = (
     {"VDD_IN"},
@@ -59,13 +61,13 @@ def _amd(chips: Sequence[Path]) -> ChannelMeter | None:
 
 
 def _grace(meters: Sequence[Path]) -> ChannelMeter | None:
-    """Read the Grace rail, which holds CPU and SysIO. The Module rail would take in a GPU too."""
+    """Read each socket's total. The CPU and SysIO rails lie within it, and Module adds a GPU."""
     channels = [
-        _gauge("package", folder / "power1_average")
+        _gauge("package", [[folder / "power1_average"]], max(_average_s(folder), _GAUGE_POLL_S))
         for folder in meters
         if _oem_info(folder).startswith("Grace Power Socket")
     ]
-    covers = {"package": "Grace: the CPU and system I/O rails of every socket"}
+    covers = {"package": "Grace: the CPU, system I/O, memory and regulator loss of every socket"}
     return ChannelMeter(channels, covers, poll_s=_GAUGE_POLL_S) if channels else None
 
 
@@ -74,13 +76,14 @@ def _jetson(chips: Sequence[Path]) -> ChannelMeter | None:
     rails = next((rails for rails in _JETSON_INPUTS if rails <= labels.keys()), None)
     if rails is None:
         return None
-    channels = []
+    products = []
     for rail in sorted(rails):
         folder, number = labels[rail].parent, re.sub(r"\D", "", labels[rail].name)
         millivolts, milliamps = folder / f"in{number}_input", folder / f"curr{number}_input"
-        channels.append(_gauge("system", millivolts, milliamps))
+        products.append([millivolts, milliamps])
+    channel = _gauge("system", products, _GAUGE_POLL_S)
     covers = {"system": "Jetson: the module's input, GPU and memory included"}
-    return ChannelMeter(channels, covers, poll_s=_GAUGE_POLL_S)
+    return ChannelMeter([channel], covers, poll_s=_GAUGE_POLL_S)
 
 
 def _acpi(meters: Sequence[Path]) -> ChannelMeter | None:
@@ -88,14 +91,18 @@ def _acpi(meters: Sequence[Path]) -> ChannelMeter | None:
     if len(meters) != 1 or "Power Socket" in _oem_info(meters[0]):
         return None
     interval = meters[0] / "power1_average_interval"
-    interval_ms = sysfs.integer(interval) or 0
-    if interval_ms > _LONGEST_AVERAGE_MS:
+    if (average_s := _average_s(meters[0])) > _LONGEST_AVERAGE_S:
         raise Unavailable(
-            f"The ACPI power meter averages over {interval_ms / 1000:g} s, longer than a run.",
+            f"The ACPI power meter averages over {average_s:g} s, longer than a run.",
             f"If the firmware allows it: echo 1000 | sudo tee {interval}",
         )
-    channel = _gauge("system", meters[0] / "power1_average")
-    return ChannelMeter([channel], {"system": "ACPI power meter: the whole machine"}, poll_s=1.0)
+    channel = _gauge("system", [[meters[0] / "power1_average"]], max(average_s, _ACPI_POLL_S))
+    covers = {"system": "ACPI power meter: the whole machine"}
+    return ChannelMeter([channel], covers, poll_s=_ACPI_POLL_S)
+
+
+def _average_s(folder: Path) -> float:
+    return (sysfs.integer(folder / "power1_average_interval") or 0) / 1000
 
 
 def _oem_info(folder: Path) -> str:
@@ -111,29 +118,28 @@ def _labels(chips: Sequence[Path], kind: str) -> dict[str, Path]:
     }
 
 
-def _gauge(domain: str, *factors: Path) -> Channel:
-    """Make a channel that integrates power. The product of the files is in microwatts."""
+def _gauge(domain: str, rails: Sequence[Sequence[Path]], update_s: float) -> Channel:
+    """Make a channel that integrates power. The product of a rail's files is in microwatts.
+
+    Only the sum of the rails is checked, since an idle rail may rightly read zero.
+    """
+    file = rails[0][-1]
 
     def read_w() -> float:
-        watts = 1e-6 * math.prod(int(sysfs.read(file)) for file in factors)
+        watts = 1e-6 * sum(math.prod(int(sysfs.read(part)) for part in rail) for rail in rails)
         if watts <= 0:
             raise ValueError("a running machine draws power")
+        if not is_plausible_w(watts, domain):  # ACPI's "unknown" is 4.29 MW
+            raise DoubtfulReading(f"{file} reads {watts:,.0f} W, which no machine draws.")
         return watts
 
     try:
-        last_w = read_w()
+        gauge = Gauge(read_w, update_s)
     except PermissionError as error:
-        fix = _GRANT_ACCESS.format(error.filename)
-        raise Unavailable(f"Cannot read {error.filename}: only root may.", fix) from None
+        raise forbidden(error.filename, _GRANT_ACCESS.format(error.filename)) from None
+    except DoubtfulReading as error:
+        notice = Notice("reading_implausible", f"No meter was used: {error}")
+        raise Unavailable(str(error), notice=notice) from None
     except (OSError, ValueError):
-        raise Unavailable(f"{factors[-1]} gives no reading above zero.") from None
-    last_s, total_j = time.monotonic(), 0.0
-
-    def read_j() -> float:
-        nonlocal last_w, last_s, total_j
-        watts, now_s = read_w(), time.monotonic()
-        total_j += trapezoid_j(last_w, watts, now_s - last_s)
-        last_w, last_s = watts, now_s
-        return total_j
-
-    return Channel(domain, str(factors[-1]), read_j)
+        raise Unavailable(f"{file} gives no reading above zero.") from None
+    return Channel(domain, str(file), gauge.read_j, file=file, gauge=gauge)

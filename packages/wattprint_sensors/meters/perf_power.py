@@ -2,12 +2,12 @@
 
 from contextlib import ExitStack
 from functools import partial
-from io import FileIO
 from pathlib import Path
 
 from wattprint_sensors import sysfs
 from wattprint_sensors.availability import Unavailable
-from wattprint_sensors.meters.channels import Channel, ChannelMeter, linux_root
+from wattprint_sensors.meters.channel_total import Channel
+from wattprint_sensors.meters.channels import ChannelMeter, linux_root
 from wattprint_sensors.meters.powercap import COVERS
 
 _EVENTS = {"package": "energy-pkg", "dram": "energy-ram", "psys": "energy-psys"}
@@ -25,7 +25,7 @@ def open_meter() -> ChannelMeter:
     # A job on a machine without that PMU does not wait for these imports.
     from wattprint_sensors.counters.perf import pmu, syscall
 
-    def read_j(file: FileIO, scale_j: float) -> float:
+    def read_j(file: syscall.EventFile, scale_j: float) -> float:
         return syscall.read_count(file).value * scale_j
 
     if "energy-ram" not in pmu.event_names(folder):
@@ -41,7 +41,7 @@ def open_meter() -> ChannelMeter:
             for cpu in cpus[:1] if domain == "psys" else cpus:
                 file = files.enter_context(syscall.open_event(event, pid=-1, cpu=cpu))
                 read = partial(read_j, file, float(scale))
-                channels.append(Channel(domain, f"power/{name}/", read))
+                channels.append(Channel(domain, f"power/{name}/", read, file=folder))
         except OSError as error:
             left_out[domain] = syscall.explain(error, paranoid_needed=0)
         except ValueError:

@@ -9,9 +9,10 @@ from typing import Any
 
 from wattprint_core.option_names import option
 from wattprint_sensors import sysfs
-from wattprint_sensors.availability import Unavailable
+from wattprint_sensors.availability import Unavailable, forbidden
 from wattprint_sensors.meters import powercap
-from wattprint_sensors.meters.channels import Channel, ChannelMeter, linux_root
+from wattprint_sensors.meters.channel_total import Channel
+from wattprint_sensors.meters.channels import ChannelMeter, linux_root
 
 
 def open_meter() -> ChannelMeter:
@@ -27,8 +28,7 @@ def open_meter() -> ChannelMeter:
         sensor = library.Sensor()
         readings_uj = sensor.energy()
     except PermissionError as error:
-        detail = f"Cannot read {error.filename}: only root may."
-        raise Unavailable(detail, powercap.GRANT_ACCESS) from None
+        raise forbidden(error.filename, powercap.GRANT_ACCESS) from None
     except library.PyRAPLException:
         detail = "pyRAPL does not find one RAPL package for each socket."
         raise Unavailable(detail, use_powercap) from None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from wattprint_core import readings
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text
 from wattprint_core.machine import Counting
@@ -112,9 +113,31 @@ def _summarise(
             "standard error: save it with `perf stat -o FILE -- COMMAND`. Leave out --metric-only, "
             "and with -x or -j add -e duration_time."
         )
-    notices = _notices(names, events, inputs, system_wide)
+    energy_j, unused = _believed(energy_j, inputs.get("wall_s"))
+    notices = [*unused, *_notices(names, events, inputs, system_wide)]
     inputs |= {name: total.value for name, total in events.items() if name not in inputs}
     return PerfStat(inputs, energy_j, counting, system_wide, tuple(notices))
+
+
+def _believed(
+    read_j: Mapping[str, float], wall_s: float | None
+) -> tuple[dict[str, float], list[Notice]]:
+    """Return the energies that can be real, and a warning for each of the others."""
+    problems = {}
+    for name, joules in read_j.items():
+        # Idle cores and graphics can read nothing, and so can any counter in a very short run.
+        if not joules and name not in ("core", "uncore") and (wall_s or 1) > readings.WATCH_S:
+            problems[name] = "meter_stalled", "its counter stood still"
+        elif wall_s and not readings.is_plausible_total_w(joules / wall_s, name):
+            problems[name] = "reading_implausible", f"no machine draws {joules / wall_s:,.0f} W"
+    sound_j = {name: joules for name, joules in read_j.items() if name not in problems}
+    for name in readings.exceeded_wholes(sound_j):
+        problems[name] = "reading_implausible", "it is below that of the parts which it contains"
+    notices = [
+        Notice(code, f"perf's {name} energy of {read_j[name]:,.2f} J is not used: {reason}.")
+        for name, (code, reason) in problems.items()
+    ]
+    return {name: joules for name, joules in read_j.items() if name not in problems}, notices
 
 
 def _one_run(counts: Sequence[CountLine]) -> Sequence[CountLine]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice, pairwise
 from pathlib import Path
@@ -23,6 +24,7 @@ _POWER = re.compile(
     r"(gpu_)?(module_)?(power(_draw|_usage)?|pwr)(_instant|_average)?(_m?w|_watts)?"
 )
 _DEVICES = ("index", "gpu_index", "gpu_id", "gpu", "uuid", "gpu_uuid", "pci_bus_id", "gpu_bus_id")
+_LIMITS = ("enforced_power_limit_w", "enforced_power_limit", "power_limit_w", "power_limit")
 _HOSTS = ("host", "hostname", "node")
 _SAYS_GPU = re.compile(r"gpu|power\.draw", re.IGNORECASE)
 _USUAL_STAMP = re.compile(
@@ -58,12 +60,21 @@ def read_nvidia_smi(
         time = time_columns(table, *time)
     unnamed = not (gpus or _first(names, _DEVICES))
     model_column, models = _first(names, ("name", "gpu_name")) if unnamed else [], set()
-    readers = [(field, watts_reader(table, column)) for field, column in fields.items()]
+    readers = [
+        (field, watts_reader(table, column), _ceiling_domain(field, unnamed))
+        for field, column in fields.items()
+    ]
+    read_limit = _limit_reader(table, names)
     for number, row in enumerate(table):
         if model_column:
             models.add(row.cells[model_column[0]])
         device, stamp = device_of(number, row), stamp_text(row, time) if time else None
-        recorder.add(row.line, device, stamp, {field: read(row) for field, read in readers})
+        limit_w = read_limit(row)
+        samples = [
+            (field, read(row), domain, limit_w if domain == "gpu" else None)
+            for field, read, domain in readers
+        ]
+        recorder.add(row.line, device, stamp, samples)
     log = recorder.log("nvidia-smi", "gpu", _preferred(recorder.series()))
     if not says_gpu:
         _refuse_other_loggers(table, time, fields.values())
@@ -75,6 +86,35 @@ def read_nvidia_smi(
 def is_module(field: str) -> bool:
     """Whether a field covers a superchip's CPU and memory as well as its GPU."""
     return feature_name(field).startswith("module_")
+
+
+def boards_within(log: PowerLog) -> Sequence[PowerSeries]:
+    """Return the boards of the modules that make up the total, if modules do."""
+    modules = {series.device for series in log.summed if is_module(series.field)}
+    return _preferred([s for s in log.series if s.device in modules and not is_module(s.field)])
+
+
+def _ceiling_domain(field: str, unnamed: bool) -> str:
+    """Return the domain that limits a field. A script's column of no one GPU may be any sum."""
+    if is_module(field):
+        return "module"
+    return "rack" if unnamed and not field.lower().startswith("power.draw") else "gpu"
+
+
+def _limit_reader(table: CsvTable, names: Sequence[str]) -> Callable[[CsvRow], float | None]:
+    """Return a function that gives a row's power limit. A bad one must not refuse the log."""
+    if not (column := _first(names, _LIMITS)):
+        return lambda _: None
+    read_watts, known = watts_reader(table, column[0]), dict[str, float | None]()
+
+    def read(row: CsvRow) -> float | None:
+        if (cell := row.cells[column[0]]) not in known:
+            known[cell] = None
+            with suppress(InputError):
+                known[cell] = max(read_watts(row) or 0.0, 0.0)
+        return known[cell]
+
+    return read
 
 
 def _knows(header: str) -> bool:

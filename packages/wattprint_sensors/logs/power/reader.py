@@ -24,7 +24,6 @@ LIMIT_BYTES = 256 * MIB
 LINE_LIMIT = 16_384
 METER_LIMIT_BYTES = 64 * MIB
 """A meter's log is read again and again while a calibration waits for its last rows."""
-METER_MAX_WATTS = 1e5
 
 
 def read_log(
@@ -56,18 +55,25 @@ def read_log(
 
 
 def read_meter_log(
-    path: Path, near_s: float, column: str | None, decimal: DecimalMark | None, no_reading_w: float
+    path: Path,
+    near_s: float,
+    column: str | None,
+    decimal: DecimalMark | None,
+    no_reading_w: float,
+    notify: Notify | None = None,
 ) -> PowerSeries:
     """Read any CSV of clock times and watts, in any order, which may still be being written.
 
     It does not say what it measured, so the result is a bare series. `near_s`, about when it was
-    written, settles 01/02/2026 and times without a date. Rows of `no_reading_w` are left out.
+    written, settles 01/02/2026 and times without a date. Rows of `no_reading_w` are left out,
+    and so are a few impossible ones, of which `notify` is told.
     """
 
     def knows(header: str) -> bool:
         return power_table.is_time_or_power(header) or header == column
 
     read_time, readings = log_time_reader(None, near_s), []
+    implausible = samples.Implausible()
     with open_text(path, "a power log", METER_LIMIT_BYTES) as file:
         table = CsvTable(path, (line for line in file if line[-1] in "\r\n"), knows, decimal)
         if not (time := power_table.time_columns(table)):
@@ -80,11 +86,14 @@ def read_meter_log(
         for row in table:
             if (watts := read_watts(row)) is None or watts == no_reading_w:
                 continue
-            if not 0 <= watts <= METER_MAX_WATTS:
-                raise table.error(row, power, samples.impossible_watts(watts))
+            if implausible.rejects(row.line, watts, "rack"):
+                continue
             if not (times_s := read_time(stamp := power_table.stamp_text(row, time))):
                 raise table.error(row, time[-1], samples.unreadable_time(stamp))
             readings.append((times_s[0], watts))
+    for notice in implausible.notices(path, len(readings)):
+        if notify:
+            notify(notice)
     readings.sort(key=lambda reading: reading[0])
     return PowerSeries([time_s for time_s, _ in readings], [watts for _, watts in readings])
 

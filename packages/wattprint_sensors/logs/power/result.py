@@ -3,16 +3,16 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from wattprint_core import readings
+from wattprint_core.energy import Energy
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import DomainEstimate, Estimate, total
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import bad_option, option
 from wattprint_sensors.logs.power import integrate
-from wattprint_sensors.logs.power.nvidia_smi import is_module
+from wattprint_sensors.logs.power.nvidia_smi import boards_within, is_module
 from wattprint_sensors.logs.power.samples import PowerLog, Trimmed
-from wattprint_sensors.logs.power.tegrastats import refuse_overlap
-
-_STUCK_SAMPLES, _STUCK_S = 20, 10
+from wattprint_sensors.logs.power.tegrastats import rails_within, refuse_overlap
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,6 +71,11 @@ def log_result(log: PowerLog) -> LogResult:
     start_s, end_s = integrate.span_s(log.summed)
     energy_j, wall_s = sum(row.energy_j for row in summed), end_s - start_s
     part = DomainEstimate(energy_j, energy_j, energy_j, "measured", log.tool)
+    within = rails_within(log) if log.tool == "tegrastats" else boards_within(log)
+    parts_j = sum(integrate.energy_j(integrate.cut(series, start_s, end_s)) for series in within)
+    if readings.exceeds(parts_j, energy_j):
+        part, energy_j = readings.at_least(part, Energy.exact(parts_j)), parts_j
+        log = log.with_notices(readings.below_parts_notice(log.domain))
     if log.trimmed:
         static_j = min(log.trimmed.idle_w * wall_s, energy_j)
         part = replace(part, static_j=static_j, dynamic_j=energy_j - static_j)
@@ -97,9 +102,18 @@ def _doubts(
     if not wall_s:
         text = "The log covers one instant, so it shows power but no energy. Log for longer."
         yield Notice("log_too_short", text)
+    if (
+        log.domain == "gpu"
+        and (peak_w := max(r.max_power_w for r in summed)) > readings.RATED_GPU_W
+    ):
+        yield Notice(
+            "power_unit_in_doubt",
+            f"No one GPU draws {peak_w:,.0f} W. If the log is not a sum of several, it is likely "
+            "in milliwatts, and the figure 1,000 times too high: put mW in the header.",
+        )
     for row in summed:
-        long_enough = row.samples >= _STUCK_SAMPLES and row.duration_s >= _STUCK_S
-        if long_enough and row.min_power_w == row.max_power_w > 0:
+        is_constant = row.min_power_w == row.max_power_w > 0
+        if is_constant and readings.is_stuck(row.samples, row.duration_s):
             text = f"{row.device} reads {row.max_power_w:g} W throughout. Its sensor may be stuck."
             yield Notice("sensor_stuck", text)
     for row in summed:

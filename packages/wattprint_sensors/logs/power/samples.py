@@ -1,8 +1,8 @@
 """A power log's samples, and the recorder through which each tool's reader gathers them."""
 
 from array import array
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import tzinfo
 from pathlib import Path
@@ -11,11 +11,14 @@ from wattprint_core.errors import InputError
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
 from wattprint_core.parsing.times import log_time_reader
+from wattprint_core.readings import is_plausible_w
 
-MAX_WATTS = 1e4
 MAX_SERIES = 4096
 _STEP_BACK_S = 1.0
 """The largest step back that is taken for a time server's correction."""
+
+Sample = tuple[str, float | None, str, float | None]
+"""A field, its watts or None, the domain that sets its ceiling, and the device's power limit."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +62,30 @@ class PowerLog:
         return replace(self, notices=(*self.notices, *notices))
 
 
-def impossible_watts(watts: float) -> str:
-    return f"no device draws {watts:g} W. Correct the row, or put the unit in the header."
+class Implausible:
+    """The readings of one series that cannot be real. A few are passed over, and most refused."""
+
+    def __init__(self) -> None:
+        self.count, self._first = 0, ""
+
+    def rejects(self, line: int, watts: float, domain: str, limit_w: float | None = None) -> bool:
+        if is_plausible_w(watts, domain, limit_w=limit_w):
+            return False
+        if not self.count:
+            device = f"device with a limit of {limit_w:g} W" if limit_w else "device"
+            self._first = f"row {line}: no {device} draws {watts:g} W."
+        self.count += 1
+        return True
+
+    def notices(self, path: Path, usable: int) -> list[Notice]:
+        """Return the warning, if any. Raise an error unless more readings than these are usable."""
+        if not self.count:
+            return []
+        if self.count >= usable:
+            advice = "Correct the row, or put the unit in the header."
+            raise InputError(f"{path}, {self._first} {advice}")
+        text = f"Power values left out as impossible: {self.count:,}. The first is in {self._first}"
+        return [Notice("reading_implausible", text)]
 
 
 def unreadable_time(stamp: str) -> str:
@@ -84,19 +109,18 @@ class Recorder:
         self._clocks: dict[str, tuple[int, float, float]] = {}
         """Each device's count of samples, and its first and latest timestamp."""
         self._missing: Counter[tuple[str, str]] = Counter()
+        self._implausible: defaultdict[tuple[str, str], Implausible] = defaultdict(Implausible)
         self._dated = False
 
-    def add(
-        self, line: int, device: str, stamp: str | None, watts: Mapping[str, float | None]
-    ) -> None:
-        """Record one row's watts by field. None is a missing reading."""
+    def add(self, line: int, device: str, stamp: str | None, samples: Iterable[Sample]) -> None:
+        """Record one row's samples."""
         time_s = self._time_s(line, device, stamp)
-        for name, value in watts.items():
+        for name, value, domain, limit_w in samples:
             if value is None:
                 self._missing[device, name] += 1
                 continue
-            if not 0 <= value <= MAX_WATTS:
-                raise self._error(line, impossible_watts(value))
+            if self._implausible[device, name].rejects(line, value, domain, limit_w):
+                continue
             if (device, name) not in self._series:
                 if len(self._series) == MAX_SERIES:
                     raise self._error(line, f"over {MAX_SERIES} devices and fields. Split the log.")
@@ -110,12 +134,17 @@ class Recorder:
 
     def log(self, tool: str, domain: str, summed: Sequence[PowerSeries]) -> PowerLog:
         """Return what was recorded as a tool's log, in which `summed` makes up the total."""
+        implausible = [
+            notice
+            for key, values in self._implausible.items()
+            for notice in values.notices(self.path, len(self._series.get(key, ((), ()))[1]))
+        ]
         if not self._series:
             raise InputError(
                 f"{self.path} holds no power reading. "
                 "If every value is [N/A], this device does not report its power."
             )
-        notices = tuple(self._doubts())
+        notices = (*implausible, *self._doubts())
         return PowerLog(
             tool, domain, self.series(), tuple(summed), self._dated, self.interval_s, notices
         )

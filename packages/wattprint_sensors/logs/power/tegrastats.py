@@ -1,11 +1,11 @@
 """The reader for a Jetson's tegrastats, whose lines give each rail as `NAME current/average`."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from wattprint_core.errors import InputError
 from wattprint_core.notice import Notice
-from wattprint_sensors.logs.power.samples import PowerLog, Recorder
+from wattprint_sensors.logs.power.samples import PowerLog, PowerSeries, Recorder
 
 SAMPLE = re.compile(r"\bRAM\s+\d+/\d+\s?MB")
 _RAIL = re.compile(
@@ -31,13 +31,26 @@ def read_tegrastats(lines: Iterable[str], recorder: Recorder) -> PowerLog:
         stamp = _MONTH_FIRST.sub(r"\3-\1-\2", line[: start.start()].strip(' \t[]:,"')) or None
         for rail, milliwatts in dict(_RAIL.findall(line, start.end())).items():
             if rail not in _NOT_RAILS:
-                recorder.add(number, rail, stamp, {"current": int(milliwatts) / 1000})
+                recorder.add(
+                    number, rail, stamp, [("current", int(milliwatts) / 1000, "module", None)]
+                )
     series = recorder.series()
     if whole := [rail for rail in series if rail.device in _WHOLE_MODULE]:
         return recorder.log("tegrastats", "module", whole[:1])
-    names = {rail.device for rail in series}
-    summed = [rail for rail in series if _WITHIN.get(rail.device) not in names]
-    return recorder.log("tegrastats", "module", summed).with_notices(_RAILS_SUMMED)
+    return recorder.log("tegrastats", "module", _apart(series)).with_notices(_RAILS_SUMMED)
+
+
+def rails_within(log: PowerLog) -> list[PowerSeries]:
+    """Return the rails that the total feeds and that do not feed each other."""
+    summed = {rail.device for rail in log.summed}
+    if summed.isdisjoint(_WHOLE_MODULE):
+        return [rail for rail in log.series if _WITHIN.get(rail.device) in summed]
+    return _apart([rail for rail in log.series if rail.device not in _WHOLE_MODULE])
+
+
+def _apart(rails: Sequence[PowerSeries]) -> list[PowerSeries]:
+    names = {rail.device for rail in rails}
+    return [rail for rail in rails if _WITHIN.get(rail.device) not in names]
 
 
 def refuse_overlap(rails: Collection[str]) -> None:
