@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from wattprint import settings
 from wattprint.runlog.writer import default_path
 from wattprint.tracking.job_errors import reraise_if_the_jobs
-from wattprint.tracking.launchers import find_job
+from wattprint.tracking.launchers import find_job, gpu_grant
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.files import expanded
 from wattprint_core.formats.tracked_result import DistributedJob
@@ -47,30 +47,38 @@ class TrackOptions(NamedTuple):
 
     def resolve(self) -> WindowOptions:
         """Read the settings. One that cannot be used becomes a warning, never a stand-in figure."""
-        profile, calculator, log, notices = None, None, None, []
-        if isinstance(self.profile, str | os.PathLike):
-            profile = os.fspath(self.profile) or None
-        elif self.profile:
-            notices.append(_not_a_path("profile", self.profile, "This machine's default"))
+        notices: list[Notice] = []
+
+        def checked(name: str, kinds: Any, wanted: str, default: Any) -> Any:
+            if not (value := getattr(self, name)) or isinstance(value, kinds):
+                return value
+            text = f"The default was used for {option(name)}. Give {wanted}, not {value!r:.60}."
+            notices.append(Notice("defaults_used", text))
+            return default
+
+        profile = os.fspath(checked("profile", str | os.PathLike, "a name or a path", "") or "")
+        host_cpus = checked("host_cpus", int, "a whole number", None)
+        log = checked("log", int | str | os.PathLike, "a path or False", True) or None
+        calculator = None
         try:
             default_profile, carbon = settings.resolve(self.carbon)
-            profile = profile or default_profile
+            profile = profile or default_profile or ""
             calculator = CarbonCalculator(carbon)
         except Exception as error:
             reraise_if_the_jobs(error)
             notices.append(Notice("carbon_missing", f"No carbon figure. {error}"))
-        if self.log:
-            log = expanded(self.log) if isinstance(self.log, str | os.PathLike) else default_path()
-            if not isinstance(self.log, str | os.PathLike) and self.log != 1:
-                notices.append(_not_a_path("log", self.log, "The default run log"))
+        if log:
+            log = default_path() if isinstance(log, int) else expanded(log)
             with suppress(OSError):  # the working directory has been deleted
                 log = log.absolute()  # the job may change its directory
-        job = find_job(self.job)
+        has_gpus, left_out = gpu_grant()
         return WindowOptions(
-            self.label, profile, self.host_cpus, log, calculator, job, notices=tuple(notices)
+            self.label,
+            profile or None,
+            host_cpus,
+            log,
+            calculator,
+            find_job(self.job),
+            notices=(*notices, *left_out),
+            has_gpus=has_gpus,
         )
-
-
-def _not_a_path(name: str, value: object, default: str) -> Notice:
-    text = f"{default} was used. Give {option(name)} as text or a path, not {value!r:.60}."
-    return Notice("defaults_used", text)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from wattprint.tracking.attribution import attribute_energy
 from wattprint.tracking.context import TrackingContext
 from wattprint.tracking.energy_timeline import EnergyTimeline
+from wattprint.tracking.hardware_fields import hardware_fields
 from wattprint.tracking.interval import MIN_INTERVAL_S, IntervalEnergy
 from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.probe import Snapshot
@@ -136,7 +137,7 @@ class Window:
             exit_status=exit_status,
             counting=context.probe.counters.counting if context.probe.counters else None,
             steps=self.steps.so_far(interval, now) if self.steps else (),
-            **metered,
+            **metered | hardware_fields(context, whole),
         )
 
     def with_carbon(self, result: TrackedResult, *, wait: bool) -> TrackedResult:
