@@ -15,7 +15,10 @@ class Meter(ABC):
     covers: Mapping[str, str]
     """What each of its domains includes, in words."""
     poll_s = 10.0
-    """The longest safe time between readings. After that a counter may wrap unnoticed."""
+    """The longest safe time between readings. After that a counter may wrap unnoticed.
+
+    It may change while the meter is open.
+    """
     reads_sysfs = True
     """Whether WATTPRINT_SYSFS can replace its readings."""
 
@@ -46,8 +49,6 @@ class GpuMeter(Meter):
     """The version of the boards' driver."""
     notices: tuple[Notice, ...] = ()
     """Any doubt about which boards are read, or how. It may grow while the meter is open."""
-    has_counter = True
-    """Whether every board's joules come from an energy counter, and none from sampled power."""
     limit_w = 0.0
     """The most power that the boards may draw together, if `lag_s` is given."""
     lag_s = 0.0
@@ -74,16 +75,19 @@ class GpuMeter(Meter):
         """Say whether every board is powered down, so that its count rightly stands still."""
         return False
 
-    def power_w(self) -> float | None:
-        """Return the power that the boards report now, if they all do."""
-        return None
+    def raw_readings(self) -> list[tuple[float | None, float | None]]:
+        """Return each board's energy counter in joules and its power in watts, unchecked."""
+        return []
 
     def clocks_hz(self) -> dict[str, float]:
         """Return the first board's `sm` and `memory` clocks, as far as it reports them."""
         return {}
 
     def keep_first_board(self) -> None:
-        """Read only the first board, and hide the others from processes that start later."""
+        """Read only the first board, and hide the others from processes that start later.
+
+        It changes the environment, so it is for the collector and never for a tracked job.
+        """
         if len(self.names) > 1:
             raise Unavailable(f"{self.name} cannot single out a board.", "Make only one visible.")
 

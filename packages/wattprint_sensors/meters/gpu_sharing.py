@@ -1,0 +1,145 @@
+"""Whether a job has its GPUs to itself: yes, no, or it cannot be told.
+
+A driver's list of processes does not settle it. In a container the list may leave out the other
+containers' processes, or may give the host's ids, among which the job cannot find its own.
+"""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+
+from wattprint_sensors import sysfs
+
+SLACK_BYTES = 64 * 2**20
+"""More memory than a driver uses for itself, and less than any process needs to compute."""
+_LASTING_LOOKS, _LASTING_S = 3, 2.0
+"""Load that lasts this long is no trace of a process that has just ended."""
+_FIRST_PID_NAMESPACE = "pid:[4026531836]"
+_OTHERS = "other processes are using it"
+
+
+class BoardUse(NamedTuple):
+    """The signs of who is using one board. Whatever its driver does not give is None."""
+
+    pids: frozenset[int] | None
+    may_hide_pids: bool = False
+    unlisted_bytes: int | None = None
+    """The board's memory that is in use, beyond what the listed processes hold."""
+    is_busy: bool = False
+    reason: str | None = None
+    """Why the board is shared, whoever is using it."""
+    doubt: str | None = None
+    """Why it may have users that are never listed."""
+
+    @property
+    def has_unlisted_memory(self) -> bool:
+        return (self.unlisted_bytes or 0) > SLACK_BYTES
+
+
+class _Verdict(NamedTuple):
+    """Why a board is shared, or else why that cannot be told. With neither, the job is alone."""
+
+    reason: str | None = None
+    doubt: str | None = None
+
+
+def sees_every_process() -> bool:
+    """Say whether this process has the host's process ids, as it has outside a container."""
+    try:
+        return str(Path("/proc/self/ns/pid").readlink()) == _FIRST_PID_NAMESPACE
+    except OSError:
+        return os.name == "nt"
+
+
+class SharingWatch:
+    """Repeated looks at some boards, for users other than this process and its descendants."""
+
+    def __init__(self, uses: Callable[[], list[BoardUse]], device_files: Sequence[str]) -> None:
+        self._uses, self._device_files = uses, device_files
+        self.reason: str | None = None
+        self.doubt: str | None = None
+        self.used_boards: set[int] = set()
+        """The boards that anyone was, or may have been, using at any look."""
+        self._ours: set[int] = set()
+        self._had_ours: set[int] = set()
+        self._unexplained_load: dict[int, tuple[int, float]] = {}
+        """For each board that is busy without the job: for how many looks, and since when."""
+
+    def look(self) -> None:
+        """Set `reason` if a board is shared now, and otherwise `doubt` if one may be."""
+        uses = self._uses()
+        if any(use.pids is None or not use.pids <= self._ours for use in uses):
+            self._ours = {os.getpid(), *(p.pid for p in psutil.Process().children(recursive=True))}
+            # A process that started or ended meanwhile is missing from one of the two lists.
+            uses = [self._confirmed(*pair) for pair in zip(uses, self._uses(), strict=True)]
+        verdicts = [self._judge(board, use) for board, use in enumerate(uses)]
+        self.reason = next((verdict.reason for verdict in verdicts if verdict.reason), None)
+        doubts = (verdict.doubt for verdict in verdicts if verdict.doubt and not self.reason)
+        self.doubt = next(doubts, None)
+
+    def _confirmed(self, first: BoardUse, second: BoardUse) -> BoardUse:
+        if first.pids is None or second.pids is None:
+            return second
+        return second._replace(pids=second.pids & (first.pids | self._ours))
+
+    def _judge(self, board: int, use: BoardUse) -> _Verdict:
+        if use.pids is None or use.pids or use.is_busy or use.has_unlisted_memory:
+            self.used_boards.add(board)
+        if use.reason:
+            return _Verdict(use.reason)
+        if use.pids is None:
+            if use.has_unlisted_memory and os.name != "nt" and not self._computing_processes():
+                return _Verdict("its memory is in use, and the job has not opened it")
+            return _Verdict(doubt="its driver does not list the processes that use it")
+        if others := use.pids - self._ours:
+            ids_compare = others != use.pids or sees_every_process()
+            if ids_compare or len(others) > self._computing_processes():
+                return _Verdict(_OTHERS)
+            return _Verdict(doubt="its driver gives process ids from outside this container")
+        verdict = self._judge_unlisted(board, use)
+        return verdict if any(verdict) else _Verdict(doubt=use.doubt)
+
+    def _judge_unlisted(self, board: int, use: BoardUse) -> _Verdict:
+        """Look for signs of a user that is missing from a list of the job's processes alone."""
+        looks, busy_s = self._load_without_job(board, use)
+        if not use.may_hide_pids and not (looks and use.has_unlisted_memory):
+            return _Verdict()
+        if looks >= _LASTING_LOOKS and busy_s >= _LASTING_S:
+            return _Verdict("it stays busy while the job has no process on it")
+        if use.has_unlisted_memory and not use.pids:
+            return _Verdict("its memory is in use while the job has no process on it")
+        if use.has_unlisted_memory:  # the job's own managed memory is not listed either
+            return _Verdict(doubt="more of its memory is in use than the job is known to hold")
+        if looks:
+            return _Verdict(doubt="it was busy, and no process of the job was seen on it")
+        if use.unlisted_bytes is None:
+            return _Verdict(doubt="its driver hides the processes outside this container")
+        return _Verdict()
+
+    def _load_without_job(self, board: int, use: BoardUse) -> tuple[int, float]:
+        """Return for how many looks and seconds a board has been busy without the job."""
+        now_s = time.monotonic()
+        looks, since_s = self._unexplained_load.pop(board, (0, now_s))
+        had_ours = board in self._had_ours  # the load of a process lingers after it ends
+        (self._had_ours.add if use.pids else self._had_ours.discard)(board)
+        if use.pids or had_ours or not use.is_busy:
+            return 0, 0.0
+        self._unexplained_load[board] = looks + 1, since_s
+        return looks + 1, now_s - since_s
+
+    def _computing_processes(self) -> int:
+        """Count the job's processes that may be computing. A fork inherits the sign of it."""
+        return sum(_has_open(pid, self._device_files) for pid in self._ours)
+
+
+def _has_open(pid: int, files: Sequence[str]) -> bool:
+    for descriptor in sysfs.entries(Path(f"/proc/{pid}/fd")):
+        with suppress(OSError):
+            if str(descriptor.readlink()) in files:
+                return True
+    return False
