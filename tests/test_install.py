@@ -1,5 +1,6 @@
 """wattprint as a stranger installs it: in a clean environment, outside the checkout."""
 
+import importlib.metadata
 import json
 import os
 import shlex
@@ -7,6 +8,7 @@ import subprocess
 import sys
 
 import pytest
+from packaging.requirements import Requirement
 
 from tests.support import needs
 from tests.support.installs import install, make_environment
@@ -139,7 +141,12 @@ def test_the_sweep_extra(with_extra):
     assert "n=2" in run(with_extra("sweep"), line).stdout
 
 
-def test_the_gpu_extra(with_extra, tmp_path):
+def test_gpus_need_no_extra_and_its_name_stays_valid(wheel, with_extra, tmp_path):
+    (distribution,) = importlib.metadata.distributions(path=[str(wheel)])
+    assert "gpu" in distribution.metadata.get_all("Provides-Extra")
+    (binding,) = (r for r in map(Requirement, distribution.requires) if r.name == "nvidia-ml-py")
+    assert binding.marker is None
+    assert "12.535.77" not in binding.specifier  # its record of a process has a field too many
     done = run(with_extra("gpu"), "estimate run --json true", **stand_in(tmp_path, [Board()]))
     assert "gpu" in json.loads(done.stderr)["boundary"]
 

@@ -43,23 +43,27 @@ def add_maker(root, monkeypatch):
     return add
 
 
-def test_tracking_takes_the_first_maker_that_has_boards(add_maker):
+def test_tracking_adds_up_every_maker_that_has_boards(add_maker):
     add_maker("absent", NoGpu("There is no board."))
     add_maker("unasked", Boards(["U1"], ["u"]), automatic=False)
     boards = add_maker("acme", Boards(["A1"], ["a"]))
-    add_maker("later", Boards(["L1"], ["l"]))
+    others = add_maker("later", Boards(["L1"], ["l"]))
     with wattprint.track() as run:
-        boards.joules += 120
+        boards.joules += 100
+        others.joules += 20
     gpu = run.result.domains["gpu"]
     assert (gpu.energy_j, gpu.basis) == (120, "measured")
+    assert (run.result.alone, gpu.low_j) == (None, 0)  # neither meter lists processes
+    assert backends.open_gpu_meter().names == ("A1", "L1")
     assert backends.open_gpu_meter("unasked").names == ("U1",)
 
 
 def test_boards_that_cannot_be_read_are_not_passed_over(add_maker):
     add_maker("acme", Unavailable("Only root may read it."))
-    add_maker("later", Boards(["L1"], ["l"]))
+    readable = add_maker("later", Boards(["L1"], ["l"]))
     with wattprint.track() as run:
-        pass
+        readable.joules += 20
+    assert run.result.domains["gpu"].energy_j == 20
     assert "gpu_left_out" in run.result.warning_codes
     assert collector_meters.find_gpu_meter() == "acme"
 
@@ -71,7 +75,7 @@ def test_the_doctor_and_the_errors_name_it(add_maker):
     assert "--meter acme" in report["verdict"]
     assert (report["meters"][-1]["sensor"], report["meters"][-1]["available"]) == ("acme", True)
     assert "--meter acme" in cli("collector", "calibrate", "--dry-run").err
-    with pytest.raises(InputError, match="nvml, acme"):
+    with pytest.raises(InputError, match="nvml, amd, acme"):
         backends.open_meter("rapl")
 
 
@@ -96,7 +100,8 @@ def test_the_variables_that_choose_boards_come_from_each_maker(add_maker):
 
 def test_a_machine_without_meters_imports_no_driver(root):
     code = "import sys, wattprint; wattprint.track().start().stop(); print(*sys.modules)"
-    environment = os.environ | {"CUDA_VISIBLE_DEVICES": ""}
+    code = f"from wattprint_sensors.meters import nvml; nvml.DRIVER_FILES = (); {code}"
+    environment = {k: v for k, v in os.environ.items() if k not in ("PATH", "CUDA_VISIBLE_DEVICES")}
     modules = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
-    for needless in ("pynvml", "cuda_devices", "pyrapl", "counters.perf"):
+    for needless in ("pynvml", "amdsmi", "meters.boards", "pyrapl", "counters.perf"):
         assert needless not in modules

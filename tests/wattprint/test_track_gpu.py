@@ -7,8 +7,10 @@ import sys
 
 import pytest
 
+from tests.support.amdgpu import write
 from tests.support.commands import executable
 from tests.support.meter import simulated_meter
+from tests.support.needs import ROOT
 from tests.support.nvml import Board, stand_in
 
 pytestmark = pytest.mark.heavy
@@ -102,6 +104,34 @@ def test_a_gpu_that_cannot_be_read_is_never_silently_free(track, board, before, 
     result = track([board], 0, before)
     assert "gpu" not in result["domains"]
     assert reason in result["warnings"][result["warning_codes"].index("gpu_left_out")]
+
+
+def test_a_gpu_that_is_left_out_makes_the_boundary_the_host(track):
+    result = track([Board(counter=False, power=False)], 0)
+    assert result["boundary"] == ["host"]
+
+
+def test_a_jetsons_input_rail_already_holds_its_gpu(track, tmp_path):
+    chip = tmp_path / "sys/class/hwmon/hwmon1"
+    write(chip, name="ina3221", in1_label="VDD_IN", in1_input=5000, curr1_input=2000)
+    result = track([Board(counter=False, power=False)], WATTPRINT_SYSFS=str(tmp_path / "sys"))
+    assert result["boundary"] == ["system"]
+    assert "gpu_left_out" not in result["warning_codes"]
+
+
+def test_a_frozen_counter_gives_way_to_power_that_the_sampler_polls(track):
+    load = "import os; from tests.support.nvml import set_load\n"
+    load += "for s, w in ((1, 300), (2, 100)): set_load(os.environ, w, at_s=time.monotonic() + s)"
+    result = track([Board(freeze_s=0)], 3.5, load, PYTHONPATH=str(ROOT))
+    assert "gpu_counter_frozen" in result["warning_codes"]
+    extra_j = result["domains"]["gpu"]["energy_j"] - 100 * result["inputs"]["wall_s"]
+    assert extra_j == pytest.approx(200, abs=100)
+
+
+def test_a_driver_that_lists_no_processes_cannot_tell(track):
+    result = track([Board(flags="u")], seconds=0.2)
+    assert (result["alone"], result["domains"]["gpu"]["low_j"]) == (None, 0)
+    assert {"gpu_sharing_unknown", "window_too_short"} <= set(result["warning_codes"])
 
 
 @pytest.mark.parametrize(("visible", "kept"), [("1,0", "GPU-1000"), ("MIG-1,0", "MIG-1")])

@@ -1,6 +1,7 @@
 """Turning one interval's usage into energy, by the profile and then by any meters."""
 
 from wattprint.tracking.context import TrackingContext, conditions, is_usable
+from wattprint.tracking.gpu_attribution import with_left_out
 from wattprint.tracking.interval import IntervalEnergy, keyed
 from wattprint.tracking.probe import Usage
 from wattprint_core.estimate import DomainEstimate
@@ -24,7 +25,9 @@ def attribute_energy(
     parts, notices = apply_models(match.profile, inputs, share)
     modelled = {name: _as_matched(part, match) for name, part in parts.items()}
     interval = IntervalEnergy(usage, modelled, modelled, match, share, keyed(notices))
-    return context.meters.apply(interval, cpus, before) if context.meters else interval
+    if context.meters:
+        interval = context.meters.apply(interval, cpus, before)
+    return with_left_out(interval, context.left_out, before) if context.left_out else interval
 
 
 def _profile_and_inputs(

@@ -1,28 +1,45 @@
 """Opening a job's GPUs, and the job's part of what their meter reads."""
 
-from wattprint.tracking.interval import IntervalEnergy
+from collections.abc import Sequence
+
+from wattprint.tracking.interval import IntervalEnergy, keyed
 from wattprint.tracking.probe import Usage
-from wattprint_core.errors import SensorError
 from wattprint_core.estimate import DomainEstimate
 from wattprint_core.notice import Notice
-from wattprint_sensors.availability import NoGpu
-from wattprint_sensors.meters.backends import open_gpu_meter
+from wattprint_sensors.meters.accelerators import unmetered
+from wattprint_sensors.meters.backends import open_readable_gpus
 from wattprint_sensors.meters.meter import GpuMeter, Meter
 
 SHORT_WINDOW_LAGS = 10
 """A window is short if the meter's lag is more than a tenth of it."""
 _UNUSED_AFTER_S = 10.0
+_LEAST_W = 1.0
+"""A board that is awake draws at least this."""
 _AT_MOST = "Its figure is the whole board's, so the job used at most that."
 
 
 def open_gpus(beside: Meter | None = None) -> tuple[GpuMeter | None, list[Notice]]:
     """Open the meter of the job's GPUs, and warn of each accelerator that it does not read."""
-    try:
-        return open_gpu_meter(), []
-    except NoGpu:
-        return None, []
-    except SensorError as error:
-        return None, [Notice("gpu_left_out", f"The figure leaves out this machine's GPU. {error}")]
+    gpu, errors = open_readable_gpus()
+    texts = (f"The figure leaves out this machine's GPU. {error}" for error in errors)
+    return gpu, [*(Notice("gpu_left_out", text, text) for text in texts), *unmetered()]
+
+
+def with_left_out(
+    interval: IntervalEnergy, left_out: Sequence[Notice], before: IntervalEnergy | None
+) -> IntervalEnergy:
+    """Warn of the accelerators that no meter reads, unless a meter at the wall holds them.
+
+    A model of the CPU's load knows nothing of them, so its figure is of the `host` alone.
+    """
+    if any("system" in some.usage.meter_j for some in (interval, before) if some):
+        return interval
+    domains, modelled = (
+        {"host" if name == "system" else name: part for name, part in parts.items()}
+        for parts in (interval.domains, interval.modelled)
+    )
+    notices = {**keyed(left_out), **interval.notices}
+    return interval._replace(domains=domains, modelled=modelled, notices=notices)
 
 
 def gpu_figure(
@@ -79,5 +96,5 @@ def _sharing_notice(gpu: GpuMeter) -> Notice | None:
 def _lag_margins_j(gpu: GpuMeter, window: Usage) -> tuple[float, float]:
     """Return how far below and above a window's reading its true energy can lie."""
     reading_j, lag_j = window.meter_j.get("gpu", 0.0), gpu.limit_w * gpu.lag_s
-    headroom_j = max(gpu.limit_w * window.inputs["wall_s"] - reading_j, 0.0)
-    return min(lag_j, reading_j), min(lag_j, headroom_j)
+    least_j, most_j = (watts * window.inputs["wall_s"] for watts in (_LEAST_W, gpu.limit_w))
+    return min(lag_j, max(reading_j - least_j, 0.0)), min(lag_j, max(most_j - reading_j, 0.0))

@@ -31,6 +31,7 @@ METERS = {
     "hwmon": MeterEntry("hwmon", "cpu"),
     "pyrapl": MeterEntry("pyrapl", "cpu", automatic=False),
     "nvml": MeterEntry("nvml", "gpu"),
+    "amd": MeterEntry("amdgpu", "gpu"),
 }
 
 
@@ -56,14 +57,32 @@ def open_meter(name: str = "auto") -> Meter:
 
 
 def open_gpu_meter(name: str | None = None) -> GpuMeter:
-    """Open the named GPU meter, or else the first that has boards. Raise `NoGpu` if none has."""
-    reasons = []
-    for candidate in [name] if name else automatic_meters("gpu"):
+    """Open the named GPU meter, or else all that have boards. Raise `NoGpu` if none has."""
+    if name:
+        return cast(GpuMeter, open_meter(name))
+    meter, errors = open_readable_gpus()
+    if errors:
+        raise errors[0]
+    if meter is None:
+        raise NoGpu("No GPU is visible to this process.")
+    return meter
+
+
+def open_readable_gpus() -> tuple[GpuMeter | None, list[SensorError]]:
+    """Open every maker's boards as one meter, and say why any maker's cannot be read."""
+    meters, errors = [], []
+    for name in automatic_meters("gpu"):
         try:
-            return cast(GpuMeter, open_meter(candidate))
-        except NoGpu as error:
-            reasons.append(str(error))
-    raise NoGpu("\n".join(reasons))
+            meters.append(open_gpu_meter(name))
+        except NoGpu:
+            continue
+        except SensorError as error:
+            errors.append(error)
+    if len(meters) < 2:
+        return next(iter(meters), None), errors
+    from wattprint_sensors.meters.summed_gpus import SummedGpus
+
+    return SummedGpus(meters), errors
 
 
 def automatic_meters(kind: Literal["cpu", "gpu"]) -> list[str]:

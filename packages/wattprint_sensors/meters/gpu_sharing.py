@@ -107,7 +107,8 @@ class SharingWatch:
     def _judge_unlisted(self, board: int, use: BoardUse) -> _Verdict:
         """Look for signs of a user that is missing from a list of the job's processes alone."""
         looks, busy_s = self._load_without_job(board, use)
-        if not use.may_hide_pids and not (looks and use.has_unlisted_memory):
+        is_accounted_for = use.unlisted_bytes is not None and not use.has_unlisted_memory
+        if not use.may_hide_pids and (is_accounted_for or not looks):
             return _Verdict()
         if looks >= _LASTING_LOOKS and busy_s >= _LASTING_S:
             return _Verdict("it stays busy while the job has no process on it")
