@@ -89,9 +89,9 @@ class BoardEnergy:
         counter_j, watts = self._query()
         if powers_w := [power for power in (self._watts, watts) if power is not None]:
             self._joules += trapezoid_j(powers_w[0], powers_w[-1], now_s - self._queried_s)
-        self._queried_s, self._watts = now_s, watts
+        self._queried_s = now_s
         if watts is not None:
-            self._known_s = now_s
+            self._watts, self._known_s = watts, now_s
         if counter_j is not None and counter_j != self._counter_j:
             self._follow_counter(counter_j, now_s)
         elif self._counter_j is not None and watts and now_s - self._moved_s > STALE_S:
