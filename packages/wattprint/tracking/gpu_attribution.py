@@ -8,7 +8,7 @@ from wattprint_core.estimate import DomainEstimate
 from wattprint_core.notice import Notice
 from wattprint_sensors.meters.accelerators import unmetered
 from wattprint_sensors.meters.backends import open_readable_gpus
-from wattprint_sensors.meters.meter import GpuMeter, Meter
+from wattprint_sensors.meters.meter import GpuMeter
 
 SHORT_WINDOW_LAGS = 10
 """A window is short if the meter's lag is more than a tenth of it."""
@@ -18,7 +18,7 @@ _LEAST_W = 1.0
 _AT_MOST = "Its figure is the whole board's, so the job used at most that."
 
 
-def open_gpus(beside: Meter | None = None) -> tuple[GpuMeter | None, list[Notice]]:
+def open_gpus() -> tuple[GpuMeter | None, list[Notice]]:
     """Open the meter of the job's GPUs, and warn of each accelerator that it does not read."""
     gpu, errors = open_readable_gpus()
     texts = (f"The figure leaves out this machine's GPU. {error}" for error in errors)

@@ -128,7 +128,9 @@ class _CombinedMeter(Meter):
         self.poll_s = min(first.poll_s, second.poll_s)
 
     def read_j(self) -> dict[str, float]:
-        return self._first.read_j() | self._second.read_j()
+        readings = self._first.read_j() | self._second.read_j()
+        self.poll_s = min(self._first.poll_s, self._second.poll_s)
+        return readings
 
     def close(self) -> None:
         self._first.close()
