@@ -38,9 +38,10 @@ CAVEATS = {
     # Readings that are in doubt.
     "meter_may_be_simulated": _assumed("The figure rests on a meter that may be simulated."),
     "meter_ignores_load": _assumed("The calibration's meter hardly followed the CPU's load."),
-    "meter_stalled": Caveat("A meter gave no reading, so its part is modelled or not included."),
+    "meter_stalled": Caveat("A meter stopped, so its part is from another source, or is missing."),
+    "sensor_stuck": Caveat("A sensor's power did not change, so it may have been stuck."),
     "meter_gap": _assumed("A meter stopped for a time, which is estimated from the rest."),
-    "reading_implausible": Caveat("A meter gave an impossible reading, which was not used."),
+    "reading_implausible": Caveat("A meter gave an impossible reading, which was replaced."),
     "window_too_short": _assumed("A run was short beside the time between a sensor's updates."),
     "gpu_counter_frozen": Caveat("A GPU's energy counter stood still, so its power was sampled."),
     "gpu_order_unsure": Caveat("The GPU that was read may not be the one that the job used."),

@@ -7,7 +7,9 @@ from wattprint_core.errors import InputError
 from wattprint_core.files import MIB
 from wattprint_core.parsing.numbers import DecimalMark
 from wattprint_core.parsing.tables import CsvRow, CsvTable, open_table
+from wattprint_core.plausibility import MAX_VALUE
 from wattprint_core.run import FIRST, SECOND, VARIANT, Run, feature_name
+from wattprint_modeller.prepare.magnitudes import MIN_VALUE
 
 MAX_ROWS = 5000
 _COUNTS = ("a", "b", "a_then_b")
@@ -69,6 +71,9 @@ def _count(table: CsvTable, row: CsvRow, column: int) -> float | None:
     count = table.number(row, column)
     if count is not None and count < 0:
         problem = f"{row.cells[column]} is negative. Correct it, or leave it empty."
+        raise table.error(row, column, problem)
+    if count and not MIN_VALUE <= count <= MAX_VALUE:
+        problem = f"no counter reads {row.cells[column]}. Correct it, or leave it empty."
         raise table.error(row, column, problem)
     return count
 

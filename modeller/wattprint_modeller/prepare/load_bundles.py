@@ -11,6 +11,7 @@ from wattprint_core.load_response import ignores_load
 from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice
 from wattprint_core.run import FIRST, SECOND, VARIANT, Run
+from wattprint_modeller.prepare.magnitudes import require_real_magnitudes
 from wattprint_models.profiles.profile import BundleRecord
 
 # Memory is not among them: what the kernel reports shifts from one boot to the next.
@@ -40,6 +41,7 @@ def load_bundles(paths: Sequence[Path]) -> Calibration:
     signed: dict[str, tuple[Path, SignedBundle]] = {}
     for path in paths:
         new = read_bundle(path)
+        require_real_magnitudes(new.bundle.runs, path)
         for other_path, other in signed.values():
             _require_alike(other_path, other, path, new)
         signed.setdefault(new.sha256, (path, new))

@@ -11,7 +11,7 @@ from wattprint_core.errors import InputError
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.option_names import bad_option, option
 from wattprint_core.parsing.times import parse_time, read_stamp
-from wattprint_core.parsing.units import read_duration_s
+from wattprint_core.parsing.units import read_span_s
 
 Zone = tzinfo | None
 """A time zone. None is the machine's own."""
@@ -69,7 +69,7 @@ def select(
 
 def _moment(keyword: str, given: str, zone: Zone, days_on: int) -> float:
     text, now = given.strip().lower(), datetime.now(zone)
-    if ":" not in text and (ago_s := read_duration_s(text)) is not None:
+    if (ago_s := read_span_s(text)) is not None:
         return now.timestamp() - ago_s
     stamp = {"today": now, "yesterday": now - timedelta(1)}.get(text) or read_stamp(text)
     if stamp is None:
