@@ -15,7 +15,9 @@ from wattprint.tracking.meter_attribution import MeterAttribution
 from wattprint.tracking.probe import Probe
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
+from wattprint_core.caveats import CAVEATS
 from wattprint_core.machine import Machine
+from wattprint_core.notice import Notice
 from wattprint_models.choose_profile import choose_profile
 from wattprint_models.profiles.profile import read_profile
 
@@ -128,3 +130,25 @@ def test_a_failed_reading_is_counted_and_made_up_for(machine):
     assert not host.monitor.totals.failing
     assert host.read("sampling_failures_total") == {"": 1}
     assert host.read("energy_joules_total") == {"package calibrated": 6 * 20 + 12}
+
+
+def test_every_caveat_of_the_machine_is_a_metric(machine):
+    host = machine()
+    host.run(3, 0)
+    text = exposition(host.monitor).decode()
+    assert ("energy's 90% interval" in text, "caveat" in text) == (True, False)
+    assert host.read("interval_assumed") == {"": 0}
+    notices = tuple(Notice(code, code) for code in CAVEATS)
+    host.monitor.context = host.monitor.context._replace(notices=notices)
+    text = exposition(host.monitor).decode()
+    lost = {code for code in CAVEATS if f'caveat_info{{code="{code}"}} 1' not in text}
+    assert lost == {"machine_shared", "gpu_shared", "gpu_sharing_unknown", "gpu_unused"}
+    assert ("90%" in text, host.read("interval_assumed")) == (False, {"": 1})
+
+
+def test_a_profile_of_another_cpu_has_an_assumed_interval(machine):
+    host = machine(replace(HOST, cpu_model="AMD EPYC 7763"))
+    host.run(3, 0)
+    text = exposition(host.monitor).decode()
+    assert ("90%" in text, "energy's assumed interval" in text) == (False, True)
+    assert 'code="profile_of_other_cpu"' in text

@@ -131,7 +131,7 @@ def test_each_gpu_counts_once(runs, read_j):
 
 
 def test_every_grouping_and_export_has_the_same_total_and_the_log_is_untouched():
-    footprint = Footprint(0.037, embodied_g=1.0)
+    footprint = Footprint(0.037, embodied_g=1.0, assumptions={"embodied": "a gram"})
     runs = [
         replace(modelled(co2e_g=1.037, footprint=footprint), label=f"job {n % 2}") for n in range(4)
     ]

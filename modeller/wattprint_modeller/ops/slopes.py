@@ -143,7 +143,7 @@ def _slope(
     quiet = [run for run in runs if FLAG not in run.tags]
     flagged = _lengths(quiet) < MIN_LENGTHS
     runs = runs if flagged else quiet
-    nodes = [int(run.conditions[NODES]) for run in runs]
+    nodes = [float(run.conditions[NODES]) for run in runs]
     pass_j = [_energy_j(run, domains) / run.conditions[PASSES] for run in runs]
     pass_s = [run.features["wall_s"] / run.conditions[PASSES] for run in runs]
     wall_s = float(stats.linregress(nodes, pass_s).slope)
@@ -163,13 +163,13 @@ def _slope(
         macs=runs[0].features.get("macs", 0) / count,
         elements=runs[0].features.get("elements", 0) / count,
         intercept_j=float(stats.linregress(nodes, pass_j).intercept),
-        nodes=tuple(nodes),
+        nodes=tuple(map(int, nodes)),
         pass_j=tuple(pass_j),
         flagged=flagged,
     )
 
 
-def _fitted(nodes: Sequence[int], pass_j: Sequence[float], idle_error_j: float = 0) -> Fitted:
+def _fitted(nodes: Sequence[float], pass_j: Sequence[float], idle_error_j: float = 0) -> Fitted:
     """Fit a slope. An error in the idle power tilts the whole line, so it is added apart."""
     line = stats.linregress(nodes, pass_j)
     slope_j = float(line.slope)

@@ -6,15 +6,21 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from wattprint.service.monitor import Monitor
+from wattprint.service.monitor import MachineTotals, Monitor
+from wattprint.tracking.context import TrackingContext
+from wattprint_core.caveats import CAVEATS, caveat_codes, interval_name
+from wattprint_core.estimate import total
+from wattprint_core.notice import Notice
 
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _COUNTERS = (
     ("energy_joules", "Energy of this machine. Domains do not overlap, so they add."),
-    ("energy_low_joules", "The low end of the energy's 90% interval."),
-    ("energy_high_joules", "The high end of the energy's 90% interval."),
+    ("energy_low_joules", "The low end of the energy's {interval}."),
+    ("energy_high_joules", "The high end of the energy's {interval}."),
     ("co2e_grams", "CO2e of that energy, with the building's overhead if it is known."),
 )
+_ABOUT_ONE_JOB = {"machine_shared", "gpu_shared", "gpu_sharing_unknown", "gpu_unused"}
+"""These doubt whose joules a meter read, which does not matter for the whole machine."""
 
 
 def exposition(monitor: Monitor) -> bytes:
@@ -30,11 +36,22 @@ class _MachineCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         totals, context = self._monitor.advance(), self._monitor.context
         figures = {key: (*t.energy.joules, t.co2e_g) for key, t in sorted(totals.amounts.items())}
-        for index, (name, meaning) in enumerate(_COUNTERS):
+        notices = _notices(context, totals)
+        assumed = _is_assumed(totals, notices)
+        for index, (name, template) in enumerate(_COUNTERS):
+            meaning = template.format(interval=interval_name(assumed))
             family = CounterMetricFamily(f"wattprint_{name}", meaning, labels=("domain", "basis"))
             for labels, values in figures.items():
                 family.add_metric(labels, values[index])
             yield family
+        meaning = "1 if any part of the energy's interval is assumed, and not tested."
+        yield _gauge("interval_assumed", meaning, assumed)
+        if codes := caveat_codes(notice.code for notice in notices):
+            meaning = " ".join(CAVEATS[code].text for code in codes)
+            caveats = GaugeMetricFamily("wattprint_caveat_info", meaning, labels=["code"])
+            for code in codes:
+                caveats.add_metric([code], 1)
+            yield caveats
         if totals.embodied_g is not None:
             meaning = "This machine's share of its host's manufacture, by time."
             yield CounterMetricFamily("wattprint_embodied_co2e_grams", meaning, totals.embodied_g)
@@ -60,6 +77,29 @@ class _MachineCollector(Collector):
             cpu_model=context.machine.cpu_model or "",
             profile=context.match.profile.name,
         )
+
+
+def _notices(context: TrackingContext, totals: MachineTotals) -> list[Notice]:
+    """Return the warnings of a job that had run on the whole machine since the start."""
+    notices = list(context.notices)
+    if so_far := totals.so_far:
+        if any(basis != "measured" for _, basis in totals.amounts):
+            notices += so_far.match.notices
+        notices += so_far.notices.values()
+        notices += context.meters.findings(so_far)[1] if context.meters else []
+    return [notice for notice in notices if notice.code not in _ABOUT_ONE_JOB]
+
+
+def _is_assumed(totals: MachineTotals, notices: list[Notice]) -> bool:
+    """Judge the counters, whose bounds may differ from those that a job would be given."""
+    if totals.so_far is None:
+        return False
+    domains = {
+        name: part.with_energy(totals.amounts[name, part.basis].energy)
+        for name, part in totals.so_far.domains.items()
+        if (name, part.basis) in totals.amounts
+    }
+    return bool(domains) and total(domains, inputs={}, notices=notices).interval_assumed
 
 
 def _gauge(name: str, meaning: str, value: float, **labels: str) -> Metric:

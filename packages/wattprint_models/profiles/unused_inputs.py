@@ -30,7 +30,7 @@ def unused_inputs(
 
     def reason(name: str) -> str:
         if any(name in _OFFERED.get(model.partition("+")[0], ()) for model in chosen.values()):
-            return "the fit gave it no weight, as it added nothing to the other inputs"
+            return "the fit gave it no weight beside the other inputs"
         lacking = [model.inputs - inputs.keys() for model in models if name in model.inputs]
         if not lacking:
             return "no model of this profile takes it"
