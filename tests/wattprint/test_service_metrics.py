@@ -1,7 +1,6 @@
 """The machine's counters, against scripted sensors and a scripted clock."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
@@ -20,9 +19,26 @@ from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice
 from wattprint_models.choose_profile import choose_profile
 from wattprint_models.profiles.profile import read_profile
+from wattprint_sensors.meters.meter import GpuMeter
 
 HOST = Machine("host", "Intel Xeon Gold 6130", logical_cpus=8, virtual=False)
 GUEST = replace(HOST, logical_cpus=2, virtual=True)
+
+
+class ScriptedMeter(GpuMeter):
+    """A meter of any domains, which reads what the test puts in `meter_j`."""
+
+    reads_sysfs = False
+
+    def __init__(self, meter_j):
+        super().__init__(["board"], ["uuid"])
+        self.meter_j, self.covers = meter_j, dict.fromkeys(meter_j, "")
+
+    def read_j(self):
+        return dict(self.meter_j)
+
+    def sharing(self):
+        return "others use it"
 
 
 class Scripted(ScriptedUsage):
@@ -40,8 +56,7 @@ class Scripted(ScriptedUsage):
         self.allowed_cpus = lambda: machine.logical_cpus
         meter = meters = None
         if metered:
-            meter = SimpleNamespace(read_j=lambda: dict(self.meter_j), domains=metered, notices=())
-            meter.sharing = lambda: "others use it"
+            meter = ScriptedMeter(self.meter_j)
             cpu_and_gpu = (None, meter) if "gpu" in metered else (meter, None)
             meters = MeterAttribution(machine, match, *cpu_and_gpu)
         context = TrackingContext(machine, match, None, Probe(self, None, meter), meters, ())

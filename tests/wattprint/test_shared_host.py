@@ -113,7 +113,8 @@ def test_a_nested_run_is_not_taken_off_twice():
     ],
 )
 def test_jobs_under_one_meter_add_up_to_its_reading(runs, read_j):
-    assert total(*runs).energy_j == pytest.approx(read_j)
+    found = total(*runs)
+    assert (found.energy_j, found.high_j) == pytest.approx((read_j, read_j))
 
 
 @pytest.mark.parametrize(

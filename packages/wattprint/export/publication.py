@@ -87,7 +87,7 @@ def _caveats(summary: Summary) -> list[str]:
     total, sentences = summary.total, summary.caveats
     if "overlap_removed" in total.caveats:
         overlap = units.joules(total.overlap_j, 2)
-        sentences.append(f"Their own figures add up to {overlap} more than this total.")
+        sentences.append(f"Counting a shared machine once took {overlap} off the runs' own sum.")
     if endings := figures.endings_text(total.other_endings):
         sentences.append(f"Runs that did not complete are included: {endings}.")
     return sentences

@@ -6,7 +6,7 @@ Only a sum of runs that had the same hardware at the same time is too high.
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from math import fsum
 
@@ -33,6 +33,8 @@ class _Run:
     spans: list[Span]
     kept_j: dict[str, float]
     idle_kept: float = 1.0
+    margin_kept: dict[str, float] = field(default_factory=dict)
+    """For each metered domain, the part of the margin up to its upper bound that stays."""
 
     @property
     def wall_s(self) -> float:
@@ -172,13 +174,28 @@ def _limit_to_meter(readings: dict[_Run, Reading]) -> None:
             kept = max(1 - excess_j * weight / whole / (given_j(run) or 1.0), 0.0)
             for name in readings[run].domains:
                 run.kept_j[name] *= kept
+    _limit_upper_bounds(readings, read_j - fsum(map(given_j, readings)))
+
+
+def _limit_upper_bounds(readings: dict[_Run, Reading], spare_j: float) -> None:
+    """Keep the sum of the upper bounds within the reading, where they only doubt its division."""
+    margins_j = {
+        (run, name): run.kept_j[name] * (figure.high_j / (figure.energy_j or 1.0) - 1)
+        for run, reading in readings.items()
+        for name, figure in zip(run.entry.boundary, run.entry.figures, strict=True)
+        # A GPU's lag, and a killed job's last moments, are energy that the reading lacks.
+        if name in reading.domains and name != "gpu" and run.entry.status != "terminated"
+    }
+    if (margin_j := fsum(margins_j.values())) > max(spare_j, 0.0):
+        for run, name in margins_j:
+            run.margin_kept[name] = max(spare_j, 0.0) / margin_j
 
 
 def _reduced_entry(run: _Run) -> LogEntry:
     """Give an entry the joules that count. Carbon follows them, and embodied follows idle."""
     entry = run.entry
     figures = tuple(
-        _resized(figure, max(run.kept_j[name], 0.0) / run.fraction, run.idle_kept)
+        _resized(figure, run, name)
         for name, figure in zip(entry.boundary, entry.figures, strict=True)
     )
     energy = Energy.sum(Energy(*figure[:3]) for figure in figures)
@@ -194,7 +211,9 @@ def _reduced_entry(run: _Run) -> LogEntry:
     )
 
 
-def _resized(figure: DomainFigure, energy_j: float, idle_kept: float) -> DomainFigure:
+def _resized(figure: DomainFigure, run: _Run, domain: str) -> DomainFigure:
+    energy_j = max(run.kept_j[domain], 0.0) / run.fraction
     factor = energy_j / figure.energy_j if figure.energy_j else 1.0
-    idle_j = min(figure.idle_j * idle_kept, energy_j)
-    return DomainFigure(energy_j, figure.low_j * factor, figure.high_j * factor, idle_j)
+    idle_j = min(figure.idle_j * run.idle_kept, energy_j)
+    margin_j = (figure.high_j * factor - energy_j) * run.margin_kept.get(domain, 1.0)
+    return DomainFigure(energy_j, figure.low_j * factor, energy_j + margin_j, idle_j)
