@@ -222,11 +222,13 @@ def test_a_sound_meter_is_not_called_stalled_however_seldom_it_is_read(
     assert run.result.joules == pytest.approx([2005] * 3, rel=0.001)
 
 
-def test_a_counter_that_is_late_and_catches_up_has_lost_nothing(machine, wall_profile):
+@pytest.mark.parametrize("late", [(False, True, False), (False, False, True)])
+def test_a_counter_that_is_late_and_catches_up_has_lost_nothing(machine, wall_profile, late):
     machine.rapl()
     with wattprint.track() as run:
-        for machine.late in (False, True, False):
+        for machine.late in late:
             machine.work(0.5)
+        machine.late = False
     assert (run.result.energy_j, codes(run.result)) == (pytest.approx(30, rel=0.01), set())
 
 

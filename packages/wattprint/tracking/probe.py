@@ -66,6 +66,12 @@ class Probe:
 
     def snapshot(self, *, thorough: bool = True) -> Snapshot:
         """Read every sensor. Steps may come thousands a second, so theirs are not `thorough`."""
+        snapshot = self._snapshot(thorough)
+        if snapshot.readings and snapshot.readings[0].is_out_of_date:
+            return self._snapshot(thorough)
+        return snapshot
+
+    def _snapshot(self, thorough: bool) -> Snapshot:
         clock_s, cpu_s = self.source.clock_s(), self.source.cpu_s(thorough)
         counts = self.counters.read() if self.counters else None
         if self.meter is None:

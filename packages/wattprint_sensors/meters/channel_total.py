@@ -89,12 +89,12 @@ class ChannelTotal:
         self._recent: deque[tuple[float, float]] = deque(maxlen=12)
         """The time and the total at each of the latest moves."""
         self._still_s = 0.0
-        self._given_up = self._lost = False
+        self.given_up = self._lost = False
 
     @property
     def is_stalled(self) -> bool:
         """Whether the latest reading found that the counter has stood still for too long."""
-        return self._given_up or readings.is_stalled(self._still_s, self.update_s)
+        return self.given_up or readings.is_stalled(self._still_s, self.update_s)
 
     @property
     def is_fast_counter(self) -> bool:
@@ -127,7 +127,7 @@ class ChannelTotal:
 
     def give_up(self) -> None:
         """Count a stall now. When the counter moves again, that is counted too."""
-        self._given_up = True
+        self.given_up = True
         self._count("meter_stalled")
 
     def _move(self, step_j: float, now_s: float) -> None:
@@ -144,10 +144,10 @@ class ChannelTotal:
         self.moves += 1
         self._recent.append((now_s, self.joules))
         self.alive_at_s, self._moved_at_s = self._read_at_s, now_s
-        self._still_s, self._given_up = 0.0, False
+        self._still_s, self.given_up = 0.0, False
 
     def _has_caught_up(self, since_w: float) -> bool:
-        if self._given_up or self.channel.gauge or len(self._recent) < 2:
+        if self.given_up or self.channel.gauge or len(self._recent) < 2:
             return False
         # The last move may hold the start of the stall, so it is left out if there are others.
         first_s, first_j = self._recent[0]

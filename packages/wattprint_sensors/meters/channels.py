@@ -106,35 +106,43 @@ class ChannelMeter(Meter):
             joules[domain] = joules.get(domain, 0.0) + total.joules - self._origins_j[total]
         return {domain: value for domain, value in joules.items() if domain not in failed}
 
-    def faults(self, *, confirm: bool) -> dict[Fault, int]:
-        """Count the faults so far. The energy between two readings is right if none was added.
-
-        `confirm` first waits for each counter's next move. Without that, a stall which began
-        since the reading before the last would not show.
-        """
+    def faults(self) -> dict[Fault, int]:
+        """Count the faults so far. The energy between two readings is right if none was added."""
+        counts: dict[Fault, int] = {}
         with self._lock:
-            if confirm and not self._reading:
-                try:
-                    self._reading = True
-                    self._confirm()
-                finally:
-                    self._reading = False
-            counts: dict[Fault, int] = {}
             for total in self._totals:
                 for fault, count in total.faults.items():
                     counts[fault] = counts.get(fault, 0) + count
-            return counts
+        return counts
 
-    def _confirm(self) -> None:
+    def confirm(self) -> bool:
+        """Wait for each counter's next move, and count a stall for each that does not make it.
+
+        Without this, a stall that began since the reading before the last would not show.
+        Return whether a counter was only late, so that the last reading was out of date.
+        """
+        with self._lock:
+            if self._reading:
+                return False
+            try:
+                self._reading = True
+                return self._confirm()
+            finally:
+                self._reading = False
+
+    def _confirm(self) -> bool:
         recent_s = time.monotonic() - _JUST_MOVED_S
         waiting = [
             total
             for total in self._totals
-            if total.is_fast_counter and not total.is_stalled and total.alive_at_s < recent_s
+            if total.is_fast_counter and not total.given_up and total.alive_at_s < recent_s
         ]
-        stalled = [total for total in self._totals if total.is_stalled]
-        for total in (*stalled, *_await_move(waiting, self._patience_s)):
-            total.give_up()
+        late = [total for total in waiting if total.is_stalled]
+        silent = _await_move(waiting, self._patience_s)
+        for total in self._totals:
+            if total in silent or total.is_stalled:
+                total.give_up()
+        return any(total not in silent for total in late)
 
     def availability(self) -> Availability:
         notes = [f" No {domain}: {error.detail}" for domain, error in self._left_out.items()]

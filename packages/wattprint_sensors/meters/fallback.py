@@ -17,6 +17,8 @@ class Reading(NamedTuple):
 
     energy_j: Mapping[str, float]
     faults: Mapping[Fault, int]
+    is_out_of_date: bool = False
+    """Whether a counter was late and has since moved, so that it is worth reading again."""
 
 
 class FallbackMeter(Meter):
@@ -33,15 +35,20 @@ class FallbackMeter(Meter):
 
     def read_j(self) -> dict[str, float]:
         """Read every meter, so that none misses a wrap or a stall, and return the first's."""
-        return next(iter([meter.read_j() for meter in self._meters]))
+        first_j, *_ = [meter.read_j() for meter in self._meters]
+        return first_j
 
     def read(self, *, confirm: bool) -> list[Reading]:
         """Read every meter. `confirm` takes about a millisecond to see that it still runs."""
         energies_j, found = [meter.read_j() for meter in self._meters], []
         for meter, energy_j in zip(self._meters, energies_j, strict=True):
-            faults = meter.faults(confirm=confirm) if isinstance(meter, ChannelMeter) else {}
-            found.append(Reading(energy_j, faults))
-            confirm = confirm and (bool(faults) or energy_j.keys() < self.covers.keys())
+            reading = Reading(energy_j, {})
+            if isinstance(meter, ChannelMeter):
+                was_late = confirm and meter.confirm()
+                reading = Reading(energy_j, meter.faults(), was_late)
+            found.append(reading)
+            # The next meter matters only if this one has ever failed.
+            confirm = confirm and (bool(reading.faults) or energy_j.keys() < self.covers.keys())
         return found
 
     def between(
