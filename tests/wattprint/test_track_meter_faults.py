@@ -63,7 +63,9 @@ class Machine:
 
     def sleep(self, seconds):
         """Pass the time of a meter that waits, which the job's clock does not see."""
-        self._pass(0.02 if self.stopped or self._update_s else seconds)
+        if self.stopped:
+            self._now_s += 0.02
+        self._pass(0.02 if self._update_s and not self.stopped else seconds / 10)
 
     def _pass(self, seconds):
         self._now_s += seconds
@@ -124,7 +126,7 @@ def test_a_stall_in_the_first_interval_goes_to_the_model(
     machine, wall_profile, zones, before_s, stall_s, after_s
 ):
     machine.rapl(zones)
-    with wattprint.track() as run:
+    with wattprint.track(log=False) as run:
         machine.work(before_s)
         machine.work(stall_s, stopped=[FIRST])
         if after_s:
@@ -146,7 +148,7 @@ def test_a_stall_beside_sound_intervals_is_scaled_from_them(
     machine, wall_profile, before_s, stall_s, after_s
 ):
     machine.rapl(TWO_SOCKETS)
-    with wattprint.track() as run:
+    with wattprint.track(log=False) as run:
         machine.work(before_s)
         machine.work(stall_s, stopped=[SECOND])
         if after_s:
@@ -163,7 +165,7 @@ def test_a_stall_beside_sound_intervals_is_scaled_from_them(
 
 def test_a_stall_since_the_last_reading_shows_at_the_stop(machine, wall_profile):
     machine.rapl()
-    with wattprint.track() as run:  # as when the job keeps the sampler from running
+    with wattprint.track(log=False) as run:  # as when the job keeps the sampler from running
         machine.work(0.3, step_s=0.3)
         machine.usage.work(0.7, 0.7)
         machine._pass(0.1)
@@ -175,7 +177,7 @@ def test_a_stall_since_the_last_reading_shows_at_the_stop(machine, wall_profile)
 @pytest.mark.parametrize(("stall_s", "basis"), [(3, "measured"), (30, "calibrated")])
 def test_a_late_stall_in_a_long_job_is_not_lost_in_it(machine, wall_profile, stall_s, basis):
     machine.rapl()
-    with wattprint.track() as run:
+    with wattprint.track(log=False) as run:
         machine.work(900, step_s=3)
         machine.work(stall_s, stopped=[FIRST], step_s=3)
     assert (run.result.basis, codes(run.result)) == (basis, {"meter_gap"})
@@ -185,7 +187,7 @@ def test_a_late_stall_in_a_long_job_is_not_lost_in_it(machine, wall_profile, sta
 def test_the_next_meter_of_the_domain_stands_in(machine, wall_profile):
     machine.rapl()
     machine.amd_energy()
-    with wattprint.track() as run:
+    with wattprint.track(log=False) as run:
         machine.work(0.3)
         machine.work(4.2, stopped=[FIRST])
     result = run.result
@@ -195,14 +197,14 @@ def test_the_next_meter_of_the_domain_stands_in(machine, wall_profile):
 
 def test_memory_alone_does_not_pass_for_the_total(machine, wall_profile):
     machine.rapl(sysfs.TWO_SOCKETS)
-    with wattprint.track() as run:
+    with wattprint.track(log=False) as run:
         machine.work(1, stopped=[FIRST])
     assert (run.result.boundary, run.result.energy_j) == (("system",), pytest.approx(100))
 
 
 def test_a_counter_that_jumps_is_no_reading(machine, wall_profile):
     machine.rapl()
-    with wattprint.track() as run:
+    with wattprint.track(log=False) as run:
         machine.work(4)
         machine.tree.add({FIRST: 50_000})
         machine.work(5)
@@ -215,7 +217,7 @@ def test_a_sound_meter_is_not_called_stalled_however_seldom_it_is_read(
     machine, wall_profile, step_s
 ):
     machine.rapl(TWO_SOCKETS)
-    with wattprint.track() as run:
+    with wattprint.track(log=False) as run:
         for machine.watts in (200, 0.5):
             machine.work(5, step_s=step_s)
     assert (run.result.basis, codes(run.result)) == ("measured", set())
@@ -225,7 +227,7 @@ def test_a_sound_meter_is_not_called_stalled_however_seldom_it_is_read(
 @pytest.mark.parametrize("late", [(False, True, False), (False, False, True)])
 def test_a_counter_that_is_late_and_catches_up_has_lost_nothing(machine, wall_profile, late):
     machine.rapl()
-    with wattprint.track() as run:
+    with wattprint.track(log=False) as run:
         for machine.late in late:
             machine.work(0.5)
         machine.late = False
@@ -243,7 +245,7 @@ def test_a_counter_that_is_late_and_catches_up_has_lost_nothing(machine, wall_pr
 )
 def test_a_slow_counter_is_not_called_stalled(machine, wall_profile, wall_s, basis, expected):
     machine.rapl(update_s=1)
-    with wattprint.track() as run:
+    with wattprint.track(log=False) as run:
         machine.work(wall_s)
     assert (run.result.basis, codes(run.result)) == (basis, expected)
     assert basis != "measured" or run.result.low_j < 20 * wall_s < run.result.high_j
@@ -251,7 +253,7 @@ def test_a_slow_counter_is_not_called_stalled(machine, wall_profile, wall_s, bas
 
 def test_a_slow_counter_can_stall_too(machine, wall_profile):
     machine.rapl(update_s=1)
-    with wattprint.track() as run:
+    with wattprint.track(log=False) as run:
         machine.work(6)
         machine.work(9, stopped=[FIRST])
     assert (run.result.basis, codes(run.result)) == ("calibrated", {"meter_gap"})
@@ -260,7 +262,7 @@ def test_a_slow_counter_can_stall_too(machine, wall_profile):
 @pytest.mark.parametrize(("wall_s", "warned"), [(0.5, True), (3, True), (30, False)])
 def test_an_averaging_meter_gives_an_interval_that_holds_the_truth(machine, wall_s, warned):
     machine.acpi(100_000_000)
-    with wattprint.track() as run:
+    with wattprint.track(log=False) as run:
         for tenth in range(round(10 * wall_s)):  # the job draws 300 W from its start
             machine.acpi(round(1e6 * (100 + 200 * min(tenth // 10, 1))))
             machine.work(0.1)
@@ -271,7 +273,7 @@ def test_an_averaging_meter_gives_an_interval_that_holds_the_truth(machine, wall
 
 def test_a_meter_that_reads_unknown_is_not_used_or_cached(machine, wall_profile, home):
     machine.acpi(UNKNOWN_UW)
-    with wattprint.track() as run:
+    with wattprint.track(log=False) as run:
         machine.usage.work(2, 0)
     assert (run.result.energy_j, codes(run.result)) == (pytest.approx(200), {"reading_implausible"})
     assert not list(home.glob("cache/idle-*"))
@@ -280,7 +282,7 @@ def test_a_meter_that_reads_unknown_is_not_used_or_cached(machine, wall_profile,
 @pytest.mark.parametrize(("bad_s", "basis"), [(1, "measured"), (7, "calibrated")])
 def test_unknown_readings_in_a_run_are_bridged(machine, wall_profile, bad_s, basis):
     machine.acpi(262_000_000)
-    with wattprint.track() as run:
+    with wattprint.track(log=False) as run:
         for seconds, microwatts in ((4, 262_000_000), (bad_s, UNKNOWN_UW), (7, 262_000_000)):
             machine.acpi(microwatts)
             machine.work(seconds, step_s=1)
@@ -290,7 +292,7 @@ def test_unknown_readings_in_a_run_are_bridged(machine, wall_profile, bad_s, bas
 
 def test_a_gauge_that_holds_one_value_for_long_is_doubted(machine):
     machine.acpi(262_000_000)
-    with wattprint.track() as run:
+    with wattprint.track(log=False) as run:
         machine.work(70, step_s=1)
     assert codes(run.result) == {"sensor_stuck"}
 
@@ -300,7 +302,7 @@ def test_an_impossible_idle_power_in_the_cache_is_not_believed(machine, home):
     cache.parent.mkdir(parents=True)
     cache.write_text(json.dumps({"system": {"load": 0, "watts": 4294967.295, "unix_s": 4e9}}))
     machine.acpi(262_000_000)
-    with wattprint.track() as run:
+    with wattprint.track(log=False) as run:
         machine.work(3, step_s=1)
     assert run.result.static_j < 0.99 * run.result.energy_j
     assert json.loads(cache.read_text())["system"]["watts"] == pytest.approx(262)
@@ -320,7 +322,7 @@ class Board(GpuMeter):
 def test_the_wall_is_never_below_the_gpu_within_it(machine, monkeypatch):
     machine.acpi(120_000_000)
     monkeypatch.setattr(context, "open_gpus", lambda: (Board(machine.usage), []))
-    with wattprint.track() as run:
+    with wattprint.track(log=False) as run:
         machine.work(12, step_s=1)
     result = run.result
     assert (result.boundary, codes(result)) == (("system",), {"reading_implausible"})
@@ -334,7 +336,7 @@ def test_the_wall_is_never_below_the_gpu_within_it(machine, monkeypatch):
 def test_alone_has_three_answers(machine, monkeypatch, board, alone):
     machine.rapl()
     monkeypatch.setattr(context, "open_gpus", lambda: (Board(machine.usage, **board), []))
-    with wattprint.track() as run:
+    with wattprint.track(log=False) as run:
         machine.work(2)
     assert run.result.alone is alone
 
@@ -352,7 +354,7 @@ def test_forbidden_rapl_is_mentioned_once_if_nothing_else_works(
     if other_meter:
         machine.amd_energy()
     monkeypatch.setattr(kernel_files, "read", read)
-    with wattprint.track() as run:
+    with wattprint.track(log=False) as run:
         for _ in range(3):
             machine.usage.work(3, 3)
             machine.usage.tick()
@@ -366,7 +368,7 @@ def test_only_a_tree_that_is_not_the_kernels_may_be_simulated(machine, monkeypat
     machine.rapl()
     if is_real:
         monkeypatch.setattr(kernel_files, "is_real", lambda _: True)
-    with wattprint.track() as run:
+    with wattprint.track(log=False) as run:
         machine.work(1)
     assert (SIMULATED in run.result.warning_codes) != is_real
 
@@ -381,7 +383,7 @@ def test_a_real_sysfs_is_known_under_any_name(tmp_path):
 def test_no_descriptor_stays_open_between_readings(machine):
     machine.rapl(sysfs.TWO_SOCKETS)
     machine.amd_energy()
-    with wattprint.track():
+    with wattprint.track(log=False):
         machine.work(1)
         links = SAMPLER.guarded(
             lambda: list(map(os.path.realpath, Path("/proc/self/fd").iterdir()))

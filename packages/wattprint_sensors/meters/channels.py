@@ -15,6 +15,7 @@ from wattprint_sensors.meters.meter import Meter
 
 _JUST_MOVED_S = 0.02
 """A counter that moved this recently need not be seen to move again."""
+_LONGEST_WAIT_S = 0.4
 
 
 def linux_root() -> Path:
@@ -138,7 +139,7 @@ class ChannelMeter(Meter):
             if total.is_fast_counter and not total.given_up and total.alive_at_s < recent_s
         ]
         late = [total for total in waiting if total.is_stalled]
-        silent = _await_move(waiting, self._patience_s)
+        silent = _await_move(waiting, min(self._patience_s, _LONGEST_WAIT_S))
         for total in self._totals:
             if total in silent or total.is_stalled:
                 total.give_up()
