@@ -41,7 +41,7 @@ class BoardUse(NamedTuple):
         return (self.unlisted_bytes or 0) > SLACK_BYTES
 
 
-class _Verdict(NamedTuple):
+class _Sharing(NamedTuple):
     """Why a board is shared, or else why that cannot be told. With neither, the job is alone."""
 
     reason: str | None = None
@@ -87,40 +87,40 @@ class SharingWatch:
             return second
         return second._replace(pids=second.pids & (first.pids | self._ours))
 
-    def _judge(self, board: int, use: BoardUse) -> _Verdict:
+    def _judge(self, board: int, use: BoardUse) -> _Sharing:
         if use.pids is None or use.pids or use.is_busy or use.has_unlisted_memory:
             self.used_boards.add(board)
         if use.reason:
-            return _Verdict(use.reason)
+            return _Sharing(use.reason)
         if use.pids is None:
             if use.has_unlisted_memory and os.name != "nt" and not self._computing_processes():
-                return _Verdict("its memory is in use, and the job has not opened it")
-            return _Verdict(doubt="its driver does not list the processes that use it")
+                return _Sharing("its memory is in use, and the job has not opened it")
+            return _Sharing(doubt="its driver does not list the processes that use it")
         if others := use.pids - self._ours:
             ids_compare = others != use.pids or sees_every_process()
             if ids_compare or len(others) > self._computing_processes():
-                return _Verdict(_OTHERS)
-            return _Verdict(doubt="its driver gives process ids from outside this container")
+                return _Sharing(_OTHERS)
+            return _Sharing(doubt="its driver gives process ids from outside this container")
         verdict = self._judge_unlisted(board, use)
-        return verdict if any(verdict) else _Verdict(doubt=use.doubt)
+        return verdict if any(verdict) else _Sharing(doubt=use.doubt)
 
-    def _judge_unlisted(self, board: int, use: BoardUse) -> _Verdict:
+    def _judge_unlisted(self, board: int, use: BoardUse) -> _Sharing:
         """Look for signs of a user that is missing from a list of the job's processes alone."""
         looks, busy_s = self._load_without_job(board, use)
         is_accounted_for = use.unlisted_bytes is not None and not use.has_unlisted_memory
         if not use.may_hide_pids and (is_accounted_for or not looks):
-            return _Verdict()
+            return _Sharing()
         if looks >= _LASTING_LOOKS and busy_s >= _LASTING_S:
-            return _Verdict("it stays busy while the job has no process on it")
+            return _Sharing("it stays busy while the job has no process on it")
         if use.has_unlisted_memory and not use.pids:
-            return _Verdict("its memory is in use while the job has no process on it")
+            return _Sharing("its memory is in use while the job has no process on it")
         if use.has_unlisted_memory:  # the job's own managed memory is not listed either
-            return _Verdict(doubt="more of its memory is in use than the job is known to hold")
+            return _Sharing(doubt="more of its memory is in use than the job is known to hold")
         if looks:
-            return _Verdict(doubt="it was busy, and no process of the job was seen on it")
+            return _Sharing(doubt="it was busy, and no process of the job was seen on it")
         if use.unlisted_bytes is None:
-            return _Verdict(doubt="its driver hides the processes outside this container")
-        return _Verdict()
+            return _Sharing(doubt="its driver hides the processes outside this container")
+        return _Sharing()
 
     def _load_without_job(self, board: int, use: BoardUse) -> tuple[int, float]:
         """Return for how many looks and seconds a board has been busy without the job."""
