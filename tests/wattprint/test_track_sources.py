@@ -52,7 +52,7 @@ def meter(tmp_path, monkeypatch):
 
 
 def nap(seconds):
-    with wattprint.track() as run:
+    with wattprint.track(log=False) as run:
         time.sleep(seconds)
     return run.result
 
