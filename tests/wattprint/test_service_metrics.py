@@ -28,7 +28,7 @@ GUEST = replace(HOST, logical_cpus=2, virtual=True)
 class ScriptedMeter(GpuMeter):
     """A meter of any domains, which reads what the test puts in `meter_j`."""
 
-    reads_sysfs = False
+    update_s, may_be_simulated = 0.001, False
 
     def __init__(self, meter_j):
         super().__init__(["board"], ["uuid"])

@@ -92,10 +92,10 @@ def _codecarbon_row(entry: LogEntry, part: ExclusivePart, zone: Zone) -> dict[st
     if entry.co2e_g is not None:
         kg = (entry.co2e_g - (entry.embodied_g or 0)) / 1000
         values |= {"emissions": kg * part.energy, "emissions_rate": kg / wall_s if wall_s else None}
-    for domain, (energy_j, *_) in zip(entry.boundary, entry.figures, strict=True):
+    for domain, figure in zip(entry.boundary, entry.figures, strict=True):
         if prefix := _PREFIXES.get(domain):
-            values[f"{prefix}_energy"] = energy_j * part.energy * pue / J_PER_KWH
-            values[f"{prefix}_power"] = energy_j * pue / wall_s if wall_s else None
+            values[f"{prefix}_energy"] = figure.energy_j * part.energy * pue / J_PER_KWH
+            values[f"{prefix}_power"] = figure.energy_j * pue / wall_s if wall_s else None
     return values
 
 

@@ -26,13 +26,14 @@ def report_page(summary: Summary) -> str:
     bounds = interval_name(total.interval_assumed)
     interval = f"{bounds}: {figures.interval(total)}" if total.has_interval else ""
     weakest = (entry for entry, _ in summary.runs if entry.basis == total.basis)
-    bases = dict.fromkeys(figures.basis_text(entry.basis, entry.profile) for entry in weakest)
+    bases = {figures.basis_text(entry.basis, entry.profile) for entry in weakest}
+    basis = bases.pop() if len(bases) == 1 else "estimated with no calibration of these CPUs"
     tiles = [
         page.Tile("Energy", figures.energy(total), interval),
         page.Tile("Electricity", table.kilowatt_hours(total), "; ".join(total.boundaries)),
         page.Tile("Carbon", table.carbon(total), "CO2e"),
         page.Tile("Tracked time", table.duration(total.wall_s), units.counted(total.runs, "run")),
-        page.Tile("Weakest basis", total.basis, "; ".join(bases)),
+        page.Tile("Weakest basis", total.basis, basis),
     ]
     charts = [*_bar_charts(summary, by), *(_time_charts(summary) if total.runs > 1 else ())]
     blocks: list[page.Block] = [

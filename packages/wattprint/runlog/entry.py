@@ -12,6 +12,7 @@ from wattprint_core.energy import Energy
 from wattprint_core.estimate import Basis, DomainEstimate
 from wattprint_core.formats.tracked_result import DistributedJob, HostUse, TrackedResult
 from wattprint_core.machine import Machine
+from wattprint_core.record import record
 from wattprint_models.meter_share import is_quiet
 
 Span = tuple[float, float]
@@ -19,12 +20,10 @@ _NOTHING: Mapping[str, float] = MappingProxyType({})
 _NO_DOMAINS: Mapping[str, DomainEstimate] = MappingProxyType({})
 
 
-class DomainFigure(NamedTuple):
-    """One domain's energy and bounds, and the part that is idle power, which is 0 if unknown."""
+@record
+class DomainFigure(Energy):
+    """One domain's energy, and the part of it that is idle power, which is 0 if unknown."""
 
-    energy_j: float
-    low_j: float
-    high_j: float
     idle_j: float
 
 
@@ -32,7 +31,7 @@ def domain_figure(domain: DomainEstimate) -> DomainFigure:
     return DomainFigure(*domain.joules, min(domain.static_j or 0.0, domain.energy_j))
 
 
-class Reading(NamedTuple):
+class WholeReading(NamedTuple):
     """All that one meter read during a run, the work of others included."""
 
     energy_j: float
@@ -73,7 +72,7 @@ class LogEntry:
     boundary: tuple[str, ...]
     figures: tuple[DomainFigure, ...]
     """The figure of each domain of the boundary."""
-    readings: tuple[Reading, ...]
+    readings: tuple[WholeReading, ...]
     wall_s: float
     energy: Energy
     co2e_g: float | None
@@ -148,18 +147,18 @@ def make_entry(result: TrackedResult) -> LogEntry:
     )
 
 
-def _readings(result: TrackedResult) -> Iterator[Reading]:
+def _readings(result: TrackedResult) -> Iterator[WholeReading]:
     """Yield the reading of the GPUs' meter, and that of the processor's or the machine's."""
     read = {n: result.domains[n] for n in result.boundary if result.domains[n].basis == "measured"}
     gpu_j = read.pop("gpu").energy_j if "gpu" in read else 0.0
     if gpu_j and result.gpus:
-        yield Reading(gpu_j, ("gpu",), _shared(frozenset(result.gpus)))
+        yield WholeReading(gpu_j, ("gpu",), _shared(frozenset(result.gpus)))
     if read and result.machine_j is not None:
         cpu_s, wall_s = (result.inputs.get(name, 0.0) for name in ("cpu_s", "wall_s"))
         worked_alone = result.alone and not is_quiet(cpu_s, wall_s, result.host_cpus)
         idle_j = sum(part.static_j or 0.0 for part in read.values()) if worked_alone else None
         names = _shared(tuple(read)), _shared(frozenset(read))
-        yield Reading(max(result.machine_j - gpu_j, 0.0), *names, idle_j)
+        yield WholeReading(max(result.machine_j - gpu_j, 0.0), *names, idle_j)
 
 
 @lru_cache(maxsize=1024)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from wattprint.runlog.entry import Reading, Span
+from wattprint.runlog.entry import Span, WholeReading
 
 MOST_TIMES_MEAN = 2.0
 """The end of a window that no other covers is taken to draw at most this times its mean power."""
@@ -16,7 +16,7 @@ class MeterWindow(NamedTuple):
 
     start_s: float
     end_s: float
-    reading: Reading
+    reading: WholeReading
 
     @property
     def wall_s(self) -> float:

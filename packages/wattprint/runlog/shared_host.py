@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from math import fsum
 
-from wattprint.runlog.entry import DomainFigure, LogEntry, Reading, Span
+from wattprint.runlog.entry import DomainFigure, LogEntry, Span, WholeReading
 from wattprint.runlog.meter_total import MeterWindow, read_in_all_j
 from wattprint.runlog.overlap import CountedRun, exclusive_spans
 from wattprint_core.caveats import caveat_codes
@@ -21,8 +21,8 @@ _NOTABLE = 0.01
 """A run that loses more than this part of its energy gets the caveat `overlap_removed`."""
 
 
-@dataclass(eq=False)
-class _Run:
+@dataclass(eq=False, slots=True)
+class _HostRun:
     """A run on its host's clock, with the joules of each domain that still count."""
 
     index: int
@@ -60,7 +60,7 @@ def count_hosts_once(counted: Sequence[CountedRun]) -> list[CountedRun]:
     return reduced
 
 
-def _on_host_clock(counted: Sequence[CountedRun], indices: Sequence[int]) -> Iterator[_Run]:
+def _on_host_clock(counted: Sequence[CountedRun], indices: Sequence[int]) -> Iterator[_HostRun]:
     """Time the runs from the host's boot if they all can be, since its clock may have been set."""
     by_uptime = all(counted[index][0].uptime_s for index in indices)
     for index in indices:
@@ -75,12 +75,12 @@ def _on_host_clock(counted: Sequence[CountedRun], indices: Sequence[int]) -> Ite
         if spans := [(start, end) for start, end in spans if end > start]:
             figures = zip(entry.boundary, entry.figures, strict=True)
             kept_j = {name: figure.energy_j * part.energy for name, figure in figures}
-            yield _Run(index, entry, part.energy, window, spans, kept_j)
+            yield _HostRun(index, entry, part.energy, window, spans, kept_j)
 
 
-def _overlapping(runs: Iterable[_Run]) -> Iterator[list[_Run]]:
+def _overlapping(runs: Iterable[_HostRun]) -> Iterator[list[_HostRun]]:
     """Yield the groups of several runs in which each begins before an earlier one has ended."""
-    group: list[_Run] = []
+    group: list[_HostRun] = []
     until_s = float("-inf")
     for run in sorted(runs, key=lambda run: run.spans[0][0]):
         if run.spans[0][0] >= until_s:
@@ -93,14 +93,14 @@ def _overlapping(runs: Iterable[_Run]) -> Iterator[list[_Run]]:
         yield group
 
 
-def _are_merged_ranks(runs: Sequence[_Run]) -> bool:
+def _are_merged_ranks(runs: Sequence[_HostRun]) -> bool:
     """Return whether these are ranks of one job, whose host has been counted once already."""
     entries = [run.entry for run in runs]
     merges = {(e.job.id, e.merged.span) if e.job and e.merged else None for e in entries}
     return len(merges) == 1 and None not in merges
 
 
-def _count_idle_once(runs: Sequence[_Run]) -> None:
+def _count_idle_once(runs: Sequence[_HostRun]) -> None:
     """Where the runs' CPUs add up to more than the machine has, scale their idle power to fit."""
     paying = [run for run in runs if any(figure.idle_j for figure in run.entry.figures)]
     for run, excess_s in _excess_s({run: _part_of_machine(run) for run in paying}).items():
@@ -109,7 +109,7 @@ def _count_idle_once(runs: Sequence[_Run]) -> None:
             run.kept_j[name] -= figure.idle_j * run.fraction * (1 - run.idle_kept)
 
 
-def _part_of_machine(run: _Run) -> float:
+def _part_of_machine(run: _HostRun) -> float:
     """Return the part of this machine's CPUs that a run held. A guest's `share` is of its host."""
     entry = run.entry
     part = entry.share * entry.wall_s / run.wall_s if entry.merged else entry.share
@@ -119,7 +119,7 @@ def _part_of_machine(run: _Run) -> float:
     return min(part, 1.0)
 
 
-def _excess_s(claims: dict[_Run, float]) -> dict[_Run, float]:
+def _excess_s(claims: dict[_HostRun, float]) -> dict[_HostRun, float]:
     """Return the seconds that each run gives up, if claims that add up to over 1 are cut to 1."""
     changes: dict[float, float] = defaultdict(float)
     for run, claim in claims.items():
@@ -135,9 +135,9 @@ def _excess_s(claims: dict[_Run, float]) -> dict[_Run, float]:
     return {run: fsum(so_far_s[end] - so_far_s[at] for at, end in run.spans) for run in claims}
 
 
-def _by_meter(runs: Sequence[_Run]) -> Iterator[dict[_Run, Reading]]:
+def _by_meter(runs: Sequence[_HostRun]) -> Iterator[dict[_HostRun, WholeReading]]:
     """Group the readings of runs that overlap, and that have a domain or a board in common."""
-    meters: list[tuple[set[str], dict[_Run, Reading]]] = []
+    meters: list[tuple[set[str], dict[_HostRun, WholeReading]]] = []
     for run in runs:
         for reading in run.entry.readings:
             common = [meter for meter in meters if meter[0] & reading.devices]
@@ -153,10 +153,10 @@ def _by_meter(runs: Sequence[_Run]) -> Iterator[dict[_Run, Reading]]:
             yield {run: readings[run] for run in group}
 
 
-def _limit_to_meter(readings: dict[_Run, Reading]) -> None:
+def _limit_to_meter(readings: dict[_HostRun, WholeReading]) -> None:
     """Take off what the runs were given beyond what their meter read while any of them ran."""
 
-    def given_j(run: _Run) -> float:
+    def given_j(run: _HostRun) -> float:
         return fsum(run.kept_j[name] for name in readings[run].domains)
 
     read_j = read_in_all_j(MeterWindow(*run.window, reading) for run, reading in readings.items())
@@ -177,7 +177,7 @@ def _limit_to_meter(readings: dict[_Run, Reading]) -> None:
     _limit_upper_bounds(readings, read_j - fsum(map(given_j, readings)))
 
 
-def _limit_upper_bounds(readings: dict[_Run, Reading], spare_j: float) -> None:
+def _limit_upper_bounds(readings: dict[_HostRun, WholeReading], spare_j: float) -> None:
     """Keep the sum of the upper bounds within the reading, where they only doubt its division."""
     margins_j = {
         (run, name): run.kept_j[name] * (figure.high_j / (figure.energy_j or 1.0) - 1)
@@ -191,14 +191,14 @@ def _limit_upper_bounds(readings: dict[_Run, Reading], spare_j: float) -> None:
             run.margin_kept[name] = max(spare_j, 0.0) / margin_j
 
 
-def _reduced_entry(run: _Run) -> LogEntry:
+def _reduced_entry(run: _HostRun) -> LogEntry:
     """Give an entry the joules that count. Carbon follows them, and embodied follows idle."""
     entry = run.entry
     figures = tuple(
         _resized(figure, run, name)
         for name, figure in zip(entry.boundary, entry.figures, strict=True)
     )
-    energy = Energy.sum(Energy(*figure[:3]) for figure in figures)
+    energy = Energy.sum(figures)
     removed_j = fsum(figure.energy_j for figure in entry.figures) - energy.energy_j
     if removed_j <= _ROUNDING * entry.energy.energy_j:
         return entry
@@ -211,7 +211,7 @@ def _reduced_entry(run: _Run) -> LogEntry:
     )
 
 
-def _resized(figure: DomainFigure, run: _Run, domain: str) -> DomainFigure:
+def _resized(figure: DomainFigure, run: _HostRun, domain: str) -> DomainFigure:
     energy_j = max(run.kept_j[domain], 0.0) / run.fraction
     factor = energy_j / figure.energy_j if figure.energy_j else 1.0
     idle_j = min(figure.idle_j * run.idle_kept, energy_j)

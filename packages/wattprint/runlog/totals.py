@@ -129,11 +129,10 @@ def exclusive_results(results: Sequence[TrackedResult]) -> list[TrackedResult]:
 def _as_entered(result: TrackedResult, entry: LogEntry, share: float) -> TrackedResult:
     """Give a result the figures that its entry has, after merging or taking off an overlap."""
     domains = {}
-    for name, (*joules, idle_j) in zip(entry.boundary, entry.figures, strict=True):
-        part = (entry.domains or result.domains)[name].with_energy(Energy(*joules))
-        is_split = part.static_j is not None
-        split = {"static_j": idle_j, "dynamic_j": joules[0] - idle_j} if is_split else {}
-        domains[name] = part.with_fields({**split, "parts_j": {}})
+    for name, figure in zip(entry.boundary, entry.figures, strict=True):
+        part = (entry.domains or result.domains)[name].with_energy(figure)
+        split = {"static_j": figure.idle_j, "dynamic_j": figure.energy_j - figure.idle_j}
+        domains[name] = part if part.static_j is None else part.with_fields(split)
     if footprint := result.footprint:
         factor = entry.energy.energy_j / (result.energy_j or 1.0)
         footprint = _scaled(footprint, factor, "computing_g", "overhead_g")
