@@ -50,7 +50,8 @@ def command(
     notices = list(calibration.notices) if calibration else []
     if calibration:
         notices += [notice for profile, _ in chosen for notice in mismatch(profile, calibration)]
-    notices += [notice for profile, _ in chosen for notice in profile.notices]
+    told = {notice.code for notice in notices}  # A profile repeats the doubts of its bundle.
+    notices += [n for profile, _ in chosen for n in profile.notices if n.code not in told]
     warn(*notices)
     results = [check_profile(profile, path, calibration, threshold) for profile, path in chosen]
     passed = all(result.passed for result in results)
