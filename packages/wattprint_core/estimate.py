@@ -130,7 +130,7 @@ class Estimate(Energy):
         codes = self.warning_codes
         return (
             assumes_interval(codes)
-            or any(self.domains[name].interval_assumed for name in self.boundary)
+            or any(d.interval_assumed for name, d in self.domains.items() if name in self.boundary)
             # Only the prior has been tested with a guess at the host's size.
             or ("host_size_guessed" in codes and self.basis == "calibrated")
         )
