@@ -125,7 +125,12 @@ def calibrate(
         observer.planned(schedule)
         try:
             measurer = RunMeasurer(
-                schedule.settings, meters.whole, usable_cpus(), observer.tick, meters.gpu
+                schedule.settings,
+                meters.whole,
+                usable_cpus(),
+                observer.tick,
+                meters.gpu,
+                meters.cpu,
             )
             run_schedule(schedule, measurer.measure, journal.append, observer)
             if schedule.has_workload_run():

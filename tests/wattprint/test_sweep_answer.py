@@ -13,6 +13,7 @@ from tests.support import needs
 from tests.support.commands import cli
 from tests.support.pages import parse
 from wattprint.sweeps import analysis
+from wattprint_core.errors import InputError
 
 TABLE = """size,energy_j,accuracy
 tiny,10,0.80
@@ -238,3 +239,8 @@ def test_zeus_optima(index, gpu, tmp_path):
         assert list(answer["recommendation"]["params"].values()) == setting
         assert answer["recommendation"]["energy_j"] == pytest.approx(1000 * energy_kj, rel=0.001)
         assert 100 * answer["saving"]["fraction"] == pytest.approx(saved, abs=0.06)
+
+
+def test_a_tolerance_that_could_be_two_numbers_is_refused():
+    with pytest.raises(InputError, match="could mean"):
+        analysis.make_goal("m", False, "1,500")

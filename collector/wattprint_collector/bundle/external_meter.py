@@ -48,10 +48,12 @@ class ExternalPowerLog(PowerSeries):
         return integrate.energy_j(PowerSeries(times_s, [watts[0], *watts, watts[-1]]))
 
 
-def read_power_log(source: MeterLog, near_s: float) -> ExternalPowerLog:
+def read_power_log(source: MeterLog, near_s: float, warn: Notify | None = None) -> ExternalPowerLog:
     """Read a meter's log. `near_s`, when the runs were made, settles dates that it leaves open."""
     # Loggers write 0 when they have no reading.
-    log = read_meter_log(Path(source.path), near_s, source.column, source.decimal, no_reading_w=0)
+    log = read_meter_log(
+        Path(source.path), near_s, source.column, source.decimal, no_reading_w=0, notify=warn
+    )
     return ExternalPowerLog([t - source.offset_s for t in _spread(log.times_s)], log.watts)
 
 
@@ -88,11 +90,14 @@ def join_log(
     """Return the runs that the log covers, each with its energy. It must cover half of them."""
     start_s, end_s = starts_unix_s[0], starts_unix_s[-1] + runs[-1].features["wall_s"]
     while True:
+        notices: list[Notice] = []
         with as_invoker():
-            log = read_power_log(source, start_s)
+            log = read_power_log(source, start_s, notices.append)
         if (log.times_s and log.times_s[-1] >= end_s) or time.time() >= end_s + _LOG_WAIT_S:
             break
         time.sleep(0.5)  # the logger may not have written its last samples yet
+    for notice in notices:
+        warn(notice)
     joined = [
         replace(run, energy_j={LOG_DOMAIN: energy_j})
         for run, started_s in zip(runs, starts_unix_s, strict=True)

@@ -14,6 +14,7 @@ from wattprint_core.errors import SensorError
 from wattprint_core.option_names import option
 from wattprint_core.run import FIRST, PASSES, SECOND, VARIANT, Run
 from wattprint_sensors import conditions
+from wattprint_sensors.meters.channels import ChannelMeter
 from wattprint_sensors.meters.meter import GpuMeter, Meter
 from wattprint_sensors.usage import cpu_time
 
@@ -33,6 +34,8 @@ class Measurement:
     started_unix_s: float
     paused: bool = False
     gpu_shared: bool = False
+    meter_failed: bool = False
+    """Whether the meter stalled or jumped in mid-run, so that the run's energy is wrong."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class RunMeasurer:
     between_readings: Callable[[], None] = lambda: None
     """A function to call while workers get ready, but never inside a window."""
     gpu: GpuMeter | None = None
+    cpu: Meter | None = None
 
     def measure(
         self, variant: Variant, events: Sequence[str], steps: Mapping[str, int]
@@ -64,6 +68,11 @@ class RunMeasurer:
 
     def _gpu_shared(self) -> bool:
         return bool(self.gpu and self.gpu.sharing())
+
+    def _meter_faults(self) -> int:
+        """Count the times that the processor's meter has lost energy."""
+        faults = self.cpu.faults(confirm=True) if isinstance(self.cpu, ChannelMeter) else {}
+        return sum(count for fault, count in faults.items() if fault.loses_energy)
 
     @property
     def _poll_s(self) -> float:
@@ -109,6 +118,7 @@ class RunMeasurer:
             sampler.sample()
 
         timeout_s = self.settings.timeout_s + sum(map(self.settings.window_s, steps))
+        faults_before = self._meter_faults()
         start_busy_s, start_j = cpu_time.machine_busy_s(), self._read_j()
         started_unix_s, start_s = time.time(), time.perf_counter()
         pool.send({"steps": list(steps.values())})
@@ -116,6 +126,7 @@ class RunMeasurer:
         wall_s, end_j = time.perf_counter() - start_s, self._read_j()
         busy_s = cpu_time.machine_busy_s() - start_busy_s
         sampler.finish()
+        meter_failed = self._meter_faults() > faults_before
 
         counts = [reply["features"] for reply in replies]
         features = {
@@ -125,7 +136,7 @@ class RunMeasurer:
         }
         # A domain that stood still was not measured, which is not the same as using nothing.
         energy_j = {d: end_j[d] - start_j[d] for d in start_j if end_j.get(d, 0) > start_j[d]}
-        if self.meter and not energy_j and not sampler.paused:
+        if self.meter and not (energy_j or sampler.paused or meter_failed):
             raise SensorError(
                 f"The {self.meter.name} meter stood still for a run of {wall_s:.1f} s. "
                 f"Run `collector doctor`, or allow a slow meter more with {option('run_seconds')}."
@@ -142,7 +153,7 @@ class RunMeasurer:
             _tags(variant),
         )
         shared = shared_before or self._gpu_shared()
-        return Measurement(run, steps, started_unix_s, sampler.paused, shared)
+        return Measurement(run, steps, started_unix_s, sampler.paused, shared, meter_failed)
 
 
 class _ConditionSampler:

@@ -74,8 +74,15 @@ def _measure_with_retries(variant: Variant, schedule: Schedule, measure: Measure
     usable: list[Measurement] = []
     while len(usable) < (1 if never_quiet else MAX_TAKES):
         take, takes = measure(variant, events, steps), takes + 1
-        if take.paused and takes < 2 * MAX_TAKES:
+        if (take.paused or take.meter_failed) and takes < 2 * MAX_TAKES:
             continue
+        if take.meter_failed and usable:
+            break
+        if take.meter_failed:
+            raise SensorError(
+                f"The meter stalled or jumped in each of {takes} takes of {variant.name}. "
+                "Test it with `collector doctor --test`."
+            )
         if takes == 1 and (better := _resized(take, steps, settings)):
             steps = {**steps, **better}
             continue

@@ -15,7 +15,7 @@ from wattprint_core.energy import Energy
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Intensity
 from wattprint_core.option_names import bad_option, option
-from wattprint_core.parsing.numbers import parse_quantity
+from wattprint_core.parsing.numbers import parse_decimal
 from wattprint_core.parsing.units import parse_percent
 from wattprint_core.statistics import student_t
 
@@ -121,7 +121,7 @@ def make_goal(metric: str | None, minimize: bool, tolerance: float | str) -> Goa
     if not isinstance(metric, str | None):
         raise bad_option("metric", metric, "Give one name; the trials keep the others too.")
     relative = isinstance(tolerance, str) and tolerance.strip().endswith("%")
-    amount = (parse_percent if relative else parse_quantity)(tolerance, "tolerance")
+    amount = (parse_percent if relative else parse_decimal)(tolerance, "tolerance")
     if not 0 <= amount < math.inf:
         advice = "Give a part of the best value, such as 1%, or an amount in the metric's own units"
         raise bad_option("tolerance", tolerance, f"{advice}, such as 0.01.")
