@@ -1,6 +1,7 @@
 """Every module and command, in a Python that lacks what Windows lacks."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -63,16 +64,18 @@ COLLECTOR = "from wattprint_collector.cli import main; main()"
 
 def on_windows(code, *arguments):
     command = [sys.executable, "-c", WINDOWS + code, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True)
+    no_gpu = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+    return subprocess.run(command, env=no_gpu, capture_output=True, text=True)
 
 
 @pytest.mark.heavy
 def test_every_module_imports():
+    """The relay of signals is for POSIX alone, so no other module may load it on Windows."""
     names = [
         ".".join(path.relative_to(ROOT / folder).with_suffix("").parts).removesuffix(".__init__")
         for folder in ("carbon", "collector", "modeller", "packages")
         for path in (ROOT / folder).rglob("*.py")
-        if "integrations" not in path.parts and path.stem != "__main__"
+        if "integrations" not in path.parts and path.stem not in ("__main__", "signal_relay")
     ]
     ended = on_windows(IMPORT_ALL, *names)
     assert ended.returncode == 0, ended.stderr
@@ -84,6 +87,11 @@ def test_the_doctor_says_what_needs_linux():
     report = json.loads(ended.stdout)
     assert not report["can_calibrate"]
     assert all("Linux only" in each["detail"] for each in report["counters"])
+
+
+def test_the_doctor_finds_nothing_to_test():
+    ended = on_windows(COLLECTOR, "doctor", "--test")
+    assert (ended.returncode, "nothing to test" in ended.stdout) == (0, True), ended.stderr
 
 
 def test_runs_can_be_imported(tmp_path):

@@ -21,6 +21,8 @@ class Meters:
     """All of them as one. None when an external meter's log is joined afterwards."""
     gpu: GpuMeter | None = None
     """The part of `whole` that reads GPUs."""
+    cpu: Meter | None = None
+    """The part that reads the processor or the machine."""
 
     @property
     def gpus(self) -> Gpus | None:
@@ -29,7 +31,7 @@ class Meters:
 
 def find_gpu_meter() -> str | None:
     """Name the meter of this machine's GPUs, even an unreadable one, so that its fix is shown."""
-    _restore_board_variables()
+    restore_board_variables()
     for name in backends.automatic_meters("gpu"):
         try:
             backends.open_meter(name).close()
@@ -63,7 +65,7 @@ def open_meters(names: str, stack: ExitStack, *, one_gpu: bool) -> Meters:
     gpu = None
     try:
         if gpu_name:
-            _restore_board_variables()
+            restore_board_variables()
             gpu = stack.enter_context(closing(backends.open_gpu_meter(gpu_name)))
             if one_gpu:
                 gpu.keep_first_board()
@@ -78,14 +80,14 @@ def open_meters(names: str, stack: ExitStack, *, one_gpu: bool) -> Meters:
             "Fix one of the above (`collector doctor` says more), "
             f"or join an external meter with {option('meter_log')}.{hint}"
         ) from None
-    return Meters(backends.combined(other, gpu) if gpu else other, gpu)
+    return Meters(backends.combined(other, gpu) if gpu else other, gpu, other)
 
 
 def _split(names: str) -> list[str]:
     return names.replace("+", " ").replace(",", " ").split()
 
 
-def _restore_board_variables() -> None:
+def restore_board_variables() -> None:
     """Restore the variables that choose GPUs, such as CUDA_VISIBLE_DEVICES, which sudo removed."""
     if user := invoker():
         for name in user.environment.keys() & backends.board_variables():

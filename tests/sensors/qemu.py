@@ -53,8 +53,9 @@ def fetch():
 def run(script, folder):
     """Boot, run `script` as root, and return the JSON that it prints after "RESULT "."""
     overlay = folder / "overlay"
-    for package in ("wattprint_core", "wattprint_sensors"):
+    for package in ("wattprint_core", "wattprint_report", "wattprint_sensors"):
         shutil.copytree(ROOT / "packages" / package, overlay / "project" / package)
+    shutil.copytree(ROOT / "collector", overlay / "project", dirs_exist_ok=True)
     shutil.copy(ROOT / "tests/support/sysfs.py", overlay / "project/trees.py")
     shutil.copy(ROOT / "tests/sensors/qemu_pypapi.py", overlay / "project/pypapi.py")
     shutil.copy(script, overlay / "project/main.py")

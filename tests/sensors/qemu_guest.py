@@ -14,6 +14,7 @@ from pathlib import Path
 
 import trees
 
+from wattprint_collector.doctor import counter_checks
 from wattprint_core.errors import SensorError
 from wattprint_sensors import identity
 from wattprint_sensors.counters import backends
@@ -171,6 +172,11 @@ def with_papi():
     }
 
 
+def doctors_checks():
+    counter_checks.ITERATIONS = 20_000  # the emulator is slow
+    return [vars(check) for check in counter_checks.check_counters(["perf", "papi"])]
+
+
 def main():
     trees.power_pmu(Path("/tmp/sys"), cpumask="0,0")  # one CPU stands in for two sockets
     os.environ["WATTPRINT_SYSFS"] = "/tmp/sys"
@@ -198,6 +204,7 @@ def main():
         "power_pmu": power_pmu(),
         "paranoid": {level: in_child(lambda at=level: as_nobody(at)) for level in (3, 2, 1, 0)},
         "papi": in_child(with_papi),
+        "doctor": in_child(doctors_checks),
         "seccomp": in_child(under_seccomp),
         "few_files": in_child(with_few_files),
         "machine": dataclasses.asdict(identity.this_machine()),

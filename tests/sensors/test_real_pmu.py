@@ -111,6 +111,14 @@ def test_papi_leaves_out_what_it_is_told_to_and_brings_its_presets(guest):
     assert 2 <= papi["at_once"] <= guest["at_once"]
 
 
+def test_both_back_ends_pass_the_doctors_checks(guest):
+    counted = [
+        f"{name} {event}" for name in ("perf", "papi") for event in ("instructions", "cycles")
+    ]
+    expected = dict.fromkeys([*counted, "perf and papi"], "passed")
+    assert {check["sensor"]: check["status"] for check in guest["doctor"]} == expected
+
+
 def test_a_seccomp_refusal_names_the_container_flag(guest):
     assert "--cap-add PERFMON" in guest["seccomp"]["best"]
     assert "--cap-add PERFMON" in guest["seccomp"]["finding"]["fix"]

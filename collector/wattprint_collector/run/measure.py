@@ -71,8 +71,10 @@ class RunMeasurer:
 
     def _meter_faults(self) -> int:
         """Count the times that the processor's meter has lost energy."""
-        faults = self.cpu.faults(confirm=True) if isinstance(self.cpu, ChannelMeter) else {}
-        return sum(count for fault, count in faults.items() if fault.loses_energy)
+        if not isinstance(self.cpu, ChannelMeter):
+            return 0
+        self.cpu.confirm()
+        return sum(count for fault, count in self.cpu.faults().items() if fault.loses_energy)
 
     @property
     def _poll_s(self) -> float:

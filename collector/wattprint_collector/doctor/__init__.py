@@ -1,0 +1,1 @@
+"""What a machine can measure, and whether its sensors give believable readings."""
