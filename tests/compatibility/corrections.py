@@ -18,7 +18,14 @@ class Correction(NamedTuple):
     reason: str
 
 
-CORRECTIONS: list[Correction] = []
+CORRECTIONS = [
+    Correction(
+        "commands",
+        "report, codecarbon",
+        ("result.rows.2.codecarbon_version",),
+        "The export did not show that a run had failed.",
+    ),
+]
 
 
 def corrected_keys(recording, case):

@@ -12,8 +12,8 @@ from wattprint_carbon.scheduling.planned_job import PlannedJob, needs_duration
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Footprint, Intensity
 from wattprint_core.notice import Notice
-from wattprint_core.option_names import option
-from wattprint_core.parsing.times import clock_text, duration_text, parse_time
+from wattprint_core.option_names import bad_option, option
+from wattprint_core.parsing.times import clock_text, duration_text, parse_time, read_stamp
 from wattprint_core.parsing.units import DAY_S, parse_duration_s, read_span_s
 
 _TIE_G_PER_KWH = 1e-6
@@ -117,6 +117,8 @@ def _deadline_s(text: str | None, earliest_s: float, wall_s: float, zone: tzinfo
         return earliest_s + DAY_S + wall_s
     if read_span_s(text) is not None:
         deadline_s = earliest_s + parse_duration_s(text, "deadline")
+    elif text.strip().isdecimal() and read_stamp(text) is None:
+        raise bad_option("deadline", text, "Give a span its unit, as in 12h, or a time as 08:00.")
     else:
         deadline_s = parse_time(text, "deadline", zone, earliest_s)
     if deadline_s < earliest_s + wall_s:

@@ -17,6 +17,7 @@ class TimedProtocol(H11Protocol):
     """A connection that is dropped if its client stops halfway, whether or not it has a token."""
 
     _timer: asyncio.TimerHandle | None = None
+    _received = _credited = _unsent = 0
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
