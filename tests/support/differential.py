@@ -22,10 +22,12 @@ SETTLE_S = 0.5
 """Long enough for a signal that was wrongly passed on to arrive."""
 
 PRELUDE = f"""\
-import os, signal, sys, time
+import os, select, signal, sys, time
 if os.path.exists("../track"): import wattprint; wattprint.track("job").start()
 def say(*words): os.write(1, " ".join(map(str, words)).encode() + b"\\n")
-def hear(): os.read(0, 100)
+def hear():  # Python would leave a signal that came just before a plain read until its end.
+    while not select.select([0], [], [], 0.05)[0]: pass
+    return os.read(0, 100).decode().strip()
 def settle(): time.sleep({SETTLE_S})
 """
 
@@ -143,6 +145,9 @@ def observe(job, way, binaries, folder):
         try:
             job.drive(caller)
             out, err = process.communicate(timeout=PATIENCE_S)
+        except Exception as error:
+            error.add_note(f"It ran in the way {way!r}.")
+            raise
         finally:
             with suppress(psutil.Error, ProcessLookupError):
                 if process.returncode is None:

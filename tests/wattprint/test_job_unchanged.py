@@ -260,7 +260,7 @@ JOBS = {
         terminal=True,
     ),
     "is suspended by Ctrl-Z and reads the terminal after fg": Job(
-        "signal.signal(18, lambda *_: say('back')); say('ready'); say(input()); settle()",
+        "signal.signal(18, lambda *_: say('back')); say('ready'); say(hear()); settle()",
         "ready\nshell: stopped by 20\nback\ntyped\nshell: status 0\n",
         at_the_keyboard("\x1a", "\n", "typed\n"),
         terminal=True,
