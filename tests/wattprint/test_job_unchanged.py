@@ -40,6 +40,7 @@ def sending(*steps):
         for send, number in steps:
             send(caller, number)
             caller.line()
+            time.sleep(0.2)  # Signals of one number merge if they come together.
         caller.type()
 
     return drive

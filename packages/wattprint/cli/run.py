@@ -70,10 +70,7 @@ def command(
     label = _program_name(argv) if label is None else label
     profile, calculator = profile or settings.default_profile(), CarbonCalculator(carbon)
     options = WindowOptions(label, profile, host_cpus, log, calculator)
-    # A Python caller that has redirected the output keeps its descriptors.
-    hand_over = sys.stdout is sys.__stdout__ and not any(
-        map(is_stream, filter(None, (log, output)))
-    )
+    hand_over = _is_the_program() and not any(is_stream(path) for path in (log, output) if path)
     try:
         result = run_command(argv, options, hand_over=hand_over)
     except ResultLost as error:
@@ -105,6 +102,13 @@ def _deliver(result: Estimate, output: Path | None, excess: Notice | None, as_js
             warn(*result.notices)
             if excess:
                 note(excess.text, style="red")
+
+
+def _is_the_program() -> bool:
+    """Say whether this process runs only wattprint, so that no other code needs its streams."""
+    script = Path(getattr(sys.modules["__main__"], "__file__", ""))
+    name = script.parent.name if script.stem == "__main__" else script.name
+    return name in ("estimate", "wattprint")
 
 
 def _program_name(argv: list[str]) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, chain
 
-from wattprint.runlog.reader import LogEntry, Span
+from wattprint.runlog.entry import LogEntry, Span
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from wattprint.runlog.checkpoints import read_unfinished
-from wattprint.runlog.entry import LogEntry as LogEntry
-from wattprint.runlog.entry import Span as Span
+from wattprint.runlog.entry import LogEntry
 from wattprint.runlog.first_release import upgraded
 from wattprint_core.errors import InputError
 from wattprint_core.formats.run_log import read_checkpoints, read_log
