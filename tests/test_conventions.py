@@ -98,4 +98,4 @@ def test_the_manual_lists_every_warning_code_and_no_other():
     assert set(manual.spans("docs/warnings.md")) >= used
     page = (ROOT / "docs/warnings.md").read_text(encoding="utf-8")
     listed = re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| `[^|]*", page, re.MULTILINE)))
-    assert set(listed) - used == {"uncoded"}
+    assert set(listed) - used == {"uncoded", "overlap_removed"}  # the last is only a total's caveat

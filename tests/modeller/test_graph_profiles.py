@@ -95,7 +95,8 @@ def test_float32_runs_which_no_fit_has_seen(model, error):
         if work and (row["model"], row["dtype"]) == (model, "fp32"):
             work = work._replace(bytes=2 * work.bytes, matrix_bytes=2 * work.matrix_bytes)
             op = "Conv" if model == "resnet101" else "MatMul"
-            count = GraphCount((Layer("all", op, "costed", work, precision="float32"),), {}, ())
+            formats = {"precision": "float32", "element_format": "float32"}
+            count = GraphCount((Layer("all", op, "costed", work, **formats),), {}, ())
             result = estimate_graph(count, find_profile("A100")).result
             pairs.append((result.energy_j, float(row["energy_j"])))
             assert result.low_j < float(row["energy_j"]) < result.high_j

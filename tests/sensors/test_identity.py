@@ -124,7 +124,7 @@ def test_this_machine_agrees_with_psutil():
 @pytest.mark.parametrize("system", ["win32", "darwin"])
 def test_other_systems_import_everything_and_are_told_what_needs_linux(system):
     code = f"""
-import ctypes, logging, os, pathlib, pkgutil, sys, importlib, wattprint_sensors as sensors
+import ctypes, logging, os, pathlib, pkgutil, psutil, sys, importlib, wattprint_sensors as sensors
 sys.platform = {system!r}
 sys.modules.update(resource=None, fcntl=None) if sys.platform == "win32" else None
 del os.uname, os.sysconf
