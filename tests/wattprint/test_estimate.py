@@ -246,7 +246,8 @@ def test_estimating_and_tracking_load_no_heavy_library():
     code = (
         "import sys, wattprint; wattprint.estimate('i7-8565U', instructions=1e9, cycles=1e9);"
         "assert wattprint.track().start().stop();"
-        "print(sorted({'numpy', 'cryptography', 'requests', 'rich', 'typer'} & set(sys.modules)))"
+        "heavy = {'numpy', 'cryptography', 'requests', 'rich', 'typer', 'psutil', 'pynvml'};"
+        "print(sorted(heavy & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
 
