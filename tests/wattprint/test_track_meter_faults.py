@@ -251,6 +251,24 @@ def test_a_slow_counter_is_not_called_stalled(machine, wall_profile, wall_s, bas
     assert basis != "measured" or run.result.low_j < 20 * wall_s < run.result.high_j
 
 
+@pytest.mark.parametrize("update_s", [0.06, 0.1])
+def test_a_counter_of_middling_speed_shows_its_lag(machine, wall_profile, update_s):
+    machine.rapl(update_s=update_s)
+    with wattprint.track(log=False) as run:
+        machine.work(0.3, step_s=0.02)
+    assert (run.result.basis, codes(run.result)) == ("measured", {"window_too_short"})
+    assert run.result.low_j < 20 * 0.3 < run.result.high_j
+
+
+def test_a_file_that_is_being_rewritten_is_read_again(machine, wall_profile, monkeypatch):
+    machine.rapl()
+    empty, read = [""] * 5, kernel_files.read
+    with wattprint.track(log=False) as run:
+        machine.work(1)
+        monkeypatch.setattr(kernel_files, "read", lambda path: empty.pop() if empty else read(path))
+    assert (run.result.basis, codes(run.result), empty) == ("measured", set(), [])
+
+
 def test_a_slow_counter_can_stall_too(machine, wall_profile):
     machine.rapl(update_s=1)
     with wattprint.track(log=False) as run:

@@ -10,8 +10,10 @@ from wattprint_core import readings
 from wattprint_core.statistics import trapezoid_j
 
 RAPL_UPDATE_S = 0.001
+RAPL_PATIENCE_S = 0.03
+"""A counter that moves within this time is taken to be RAPL's."""
 _SLOW_S = 0.1
-"""A counter that waits less than this between its first two moves is taken to be RAPL's."""
+"""A job does not wait for the next move of a counter that updates less often than this."""
 
 
 class Channel(NamedTuple):
@@ -133,7 +135,7 @@ class ChannelTotal:
     def _move(self, step_j: float, now_s: float) -> None:
         seconds = now_s - self._moved_at_s
         is_opening = self.moves < 2 and self.channel.gauge is None
-        if is_opening and self.moves and self._still_s >= _SLOW_S:
+        if is_opening and self.moves and self._still_s > RAPL_PATIENCE_S:
             self.update_s = self._still_s
         if not readings.is_plausible_step(step_j, seconds, self.channel.domain):
             self._count("reading_implausible")

@@ -10,12 +10,13 @@ from wattprint_core.domains import DOMAINS
 from wattprint_core.readings import ceiling_w
 from wattprint_sensors import sysfs
 from wattprint_sensors.availability import Availability, Unavailable, forbidden
-from wattprint_sensors.meters.channel_total import Channel, ChannelTotal, Fault
+from wattprint_sensors.meters.channel_total import RAPL_PATIENCE_S, Channel, ChannelTotal, Fault
 from wattprint_sensors.meters.meter import Meter
 
 _JUST_MOVED_S = 0.02
 """A counter that moved this recently need not be seen to move again."""
 _LONGEST_WAIT_S = 0.4
+_EMPTY_READS = 50
 
 
 def linux_root() -> Path:
@@ -31,8 +32,11 @@ def file_channel(domain: str, file: Path, range_j: float | None, fix: str) -> Ch
     path = str(file)
 
     def read_j() -> float:
-        # A file that another process rewrites in place is empty for an instant.
-        return int(sysfs.read(path) or sysfs.read(path)) / 1e6
+        for _ in range(_EMPTY_READS):  # a file is empty while another process rewrites it in place
+            if text := sysfs.read(path):
+                break
+            time.sleep(0.001)
+        return int(text) / 1e6
 
     try:
         int(sysfs.read(path) or 0)  # only a read shows that it may be read
@@ -64,7 +68,7 @@ class ChannelMeter(Meter):
         self.may_be_simulated = root != sysfs.SYS and not all(map(sysfs.is_real, files))
         # RAPL ticks every millisecond, and a tracked job must not wait long for a frozen one.
         # A tree that is not the kernel's may be fed by another process, more slowly.
-        self._patience_s = 1.2 if patient or self.may_be_simulated else 0.03
+        self._patience_s = 1.2 if patient or self.may_be_simulated else RAPL_PATIENCE_S
         totals = [ChannelTotal(channel) for channel in channels]
         self._left_out = {**_frozen(totals, self._patience_s), **(left_out or {})}
         self._totals = [total for total in totals if total.channel.domain not in self._left_out]
