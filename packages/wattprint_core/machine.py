@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from wattprint_core.arm_names import with_arm_names
 from wattprint_core.record import record
 
 Counting = Literal["user", "user+kernel"]
@@ -29,3 +30,7 @@ class Machine:
     memory_bytes: int | None = None
     virtual: bool | None = None
     """Whether it is a guest or a sandbox, which sees only part of its host. None if not known."""
+
+    def __post_init__(self) -> None:
+        if self.cpu_model and "Arm 0x" in self.cpu_model:
+            object.__setattr__(self, "cpu_model", with_arm_names(self.cpu_model))

@@ -7,10 +7,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from wattprint_core.arm_names import arm_name
 from wattprint_core.machine import Machine
 from wattprint_core.record import replace
 from wattprint_sensors import sysfs
-from wattprint_sensors.cpu_names import arm_name, short_name
+from wattprint_sensors.cpu_names import short_name
 
 _ARCHITECTURES = {"amd64": "x86_64", "arm64": "aarch64"}
 # Nutanix, Hetzner and Oracle also sell bare metal, so their guests are known by the product.

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.profiles import model, write_profile
 from tests.support.sysfs import write_files
 from wattprint_core.record import replace
 from wattprint_models.catalogue.generations import generation_of
@@ -135,3 +136,23 @@ def test_arm_laptops_and_desktops_are_no_servers(linux, maker, parts, name, assu
     choice = choose_profile(machine)
     assert (machine.cpu_model, list(choice.profile.domains)) == (name, ["package"])
     assert any(assumed in notice.text for notice in choice.notices)
+
+
+@pytest.mark.parametrize(
+    ("maker", "parts", "written", "matches"),
+    [
+        (0x41, [0xD85], "Arm 0x41 0xd85", True),
+        (0x41, [0xD41, 0xD44], "Cortex-A78 + Arm 0x41 0xd44", True),
+        (0x61, [0x022, 0x023], "Arm 0x61 0x022 + Arm 0x61 0x023", True),
+        (0x51, [0x001], "Arm 0x51 0x001", True),
+        (0x41, [0xD80, 0xD82], "Arm 0x41 0xd80 + Arm 0x41 0xd81", False),
+    ],
+)
+def test_a_profile_from_before_a_core_had_a_name_still_matches(
+    linux, home, maker, parts, written, matches
+):
+    machine, path = linux(arm(maker, *parts)), home / "profiles/old.toml"
+    models = {"time": model({"wall_s": 10})}
+    write_profile(path, models, machine=replace(machine, cpu_model="CPU MODEL"))
+    path.write_text(path.read_text().replace("CPU MODEL", written))
+    assert choose_profile(machine).basis == ("calibrated" if matches else "prior")
