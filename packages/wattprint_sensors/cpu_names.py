@@ -1,4 +1,4 @@
-"""Names for a processor: an Arm core's from its part number, and a short one for files."""
+"""A processor's short name, for files."""
 
 import re
 

@@ -6,6 +6,7 @@ import resource
 import signal
 import subprocess
 from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 
 import psutil
@@ -13,6 +14,8 @@ import pytest
 
 from tests.collector.calibrations import NAP, QUICK, is_alive, schedule, wait_until
 from tests.support.commands import cli, executable
+from wattprint_collector.meters import open_meters
+from wattprint_collector.plan.prepare import check_can_resume
 from wattprint_collector.plan.schedule import JournalEntry
 from wattprint_collector.run.journal import CalibrationJournal
 from wattprint_collector.run.measure import RunMeasurer
@@ -23,7 +26,9 @@ from wattprint_core.errors import InputError, SensorError
 from wattprint_core.formats.bundle import Sensors
 from wattprint_core.formats.envelope import read_bundle
 from wattprint_core.machine import Machine
+from wattprint_sensors import sysfs
 from wattprint_sensors.identity import this_machine
+from wattprint_sensors.meters import channels
 
 # A daemon: in a session of its own, and with a parent that has gone.
 DAEMON = "(setsid sh -c 'echo $$ >> pids; exec sleep 600' &); sleep 0.1"
@@ -158,6 +163,18 @@ def test_a_journal_goes_on_only_with_its_own_machine_and_meter(meter, changes, m
     journal.start(schedule(**{**same, **changes}).settings)
     journal.close()
     assert message in cli("collector", "calibrate", "--resume").err
+
+
+@pytest.mark.parametrize("was_marked", [False, True])
+def test_a_real_sysfs_elsewhere_is_not_marked_and_takes_any_journal(meter, monkeypatch, was_marked):
+    monkeypatch.setattr(sysfs, "is_real", lambda _: True)
+    monkeypatch.setattr(channels, "RAPL_PATIENCE_S", 5)
+    sensors = Sensors("powercap", covers={"package": ""})
+    began = schedule(machine=this_machine(), sensors=sensors, sysfs_replaced=was_marked)
+    with ExitStack() as stack:
+        meters = open_meters("powercap", stack, one_gpu=False)
+        assert not meters.whole.may_be_simulated
+        check_can_resume(began.settings, meters)
 
 
 def test_a_journal_cut_anywhere_keeps_its_whole_lines_and_takes_more():

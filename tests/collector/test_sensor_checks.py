@@ -42,8 +42,6 @@ cli.main()
 class Steady(Meter):
     """A meter that gives the same watts whatever the load. None is no reading."""
 
-    reads_sysfs = False
-
     def __init__(self, name, **watts):
         self.name, self.covers, self._watts = name, dict.fromkeys(watts, ""), watts
 

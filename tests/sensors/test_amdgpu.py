@@ -72,6 +72,7 @@ def test_a_tracked_job_has_the_board_beside_the_host(root):
     gpu = run.result.domains["gpu"]
     assert gpu.low_j < 150 * run.result.inputs["wall_s"] < gpu.high_j
     assert "gpu_left_out" not in run.result.warning_codes
+    assert "meter_may_be_simulated" in run.result.warning_codes
 
 
 @pytest.mark.parametrize("key", ["energy_accumulator", "power"])

@@ -20,7 +20,6 @@ from wattprint_sensors.counters.backends import probe_counters
 from wattprint_sensors.identity import kernel_version, this_machine
 from wattprint_sensors.meters.accelerators import unmetered
 from wattprint_sensors.meters.backends import METERS, open_meter
-from wattprint_sensors.meters.channels import ChannelMeter
 from wattprint_sensors.meters.meter import GpuMeter, Meter
 
 PHASE_S = 8.0
@@ -97,14 +96,8 @@ def impersonal(text: str) -> str:
     return text
 
 
-def _may_be_simulated(meter: Meter) -> bool:
-    if isinstance(meter, ChannelMeter):
-        return meter.may_be_simulated
-    return meter.reads_sysfs and not sysfs.is_real(sysfs.meter_root())
-
-
 def _simulation_notices(meters: Sequence[Meter]) -> tuple[Notice, ...]:
-    if not (names := [meter.name for meter in meters if _may_be_simulated(meter)]):
+    if not (names := [meter.name for meter in meters if meter.may_be_simulated]):
         return ()
     text = (
         f"The readings of {' and '.join(names)} did not come from the kernel's sysfs. They may be "

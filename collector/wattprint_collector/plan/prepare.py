@@ -1,7 +1,6 @@
 """Turning the user's options into settings that this machine can meet, before any run."""
 
 import math
-import os
 import secrets
 from dataclasses import replace
 from itertools import chain
@@ -30,6 +29,7 @@ from wattprint_core.option_names import option
 from wattprint_core.run import IDLE
 from wattprint_sensors.counters.backends import open_counters
 from wattprint_sensors.identity import this_machine
+from wattprint_sensors.sysfs import SYS, meter_root
 from wattprint_sensors.usage.cpu_limits import allowed_cpus
 
 DEFAULT_MINUTES = 10.0
@@ -74,7 +74,7 @@ def new_settings(
         str(Path.cwd()),
         groups,
         request.meter_log,
-        sysfs_replaced=_sysfs_replaced(meters),
+        sysfs_replaced=bool(meters.whole and meters.whole.may_be_simulated),
         gpus=meters.gpus,
     )
     runtime = choose_runtime(request.ops, machine.cores) if request.ops else None
@@ -127,7 +127,8 @@ def check_can_resume(settings: Settings, meters: Meters) -> None:
         raise SensorError(f"The journal began with {began}. Resume with those, or start afresh.")
     if meter and (
         set(meter.domains) != set(sensors.covers)
-        or _sysfs_replaced(meters) != settings.sysfs_replaced
+        # Older journals are marked under any WATTPRINT_SYSFS, even a mount of the real one.
+        or settings.sysfs_replaced not in (meter.may_be_simulated, meter_root() != SYS)
     ):
         raise SensorError(
             f"The meter is not the one that the journal began with ({sensors.meter}: "
@@ -174,10 +175,6 @@ def check_worth_starting(schedule: Schedule) -> None:
             f"{schedule.settings.budget_s:g} s are too few for the idle runs and one workload. "
             f"Give at least {option('minutes')} {math.ceil(needed_s / 6) / 10:g}."
         )
-
-
-def _sysfs_replaced(meters: Meters) -> bool:
-    return bool(meters.whole and meters.whole.reads_sysfs and os.environ.get("WATTPRINT_SYSFS"))
 
 
 def _counters(request: CalibrationRequest, warn: Notify) -> tuple[Sensors, EventGroups]:

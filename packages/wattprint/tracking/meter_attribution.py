@@ -25,6 +25,11 @@ _SHARED = Notice(
     "The job did not have the machine to itself, so this is its part of the "
     "meter's reading: its share of idle, and the rest by CPU time.",
 )
+_SIMULATED = Notice(
+    "meter_may_be_simulated",
+    "The meter was read from files under WATTPRINT_SYSFS that are not the kernel's, "
+    "so it may be simulated.",
+)
 
 
 class MeterAttribution:
@@ -82,6 +87,9 @@ class MeterAttribution:
         notices = meter_notices(self._meter, whole) if self._meter else []
         if self.gpu:
             notices += gpu_findings(self.gpu, whole)
+        meters = filter(None, (self._meter, self.gpu))
+        if any(meter.may_be_simulated and meter_j.keys() & meter.covers for meter in meters):
+            notices.append(_SIMULATED)
         if read := [name for name in boundary(whole.domains) if name in meter_j]:
             machine_j = fields["machine_j"] = sum(meter_j[name] for name in read)
             is_part = sum(whole.domains[name].energy_j for name in read) < ALONE * machine_j

@@ -6,12 +6,6 @@ from wattprint_core.domains import boundary
 from wattprint_core.notice import Notice
 from wattprint_sensors.meters.fallback import FallbackMeter
 
-_SIMULATED = Notice(
-    "meter_may_be_simulated",
-    "The meter was read from files under WATTPRINT_SYSFS that are not the kernel's, "
-    "so it may be simulated.",
-)
-
 
 def meter_notices(meter: FallbackMeter, whole: IntervalEnergy) -> list[Notice]:
     """Return at most one warning of each kind, however many intervals and sockets failed."""
@@ -41,8 +35,6 @@ def meter_notices(meter: FallbackMeter, whole: IntervalEnergy) -> list[Notice]:
             f"Measure for at least {readings.SHORT_WINDOW_UPDATES * meter.update_s:.2g} s."
         )
         notices.append(Notice("window_too_short", text))
-    if meter.may_be_simulated and usage.meter_j.keys() & meter.covers.keys():
-        notices.append(_SIMULATED)
     return notices
 
 

@@ -103,6 +103,7 @@ def open_cards(root: Path, cards: Sequence[Path]) -> BoardMeter:
             board.counter = open_counter(board.address)
     meter = BoardMeter(boards, ["/dev/kfd"], were_chosen=any(settings))
     meter.driver = sysfs.text(root / "module/amdgpu/version") or meter.driver
+    meter.may_be_simulated = root != sysfs.SYS and not all(map(sysfs.is_real, cards))
     return meter
 
 

@@ -126,6 +126,7 @@ class _CombinedMeter(Meter):
         self.name = f"{first.name}+{second.name}"
         self.covers = {**first.covers, **second.covers}
         self.poll_s = min(first.poll_s, second.poll_s)
+        self.may_be_simulated = first.may_be_simulated or second.may_be_simulated
 
     def read_j(self) -> dict[str, float]:
         readings = self._first.read_j() | self._second.read_j()

@@ -19,8 +19,8 @@ class Meter(ABC):
 
     It may change while the meter is open.
     """
-    reads_sysfs = True
-    """Whether WATTPRINT_SYSFS can replace its readings."""
+    may_be_simulated = False
+    """Whether it reads files under WATTPRINT_SYSFS that are not the kernel's."""
 
     @property
     def domains(self) -> tuple[str, ...]:

@@ -122,8 +122,6 @@ def _watts(milliwatts: int | None) -> float | None:
 class NvmlMeter(BoardMeter):
     """The sum of the NVIDIA boards that this process can see."""
 
-    reads_sysfs = False
-
     def __init__(self, module: Any, setting: str | None) -> None:
         self._library = _Library(module)
         boards = [NvidiaBoard(self._library, handle) for handle in self._library.handles()]

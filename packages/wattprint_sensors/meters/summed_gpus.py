@@ -13,7 +13,7 @@ class SummedGpus(GpuMeter):
         super().__init__(names, [uuid for meter in meters for uuid in meter.uuids])
         self._meters = meters
         self.name = "+".join(meter.name for meter in meters)
-        self.reads_sysfs = any(meter.reads_sysfs for meter in meters)
+        self.may_be_simulated = any(meter.may_be_simulated for meter in meters)
         self._describe()
 
     def read_j(self) -> dict[str, float]:
