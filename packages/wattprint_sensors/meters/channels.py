@@ -16,7 +16,6 @@ from wattprint_sensors.meters.meter import Meter
 _JUST_MOVED_S = 0.02
 """A counter that moved this recently need not be seen to move again."""
 _LONGEST_WAIT_S = 0.4
-_EMPTY_READS = 50
 
 
 def linux_root() -> Path:
@@ -31,13 +30,6 @@ def file_channel(domain: str, file: Path, range_j: float | None, fix: str) -> Ch
     """Make a channel of a file of microjoules. `fix` says how to get the right to read it."""
     path = str(file)
 
-    def read_j() -> float:
-        for _ in range(_EMPTY_READS):  # a file is empty while another process rewrites it in place
-            if text := sysfs.read(path):
-                break
-            time.sleep(0.001)
-        return int(text) / 1e6
-
     try:
         int(sysfs.read(path) or 0)  # only a read shows that it may be read
     except PermissionError:
@@ -46,7 +38,7 @@ def file_channel(domain: str, file: Path, range_j: float | None, fix: str) -> Ch
         raise Unavailable(f"Cannot read {file}: {error.strerror}.") from None
     except ValueError:
         raise Unavailable(f"{file} does not hold a number of microjoules.") from None
-    return Channel(domain, path, read_j, range_j, file)
+    return Channel(domain, path, lambda: sysfs.reading(path) / 1e6, range_j, file)
 
 
 class ChannelMeter(Meter):

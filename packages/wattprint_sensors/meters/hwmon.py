@@ -126,7 +126,7 @@ def _gauge(domain: str, rails: Sequence[Sequence[Path]], update_s: float) -> Cha
     file = rails[0][-1]
 
     def read_w() -> float:
-        watts = 1e-6 * sum(math.prod(int(sysfs.read(part)) for part in rail) for rail in rails)
+        watts = 1e-6 * sum(math.prod(map(sysfs.reading, rail)) for rail in rails)
         if watts <= 0:
             raise ValueError("a running machine draws power")
         if not is_plausible_w(watts, domain):  # ACPI's "unknown" is 4.29 MW
