@@ -16,10 +16,13 @@ LIMIT_FACTOR = 3.0
 """A device may exceed its power limit for an instant, but not by this factor."""
 RATED_GPU_W = 4e3
 """No board is rated above this. A GPU log that is may hold a sum of boards, or milliwatts."""
+ASSUMED_GPU_LIMIT_W = 1e3
+"""The power limit of a board that states none."""
+LEAST_GPU_W = 1.0
+"""A board that is awake draws at least this."""
 STUCK_GAUGE_S = 60.0
 """A live power that does not change for this long is suspect. A coarse one may rest for less."""
-SHORT_WINDOW_UPDATES = 10
-"""A window is short if it holds fewer of a sensor's updates than this."""
+_SHORT_WINDOW_LAGS = 10
 WATCH_S = 0.1
 """How often a tracked job's counters are read, so that a stall cannot pass unseen."""
 _JITTER_S = 0.8 * WATCH_S
@@ -82,9 +85,17 @@ def is_stuck(samples: int, seconds: float) -> bool:
     return samples >= 20 and seconds >= 10
 
 
-def is_too_short(wall_s: float, update_s: float) -> bool:
-    """Say whether a sensor's lag is a large part of a window."""
-    return wall_s < SHORT_WINDOW_UPDATES * update_s
+def is_too_short(wall_s: float, lag_s: float) -> bool:
+    """Say whether a sensor's lag, which is at least one update, is a large part of a window."""
+    return wall_s < _SHORT_WINDOW_LAGS * lag_s
+
+
+def too_short_notice(sensor: str, lag_s: float) -> Notice:
+    text = (
+        f"The {sensor}'s reading can lag by {lag_s:.2g} s, which is much of this window, so the "
+        f"interval is wide. Measure for at least {_SHORT_WINDOW_LAGS * lag_s:.2g} s."
+    )
+    return Notice("window_too_short", text, sensor)
 
 
 def with_lag(energy: Energy, wall_s: float, update_s: float) -> Energy:

@@ -94,7 +94,7 @@ def test_a_counter_that_fails_or_is_frozen_gives_way(root, clock, monkeypatch, c
     add_amdsmi(monkeypatch, count)
     meter = open_gpu_meter("amd")
     assert mean_w(meter, clock) == pytest.approx(150)
-    assert [notice.code for notice in meter.notices] == codes
+    assert [notice.code for notice in meter.faults] == codes
 
 
 def test_amdsmi_without_rocm_is_silent_and_the_jobs_threads_are_not(

@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.nvml import Board, set_load, stand_in
 from wattprint.tracking.gpu_attribution import gpu_figure, gpu_findings
-from wattprint.tracking.probe import Usage
+from wattprint.tracking.probe import Probe
 from wattprint_core.energy import NO_ENERGY
 from wattprint_sensors.availability import NoGpu
 from wattprint_sensors.meters import boards, gpu_sharing, nvml, nvml_boards
@@ -66,12 +66,15 @@ class Machine:
     def window(self, seconds):
         """Return the figure of a window, as the sum of intervals of 3 s."""
         energy, self.usage = NO_ENERGY, None
+        source = types.SimpleNamespace(clock_s=self.monotonic, cpu_s=float, has_neighbours=False)
+        probe, self.notices = Probe(source, None, self.meter), {}
         while seconds > 0:
             wall_s, seconds = min(seconds, 3), seconds - 3
-            start_j = self.meter.read_j()["gpu"]
+            start = probe.snapshot()
             self.wait(wall_s)
-            usage = Usage({"wall_s": wall_s}, {"gpu": self.meter.read_j()["gpu"] - start_j}, 0.0)
-            figure, self.notices = gpu_figure(self.meter, usage, self.usage)
+            usage = probe.usage(start, probe.snapshot())
+            figure, notices = gpu_figure(self.meter, usage, self.usage)
+            self.notices |= dict.fromkeys(notices)
             energy, self.usage = energy + figure, self.usage.plus(usage) if self.usage else usage
         return energy
 
@@ -163,6 +166,15 @@ def test_a_counter_that_catches_up_or_starts_again_is_not_counted_twice(machine,
     set_load(machine.variables, 150, at_s=machine.monotonic())
     assert machine.window(9).energy_j == pytest.approx(1350, abs=20)
     assert machine.meter.poll_s == 10
+    machine.window(3)
+    assert "gpu_counter_frozen" not in machine.codes()
+
+
+def test_only_the_windows_with_a_fault_warn_of_it(machine):
+    machine.open(Board(150, counter=False, pid=-1), load=[(START_S + 4, 4e6), (START_S + 5, 150)])
+    for expected in ([], ["reading_implausible"], []):
+        machine.window(3)
+        assert machine.codes() == expected
 
 
 def test_a_board_that_stops_answering_gives_no_reading(machine):

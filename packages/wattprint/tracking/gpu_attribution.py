@@ -6,15 +6,12 @@ from wattprint.tracking.interval import IntervalEnergy, keyed
 from wattprint.tracking.probe import Usage
 from wattprint_core.estimate import DomainEstimate
 from wattprint_core.notice import Notice
+from wattprint_core.readings import LEAST_GPU_W, is_too_short, too_short_notice
 from wattprint_sensors.meters.accelerators import unmetered
 from wattprint_sensors.meters.backends import open_readable_gpus
 from wattprint_sensors.meters.meter import GpuMeter
 
-SHORT_WINDOW_LAGS = 10
-"""A window is short if the meter's lag is more than a tenth of it."""
 _UNUSED_AFTER_S = 10.0
-_LEAST_W = 1.0
-"""A board that is awake draws at least this."""
 _AT_MOST = "Its figure is the whole board's, so the job used at most that."
 
 
@@ -53,7 +50,7 @@ def gpu_figure(
     if "gpu" not in usage.meter_j:
         asleep = DomainEstimate(0.0, 0.0, 0.0, "measured", "meter")
         return asleep if gpu.is_asleep() else None, []
-    reading_j, notices = usage.meter_j["gpu"], list(gpu.notices)
+    reading_j, notices = usage.meter_j["gpu"], [*gpu.notices, *usage.gpu_faults]
     below_j, above_j = _lag_margins_j(gpu, before.plus(usage) if before else usage)
     had_below_j, had_above_j = _lag_margins_j(gpu, before) if before else (0.0, 0.0)
     low_j = max(reading_j - max(below_j - had_below_j, 0.0), 0.0)
@@ -68,13 +65,9 @@ def gpu_findings(gpu: GpuMeter, whole: IntervalEnergy) -> list[Notice]:
     if "gpu" not in whole.domains:
         text = "The figure leaves out this machine's GPU, whose meter gave no reading."
         return [Notice("gpu_left_out", text)]
-    wall_s, enough_s = whole.usage.inputs["wall_s"], SHORT_WINDOW_LAGS * gpu.lag_s
-    if wall_s < enough_s and "gpu" in whole.usage.meter_j:
-        text = (
-            f"The GPU's reading can lag by {gpu.lag_s:.1f} s, which is much of this window, so "
-            f"its interval is wide. Measure for at least {enough_s:.0f} s."
-        )
-        return [Notice("window_too_short", text, "gpu")]
+    wall_s = whole.usage.inputs["wall_s"]
+    if is_too_short(wall_s, gpu.lag_s) and "gpu" in whole.usage.meter_j:
+        return [too_short_notice("GPU", gpu.lag_s)]
     if wall_s >= _UNUSED_AFTER_S and (unused := gpu.unused_boards()):
         text = (
             f"The job was not seen to use {unused} of the {len(gpu.names)} GPUs whose power is in "
@@ -96,5 +89,5 @@ def _sharing_notice(gpu: GpuMeter) -> Notice | None:
 def _lag_margins_j(gpu: GpuMeter, window: Usage) -> tuple[float, float]:
     """Return how far below and above a window's reading its true energy can lie."""
     reading_j, lag_j = window.meter_j.get("gpu", 0.0), gpu.limit_w * gpu.lag_s
-    least_j, most_j = (watts * window.inputs["wall_s"] for watts in (_LEAST_W, gpu.limit_w))
+    least_j, most_j = (watts * window.inputs["wall_s"] for watts in (LEAST_GPU_W, gpu.limit_w))
     return min(lag_j, max(reading_j - least_j, 0.0)), min(lag_j, max(most_j - reading_j, 0.0))

@@ -29,12 +29,7 @@ def meter_notices(meter: FallbackMeter, whole: IntervalEnergy) -> list[Notice]:
         text = "This window ended before the meter's next update, so a model stands in."
         notices.append(Notice("window_too_short", f"{text} Measure for longer."))
     if not unread and readings.is_too_short(wall_s, meter.update_s):
-        text = (
-            f"The meter updates every {meter.update_s:.2g} s, which is much of this window, so "
-            "the interval is wide. "
-            f"Measure for at least {readings.SHORT_WINDOW_UPDATES * meter.update_s:.2g} s."
-        )
-        notices.append(Notice("window_too_short", text))
+        notices.append(readings.too_short_notice("meter", meter.update_s))
     return notices
 
 

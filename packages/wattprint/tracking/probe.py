@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+from wattprint_core.notice import Notice
 from wattprint_sensors.meters.backends import combined
 from wattprint_sensors.meters.channel_total import Fault
 from wattprint_sensors.meters.fallback import FallbackMeter, Reading
-from wattprint_sensors.meters.meter import Meter
+from wattprint_sensors.meters.meter import GpuMeter
 from wattprint_sensors.usage.cpu_time import machine_busy_s
 from wattprint_sensors.usage.source import UsageSource
 
@@ -25,6 +26,7 @@ class Snapshot(NamedTuple):
     gpu_j: Mapping[str, float]
     busy_s: float
     readings: Sequence[Reading] = ()
+    gpu_faults: Mapping[Notice, int] = {}
 
 
 class Usage(NamedTuple):
@@ -37,6 +39,7 @@ class Usage(NamedTuple):
     busy_s: float
     """The whole machine's CPU time. Read only beside a meter."""
     faults: frozenset[Fault] = frozenset()
+    gpu_faults: tuple[Notice, ...] = ()
 
     def plus(self, other: "Usage") -> "Usage":
         return Usage(
@@ -44,6 +47,7 @@ class Usage(NamedTuple):
             added(self.meter_j, other.meter_j),
             self.busy_s + other.busy_s,
             self.faults | other.faults,
+            tuple(dict.fromkeys(self.gpu_faults + other.gpu_faults)),
         )
 
 
@@ -58,7 +62,7 @@ class Probe:
         self,
         source: UsageSource,
         counters: "Counters | None",
-        gpu: Meter | None,
+        gpu: GpuMeter | None,
         cpu: FallbackMeter | None = None,
     ) -> None:
         self.source, self.counters, self._gpu, self._cpu = source, counters, gpu, cpu
@@ -80,7 +84,8 @@ class Probe:
         if self.source.has_neighbours:
             busy_s = machine_busy_s() if thorough else 0.0
         readings = self._cpu.read(confirm=thorough) if self._cpu else ()
-        return Snapshot(clock_s, cpu_s, counts, gpu_j, busy_s, readings)
+        gpu_faults = self._gpu.faults if self._gpu else {}
+        return Snapshot(clock_s, cpu_s, counts, gpu_j, busy_s, readings, gpu_faults)
 
     def usage(self, start: Snapshot, end: Snapshot) -> Usage:
         inputs = {
@@ -96,7 +101,8 @@ class Probe:
         for domain, energy_j in end.gpu_j.items():
             if energy_j > start.gpu_j.get(domain, energy_j):
                 meter_j[domain] = energy_j - start.gpu_j[domain]
-        return Usage(inputs, meter_j, max(end.busy_s - start.busy_s, 0.0), faults)
+        arisen = (f for f, count in end.gpu_faults.items() if count > start.gpu_faults.get(f, 0))
+        return Usage(inputs, meter_j, max(end.busy_s - start.busy_s, 0.0), faults, tuple(arisen))
 
     def close(self) -> None:
         for sensor in (self.counters, self.meter):

@@ -3,10 +3,11 @@
 import threading
 import time
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 
 from wattprint_core.notice import Notice
-from wattprint_core.readings import STALE_S, is_plausible_w
+from wattprint_core.readings import ASSUMED_GPU_LIMIT_W, STALE_S, is_plausible_w
 from wattprint_core.statistics import trapezoid_j
 from wattprint_sensors.availability import Unavailable
 from wattprint_sensors.meters.gpu_sharing import BoardUse, SharingWatch
@@ -14,8 +15,6 @@ from wattprint_sensors.meters.meter import GpuMeter, Meter
 
 UPDATE_S = 0.1
 """How often a board's sensors update. A query may take milliseconds, so none is made sooner."""
-ASSUMED_LIMIT_W = 1000.0
-"""The power limit of a board that states none."""
 
 
 class Board(ABC):
@@ -49,7 +48,7 @@ class BoardEnergy:
 
     def __init__(self, board: Board) -> None:
         self.board = board
-        self.notices: dict[str, Notice] = {}
+        self.faults: Counter[Notice] = Counter()
         self.is_counting = False
         """Whether the counter was seen to move, and has not frozen since."""
         self._peak_w = self._reported_j = 0.0
@@ -64,7 +63,7 @@ class BoardEnergy:
 
     @property
     def limit_w(self) -> float:
-        return max(self.board.limit_w or ASSUMED_LIMIT_W, self._peak_w)
+        return max(self.board.limit_w or ASSUMED_GPU_LIMIT_W, self._peak_w)
 
     @property
     def lag_s(self) -> float:
@@ -118,7 +117,7 @@ class BoardEnergy:
         self._joules += self._shortfall_j
         self._shortfall_j, self.is_counting, self.has_counter = 0.0, False, False
         text = f"The energy counter of the {self.board.name} stood still, so its power was sampled."
-        self.notices["frozen"] = Notice("gpu_counter_frozen", text)
+        self.faults[Notice("gpu_counter_frozen", text)] += 1
 
     def _query(self) -> tuple[float | None, float | None]:
         if self.board.is_asleep():
@@ -134,7 +133,7 @@ class BoardEnergy:
         if is_plausible_w(watts, "gpu", limit_w=self.board.limit_w):
             return True
         text = f"The {self.board.name} gave a reading that no such board can draw. It was not used."
-        self.notices["implausible"] = Notice("reading_implausible", text, "gpu")
+        self.faults[Notice("reading_implausible", text, "gpu")] += 1
         return False
 
 
@@ -147,7 +146,6 @@ class BoardMeter(GpuMeter):
         """Take the files that a process opens to compute, and whether a variable chose `boards`."""
         self._lock = threading.RLock()
         self._device_files, self._were_chosen = device_files, were_chosen
-        self._choice_notices: tuple[Notice, ...] = ()
         self._read_only(boards)
 
     def read_j(self) -> dict[str, float]:
@@ -193,8 +191,7 @@ class BoardMeter(GpuMeter):
         self.limit_w = sum(energy.limit_w for energy in energies)
         self.lag_s = max(energy.lag_s for energy in energies)
         self.poll_s = Meter.poll_s if all(energy.is_counting for energy in energies) else UPDATE_S
-        found = (notice for energy in energies for notice in energy.notices.values())
-        self.notices = (*self._choice_notices, *found)
+        self.faults = sum((energy.faults for energy in energies if energy.faults), Counter())
 
     def _uses(self) -> list[BoardUse]:
         idle = BoardUse(frozenset())

@@ -48,7 +48,9 @@ class GpuMeter(Meter):
     driver = "unknown"
     """The version of the boards' driver."""
     notices: tuple[Notice, ...] = ()
-    """Any doubt about which boards are read, or how. It may grow while the meter is open."""
+    """Any doubt about which boards are read."""
+    faults: Mapping[Notice, int] = {}
+    """How often each warning about the readings has arisen. It is replaced, and never changed."""
     limit_w = 0.0
     """The most power that the boards may draw together, if `lag_s` is given."""
     lag_s = 0.0

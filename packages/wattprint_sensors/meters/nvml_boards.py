@@ -139,7 +139,7 @@ class NvmlMeter(BoardMeter):
         by_bus = os.environ.get("CUDA_DEVICE_ORDER") == "PCI_BUS_ID"
         unlike = len({board.name for board in boards}) > 1 and not by_bus
         if unlike and len(chosen) < len(boards) and any(map(str.isdecimal, entries)):
-            self.notices = self._choice_notices = (_ORDER_UNSURE,)
+            self.notices = (_ORDER_UNSURE,)
 
     def clocks_hz(self) -> dict[str, float]:
         module = self._library.module
@@ -148,9 +148,9 @@ class NvmlMeter(BoardMeter):
         return {name: megahertz * 1e6 for name, megahertz in read.items() if megahertz}
 
     def keep_first_board(self) -> None:
-        if len(self.names) > 1 or self._choice_notices:
+        if len(self.names) > 1 or self.notices:
             os.environ["CUDA_VISIBLE_DEVICES"] = self._first_id
-            self._choice_notices = ()
+            self.notices = ()
             self._read_only([self._first])
 
     def _mig_parent(self, uuid: str) -> str | None:

@@ -14,6 +14,7 @@ class SummedGpus(GpuMeter):
         self._meters = meters
         self.name = "+".join(meter.name for meter in meters)
         self.may_be_simulated = any(meter.may_be_simulated for meter in meters)
+        self.notices = tuple(notice for meter in meters for notice in meter.notices)
         self._describe()
 
     def read_j(self) -> dict[str, float]:
@@ -45,4 +46,4 @@ class SummedGpus(GpuMeter):
         self.limit_w = sum(meter.limit_w for meter in self._meters)
         self.lag_s = max(meter.lag_s for meter in self._meters)
         self.poll_s = min(meter.poll_s for meter in self._meters)
-        self.notices = tuple(notice for meter in self._meters for notice in meter.notices)
+        self.faults = {key: count for meter in self._meters for key, count in meter.faults.items()}
