@@ -82,6 +82,20 @@ def test_amdsmis_counter_comes_before_the_power(root, clock, monkeypatch, key):
     assert mean_w(open_gpu_meter("amd"), clock) == pytest.approx(200, rel=0.01)
 
 
+@pytest.mark.parametrize("cards", [0, 2])
+def test_amdsmi_is_read_without_addresses_and_without_sysfs(root, clock, monkeypatch, cards):
+    for number in range(cards):
+        amd_card(root, number, 150)
+    module = types.SimpleNamespace(
+        amdsmi_init=lambda: None,
+        amdsmi_get_processor_handles=lambda: [100, 200],
+        amdsmi_get_energy_count=lambda w: {"power": w * clock.now_s, "counter_resolution": 1e6},
+    )
+    monkeypatch.setitem(sys.modules, "amdsmi", module)
+    monkeypatch.setenv("HIP_VISIBLE_DEVICES", "1")
+    assert mean_w(open_gpu_meter("amd"), clock) == pytest.approx(200, rel=0.01)
+
+
 @pytest.mark.parametrize(
     ("count", "codes"),
     [

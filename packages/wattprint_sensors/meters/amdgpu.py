@@ -1,5 +1,7 @@
-"""Finding the cards of AMD's amdgpu driver in sysfs."""
+"""Finding AMD's boards: the amdgpu driver's cards in sysfs, or else amdsmi's."""
 
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from wattprint_sensors import sysfs
@@ -16,11 +18,11 @@ def open_meter() -> GpuMeter:
         for card in sysfs.entries(root / "class/drm", "card")
         if card.name.removeprefix("card").isdecimal() and _is_amdgpu(card / "device")
     ]
-    if not cards:
+    if not cards and not ("amdsmi" in sys.modules or find_spec("amdsmi")):
         raise NoGpu("There is no card with AMD's amdgpu driver.")
-    from wattprint_sensors.meters.amdgpu_boards import open_cards
+    from wattprint_sensors.meters.amdgpu_boards import open_amdsmi, open_cards
 
-    return open_cards(root, cards)
+    return open_cards(root, cards) if cards else open_amdsmi()
 
 
 def _is_amdgpu(device: Path) -> bool:

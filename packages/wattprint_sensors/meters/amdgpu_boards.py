@@ -2,18 +2,19 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from wattprint_sensors import sysfs
 from wattprint_sensors.availability import NoGpu, Unavailable
-from wattprint_sensors.meters.amdsmi_counter import open_counter
+from wattprint_sensors.meters.amdsmi_counter import amdsmi_boards
 from wattprint_sensors.meters.boards import Board, BoardMeter
 from wattprint_sensors.meters.cuda_devices import visible_boards
 from wattprint_sensors.meters.gpu_sharing import BoardUse
 
+B = TypeVar("B", bound=Board)
 _MI300A = "0x74a0"
 _TWO_DIES = {"0x7408", "0x740c"}
 """The MI250X and MI250. Each die is a card, and the first reports the power of both."""
@@ -34,7 +35,7 @@ class AmdBoard(Board):
         self.render_nodes = [node.name for node in sysfs.entries(device / "drm", "renderD")]
         has_instant_power = (self._hwmon / "power1_input").exists()
         self.averaging_s = 0.0 if has_instant_power else 1.0
-        self.counter: Callable[[], float | None] | None = None
+        self.counter: Board | None = None
         self.kfd_ids: list[str] = []
         """Its ids in the compute driver, KFD: one for each of its partitions."""
         self.sharing_reason: str | None = None
@@ -43,7 +44,7 @@ class AmdBoard(Board):
         return sysfs.text(self._device / "power/runtime_status") in ("suspended", "suspending")
 
     def counter_j(self) -> float | None:
-        return self.counter() if self.counter else None
+        return self.counter.counter_j() if self.counter else None
 
     def power_w(self) -> float | None:
         if self.limit_w is None:  # not read sooner, since that would wake a suspended card
@@ -83,13 +84,8 @@ def open_cards(root: Path, cards: Sequence[Path]) -> BoardMeter:
     """Open the boards that this process may use and that its variables choose."""
     every_board = sorted((AmdBoard(root, card) for card in cards), key=lambda board: board.address)
     devices = [device for device in _devices(root, every_board) if _may_open(root, device)]
-    # ROCr filters first. HIP then numbers what remains, by its own variable or else by CUDA's.
-    hip_setting = os.environ.get("HIP_VISIBLE_DEVICES", os.environ.get("CUDA_VISIBLE_DEVICES"))
-    settings = os.environ.get("ROCR_VISIBLE_DEVICES"), hip_setting
-    for setting in settings:
-        uuids = [device.board.uuid for device in devices]
-        devices = [devices[index] for index in visible_boards(setting, uuids, lambda _: None)]
-    chosen = [device.board for device in devices if not device.board.is_apu]
+    visible, were_chosen = _visible([device.board for device in devices])
+    chosen = [board for board in visible if not board.is_apu]
     if not chosen:
         raise NoGpu("No AMD board is visible to this process, other than one within the processor.")
     if any(board.model == _MI300A for board in chosen):
@@ -99,12 +95,39 @@ def open_cards(root: Path, cards: Sequence[Path]) -> BoardMeter:
             board.sharing_reason = f"the job has only some partitions of the {board.name}"
     boards = _reporting_boards(chosen, every_board)
     if not any(board.is_asleep() for board in every_board):  # amdsmi opens every card
-        for board in boards:
-            board.counter = open_counter(board.address)
-    meter = BoardMeter(boards, ["/dev/kfd"], were_chosen=any(settings))
+        _add_counters(every_board)
+    meter = BoardMeter(boards, ["/dev/kfd"], were_chosen=were_chosen)
     meter.driver = sysfs.text(root / "module/amdgpu/version") or meter.driver
     meter.may_be_simulated = root != sysfs.SYS and not all(map(sysfs.is_real, cards))
     return meter
+
+
+def open_amdsmi() -> BoardMeter:
+    """Open the boards of a machine whose sysfs shows none."""
+    boards, were_chosen = _visible(amdsmi_boards())
+    if not boards:
+        raise NoGpu("No AMD board is visible to this process.")
+    return BoardMeter(boards, ["/dev/kfd"], were_chosen=were_chosen)
+
+
+def _visible(boards: list[B]) -> tuple[list[B], bool]:
+    """Return the boards that the variables leave, and whether any is set."""
+    # ROCr filters first. HIP then numbers what remains, by its own variable or else by CUDA's.
+    hip_setting = os.environ.get("HIP_VISIBLE_DEVICES", os.environ.get("CUDA_VISIBLE_DEVICES"))
+    settings = os.environ.get("ROCR_VISIBLE_DEVICES"), hip_setting
+    for setting in settings:
+        uuids = [board.uuid for board in boards]
+        boards = [boards[index] for index in visible_boards(setting, uuids, lambda _: None)]
+    return boards, any(settings)
+
+
+def _add_counters(boards: Sequence[AmdBoard]) -> None:
+    """Pair the boards with amdsmi's by address, or else in order if the two lists are as long."""
+    counted = amdsmi_boards()
+    by_address = {board.address: board for board in counted}
+    by_order = len(counted) == len(boards) and not any(b.address in by_address for b in boards)
+    for index, board in enumerate(boards):
+        board.counter = counted[index] if by_order else by_address.get(board.address)
 
 
 def _devices(root: Path, boards: Sequence[AmdBoard]) -> list[_Device]:

@@ -1,14 +1,41 @@
-"""The energy counter of an AMD board, through ROCm's optional amdsmi package."""
+"""The energy counters of AMD's boards, through ROCm's optional amdsmi package."""
 
 import sys
 import threading
-from collections.abc import Callable
-from contextlib import redirect_stdout
+from contextlib import redirect_stdout, suppress
 from typing import Any
 
+from wattprint_sensors.meters.boards import Board
+from wattprint_sensors.meters.gpu_sharing import BoardUse
 
-def open_counter(pci_address: str) -> Callable[[], float | None] | None:
-    """Return a reader of a board's joules, or None if amdsmi cannot give them.
+
+class AmdsmiBoard(Board):
+    """A board as amdsmi alone shows it."""
+
+    def __init__(self, amdsmi: Any, handle: Any, index: int) -> None:
+        self._amdsmi, self._handle = amdsmi, handle
+        self.address: str | None = None
+        with suppress(Exception):
+            self.address = amdsmi.amdsmi_get_gpu_device_bdf(handle)
+        self.name, self.uuid = "AMD GPU", self.address or f"amdsmi-{index}"
+
+    def counter_j(self) -> float | None:
+        try:
+            count = self._amdsmi.amdsmi_get_energy_count(self._handle)
+            ticks = count.get("energy_accumulator", count.get("power"))  # its older name
+            return float(ticks * count["counter_resolution"] / 1e6)
+        except Exception:  # as in a virtual machine
+            return None
+
+    def power_w(self) -> None:
+        return None
+
+    def use(self) -> BoardUse:
+        return BoardUse(None)
+
+
+def amdsmi_boards() -> list[AmdsmiBoard]:
+    """List amdsmi's boards, which are in the order of their PCI addresses, if it works.
 
     amdsmi is never shut down, since the job may be using it too.
     """
@@ -17,19 +44,9 @@ def open_counter(pci_address: str) -> Callable[[], float | None] | None:
             import amdsmi
         amdsmi.amdsmi_init()
         handles = amdsmi.amdsmi_get_processor_handles()
-        handle = next(h for h in handles if amdsmi.amdsmi_get_gpu_device_bdf(h) == pci_address)
     except Exception:  # without ROCm, the import alone raises KeyError
-        return None
-
-    def read_j() -> float | None:
-        try:
-            count = amdsmi.amdsmi_get_energy_count(handle)
-            ticks = count.get("energy_accumulator", count.get("power"))  # its older name
-            return float(ticks * count["counter_resolution"] / 1e6)
-        except Exception:  # as in a virtual machine
-            return None
-
-    return read_j
+        return []
+    return [AmdsmiBoard(amdsmi, handle, index) for index, handle in enumerate(handles)]
 
 
 class _OtherThreadsOnly:
