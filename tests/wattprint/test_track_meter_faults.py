@@ -337,6 +337,24 @@ class Board(GpuMeter):
         return {"gpu": 300 * self._usage.now_s}
 
 
+@pytest.mark.parametrize(("lagging", "margin_j"), [(None, 0), ("gauge", 300), ("gpu", 140)])
+def test_a_step_of_a_long_window_shows_the_lag_at_its_own_ends(
+    machine, monkeypatch, lagging, margin_j
+):
+    machine.acpi(100_000_000) if lagging == "gauge" else machine.rapl()
+    if lagging == "gpu":
+        board = Board(machine.usage)
+        board.limit_w, board.lag_s = 700, 0.2
+        monkeypatch.setattr(context, "open_gpus", lambda: (board, []))
+    with wattprint.track(log=False) as run:
+        machine.work(12)
+        with run.step():
+            machine.work(1)
+    (step,) = run.result.steps
+    assert step.high_j - step.energy_j == pytest.approx(margin_j, rel=0.01)
+    assert (step.low_j < step.energy_j) == bool(lagging)
+
+
 def test_the_wall_is_never_below_the_gpu_within_it(machine, monkeypatch):
     machine.acpi(120_000_000)
     monkeypatch.setattr(context, "open_gpus", lambda: (Board(machine.usage), []))

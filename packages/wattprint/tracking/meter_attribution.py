@@ -9,7 +9,9 @@ from wattprint.tracking.meter_notices import meter_notices
 from wattprint.tracking.probe import Usage
 from wattprint_core import readings
 from wattprint_core.domains import boundary
+from wattprint_core.energy import Energy
 from wattprint_core.estimate import DomainEstimate
+from wattprint_core.formats.tracked_result import Step
 from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice
 from wattprint_models.choose_profile import ProfileMatch
@@ -79,6 +81,15 @@ class MeterAttribution:
 
     def awaits_first_reading(self, whole: IntervalEnergy) -> bool:
         return not whole.usage.meter_j.keys() - {"gpu"} and self._is_between_updates(whole.usage)
+
+    def with_lag(self, step: Step) -> Step:
+        """Widen a step, each of whose repeats has two ends that the meters' lag blurs."""
+        energy, each_s = Energy(*step.joules), step.wall_s / step.count
+        if each_s and readings.is_too_short(each_s, self._update_s):
+            energy = readings.with_lag(energy, each_s, self._update_s)
+        gpu_j = self.gpu.limit_w * min(self.gpu.lag_s, each_s) * step.count if self.gpu else 0.0
+        low_j, high_j = max(energy.low_j - gpu_j, 0.0), energy.high_j + gpu_j
+        return step.with_fields({"low_j": low_j, "high_j": high_j})
 
     def findings(self, whole: IntervalEnergy) -> tuple[dict[str, Any], list[Notice]]:
         """Return the fields of a result that only meters fill, and the warnings about them."""

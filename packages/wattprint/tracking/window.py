@@ -1,6 +1,7 @@
 """A measurement window: one source's intervals and steps from a start to a stop, and its result."""
 
 import os
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from wattprint.tracking.attribution import attribute_energy
@@ -15,7 +16,7 @@ from wattprint.tracking.steps import OpenStep, Steps
 from wattprint_core.domains import boundary
 from wattprint_core.errors import WattprintError
 from wattprint_core.estimate import total
-from wattprint_core.formats.tracked_result import TrackedResult
+from wattprint_core.formats.tracked_result import Step, TrackedResult
 from wattprint_core.notice import Notice
 from wattprint_sensors.usage.process_identity import host_digest
 
@@ -67,7 +68,7 @@ class Window:
         if self.context.meters and self.context.meters.awaits_first_reading(whole):
             return  # a slow meter must not make the window start on another boundary
         if self.steps:
-            self.sinks.steps(self.steps.close_interval(interval, now))
+            self.sinks.steps(self._with_lag(self.steps.close_interval(interval, now)))
         self._closed, self._since = whole, now
         if self._rank:
             self._rank.record(whole)
@@ -81,7 +82,8 @@ class Window:
     def send_last_steps(self, now: Snapshot) -> None:
         """End the steps that are open, and queue those that the sinks have not had yet."""
         if self.steps and self.sinks.wants_steps:
-            self.sinks.steps(self.steps.close_interval(self._energies(now)[0], now, last=True))
+            steps = self.steps.close_interval(self._energies(now)[0], now, last=True)
+            self.sinks.steps(self._with_lag(steps))
 
     def energy_j(self, now: Snapshot) -> float:
         return self._energies(now)[1].energy_j
@@ -136,7 +138,7 @@ class Window:
             host_use=self._rank.host_use(whole) if self._rank else None,
             exit_status=exit_status,
             counting=context.probe.counters.counting if context.probe.counters else None,
-            steps=self.steps.so_far(interval, now) if self.steps else (),
+            steps=tuple(self._with_lag(self.steps.so_far(interval, now))) if self.steps else (),
             **metered | hardware_fields(context, whole),
         )
 
@@ -157,6 +159,10 @@ class Window:
         cpus = min(cpus, self.options.reserved_cpus or cpus)
         interval = attribute_energy(self.context, probe.usage(self._since, now), cpus, self._closed)
         return interval, self._closed.plus(interval) if self._closed else interval
+
+    def _with_lag(self, steps: Iterable[Step]) -> list[Step]:
+        meters = self.context.meters
+        return list(map(meters.with_lag, steps) if meters else steps)
 
     def _shared_with(self, older: "Window", energy_j: float) -> dict[str, float]:
         rest_j = max(energy_j - sum(self._shared_j.values()), 0.0)
