@@ -2,7 +2,6 @@
 
 import os
 import re
-import time
 from pathlib import Path
 
 from wattprint_core import descriptors
@@ -31,15 +30,6 @@ def is_real(path: Path | str) -> bool:
 def read(path: Path | str) -> str:
     """Read up to a page of text, stripped. It is unbuffered, since meters are read often."""
     return descriptors.read_page(path).decode(errors="replace").strip()
-
-
-def reading(path: Path | str) -> int:
-    """Read a sensor's number, and wait briefly for a file that is being rewritten in place."""
-    for _ in range(50):
-        if number := read(path):
-            break
-        time.sleep(0.001)
-    return int(number)
 
 
 def text(path: Path | str) -> str | None:

@@ -67,20 +67,20 @@ class Machine:
         """Return the figure of a window, as the sum of intervals of 3 s."""
         energy, self.usage = NO_ENERGY, None
         source = types.SimpleNamespace(clock_s=self.monotonic, cpu_s=float, has_neighbours=False)
-        probe, self.notices = Probe(source, None, self.meter), {}
+        probe = Probe(source, None, self.meter)
         while seconds > 0:
             wall_s, seconds = min(seconds, 3), seconds - 3
             start = probe.snapshot()
             self.wait(wall_s)
             usage = probe.usage(start, probe.snapshot())
-            figure, notices = gpu_figure(self.meter, usage, self.usage)
-            self.notices |= dict.fromkeys(notices)
+            figure, self.notices = gpu_figure(self.meter, usage, self.usage)
             energy, self.usage = energy + figure, self.usage.plus(usage) if self.usage else usage
         return energy
 
     def codes(self):
         whole = types.SimpleNamespace(domains={"gpu": None}, usage=self.usage)
-        return [notice.code for notice in (*self.notices, *gpu_findings(self.meter, whole))]
+        notices = (*self.notices, *self.usage.gpu_faults, *gpu_findings(self.meter, whole))
+        return [notice.code for notice in dict.fromkeys(notices)]
 
     def verdict(self, after_s=3):
         self.wait(after_s)

@@ -31,7 +31,7 @@ class FallbackMeter(Meter):
         watch_s = [WATCH_S for meter in checked if meter.has_counters]
         self.poll_s = min([meter.poll_s for meter in meters] + watch_s)
         self.update_s = checked[0].update_s if meters[0] in checked else RAPL_UPDATE_S
-        self.may_be_simulated = any(meter.may_be_simulated for meter in meters)
+        self.may_be_simulated = any(meter.may_be_simulated for meter in checked)
 
     def read_j(self) -> dict[str, float]:
         """Read every meter, so that none misses a wrap or a stall, and return the first's."""
