@@ -8,10 +8,20 @@ the flag is checked before each use. That check, unlike `fstat`, lets no other P
 import errno
 import os
 import sys
-from contextlib import suppress
 from pathlib import Path
 
+from wattprint_core.job_errors import suppress
+
 _PAGE_BYTES = 4096
+
+
+def read_all(path: Path | str) -> bytes:
+    """Read a file of the kernel's that may be longer than a page."""
+    data = b""
+    while page := read_page(path, len(data)):
+        data += page
+    return data
+
 
 if sys.platform == "win32":
 
@@ -65,7 +75,7 @@ else:
         try:
             return fcntl.fcntl(descriptor, fcntl.F_DUPFD_CLOEXEC, floor)
         except OSError as error:
-            if error.errno == errno.EBADF:
+            if error.errno not in (errno.EMFILE, errno.EINVAL):
                 raise
             return None
 

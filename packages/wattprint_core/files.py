@@ -9,6 +9,7 @@ from typing import TextIO
 
 from wattprint_core import descriptors
 from wattprint_core.errors import InputError
+from wattprint_core.job_errors import reraise_if_the_jobs
 
 MIB = 1 << 20
 
@@ -94,6 +95,7 @@ def write_atomic(path: Path, text: str, *, mode: int = 0o666, sync: bool = True)
         finally:
             partial.unlink(missing_ok=True)
     except OSError as error:
+        reraise_if_the_jobs(error)
         raise InputError(
             f"Cannot write {path}: {error.strerror}. Choose another place, or make room there."
         ) from None

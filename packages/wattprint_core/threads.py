@@ -1,11 +1,21 @@
 """Background threads that a tracked job cannot notice. Start every such thread here."""
 
 import _signal  # type: ignore[import-not-found]  # without its enums, which are slow
-import _thread
 import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from importlib.machinery import BuiltinImporter
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import _thread
+else:  # gevent and eventlet put their own threads and locks in the shared module, so load another.
+    _thread = BuiltinImporter.create_module(BuiltinImporter.find_spec("_thread"))
+    BuiltinImporter.exec_module(_thread)
+
+Lock, RLock = _thread.allocate_lock, _thread.RLock
+"""The system's own locks, for what a job's thread shares with a background thread."""
 
 _running: set["BackgroundThread"] = set()
 if hasattr(os, "register_at_fork"):
@@ -21,7 +31,7 @@ class BackgroundThread:
 
     def __init__(self, target: Callable[[], object]) -> None:
         self.native_id = 0
-        started, self._unfinished = _thread.allocate_lock(), _thread.allocate_lock()
+        started, self._unfinished = Lock(), Lock()
         started.acquire()
         self._unfinished.acquire()
         with signals_blocked():

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from wattprint_core import descriptors
+from wattprint_core.job_errors import suppress
 
 SYS = Path("/sys")
 PMUS = "bus/event_source/devices"
@@ -33,26 +34,23 @@ def read(path: Path | str) -> str:
 
 
 def text(path: Path | str) -> str | None:
-    try:
+    with suppress(OSError):
         return read(path)
-    except OSError:
-        return None
+    return None
 
 
 def integer(path: Path | str) -> int | None:
-    try:
+    with suppress(OSError, ValueError):
         return int(read(path))
-    except (OSError, ValueError):
-        return None
+    return None
 
 
 def entries(folder: Path, prefix: str = "") -> list[Path]:
     """List a folder in name order, dangling links included. An unreadable one is empty."""
-    try:
+    with suppress(OSError):
         names = os.listdir(folder)  # noqa: PTH208 (most are passed over, and a Path is slow)
-    except OSError:
-        return []
-    return [folder / name for name in sorted(names) if name.startswith(prefix)]
+        return [folder / name for name in sorted(names) if name.startswith(prefix)]
+    return []
 
 
 def numbers(ranges: str | None) -> list[int]:

@@ -53,6 +53,11 @@ def test_a_reading_neither_reads_nor_closes_the_jobs_file(after, jobs_file, tmp_
     assert_untouched(number, tmp_path / "jobs")
 
 
+def test_a_file_longer_than_a_page_is_read_whole(tmp_path):
+    (tmp_path / "long").write_bytes(data := os.urandom(10_000))
+    assert descriptors.read_all(tmp_path / "long") == data
+
+
 def test_a_reading_takes_nothing_from_the_jobs_socket(monkeypatch):
     ours, theirs = socket.socketpair()
     with ours, theirs:

@@ -67,7 +67,19 @@ def test_costly_saves_are_spaced_out_and_say_so(monkeypatch):
     now_s[0] = 0.2
     assert schedule.take_due() == [("window", 0.2)]
     schedule.note_cost(0.05)
-    now_s[0] = 5.1
-    assert schedule.take_due() == []
-    now_s[0] = 5.3
+    now_s[0] = 0.5
     assert schedule.take_due() == [("window", 5)]
+    assert schedule.next_due_s() == 5.5
+
+
+def test_each_of_many_windows_is_saved_again_when_it_was_told(monkeypatch):
+    now_s = [0.0]
+    monkeypatch.setattr(time, "monotonic", lambda: now_s[0])
+    schedule = SaveSchedule()
+    for window in range(1000):
+        now_s[0] = window / 1000
+        schedule.add(window)
+    saves = schedule.take_due()
+    schedule.note_cost(0.001)
+    assert saves == [(window, 50) for window in range(1000)]
+    assert schedule.next_due_s() == now_s[0] + 50

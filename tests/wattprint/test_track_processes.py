@@ -4,9 +4,11 @@ import signal
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 
+from tests.support import needs
 from tests.support.commands import cli
 from tests.support.differential import until
 from tests.support.logged import endings, logged
@@ -135,6 +137,98 @@ def test_an_exception_from_the_jobs_handler_is_not_taken_for_a_fault_of_ours(job
                     pass
     """)
     assert finish(process) == (0, "", "")
+
+
+@pytest.mark.parametrize("children", [0, 1])
+def test_a_time_limit_is_not_taken_for_a_file_that_failed(job, children):
+    """The handler runs at each call of the system in turn, as it would for a signal just then."""
+    process = job(f"""
+        import fcntl, itertools, subprocess, threading
+        from wattprint.tracking import save_schedule
+        save_schedule._AT_START_EVERY_S = 0
+        idle = [subprocess.Popen(['cat'], stdin=subprocess.PIPE) for _ in range({children})]
+        def late(number, frame): raise TimeoutError
+        def interruptible(call):
+            def wrapper(*arguments):
+                if (next(calls) if os.getpid() == threading.get_native_id() else None) == turn:
+                    late(signal.SIGALRM, sys._getframe())
+                return call(*arguments)
+            return wrapper
+        calls, turn = itertools.count(), -1
+        for name in ('open', 'pread', 'write', 'close', 'listdir', 'waitid', 'sched_getaffinity'):
+            setattr(os, name, interruptible(getattr(os, name)))
+        fcntl.flock, fcntl.fcntl = interruptible(fcntl.flock), interruptible(fcntl.fcntl)
+        @wattprint.track
+        def work(): pass
+        work()
+        for turn in itertools.count():
+            calls = itertools.count()
+            try: work()
+            except TimeoutError: continue
+            assert 10 < next(calls) <= turn, f"call {{turn}} was swallowed"
+            break
+        turn = -1
+    """)
+    assert finish(process) == (0, "", "")
+
+
+def test_a_tracked_call_from_a_finalizer_does_not_hang_the_exit(job):
+    process = job("""
+        from wattprint.tracking import sampler
+        sampler.LINGER_S, sampler.INTERVAL_S = 0, 0.05
+        @wattprint.track('flush')
+        def flush(): print('flushed')
+        class Writer:
+            def __del__(self):
+                flush()
+                print(run.stop().status)
+        with wattprint.track() as run: flush()
+        while sampler.SAMPLER._thread: time.sleep(0.05)
+        writer = Writer()
+    """)
+    assert finish(process) == (0, "flushed\nflushed\ncompleted\n", "")
+
+
+def test_tracking_uses_none_of_the_threads_and_locks_that_gevent_replaces(job):
+    process = job("""
+        import _thread
+        _thread.start_new_thread = None
+        with wattprint.track('a'):
+            print(flush=True)
+            time.sleep(600)
+    """)
+    process.stdout.readline()
+    until(lambda: last_figures().inputs["wall_s"] > 0.1)
+
+
+def test_a_log_that_is_a_pipe_with_no_reader_does_not_hang_the_job(job, tmp_path):
+    process = job(f"""
+        from wattprint_core.formats import jsonl
+        jsonl._PIPE_PATIENCE_S = 0.1
+        os.mkfifo(log := {str(tmp_path / "pipe")!r})
+        with wattprint.track('a' * 2**21, log=log) as run: pass
+        print(run.result.warning_codes[-1])
+    """)
+    assert finish(process) == (0, "log_unwritable\n", "")
+
+
+def test_the_processes_of_another_namespaces_proc_are_not_taken_for_children():
+    unshare = [needs.program("unshare"), "-rpf"]
+    if subprocess.run([*unshare, "true"], capture_output=True).returncode:
+        pytest.skip("needs user namespaces")
+    source = "import os, wattprint\nwith os.popen('cat', 'w'), wattprint.track(): pass"
+    subprocess.run([*unshare, sys.executable, "-c", source], check=True)
+    assert "children_uncounted" in logged()[0]["warning_codes"]
+
+
+@pytest.mark.parametrize(
+    ("number", "status"), [(signal.SIGTERM, -signal.SIGTERM), (signal.SIGINT, 130)]
+)
+def test_a_comparison_ends_at_a_signal_that_its_command_survives(number, status):
+    command = f"sh -c 'trap \"\" {number:d}; kill -{number:d} $PPID'"
+    compare = [Path(sys.executable).with_name("estimate"), "compare", command, command]
+    ended = subprocess.run(["env", "--default-signal", *compare], capture_output=True)
+    assert (ended.returncode, endings()) == (status, [("compare A: sh", "completed")])
 
 
 @pytest.mark.parametrize(

@@ -18,11 +18,13 @@ _WINDOWS_POLL_S = 0.05
 class ChildProcess:
     """A command that runs as if its caller had started it.
 
-    Until it is closed, no signal that can be caught ends this process.
+    Until it is closed, no signal that can be caught ends this process. If the command is
+    `one_of_many`, its output is discarded, and closing it raises again any signal that asked for
+    an end, so that no more commands start.
     """
 
-    def __init__(self, argv: Sequence[str], *, quiet: bool) -> None:
-        self._argv, self._quiet = list(argv), quiet
+    def __init__(self, argv: Sequence[str], *, one_of_many: bool) -> None:
+        self._argv, self._one_of_many = list(argv), one_of_many
         self._environment = callers_environment()
         self.usage = LaunchedCommand()
         self._relay = None
@@ -52,7 +54,7 @@ class ChildProcess:
             process = subprocess.Popen(
                 self._argv,
                 env=self._environment,
-                stdout=subprocess.DEVNULL if self._quiet else None,
+                stdout=subprocess.DEVNULL if self._one_of_many else None,
                 close_fds=False,
                 preexec_fn=self._relay.in_command if self._relay else None,
             )
@@ -71,6 +73,8 @@ class ChildProcess:
     def close(self) -> None:
         if self._relay:
             self._relay.close()
+            for number in self._relay.asked_to_end if self._one_of_many else ():
+                signal.raise_signal(number)
 
     def _wait(self, process: "subprocess.Popen[bytes]") -> int:
         if self._relay is None:

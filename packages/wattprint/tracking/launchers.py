@@ -4,13 +4,13 @@ import os
 import re
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import cache
 from pathlib import PurePath
 from types import ModuleType
 
 from wattprint_core.errors import SensorError
 from wattprint_core.formats.tracked_result import DistributedJob
+from wattprint_core.job_errors import suppress
 from wattprint_core.notice import Notice
 from wattprint_sensors.availability import NoGpu
 from wattprint_sensors.meters.backends import open_gpu_meter

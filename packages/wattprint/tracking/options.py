@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 from wattprint import settings
 from wattprint.runlog.writer import default_path
-from wattprint.tracking.job_errors import reraise_if_the_jobs
 from wattprint.tracking.launchers import find_job, gpu_grant
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.files import expanded
 from wattprint_core.formats.tracked_result import DistributedJob
+from wattprint_core.job_errors import reraise_if_the_jobs
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
 

@@ -62,6 +62,8 @@ class ProgramExit:
         frame, self._frame = self._frame, None
         if hasattr(sys, "last_value"):  # an exception was not caught
             return "failed"
-        if frame is None or opname[frame.f_code.co_code[frame.f_lasti]].startswith("RETURN_"):
+        if frame is None:  # as under gevent
+            return self._asked or "completed"
+        if opname[frame.f_code.co_code[frame.f_lasti]].startswith("RETURN_"):
             return "completed"
         return self._asked or "exited"

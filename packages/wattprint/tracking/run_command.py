@@ -22,11 +22,15 @@ class ResultLost(SensorError):
 
 
 def run_command(
-    argv: Sequence[str], options: WindowOptions, *, quiet: bool = False, hand_over: bool = False
+    argv: Sequence[str],
+    options: WindowOptions,
+    *,
+    one_of_many: bool = False,
+    hand_over: bool = False,
 ) -> TrackedResult:
     """Run a command, with no shell, and return its result. Bad settings fail before it starts."""
     options = options._replace(job=find_job())
-    with closing(ChildProcess(argv, quiet=quiet)) as child:
+    with closing(ChildProcess(argv, one_of_many=one_of_many)) as child:
         profile, host_cpus = options.profile, options.host_cpus
         context = open_context(child.usage, profile, host_cpus, has_gpus=options.has_gpus)
         with closing(context.probe):

@@ -32,7 +32,7 @@ def run_pairs(
     def run(side: int) -> TrackedResult:
         letter, argv = "AB"[side], argvs[side]
         label = f"compare {letter}: {Path(argv[0]).name}"  # arguments may hold secrets
-        result = run_command(argv, options._replace(label=label), quiet=True)
+        result = run_command(argv, options._replace(label=label), one_of_many=True)
         status = result.exit_status or 0
         if status in (-signal.SIGINT, 128 + signal.SIGINT):
             raise KeyboardInterrupt

@@ -6,10 +6,8 @@ It catches no signal. A job that is killed leaves its figures because they are s
 import atexit
 import os
 import sys
-import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TypeVar
 
 from wattprint.tracking.context import TrackingContext, open_context
@@ -18,9 +16,16 @@ from wattprint.tracking.program_exit import ProgramExit
 from wattprint.tracking.save_schedule import SaveSchedule
 from wattprint.tracking.window import Window
 from wattprint_core.formats.tracked_result import TrackedResult
+from wattprint_core.job_errors import suppress
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
-from wattprint_core.threads import BackgroundThread, background_thread_ids, signals_blocked
+from wattprint_core.threads import (
+    BackgroundThread,
+    Lock,
+    RLock,
+    background_thread_ids,
+    signals_blocked,
+)
 from wattprint_sensors.meters.backends import board_variables
 from wattprint_sensors.usage.source import open_source
 
@@ -47,12 +52,12 @@ class Sampler:
                 fork_warning.install()
 
     def _reset(self) -> None:
-        self._lock = threading.RLock()
+        self._lock = RLock()
         self._windows: list[Window] = []
         self._contexts: dict[tuple[object, ...], TrackingContext] = {}
         self._saves: SaveSchedule[Window] = SaveSchedule()
         self._thread: BackgroundThread | None = None
-        self._asleep = threading.Lock()
+        self._asleep = Lock()
         self._last_active_s = self._wakes_at_s = 0.0
         self.program_exit = ProgramExit()
 
@@ -94,11 +99,12 @@ class Sampler:
         due_s = meter.poll_s if meter else INTERVAL_S
         if window.sinks.saves:
             self.program_exit.find_program()
-            next_s = self._saves.add(window)
+            next_s = self._saves.first_save_s()
             due_s = min(due_s, next_s)
             if save_first and self._saves.may_save_at_start():
                 with suppress(Exception):
                     window.save_and_restart(self._oldest_like(window), next_s)
+            self._saves.add(window)  # last, since the job's signal handler may raise in the save
         if self._wakes_at_s > time.monotonic() + due_s and self._asleep.locked():
             self._asleep.release()
         self._windows.append(window)
@@ -247,7 +253,7 @@ class Sampler:
                 with suppress(Exception):
                     if result := self.so_far(window):
                         window.sinks.save(result, next_s)
-            self._saves.note_cost(time.thread_time() - started_s)
+            self._saves.note_cost((time.thread_time() - started_s) / len(due))
 
     def _checkpoint(self, window: Window) -> None:
         if window.options.calculator:

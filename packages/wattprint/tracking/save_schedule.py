@@ -12,6 +12,7 @@ LONGEST_S = 60.0
 CPU_BUDGET = 0.01
 """However many windows are open, saving them takes at most this part of one CPU."""
 _AT_START_EVERY_S = 1.0
+_USUAL_COST_S = 0.0005
 
 
 def period_s(age_s: float) -> float:
@@ -24,14 +25,16 @@ class SaveSchedule(Generic[W]):
 
     def __init__(self) -> None:
         self._times_s: dict[W, tuple[float, float]] = {}
-        self._pause_s = 0.0
+        self._pause_s, self._cost_s = 0.0, _USUAL_COST_S
         self._last_round_s = self._last_at_start_s = -math.inf
 
-    def add(self, window: W) -> float:
-        """Return the seconds until a new window's first save."""
+    def first_save_s(self) -> float:
+        """Return the seconds until the first save of a window that is added now."""
+        return max(FIRST_S, self._last_round_s + self._pause_s - time.monotonic())
+
+    def add(self, window: W) -> None:
         now_s = time.monotonic()
         self._times_s[window] = now_s, now_s + FIRST_S
-        return max(FIRST_S, self._last_round_s + self._pause_s - now_s)
 
     def remove(self, window: W) -> None:
         self._times_s.pop(window, None)
@@ -50,13 +53,16 @@ class SaveSchedule(Generic[W]):
         """Return each window to save now, with the seconds until its next save."""
         if (now_s := time.monotonic()) < self.next_due_s():
             return []
+        # The pause is settled beforehand, since each checkpoint says when the next will come.
         due, self._last_round_s = [], now_s
+        self._pause_s = min(self._cost_s * len(self._times_s) / CPU_BUDGET, LONGEST_S)
         for window, (started_s, due_s) in self._times_s.items():
-            if due_s <= now_s:
+            if due_s <= now_s + self._pause_s:
                 next_s = max(period_s(now_s - started_s), self._pause_s)
                 self._times_s[window] = started_s, now_s + next_s
                 due.append((window, next_s))
         return due
 
     def note_cost(self, cpu_s: float) -> None:
-        self._pause_s = min(cpu_s / CPU_BUDGET, LONGEST_S)
+        """Note the CPU time that one save took."""
+        self._cost_s = cpu_s

@@ -27,6 +27,7 @@ _FAULTS = {signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL}
 _CAUGHT = signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP, *_FAULTS}
 _IGNORED_BY_PYTHON = {signal.SIGPIPE, signal.SIGXFSZ}
 _JOB_CONTROL = {signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU, signal.SIGCONT}
+_REQUESTS_TO_END = {signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM}
 _FIRST_QUEUED = getattr(signal, "SIGRTMIN", signal.NSIG)
 
 
@@ -34,6 +35,7 @@ class SignalRelay:
     """This process's signals while it wraps a command. Closing it restores their handling."""
 
     def __init__(self, argv: Sequence[str]) -> None:
+        self.asked_to_end: set[int] = set()
         self._held: list[tuple[float, int]] = []
         self._seen: list[tuple[float, int]] = []
         self._pings = 0
@@ -51,7 +53,7 @@ class SignalRelay:
             stack.callback(signal.set_wakeup_fd, signal.set_wakeup_fd(wakeup))
             self._ignored = {n for n in _CAUGHT if signal.getsignal(n) is signal.SIG_IGN}
             for number in _CAUGHT:
-                earlier = signal.signal(number, _note)
+                earlier = signal.signal(number, self._note)
                 stack.callback(
                     signal.signal, number, signal.SIG_DFL if earlier is None else earlier
                 )
@@ -94,8 +96,13 @@ class SignalRelay:
             signal.signal(number, signal.SIG_DFL)
         signal.raise_signal(number)
         if number in _CAUGHT:
-            signal.signal(number, _note)
+            signal.signal(number, self._note)
         self._tell(RUNNING)
+
+    def _note(self, number: int, frame: object) -> None:
+        """Python has also written the number to the wake-up pipe, from which it is passed on."""
+        if number in _REQUESTS_TO_END:
+            self.asked_to_end.add(number)
 
     def _collect(self, timeout_s: float, pid: int | None) -> None:
         """Take in new signals, and drop those that the command has had as well."""
@@ -167,10 +174,6 @@ class SignalRelay:
             stack.callback(os.close, descriptor)
             os.set_blocking(descriptor, False)
         return read_end, write_end
-
-
-def _note(number: int, frame: object) -> None:
-    """Do nothing, since Python has written the signal's number to the wake-up pipe."""
 
 
 def _read(descriptor: int) -> bytes:

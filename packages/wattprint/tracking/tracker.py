@@ -1,10 +1,10 @@
 """`wattprint.track()` and the tracker that it returns. Nothing here raises into the job."""
 
+import sys
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from wattprint.tracking.job_errors import reraise_if_the_jobs
 from wattprint.tracking.options import PathLike, TrackOptions, WindowOptions
 from wattprint.tracking.program_exit import status_of
 from wattprint.tracking.sampler import SAMPLER
@@ -12,6 +12,7 @@ from wattprint.tracking.window import Window
 from wattprint_carbon.options import CarbonKeywords
 from wattprint_core.estimate import Estimate
 from wattprint_core.formats.tracked_result import TrackedResult
+from wattprint_core.job_errors import reraise_if_the_jobs
 from wattprint_core.notice import Notice
 
 if TYPE_CHECKING:
@@ -79,7 +80,8 @@ class Tracker:
 
     def stop(self, status: str = "completed") -> TrackedResult | None:
         """End the window and log its result. Another call returns the same result."""
-        return _quietly(SAMPLER.stop, self._window, status) if self._window else None
+        window = self._window
+        return (_quietly(SAMPLER.stop, window, status) or window.final) if window else None
 
     def step(self, name: str = "step") -> "RunningStep":
         """Start a step, such as an epoch. It lasts until the next, or as its `with` block does."""
@@ -176,6 +178,8 @@ def _while_open(window: Window | None, action: Callable[[Window], T]) -> T | Non
 
 def _quietly(action: Callable[..., T], *arguments: object) -> T | None:
     """Call `action`. A fault must not end the job, so the `wattprint` logger gets it as INFO."""
+    if sys.is_finalizing():  # In a late `__del__`, no thread starts, and none gives back a lock.
+        return None
     try:
         return action(*arguments)
     except Exception as error:

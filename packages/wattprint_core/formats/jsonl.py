@@ -1,14 +1,19 @@
 """Appending to JSON Lines files: run logs, sweeps' trials and calibration journals."""
 
+import errno
 import os
+import stat
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
+
+from wattprint_core.job_errors import suppress
 
 LOCK_PATIENCE_S = 2.0
 """After this long, as when a suspended job holds the lock, a line is appended without it."""
+_PIPE_PATIENCE_S = 5.0
 _FLAGS = os.O_RDWR | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
 
 
@@ -34,7 +39,11 @@ def open_for_appending(path: Path, mode: int = 0o666) -> int:
 def write_line(descriptor: int, line: str) -> None:
     """Write a line and its end. If the last writer died in mid-line, first end that line."""
     data = line.encode() + b"\n"
-    if os.fstat(descriptor).st_size:
+    status = os.fstat(descriptor)
+    if sys.platform != "win32" and stat.S_ISFIFO(status.st_mode):
+        _write_to_pipe(descriptor, data)
+        return
+    if status.st_size:
         os.lseek(descriptor, -1, os.SEEK_END)
         if os.read(descriptor, 1) != b"\n":
             data = b"\n" + data
@@ -73,6 +82,17 @@ else:
         finally:
             with suppress(OSError):  # closing is not enough once a forked child has a copy
                 fcntl.flock(descriptor, fcntl.LOCK_UN)
+
+    def _write_to_pipe(descriptor: int, data: bytes) -> None:
+        """Give up on a reader that has stalled, or that never came."""
+        import select
+
+        room = select.poll()
+        room.register(descriptor, select.POLLOUT)
+        while data:
+            if not room.poll(1000 * _PIPE_PATIENCE_S):
+                raise OSError(errno.EAGAIN, "Nothing is reading this pipe")
+            data = data[os.write(descriptor, data[: select.PIPE_BUF]) :]
 
     def _try_lock(descriptor: int) -> bool:
         try:

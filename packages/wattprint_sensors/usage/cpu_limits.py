@@ -5,10 +5,12 @@ import re
 import sys
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from functools import cache, lru_cache
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
+
+from wattprint_core import descriptors
+from wattprint_core.job_errors import suppress
 
 QUOTA_LIFETIME_S = 5
 """A quota changes when a running container is resized, so it is read again after this long."""
@@ -163,7 +165,6 @@ def _positive(text: str | None) -> int | None:
 
 
 def _read(path: Path) -> str:
-    try:
-        return os.fsdecode(path.read_bytes())
-    except OSError:
-        return ""
+    with suppress(OSError):
+        return os.fsdecode(descriptors.read_all(path))
+    return ""

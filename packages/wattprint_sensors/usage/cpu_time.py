@@ -4,11 +4,12 @@ import os
 import sys
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from wattprint_core import descriptors
 from wattprint_core.errors import SensorError
+from wattprint_core.job_errors import reraise_if_the_jobs, suppress
 from wattprint_sensors import sysfs
 
 if sys.platform != "win32":
@@ -109,13 +110,20 @@ def _linux_times(pid: int) -> ProcessTimes | None:
 
 
 def _linux_tree(pid: int) -> list[int]:
-    if pid == os.getpid() and is_childless():
+    if (pid == os.getpid() and is_childless()) or not sees_children():
         return []
     children = _listed_children if Path("/proc/thread-self/children").exists() else _scan()
     tree = list(children(pid))
     for member in tree:
         tree.extend(children(member))
     return list(dict.fromkeys(tree))
+
+
+def sees_children() -> bool:
+    """Say no if /proc is missing, or is another namespace's, whose ids name other processes."""
+    with suppress(OSError):
+        return not _LINUX or os.readlink("/proc/self") == str(os.getpid())  # noqa: PTH115
+    return False
 
 
 def is_childless() -> bool:
@@ -126,8 +134,8 @@ def is_childless() -> bool:
         os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
     except ChildProcessError:
         return True
-    except OSError:  # some sandboxes lack these flags
-        return False
+    except OSError as error:  # some sandboxes lack these flags
+        reraise_if_the_jobs(error)
     return False
 
 
@@ -135,7 +143,7 @@ def _listed_children(pid: int) -> list[int]:
     children: list[int] = []
     for task in sysfs.entries(Path(f"/proc/{pid}/task")):
         with suppress(OSError):
-            children += map(int, (task / "children").read_bytes().split())
+            children += map(int, descriptors.read_all(task / "children").split())
     return children
 
 

@@ -4,8 +4,8 @@ import os
 import sys
 import threading
 import time
-from contextlib import suppress
 
+from wattprint_core.job_errors import suppress
 from wattprint_sensors import sysfs
 from wattprint_sensors.usage import cpu_time
 
@@ -24,6 +24,8 @@ class Descendants:
         """A child that is not part of the job."""
         self.ignores_children = False
         """Whether one of them ignored SIGCHLD, so that its children's time may be lost."""
+        self.is_hidden = False
+        """Whether some were running where /proc does not show them."""
         self._lock = threading.RLock()
         self._pids: list[int] | None = None
         self._newest_pid: str | None = None
@@ -54,6 +56,7 @@ class Descendants:
         waited_s = times.pop(os.getpid()).reaped_s
         times.pop(self.left_out or 0, None)
         self._pids = list(times)
+        self.is_hidden |= not times and not cpu_time.sees_children()
         self._reaped_s = sum(one.reaped_s for one in times.values())
         self.ignores_children |= any(one.ignores_children for one in times.values())
         self._update(waited_s + self._reaped_s + sum(one.own_s for one in times.values()))

@@ -3,11 +3,12 @@
 import os
 import sys
 import time
-from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
+
+from wattprint_core.job_errors import suppress
 
 try:  # As in `random`: hashlib loads OpenSSL, which adds a tenth to a tracker's first start.
     sha256 = import_module("_sha2" if sys.version_info >= (3, 12) else "_sha256").sha256

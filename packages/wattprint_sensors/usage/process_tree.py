@@ -19,6 +19,11 @@ _IGNORED = Notice(
     "The job ignores SIGCHLD, so the system keeps no record of a child that has ended. The work "
     "of short-lived children may be missing. Wait for them instead.",
 )
+_HIDDEN = Notice(
+    "children_uncounted",
+    "/proc does not show the job's processes, so a child counts only once it has been waited for. "
+    "Mount /proc inside the container.",
+)
 _WINDOWS = Notice(
     "children_uncounted",
     "Windows keeps no record of a child that has ended, so each one's last moments are missing.",
@@ -40,6 +45,8 @@ class ProcessTree(UsageSource):
     def notices(self) -> tuple[Notice, ...]:
         if sys.platform == "win32" and self.descendants.cpu_s(thorough=False):
             return (_WINDOWS,)
+        if self.descendants.is_hidden:
+            return (_HIDDEN,)
         return (_IGNORED,) if self.descendants.ignores_children else ()
 
     def identity(self) -> ProcessIdentity:

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Literal
 
-from wattprint.tracking.job_errors import reraise_if_the_jobs
 from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.sinks.sink import SINKS, Sink
 from wattprint_core.formats.tracked_result import Step, TrackedResult
 from wattprint_core.imports import import_named
+from wattprint_core.job_errors import reraise_if_the_jobs
 from wattprint_core.notice import Notice
 from wattprint_core.threads import BackgroundThread
 
@@ -33,6 +33,7 @@ class WindowSinks:
             try:
                 self._open(name, options)
             except Exception as error:
+                reraise_if_the_jobs(error)
                 self._fail(name, repr(error))
 
     def steps(self, steps: Sequence[Step]) -> None:
@@ -93,7 +94,7 @@ class _SinkThread(BackgroundThread):
     """A thread that makes one sink's calls in order, up to `finish` or a None in its queue."""
 
     def __init__(self, call: Callable[[str, object], None]) -> None:
-        from queue import SimpleQueue
+        from _queue import SimpleQueue  # gevent replaces that of `queue`
 
         self.calls: SimpleQueue[tuple[str, object] | None] = SimpleQueue()
         self._call = call

@@ -1,7 +1,5 @@
 """The sink that appends each result to the run log, and keeps a checkpoint until then."""
 
-import threading
-from contextlib import suppress
 from pathlib import Path
 
 from wattprint.runlog import writer
@@ -9,7 +7,9 @@ from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.sinks.sink import Sink
 from wattprint_core.errors import InputError
 from wattprint_core.formats.tracked_result import TrackedResult
+from wattprint_core.job_errors import reraise_if_the_jobs, suppress
 from wattprint_core.notice import Notice
+from wattprint_core.threads import RLock
 
 _PATIENCE_S = 1.0
 
@@ -22,7 +22,7 @@ class RunLogSink(Sink):
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._saving = threading.RLock()
+        self._saving = RLock()
         self._saved = self._finished = False
 
     @classmethod
@@ -45,6 +45,7 @@ class RunLogSink(Sink):
         try:
             writer.append(result, self._path)
         except OSError as error:
+            reraise_if_the_jobs(error)
             notice = Notice(
                 "log_unwritable",
                 f"This result is not in the run log. Cannot write {self._path}: {error.strerror}.",

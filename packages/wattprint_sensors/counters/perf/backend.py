@@ -4,8 +4,9 @@ import errno
 import os
 import time
 from collections.abc import Collection, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
+from wattprint_core.job_errors import suppress
 from wattprint_core.machine import Counting
 from wattprint_core.option_names import option
 from wattprint_sensors import sysfs
@@ -49,10 +50,9 @@ class PerfCounters:
 
 
 def _read(threads: _Files) -> tuple[Tally, ...] | None:
-    try:
+    with suppress(OSError):
         return tuple(map(_across_cores, threads))
-    except OSError:
-        return None
+    return None
 
 
 def _across_cores(files: Sequence[EventFile]) -> Tally:

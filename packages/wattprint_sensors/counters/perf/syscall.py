@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from wattprint_core import descriptors
+from wattprint_core.job_errors import suppress
 from wattprint_sensors import sysfs
 from wattprint_sensors.availability import Unavailable
 
@@ -87,10 +88,9 @@ class EventFile:
     def _current_id(self) -> bytes | None:
         import fcntl
 
-        try:
+        with suppress(OSError):
             return fcntl.ioctl(self._descriptor, _id_request(), bytes(8))
-        except OSError:
-            return None
+        return None
 
 
 def open_event(event: Event, *, pid: int = 0, cpu: int = -1, flags: int = 0) -> EventFile:
