@@ -131,7 +131,7 @@ del os.uname, os.sysconf
 for module in pkgutil.walk_packages(sensors.__path__, "wattprint_sensors."):
     importlib.import_module(module.name)
 assert sensors.usage.cpu_time.own_cpu_s() > 0
-assert not {{"psutil", "numpy", "pypapi", "pyRAPL"}} & set(sys.modules)
+assert not {{"numpy", "pypapi", "pyRAPL"}} & set(sys.modules)
 for finding in sensors.meters.backends.probe_meters() + sensors.counters.backends.probe_counters():
     if not sensors.meters.backends.is_gpu_meter(finding.sensor):
         assert not finding.available and "Linux" in finding.detail

@@ -75,3 +75,15 @@ def test_a_plain_start_imports_nothing_for_meters_ranks_or_commands(monkeypatch)
     unused = {"meter_attribution", "idle_power", "host_use", "forecast", "child_process"}
     assert "wattprint.tracking.window" in names
     assert not {f"wattprint.tracking.{name}" for name in unused} & set(names)
+
+
+def test_a_job_that_a_neighbour_slows_pays_for_more_idle_time_and_the_same_work(own_profile):
+    results = []
+    for wall_s in (10, 20):
+        source = Container("job")
+        with track_source(source, WindowOptions()) as window:
+            source.work(wall_s, 4)
+        results.append(window.final)
+    alone, slowed = results
+    assert slowed.dynamic_j == pytest.approx(alone.dynamic_j)
+    assert slowed.static_j == pytest.approx(2 * alone.static_j)
