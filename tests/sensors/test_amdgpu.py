@@ -9,7 +9,8 @@ import types
 import pytest
 
 import wattprint
-from tests.support.amdgpu import amd_card, kfd_node, kfd_process, write
+from tests.support.amdgpu import amd_card, kfd_node, kfd_process, pci_device, write
+from wattprint.tracking.gpu_attribution import open_gpus
 from wattprint_sensors import sysfs
 from wattprint_sensors.availability import NoGpu, Unavailable
 from wattprint_sensors.meters import amdgpu, boards, gpu_sharing, nvml
@@ -73,6 +74,17 @@ def test_a_tracked_job_has_the_board_beside_the_host(root):
     assert gpu.low_j < 150 * run.result.inputs["wall_s"] < gpu.high_j
     assert "gpu_left_out" not in run.result.warning_codes
     assert "meter_may_be_simulated" in run.result.warning_codes
+
+
+def test_a_mount_of_rapl_alone_hides_no_accelerator(root, monkeypatch, tmp_path):
+    amd_card(root, 0, 150)
+    pci_device(root, "0000:30:00.0", 0x1DA3, 0x1020, 0x120000)
+    monkeypatch.setenv("WATTPRINT_SYSFS", str(tmp_path / "rapl"))
+    monkeypatch.setattr(sysfs, "SYS", root)
+    monkeypatch.setattr(sysfs, "is_real", lambda _: True)
+    gpu, left_out = open_gpus()
+    assert (gpu.names, gpu.may_be_simulated) == (("Card 0",), False)
+    assert [notice.code for notice in left_out] == ["accelerator_left_out"]
 
 
 @pytest.mark.parametrize("key", ["energy_accumulator", "power"])

@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from wattprint_core.notice import Notice
 from wattprint_sensors import sysfs
@@ -25,9 +26,18 @@ _GAUDI, _NEURON = "Gaudi accelerator", "AWS Neuron accelerator"
 _CROWDED_BUS = 16
 
 
+def device_root() -> Path:
+    """Return the folder in which to look for accelerators.
+
+    WATTPRINT_SYSFS may name a mount of the kernel's powercap folder alone, which shows none.
+    """
+    root = sysfs.meter_root()
+    return sysfs.SYS if root == sysfs.SYS or sysfs.is_real(root) else root
+
+
 def unmetered() -> list[Notice]:
     """Warn of each kind of accelerator that no meter reads. One within the processor is not."""
-    root = sysfs.meter_root()
+    root = device_root()
     gpus, others = set(), set()
     for folder, pci_class in _pci_devices(f"{root}/bus/pci/devices"):
         vendor, model = sysfs.text(f"{folder}/vendor"), sysfs.text(f"{folder}/device") or ""

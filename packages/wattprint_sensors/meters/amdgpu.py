@@ -6,13 +6,14 @@ from pathlib import Path
 
 from wattprint_sensors import sysfs
 from wattprint_sensors.availability import NoGpu
+from wattprint_sensors.meters.accelerators import device_root
 from wattprint_sensors.meters.meter import GpuMeter
 
 BOARD_VARIABLES = ("ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES")
 
 
 def open_meter() -> GpuMeter:
-    root = sysfs.meter_root()
+    root = device_root()
     cards = [
         card
         for card in sysfs.entries(root / "class/drm", "card")

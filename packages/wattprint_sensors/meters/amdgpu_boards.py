@@ -98,7 +98,7 @@ def open_cards(root: Path, cards: Sequence[Path]) -> BoardMeter:
         _add_counters(every_board)
     meter = BoardMeter(boards, ["/dev/kfd"], were_chosen=were_chosen)
     meter.driver = sysfs.text(root / "module/amdgpu/version") or meter.driver
-    meter.may_be_simulated = root != sysfs.SYS and not all(map(sysfs.is_real, cards))
+    meter.may_be_simulated = root != sysfs.SYS
     return meter
 
 
