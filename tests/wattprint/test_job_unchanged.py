@@ -353,6 +353,9 @@ JOBS = {
         "last\n",
         once_ready(Caller.line, Caller.type),
     ),
+    "writes to a descriptor that its caller opened": Job(
+        "say(os.write(7, b'text'))", "4\n", inherits=("sh", "-c", 'exec "$@" 7>given', "sh")
+    ),
     "starts with no standard input": Job(
         "say(sys.stdin)", "None\n", inherits=("sh", "-c", 'exec "$@" <&-', "sh")
     ),
