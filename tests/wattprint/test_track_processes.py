@@ -126,12 +126,14 @@ def test_an_exception_from_the_jobs_handler_is_not_taken_for_a_fault_of_ours(job
     process = job(f"""
         {handler} raise TimeoutError
         signal.signal(signal.SIGALRM, late)
+        def work():  # Python 3.13.0 lets an exception at the end of a loop escape its `try`.
+            signal.setitimer(signal.ITIMER_REAL, 0.003)
+            deadline = time.monotonic() + 5
+            while time.monotonic() < deadline: run.step()
         with wattprint.track() as run:
             for _ in range(20):
                 try:
-                    signal.setitimer(signal.ITIMER_REAL, 0.003)
-                    deadline = time.monotonic() + 5
-                    while time.monotonic() < deadline: run.step()
+                    work()
                     sys.exit("swallowed")
                 except TimeoutError:
                     pass
