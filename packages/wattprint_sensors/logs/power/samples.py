@@ -73,7 +73,7 @@ class Implausible:
             return False
         if not self.count:
             device = f"device with a limit of {limit_w:g} W" if limit_w else "device"
-            self._first = f"row {line}: no {device} draws {watts:g} W."
+            self._first = f"row {line}: no {device} draws {watts:,.7g} W."
         self.count += 1
         return True
 
