@@ -108,10 +108,10 @@ def linux_machine(cpuinfo: Path, root: Path) -> Machine:
 
 def _online_cpus(folder: Path) -> list[int]:
     """List the kernel's running CPUs. In a container, lxcfs cuts `online` down to its own."""
-    cpus = set(sysfs.numbers(sysfs.text(folder / "online")))
-    if (offline := sysfs.text(folder / "offline")) is not None:
-        cpus |= set(sysfs.numbers(sysfs.text(folder / "present"))) - set(sysfs.numbers(offline))
-    return sorted(cpus)
+    online, present, offline = (
+        set(sysfs.numbers(sysfs.text(folder / name))) for name in ("online", "present", "offline")
+    )
+    return sorted(online | (present - offline))
 
 
 def _gvisor_family(family: int | None) -> int | None:

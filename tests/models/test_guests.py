@@ -41,8 +41,9 @@ def host(machine, **options):
     return choice.host_cpus, choice.host_cpus_guessed
 
 
-def test_under_lxcfs_the_host_is_read_from_the_files_that_it_leaves_alone(linux):
-    machine = linux(x86(), {f"{CPU}/present": "0-191", f"{CPU}/offline": "192-255"})
+@pytest.mark.parametrize("offline", [{}, {f"{CPU}/offline": "192-255"}])
+def test_under_lxcfs_the_host_is_read_from_the_files_that_it_leaves_alone(linux, offline):
+    machine = linux(x86(), {f"{CPU}/present": "0-191", **offline})
     assert host(machine) == (192, False)
 
 
