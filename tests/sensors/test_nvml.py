@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import signal
 import sys
 import types
 from itertools import product
@@ -175,6 +176,23 @@ def test_only_the_windows_with_a_fault_warn_of_it(machine):
     for expected in ([], ["reading_implausible"], []):
         machine.window(3)
         assert machine.codes() == expected
+
+
+def test_the_jobs_time_limit_is_not_taken_for_a_failed_query(machine, monkeypatch):
+    def on_signal(number, frame):
+        raise TimeoutError
+
+    def query(handle):
+        signal.raise_signal(signal.SIGUSR1)
+
+    machine.open(Board())
+    monkeypatch.setattr(pynvml, "nvmlDeviceGetTotalEnergyConsumption", query)
+    previous = signal.signal(signal.SIGUSR1, on_signal)
+    try:
+        with pytest.raises(TimeoutError):
+            machine.window(1)
+    finally:
+        signal.signal(signal.SIGUSR1, previous)
 
 
 def test_a_board_that_stops_answering_gives_no_reading(machine):

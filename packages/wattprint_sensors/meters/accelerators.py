@@ -3,9 +3,9 @@
 import os
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
+from wattprint_core.job_errors import suppress
 from wattprint_core.notice import Notice
 from wattprint_sensors import sysfs
 

@@ -2,9 +2,10 @@
 
 import sys
 import threading
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from typing import Any
 
+from wattprint_core.job_errors import reraise_if_the_jobs, suppress
 from wattprint_sensors.meters.boards import Board
 from wattprint_sensors.meters.gpu_sharing import BoardUse
 
@@ -24,7 +25,8 @@ class AmdsmiBoard(Board):
             count = self._amdsmi.amdsmi_get_energy_count(self._handle)
             ticks = count.get("energy_accumulator", count.get("power"))  # its older name
             return float(ticks * count["counter_resolution"] / 1e6)
-        except Exception:  # as in a virtual machine
+        except Exception as error:  # as in a virtual machine
+            reraise_if_the_jobs(error)
             return None
 
     def power_w(self) -> None:
@@ -44,7 +46,8 @@ def amdsmi_boards() -> list[AmdsmiBoard]:
             import amdsmi
         amdsmi.amdsmi_init()
         handles = amdsmi.amdsmi_get_processor_handles()
-    except Exception:  # without ROCm, the import alone raises KeyError
+    except Exception as error:  # without ROCm, the import alone raises KeyError
+        reraise_if_the_jobs(error)
         return []
     return [AmdsmiBoard(amdsmi, handle, index) for index, handle in enumerate(handles)]
 

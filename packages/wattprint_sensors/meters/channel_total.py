@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from wattprint_core import readings
+from wattprint_core.job_errors import reraise_if_the_jobs
 from wattprint_core.statistics import trapezoid_j
 
 RAPL_UPDATE_S = 0.001
@@ -109,6 +110,7 @@ class ChannelTotal:
         try:
             new_j = self.channel.read_j()
         except (OSError, ValueError) as error:
+            reraise_if_the_jobs(error)
             if isinstance(error, DoubtfulReading):
                 self._count("reading_implausible", loses_energy=False)
             self._still_s = asked_s - self._moved_at_s

@@ -7,13 +7,12 @@ containers' processes, or may give the host's ids, among which the job cannot fi
 import os
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-import psutil
-
+from wattprint_core.job_errors import suppress
 from wattprint_sensors import sysfs
+from wattprint_sensors.usage.cpu_time import tree_times
 
 SLACK_BYTES = 64 * 2**20
 """More memory than a driver uses for itself, and less than any process needs to compute."""
@@ -50,10 +49,9 @@ class _Sharing(NamedTuple):
 
 def sees_every_process() -> bool:
     """Say whether this process has the host's process ids, as it has outside a container."""
-    try:
+    with suppress(OSError):
         return str(Path("/proc/self/ns/pid").readlink()) == _FIRST_PID_NAMESPACE
-    except OSError:
-        return os.name == "nt"
+    return os.name == "nt"
 
 
 class SharingWatch:
@@ -74,7 +72,7 @@ class SharingWatch:
         """Set `reason` if a board is shared now, and otherwise `doubt` if one may be."""
         uses = self._uses()
         if any(use.pids is None or not use.pids <= self._ours for use in uses):
-            self._ours = {os.getpid(), *(p.pid for p in psutil.Process().children(recursive=True))}
+            self._ours = set(tree_times(os.getpid()))
             # A process that started or ended meanwhile is missing from one of the two lists.
             uses = [self._confirmed(*pair) for pair in zip(uses, self._uses(), strict=True)]
         verdicts = [self._judge(board, use) for board, use in enumerate(uses)]

@@ -3,6 +3,7 @@
 import os
 from typing import Any
 
+from wattprint_core.job_errors import reraise_if_the_jobs
 from wattprint_core.notice import Notice
 from wattprint_sensors.availability import NoGpu, Unavailable
 from wattprint_sensors.meters import gpu_sharing
@@ -36,8 +37,8 @@ class _Library:
                 return getattr(self.module, function)(*arguments)
             except self.module.NVMLError_FunctionNotFound:
                 self._missing.add(key)
-            except Exception:  # an older module may lack the function, or one of its arguments
-                pass
+            except Exception as error:  # an older module may lack the function, or an argument
+                reraise_if_the_jobs(error)
         return None
 
     def handles(self) -> list[Any]:
