@@ -59,8 +59,8 @@ def build(
         )
     if leak := restated_energy(data):
         raise InputError(leak.text)
-    additivity = examine(calibration.runs)
-    left_out = _left_out(calibration.runs, data, additivity)
+    additivity = examine(calibration.real_runs)
+    left_out = _left_out(calibration.real_runs, data, additivity)
 
     # Threads only slow down such small matrices, and change the order in which they are summed.
     with threadpool_limits(1):

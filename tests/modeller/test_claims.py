@@ -82,19 +82,34 @@ def test_random_joules_do_not_simply_pass(tmp_path):
 @pytest.mark.parametrize(
     ("field", "name"), [("energy_j", "package"), ("features", "cpu_s"), ("conditions", "nodes")]
 )
-def test_an_absurd_magnitude_is_one_line_in_every_command(tmp_path, field, name, value):
-    *sound, last = runs()
-    path = bundle(tmp_path / "box.bundle", [*sound, replace(last, **{field: {name: value}})])
+def test_a_run_of_absurd_magnitude_is_left_out_by_every_command(tmp_path, field, name, value):
+    sound = runs()
+    clean = bundle(tmp_path / "clean.bundle", sound)
+    path = bundle(tmp_path / "box.bundle", [*sound, replace(sound[0], **{field: {name: value}})])
     build = ("build", "--out", tmp_path / "p.toml", "--method")
-    methods = [(*build, method) for method in ("default", "thesis", "knn")]
-    for command in (*methods, ["rank"], ["ops"], ["additivity"], ["check", "--against"]):
+    methods = [(*build, method) for method in ("thesis", "knn")]
+    check = ("check", built(clean), "--against")
+    for command in (*methods, ["rank"], ["ops"], ["additivity"], check):
         outcome = cli("modeller", *command, path)
-        assert (outcome.status, outcome.err.count("\n")) == (2, 1)
-        assert f"run 32: {name}" in outcome.err
+        assert outcome.status == cli("modeller", *command, clean).status
+        assert outcome.status == 2 or f"run 33: {name}" in outcome.err
+    found, expected = (
+        cli("modeller", *build, "default", "--json", b).json() for b in (path, clean)
+    )
+    assert (found["domains"], len(found["dropped"])) == (expected["domains"], 1)
+    assert "runs_impossible" in found["warning_codes"]
 
 
-def test_an_absurd_count_in_a_csv_is_named_by_its_cell(tmp_path):
-    (path := tmp_path / "counts.csv").write_text("event,a,b,a_then_b\nloads,1e-320,1e-320,5\n")
-    outcome = cli("modeller", "additivity", path)
-    assert (outcome.status, outcome.err.count("\n")) == (2, 1)
-    assert "1e-320" in outcome.err
+def test_a_build_is_refused_if_absurd_runs_leave_too_little(tmp_path):
+    path = bundle(tmp_path / "box.bundle", runs(watts=lambda load, dice: 1e40))
+    outcome = cli("modeller", "build", path, "--out", tmp_path / "p.toml")
+    assert outcome.status == 2
+    assert "32 runs were impossible" in outcome.err
+
+
+def test_an_absurd_count_in_a_csv_is_left_out_and_named(tmp_path):
+    text = "event,a,b,a_then_b\nloads,1e-320,1e300,5\nstores,2,3,5\n"
+    (path := tmp_path / "counts.csv").write_text(text)
+    found = cli("modeller", "additivity", path, "--json").json()
+    assert found["results"]["stores"]["error"] == 0
+    assert "2. The first is 1e-320 in row 2" in found["warnings"][0]

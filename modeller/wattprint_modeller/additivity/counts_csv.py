@@ -5,11 +5,11 @@ from pathlib import Path
 
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB
+from wattprint_core.notice import Notice
 from wattprint_core.parsing.numbers import DecimalMark
 from wattprint_core.parsing.tables import CsvRow, CsvTable, open_table
-from wattprint_core.plausibility import MAX_VALUE
 from wattprint_core.run import FIRST, SECOND, VARIANT, Run, feature_name
-from wattprint_modeller.prepare.magnitudes import MIN_VALUE
+from wattprint_modeller.prepare.magnitudes import is_absurd
 
 MAX_ROWS = 5000
 _COUNTS = ("a", "b", "a_then_b")
@@ -17,8 +17,11 @@ _REQUIRED = ("event", *_COUNTS)
 _HEADERS = (*_REQUIRED, "pair")
 
 
-def read_counts(path: Path, decimal: DecimalMark | None = None) -> list[Run]:
-    """Return the runs that the file describes. An event that comes again in a pair is a repeat."""
+def read_counts(
+    path: Path, decimal: DecimalMark | None = None
+) -> tuple[list[Run], tuple[Notice, ...]]:
+    """Return the file's runs, and any warning. An event that comes again in a pair is a repeat."""
+    absurd: list[str] = []
     counts: dict[tuple[str, int, str], dict[str, float]] = defaultdict(dict)
     repeats: Counter[tuple[str, str]] = Counter()
     spellings: dict[str, str] = {}
@@ -35,11 +38,18 @@ def read_counts(path: Path, decimal: DecimalMark | None = None) -> list[Run]:
             pair = spellings.setdefault(pair.casefold(), pair)
             repeats[pair, event] += 1
             for part in _COUNTS:
-                if (count := _count(table, row, columns[part])) is not None:
+                count = _count(table, row, columns[part])
+                if count and is_absurd(count):
+                    absurd.append(f"{row.cells[columns[part]]} in row {row.line}")
+                elif count is not None:
                     counts[pair, repeats[pair, event], part][event] = count
     if not counts:
         raise InputError(f"{path} has no counts. Add a row for each event.")
-    return [_run(pair, part, features) for (pair, _, part), features in counts.items()]
+    runs = [_run(pair, part, features) for (pair, _, part), features in counts.items()]
+    if not absurd:
+        return runs, ()
+    text = f"Counts left out, as no counter reads them: {len(absurd):,}. The first is {absurd[0]}."
+    return runs, (Notice("runs_impossible", text),)
 
 
 def _is_header(header: str) -> bool:
@@ -71,9 +81,6 @@ def _count(table: CsvTable, row: CsvRow, column: int) -> float | None:
     count = table.number(row, column)
     if count is not None and count < 0:
         problem = f"{row.cells[column]} is negative. Correct it, or leave it empty."
-        raise table.error(row, column, problem)
-    if count and not MIN_VALUE <= count <= MAX_VALUE:
-        problem = f"no counter reads {row.cells[column]}. Correct it, or leave it empty."
         raise table.error(row, column, problem)
     return count
 

@@ -51,19 +51,19 @@ def command(
 
 
 def _read(files: list[Path], decimal: DecimalMark | None) -> tuple[list[Run], tuple[Notice, ...]]:
-    """Return the runs, and the warnings about their bundles."""
+    """Return the runs, and the warnings about their files."""
     from wattprint_modeller.additivity.counts_csv import read_counts
     from wattprint_modeller.prepare.load_bundles import load_bundles
 
     if not any(path.suffix.lower() in (".csv", ".tsv", ".txt") for path in files):
         calibration = load_bundles(files)
-        return list(calibration.runs), calibration.notices
+        return list(calibration.real_runs), calibration.notices
     if len(files) > 1:
         raise InputError(
             "A CSV of counts is tested alone. To test several pairs, put them in one file "
             "with a pair column."
         )
-    return read_counts(files[0], decimal), ()
+    return read_counts(files[0], decimal)
 
 
 def _data(result: "Additivity", tolerance: float, tolerances: list[float]) -> dict[str, Any]:

@@ -42,7 +42,7 @@ def command(
         refuse_overwrite(report, *bundles)
     calibration = load_bundles(bundles)
     machine = calibration.machine.name
-    slopes = fit_slopes(calibration.runs, domain and domain.strip().lower())
+    slopes = fit_slopes(calibration.real_runs, domain and domain.strip().lower())
     scans = find_size_scans(slopes.operations)
     slopes = replace(slopes, notices=calibration.notices + slopes.notices)
     if report:

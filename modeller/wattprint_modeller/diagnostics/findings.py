@@ -173,7 +173,7 @@ def review(calibration: Calibration, built: Build) -> Review:
         domain: {name: diagnose(fit) for name, fit in fits.items()}
         for domain, fits in built.fits.items()
     }
-    additivity, findings = examine(calibration.runs), []
+    additivity, findings = examine(calibration.real_runs), []
     for domain in boundary(built.fits):
         best = built.best_model(domain)
         found = check_fit(built.fits[domain][best], diagnoses[domain][best])

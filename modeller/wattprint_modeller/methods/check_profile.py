@@ -66,7 +66,7 @@ def _verdicts(
             f"{profile.name} states no held-out error to check. "
             "Build it with the default method, which measures one."
         )
-    runs = against.runs if against else reference_runs(profile, path)
+    runs = against.real_runs if against else reference_runs(profile, path)
     if profile.is_for_kernels:
         return [check_kernels(profile, runs, (against or profile).machine.name, max_error)]
     verdicts = check(profile, runs, max_error)

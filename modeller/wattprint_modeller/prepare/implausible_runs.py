@@ -13,6 +13,7 @@ from wattprint_core.plausibility import MIN_CLOCK_HZ, impossibility
 from wattprint_core.readings import exceeded_wholes, is_plausible_total_w
 from wattprint_core.run import FIRST, PRECISION, RUNTIME, Run
 from wattprint_modeller.prepare.dataset import GRAPH_COUNTS, TIME
+from wattprint_modeller.prepare.magnitudes import absurdity
 from wattprint_modeller.prepare.pool_short_runs import Numbered, too_short, total_j
 
 MAX_VOLTAGE_V = 10_000
@@ -63,7 +64,7 @@ def clean(runs: Sequence[Run], machine: Machine) -> Cleaned:
         for name in sorted(silent)
     ]
     for number, run in numbered:
-        if reason := _impossibility(run, machine):
+        if reason := _impossibility(run, machine) or absurdity(run):
             dropped.append(Exclusion(number, run, reason))
             continue
         bad = _bad_readings(run)

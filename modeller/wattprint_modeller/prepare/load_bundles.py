@@ -11,7 +11,7 @@ from wattprint_core.load_response import ignores_load
 from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice
 from wattprint_core.run import FIRST, SECOND, VARIANT, Run
-from wattprint_modeller.prepare.magnitudes import require_real_magnitudes
+from wattprint_modeller.prepare.magnitudes import absurdity
 from wattprint_models.profiles.profile import BundleRecord
 
 # Memory is not among them: what the kernel reports shifts from one boot to the next.
@@ -35,13 +35,17 @@ class Calibration:
     notices: tuple[Notice, ...] = ()
     """Warnings about the bundles, which put every figure that comes from them in doubt."""
 
+    @property
+    def real_runs(self) -> tuple[Run, ...]:
+        """The runs that arithmetic survives, for the work that does not `clean` them."""
+        return tuple(run for run in self.runs if not absurdity(run))
+
 
 def load_bundles(paths: Sequence[Path]) -> Calibration:
     """Merge bundles of one machine. A bundle that is given twice counts once."""
     signed: dict[str, tuple[Path, SignedBundle]] = {}
     for path in paths:
         new = read_bundle(path)
-        require_real_magnitudes(new.bundle.runs, path)
         for other_path, other in signed.values():
             _require_alike(other_path, other, path, new)
         signed.setdefault(new.sha256, (path, new))
@@ -53,15 +57,24 @@ def load_bundles(paths: Sequence[Path]) -> Calibration:
     )
     # By digest, so that the order of the arguments cannot change a profile.
     bundles = [signed[digest][1].bundle for digest in sorted(signed)]
+    runs = _merged_runs(bundles)
     return Calibration(
         machine=_merged_machine([bundle.machine for bundle in bundles]),
-        runs=_merged_runs(bundles),
+        runs=runs,
         sensors=_merged_sensors([bundle.sensors for bundle in bundles]),
         source=distinct_text(bundle.source for bundle in bundles),
         credit=distinct_text(bundle.credit for bundle in bundles),
         bundles=tuple(records[digest] for digest in sorted(signed)),
-        notices=notices,
+        notices=(*notices, *_absurd_run_notices(runs)),
     )
+
+
+def _absurd_run_notices(runs: Sequence[Run]) -> list[Notice]:
+    found = [f"run {n}: {why}" for n, run in enumerate(runs, 1) if (why := absurdity(run))]
+    if not found:
+        return []
+    text = f"Runs left out for an absurd number: {len(found):,}. The first is {found[0]}."
+    return [Notice("runs_impossible", text)]
 
 
 def machine_difference(first: Machine, second: Machine) -> str | None:

@@ -26,7 +26,7 @@ def thesis_report(calibration: Calibration, thesis: Thesis) -> str:
         Section("Coefficients", [Table(*coefficient_table(thesis), scaling)]),
         Section("Random split", [Table(*split_table(thesis), errors), SideBySide(charts)]),
         Section("Ranking", evidence.ranking(calibration, thesis.profile)),
-        Section("Additivity", evidence.additivity(examine(calibration.runs))),
+        Section("Additivity", evidence.additivity(examine(calibration.real_runs))),
         Section("Runs set aside", evidence.exclusions("Removed before the split", thesis.removed)),
     ]
     method = "the method of Pankhuri Verma's thesis"

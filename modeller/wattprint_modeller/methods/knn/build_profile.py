@@ -44,7 +44,7 @@ def build(
     calibrations = [by_digest[digest] for digest in sorted(by_digest)]
     samples, notices = list[KernelSample](), list[Notice]()
     for calibration in calibrations:
-        usable, left_out = kernel_samples(calibration.runs, calibration.machine.name)
+        usable, left_out = kernel_samples(calibration.real_runs, calibration.machine.name)
         samples += usable
         notices += left_out
     _require_workloads(samples)
