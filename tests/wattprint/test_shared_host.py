@@ -2,6 +2,8 @@
 
 import csv
 import io
+import subprocess
+import sys
 from dataclasses import replace
 
 import pytest
@@ -10,12 +12,13 @@ from hypothesis import strategies as st
 
 from tests.support.commands import cli
 from tests.support.logged import MACHINE, logged, result, write_log
-from wattprint.runlog import totals
+from wattprint.runlog import meter_total, totals
 from wattprint.runlog.entry import make_entry
 from wattprint.runlog.writer import default_path
 from wattprint_core.energy import J_PER_KWH, Power
 from wattprint_core.estimate import DomainEstimate, Footprint
 from wattprint_models.meter_share import job_share_of_reading
+from wattprint_sensors.usage.cpu_limits import affinity
 
 GUEST = replace(MACHINE, logical_cpus=4, virtual=True)
 
@@ -28,9 +31,8 @@ def with_domains(domains, start, end, **fields):
     return replace(run, domains=domains, low_j=low_j, high_j=high_j)
 
 
-def modelled(start=0, end=10, *, share=1.0, work_j=50.0, **fields):
-    """The whole host draws 32 W idle."""
-    idle_j = 32 * share * (end - start)
+def modelled(start=0, end=10, *, share=1.0, work_j=50.0, idle_w=32, **fields):
+    idle_j = idle_w * share * (end - start)
     joules = idle_j + work_j
     part = DomainEstimate(joules, joules / 2, joules * 2, "calibrated", static_j=idle_j)
     return with_domains({"package": part}, start, end, share=share, **fields)
@@ -82,6 +84,58 @@ def test_each_second_in_which_any_job_ran_is_paid_for_once(windows):
     runs = [modelled(start, start + length) for start, length in windows]
     seconds = {second for start, length in windows for second in range(start, start + length)}
     assert total(*runs).energy_j == pytest.approx(32 * len(seconds) + 50 * len(runs))
+
+
+def pinned(cpus, start=0, end=10, **fields):
+    mask = f"{sum(1 << cpu for cpu in cpus):x}" if len(cpus) < 4 else None
+    return modelled(start, end, share=len(cpus) / 32, machine=GUEST, cpu_mask=mask, **fields)
+
+
+@given(
+    st.lists(
+        st.tuples(st.sets(st.integers(0, 3), min_size=1), st.integers(0, 9), st.integers(1, 9)),
+        min_size=1,
+        max_size=8,
+    )
+)
+def test_each_second_of_each_cpu_that_any_job_was_pinned_to_is_paid_for_once(jobs):
+    runs = [pinned(cpus, start, start + length) for cpus, start, length in jobs]
+    held = {(cpu, at + n) for cpus, at, length in jobs for cpu in cpus for n in range(length)}
+    assert total(*runs).energy_j == pytest.approx(len(held) + 50 * len(runs))
+
+
+def test_jobs_with_a_quota_within_the_same_pinned_cpus_each_keep_it():
+    runs = [replace(pinned({0}), cpu_mask="7") for _ in range(2)]
+    assert total(*runs).overlap_j == 0
+
+
+@pytest.mark.skipif(len(affinity(0)) < 2, reason="It needs a CPU to leave out.")
+def test_a_pinned_job_logs_its_cpus():
+    cpu = max(affinity(0))
+    code = (
+        f"import os, wattprint; os.sched_setaffinity(0, [{cpu}]); wattprint.track().start().stop()"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert int(logged()[0]["cpu_mask"], 16) == 1 << cpu
+
+
+@pytest.mark.parametrize(
+    "runs",
+    [
+        pytest.param([modelled(idle_w=200), modelled(idle_w=2)], id="unlike profiles"),
+        pytest.param([on_gpus("a", 0, 51, 3060), on_gpus("a", 6, 56, 5700)], id="a late burst"),
+    ],
+)
+def test_a_total_is_never_below_its_largest_run(runs):
+    assert total(*runs).energy_j == pytest.approx(max(run.energy_j for run in runs))
+
+
+def test_a_meters_total_takes_a_step_or_two_for_each_run(monkeypatch):
+    steps = []
+    monkeypatch.setattr(meter_total, "_overlap_w", lambda *pair: steps.append(pair) or 300.0)
+    runs = [on_gpus("a", n, n + 300, 90_000) for n in range(300)]
+    assert total(*runs).energy_j == pytest.approx(599 * 300)
+    assert len(steps) < 3 * len(runs)
 
 
 def test_a_nested_run_is_not_taken_off_twice():

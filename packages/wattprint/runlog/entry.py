@@ -95,6 +95,8 @@ class LogEntry:
     overlap_j: float = 0.0
     """The energy that was taken off, because runs beside this one count it."""
     uptime_s: Span | None = None
+    cpu_mask: int = 0
+    """The CPUs that it was pinned to, a bit for each, or 0."""
 
     def with_energy(self, energy: Energy, embodied_factor: float) -> "LogEntry":
         """Return a copy with another energy. Its carbon follows, apart from the embodied part."""
@@ -141,6 +143,7 @@ def make_entry(result: TrackedResult) -> LogEntry:
         interval_assumed=result.interval_assumed or assumes_interval(caveats),
         host=sys.intern(result.host or result.node),
         host_cpus=_shared(result.host_cpus),
+        cpu_mask=_shared(int(result.cpu_mask or "0", 16)),
         job=_shared(result.job),
         host_use=result.host_use,
         domains={n: result.domains[n] for n in result.boundary} if result.job else _NO_DOMAINS,

@@ -1,6 +1,6 @@
 """What a meter read in all, from its readings over windows that overlap."""
 
-from bisect import bisect_right, insort
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -48,9 +48,19 @@ def read_in_all_j(windows: Iterable[MeterWindow]) -> float:
         free_s = sum(end - start for start, end in free)
         most_j = MOST_TIMES_MEAN * window.power_w * free_s
         total_j += max(min(window.reading.energy_j - overlap_j, most_j), 0.0)
-        for start, end in free:
-            insort(covered[window.reading.devices], (start, end, window), key=lambda p: p[0])
+        _cover(covered[window.reading.devices], window)
     return total_j
+
+
+def _cover(pieces: list[_Piece], window: MeterWindow) -> None:
+    """Put a window in place of what lies within it, so that no later one goes through all that."""
+    start, end = window.start_s, window.end_s
+    first = bisect_right(pieces, start, key=lambda piece: piece[1])
+    last = bisect_left(pieces, end, key=lambda piece: piece[0])
+    within = pieces[first:last]
+    before = [(low, start, other) for low, _, other in within[:1] if low < start]
+    after = [(end, high, other) for _, high, other in within[-1:] if high > end]
+    pieces[first:last] = [*before, (start, end, window), *after]
 
 
 def _uncovered(

@@ -18,6 +18,7 @@ from wattprint_core.plausibility import MAX_VALUE
 
 R = TypeVar("R", bound="LogEntry | TrackedResult")
 _LAST_UNIX_S = 3e10
+_CPU_MASK = re.compile("0*[1-9a-f][0-9a-f]{0,9999}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +44,8 @@ class _ValidResult(TrackedResult):
             raise InputError("its boundary does not match its domains")
         if (job := self.job) and job.rank is not None and not 0 <= job.rank < (job.ranks or 0):
             raise InputError("its rank is not one of its job's")
+        if self.cpu_mask and not _CPU_MASK.fullmatch(self.cpu_mask):
+            raise InputError("its cpu_mask is impossible")
         if self.host_use and not _is_possible(self.host_use, self):
             raise InputError("its host_use is impossible")
 
@@ -55,7 +58,7 @@ def _is_possible(use: HostUse, result: TrackedResult) -> bool:
     sizes = (result.host_cpus, result.machine.logical_cpus or 1, use.quota_cpus or 1)
     return bool(
         use.marks
-        and re.fullmatch("0*[1-9a-f][0-9a-f]{0,9999}", use.cpu_mask)
+        and _CPU_MASK.fullmatch(use.cpu_mask)
         and all(1e-6 <= cpus <= MAX_VALUE for cpus in sizes)
         and all(0 <= figure <= MAX_VALUE for figure in figures)
         and all(first.wall_s <= second.wall_s for first, second in pairwise(use.marks))

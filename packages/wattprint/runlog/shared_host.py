@@ -4,17 +4,18 @@ Each run is right to log the idle power of the CPUs that it may use, and all tha
 Only a sum of runs that had the same hardware at the same time is too high.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from math import fsum
 
 from wattprint.runlog.entry import DomainFigure, LogEntry, Span, WholeReading
 from wattprint.runlog.meter_total import MeterWindow, read_in_all_j
-from wattprint.runlog.overlap import CountedRun, exclusive_spans
+from wattprint.runlog.overlap import CountedRun, exclusive_spans, union
 from wattprint_core.caveats import caveat_codes
 from wattprint_core.energy import Energy
+from wattprint_core.plausibility import CPU_USE_SLACK
 
 _ROUNDING = 1e-6
 _NOTABLE = 0.01
@@ -31,14 +32,19 @@ class _HostRun:
     """The part of the run that no run around it counts."""
     window: Span
     spans: list[Span]
-    kept_j: dict[str, float]
+    kept_j: dict[str, float] = field(init=False)
     idle_kept: float = 1.0
     margin_kept: dict[str, float] = field(default_factory=dict)
     """For each metered domain, the part of the margin up to its upper bound that stays."""
 
     @property
+    def logged_j(self) -> dict[str, float]:
+        figures = zip(self.entry.boundary, self.entry.figures, strict=True)
+        return {name: figure.energy_j * self.fraction for name, figure in figures}
+
+    @property
     def wall_s(self) -> float:
-        return fsum(end - start for start, end in self.spans)
+        return _length_s(self.spans)
 
 
 def count_hosts_once(counted: Sequence[CountedRun]) -> list[CountedRun]:
@@ -52,9 +58,12 @@ def count_hosts_once(counted: Sequence[CountedRun]) -> list[CountedRun]:
         for runs in _overlapping(_on_host_clock(counted, indices)):
             if _are_merged_ranks(runs):
                 continue
+            for run in runs:
+                run.kept_j = run.logged_j
             _count_idle_once(runs)
             for readings in _by_meter(runs):
                 _limit_to_meter(readings)
+            _keep_the_largest(runs)
             for run in runs:
                 reduced[run.index] = _reduced_entry(run), counted[run.index][1]
     return reduced
@@ -73,9 +82,7 @@ def _on_host_clock(counted: Sequence[CountedRun], indices: Sequence[int]) -> Ite
             moved = [(start + shift_s, end + shift_s) for start, end in spans]
             spans, window = [entry.uptime_s] if spans == [window] else moved, entry.uptime_s
         if spans := [(start, end) for start, end in spans if end > start]:
-            figures = zip(entry.boundary, entry.figures, strict=True)
-            kept_j = {name: figure.energy_j * part.energy for name, figure in figures}
-            yield _HostRun(index, entry, part.energy, window, spans, kept_j)
+            yield _HostRun(index, entry, part.energy, window, spans)
 
 
 def _overlapping(runs: Iterable[_HostRun]) -> Iterator[list[_HostRun]]:
@@ -101,12 +108,42 @@ def _are_merged_ranks(runs: Sequence[_HostRun]) -> bool:
 
 
 def _count_idle_once(runs: Sequence[_HostRun]) -> None:
-    """Where the runs' CPUs add up to more than the machine has, scale their idle power to fit."""
+    """Count a pinned CPU once. Where the rest add up to over the machine, scale them to fit."""
     paying = [run for run in runs if any(figure.idle_j for figure in run.entry.figures)]
-    for run, excess_s in _excess_s({run: _part_of_machine(run) for run in paying}).items():
-        run.idle_kept = 1 - excess_s / run.wall_s
+    pools = list(_cpu_pools(paying))
+    claims = [(union(s for run in pool for s in run.spans), part) for pool, part in pools]
+    kept_s: dict[_HostRun, float] = defaultdict(float)
+    for (pool, part), (spans, _), excess_s in zip(pools, claims, _excess_s(claims), strict=True):
+        held = part * (1 - excess_s / _length_s(spans))
+        for run, shared_s in _shared_s(pool).items():
+            kept_s[run] += held * (run.wall_s - shared_s)
+    for run, part_s in kept_s.items():
+        run.idle_kept = min(part_s / (_part_of_machine(run) * run.wall_s), 1.0)
         for name, figure in zip(run.entry.boundary, run.entry.figures, strict=True):
             run.kept_j[name] -= figure.idle_j * run.fraction * (1 - run.idle_kept)
+
+
+def _cpu_pools(runs: Sequence[_HostRun]) -> Iterator[tuple[list[_HostRun], float]]:
+    """Yield runs that are known to have had the same CPUs, and those CPUs' part of the machine.
+
+    A run whose share is not that of its pinned CPUs, as under a quota, may have used any of them.
+    """
+    pinned: dict[tuple[int, int], list[_HostRun]] = defaultdict(list)
+    for run in runs:
+        mask, cpus = run.entry.cpu_mask, run.entry.machine.logical_cpus or 0
+        if not (part := _part_of_machine(run)):
+            continue
+        if mask and 1 / CPU_USE_SLACK < part * cpus / mask.bit_count() < CPU_USE_SLACK:
+            pinned[mask, cpus].append(run)
+        else:
+            yield [run], part
+    holders: dict[tuple[int, int], list[int]] = defaultdict(list)
+    for mask, cpus in pinned:
+        for cpu in range(mask.bit_length()):
+            if mask >> cpu & 1:
+                holders[cpu, cpus].append(mask)
+    for (cpus, *masks), count in Counter((n, *masks) for (_, n), masks in holders.items()).items():
+        yield [run for mask in masks for run in pinned[mask, cpus]], count / cpus
 
 
 def _part_of_machine(run: _HostRun) -> float:
@@ -119,11 +156,16 @@ def _part_of_machine(run: _HostRun) -> float:
     return min(part, 1.0)
 
 
-def _excess_s(claims: dict[_HostRun, float]) -> dict[_HostRun, float]:
-    """Return the seconds that each run gives up, if claims that add up to over 1 are cut to 1."""
+def _shared_s(runs: Collection[_HostRun]) -> dict[_HostRun, float]:
+    """Return the seconds that each run gives up, if each moment is split evenly among them."""
+    return dict(zip(runs, _excess_s([(run.spans, 1.0) for run in runs]), strict=True))
+
+
+def _excess_s(claims: Sequence[tuple[list[Span], float]]) -> list[float]:
+    """Return the seconds that each claim gives up, if those that add up to over 1 are cut to 1."""
     changes: dict[float, float] = defaultdict(float)
-    for run, claim in claims.items():
-        for start, end in run.spans:
+    for spans, claim in claims:
+        for start, end in spans:
             changes[start] += claim
             changes[end] -= claim
     moments = sorted(changes)
@@ -132,7 +174,11 @@ def _excess_s(claims: dict[_HostRun, float]) -> dict[_HostRun, float]:
         claimed += changes[start]
         excess = 1 - 1 / claimed if claimed > 1 + _ROUNDING else 0.0
         so_far_s[end] = so_far_s[start] + excess * (end - start)
-    return {run: fsum(so_far_s[end] - so_far_s[at] for at, end in run.spans) for run in claims}
+    return [fsum(so_far_s[end] - so_far_s[at] for at, end in spans) for spans, _ in claims]
+
+
+def _length_s(spans: Iterable[Span]) -> float:
+    return fsum(end - start for start, end in spans)
 
 
 def _by_meter(runs: Sequence[_HostRun]) -> Iterator[dict[_HostRun, WholeReading]]:
@@ -163,7 +209,7 @@ def _limit_to_meter(readings: dict[_HostRun, WholeReading]) -> None:
     # The excess is of the time in which they overlapped. What that cannot yield comes off all.
     by_overlap = {
         run: shared_s * given_j(run) / (readings[run].energy_j or 1.0)
-        for run, shared_s in _excess_s(dict.fromkeys(readings, 1.0)).items()
+        for run, shared_s in _shared_s(readings).items()
     }
     for weigh in (by_overlap.__getitem__, given_j):
         weights = {run: weigh(run) for run in readings}
@@ -189,6 +235,21 @@ def _limit_upper_bounds(readings: dict[_HostRun, WholeReading], spare_j: float) 
     if (margin_j := fsum(margins_j.values())) > max(spare_j, 0.0):
         for run, name in margins_j:
             run.margin_kept[name] = max(spare_j, 0.0) / margin_j
+
+
+def _keep_the_largest(runs: Sequence[_HostRun]) -> None:
+    """Give back enough that the runs together have at least what any one of them logged.
+
+    They can have less if their profiles or boundaries disagree on the machine's idle power.
+    """
+    logged_j = [fsum(run.logged_j.values()) for run in runs]
+    kept_j = fsum(joules for run in runs for joules in run.kept_j.values())
+    if (missing_j := max(logged_j) - kept_j) > _ROUNDING * max(logged_j):
+        back = missing_j / (fsum(logged_j) - kept_j)
+        for run in runs:
+            run.idle_kept += back * (1 - run.idle_kept)
+            for name, joules in run.logged_j.items():
+                run.kept_j[name] += back * (joules - run.kept_j[name])
 
 
 def _reduced_entry(run: _HostRun) -> LogEntry:

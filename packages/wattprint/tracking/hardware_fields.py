@@ -1,5 +1,6 @@
 """The fields of a result that say which hardware its figure is of."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from wattprint.tracking.context import TrackingContext
@@ -9,13 +10,19 @@ from wattprint_sensors.usage.process_identity import digest, host_digest
 
 
 def hardware_fields(context: TrackingContext, whole: IntervalEnergy) -> dict[str, Any]:
-    """Return what each summed domain covers, as its meter or profile says, and the job's GPUs."""
+    """Return what each summed domain covers, by its meter or profile, and the job's devices."""
     meter, covers = context.probe.meter, {}
     for name in boundary(whole.domains):
         read = meter.covers.get(name) if meter and name in whole.usage.meter_j else None
         if text := read or whole.match.profile.covers(name):
             covers[name] = text
-    return {"covers": covers, "gpus": gpu_digests(context)}
+    cpus = context.probe.source.cpu_ids()
+    mask = cpu_mask(cpus) if len(cpus) < (context.machine.logical_cpus or 0) else None
+    return {"covers": covers, "gpus": gpu_digests(context), "cpu_mask": mask}
+
+
+def cpu_mask(cpus: Iterable[int]) -> str:
+    return f"{sum(1 << cpu for cpu in cpus):x}"
 
 
 def gpu_digests(context: TrackingContext) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from wattprint.tracking.context import TrackingContext, conditions
-from wattprint.tracking.hardware_fields import gpu_digests
+from wattprint.tracking.hardware_fields import cpu_mask, gpu_digests
 from wattprint.tracking.interval import IntervalEnergy
 from wattprint_core.domains import boundary
 from wattprint_core.formats.tracked_result import HostUse, UsageSample
@@ -39,7 +39,7 @@ class RankRecorder:
         quota, group = _quota(source.identity(), self._reserved_cpus)
         summed = boundary(whole.domains)
         return HostUse(
-            cpu_mask=f"{sum(1 << cpu for cpu in source.cpu_ids()):x}",
+            cpu_mask=cpu_mask(source.cpu_ids()),
             quota_cpus=quota,
             quota_group=group,
             gpus=gpu_digests(self._context),

@@ -107,3 +107,5 @@ class TrackedResult(Estimate):
     """What each domain of the boundary covers, in the words of its meter or profile."""
     gpus: tuple[str, ...] = ()
     """A digest for each board that the job sees, so that a report can count a board once."""
+    cpu_mask: str | None = None
+    """The CPUs that the job was pinned to, as a hexadecimal bit mask. None if it had them all."""
