@@ -36,7 +36,7 @@ def upgraded(result: R) -> R:
     """Return a result with the codes, boundary and `covers` that it would be logged with today."""
     if UNCODED in result.warning_codes:
         codes = tuple(_code(n.text) if n.code == UNCODED else n.code for n in result.notices)
-        result = replace(result, warning_codes=codes)
+        result = result.with_fields({"warning_codes": codes})
         system = result.domains.get("system")
         if "gpu_left_out" in codes and system and system.basis != "measured":
             domains = {"host" if n == "system" else n: part for n, part in result.domains.items()}
