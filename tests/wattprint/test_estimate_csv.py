@@ -62,6 +62,8 @@ def test_an_ignored_column_is_neither_used_nor_kept(estimate):
         ("25,FR", "row 3, column 'share': '25' is no share"),
         ("half,FR", "row 3, column 'share'"),
         ("1,Germny", "row 3: No region is named 'Germny'"),
+        ("1,north", "add --ignore region"),
+        ("50,FR", "add --ignore share"),
         ("1,NA", "could be Namibia"),
     ],
 )
@@ -84,6 +86,11 @@ def test_the_other_columns_are_kept_and_text_stays_text(estimate):
     }
     assert (row["workload"], row["basis"]) == ("a", "calibrated")
     assert results(estimate(text, "--json"))[0]["columns"]["=note"] == "=1+1"
+
+
+def test_a_share_with_a_decimal_comma_is_copied_as_the_other_numbers_are(estimate):
+    rows = csv.DictReader(io.StringIO(estimate("wall_s;cpu_s;share\n6,5;1;0,25\n6;1;25%\n").out))
+    assert [row["share"] for row in rows] == ["0.25", "25%"]
 
 
 def test_a_column_named_like_another_option_is_not_passed_over_in_silence(estimate):

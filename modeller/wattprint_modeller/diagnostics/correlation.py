@@ -60,7 +60,8 @@ def rank(calibration: Calibration) -> FeatureRanking:
             for name, values in data.inputs.items()
         ]
         domains[domain] = sorted(ranks, key=_strength, reverse=True)
-    return FeatureRanking(domains, (*calibration.notices, *_notices(cleaned, data)))
+    doubts = [notice for notice in calibration.notices if notice.code != "runs_impossible"]
+    return FeatureRanking(domains, (*doubts, *_notices(cleaned, data)))
 
 
 def _notices(cleaned: Cleaned, data: Dataset) -> Iterator[Notice]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from wattprint.cli.csv_rows import RowEstimate
 from wattprint_core.formats.runs_csv import Column, RunsFile
+from wattprint_core.parsing.numbers import parse_candidates
 from wattprint_core.parsing.tables import CsvRow
 from wattprint_report.spreadsheet import as_text
 
@@ -59,6 +60,7 @@ def _cell(file: RunsFile, row: CsvRow, column: Column) -> str:
     """Copy a cell. A number that was saved in another locale is written as the results are."""
     cell = row.cells[column.index]
     is_plain = _PLAIN_NUMBER.fullmatch(cell)
-    if column.role == "tag" or (number := file.table.number(row, column.index)) is None:
+    is_text = column.role == "tag" and not (column.name == "share" and parse_candidates(cell))
+    if is_text or (number := file.table.number(row, column.index)) is None:
         return cell if is_plain else as_text(cell)
     return cell if is_plain and float(cell) == number else f"{number:.15g}"

@@ -53,6 +53,8 @@ def estimate_rows(
             result = calculator_for(region or carbon["region"]).apply(energy)
         except InputError as error:
             message = f"{table.path}, row {row.line}: {error}"
+            if region and "region" in error.fields:
+                message += f"\n{_if_something_else(named['region'])}"
             raise InputError(message, fields=error.fields) from None
         yield RowEstimate(row, run.workload, result)
     if row is None:
@@ -83,7 +85,12 @@ def _share(table: CsvTable, row: CsvRow, column: Column) -> float | None:
     if share is not None and 0 < share <= 1:
         return share
     advice = "Give a part of the machine, such as 0.4, 40% or 4/24, or leave it empty."
-    raise table.error(row, column.index, f"{cell[:40]!r} is no share. {advice}")
+    problem = f"{cell[:40]!r} is no share. {advice}\n{_if_something_else(column)}"
+    raise table.error(row, column.index, problem)
+
+
+def _if_something_else(column: Column) -> str:
+    return f"If the column means something else, add {option('ignore', column.name)}."
 
 
 def _region(table: CsvTable, row: CsvRow, column: Column) -> str | None:
