@@ -1,5 +1,6 @@
 """Running a command with its signals, streams, environment and exit status passed through."""
 
+import errno
 import os
 import signal
 import subprocess
@@ -13,6 +14,12 @@ from wattprint_core.processes import adopt_orphans, callers_environment
 from wattprint_sensors.usage.launched_command import LaunchedCommand
 
 _WINDOWS_POLL_S = 0.05
+_LIMIT_ERRORS = (errno.EAGAIN, errno.EMFILE, errno.ENFILE, errno.ENOMEM)
+_AT_A_LIMIT = "Raise the limit on processes, open files or memory; `ulimit -a` lists them."
+_NO_PROGRAM = (
+    "Give a program and its arguments after --. For a script, name its interpreter; for a "
+    "pipeline, use sh -c '...'."
+)
 
 
 class ChildProcess:
@@ -59,10 +66,8 @@ class ChildProcess:
                 preexec_fn=self._relay.in_command if self._relay else None,
             )
         except OSError as error:
-            raise InputError(
-                f"Cannot run {self._argv[0]!r}: {error.strerror}. Give a program and its arguments "
-                "after --. For a script, name its interpreter; for a pipeline, use sh -c '...'."
-            ) from None
+            fix = _AT_A_LIMIT if error.errno in _LIMIT_ERRORS else _NO_PROGRAM
+            raise InputError(f"Cannot run {self._argv[0]!r}: {error.strerror}. {fix}") from None
         self.usage.pid = process.pid
         if hand_over and self._relay:
             _release_inherited_descriptors()
