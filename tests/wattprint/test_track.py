@@ -189,21 +189,22 @@ def test_one_tracker_labels_each_function_that_it_decorates_and_then_none():
     assert [result["label"] for result in logged()] == ["min", "max", ""]
 
 
-def test_nested_and_overlapping_windows_are_summed_once(own_profile, tmp_path):
+def test_nested_and_overlapping_windows_are_summed_once(own_profile, monkeypatch):
+    usage = scripted(monkeypatch)
     whole = wattprint.track(log=False).start()
     first = wattprint.track("first").start()
-    burn(0.05)
+    usage.work(0.05, 0.05)
     with wattprint.track("nested"):
-        burn(0.05)
+        usage.work(0.05, 0.05)
     second = wattprint.track("second").start()
-    burn(0.05)
+    usage.work(0.05, 0.05)
     first.stop()
-    burn(0.05)
+    usage.work(0.05, 0.05)
     second.stop()
     whole.stop()
     results = logged()
     once_j = sum(r["energy_j"] - sum(r["shared_j"].values()) for r in results)
-    assert once_j == pytest.approx(whole.result.energy_j, rel=0.1)
+    assert once_j == pytest.approx(whole.result.energy_j)
     assert sum(r["energy_j"] for r in results) > 1.2 * once_j
 
 
