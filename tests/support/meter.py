@@ -128,6 +128,8 @@ def main():
     options = parser.parse_args()
     meter = SimulatedMeter(options.root.absolute(), options.idle_w, options.core_w, options.range_j)
     build_tree(meter)
+    with contextlib.suppress(PermissionError):  # A meter that is starved of CPU time stalls.
+        os.nice(-15)
     with contextlib.suppress(KeyboardInterrupt, psutil.NoSuchProcess):
         busy_s = _TreeClock(options.tree) if options.tree else _machine_busy_s
         _advance(meter, busy_s, options.parent)

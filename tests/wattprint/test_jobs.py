@@ -101,3 +101,24 @@ def test_an_impossible_rank_is_skipped(tmp_path):
     assert total["runs"] == 1
     assert total["warning_codes"] == ["log_lines_skipped", "ranks_missing"]
     assert all(f"line {number}" in total["warnings"][0] for number in (2, 3, 4))
+
+
+@pytest.mark.parametrize(("first_half_j", "is_exact"), [((0, 1000), True), ((0, 0), False)])
+def test_a_time_in_which_a_ranks_meter_stalled_is_not_merged_as_zero(
+    tmp_path, first_half_j, is_exact
+):
+    """The machine draws 200 W throughout, of which one rank, or each, missed the first 5 s."""
+
+    def metered(number, read_j):
+        marks = (
+            UsageSample(5.0, 5.0, 10.0, {"package": read_j} if read_j else {}),
+            UsageSample(10.0, 10.0, 20.0, {"package": read_j + 1000.0}),
+        )
+        use = HostUse(cpu_mask="ffffffff", marks=marks, idle_w={"package": (100.0, 100.0, 100.0)})
+        domain = DomainEstimate(1500.0, 1000.0, 2000.0, "measured", static_j=1000.0)
+        made = replace(rank(number), host_use=use, domains={"package": domain}, static_j=1000.0)
+        return replace(made, energy_j=1500.0, low_j=1000.0, high_j=2000.0, basis="measured")
+
+    total = report(tmp_path, [metered(*pair) for pair in enumerate(map(float, first_half_j))])
+    assert total["energy_j"] == pytest.approx(2000)
+    assert (total["low_j"] == pytest.approx(total["high_j"])) == is_exact

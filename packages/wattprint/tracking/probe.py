@@ -68,14 +68,17 @@ class Probe:
         self.source, self.counters, self._gpu, self._cpu = source, counters, gpu, cpu
         self.meter = combined(cpu, gpu) if cpu and gpu else cpu or gpu
 
-    def snapshot(self, *, thorough: bool = True) -> Snapshot:
-        """Read every sensor. Steps may come thousands a second, so theirs are not `thorough`."""
-        snapshot = self._snapshot(thorough)
+    def snapshot(self, *, thorough: bool = True, confirm: bool = True) -> Snapshot:
+        """Read every sensor. Steps may come thousands a second, so theirs are not `thorough`.
+
+        `confirm` waits to see that a meter still moves, and takes it for stalled if it does not.
+        """
+        snapshot = self._snapshot(thorough, thorough and confirm)
         if snapshot.readings and snapshot.readings[0].is_out_of_date:
-            return self._snapshot(thorough)
+            return self._snapshot(thorough, thorough and confirm)
         return snapshot
 
-    def _snapshot(self, thorough: bool) -> Snapshot:
+    def _snapshot(self, thorough: bool, confirm: bool) -> Snapshot:
         clock_s, cpu_s = self.source.clock_s(), self.source.cpu_s(thorough)
         counts = self.counters.read() if self.counters else None
         if self.meter is None:
@@ -83,7 +86,7 @@ class Probe:
         gpu_j, busy_s = self._gpu.read_j() if self._gpu else {}, cpu_s
         if self.source.has_neighbours:
             busy_s = machine_busy_s() if thorough else 0.0
-        readings = self._cpu.read(confirm=thorough) if self._cpu else ()
+        readings = self._cpu.read(confirm=confirm) if self._cpu else ()
         gpu_faults = self._gpu.faults if self._gpu else {}
         return Snapshot(clock_s, cpu_s, counts, gpu_j, busy_s, readings, gpu_faults)
 

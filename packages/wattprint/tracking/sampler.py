@@ -8,6 +8,7 @@ import os
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from wattprint.tracking.context import TrackingContext, open_context
@@ -111,8 +112,8 @@ class Sampler:
         return window
 
     def so_far(self, window: Window) -> TrackedResult | None:
-        """Return the figures of a window that is still open."""
-        snapshot = window.context.probe.snapshot
+        """Return the figures of a window that is still open. Asking changes no later figure."""
+        snapshot = partial(window.context.probe.snapshot, confirm=False)
         result = self.while_open(
             window, lambda: window.result(snapshot(), "running", self._older(window))
         )

@@ -51,7 +51,7 @@ class Window:
 
     def save_and_restart(self, older: "Window | None", next_s: float) -> None:
         """Save a window that has just opened, and start it again without the time that took."""
-        result = self.result(self.context.probe.snapshot(), "running", older)
+        result = self.result(self.context.probe.snapshot(confirm=False), "running", older)
         self.sinks.save(self.with_carbon(result, wait=False), next_s)
         self._timeline = EnergyTimeline()
         self._since = self.context.probe.snapshot()

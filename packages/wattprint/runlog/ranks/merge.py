@@ -22,6 +22,8 @@ from wattprint_models.meter_share import is_quiet, job_share_of_reading
 
 RankEnergies = dict[RankActivity, DomainEstimate]
 Slices = Sequence[TimeSlice]
+_GAP_WIDENING = 2.0
+"""The doubt in a time that no rank read, which gets the mean power of the rest."""
 
 
 @dataclass
@@ -118,8 +120,14 @@ def _metered(
     """Join the ranks' readings of one meter, a rank at a time, and split the job's part of that."""
     idle = Power(*map(fmean, zip(*(rank.use.idle_w[name] for rank in logged), strict=True)))
     job_load = JobLoad(slices)
-    reading_j = by_time_j = by_load_j = wall_s = busy_s = 0.0
-    for piece, (first, *_) in _running(slices, logged):
+    reading_j = by_time_j = by_load_j = wall_s = busy_s = unread_s = 0.0
+    for piece, intervals in _running(slices, logged):
+        wall_s += piece.wall_s
+        first = next((interval for interval in intervals if interval.watts(name)), None)
+        if first is None:  # the meter had stalled
+            unread_s += piece.wall_s
+            busy_s += piece.load * piece.wall_s
+            continue
         # The reader's interval may span another rank's start or end, where the power steps.
         usual = job_load.during(first)
         others = max(first.host_load - usual, 0.0)
@@ -130,16 +138,18 @@ def _metered(
         by_time_j += watts * piece.wall_s
         by_load_j += watts * activity * piece.wall_s
         busy_s += first.host_load * activity * piece.wall_s
-        wall_s += piece.wall_s
+    gap_j = reading_j * unread_s / (wall_s - unread_s) if reading_j else 0.0
     cpu_s = sum(seconds[rank].used_s for rank in logged)
     allowed_s = sum(seconds[rank].merged_s for rank in logged)
     entry = next(iter(logged)).entry
     cpus = entry.machine.logical_cpus or entry.host_cpus
     other_s = 0.0 if is_quiet(busy_s - cpu_s, wall_s, cpus, cpu_s) else busy_s - cpu_s
     share = min(round(allowed_s / wall_s / cpus, 9), 1.0)
-    job = job_share_of_reading(reading_j, wall_s, cpu_s, other_s, share, idle)
+    job = job_share_of_reading(reading_j + gap_j, wall_s, cpu_s, other_s, share, idle)
     if reading_j:  # the interval also spans the two extremes of that interpolation
-        low, high = (pick(by_time_j, by_load_j, reading_j) / reading_j for pick in (min, max))
+        low_j, high_j = (pick(by_time_j, by_load_j, reading_j) for pick in (min, max))
+        low = (low_j + gap_j / _GAP_WIDENING) / (reading_j + gap_j)
+        high = (high_j + gap_j * _GAP_WIDENING) / (reading_j + gap_j)
         job = job.with_energy(Energy(job.energy_j, job.low_j * low, job.high_j * high))
     merged = {}
     for rank in logged:
