@@ -52,7 +52,7 @@ def meter(tmp_path, monkeypatch):
 
 
 def nap(seconds):
-    with wattprint.track(log=False) as run:
+    with wattprint.track() as run:
         time.sleep(seconds)
     return run.result
 

@@ -23,6 +23,8 @@ from wattprint_models.profiles.linear import model_parts_j
 from wattprint_sensors.usage.process_identity import host_digest
 
 MIN_WALL_S = 0.5
+BACKGROUND_CPUS = 0.02
+"""An idle machine still does this much work, tracking's own included."""
 LIFETIME_S = 7 * 86400
 
 
@@ -55,7 +57,8 @@ class IdlePowerCache:
     def power(self, domain: str, usage: Usage, *, learn: bool) -> Power:
         """Return the idle power, given one more interval. `learn` keeps it if it is quieter."""
         wall_s = usage.inputs["wall_s"]
-        load = min(max(usage.busy_s, usage.inputs["cpu_s"]) / wall_s / self._cpus, 1.0)
+        busy_cpus = max(usage.busy_s, usage.inputs["cpu_s"]) / wall_s
+        load = min(max(busy_cpus - BACKGROUND_CPUS, 0.0) / self._cpus, 1.0)
         now = IdleSample(load, usage.meter_j[domain] / wall_s, time.time())
         known = self._quietest.get(domain)
         is_better = not known or now.unix_s - known.unix_s > LIFETIME_S or load < 0.9 * known.load
