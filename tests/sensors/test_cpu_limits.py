@@ -5,7 +5,13 @@ import sys
 import pytest
 
 from wattprint_sensors.usage import cpu_limits
-from wattprint_sensors.usage.cpu_limits import CpuLimit, allowed_cpus, quota_cpus, slurm_cpus
+from wattprint_sensors.usage.cpu_limits import (
+    CpuLimit,
+    Quota,
+    allowed_cpus,
+    cgroup_quota,
+    slurm_cpus,
+)
 
 V2 = "30 25 0:26 {top} /sys/fs/cgroup rw,nosuid shared:4 - cgroup2 cgroup2 rw,nsdelegate\n"
 V1 = (
@@ -24,6 +30,11 @@ def system(root, cgroup, mountinfo, files):
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text(text + "\n")
     return root
+
+
+def quota_cpus(root):
+    quota = cgroup_quota(root)
+    return quota and quota.cpus
 
 
 @pytest.mark.parametrize(
@@ -54,6 +65,35 @@ def test_a_v1_quota_is_found_inside_a_container_and_outside(tmp_path, top, folde
     }
     cgroup = "4:cpuset:/other\n3:cpu,cpuacct:/docker/abc\n0::/"
     assert quota_cpus(system(tmp_path, cgroup, V1.format(top=top), files)) == cpus
+
+
+@pytest.mark.parametrize(
+    ("limited", "is_shared"),
+    [(["pod"], True), (["pod/a", "pod/b"], False), (["pod", "pod/a", "pod/b"], True)],
+)
+def test_a_quota_belongs_to_the_cgroup_that_sets_it(tmp_path, limited, is_shared):
+    files = {f"{folder}/cpu.max": "200000 100000" for folder in limited}
+    first, second = (
+        cgroup_quota(system(tmp_path, f"0::/pod/{name}", V2.format(top="/"), files))
+        for name in "ab"
+    )
+    assert (first.cpus, second.cpus, first.group == second.group) == (2, 2, is_shared)
+
+
+def test_containers_that_each_see_their_cgroup_as_the_root_have_quotas_of_their_own(tmp_path):
+    files = {"cpu.max": "200000 100000"}
+    roots = [system(tmp_path / name, "0::/", V2.format(top="/"), files) for name in "ab"]
+    assert len({cgroup_quota(root).group for root in roots}) == 2
+
+
+@pytest.mark.parametrize(
+    ("quota", "slurm", "cpus"), [(None, None, None), (2.0, None, 2), (2.0, 4, 2), (8.0, 4, 4)]
+)
+def test_the_quota_that_is_logged_is_the_tighter(monkeypatch, quota, slurm, cpus):
+    monkeypatch.setattr(cpu_limits, "_recent_cgroup_quota", lambda _: quota and Quota(quota, "a"))
+    monkeypatch.setattr(cpu_limits, "slurm_cpus", lambda _: slurm)
+    found = cpu_limits.tightest_quota()
+    assert (found and found.cpus) == cpus
 
 
 def test_a_system_without_cgroups_has_no_quota(tmp_path):
@@ -89,7 +129,7 @@ def test_slurm_gives_each_task_its_part_of_the_node(variables, cpus):
 def test_the_tightest_limit_counts(monkeypatch, affinity, quota, slurm, expected):
     monkeypatch.setattr(cpu_limits, "_machine_cpus", lambda: 64)
     monkeypatch.setattr(cpu_limits, "_affinity_cpus", lambda: affinity)
-    monkeypatch.setattr(cpu_limits, "_recent_quota_cpus", lambda _: quota)
+    monkeypatch.setattr(cpu_limits, "_recent_cgroup_quota", lambda _: quota and Quota(quota, "a"))
     monkeypatch.setattr(cpu_limits, "slurm_cpus", lambda _: slurm)
     assert allowed_cpus() == expected
 

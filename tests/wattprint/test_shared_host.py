@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import wattprint
 from tests.support.commands import cli
 from tests.support.logged import MACHINE, logged, result, write_log
 from wattprint.runlog import meter_total, totals
@@ -18,7 +19,8 @@ from wattprint.runlog.writer import default_path
 from wattprint_core.energy import J_PER_KWH, Power
 from wattprint_core.estimate import DomainEstimate, Footprint
 from wattprint_models.meter_share import job_share_of_reading
-from wattprint_sensors.usage.cpu_limits import affinity
+from wattprint_sensors.usage import cpu_limits
+from wattprint_sensors.usage.cpu_limits import Quota, affinity
 
 GUEST = replace(MACHINE, logical_cpus=4, virtual=True)
 
@@ -104,9 +106,46 @@ def test_each_second_of_each_cpu_that_any_job_was_pinned_to_is_paid_for_once(job
     assert total(*runs).energy_j == pytest.approx(len(held) + 50 * len(runs))
 
 
-def test_jobs_with_a_quota_within_the_same_pinned_cpus_each_keep_it():
-    runs = [replace(pinned({0}), cpu_mask="7") for _ in range(2)]
-    assert total(*runs).overlap_j == 0
+def in_quota(group, start=0, end=10, *, cpus=2, quota_cpus=2.0, **fields):
+    quota = {"quota_cpus": quota_cpus, "quota_group": group}
+    return modelled(start, end, share=cpus / 32, machine=GUEST, **quota, **fields)
+
+
+@pytest.mark.parametrize(
+    ("runs", "idle_j"),
+    [
+        pytest.param([in_quota("a") for _ in range(4)], 20, id="one container"),
+        pytest.param([in_quota("a", cpu_mask="7") for _ in range(2)], 20, id="pinned to more"),
+        pytest.param([in_quota(group) for group in "aabb"], 40, id="two containers"),
+        pytest.param([in_quota(group) for group in "aabbcc"], 40, id="more than the machine"),
+        pytest.param([in_quota("a", cpus=0.5), in_quota("a", cpus=1)], 15, id="parts that fit"),
+        pytest.param([in_quota("a", cpus=0.5), in_quota("a")], 20, id="parts that do not"),
+        pytest.param([in_quota("a", cpus=3), in_quota("b", cpus=1)], 40, id="work outside it"),
+        pytest.param([in_quota("a", cpus=4, quota_cpus=9.0) for _ in "ab"], 40, id="a loose quota"),
+    ],
+)
+def test_the_idle_power_of_a_quota_counts_once(runs, idle_j):
+    assert total(*runs).energy_j == pytest.approx(idle_j + 50 * len(runs))
+
+
+@given(
+    st.lists(
+        st.tuples(st.sampled_from("ab"), st.integers(0, 9), st.integers(1, 9)),
+        min_size=1,
+        max_size=8,
+    )
+)
+def test_each_second_of_each_quota_that_any_job_ran_under_is_paid_for_once(jobs):
+    runs = [in_quota(group, start, start + length) for group, start, length in jobs]
+    held = {(group, at + n) for group, at, length in jobs for n in range(length)}
+    assert total(*runs).energy_j == pytest.approx(2 * len(held) + 50 * len(runs))
+
+
+def test_a_job_logs_its_quota(monkeypatch):
+    monkeypatch.setattr(cpu_limits, "_recent_cgroup_quota", lambda _: Quota(0.5, "a container"))
+    wattprint.track().start().stop()
+    (line,) = logged()
+    assert (line["quota_cpus"], line["quota_group"]) == (0.5, "a container")
 
 
 @pytest.mark.skipif(len(affinity(0)) < 2, reason="It needs a CPU to leave out.")

@@ -97,6 +97,8 @@ class LogEntry:
     uptime_s: Span | None = None
     cpu_mask: int = 0
     """The CPUs that it was pinned to, a bit for each, or 0."""
+    quota_cpus: float | None = None
+    quota_group: str | None = None
 
     def with_energy(self, energy: Energy, embodied_factor: float) -> "LogEntry":
         """Return a copy with another energy. Its carbon follows, apart from the embodied part."""
@@ -144,6 +146,8 @@ def make_entry(result: TrackedResult) -> LogEntry:
         host=sys.intern(result.host or result.node),
         host_cpus=_shared(result.host_cpus),
         cpu_mask=_shared(int(result.cpu_mask or "0", 16)),
+        quota_cpus=_shared(result.quota_cpus),
+        quota_group=_shared(result.quota_group),
         job=_shared(result.job),
         host_use=result.host_use,
         domains={n: result.domains[n] for n in result.boundary} if result.job else _NO_DOMAINS,

@@ -38,6 +38,7 @@ class _ValidResult(TrackedResult):
         if (
             not 1 <= self.host_cpus <= MAX_VALUE
             or not 0 <= (self.machine.logical_cpus or 0) <= MAX_VALUE
+            or not 1e-6 <= (self.quota_cpus or 1) <= MAX_VALUE
         ):
             raise InputError("its number of CPUs is impossible")
         if not self.boundary or not self.domains.keys() >= set(self.boundary):

@@ -108,15 +108,16 @@ def _are_merged_ranks(runs: Sequence[_HostRun]) -> bool:
 
 
 def _count_idle_once(runs: Sequence[_HostRun]) -> None:
-    """Count a pinned CPU once. Where the rest add up to over the machine, scale them to fit."""
+    """Count each pinned CPU and quota once. Where they exceed the machine, scale them to fit."""
     paying = [run for run in runs if any(figure.idle_j for figure in run.entry.figures)]
     pools = list(_cpu_pools(paying))
     claims = [(union(s for run in pool for s in run.spans), part) for pool, part in pools]
     kept_s: dict[_HostRun, float] = defaultdict(float)
     for (pool, part), (spans, _), excess_s in zip(pools, claims, _excess_s(claims), strict=True):
         held = part * (1 - excess_s / _length_s(spans))
-        for run, shared_s in _shared_s(pool).items():
-            kept_s[run] += held * (run.wall_s - shared_s)
+        within = [(run.spans, min(_part_of_machine(run) / part, 1.0)) for run in pool]
+        for run, (_, claim), shared_s in zip(pool, within, _excess_s(within), strict=True):
+            kept_s[run] += held * claim * (run.wall_s - shared_s)
     for run, part_s in kept_s.items():
         run.idle_kept = min(part_s / (_part_of_machine(run) * run.wall_s), 1.0)
         for name, figure in zip(run.entry.boundary, run.entry.figures, strict=True):
@@ -124,19 +125,25 @@ def _count_idle_once(runs: Sequence[_HostRun]) -> None:
 
 
 def _cpu_pools(runs: Sequence[_HostRun]) -> Iterator[tuple[list[_HostRun], float]]:
-    """Yield runs that are known to have had the same CPUs, and those CPUs' part of the machine.
+    """Yield runs that had the same CPUs or quota between them, and its part of the machine.
 
     A run whose share is not that of its pinned CPUs, as under a quota, may have used any of them.
     """
     pinned: dict[tuple[int, int], list[_HostRun]] = defaultdict(list)
+    quotas: dict[tuple[str, float], list[_HostRun]] = defaultdict(list)
     for run in runs:
         mask, cpus = run.entry.cpu_mask, run.entry.machine.logical_cpus or 0
         if not (part := _part_of_machine(run)):
             continue
+        group, quota_cpus = run.entry.quota_group, run.entry.quota_cpus or 0.0
         if mask and 1 / CPU_USE_SLACK < part * cpus / mask.bit_count() < CPU_USE_SLACK:
             pinned[mask, cpus].append(run)
+        elif group and 0 < part * cpus < quota_cpus * CPU_USE_SLACK:
+            quotas[group, quota_cpus / cpus].append(run)
         else:
             yield [run], part
+    for (_, part), pool in quotas.items():
+        yield pool, min(part, fsum(map(_part_of_machine, pool)), 1.0)
     holders: dict[tuple[int, int], list[int]] = defaultdict(list)
     for mask, cpus in pinned:
         for cpu in range(mask.bit_length()):

@@ -18,7 +18,14 @@ def hardware_fields(context: TrackingContext, whole: IntervalEnergy) -> dict[str
             covers[name] = text
     cpus = context.probe.source.cpu_ids()
     mask = cpu_mask(cpus) if len(cpus) < (context.machine.logical_cpus or 0) else None
-    return {"covers": covers, "gpus": gpu_digests(context), "cpu_mask": mask}
+    quota_cpus, quota_group = context.probe.source.quota() or (None, None)
+    return {
+        "covers": covers,
+        "gpus": gpu_digests(context),
+        "cpu_mask": mask,
+        "quota_cpus": quota_cpus,
+        "quota_group": quota_group,
+    }
 
 
 def cpu_mask(cpus: Iterable[int]) -> str:

@@ -1,10 +1,6 @@
 """Recording what one rank of a distributed job uses, so that shared hardware counts once."""
 
-import os
-from contextlib import suppress
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
 
 from wattprint.tracking.context import TrackingContext, conditions
 from wattprint.tracking.hardware_fields import cpu_mask, gpu_digests
@@ -12,8 +8,8 @@ from wattprint.tracking.interval import IntervalEnergy
 from wattprint_core.domains import boundary
 from wattprint_core.formats.tracked_result import HostUse, UsageSample
 from wattprint_models.profiles.apply import add_voltage
-from wattprint_sensors.usage.cpu_limits import quota_cpus, slurm_cpus, slurm_task
-from wattprint_sensors.usage.process_identity import ProcessIdentity, digest, host_digest
+from wattprint_sensors.usage.cpu_limits import Quota, make_quota
+from wattprint_sensors.usage.source import UsageSource
 
 MAX_SAMPLES = 64
 
@@ -36,12 +32,12 @@ class RankRecorder:
 
     def host_use(self, whole: IntervalEnergy) -> HostUse:
         source, meters = self._context.probe.source, self._context.meters
-        quota, group = _quota(source.identity(), self._reserved_cpus)
+        quota_cpus, quota_group = _quota(source, self._reserved_cpus) or (None, None)
         summed = boundary(whole.domains)
         return HostUse(
             cpu_mask=cpu_mask(source.cpu_ids()),
-            quota_cpus=quota,
-            quota_group=group,
+            quota_cpus=quota_cpus,
+            quota_group=quota_group,
             gpus=gpu_digests(self._context),
             idle_w={
                 name: meters.idle.power(name, whole.usage, learn=False).watts
@@ -62,19 +58,12 @@ def _sample(so_far: IntervalEnergy) -> UsageSample:
     )
 
 
-@cache
-def _quota(rank: ProcessIdentity, reserved_cpus: float | None) -> tuple[float | None, str | None]:
-    """Return the tightest limit other than affinity, and a name for the processes that share it."""
-    limits = [(reserved_cpus, f"{rank.node} {rank.pid}")] if reserved_cpus else []
-    if cpus := quota_cpus():
-        with suppress(OSError):  # each container sees its own cgroup as the root
-            limits.append((cpus, rank.node + repr(Path("/proc/self/cgroup").read_bytes())))
-    if cpus := slurm_cpus(os.environ):
-        limits.append((cpus, repr(slurm_task(os.environ))))
-    if not limits:
-        return None, None
-    cpus, group = min(limits)
-    return float(cpus), digest(host_digest() + group)
+def _quota(source: UsageSource, reserved_cpus: float | None) -> Quota | None:
+    """Return the tightest limit other than affinity. Reserved CPUs are the rank's alone."""
+    quota, rank = source.quota(), source.identity()
+    if reserved_cpus and not (quota and quota.cpus < reserved_cpus):
+        return make_quota(reserved_cpus, rank.node, rank.pid)
+    return quota
 
 
 def _knots(whole: IntervalEnergy, name: str) -> tuple[tuple[float, float], ...]:

@@ -109,3 +109,7 @@ class TrackedResult(Estimate):
     """A digest for each board that the job sees, so that a report can count a board once."""
     cpu_mask: str | None = None
     """The CPUs that the job was pinned to, as a hexadecimal bit mask. None if it had them all."""
+    quota_cpus: float | None = None
+    """The cgroup quota or SLURM grant that the job ran under, if any."""
+    quota_group: str | None = None
+    """A digest that is the same for the jobs that share `quota_cpus` between them."""

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from wattprint_core import descriptors
 from wattprint_core.job_errors import suppress
+from wattprint_sensors.usage.process_identity import digest, host_digest
 
 QUOTA_LIFETIME_S = 5
 """A quota changes when a running container is resized, so it is read again after this long."""
@@ -31,17 +32,40 @@ class CpuLimit(NamedTuple):
     """One of "machine", "affinity", "cgroup" and "slurm"."""
 
 
+class Quota(NamedTuple):
+    """A number of CPUs that some processes have between them, which does not say which CPUs."""
+
+    cpus: float
+    group: str
+    """A digest that is the same for all the processes that share it."""
+
+
+def make_quota(cpus: float, *holder: object) -> Quota:
+    """Return the quota of a holder, such as a cgroup, whose name is unique on this host."""
+    return Quota(float(cpus), digest(host_digest() + repr(holder)))
+
+
 def allowed_cpus() -> CpuLimit:
     """Return the tightest limit. Of equal ones, the first in `limited_by`'s list is named."""
     least, limited_by = float(_machine_cpus()), "machine"
+    quota = _recent_cgroup_quota(time.monotonic() // QUOTA_LIFETIME_S)
     for name, cpus in (
         ("affinity", _affinity_cpus()),
-        ("cgroup", _recent_quota_cpus(time.monotonic() // QUOTA_LIFETIME_S)),
+        ("cgroup", quota and quota.cpus),
         ("slurm", slurm_cpus(os.environ)),
     ):
         if cpus and cpus < least:
             least, limited_by = float(cpus), name
     return CpuLimit(least, limited_by)
+
+
+def tightest_quota() -> Quota | None:
+    """Return the smaller of this process's cgroup quota and SLURM grant, if it has either."""
+    quota = _recent_cgroup_quota(time.monotonic() // QUOTA_LIFETIME_S)
+    granted = slurm_cpus(os.environ)
+    if granted and not (quota and quota.cpus <= granted):
+        return make_quota(granted, "slurm", *slurm_task(os.environ))
+    return quota
 
 
 def slurm_cpus(environment: Mapping[str, str]) -> float | None:
@@ -82,10 +106,13 @@ def _tasks_on_node(environment: Mapping[str, str]) -> tuple[str | None, int]:
     return None, tasks
 
 
-def quota_cpus(root: Path = Path("/")) -> float | None:
-    """Return the smallest CPU quota of this process's cgroup and of those above it, v1 or v2."""
-    quotas = [_folder_quota_cpus(version, folder) for version, folder in _cgroup_folders(root)]
-    return min(filter(None, quotas), default=None)
+def cgroup_quota(root: Path = Path("/")) -> Quota | None:
+    """Return the smallest CPU quota of this process's cgroup and of those above it, v1 or v2.
+
+    Of equal ones it is the outermost, which the most processes share.
+    """
+    quotas = [_folder_quota(version, folder) for version, folder in _cgroup_folders(root)]
+    return min(filter(None, quotas), key=lambda quota: quota.cpus, default=None)
 
 
 def affinity(pid: int) -> set[int]:
@@ -97,8 +124,8 @@ def affinity(pid: int) -> set[int]:
 
 
 @lru_cache(maxsize=1)
-def _recent_quota_cpus(_period: float) -> float | None:
-    return quota_cpus()
+def _recent_cgroup_quota(_period: float) -> Quota | None:
+    return cgroup_quota()
 
 
 @cache
@@ -145,13 +172,17 @@ def _mounts(root: Path) -> dict[int, list[tuple[str, str]]]:
     return mounts
 
 
-def _folder_quota_cpus(version: int, folder: Path) -> float | None:
+def _folder_quota(version: int, folder: Path) -> Quota | None:
     if version == 2:
         quota, _, period = _read(folder / "cpu.max").partition(" ")
     else:
         quota, period = _read(folder / "cpu.cfs_quota_us"), _read(folder / "cpu.cfs_period_us")
     quota_us, period_us = _positive(quota), _positive(period)
-    return quota_us / period_us if quota_us and period_us else None
+    if quota_us and period_us:
+        with suppress(OSError):
+            # Each container sees its own cgroup as the root, but its inode is the same everywhere.
+            return make_quota(quota_us / period_us, "cgroup", folder.stat().st_ino)
+    return None
 
 
 def _unescape(field: str) -> str:

@@ -58,6 +58,9 @@ class ProcessTree(UsageSource):
     def cpu_ids(self) -> Collection[int]:
         return cpu_limits.affinity(os.getpid()) or super().cpu_ids()
 
+    def quota(self) -> cpu_limits.Quota | None:
+        return cpu_limits.tightest_quota()
+
     def counter_scope(self) -> Literal["process", "launched"] | None:
         """Return None if a child is running, since counters reach only later children."""
         return None if descendants_cpu_s() > waited_cpu_s() else "process"

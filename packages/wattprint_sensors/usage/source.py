@@ -8,6 +8,7 @@ from typing import Literal, Protocol, cast
 from wattprint_core.errors import InputError
 from wattprint_core.imports import import_named
 from wattprint_core.notice import Notice
+from wattprint_sensors.usage.cpu_limits import Quota
 from wattprint_sensors.usage.process_identity import ProcessIdentity
 
 USAGE_SOURCES = {
@@ -40,6 +41,10 @@ class UsageSource(Protocol):
     def cpu_ids(self) -> Collection[int]:
         """Return the CPUs that the work may run on."""
         return range(os.cpu_count() or 1)
+
+    def quota(self) -> Quota | None:
+        """Return any quota that the work runs under, whose idle power a report counts once."""
+        return None
 
     def counter_scope(self) -> Literal["process", "launched"] | None:
         """Return the scope in which hardware counters cover the work, or None if none does."""
