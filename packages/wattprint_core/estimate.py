@@ -127,13 +127,13 @@ class Estimate(Energy):
     @property
     def interval_assumed(self) -> bool:
         """Whether any part of the bounds is assumed. If none is, they are a 90% interval."""
+        for name, domain in self.domains.items():
+            if domain.interval_assumed and name in self.boundary:
+                return True
         codes = self.warning_codes
-        return (
-            assumes_interval(codes)
-            or any(d.interval_assumed for name, d in self.domains.items() if name in self.boundary)
-            # Only the prior has been tested with a guess at the host's size.
-            or ("host_size_guessed" in codes and self.basis == "calibrated")
-        )
+        # Only the prior has been tested with a guess at the host's size.
+        is_guessed = "host_size_guessed" in codes and self.basis == "calibrated"
+        return is_guessed or assumes_interval(codes)
 
     @property
     def notices(self) -> tuple[Notice, ...]:

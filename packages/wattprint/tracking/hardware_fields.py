@@ -9,23 +9,23 @@ from wattprint_core.domains import boundary
 from wattprint_sensors.usage.process_identity import digest, host_digest
 
 
-def hardware_fields(context: TrackingContext, whole: IntervalEnergy) -> dict[str, Any]:
+def hardware_fields(
+    context: TrackingContext, whole: IntervalEnergy, allowed_cpus: float
+) -> dict[str, Any]:
     """Return what each summed domain covers, by its meter or profile, and the job's devices."""
     meter, covers = context.probe.meter, {}
     for name in boundary(whole.domains):
         read = meter.covers.get(name) if meter and name in whole.usage.meter_j else None
         if text := read or whole.match.profile.covers(name):
             covers[name] = text
-    cpus = context.probe.source.cpu_ids()
-    mask = cpu_mask(cpus) if len(cpus) < (context.machine.logical_cpus or 0) else None
-    quota_cpus, quota_group = context.probe.source.quota() or (None, None)
-    return {
-        "covers": covers,
-        "gpus": gpu_digests(context),
-        "cpu_mask": mask,
-        "quota_cpus": quota_cpus,
-        "quota_group": quota_group,
-    }
+    fields: dict[str, Any] = {"covers": covers, "gpus": gpu_digests(context)}
+    source, machine_cpus = context.probe.source, context.machine.logical_cpus or 0
+    if allowed_cpus < machine_cpus:
+        if len(cpus := source.cpu_ids()) < machine_cpus:
+            fields["cpu_mask"] = cpu_mask(cpus)
+        if quota := source.quota():
+            fields["quota_cpus"], fields["quota_group"] = quota
+    return fields
 
 
 def cpu_mask(cpus: Iterable[int]) -> str:

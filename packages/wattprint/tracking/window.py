@@ -45,6 +45,7 @@ class Window:
             options.calculator.prefetch()
         self.sinks = WindowSinks(options)
         self._closed: IntervalEnergy | None = None
+        self._allowed_cpus = 0.0
         self._shared_j: dict[str, float] = {}
         self._timeline = EnergyTimeline()
         self._since = context.probe.snapshot()
@@ -139,7 +140,7 @@ class Window:
             exit_status=exit_status,
             counting=context.probe.counters.counting if context.probe.counters else None,
             steps=tuple(self._with_lag(self.steps.so_far(interval, now))) if self.steps else (),
-            **metered | hardware_fields(context, whole),
+            **metered | hardware_fields(context, whole, self._allowed_cpus),
         )
 
     def with_carbon(self, result: TrackedResult, *, wait: bool) -> TrackedResult:
@@ -155,7 +156,7 @@ class Window:
     def _energies(self, now: Snapshot) -> tuple[IntervalEnergy, IntervalEnergy]:
         """Return the energy of the current interval, and that of the whole window."""
         probe = self.context.probe
-        cpus = probe.source.allowed_cpus()
+        cpus = self._allowed_cpus = probe.source.allowed_cpus()
         cpus = min(cpus, self.options.reserved_cpus or cpus)
         interval = attribute_energy(self.context, probe.usage(self._since, now), cpus, self._closed)
         return interval, self._closed.plus(interval) if self._closed else interval

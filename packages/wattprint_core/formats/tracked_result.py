@@ -110,6 +110,6 @@ class TrackedResult(Estimate):
     cpu_mask: str | None = None
     """The CPUs that the job was pinned to, as a hexadecimal bit mask. None if it had them all."""
     quota_cpus: float | None = None
-    """The cgroup quota or SLURM grant that the job ran under, if any."""
+    """The cgroup quota or SLURM grant that the job ran under. None if it had all the CPUs."""
     quota_group: str | None = None
     """A digest that is the same for the jobs that share `quota_cpus` between them."""

@@ -18,24 +18,31 @@ def unused_inputs(
     spell: Callable[[str], str],
 ) -> dict[str, str]:
     """Return the reason for each input that none of the chosen models takes."""
-    if profile.is_for_kernels:  # Its inputs are counted from PTX, and not chosen by anyone.
-        return {}
-    chosen = {name: part.model or "" for name, part in domains.items()}
     unused = set(inputs)
-    for name, model in chosen.items():
-        unused -= profile.domains[name].models[model].inputs
-    if not unused:
+    for name, part in domains.items():
+        unused -= profile.domains[name].models[part.model or ""].inputs
+    # A kernel profile's inputs are counted from PTX, and not chosen by anyone.
+    if not unused or profile.is_for_kernels:
         return {}
-    models = [model for domain in profile.domains.values() for model in domain.models.values()]
+    return {
+        name: _reason(name, profile, inputs, domains, spell) for name in inputs if name in unused
+    }
 
-    def reason(name: str) -> str:
-        if any(name in _OFFERED.get(model.partition("+")[0], ()) for model in chosen.values()):
+
+def _reason(
+    name: str,
+    profile: Profile,
+    inputs: Inputs,
+    domains: Mapping[str, DomainEstimate],
+    spell: Callable[[str], str],
+) -> str:
+    for part in domains.values():
+        if name in _OFFERED.get((part.model or "").partition("+")[0], ()):
             return "the fit gave it no weight beside the other inputs"
-        lacking = [model.inputs - inputs.keys() for model in models if name in model.inputs]
-        if not lacking:
-            return "no model of this profile takes it"
-        if needs := min(lacking, key=len):
-            return f"the model that takes it also needs {', '.join(map(spell, sorted(needs)))}"
-        return "the model that takes it is less accurate"
-
-    return {name: reason(name) for name in inputs if name in unused}
+    models = [model for domain in profile.domains.values() for model in domain.models.values()]
+    lacking = [model.inputs - inputs.keys() for model in models if name in model.inputs]
+    if not lacking:
+        return "no model of this profile takes it"
+    if needs := min(lacking, key=len):
+        return f"the model that takes it also needs {', '.join(map(spell, sorted(needs)))}"
+    return "the model that takes it is less accurate"
