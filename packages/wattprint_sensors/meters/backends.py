@@ -98,7 +98,8 @@ def is_gpu_meter(name: str | None) -> bool:
 def board_variables() -> tuple[str, ...]:
     """Return the environment variables that choose which GPUs a process sees."""
     modules = [_module(name) for name in METERS if is_gpu_meter(name)]
-    return tuple(name for module in modules for name in getattr(module, "BOARD_VARIABLES", ()))
+    names = (name for module in modules for name in getattr(module, "BOARD_VARIABLES", ()))
+    return tuple(dict.fromkeys(names))
 
 
 def probe_meters() -> list[Availability]:
