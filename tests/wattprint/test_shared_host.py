@@ -18,6 +18,7 @@ from wattprint.runlog.entry import make_entry
 from wattprint.runlog.writer import default_path
 from wattprint_core.energy import J_PER_KWH, Power
 from wattprint_core.estimate import DomainEstimate, Footprint
+from wattprint_core.formats.tracked_result import DistributedJob, HostUse, UsageSample
 from wattprint_models.meter_share import job_share_of_reading
 from wattprint_sensors.usage import cpu_limits
 from wattprint_sensors.usage.cpu_limits import Quota, affinity
@@ -122,6 +123,17 @@ def in_quota(group, start=0, end=10, *, cpus=2, quota_cpus=2.0, **fields):
         pytest.param([in_quota("a", cpus=0.5), in_quota("a")], 20, id="parts that do not"),
         pytest.param([in_quota("a", cpus=3), in_quota("b", cpus=1)], 40, id="work outside it"),
         pytest.param([in_quota("a", cpus=4, quota_cpus=9.0) for _ in "ab"], 40, id="a loose quota"),
+        pytest.param(
+            [in_quota("a"), in_quota("a", 0, 20, cpus=1.5, quota_cpus=1.0)], 35, id="resized"
+        ),
+        pytest.param(
+            [
+                *(in_quota("a", at, at + 10, cpus=1, quota_cpus=3.0) for at in (0, 10, 20)),
+                in_quota("b", 0, 30, cpus=3, quota_cpus=3.0),
+            ],
+            120,
+            id="runs in turn hold only their part of it",
+        ),
     ],
 )
 def test_the_idle_power_of_a_quota_counts_once(runs, idle_j):
@@ -139,6 +151,19 @@ def test_each_second_of_each_quota_that_any_job_ran_under_is_paid_for_once(jobs)
     runs = [in_quota(group, start, start + length) for group, start, length in jobs]
     held = {(group, at + n) for group, at, length in jobs for n in range(length)}
     assert total(*runs).energy_j == pytest.approx(2 * len(held) + 50 * len(runs))
+
+
+def test_a_neighbour_takes_nothing_from_ranks_that_are_spread_unevenly_over_quotas():
+    def rank(number, group):
+        marks = (UsageSample(10.0, 1.0, 0.0, {}),)
+        use = HostUse(cpu_mask="f", quota_cpus=1.0, quota_group=group, marks=marks)
+        job = DistributedJob("job", number, 4)
+        return in_quota(group, cpus=1, quota_cpus=1.0, job=job, host_use=use)
+
+    ranks = [rank(number, group) for number, group in enumerate("aaab")]
+    neighbour = in_quota("c", cpus=1, quota_cpus=1.0)
+    assert total(*ranks).merged_j == pytest.approx(20)
+    assert total(*ranks, neighbour).overlap_j == 0
 
 
 def test_a_job_logs_its_quota(monkeypatch):

@@ -7,12 +7,12 @@ Only a sum of runs that had the same hardware at the same time is too high.
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from math import fsum
 
+from wattprint.runlog.claims import Claim, Pool, excess_s, granted_s, length_s
 from wattprint.runlog.entry import DomainFigure, LogEntry, Span, WholeReading
 from wattprint.runlog.meter_total import MeterWindow, read_in_all_j
-from wattprint.runlog.overlap import CountedRun, exclusive_spans, union
+from wattprint.runlog.overlap import CountedRun, exclusive_spans
 from wattprint_core.caveats import caveat_codes
 from wattprint_core.energy import Energy
 from wattprint_core.plausibility import CPU_USE_SLACK
@@ -44,7 +44,7 @@ class _HostRun:
 
     @property
     def wall_s(self) -> float:
-        return _length_s(self.spans)
+        return length_s(self.spans)
 
 
 def count_hosts_once(counted: Sequence[CountedRun]) -> list[CountedRun]:
@@ -110,14 +110,15 @@ def _are_merged_ranks(runs: Sequence[_HostRun]) -> bool:
 def _count_idle_once(runs: Sequence[_HostRun]) -> None:
     """Count each pinned CPU and quota once. Where they exceed the machine, scale them to fit."""
     paying = [run for run in runs if any(figure.idle_j for figure in run.entry.figures)]
-    pools = list(_cpu_pools(paying))
-    claims = [(union(s for run in pool for s in run.spans), part) for pool, part in pools]
+    members = list(_cpu_pools(paying))
+    pools = [
+        Pool([Claim(run.spans, min(_part_of_machine(run), size)) for run in pool], size)
+        for pool, size in members
+    ]
     kept_s: dict[_HostRun, float] = defaultdict(float)
-    for (pool, part), (spans, _), excess_s in zip(pools, claims, _excess_s(claims), strict=True):
-        held = part * (1 - excess_s / _length_s(spans))
-        within = [(run.spans, min(_part_of_machine(run) / part, 1.0)) for run in pool]
-        for run, (_, claim), shared_s in zip(pool, within, _excess_s(within), strict=True):
-            kept_s[run] += held * claim * (run.wall_s - shared_s)
+    for (pool, _), granted in zip(members, granted_s(pools), strict=True):
+        for run, part_s in zip(pool, granted, strict=True):
+            kept_s[run] += part_s
     for run, part_s in kept_s.items():
         run.idle_kept = min(part_s / (_part_of_machine(run) * run.wall_s), 1.0)
         for name, figure in zip(run.entry.boundary, run.entry.figures, strict=True):
@@ -128,22 +129,22 @@ def _cpu_pools(runs: Sequence[_HostRun]) -> Iterator[tuple[list[_HostRun], float
     """Yield runs that had the same CPUs or quota between them, and its part of the machine.
 
     A run whose share is not that of its pinned CPUs, as under a quota, may have used any of them.
+    A merged rank's share is a mean over its whole job, so it is not held to its quota.
     """
     pinned: dict[tuple[int, int], list[_HostRun]] = defaultdict(list)
-    quotas: dict[tuple[str, float], list[_HostRun]] = defaultdict(list)
+    quotas: dict[str, list[_HostRun]] = defaultdict(list)
     for run in runs:
         mask, cpus = run.entry.cpu_mask, run.entry.machine.logical_cpus or 0
         if not (part := _part_of_machine(run)):
             continue
-        group, quota_cpus = run.entry.quota_group, run.entry.quota_cpus or 0.0
         if mask and 1 / CPU_USE_SLACK < part * cpus / mask.bit_count() < CPU_USE_SLACK:
             pinned[mask, cpus].append(run)
-        elif group and 0 < part * cpus < quota_cpus * CPU_USE_SLACK:
-            quotas[group, quota_cpus / cpus].append(run)
+        elif cpus and run.entry.quota_group and not run.entry.merged:
+            quotas[run.entry.quota_group].append(run)
         else:
             yield [run], part
-    for (_, part), pool in quotas.items():
-        yield pool, min(part, fsum(map(_part_of_machine, pool)), 1.0)
+    for pool in quotas.values():
+        yield pool, max(map(_quota_part, pool))  # It may have been resized.
     holders: dict[tuple[int, int], list[int]] = defaultdict(list)
     for mask, cpus in pinned:
         for cpu in range(mask.bit_length()):
@@ -163,29 +164,15 @@ def _part_of_machine(run: _HostRun) -> float:
     return min(part, 1.0)
 
 
+def _quota_part(run: _HostRun) -> float:
+    """Return the part of the machine that a run's quota is, or more if the run had more."""
+    part = (run.entry.quota_cpus or 0.0) / (run.entry.machine.logical_cpus or 1)
+    return min(max(part, _part_of_machine(run)), 1.0)
+
+
 def _shared_s(runs: Collection[_HostRun]) -> dict[_HostRun, float]:
     """Return the seconds that each run gives up, if each moment is split evenly among them."""
-    return dict(zip(runs, _excess_s([(run.spans, 1.0) for run in runs]), strict=True))
-
-
-def _excess_s(claims: Sequence[tuple[list[Span], float]]) -> list[float]:
-    """Return the seconds that each claim gives up, if those that add up to over 1 are cut to 1."""
-    changes: dict[float, float] = defaultdict(float)
-    for spans, claim in claims:
-        for start, end in spans:
-            changes[start] += claim
-            changes[end] -= claim
-    moments = sorted(changes)
-    so_far_s, claimed = dict.fromkeys(moments, 0.0), 0.0
-    for start, end in pairwise(moments):
-        claimed += changes[start]
-        excess = 1 - 1 / claimed if claimed > 1 + _ROUNDING else 0.0
-        so_far_s[end] = so_far_s[start] + excess * (end - start)
-    return [fsum(so_far_s[end] - so_far_s[at] for at, end in spans) for spans, _ in claims]
-
-
-def _length_s(spans: Iterable[Span]) -> float:
-    return fsum(end - start for start, end in spans)
+    return dict(zip(runs, excess_s([Claim(run.spans, 1.0) for run in runs]), strict=True))
 
 
 def _by_meter(runs: Sequence[_HostRun]) -> Iterator[dict[_HostRun, WholeReading]]:

@@ -23,7 +23,7 @@ def hardware_fields(
     if allowed_cpus < machine_cpus:
         if len(cpus := source.cpu_ids()) < machine_cpus:
             fields["cpu_mask"] = cpu_mask(cpus)
-        if quota := source.quota():
+        if quota := source.cpu_quota():
             fields["quota_cpus"], fields["quota_group"] = quota
     return fields
 

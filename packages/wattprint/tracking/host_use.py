@@ -60,7 +60,7 @@ def _sample(so_far: IntervalEnergy) -> UsageSample:
 
 def _quota(source: UsageSource, reserved_cpus: float | None) -> Quota | None:
     """Return the tightest limit other than affinity. Reserved CPUs are the rank's alone."""
-    quota, rank = source.quota(), source.identity()
+    quota, rank = source.cpu_quota(), source.identity()
     if reserved_cpus and not (quota and quota.cpus < reserved_cpus):
         return make_quota(reserved_cpus, rank.node, rank.pid)
     return quota

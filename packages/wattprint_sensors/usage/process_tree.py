@@ -58,7 +58,7 @@ class ProcessTree(UsageSource):
     def cpu_ids(self) -> Collection[int]:
         return cpu_limits.affinity(os.getpid()) or super().cpu_ids()
 
-    def quota(self) -> cpu_limits.Quota | None:
+    def cpu_quota(self) -> cpu_limits.Quota | None:
         return cpu_limits.tightest_quota()
 
     def counter_scope(self) -> Literal["process", "launched"] | None:

@@ -42,7 +42,7 @@ class UsageSource(Protocol):
         """Return the CPUs that the work may run on."""
         return range(os.cpu_count() or 1)
 
-    def quota(self) -> Quota | None:
+    def cpu_quota(self) -> Quota | None:
         """Return any quota that the work runs under, whose idle power a report counts once."""
         return None
 
