@@ -107,6 +107,11 @@ def test_each_second_of_each_cpu_that_any_job_was_pinned_to_is_paid_for_once(job
     assert total(*runs).energy_j == pytest.approx(len(held) + 50 * len(runs))
 
 
+def test_jobs_that_name_no_quota_and_held_less_than_their_pinned_cpus_each_keep_their_share():
+    runs = [replace(pinned({0}), cpu_mask="7") for _ in range(2)]
+    assert total(*runs).overlap_j == 0
+
+
 def in_quota(group, start=0, end=10, *, cpus=2, quota_cpus=2.0, **fields):
     quota = {"quota_cpus": quota_cpus, "quota_group": group}
     return modelled(start, end, share=cpus / 32, machine=GUEST, **quota, **fields)

@@ -7,6 +7,7 @@ from math import fsum
 from typing import NamedTuple
 
 from wattprint.runlog.entry import Span
+from wattprint.runlog.overlap import length_s
 
 _ROUNDING = 1e-6
 
@@ -52,10 +53,6 @@ def granted_s(pools: Sequence[Pool]) -> list[list[float]]:
         kept = zip(pool.claims, _summed_by_claim(per_amount_s, pool.claims), strict=True)
         granted.append([claim.amount * seconds for claim, seconds in kept])
     return granted
-
-
-def length_s(spans: Iterable[Span]) -> float:
-    return fsum(end - start for start, end in spans)
 
 
 def _totals(claims: Iterable[Claim]) -> list[tuple[Span, float]]:

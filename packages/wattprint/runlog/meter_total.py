@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from wattprint.runlog.entry import Span, WholeReading
+from wattprint.runlog.overlap import length_s
 
 MOST_TIMES_MEAN = 2.0
 """The end of a window that no other covers is taken to draw at most this times its mean power."""
@@ -45,7 +46,7 @@ def read_in_all_j(windows: Iterable[MeterWindow]) -> float:
             if devices >= window.reading.devices:
                 free, more_j = _uncovered(window, free, pieces)
                 overlap_j += more_j
-        free_s = sum(end - start for start, end in free)
+        free_s = length_s(free)
         most_j = MOST_TIMES_MEAN * window.power_w * free_s
         total_j += max(min(window.reading.energy_j - overlap_j, most_j), 0.0)
         _cover(covered[window.reading.devices], window)

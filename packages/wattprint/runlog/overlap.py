@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, chain
+from math import fsum
 
 from wattprint.runlog.entry import LogEntry, Span
 
@@ -119,7 +120,7 @@ def _covered(span: Span, within: Sequence[Span]) -> float:
     start, end = span
     if end == start:
         return float(bool(within))
-    return min(sum(high - low for low, high in within) / (end - start), 1.0)
+    return min(length_s(within) / (end - start), 1.0)
 
 
 def _clip(spans: list[Span], start: float, end: float) -> Iterator[Span]:
@@ -127,6 +128,10 @@ def _clip(spans: list[Span], start: float, end: float) -> Iterator[Span]:
     while index < len(spans) and spans[index][0] <= end:
         yield max(spans[index][0], start), min(spans[index][1], end)
         index += 1
+
+
+def length_s(spans: Iterable[Span]) -> float:
+    return fsum(end - start for start, end in spans)
 
 
 def union(spans: Iterable[Span]) -> list[Span]:

@@ -9,10 +9,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from math import fsum
 
-from wattprint.runlog.claims import Claim, Pool, excess_s, granted_s, length_s
+from wattprint.runlog.claims import Claim, Pool, excess_s, granted_s
 from wattprint.runlog.entry import DomainFigure, LogEntry, Span, WholeReading
 from wattprint.runlog.meter_total import MeterWindow, read_in_all_j
-from wattprint.runlog.overlap import CountedRun, exclusive_spans
+from wattprint.runlog.overlap import CountedRun, exclusive_spans, length_s
 from wattprint_core.caveats import caveat_codes
 from wattprint_core.energy import Energy
 from wattprint_core.plausibility import CPU_USE_SLACK

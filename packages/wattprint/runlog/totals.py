@@ -7,7 +7,7 @@ from math import fsum
 from typing import TypeVar
 
 from wattprint.runlog.entry import LogEntry, Span, make_entry
-from wattprint.runlog.overlap import CountedRun, exclusive_parts, exclusive_spans, union
+from wattprint.runlog.overlap import CountedRun, exclusive_parts, exclusive_spans, length_s, union
 from wattprint.runlog.ranks.merge import merge
 from wattprint.runlog.shared_host import count_hosts_once
 from wattprint_core.caveats import caveat_codes
@@ -96,7 +96,7 @@ def _times_s(counted: Sequence[CountedRun]) -> Iterator[float]:
 
 
 def _union_fraction(spans: Sequence[Span]) -> float:
-    return fsum(end - at for at, end in union(spans)) / fsum(end - at for at, end in spans)
+    return length_s(union(spans)) / length_s(spans)
 
 
 def add_up_by(counted: Iterable[CountedRun], key: Callable[[LogEntry], T]) -> dict[T, RunTotals]:

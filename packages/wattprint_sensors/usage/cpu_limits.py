@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from wattprint_core import descriptors
-from wattprint_core.job_errors import reraise_if_the_jobs, suppress
+from wattprint_core.job_errors import suppress
 from wattprint_sensors.usage.process_identity import digest, host_digest
 
 QUOTA_LIFETIME_S = 5
@@ -117,11 +117,10 @@ def cgroup_quota(root: Path = Path("/")) -> Quota | None:
 
 def affinity(pid: int) -> set[int]:
     """Return the CPUs that a process's main thread may run on. Empty where that is not told."""
-    try:
-        return os.sched_getaffinity(pid) if hasattr(os, "sched_getaffinity") else set()
-    except OSError as error:
-        reraise_if_the_jobs(error)
-        return set()
+    with suppress(OSError):
+        if hasattr(os, "sched_getaffinity"):
+            return os.sched_getaffinity(pid)
+    return set()
 
 
 @lru_cache(maxsize=1)
