@@ -1,0 +1,46 @@
+"""One job of a language model, and how a measured run of one is recorded in a bundle."""
+
+from dataclasses import asdict, dataclass
+
+from wattprint_core.run import PRECISION
+from wattprint_models.llm.architecture import Architecture
+
+ENGINES = ("vllm", "transformers")
+TRAINING_METHODS = ("full", "lora", "qlora")
+TASK = "task"
+"""The tag that names a run's engine or training method, and so marks it as a language model's."""
+_AMOUNTS = ("gpus", "batch", "input_tokens", "output_tokens", "sequences")
+
+
+@dataclass(frozen=True)
+class LlmJob:
+    """Generation or training, on sequences of one length. A sequence is a request or a sample."""
+
+    model: Architecture
+    precision: str
+    """The format of the weights, which is a key of `BYTES_PER_WEIGHT`."""
+    task: str
+    """One of `ENGINES` or of `TRAINING_METHODS`."""
+    gpus: float
+    batch: float
+    """The sequences in flight over all GPUs."""
+    input_tokens: float
+    """The length of a prompt, or of a training sample."""
+    output_tokens: float
+    """The length of a reply. It is 0 in training."""
+    sequences: float
+
+    @property
+    def is_training(self) -> bool:
+        return self.task in TRAINING_METHODS
+
+    @property
+    def tokens(self) -> float:
+        """The tokens that the whole job generates, or trains on."""
+        return self.sequences * (self.input_tokens if self.is_training else self.output_tokens)
+
+
+def run_fields(job: LlmJob) -> tuple[dict[str, float], dict[str, str]]:
+    """Return the features and the tags that describe a job in a run, which also needs `wall_s`."""
+    features = {**asdict(job.model), **{name: getattr(job, name) for name in _AMOUNTS}}
+    return features, {TASK: job.task, PRECISION: job.precision}
