@@ -10,6 +10,7 @@ from scripts.sources import read_rows
 from wattprint_models.catalogue.gpus import gpu_key, spellings
 
 AGREEMENT = 0.02
+RATES = ("bandwidth_gb_s", "tflops", "fp8_tflops", "link_gb_s")
 
 
 def named_gpus() -> tuple[list[Row], dict[str, str]]:
@@ -43,8 +44,10 @@ def gpus_text(data: Path) -> str:
             **{column: row[column] for column in ("model", "form", "memory_gib", "tdp_w", "also")},
             # A board that was read in two states is idle in the lower one.
             "idle_w": round(min(idle_w[row["key"]])) if row["key"] in idle_w else None,
+            **{column: row[column] for column in RATES},
             "tdp_source": _rating_source(row, limits_w),
             "idle_source": "sparecores" if row["key"] in idle_w else None,
+            "rates_source": row["rates_source"],
         }
         for row in rows
     )

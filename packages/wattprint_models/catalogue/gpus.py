@@ -16,6 +16,23 @@ _FILLER = re.compile(
 
 
 @record
+class GpuRates:
+    """The peak rates of one GPU, as its maker states them."""
+
+    bandwidth_gb_s: float
+    """The memory's bandwidth."""
+    tflops: float
+    """The dense 16-bit matrix rate with 32-bit accumulation.
+
+    For a GPU without matrix units, it is the better of the 16-bit and 32-bit rates.
+    """
+    fp8_tflops: float | None
+    """The dense FP8 rate with 32-bit accumulation, if the GPU has such units."""
+    link_gb_s: float
+    """The rate in one direction between two such GPUs, as they are usually installed."""
+
+
+@record
 class Gpu:
     """One GPU as its driver counts them: a K80 board holds two, and an A16 board four."""
 
@@ -25,6 +42,8 @@ class Gpu:
     idle_w: float | None
     """The power with no program on it, if that has been read."""
     memory_gib: float
+    rates: GpuRates | None
+    """The peak rates, if the catalogue has them."""
 
 
 def listed_gpu(name: str) -> Gpu | None:
@@ -55,12 +74,23 @@ def spellings(row: Mapping[str, str]) -> Iterator[str]:
     yield from (gpu_key(alias) for alias in row["also"].split(";") if alias)
 
 
+def _rates(row: Mapping[str, str]) -> GpuRates | None:
+    if not row["tflops"]:
+        return None
+    return GpuRates(
+        bandwidth_gb_s=float(row["bandwidth_gb_s"]),
+        tflops=float(row["tflops"]),
+        fp8_tflops=float(row["fp8_tflops"] or 0) or None,
+        link_gb_s=float(row["link_gb_s"]),
+    )
+
+
 @cache
 def _by_spelling() -> dict[str, Gpu]:
     found: dict[str, Gpu] = {}
     for row in rows_starting(GPUS):
         idle_w = float(row["idle_w"] or 0) or None
-        gpu = Gpu(row["key"], float(row["tdp_w"]), idle_w, float(row["memory_gib"]))
+        gpu = Gpu(row["key"], float(row["tdp_w"]), idle_w, float(row["memory_gib"]), _rates(row))
         for key in spellings(row):
             found.setdefault(key, gpu)  # the commonest variant is listed first
     return found
