@@ -1,0 +1,1 @@
+"""A language model's description, from its Hugging Face config.json or its number of parameters."""
