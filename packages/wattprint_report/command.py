@@ -26,6 +26,7 @@ _EXTRAS = {
     "collector": (*_SIGNING, *_LEARNING),
     "modeller": (*_SIGNING, *_LEARNING, *_PAGES, "pandas", "statsmodels", "tomli_w"),
     "graphs": ("google", "onnx", "onnxruntime", "numpy"),
+    "llm": ("peft", "torch", "transformers"),
     "sweep": ("optuna", *_PAGES, "numpy"),
     "serve": (*_SERVER, "fastapi_offline", "orjson", "prometheus_client"),
     "gpu": ("pynvml",),
