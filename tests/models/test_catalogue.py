@@ -15,7 +15,7 @@ from wattprint_models.catalogue import tables
 from wattprint_models.catalogue.clouds import GIB, cloud_host, instance_names, listed_instance
 from wattprint_models.catalogue.cpu_names import model_key
 from wattprint_models.catalogue.cpus import intel_base_power_w, listed_cpu
-from wattprint_models.catalogue.gpus import gpu_names, listed_gpu
+from wattprint_models.catalogue.gpus import GpuRates, gpu_names, listed_gpu
 from wattprint_models.choose_profile import choose_profile
 from wattprint_sensors.identity import linux_machine, windows_machine
 
@@ -31,16 +31,17 @@ def test_every_fact_names_a_source_that_the_notice_explains():
     notice = (tables.FOLDER / "NOTICE.md").read_text(encoding="utf-8")
     facts = {
         tables.CPUS: {"tdp_w": "tdp_source", "cores": "size_source"},
-        tables.GPUS: {"tdp_w": "tdp_source", "idle_w": "idle_source"},
+        tables.GPUS: {"tdp_w": "tdp_source", "idle_w": "idle_source", "tflops": "rates_source"},
         tables.HOSTS: {"logical_cpus": "size_source"},
         tables.INSTANCES: {"vcpus": "source"},
     }
     sources = {
-        row[source]
+        name
         for table, columns in facts.items()
         for row in tables.rows_starting(table)
         for fact, source in columns.items()
         if row[fact]
+        for name in row[source].split(";")
     }
     assert [source for source in sources if f"| `{source}` |" not in notice] == []
 
@@ -104,6 +105,46 @@ def test_a_gpu_is_found_as_people_and_drivers_spell_it(typed, name):
 
 def test_every_gpu_is_found_by_its_own_name():
     assert [listed_gpu(name).name for name in gpu_names()] == gpu_names()
+
+
+def test_each_gpu_of_the_language_model_data_is_found_with_the_same_figures():
+    rows = read_rows(needs.shared("llm/specs/gpus.csv"))
+    assert rows
+    for row in rows:
+        gpu = listed_gpu(row["gpu"])
+        assert (gpu.tdp_w, gpu.memory_gib) == (float(row["tdp_w"]), float(row["memory_gb"])), row
+        assert gpu.rates == GpuRates(
+            bandwidth_gb_s=float(row["bandwidth_gb_s"]),
+            tflops=float(row["dense_16bit_tflops"]),
+            fp8_tflops=float(row["dense_fp8_tflops"]) if row["dense_fp8_tflops"] else None,
+            link_gb_s=float(row["link_gb_s"]),
+        ), row
+
+
+def test_every_gpu_that_an_instance_type_has_comes_with_rates():
+    rented = {row["gpu"] for row in tables.rows_starting(tables.INSTANCES) if row["gpu"]}
+    assert "H100-SXM5" in rented
+    assert [name for name in rented if listed_gpu(name).rates is None] == []
+
+
+def test_a_gpus_rates_are_in_proportion_to_each_other_and_to_its_rating():
+    rated = [gpu for gpu in map(listed_gpu, gpu_names()) if gpu.rates]
+    assert len(rated) > 100
+    for gpu in rated:
+        rates = gpu.rates
+        flops_per_byte = 1000 * rates.tflops / rates.bandwidth_gb_s
+        assert 15 < flops_per_byte < 500, gpu  # from a K80's 17 to an RTX 5000 Ada's 453
+        assert 0.02 < rates.tflops / gpu.tdp_w < 2.5, gpu
+        assert 1 < rates.bandwidth_gb_s / gpu.tdp_w < 10, gpu
+        assert 16 <= rates.link_gb_s < rates.bandwidth_gb_s / 5, gpu
+        assert rates.fp8_tflops in (None, pytest.approx(2 * rates.tflops, rel=0.02)), gpu
+
+
+def test_only_a_module_has_a_link_faster_than_pcie():
+    for row in tables.rows_starting(tables.GPUS):
+        if rates := listed_gpu(row["key"]).rates:
+            module = row["form"].startswith(("SXM", "OAM")) or row["model"] in ("GH200", "GB200")
+            assert rates.link_gb_s > 64 if module else rates.link_gb_s in (16, 32, 64), row
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,10 @@ class GpuRates:
     fp8_tflops: float | None
     """The dense FP8 rate with 32-bit accumulation, if the GPU has such units."""
     link_gb_s: float
-    """The rate in one direction between two such GPUs, as they are usually installed."""
+    """The rate in one direction to other such GPUs, as they are usually installed.
+
+    That is the sum of a module's NVLink or Infinity Fabric links, or else a card's PCIe rate.
+    """
 
 
 @record
