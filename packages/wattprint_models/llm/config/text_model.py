@@ -32,6 +32,7 @@ WRAPPERS = {
 """The models with a vision encoder, and the type of their text model if it does not state one."""
 _MAY_BE_FLAT = ("qwen2_vl", "qwen2_5_vl")
 _TIED_IF_TEXT_IS = ("llava", "llava_next", "llava_onevision", *_MAY_BE_FLAT)
+_ONLY_TEXT_TIES = ("internvl_chat", "llama4")
 _TIED = "tie_word_embeddings"
 
 
@@ -44,11 +45,13 @@ def text_model(config: ConfigFields) -> tuple[ModelType, ConfigFields]:
     text = config.nested("text_config") or config.nested("llm_config")
     if text is None and name not in _MAY_BE_FLAT:
         raise config.error("text_config", "Give the text model's sizes in it.")
+    if text and text.get("text_config") is not None:
+        raise text.error("text_config", "Give the text model's sizes one level higher.")
     text = text or config
     text_name = text.text("model_type")
     model = _model_type(text, WRAPPERS[name] if text_name in ("", name) else text_name)
     text = model.fields(text)
-    if config.get(_TIED) is not None:
+    if config.get(_TIED) is not None and name not in _ONLY_TEXT_TIES:
         tied = config.is_on(_TIED) or (name in _TIED_IF_TEXT_IS and text.is_on(_TIED))
         text = replace(text, values={**text.values, _TIED: tied})
     return model, text
@@ -72,4 +75,6 @@ def _model_type(config: ConfigFields, name: str) -> ModelType:
         raise config.unreadable("model_type", "which is not a decoder that wattprint can read")
     if config.is_on("add_cross_attention"):
         raise config.unreadable("add_cross_attention", "and cross-attention is not covered")
+    if not config.prefix and config.is_on("use_bidirectional_attention"):
+        raise config.unreadable("use_bidirectional_attention", "and an encoder is not covered")
     return MODEL_TYPES[name]

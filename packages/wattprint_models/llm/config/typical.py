@@ -1,5 +1,6 @@
 """A typical dense model of a given size, for when there is no configuration."""
 
+import math
 import re
 
 from wattprint_core.errors import InputError
@@ -19,11 +20,11 @@ def typical_model(params: str | float) -> ModelDescription:
     """
     count = _parse_params(params)
     billions = count / 1e9
-    layers = round(21 * billions**0.28)
-    hidden = 64 * round(1850 * billions**0.36 / 64)
+    layers = round(22.5 * billions**0.24)
+    hidden = 64 * round(1690 * billions**0.40 / 64)
     vocab = min(128_000, count // (4 * hidden))  # a small model has a small vocabulary
     head_size = _HEAD_SIZE if hidden >= 2048 else _HEAD_SIZE // 2
-    kv_heads = max(1, min(8, round(hidden / head_size / 4)))
+    kv_heads = min(8, 1 << round(math.log2(hidden / head_size / 4)))  # 4 queries to a head
     architecture = Architecture(
         params=count,
         layers=layers,
