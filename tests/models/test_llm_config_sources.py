@@ -195,6 +195,8 @@ def test_only_the_configuration_is_downloaded_and_each_failure_is_one_line(monke
             [offline] = read_in_child("acme/other", HF_ENDPOINT=endpoint, HF_HUB_OFFLINE="1")
         finally:
             server.shutdown()
+    [unreachable] = read_in_child("acme/other", HF_ENDPOINT=endpoint)
+    assert "cannot be reached" in unreachable
     assert found == str(SIZES.params)
     assert "gated" in gated.partition(",")[2]
     assert "has no config.json" in gguf

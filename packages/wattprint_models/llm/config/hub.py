@@ -30,7 +30,7 @@ def cached_config(hub_id: str) -> Path | None:
 def downloaded_config(hub_id: str) -> Path:
     """Download that one file into the cache. None of the repository's code is fetched."""
     try:
-        from huggingface_hub import errors, hf_hub_download
+        from huggingface_hub import errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
     except ImportError:
         raise _failure(
             hub_id,
@@ -39,22 +39,20 @@ def downloaded_config(hub_id: str) -> Path:
         ) from None
     log_in = "log in with `hf auth login` or set HF_TOKEN"
     try:
+        # Without a network this fails at once, whereas a download retries for half a minute.
+        get_hf_file_metadata(hf_hub_url(hub_id, CONFIG))
         return Path(hf_hub_download(hub_id, CONFIG))
     except errors.GatedRepoError:
         problem = f"that model is gated. Accept its terms on the Hugging Face Hub, then {log_in}."
     except errors.RepositoryNotFoundError:
-        problem = f"the Hugging Face Hub has no such model. Check the name. If private, {log_in}."
-    except errors.LocalEntryNotFoundError:
-        problem = (
-            "the Hugging Face Hub cannot be reached, or refuses it. Check the name, the network "
-            "and HF_HUB_OFFLINE, or give the path of its config.json."
-        )
+        problem = f"the Hugging Face Hub has no such model. Check the name, or {log_in}."
     except errors.EntryNotFoundError:
         problem = "that repository has no config.json. Give the model that it was made from."
     except Exception as error:  # the library's HTTP client, and so its errors, vary by version
         problem = (
-            f"its download failed with {type(error).__name__}. Try again, or give the path of "
-            "its config.json."
+            "the Hugging Face Hub cannot be reached or refuses the download "
+            f"({type(error).__name__}). Check the name, the network and HF_HUB_OFFLINE, or give "
+            "the path of its config.json."
         )
     raise _failure(hub_id, problem)
 
