@@ -132,7 +132,8 @@ def calibrate(
                 meters.gpu,
                 meters.cpu,
             )
-            run_schedule(schedule, measurer.measure, journal.append, observer)
+            with closing(measurer.workers):
+                run_schedule(schedule, measurer.measure, journal.append, observer)
             if schedule.has_workload_run():
                 return _finish(schedule, out, path)
         except WattprintError as error:
@@ -149,17 +150,17 @@ def _plan_new(
     if request.meter_log:
         log_interval_s = check_log(request.meter_log, warn)
     else:
-        meters = open_meters(request.meter or "auto", stack, one_gpu=bool(request.ops))
+        meters = open_meters(request.meter or "auto", stack, one_gpu=bool(request.mode))
     settings = prepare.new_settings(request, meters, log_interval_s, warn)
     schedule = prepare.make_schedule(settings, warn)
-    prepare.check_worth_starting(schedule)
+    prepare.check_worth_starting(schedule, warn)
     return schedule, meters
 
 
 def _reopen_meters(settings: Settings, stack: ExitStack) -> Meters:
     meters = Meters()
     if not settings.meter_log:
-        meters = open_meters(settings.sensors.meter or "auto", stack, one_gpu=bool(settings.ops))
+        meters = open_meters(settings.sensors.meter or "auto", stack, one_gpu=bool(settings.mode))
     prepare.check_can_resume(settings, meters)
     return meters
 

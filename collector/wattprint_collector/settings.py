@@ -14,6 +14,8 @@ from wattprint_report.units import counted
 CPU_PROVIDER, CUDA_PROVIDER = "CPUExecutionProvider", "CUDAExecutionProvider"
 LOG_METER, LOG_DOMAIN = "log", "system"
 Device = Literal["cpu", "gpu"]
+Mode = Literal["ops", "llm"]
+"""What a calibration runs on one device, in place of programs. Each is the name of its option."""
 
 
 @dataclass(frozen=True)
@@ -60,13 +62,65 @@ class OpsSettings:
 
 
 @dataclass(frozen=True)
-class OpsRequest:
-    """The user's options for a calibration of ONNX operations."""
+class TorchRuntime:
+    """The way in which transformers and PyTorch run a language model."""
+
+    libraries: str
+    """Their names, with their major and minor versions."""
+    backend: str
+    """One of "CPU", "CUDA" and "ROCm"."""
+    threads: int
+    precision: str
+
+    def __str__(self) -> str:
+        place = counted(self.threads, "CPU thread") if self.backend == "CPU" else self.backend
+        return f"{self.libraries} on {place}"
+
+
+@dataclass(frozen=True)
+class LlmStep:
+    """One call of `generate()`, or one training step, on a model of one size."""
+
+    size: str
+    task: str
+    batch: int
+    input_tokens: int
+    output_tokens: int
+    round: int
+    """The round that it belongs to. Each round visits every size once."""
+    expected_s: float
+
+    @property
+    def name(self) -> str:
+        reply = f" out={self.output_tokens}" if self.output_tokens else ""
+        return f"{self.size} {self.task} batch={self.batch} in={self.input_tokens}{reply}"
+
+
+@dataclass(frozen=True)
+class LlmSettings:
+    """The steps that a calibration of language models runs, and the runtime that runs them."""
+
+    runtime: TorchRuntime
+    steps: tuple[LlmStep, ...]
+    versions: Mapping[str, str]
+    trial_s: float
+    """The part of the time budget that was spent on timing the device."""
+
+
+@dataclass(frozen=True)
+class DeviceRequest:
+    """The user's options for a calibration that runs on one device."""
 
     device: Device | None = None
+    threads: int | None = None
+
+
+@dataclass(frozen=True)
+class OpsRequest(DeviceRequest):
+    """The user's options for a calibration of ONNX operations."""
+
     sizes: Sequence[int] = ()
     sweep: bool = False
-    threads: int | None = None
     tf32: bool = True
 
 
@@ -82,6 +136,7 @@ class PreviousRuns:
     tight: tuple[str, ...] = ()
     """The A-then-B workloads that need no more additivity runs. Journals use this name."""
     series: tuple[ChainSeries, ...] = ()
+    llm_steps: tuple[LlmStep, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -115,6 +170,11 @@ class CalibrationRequest:
     user_only: bool = False
     after: Sequence[Path] = ()
     ops: OpsRequest | None = None
+    llm: DeviceRequest | None = None
+
+    @property
+    def mode(self) -> Mode | None:
+        return _mode(self.ops, self.llm)
 
 
 @dataclass(frozen=True)
@@ -139,11 +199,16 @@ class Settings:
     earlier: PreviousRuns = field(default_factory=PreviousRuns)
     gpus: Gpus | None = None
     ops: OpsSettings | None = None
+    llm: LlmSettings | None = None
+
+    @property
+    def mode(self) -> Mode | None:
+        return _mode(self.ops, self.llm)
 
     @property
     def bundle_machine(self) -> Machine:
         """The machine to record. It omits the CPU model if CPU jobs must not get its profile."""
-        if self.ops or self.sensors.covers.keys() == {"gpu"}:
+        if self.mode or self.sensors.covers.keys() == {"gpu"}:
             return replace(self.machine, cpu_model=None)
         return self.machine
 
@@ -161,6 +226,20 @@ class OpsRecord(Runtime):
     """The runtime and the chains of a calibration of ONNX operations."""
 
     series: tuple[ChainSeries, ...] = ()
+    cpu_model: str | None = None
+    """The CPU's model, which such a bundle's machine leaves out."""
+
+    @property
+    def runtime(self) -> Runtime:
+        return Runtime(self.provider, self.threads, self.tf32)
+
+
+@dataclass(frozen=True)
+class LlmRecord:
+    """The runtime and the steps of a calibration of language models."""
+
+    runtime: TorchRuntime
+    steps: tuple[LlmStep, ...] = ()
     cpu_model: str | None = None
     """The CPU's model, which such a bundle's machine leaves out."""
 
@@ -194,3 +273,12 @@ class PlanRecord:
     """True if the meter's watts hardly followed the CPU load."""
     gpus: Gpus | None = None
     ops: OpsRecord | None = None
+    llm: LlmRecord | None = None
+
+    @property
+    def mode(self) -> Mode | None:
+        return _mode(self.ops, self.llm)
+
+
+def _mode(ops: object, llm: object) -> Mode | None:
+    return "ops" if ops else "llm" if llm else None

@@ -3,11 +3,12 @@
 import json
 import os
 import subprocess
-from importlib.metadata import packages_distributions
+from importlib.metadata import packages_distributions, version
 
 import pytest
 
 from tests.collector.calibrations import NAP, QUICK
+from tests.support import needs
 from tests.support.commands import executable
 from tests.support.nvml import Board, stand_in
 from wattprint_core.formats.envelope import read_bundle
@@ -39,6 +40,28 @@ else:
     from wattprint_collector.plan import chain_schedule as planning
 
     planning.FIFTHS, planning.REPEATS = (5,), 1
+"""
+
+# Stands in for PyTorch's trial and steps, and notes what a step is asked for.
+TORCH_THAT_SLEEPS = """
+import os, sys, time, types
+
+def llm_step(device, precision, **_):
+    with open(os.environ["ASKED"], "a") as file:
+        print(device, precision, os.environ["CUDA_VISIBLE_DEVICES"], file=file)
+    return lambda: time.sleep(0.05)
+
+if sys.orig_argv[-1].endswith(".run.worker"):
+    sys.modules["wattprint_collector.llm.runtime"] = types.SimpleNamespace(llm_step=llm_step)
+else:
+    from wattprint_collector.llm import choose_steps
+    from wattprint_collector.plan import llm_schedule as planning
+
+    runtime = {"libraries": "torch", "backend": "CUDA", "threads": 1, "precision": "bfloat16"}
+    rates = {"free_bytes": 2e10, "flops_per_s": 1e14, "bytes_per_s": 1e12}
+    planning.run_probe = lambda *_: [{"runtime": runtime, **rates, "layer_s": {"full": 1e-3}}]
+    planning.require_libraries = lambda *_: None
+    choose_steps.ROUNDS, planning.REPEATS = choose_steps.ROUNDS[:1], 1
 """
 
 
@@ -122,3 +145,30 @@ def test_a_gpu_needs_onnxruntime_gpu(tmp_path):
     assert doctor["verdict"].startswith("Only this machine's GPU")
     assert "onnxruntime-gpu" in doctor["others"][-1]["fix"]
     assert "--meter nvml" in collector(tmp_path, [Board()], "calibrate", **nothing).stderr
+
+
+def test_language_models_go_to_the_one_gpu_that_is_metered(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(TORCH_THAT_SLEEPS)
+    path = os.pathsep.join(filter(None, [str(tmp_path), os.environ.get("PYTHONPATH")]))
+    variables = {"PYTHONPATH": path, "ASKED": str(tmp_path / "asked")}
+    options = ("calibrate", *QUICK, "--llm", "--only", "full")
+    boards = [Board(100), Board(250)]
+    done = collector(tmp_path, boards, *options, **variables, CUDA_VISIBLE_DEVICES="1,0")
+    bundle = written(done, tmp_path / "Stand-in-llm.bundle")
+    assert mean_w(bundle, "gpu") == pytest.approx(250, rel=0.15)
+    assert "estimate llm MODEL --gpu Stand-in" in done.stdout
+    tags = {(run.tags.get("precision"), run.tags.get("runtime")) for run in bundle.runs}
+    assert tags == {("bfloat16", "torch on CUDA"), (None, None)}
+    (asked,) = set((tmp_path / "asked").read_text().splitlines())
+    assert asked.startswith("cuda bfloat16 GPU-1000")
+
+
+def test_a_gpu_needs_a_build_of_pytorch_for_it(tmp_path):
+    needs.library("peft")
+    if not version("torch").endswith("+cpu"):
+        pytest.skip("this PyTorch may have CUDA")
+    done = collector(tmp_path, [Board()], "calibrate", "--llm", WATTPRINT_SYSFS=str(tmp_path))
+    assert done.returncode == 2
+    assert "Install its build for CUDA" in done.stderr
+    assert "--device cpu" in done.stderr
+    assert not list(tmp_path.glob("*.journal"))

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from importlib.metadata import PackageNotFoundError, version
 
 from wattprint_collector.bundle.external_meter import join_log
+from wattprint_collector.plan.llm_schedule import coverage_notices
 from wattprint_collector.plan.schedule import Schedule
 from wattprint_collector.run.runner import DISTURBED, SHARED_GPU
-from wattprint_collector.settings import LOG_DOMAIN, OpsRecord, PlanRecord, Settings
+from wattprint_collector.settings import LOG_DOMAIN, LlmRecord, OpsRecord, PlanRecord, Settings
 from wattprint_core import serialization
 from wattprint_core.formats.bundle import Bundle
 from wattprint_core.load_response import follows_load, ignores_load
@@ -47,7 +48,7 @@ def assemble(schedule: Schedule) -> AssembledBundle:
                 f"machine, and that their clocks agree ({option('meter_offset')})."
             )
             doubts.append(Notice("meter_ignores_load", text))
-    notices = (*doubts, *_notices(settings, runs))
+    notices = (*doubts, *_notices(settings, runs), *coverage_notices(schedule))
     if any(notice.code == "meter_ignores_load" for notice in notices):
         plan = replace(plan, meter_ignores_load=True)
     record = serialization.dump(plan)
@@ -56,15 +57,14 @@ def assemble(schedule: Schedule) -> AssembledBundle:
 
 
 def _plan_record(schedule: Schedule, runs: Sequence[Run]) -> PlanRecord:
-    settings, ops_record = schedule.settings, None
+    settings = schedule.settings
+    ops, llm, cpu_model = settings.ops, settings.llm, settings.machine.cpu_model
     versions = {"python": platform.python_version()}
     for library in ("wattprint", "numpy", "scikit-learn", "torch"):
         with suppress(PackageNotFoundError):
             versions[library] = version(library)
-    if ops := settings.ops:
-        versions |= ops.versions
-        cpu_model = settings.machine.cpu_model
-        ops_record = OpsRecord(**vars(ops.runtime), series=ops.series, cpu_model=cpu_model)
+    if planned := ops or llm:
+        versions |= planned.versions
     return PlanRecord(
         seed=settings.seed,
         minutes=settings.budget_s / 60,
@@ -83,7 +83,8 @@ def _plan_record(schedule: Schedule, runs: Sequence[Run]) -> PlanRecord:
         after=settings.earlier.sha256,
         sysfs_replaced=settings.sysfs_replaced,
         gpus=settings.gpus,
-        ops=ops_record,
+        ops=OpsRecord(**vars(ops.runtime), series=ops.series, cpu_model=cpu_model) if ops else None,
+        llm=LlmRecord(llm.runtime, llm.steps, cpu_model) if llm else None,
     )
 
 

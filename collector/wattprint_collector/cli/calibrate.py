@@ -4,14 +4,20 @@ import shlex
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import closing
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
+from wattprint_collector.libraries import require_libraries
 from wattprint_collector.ops.operations import parse_sizes
-from wattprint_collector.settings import CalibrationRequest, Device, MeterLog, OpsRequest
+from wattprint_collector.settings import (
+    CalibrationRequest,
+    Device,
+    DeviceRequest,
+    MeterLog,
+    OpsRequest,
+)
 from wattprint_core.errors import InputError, SensorError
 from wattprint_core.parsing.numbers import parse_bounded
 from wattprint_core.parsing.units import DAY_S, MAX_DURATION_S, parse_seconds, read_duration_s
@@ -19,7 +25,8 @@ from wattprint_report.command import DecimalOption, JsonFlag, decimal_mark, outp
 from wattprint_report.terminal import note, warn
 from wattprint_sensors.meters.backends import METERS, is_gpu_meter
 
-_WORK, _OPS, _SENSORS, _PROTOCOL = "Workloads", "Energy per operation", "Sensors", "Protocol"
+_WORK, _SENSORS, _PROTOCOL = "Workloads", "Sensors", "Protocol"
+_OPS, _LLM, _DEVICE = "Energy per operation", "Language models", "With --ops or --llm"
 _INTERRUPTED = 130
 _DEVICES: Mapping[str, Device] = {"cpu": "cpu", "gpu": "gpu", "cuda": "gpu"}
 
@@ -58,9 +65,10 @@ def command(
     ] = False,
     sweep: Annotated[bool, _flag("--sweep", "Gemm at 52 close sizes, for tiling.", _OPS)] = False,
     sizes: Annotated[list[str] | None, _option("A,B:C:STEP", "Other sizes.", _OPS)] = None,
-    device: Annotated[str | None, _option("cpu|gpu", "Default: the GPU, if any.", _OPS)] = None,
-    threads: Annotated[int | None, _option("N", "On the CPU. Default: its cores.", _OPS)] = None,
     no_tf32: Annotated[bool, _flag("--no-tf32", "Full float32 on the GPU.", _OPS)] = False,
+    llm: Annotated[bool, _flag("--llm", "Measure generation and training instead.", _LLM)] = False,
+    device: Annotated[str | None, _option("cpu|gpu", "Default: the GPU, if any.", _DEVICE)] = None,
+    threads: Annotated[int | None, _option("N", "On the CPU. Default: its cores.", _DEVICE)] = None,
     counters: Annotated[str | None, _option("NAME", "auto, perf, papi or none.", _SENSORS)] = None,
     events: Annotated[list[str] | None, _option("A,B|all", "What to count.", _SENSORS)] = None,
     user_only: Annotated[
@@ -105,6 +113,7 @@ def command(
         )
     elif meter_column or meter_offset or decimal:
         raise InputError("--meter-column, --meter-offset and --decimal need --meter-log.")
+    on_device = _device_request(ops, llm, device, threads)
     request = CalibrationRequest(
         minutes=_number("minutes", minutes, "min", 0.001, 1440),
         run_s=_number("run_seconds", run_seconds, "s", 0.1, 600),
@@ -121,25 +130,17 @@ def command(
         events=_names(events),
         user_only=user_only,
         after=after or (),
-        ops=_ops_request(ops, sweep, _names(sizes), device, threads, no_tf32),
+        ops=_ops_request(on_device if ops else None, sweep, _names(sizes), no_tf32),
+        llm=on_device if llm else None,
     )
     _run(request, out, resume, dry_run, as_json)
 
 
-def _ops_request(
-    ops: bool,
-    sweep: bool,
-    sizes: Sequence[str],
-    device: str | None,
-    threads: int | None,
-    no_tf32: bool,
-) -> OpsRequest | None:
-    if not ops:
-        if sweep or sizes or device or threads is not None or no_tf32:
-            raise InputError("--sweep, --sizes, --device, --threads and --no-tf32 need --ops.")
-        return None
-    if sweep and sizes:
-        raise InputError("--sweep stands for --sizes 500:550:2,600:650:2. Give one of them.")
+def _device_request(ops: bool, llm: bool, device: str | None, threads: int | None) -> DeviceRequest:
+    if ops and llm:
+        raise InputError("--ops and --llm are two calibrations. Run one, and then the other.")
+    if not (ops or llm) and (device or threads is not None):
+        raise InputError("--device and --threads need --ops or --llm.")
     if threads is not None and threads < 1:
         raise InputError(f"--threads is {threads}. Give it at least 1.")
     chosen = _DEVICES.get((device or "").strip().lower())
@@ -147,7 +148,19 @@ def _ops_request(
         raise InputError(
             f"--device takes cpu or gpu, not {device!r}. CUDA_VISIBLE_DEVICES chooses the GPU."
         )
-    return OpsRequest(chosen, parse_sizes(sizes), sweep, threads, not no_tf32)
+    return DeviceRequest(chosen, threads)
+
+
+def _ops_request(
+    on_device: DeviceRequest | None, sweep: bool, sizes: Sequence[str], no_tf32: bool
+) -> OpsRequest | None:
+    if on_device is None:
+        if sweep or sizes or no_tf32:
+            raise InputError("--sweep, --sizes and --no-tf32 need --ops.")
+        return None
+    if sweep and sizes:
+        raise InputError("--sweep stands for --sizes 500:550:2,600:650:2. Give one of them.")
+    return OpsRequest(on_device.device, on_device.threads, parse_sizes(sizes), sweep, not no_tf32)
 
 
 def _number(keyword: str, text: str | None, unit: str, low: float, high: float) -> float | None:
@@ -169,9 +182,7 @@ def _names(values: list[str] | None) -> tuple[str, ...]:
 def _run(
     request: CalibrationRequest, out: Path | None, resume: bool, dry_run: bool, as_json: bool
 ) -> None:
-    for library in ("numpy", "sklearn"):  # name a missing extra now, without the cost of an import
-        if find_spec(library) is None:
-            raise ModuleNotFoundError(name=library)
+    require_libraries("numpy", "sklearn")
 
     from wattprint_collector import calibration
     from wattprint_collector.cli.progress import TerminalDisplay, print_plan, print_result

@@ -11,6 +11,8 @@ from rich.progress import BarColumn, Progress, TextColumn
 from rich.table import Column
 
 from wattprint_collector.calibration import CalibrationResult
+from wattprint_collector.llm.sizes import SIZES
+from wattprint_collector.plan.llm_schedule import FEWEST_SIZES, sizes_covered
 from wattprint_collector.plan.schedule import JournalEntry, Schedule
 from wattprint_collector.workloads.variant import Variant
 from wattprint_core.domains import boundary
@@ -20,6 +22,8 @@ from wattprint_report.terminal import console, note, plain, print_json, say, war
 from wattprint_report.units import counted
 
 _FEWEST_FOR_A_PROFILE = 3
+_WORKLOAD = {None: "workload", "ops": "operation", "llm": "model size"}
+_VARIANT = {None: "size or thread-count variant", "ops": "chain", "llm": "setting"}
 
 
 def duration(seconds: float) -> str:
@@ -42,7 +46,7 @@ def left_out_lines(schedule: Schedule, planned: Sequence[Variant] = ()) -> list[
         counted(count, what)
         for count, what in (
             (pairs, "additivity pair"),
-            (sizes, "chain" if schedule.settings.ops else "size or thread-count variant"),
+            (sizes, _VARIANT[schedule.settings.mode]),
             (repeats, "repeat"),
         )
         if count
@@ -65,13 +69,20 @@ def plan_lines(schedule: Schedule) -> list[str]:
     done = f"{counted(len(schedule.entries), 'run')} done, then " if schedule.entries else ""
     gpus = settings.gpus
     gpu = [f"gpu       {', '.join(gpus.names)}, driver {gpus.driver}"] if gpus else []
+    how = [f"runtime   {settings.ops.runtime}" if settings.ops else f"counters  {counters}"]
+    if llm := settings.llm:
+        sizes = ", ".join(size for size in SIZES if size in workloads)
+        how = [
+            f"runtime   {llm.runtime}, in {llm.runtime.precision}",
+            f"models    {sizes or 'none left'}",
+        ]
     return [
         f"machine   {settings.machine.name}, {settings.machine.logical_cpus} CPUs",
         f"meter     {sensors.meter} ({', '.join(sensors.covers)}){replaced}",
         *gpu,
-        f"runtime   {settings.ops.runtime}" if settings.ops else f"counters  {counters}",
+        *how,
         f"plan      {done}{counted(len(planned), 'run')} of "
-        f"{counted(len(workloads), 'operation' if settings.ops else 'workload')} in about "
+        f"{counted(len(workloads), _WORKLOAD[settings.mode])} in about "
         f"{duration(sum(map(schedule.cost_s, planned)))}, seed {settings.seed}",
         *left_out_lines(schedule, planned),
     ]
@@ -130,7 +141,14 @@ def print_result(
         say(f"\nFor the joules per operation: modeller ops {' '.join(bundles)}")
         if workloads < _FEWEST_FOR_A_PROFILE:
             return
-    say(f"\nNext: modeller build {' '.join(bundles)} --out {profile}")
+    build = f"modeller build {' '.join(bundles)} --out {profile}"
+    if not schedule.settings.llm:
+        say(f"\nNext: {build}")
+    elif max(sizes_covered(schedule).values()) >= FEWEST_SIZES:
+        gpus = schedule.settings.gpus
+        flag, name = ("--gpu", gpus.names[0]) if gpus else ("--profile", bundle.machine.name)
+        say(f"\nNext: {build} --install")
+        say(f"Then: estimate llm MODEL {flag} {shlex.quote(name)}")
 
 
 class TerminalDisplay:

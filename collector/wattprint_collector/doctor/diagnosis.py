@@ -4,7 +4,7 @@ import sys
 from dataclasses import dataclass
 from importlib.util import find_spec
 
-from wattprint_collector.ops.libraries import INSTALL_FOR_GPU, library_versions
+from wattprint_collector.libraries import INSTALL_FOR_GPU, library_versions
 from wattprint_core.machine import Machine
 from wattprint_core.option_names import option
 from wattprint_sensors import conditions
@@ -31,11 +31,11 @@ class DoctorReport:
 def diagnose() -> DoctorReport:
     meters, counters = tuple(probe_meters()), tuple(probe_counters())
     usable = [meter.sensor for meter in meters if meter.available and sys.platform == "linux"]
-    gpus, ops = list(filter(is_gpu_meter, usable)), option("ops", True)
+    gpus, ops, llm = list(filter(is_gpu_meter, usable)), option("ops", True), option("llm", True)
     if gpus and gpus == usable:
         verdict = (
             "Only this machine's GPU can be calibrated: with `collector calibrate --ops`, "
-            f"or with {option('meter', gpus[0])} and your own {option('workload')}. "
+            f"with {llm}, or with {option('meter', gpus[0])} and your own {option('workload')}. "
             "For the processor, apply a fix below."
         )
     elif not usable:
@@ -49,7 +49,7 @@ def diagnose() -> DoctorReport:
     else:
         verdict = "This machine can be calibrated for the time model, which needs no counters."
     if gpus and gpus != usable:
-        verdict += f" So can its GPU, with {ops} or {option('meter', f'auto+{gpus[0]}')}."
+        verdict += f" So can its GPU, with {ops}, {llm} or {option('meter', f'auto+{gpus[0]}')}."
     others = (*_conditions_and_libraries(), _onnx_runtime(bool(gpus), ops))
     return DoctorReport(
         bool(usable), verdict, this_machine(), meters, counters, others, available_events()
@@ -60,7 +60,7 @@ def _onnx_runtime(has_gpu: bool, ops: str) -> Availability:
     if not (find_spec("onnx") and find_spec("onnxruntime")):
         fix = 'In a clone of wattprint: pip install ".[graphs]"'
         return Availability("onnxruntime", False, f"Not installed, so {ops} cannot run.", fix)
-    if "onnxruntime-gpu" in library_versions():
+    if "onnxruntime-gpu" in library_versions("ops"):
         return Availability("onnxruntime", True, f"Installed with CUDA, for {ops}.")
     detail = f"Installed, for {ops} on the CPU only."
     return Availability("onnxruntime", True, detail, INSTALL_FOR_GPU if has_gpu else None)

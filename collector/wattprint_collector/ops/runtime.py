@@ -1,25 +1,21 @@
 """Running a chain in ONNX Runtime, where one step of the workload is one pass through it.
 
-As a program, it tries the runtime before any time is spent. It reads one request as JSON, times a
-node of each series, and writes a line for each as soon as that is known.
+As a program, it is the probe that times a node of each series before any time is spent.
 """
 
-import json
 import os
-import signal
-import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import onnx
 
+from wattprint_collector.libraries import INSTALL_FOR_GPU
 from wattprint_collector.ops.chains import RESULT, Chain, build_chain, node_features
-from wattprint_collector.ops.libraries import INSTALL_FOR_GPU
 from wattprint_collector.settings import CPU_PROVIDER, CUDA_PROVIDER
+from wattprint_collector.workloads.probe import Message, serve_probe
 from wattprint_collector.workloads.variant import StepFunction
-from wattprint_core.processes import signal_on_parent_death
 
 _LAYOUT_CHANGES = ("ReorderInput", "ReorderOutput")
 _MOST_ZEROS = 0.01
@@ -137,11 +133,7 @@ def node_s(operation: str, size: int, runtime: Mapping[str, Any]) -> float:
     return min(times_s) / nodes
 
 
-def main() -> None:
-    if arm := signal_on_parent_death(signal.SIGKILL):
-        arm()
-    request = json.load(sys.stdin)
-    results, sys.stdout = sys.stdout, sys.stderr  # ONNX Runtime prints some of its errors
+def _try_series(request: Message) -> Iterator[Message]:
     for operation, size in request["series"]:
         reply: dict[str, object]
         try:
@@ -153,8 +145,8 @@ def main() -> None:
             reply = {"error": "has no kernel on this provider", "advice": str(error)}
         except Exception as error:
             reply = {"error": str(error) if isinstance(error, ChainError) else f"raised {error!r}"}
-        print(json.dumps(reply), file=results, flush=True)
+        yield reply
 
 
 if __name__ == "__main__":
-    main()
+    serve_probe(_try_series)

@@ -1,19 +1,14 @@
 """Planning a calibration of ONNX operations: its runtime, and its chains' lengths and order."""
 
-import json
 import random
-import subprocess
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from importlib.util import find_spec
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from wattprint_collector.bytecode import python_module
+from wattprint_collector.libraries import library_versions, require_libraries
 from wattprint_collector.ops import operations
-from wattprint_collector.ops.libraries import library_versions
 from wattprint_collector.ops.operations import OPERATIONS
-from wattprint_collector.plan.pmu_events import usable_cpus
 from wattprint_collector.plan.schedule import REPEATS, Schedule, Slot
+from wattprint_collector.plan.target import choose_threads
 from wattprint_collector.settings import (
     CPU_PROVIDER,
     CUDA_PROVIDER,
@@ -24,6 +19,7 @@ from wattprint_collector.settings import (
     Runtime,
     Settings,
 )
+from wattprint_collector.workloads.probe import run_probe
 from wattprint_collector.workloads.variant import Variant, WorkloadTask
 from wattprint_core.errors import InputError, SensorError
 from wattprint_core.notice import Notice, Notify
@@ -39,23 +35,13 @@ _TOGETHER = 3
 
 def choose_runtime(asked: OpsRequest, cores: int | None) -> Runtime:
     """Choose as ONNX Runtime would: a thread for each core, or TF32 where the GPU has it."""
-    for library in ("onnx", "onnxruntime"):
-        if find_spec(library) is None:
-            raise ModuleNotFoundError(name=library)
+    require_libraries("onnx", "onnxruntime")
+    threads = choose_threads(asked, cores)
     if asked.device == "gpu":
-        if asked.threads:
-            raise InputError(
-                f"{option('threads')} is for the CPU. Drop it, or pass {option('device', 'cpu')}."
-            )
-        return Runtime(CUDA_PROVIDER, 1, asked.tf32)
+        return Runtime(CUDA_PROVIDER, threads, asked.tf32)
     if not asked.tf32:
         raise InputError(f"{option('no_tf32')} is for a GPU, and this runs on the CPU. Drop it.")
-    cpus = len(usable_cpus())
-    if asked.threads and asked.threads > cpus:
-        raise InputError(
-            f"This process may use {cpus} CPUs. Give {option('threads')} no more than that."
-        )
-    return Runtime(CPU_PROVIDER, asked.threads or min(cpus, cores or cpus), False)
+    return Runtime(CPU_PROVIDER, threads, False)
 
 
 def size_chains(
@@ -71,7 +57,13 @@ def size_chains(
         random.Random(settings.seed).shuffle(chosen)
     earlier = {(old.operation, old.size): old.most_nodes for old in settings.earlier.series}
     began_s = time.monotonic()
-    replies = _probe(chosen, runtime, settings.timeout_s)
+    replies = run_probe(
+        "wattprint_collector.ops.runtime",
+        {"series": chosen, "runtime": vars(runtime)},
+        "ONNX Runtime",
+        settings.timeout_s,
+        f"Fewer or smaller {option('sizes')} take less.",
+    )
     series, problems = [], []
     for (name, size), reply in zip(chosen, replies, strict=True):
         if "error" in reply:
@@ -84,39 +76,7 @@ def size_chains(
         raise SensorError(f"No chain runs here: {problems[0]}")
     for problem in problems:
         warn(Notice("series_skipped", f"Skipping a series: {problem}"))
-    return OpsSettings(runtime, tuple(series), library_versions(), time.monotonic() - began_s)
-
-
-def _probe(
-    chosen: Sequence[tuple[str, int]], runtime: Runtime, timeout_s: float
-) -> list[Mapping[str, Any]]:
-    """Run the probe in a process of its own, and return its reply for each series."""
-    try:
-        done = subprocess.run(
-            python_module("wattprint_collector.ops.runtime"),
-            input=json.dumps({"series": chosen, "runtime": vars(runtime)}),
-            capture_output=True,
-            text=True,
-            errors="replace",
-            cwd="/",  # so that a user's onnx.py is not imported
-            timeout=timeout_s,
-        )
-    except subprocess.TimeoutExpired:
-        raise SensorError(
-            f"Timing a short chain of each size took over {timeout_s:.0f} s. "
-            f"Allow more with {option('timeout')}, or give fewer or smaller {option('sizes')}."
-        ) from None
-    replies = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
-    if replies and all("advice" in reply for reply in replies):
-        raise SensorError(
-            f"{replies[0]['advice']}\nTo measure the CPU, pass {option('device', 'cpu')}."
-        )
-    if len(replies) < len(chosen):
-        last = done.stderr.strip().splitlines()[-5:]
-        raise SensorError(
-            "\n  ".join([f"ONNX Runtime ended with status {done.returncode}.", *last])
-        )
-    return replies
+    return OpsSettings(runtime, tuple(series), library_versions("ops"), time.monotonic() - began_s)
 
 
 def longest_chain(operation: str, node_s: float, run_s: float) -> int:

@@ -6,9 +6,15 @@ from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+from wattprint_collector.libraries import library_versions
 from wattprint_collector.meters import Meters
-from wattprint_collector.ops.libraries import library_versions
 from wattprint_collector.plan.chain_schedule import choose_runtime, ops_schedule, size_chains
+from wattprint_collector.plan.llm_schedule import (
+    LlmSchedule,
+    coverage_notices,
+    plan_steps,
+    try_device,
+)
 from wattprint_collector.plan.pmu_events import EventGroups, choose_counters, this_host
 from wattprint_collector.plan.previous_bundles import read_previous_runs, require_same_machine
 from wattprint_collector.plan.schedule import Schedule
@@ -17,6 +23,7 @@ from wattprint_collector.settings import (
     LOG_DOMAIN,
     LOG_METER,
     CalibrationRequest,
+    DeviceRequest,
     OpsRequest,
     Settings,
 )
@@ -33,6 +40,8 @@ from wattprint_sensors.sysfs import SYS, meter_root
 from wattprint_sensors.usage.cpu_limits import allowed_cpus
 
 DEFAULT_MINUTES = 10.0
+_RUNS_IN_BUDGET = {None: 240, "ops": 600, "llm": 300}
+"""The time budget over the default length of a run, for each mode."""
 _GPU_RUN_S = 2.0
 """The shortest run under a GPU's meter, which updates only about ten times a second."""
 
@@ -44,21 +53,21 @@ def new_settings(
     meter, gpu = meters.whole, meters.gpu
     gpu_only = gpu is not None and meter is gpu
     workloads = (
-        () if request.ops else catalogue.choose(request.only, request.skip, request.commands)
+        () if request.mode else catalogue.choose(request.only, request.skip, request.commands)
     )
     sensors, groups = _counters(request, warn)
     covers = meter.covers if meter else {LOG_DOMAIN: "an external meter, joined from its log"}
     sensors = replace(sensors, meter=meter.name if meter else LOG_METER, covers=dict(covers))
     machine = this_machine()
     cpus, allowed = machine.logical_cpus or 1, allowed_cpus()
-    if allowed.cpus < cpus and not (request.ops or gpu_only):
+    if allowed.cpus < cpus and not (request.mode or gpu_only):
         text = (
             f"This process may use {allowed.cpus:g} of {cpus} CPUs ({allowed.limited_by} limit), "
             "so the profile will not have seen the machine at full load."
         )
         warn(Notice("cpus_limited", text))
     budget_s = 60 * (request.minutes or DEFAULT_MINUTES)
-    run_s = min(max(budget_s / (600 if request.ops else 240), _GPU_RUN_S if gpu else 1), 4)
+    run_s = min(max(budget_s / _RUNS_IN_BUDGET[request.mode], _GPU_RUN_S if gpu else 1), 4)
     # A GPU's meter does not see other processes on the CPUs, until they starve the workload.
     other_load = cpus / 2 if gpu_only else max(0.2, cpus / 100)
     settings = Settings(
@@ -78,7 +87,11 @@ def new_settings(
         gpus=meters.gpus,
     )
     runtime = choose_runtime(request.ops, machine.cores) if request.ops else None
-    settings = replace(settings, earlier=read_previous_runs(request.after, settings, runtime))
+    trial = try_device(request, settings) if request.llm else None
+    earlier = read_previous_runs(
+        request.after, settings, trial.device.runtime if trial else runtime
+    )
+    settings = replace(settings, earlier=earlier)
     if gpu and (reason := gpu.sharing()):
         text = f"The GPU is shared: {reason}. Runs are flagged for as long as it is."
         warn(Notice("gpu_shared", text))
@@ -89,6 +102,8 @@ def new_settings(
         warn(notice)
     if runtime:
         return replace(settings, ops=size_chains(request, runtime, settings, warn))
+    if trial:
+        return replace(settings, llm=plan_steps(trial, settings))
     return settings
 
 
@@ -100,7 +115,9 @@ def resumed_settings(settings: Settings, request: CalibrationRequest, warn: Noti
             f"Drop {option('meter_log')}."
         )
     rest = replace(request, minutes=None, timeout_s=None, max_other_load=None, meter_log=None)
-    if rest != CalibrationRequest(ops=OpsRequest() if settings.ops and request.ops else None):
+    ops = OpsRequest() if settings.ops and request.ops else None
+    llm = DeviceRequest() if settings.llm and request.llm else None
+    if rest != CalibrationRequest(ops=ops, llm=llm):
         text = f"With {option('resume')}, the workloads, sensors and seed are the journal's."
         warn(Notice("options_ignored", text))
     load = request.max_other_load
@@ -122,8 +139,9 @@ def check_can_resume(settings: Settings, meters: Meters) -> None:
             f"The journal began on {', '.join(settings.gpus.names)} with driver "
             f"{settings.gpus.driver}. Resume with those, and the same CUDA_VISIBLE_DEVICES."
         )
-    if settings.ops and library_versions() != settings.ops.versions:
-        began = ", ".join(f"{name} {version}" for name, version in settings.ops.versions.items())
+    planned = settings.ops or settings.llm
+    if planned and settings.mode and library_versions(settings.mode) != planned.versions:
+        began = ", ".join(f"{name} {version}" for name, version in planned.versions.items())
         raise SensorError(f"The journal began with {began}. Resume with those, or start afresh.")
     if meter and (
         set(meter.domains) != set(sensors.covers)
@@ -142,6 +160,8 @@ def check_can_resume(settings: Settings, meters: Meters) -> None:
 def make_schedule(settings: Settings, warn: Notify) -> Schedule:
     if settings.ops:
         return ops_schedule(settings, settings.ops)
+    if settings.llm:
+        return LlmSchedule(settings, settings.llm)
     host, launch = this_host(), launch_keywords(settings.folder)
     if unknown := set(settings.workloads) - catalogue.BUILT_IN.keys():
         raise InputError(f"This wattprint has no workload {min(unknown)!r}. Upgrade it.")
@@ -158,12 +178,14 @@ def make_schedule(settings: Settings, warn: Notify) -> Schedule:
     return Schedule(settings, workloads, catalogue.additivity_pairs([*chain(*workloads)]))
 
 
-def check_worth_starting(schedule: Schedule) -> None:
+def check_worth_starting(schedule: Schedule, warn: Notify) -> None:
     wanted = schedule.wanted()
     if not wanted:
         advice = f"Add workloads with {option('workload')}, or events with {option('events')}."
         if schedule.settings.ops:
             advice = f"Add sizes with {option('sizes')} or {option('sweep')}."
+        elif schedule.settings.llm:
+            advice = "Build a profile from the bundles that you have."
         raise InputError(f"There is no run left to make. {advice}")
     if all(variant.workload == IDLE for variant in schedule.forecast()):
         needed_s = (
@@ -175,6 +197,8 @@ def check_worth_starting(schedule: Schedule) -> None:
             f"{schedule.settings.budget_s:g} s are too few for the idle runs and one workload. "
             f"Give at least {option('minutes')} {math.ceil(needed_s / 6) / 10:g}."
         )
+    for notice in coverage_notices(schedule, schedule.forecast()):
+        warn(notice)
 
 
 def _counters(request: CalibrationRequest, warn: Notify) -> tuple[Sensors, EventGroups]:

@@ -5,7 +5,15 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from wattprint_collector.settings import ChainSeries, PlanRecord, PreviousRuns, Runtime, Settings
+from wattprint_collector.settings import (
+    ChainSeries,
+    LlmStep,
+    PlanRecord,
+    PreviousRuns,
+    Runtime,
+    Settings,
+    TorchRuntime,
+)
 from wattprint_collector.sudo import as_invoker
 from wattprint_core import serialization
 from wattprint_core.errors import InputError
@@ -25,10 +33,11 @@ def require_same_machine(theirs: Machine, ours: Machine, what: str) -> None:
 
 
 def read_previous_runs(
-    paths: Sequence[Path], settings: Settings, runtime: Runtime | None
+    paths: Sequence[Path], settings: Settings, runtime: Runtime | TorchRuntime | None
 ) -> PreviousRuns:
     """Sum up what some bundles hold. A run is a repeat only if its events and domains match."""
     series: list[ChainSeries] = []
+    llm_steps: dict[str, LlmStep] = {}
     digests: list[str] = []
     repeats: Counter[str] = Counter()
     steps: dict[str, int] = {}
@@ -44,6 +53,7 @@ def read_previous_runs(
         _require_compatible(path, bundle, plan, settings, runtime)
         steps |= plan.steps or {}
         series += plan.ops.series if plan.ops else ()
+        llm_steps |= {step.name: step for step in plan.llm.steps} if plan.llm else {}
         same_domains = set(bundle.sensors.covers) == set(settings.sensors.covers)
         if same_domains and plan.event_groups == settings.event_groups:
             converged += plan.tight_pairs or ()
@@ -52,26 +62,40 @@ def read_previous_runs(
                 for run in bundle.runs
                 if run.workload != IDLE and VARIANT in run.tags and FLAG not in run.tags
             )
-    return PreviousRuns(tuple(digests), dict(repeats), steps, tuple(converged), tuple(series))
+    return PreviousRuns(
+        tuple(digests),
+        dict(repeats),
+        steps,
+        tuple(converged),
+        tuple(series),
+        tuple(llm_steps.values()),
+    )
 
 
 def _require_compatible(
-    path: Path, bundle: Bundle, plan: PlanRecord, settings: Settings, runtime: Runtime | None
+    path: Path,
+    bundle: Bundle,
+    plan: PlanRecord,
+    settings: Settings,
+    runtime: Runtime | TorchRuntime | None,
 ) -> None:
-    ops, gpus = plan.ops, plan.gpus
-    if bool(ops) != bool(runtime):
-        how = "with" if ops else "without"
-        raise InputError(f"{path} was made {how} {option('ops')}. Do the same.")
-    if ops:
-        machine = replace(bundle.machine, cpu_model=ops.cpu_model)
+    record, gpus = plan.ops or plan.llm, plan.gpus
+    mode = runtime and ("llm" if isinstance(runtime, TorchRuntime) else "ops")
+    if plan.mode != mode:
+        how = f"with {option(plan.mode)}" if plan.mode else f"without {option(str(mode))}"
+        raise InputError(f"{path} was made {how}. Do the same.")
+    if record:
+        machine = replace(bundle.machine, cpu_model=record.cpu_model)
         require_same_machine(machine, settings.machine, str(path))
     else:
         require_same_machine(bundle.machine, settings.bundle_machine, str(path))
     if gpus and settings.gpus and gpus.names != settings.gpus.names:
         names = ", ".join(gpus.names)
         raise InputError(f"{path} is of other GPUs ({names}). Start afresh for these.")
-    if ops and Runtime(ops.provider, ops.threads, ops.tf32) != runtime:
-        raise InputError(f"{path} ran in {ops}, and this in {runtime}. Give the same options.")
+    if record and record.runtime != runtime:
+        raise InputError(
+            f"{path} ran in {record.runtime}, and this in {runtime}. Use the same, or start afresh."
+        )
     theirs, ours = bundle.sensors.counting, settings.sensors.counting
     if theirs and ours and theirs != ours:
         fix = "Pass" if theirs == "user" else "Run under sudo, without"

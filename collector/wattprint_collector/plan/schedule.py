@@ -40,6 +40,8 @@ class JournalEntry:
     steps: Mapping[str, int] = field(default_factory=dict)
     started_unix_s: float = 0.0
     hung: bool = False
+    out_of_memory: bool = False
+    """Whether the variant did not fit in memory. Its workload's others stay in the plan."""
 
 
 @dataclass(frozen=True)
@@ -156,6 +158,9 @@ class Schedule:
     def record(self, entry: JournalEntry) -> None:
         self.entries.append(entry)
         self.spent_s += entry.cost_s
+        if entry.out_of_memory:
+            self.failed[entry.variant] = "out of memory"
+            return
         if entry.run is None:
             self.failed[entry.workload] = "hung" if entry.hung else "crashed"
             return
@@ -194,7 +199,8 @@ class Schedule:
         pending: dict[tuple[str, int], Slot] = {}
         for slot in self._slots:
             variant = slot.variant
-            broken = not self.failed.keys().isdisjoint((variant.workload, *variant.parts))
+            names = (variant.workload, variant.name, *variant.parts)
+            broken = not self.failed.keys().isdisjoint(names)
             done = slot.repeat < self.repeats[variant.name]
             if not (broken or done or slot.until_converged in self.converged):
                 pending.setdefault((variant.name, slot.repeat), slot)

@@ -4,10 +4,10 @@ import os
 import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from wattprint_collector.run.worker import WorkerSpec
-from wattprint_collector.run.worker_pool import WorkerPool, start_workers
+from wattprint_collector.run.worker_pool import WorkerPool, WorkerSupply
 from wattprint_collector.settings import Settings
 from wattprint_collector.workloads.variant import Variant
 from wattprint_core.errors import SensorError
@@ -51,13 +51,15 @@ class RunMeasurer:
     """A function to call while workers get ready, but never inside a window."""
     gpu: GpuMeter | None = None
     cpu: Meter | None = None
+    workers: WorkerSupply = field(default_factory=WorkerSupply)
+    """It must be closed after a variant that reuses its worker."""
 
     def measure(
         self, variant: Variant, events: Sequence[str], steps: Mapping[str, int]
     ) -> Measurement:
         """Run a variant. A task that is not in `steps` yet is sized by its warm-up."""
         specs = [self._spec(variant, copy, events, steps) for copy in range(variant.processes)]
-        with start_workers(specs, variant.threads or 1) as pool:
+        with self.workers.start(specs, variant) as pool:
             ready = pool.collect(self.settings.timeout_s, self._poll_s, self._outside_window)
             sized = {
                 task.name: steps.get(task.name)
@@ -149,7 +151,7 @@ class RunMeasurer:
             features |= {name: passes * value for name, value in variant.step_features.items()}
         run = Run(
             variant.workload,
-            {"wall_s": wall_s, **features},
+            {"wall_s": wall_s, **features, **variant.features},
             energy_j,
             {**known, **sampler.means(), "other_cpu_s": max(busy_s - features["cpu_s"], 0.0)},
             _tags(variant),

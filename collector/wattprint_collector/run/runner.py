@@ -55,8 +55,17 @@ def run_schedule(
             report = "\n  ".join([f"{variant.name} {error}.", *error.output.splitlines()])
             if variant.workload == IDLE:  # it only sleeps, so nothing else would work either
                 raise SensorError(f"Cannot measure here: {report}") from None
-            observer.warn(Notice("workload_skipped", f"Skipping {variant.workload}: {report}"))
-            entry = JournalEntry(variant.workload, variant.name, 0, hung=error.hung)
+            if error.out_of_memory:
+                observer.warn(Notice("memory_too_small", f"{report} It is left out."))
+            else:
+                observer.warn(Notice("workload_skipped", f"Skipping {variant.workload}: {report}"))
+            entry = JournalEntry(
+                variant.workload,
+                variant.name,
+                0,
+                hung=error.hung,
+                out_of_memory=error.out_of_memory,
+            )
         entry = replace(entry, cost_s=time.monotonic() - began_s)
         keep(entry)
         schedule.record(entry)

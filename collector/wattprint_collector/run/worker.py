@@ -1,9 +1,11 @@
-"""The worker: a fresh process that runs one copy of a workload.
+"""The worker: a process that runs one copy of a workload.
 
 It exchanges lines of JSON on its standard input:
 
 a WorkerSpec    ->    set up, warm up     ->    each task's seconds a step
 the step counts ->    the measured work   ->    its features
+
+Another WorkerSpec may then follow.
 """
 
 import json
@@ -24,6 +26,9 @@ from wattprint_core.imports import import_named
 from wattprint_core.machine import Counting
 from wattprint_sensors.counters.backends import Counters, open_counters
 from wattprint_sensors.usage.cpu_time import own_cpu_s
+
+_LONG_STEP = 4
+"""A step is long if it lasts this many warm-ups, which is about the length of a run."""
 
 
 @dataclass(frozen=True)
@@ -59,12 +64,14 @@ def _end_with_parent(has_children: bool) -> None:
         arm()
 
 
-def _warm_up(step: StepFunction, warm_s: float, external: bool) -> float:
+def _warm_up(step: StepFunction, warm_s: float, task: WorkloadTask) -> float:
     """Run steps for a while, and return the seconds of one. A library's slow first is not timed."""
     began_s = time.perf_counter()
-    if not external:
+    if not task.external:
         step()
     timed_s, steps = time.perf_counter(), 0
+    if task.long_steps and timed_s - began_s > _LONG_STEP * warm_s:
+        return timed_s - began_s
     while not steps or time.perf_counter() - began_s < warm_s:
         step()
         steps += 1
@@ -87,6 +94,12 @@ def _serve(channel: TextIO) -> None:
     _end_with_parent(spec.starts_programs)
     if os.getppid() != spec.parent_pid:  # it ended before the signal was asked for
         return
+    while line := _run(spec, channel):
+        spec = serialization.load(WorkerSpec, json.loads(line))
+
+
+def _run(spec: WorkerSpec, channel: TextIO) -> str:
+    """Set up and make one run. Return the parent's next line, which is empty if it has gone."""
     if spec.cpus:
         os.sched_setaffinity(0, spec.cpus)
     with ExitStack() as stack:
@@ -99,11 +112,11 @@ def _serve(channel: TextIO) -> None:
         steps, step_s = [], []
         for task, warm_up in zip(spec.tasks, spec.warm_up, strict=True):
             steps.append(import_named(task.factory)(**task.arguments))
-            step_s.append(_warm_up(steps[-1], spec.warm_s, task.external) if warm_up else 0)
+            step_s.append(_warm_up(steps[-1], spec.warm_s, task) if warm_up else 0)
         _send(channel, {"step_s": step_s})
         counts = json.loads(channel.readline())["steps"]
         _send(channel, {"features": _measure(steps, counts, counters)})
-        channel.readline()  # exiting takes energy too, so wait until the window has closed
+        return channel.readline()  # ending takes energy too, so wait until the window has closed
 
 
 def _send(channel: TextIO, message: dict[str, Any]) -> None:
@@ -116,6 +129,8 @@ def main() -> None:
             _serve(channel)
         except ChildProcessError as error:
             _send(channel, {"error": str(error)})
+        except MemoryError:
+            _send(channel, {"error": "ran out of memory", "out_of_memory": True})
         except Exception as error:
             problem = traceback.format_exception_only(error)[-1].strip()
             _send(channel, {"error": f"raised {problem}"})

@@ -15,7 +15,7 @@ import psutil
 
 from wattprint_collector.bytecode import python_module
 from wattprint_collector.run.worker import WorkerSpec
-from wattprint_collector.workloads.variant import thread_limits
+from wattprint_collector.workloads.variant import Variant, thread_limits
 from wattprint_core import serialization
 from wattprint_core.option_names import option
 from wattprint_core.processes import kill_descendants
@@ -27,10 +27,13 @@ _KEPT_LINES = 5
 class WorkloadError(Exception):
     """A workload crashed or hung. The message completes "The workload ..."."""
 
-    def __init__(self, problem: str, output: str = "", *, hung: bool = False) -> None:
+    def __init__(
+        self, problem: str, output: str = "", *, hung: bool = False, out_of_memory: bool = False
+    ) -> None:
         super().__init__(problem)
         self.output = output
         self.hung = hung
+        self.out_of_memory = out_of_memory
 
 
 class WorkerPool:
@@ -43,7 +46,7 @@ class WorkerPool:
         self._selector = selectors.DefaultSelector()
         self._selector.register(self._output, selectors.EVENT_READ)
 
-    def add(self, spec: WorkerSpec, threads: int) -> None:
+    def add(self, threads: int) -> None:
         ours, theirs = socket.socketpair()
         with theirs:
             self._workers[ours] = subprocess.Popen(
@@ -56,7 +59,10 @@ class WorkerPool:
                 start_new_session=True,
             )
         self._selector.register(ours, selectors.EVENT_READ, ours)
-        _send(ours, serialization.dump(spec, keep_none=True))
+
+    def assign(self, specs: Sequence[WorkerSpec]) -> None:
+        for channel, spec in zip(self._workers, specs, strict=True):
+            _send(channel, serialization.dump(spec, keep_none=True))
 
     def send(self, message: Mapping[str, Any]) -> None:
         for channel in self._workers:
@@ -77,6 +83,8 @@ class WorkerPool:
                 lines[key.data] += self._receive(key.data)
                 if lines[key.data].endswith(b"\n"):
                     replies.append(json.loads(lines[key.data]))
+                    if "out_of_memory" in replies[-1]:
+                        raise WorkloadError(replies[-1]["error"], out_of_memory=True)
                     if "error" in replies[-1]:
                         raise WorkloadError(replies[-1]["error"], self._last_output())
             if time.monotonic() >= due_s:
@@ -130,12 +138,30 @@ def _send(channel: socket.socket, message: Mapping[str, Any]) -> None:
         channel.sendall(json.dumps(message).encode() + b"\n")
 
 
-@contextmanager
-def start_workers(specs: Sequence[WorkerSpec], threads: int) -> Iterator[WorkerPool]:
-    pool = WorkerPool()
-    try:
-        for spec in specs:
-            pool.add(spec, threads)
-        yield pool
-    finally:
-        pool.close(search=specs[0].starts_programs)
+class WorkerSupply:
+    """The source of each run's workers: fresh ones, or those that the run before has left."""
+
+    def __init__(self) -> None:
+        self._kept: WorkerPool | None = None
+
+    @contextmanager
+    def start(self, specs: Sequence[WorkerSpec], variant: Variant) -> Iterator[WorkerPool]:
+        """Set workers to a run. No other worker is alive meanwhile, and none outlives an error."""
+        if not variant.reuses_worker:
+            self.close()
+        kept, self._kept = self._kept, None
+        pool = kept or WorkerPool()
+        try:
+            for _ in () if kept else specs:
+                pool.add(variant.threads or 1)
+            pool.assign(specs)
+            yield pool
+            self._kept = pool if variant.reuses_worker else None
+        finally:
+            if not self._kept:
+                pool.close(search=specs[0].starts_programs)
+
+    def close(self) -> None:
+        if self._kept:
+            self._kept.close(search=False)
+            self._kept = None

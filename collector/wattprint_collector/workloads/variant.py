@@ -21,6 +21,8 @@ class WorkloadTask:
     arguments: Mapping[str, Any] = field(default_factory=dict)
     external: bool = False
     """Whether a step is another program, which may take long and need not be warmed up again."""
+    long_steps: bool = False
+    """Whether a step may last longer than a run is planned to. One such is enough of a warm-up."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class Variant:
     """A first guess at the set-up's length, which the schedule replaces by what it sees."""
     memory_bytes: int = 60 * MIB
     """The memory that each copy needs, roughly."""
+    reuses_worker: bool = False
+    """Whether its worker may serve the next such variant too, which spares a slow start."""
+    features: Mapping[str, float] = field(default_factory=dict)
+    """The features that are the same however many steps are run."""
     step_features: Mapping[str, float] = field(default_factory=dict)
     """The features of one step that are counted beforehand."""
     conditions: Mapping[str, float] = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""Language models: generation and training steps on random weights, in transformers."""
