@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from scripts import kernel_profile
+from scripts.llm import profiles as llm_profiles
 from scripts.machines import MACHINES, MeasuredMachine
 from scripts.programs import run_json
 from scripts.sources import csv_text
@@ -22,6 +23,7 @@ from wattprint_modeller.prepare.dataset import BASIC, CONDITIONS, TIME
 from wattprint_modeller.prepare.implausible_runs import clean
 from wattprint_modeller.prepare.pool_short_runs import batches, summed, total_j
 from wattprint_models.profiles.profile import Profile, read_profile
+from wattprint_models.profiles.registry import LLM
 
 PROFILES = Path(__file__).parents[1] / "profiles"
 MIN_RUNS = 3
@@ -50,12 +52,14 @@ def main() -> None:
     parser.add_argument("names", nargs="*", help="default: all")
     arguments = parser.parse_args()
     shipped = {machine.name: machine for machine in MACHINES if machine.shipped}
-    names = [*shipped, kernel_profile.NAME]
+    names = [*shipped, kernel_profile.NAME, *(f"{LLM}/{name}" for name in llm_profiles.NAMES)]
     if unknown := set(arguments.names) - set(names):
         parser.error(f"{min(unknown)} is not one of {', '.join(names)}")
     for name in arguments.names or names:
         if name == kernel_profile.NAME:
             path = kernel_profile.write_profile(arguments.data, arguments.out)
+        elif name.startswith(f"{LLM}/"):
+            path = llm_profiles.write_profile(Path(name).name, arguments.data, arguments.out)
         else:
             path = arguments.out / f"{name}.toml"
             import_and_build(shipped[name], arguments.data, path)

@@ -17,19 +17,25 @@ _KERNEL_HEADER = """\
 # where m is the weighted mean log ratio of the member's k nearest points.
 # A point is a coordinate for each feature, a log ratio and a weight.
 """
+_LLM_HEADER = """\
+# A wattprint profile of language models. A token's joules are the sum of coefficient * term, where
+# a term is a time at the peak rates of the device's sheet, multiplied by a power.
+"""
 _ERRORS = """\
 # Errors are fractions. The 90% interval is the estimate divided and multiplied by interval_factor.
 """
 # tomli-w gives each item of a list a line. These are the lists that read better on one.
 _NUMBER_PAIR = re.compile(r"\[\n((?: +[-+.\de]+,\n){2}) *\]")
-_PLAIN_LIST = re.compile(r'\[\n((?: +(?:[-+.\de]+|"\w+"),\n)+) *\]')
+_PLAIN_LIST = re.compile(r'\[\n((?: +(?:[-+.\de]+|"[\w-]+"),\n)+) *\]')
 
 
 def write_profile(profile: Profile, path: Path) -> None:
     header, short_list = _HEADER, _NUMBER_PAIR
     if profile.is_for_kernels:
         header, short_list = _KERNEL_HEADER, _PLAIN_LIST
-    elif any(bundle.sysfs_replaced for bundle in profile.bundles):
+    elif profile.is_for_llms:
+        header, short_list = _LLM_HEADER, _PLAIN_LIST
+    if not profile.is_for_kernels and any(bundle.sysfs_replaced for bundle in profile.bundles):
         header = f"{SIMULATED_LINE}\n{header}"
     text = tomli_w.dumps(profile_data(profile))
     text = short_list.sub(lambda found: f"[{' '.join(found[1].split())[:-1]}]", text)

@@ -10,18 +10,28 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from wattprint.described.job import estimate_job
     from wattprint.from_counters import estimate
+    from wattprint.llm.api import estimate_llm
     from wattprint.sweeps.api import sweep
     from wattprint.tracking.tracker import track
     from wattprint_core.errors import WattprintError
     from wattprint_core.estimate import Estimate
 
-__all__ = ["Estimate", "WattprintError", "estimate", "estimate_job", "sweep", "track"]
+__all__ = [
+    "Estimate",
+    "WattprintError",
+    "estimate",
+    "estimate_job",
+    "estimate_llm",
+    "sweep",
+    "track",
+]
 
 _MODULES = {
     "Estimate": "wattprint_core.estimate",
     "WattprintError": "wattprint_core.errors",
     "estimate": "wattprint.from_counters",
     "estimate_job": "wattprint.described.job",
+    "estimate_llm": "wattprint.llm.api",
     "sweep": "wattprint.sweeps.api",
     "track": "wattprint.tracking.tracker",
     "load_ipython_extension": "wattprint.integrations.ipython",

@@ -29,6 +29,7 @@ CAVEATS = {
     "accelerator_left_out": Caveat("An accelerator was present, and its energy is not included."),
     "domain_left_out": Caveat("A part of the machine that the profile covers is not included."),
     "operations_left_out": Caveat("Some of the graph's operations are not included."),
+    "encoder_left_out": Caveat("A language model's image or audio encoder is not included."),
     "children_uncounted": Caveat("The CPU time of some child processes is not included."),
     "ranks_missing": Caveat("Some ranks of a distributed job are not included."),
     "runs_unfinished": _assumed("A run with no recorded end counts up to its last checkpoint."),
@@ -60,6 +61,10 @@ CAVEATS = {
     "profile_threads_differ": _assumed("The profile was calibrated with another number of CPUs."),
     "profile_cut_short": _assumed("The profile's file seems to have been cut short."),
     "outside_calibration": _assumed("The work was unlike that of the calibration."),
+    "gpu_not_calibrated": Caveat("The figure rests on the GPU's data sheet and on other GPUs."),
+    "few_gpus_calibrated": _assumed("The figure rests on a data sheet and on few other GPUs."),
+    "architecture_guessed": _assumed("A typical language model stands in for the real one."),
+    "memory_exceeded": _assumed("The job does not fit in its GPUs' memory."),
     "counting_differs": _assumed("The counts and the profile differ in including the kernel."),
     "precision_differs": _assumed("The number format is not the one that was calibrated."),
 }

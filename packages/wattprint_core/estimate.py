@@ -171,6 +171,20 @@ class Estimate(Energy):
         }
 
 
+@record
+class UnitCost(Energy):
+    """The energy and carbon of one unit of a job's work, such as a token."""
+
+    count: float
+    """How many units the job had."""
+    co2e_g: float | None
+
+    @staticmethod
+    def of(estimate: Estimate, count: float) -> "UnitCost":
+        co2e_g = None if estimate.co2e_g is None else estimate.co2e_g / count
+        return UnitCost(*(estimate * (1 / count)).joules, count, co2e_g)
+
+
 def weakest(bases: Iterable[Basis]) -> Basis:
     return max(bases, key=_STRONGEST_FIRST.index)
 

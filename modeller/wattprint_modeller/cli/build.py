@@ -61,7 +61,8 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Fit a profile to measured runs, and measure its error on workloads that it never saw."""
-    from wattprint_modeller.cli.build_output import by_default, by_knn, by_thesis
+    from wattprint_modeller.cli.build_output import by_default, by_knn, by_thesis, of_llms
+    from wattprint_modeller.methods.llm.samples import is_of_llms
     from wattprint_modeller.prepare.load_bundles import load_bundles
     from wattprint_modeller.write_profile import write_profile
 
@@ -76,7 +77,11 @@ def command(
     calibrations = [load_bundles(group) for group in groups]
     bundle_notices = [notice for calibration in calibrations for notice in calibration.notices]
     warn(*bundle_notices)
-    if method is Method.KNN:
+    if is_of_llms(calibrations[0].runs):
+        if report or method is not Method.DEFAULT:
+            raise InputError("Runs of language models take no --report and no --method. Drop them.")
+        built = of_llms(calibrations[0], name, threshold)
+    elif method is Method.KNN:
         built = by_knn(calibrations, name, threshold)
     elif method is Method.THESIS:
         built = by_thesis(calibrations[0], name, remove_outliers)
@@ -95,13 +100,15 @@ def command(
     else:
         built.show()
         _print_files(built.profile, out, installed, report)
-    if method is Method.KNN or not as_json:
+    if built.profile.only_for or not as_json:
         warn(*built.notices)
 
 
 def _print_files(profile: Profile, out: Path, installed: str | None, report: Path | None) -> None:
     say(f"Wrote {out} and {installed}" if installed and profile.is_for_kernels else f"Wrote {out}")
-    if installed and not profile.is_for_kernels:
+    if installed and profile.is_for_llms:
+        say(f"Installed: estimate llm MODEL --gpu {shlex.quote(profile.name)} ...")
+    elif installed and not profile.is_for_kernels:
         say(f"Installed: estimate --profile {shlex.quote(profile.name)} ...")
     if report:
         say(f"Wrote {report}")

@@ -97,6 +97,36 @@ def by_knn(gpus: Sequence[Calibration], name: str | None, max_error: float | Non
     return BuildOutput(built.profile, built.notices, data, show)
 
 
+def of_llms(calibration: Calibration, name: str | None, max_error: float | None) -> BuildOutput:
+    from wattprint_modeller.methods.llm.build_profile import build
+
+    built = build(calibration, name=name, max_error=max_error)
+
+    def show() -> None:
+        say(f"{built.profile.name}: errors on {built.unit} that the fit never saw\n", style="bold")
+        rows = (
+            (
+                domain,
+                work,
+                percent(tested.energy.error),
+                factor_bounds(tested.energy.factor()),
+                percent(tested.energy.coverage),
+                percent(tested.timed.error),
+                percent(tested.time.error),
+            )
+            for (domain, work), tested in built.validations.items()
+        )
+        header = "domain", "model", "energy", "90% interval", "held", "speed known", "time"
+        print_table(header, rows)
+        say()
+
+    domains: dict[str, Any] = {domain: {"models": {}} for domain in built.profile.domains}
+    for (domain, work), tested in built.validations.items():
+        model = serialization.dump(built.profile.domains[domain].models[work])
+        domains[domain]["models"][work] = model | {"coverage": tested.energy.coverage}
+    return BuildOutput(built.profile, built.notices, {"domains": domains}, show)
+
+
 def _json(built: Build) -> dict[str, Any]:
     return {
         "boundary": boundary(built.fits),

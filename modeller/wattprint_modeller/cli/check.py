@@ -42,11 +42,11 @@ def command(
     if profiles:
         paths = list(map(locate_profile, profiles))
     elif calibration:
-        paths = [profile_path_of(calibration.machine)]
+        paths = [profile_path_of(calibration)]
     elif not (paths := sorted(shipped_folder().rglob("*.toml"))):
         raise InputError(f"{shipped_folder()} holds no profile to check. Reinstall wattprint.")
     chosen = [(read_profile(path), path) for path in paths]
-    chosen.sort(key=lambda entry: entry[0].is_for_kernels)
+    chosen.sort(key=lambda entry: entry[0].only_for or "")
     notices = list(calibration.notices) if calibration else []
     if calibration:
         notices += [notice for profile, _ in chosen for notice in mismatch(profile, calibration)]

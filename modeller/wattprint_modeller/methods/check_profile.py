@@ -5,16 +5,25 @@ from pathlib import Path
 
 from wattprint_core.errors import InputError
 from wattprint_core.formats.runs_csv import open_runs
-from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
 from wattprint_core.run import Run
 from wattprint_modeller.methods.knn.score import check_kernels
+from wattprint_modeller.methods.llm.check import check_llms
+from wattprint_modeller.methods.llm.samples import is_of_llms
 from wattprint_modeller.prepare.load_bundles import Calibration, machine_difference
 from wattprint_modeller.validate.gate import Verdict, check, check_domains, exempt_rough
+from wattprint_models.catalogue.gpus import listed_gpu
+from wattprint_models.llm.device import measured_gpu
 from wattprint_models.profiles.model import preference
 from wattprint_models.profiles.profile import Profile, read_profile
-from wattprint_models.profiles.registry import KERNELS, all_paths, lookup_key, shipped_folder
+from wattprint_models.profiles.registry import (
+    LLM,
+    all_paths,
+    lookup_key,
+    shipped_folder,
+    subfolder_of,
+)
 from wattprint_models.profiles.summary import total_errors
 
 SUFFIX = ".reference.csv"
@@ -70,6 +79,8 @@ def _verdicts(
     runs = against.real_runs if against else reference_runs(profile, path)
     if profile.is_for_kernels:
         return [check_kernels(profile, runs, (against or profile).machine.name, max_error)]
+    if profile.is_for_llms:
+        return check_llms(profile, runs, (against or profile).machine.name, max_error)
     verdicts = check(profile, runs, max_error)
     if against:
         return exempt_rough(verdicts)
@@ -79,7 +90,7 @@ def _verdicts(
 def reference_runs(profile: Profile, path: Path | None) -> list[Run]:
     """Read the figures beside the profile's file, or else those that ship under its name."""
     beside = [path.parent / (path.stem + SUFFIX)] if path else []
-    folder = shipped_folder() / KERNELS if profile.is_for_kernels else shipped_folder()
+    folder = shipped_folder() / subfolder_of(profile)
     shipped = [
         file
         for file in folder.glob("*" + SUFFIX)
@@ -95,9 +106,10 @@ def reference_runs(profile: Profile, path: Path | None) -> list[Run]:
         return [run for _, run in runs]
 
 
-def profile_path_of(machine: Machine) -> Path:
-    """Return the file of the known profile with a machine's name, or else with its CPU."""
-    paths = all_paths()
+def profile_path_of(calibration: Calibration) -> Path:
+    """Return the file of the known profile with the machine's name, or else with its CPU."""
+    machine, of_llms = calibration.machine, is_of_llms(calibration.runs)
+    paths = [path for path in all_paths() if (path.parent.name == LLM) == of_llms]
     for path in paths:
         if lookup_key(path.stem) == lookup_key(machine.name):
             return path
@@ -113,6 +125,9 @@ def profile_path_of(machine: Machine) -> Path:
 def mismatch(profile: Profile, calibration: Calibration) -> list[Notice]:
     """Warn if a calibration may not be a fair test of a profile."""
     if profile.is_for_kernels:  # it may be of several GPUs, which its gate compares by name
+        return []
+    gpu = measured_gpu(profile) if profile.is_for_llms else None
+    if gpu and gpu == listed_gpu(calibration.machine.name):
         return []
     if difference := machine_difference(profile.machine, calibration.machine):
         text = f"{profile.name} and the bundle may be of different machines: {difference}."

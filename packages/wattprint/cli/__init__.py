@@ -8,6 +8,7 @@ from wattprint.cli import fast_path
 _COMMANDS = {
     "run": "wattprint.cli.run",
     "job": "wattprint.cli.job",
+    "llm": "wattprint.cli.llm",
     "log": "wattprint.cli.power_log",
     "report": "wattprint.cli.report",
     "compare": "wattprint.cli.compare",

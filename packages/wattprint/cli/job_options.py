@@ -1,12 +1,14 @@
 """The flags that describe a job, which `estimate job`, `when` and `where` share."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from wattprint.cli.carbon_options import with_flags
 from wattprint.cli.tracking_options import WALL_FLAGS
 from wattprint_report.command import takes
+
+Handler = Callable[..., None]
 
 _HARDWARE, _USAGE = "The job's hardware", "Its usage, where known"
 _FLAGS = {
@@ -25,16 +27,22 @@ _FLAGS = {
 }
 
 
-def with_job_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's parameter `typed` by the flags. It gets those that were given."""
+def with_typed_flags(table: Mapping[str, tuple[str, ...]]) -> Callable[[Handler], Handler]:
+    """Replace a command's parameter `typed` by a table's flags. It gets those that were given."""
 
-    @functools.wraps(command)
-    def wrapper(**arguments: Any) -> None:
-        typed = {name: value for name in _FLAGS if (value := arguments.pop(name, None)) is not None}
-        command(**arguments, typed=typed)
+    def decorator(command: Handler) -> Handler:
+        @functools.wraps(command)
+        def wrapper(**arguments: Any) -> None:
+            typed = {n: value for n in table if (value := arguments.pop(n, None)) is not None}
+            command(**arguments, typed=typed)
 
-    flags = {
-        name: takes(metavar, text, f"--{name.replace('_', '-')}", panel=panel)
-        for name, (metavar, text, panel) in _FLAGS.items()
-    }
-    return with_flags(wrapper, command, "typed", flags)
+        flags = {
+            name: takes(metavar, text, f"--{name.replace('_', '-')}", panel=panel)
+            for name, (metavar, text, panel) in table.items()
+        }
+        return with_flags(wrapper, command, "typed", flags)
+
+    return decorator
+
+
+with_job_options = with_typed_flags(_FLAGS)

@@ -80,24 +80,38 @@ def _list(as_json: bool) -> None:
     found, notices = registry.read_profiles(registry.all_paths())
     warn(*notices, *(notice for profile in found.values() for notice in profile.notices))
     listed = [(profile, registry.is_shipped(path)) for path, profile in found.items()]
-    listed.sort(key=lambda entry: (entry[0].is_for_kernels, entry[0].name.casefold()))
+    listed.sort(key=lambda entry: (entry[0].only_for or "", entry[0].name.casefold()))
     if as_json:
         print_json([{**summary(profile), "shipped": shipped} for profile, shipped in listed])
         return
     print_table(
         ("profile", "boundary", "chosen model", "error", "from time alone"),
-        (_row(profile, shipped) for profile, shipped in listed),
+        (_row(profile, shipped) for profile, shipped in listed if not profile.is_for_llms),
     )
     say("\nErrors are on held-out workloads. `estimate profiles NAME` shows every model.")
     for profile, _ in listed:
         if profile.is_for_kernels:
             say(f"{profile.name} is for `estimate kernel`: {kernel_model(profile).errors_text}")
+    say()
+    print_table(
+        ("for `estimate llm`", "model", "error"),
+        (
+            ("" if index else _listed_name(profile, shipped), work, _error(error))
+            for profile, shipped in listed
+            if profile.is_for_llms
+            for index, (work, error) in enumerate(total_errors(profile).items())
+        ),
+    )
+
+
+def _listed_name(profile: Profile, shipped: bool) -> str:
+    return profile.name if shipped else f"{profile.name} (yours)"
 
 
 def _row(profile: Profile, shipped: bool) -> tuple[str, ...]:
     errors, summed = total_errors(profile), boundary(profile.domains)
     best = next(iter(errors), min(profile.domains[summed[0]].models))
-    name = profile.name if shipped else f"{profile.name} (yours)"
+    name = _listed_name(profile, shipped)
     return name, " + ".join(summed), best, _error(errors.get(best)), _error(errors.get("time"))
 
 
@@ -108,9 +122,9 @@ def _show(profile: Profile, as_json: bool) -> None:
     say(profile.name, style="bold")
     facts = {"CPU": profile.machine.cpu_model, "source": profile.source, "credit": profile.credit}
     facts |= {name: domain.covers for name, domain in profile.domains.items()}
+    facts["for"] = profile.only_for and f"`estimate {profile.only_for}`"
     if profile.is_for_kernels:
         kernels = kernel_model(profile)
-        facts["for"] = "`estimate kernel`"
         facts["devices"] = ", ".join(kernels.model.devices)
         facts["K-NN models averaged"] = str(len(kernels.model.members))
         facts[f"{kernels.workloads} workloads"] = kernels.errors_text

@@ -29,7 +29,7 @@ _GIB = {
     for suffix in ("", "B", "i", "iB")
 }
 _GPUS_PER_HOST = 8
-_MOST_SOCKETS, _MOST_GIB, _MOST_GPUS, _MOST_MACHINES = 64, 65536, 100_000, 1_000_000
+_MOST_SOCKETS, _MOST_GIB, MOST_GPUS, _MOST_MACHINES = 64, 65536, 100_000, 1_000_000
 
 
 @dataclass(frozen=True)
@@ -61,10 +61,10 @@ def read_description(typed: Mapping[str, Any]) -> Description:
         subject = f"{instance.name} has no GPU" if instance else "No GPU is named"
         message = f"{subject}, so {option(min(needless))} needs {option('gpu', 'NAME')}."
         raise InputError(message, fields=(min(needless),))
-    gpus, count = _gpus(given, instance), _whole(given, "count", _MOST_MACHINES) or 1
+    gpus, count = _gpus(given, instance), whole_number(given, "count", _MOST_MACHINES) or 1
     cpus = _amount(given, "cpus", MAX_LOGICAL_CPUS)
-    if not instance and "cpu" not in given:  # a typical host holds only so many
-        hosts = math.ceil(gpus / _GPUS_PER_HOST)
+    if not instance and "cpu" not in given:
+        hosts = _typical_hosts(gpus)
         gpus, cpus, count = gpus / hosts, cpus and cpus / hosts, count * hosts
     duration = given["duration"]
     seconds = duration.total_seconds() if isinstance(duration, timedelta) else duration
@@ -75,8 +75,8 @@ def read_description(typed: Mapping[str, Any]) -> Description:
         wall_s=parse_duration_s(seconds, "duration"),
         instance=instance,
         cpu=find_cpu(given["cpu"]) if "cpu" in given else None,
-        sockets=_whole(given, "sockets", _MOST_SOCKETS),
-        threads=_whole(given, "threads", MAX_LOGICAL_CPUS),
+        sockets=whole_number(given, "sockets", _MOST_SOCKETS),
+        threads=whole_number(given, "threads", MAX_LOGICAL_CPUS),
         memory_gib=_memory_gib(given["memory"]) if "memory" in given else None,
         cpus=cpus,
         cpu_util=_utilisation(given, "cpu_util"),
@@ -86,6 +86,28 @@ def read_description(typed: Mapping[str, Any]) -> Description:
         count=count,
         host=HostOptions(None, watts.idle_w, watts.full_w, wall),
     )
+
+
+def described_hardware(
+    wall_s: float, instance: InstanceType | None, gpu: Gpu, gpus: float, count: int
+) -> Description:
+    """Describe a job of which only the GPUs, and perhaps the instance type, are known."""
+    hosts = 1 if instance else _typical_hosts(gpus)
+    unknown = dict.fromkeys(("cpu", "sockets", "threads", "memory_gib", "cpus", "cpu_util"))
+    return Description(
+        wall_s=wall_s,
+        instance=instance,
+        gpu=gpu,
+        gpus=gpus / hosts,
+        gpu_util=None,
+        count=count * hosts,
+        host=HostOptions(None, None, None, False),
+        **unknown,
+    )
+
+
+def _typical_hosts(gpus: float) -> int:
+    return math.ceil(gpus / _GPUS_PER_HOST)
 
 
 def _check_combination(given: Mapping[str, Any]) -> None:
@@ -109,7 +131,7 @@ def _check_combination(given: Mapping[str, Any]) -> None:
 
 
 def _gpus(given: Mapping[str, Any], instance: InstanceType | None) -> float:
-    gpus, own = _amount(given, "gpus", _MOST_GPUS), instance.gpus if instance else 0.0
+    gpus, own = _amount(given, "gpus", MOST_GPUS), instance.gpus if instance else 0.0
     if instance and gpus and 0 < own < gpus:
         message = f"{option('gpus')} is {gpus:g}, but {instance.name} has {own:g}."
         raise InputError(
@@ -118,7 +140,7 @@ def _gpus(given: Mapping[str, Any], instance: InstanceType | None) -> float:
     return gpus or own or 1.0
 
 
-def _whole(given: Mapping[str, Any], keyword: str, most: int) -> int | None:
+def whole_number(given: Mapping[str, Any], keyword: str, most: int) -> int | None:
     if keyword not in given:
         return None
     if not (number := parse_bounded(given[keyword], keyword, 1, most)).is_integer():

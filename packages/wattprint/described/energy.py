@@ -29,12 +29,19 @@ class JobEnergy(NamedTuple):
     match: ProfileMatch
 
 
-def job_energy(job: Description) -> JobEnergy:
+def job_energy(
+    job: Description, boards: DomainEstimate | None = None, time_factor: float = 1.0
+) -> JobEnergy:
+    """Estimate a job. `boards` is the energy of one machine's GPUs, if a better model gave it.
+
+    `time_factor` is that of the duration's interval, if the duration is itself an estimate.
+    """
     host = job_host(job)
     match = choose_profile(host.machine, host=job.host)
     inputs, share = _usage(job, host, match)
     best, prior, notices = match.energies(inputs, share)
-    if margins := list(_margins(job, best)):
+    of_time = [(math.log(time_factor),) * 2] if time_factor > 1 else []
+    if margins := [*_margins(job, best), *of_time]:
         below, above = (math.hypot(*side) for side in zip(*margins, strict=True))
         best, prior = _widened(best, below, above), _widened(prior, below, above)
     limit_j = None
@@ -42,7 +49,8 @@ def job_energy(job: Description) -> JobEnergy:
         best = as_host(best)
         limit_j = job.gpu.tdp_w * job.gpus * job.wall_s if job.gpu else 0.0
     if job.gpu:
-        best = {**best, "gpu": gpu_energy(job.gpu, job.gpus, job.wall_s, job.gpu_util, constants())}
+        boards = boards or gpu_energy(job.gpu, job.gpus, job.wall_s, job.gpu_util, constants())
+        best = {**best, "gpu": boards}
     domains = completed(match, best, prior, limit_j)
     estimate = total(
         {name: part.scaled(job.count) for name, part in domains.items()},

@@ -29,7 +29,7 @@ _MIG_SLICES = 7
 
 def find_instance(text: object) -> InstanceType:
     """Find a type, with or without its cloud, SageMaker's `ml.` or Azure's `Standard_`."""
-    cloud, _, name = _name(text, "instance").rpartition(":")
+    cloud, _, name = typed_name(text, "instance").rpartition(":")
     cloud, name = cloud.strip().lower(), re.sub(r"(?i)^ml\.", "", name.strip())
     found = listed_instance(name) or listed_instance(f"Standard_{name.replace(' ', '_')}")
     if (found := found or _custom_type(name.lower())) is None:
@@ -41,10 +41,10 @@ def find_instance(text: object) -> InstanceType:
 
 
 def find_gpu(text: object) -> Gpu:
-    name = _name(text, "gpu")
+    name = typed_name(text, "gpu")
     if gpu := listed_gpu(name):
         return gpu
-    model, count = _counted(name)
+    model, count = counted(name)
     if mig := re.fullmatch(r"(.+?)[ _-](?:MIG )?([1-7])g\.\d+gb", name):
         model, count = mig[1], f"{mig[2]}/{_MIG_SLICES}"
     if gpu := listed_gpu(model):
@@ -56,7 +56,7 @@ def find_gpu(text: object) -> Gpu:
 
 def find_cpu(text: object) -> Machine:
     """Return a machine with this CPU, which is listed or else names its generation or its kind."""
-    model, count = _counted(name := _name(text, "cpu"))
+    model, count = counted(name := typed_name(text, "cpu"))
     if count and listed_cpu(model):
         advice = f"Give {option('cpu', model)} and {option('sockets', count)}."
         raise bad_option("cpu", name, advice)
@@ -81,13 +81,13 @@ def _custom_type(name: str) -> InstanceType | None:
     return replace(usual, name=name, machine=machine, on_other_hosts=tuple(others))
 
 
-def _counted(name: str) -> tuple[str, str | None]:
+def counted(name: str) -> tuple[str, str | None]:
     """Split a name such as "8xA100", "A100 x 8" or Slurm's "a100:8" into a model and a count."""
     parts = re.fullmatch(r"(\d{1,3}) ?[x×] ?(.+)|(.+?) ?[x×:] ?(\d{1,2})", name)
     return (parts[2] or parts[3], parts[1] or parts[4]) if parts else (name, None)
 
 
-def _name(text: object, keyword: str) -> str:
+def typed_name(text: object, keyword: str) -> str:
     if isinstance(text, bool) or not isinstance(text, str | int) or len(str(text)) > LONGEST_NAME:
         raise bad_option(keyword, text, f"Give a name, of up to {LONGEST_NAME} characters.")
     # A name that was pasted from a web page may hold characters that do not show.

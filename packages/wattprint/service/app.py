@@ -18,6 +18,7 @@ from starlette.routing import Route
 from wattprint.service.access import Guard
 from wattprint.service.errors import ApiError
 from wattprint.service.estimator import Estimator
+from wattprint.service.llm_route import add_llm_route
 from wattprint.service.monitor import Monitor
 from wattprint.service.routes import add_estimate_route, add_lookup_routes
 from wattprint.service.timeouts import TimedProtocol
@@ -41,6 +42,7 @@ def create_app(estimator: Estimator, monitor: Monitor, token: str | None) -> Fas
         exception_handlers={ApiError: _refused, HTTPException: _refused},
     )
     add_estimate_route(app, estimator)
+    add_llm_route(app, estimator)
     add_lookup_routes(app, estimator, monitor)
     _add_pages(app)
     app.add_middleware(Guard, token=token)

@@ -31,7 +31,7 @@ class ServedProfiles:
         self._by_key = {
             registry.lookup_key(path.stem): profile
             for path, profile in found.items()
-            if not profile.is_for_kernels
+            if not profile.only_for
         }
         if default:
             self._by_key[registry.lookup_key(default.name)] = default
@@ -68,7 +68,7 @@ class Estimator:
             if value is not None and not OPTIONS[name].server_only
         }
         self._defaults["region"] = self.calculator.place and self.calculator.place.code
-        self._calculator_for = lru_cache(maxsize=1024)(self._open_calculator)
+        self._calculators = lru_cache(maxsize=1024)(self._open_calculator)
 
     def estimate(self, job: Mapping[str, Any]) -> tuple[Estimate, dict[str, Any]]:
         """Return a job's energy, and the fields that its carbon adds to that."""
@@ -81,12 +81,16 @@ class Estimator:
         try:
             energy = from_typed(profile, counts, counters, share)
         except InputError as error:
-            raise _refusal(error, job, otherwise=["profile"]) from None
-        return energy, self._calculator_for(orjson.dumps(carbon)).carbon_fields(energy, wait=False)
+            raise refusal(error, job, otherwise=["profile"]) from None
+        return energy, self.calculator_for(carbon).carbon_fields(energy, wait=False)
 
     def figure(self, carbon: Mapping[str, Any]) -> IntensityReading:
         """Return the grid's intensity at present."""
-        return self._calculator_for(orjson.dumps(carbon)).steady_figure(wait=False)
+        return self.calculator_for(carbon).steady_figure(wait=False)
+
+    def calculator_for(self, carbon: Mapping[str, Any]) -> CarbonCalculator:
+        """Return the calculator of a request's carbon options, laid over the server's."""
+        return self._calculators(orjson.dumps(carbon))
 
     def _open_calculator(self, carbon_json: bytes) -> CarbonCalculator:
         carbon = orjson.loads(carbon_json)
@@ -98,7 +102,7 @@ class Estimator:
             calculator = CarbonCalculator(CarbonOptions(**layered(self._defaults, carbon)))
         except InputError as error:
             # An error about one of the server's defaults is due to the grid that the job chose.
-            raise _refusal(error, carbon, otherwise=options_in("grid") & carbon.keys()) from None
+            raise refusal(error, carbon, otherwise=options_in("grid") & carbon.keys()) from None
         if calculator.place == self.calculator.place and _REPLACE_THE_GRID.isdisjoint(carbon):
             calculator.grid = self.calculator.grid
         return calculator
@@ -110,7 +114,7 @@ def _time_zones() -> frozenset[str]:
     return frozenset(map(str.lower, {*zoneinfo.available_timezones(), "UTC", "GMT", "Z"}))
 
 
-def _refusal(error: InputError, given: Collection[str], otherwise: Collection[str]) -> ApiError:
+def refusal(error: InputError, given: Collection[str], otherwise: Collection[str]) -> ApiError:
     """Locate an error at those of its fields that the job gave, or else at `otherwise`."""
     names = [name for name in given if name in error.fields] or sorted(otherwise)
     return ApiError(str(error), *((name,) for name in names))

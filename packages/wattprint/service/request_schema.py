@@ -54,11 +54,72 @@ _JSON_TYPES: dict[object, object] = {
     int: Annotated[int, Field(ge=0, le=9999)],
     Mapping[str, float]: Amounts,
 }
+_IN_WORDS = {
+    "number": "a finite number",
+    "integer": "a year such as 2023",
+    "string": f"text of up to {LIMIT_CHARACTERS} characters",
+    "object": f"an object of up to {LIMIT_ENTRIES} numbers",
+    "array": "a short list of such texts",
+}
 
 
-def _job_type() -> Any:
-    """Return the TypedDict of a job. Of the options that are the server's, live may be "off"."""
-    fields = dict(_COUNTS)
+class RequestFields:
+    """The fields of one kind of job, with the carbon options, and their schema."""
+
+    def __init__(self, name: str, doc: str, example: str, own: Mapping[str, tuple[Any, str]]):
+        """`own` has each field's type and description."""
+        hints = {
+            field: Annotated[kind | None, Field(description=text or None)]
+            for field, (kind, text) in {**own, **_carbon_fields()}.items()
+        }
+        job = TypedDict(name, hints, total=False)  # type: ignore[misc]
+        job.__doc__ = doc
+        config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+        self._adapter: TypeAdapter[Any] = TypeAdapter(with_config(config)(job))
+        self.schema, self._example = self._adapter.json_schema(), example
+        self._names = frozenset(hints)
+        self._nullable = self._names.union(OPTIONS)
+
+    def checked(self, data: object) -> dict[str, Any]:
+        """Return the fields that a job gives, each checked to be of its right type."""
+        if not isinstance(data, dict):
+            raise ApiError(f"A job is an object: {self._example}.")
+        if None in data.values():
+            data = {k: v for k, v in data.items() if v is not None or k not in self._nullable}
+        if not self._names.issuperset(data):
+            raise self._bad_field(next(n for n in data if n not in self._names)[:LIMIT_CHARACTERS])
+        try:
+            job: dict[str, Any] = self._adapter.validator.validate_python(data)
+        except ValidationError as error:
+            raise self._bad_field(str(error.errors()[0]["loc"][0])) from None
+        return job
+
+    def _bad_field(self, name: str) -> ApiError:
+        """Return the error for a field that is the server's own, of the wrong type, or unknown."""
+        if name in OPTIONS and OPTIONS[name].server_only:
+            limit = 'can only be "off"' if name in self._names else "is not taken"
+            message = (
+                f"A request cannot name a file or ask a grid service, so {name} {limit}. "
+                "Give it to `estimate serve` when the server starts."
+            )
+        elif name == "model" and name in self._names:
+            message = "A request cannot name a file or a hub id, so give config.json's object."
+        elif name in self._names:
+            kinds = (_IN_WORDS.get(k["type"]) for k in self.schema["properties"][name]["anyOf"])
+            message = f"{name} should be {', or '.join(filter(None, kinds))}."
+        else:
+            close = difflib.get_close_matches(name.lower(), self._names, n=1, cutoff=0.7)
+            near = _FLAGS.get(name.replace("-", "_"))
+            near = near if near in self._names else "".join(close)
+            known = ", ".join(self.schema["properties"])
+            advice = f"Did you mean {near}?" if near else f"It takes {known}."
+            message = f"A job has no field {name!r}. {advice}"
+        return ApiError(message, (name,))
+
+
+def _carbon_fields() -> dict[str, tuple[Any, str]]:
+    """Of the options that are the server's own, live may be "off"."""
+    fields: dict[str, tuple[Any, str]] = {}
     for name, hint in get_type_hints(CarbonOptions, localns={"datetime": datetime}).items():
         spec = OPTIONS[name]
         kinds = tuple(_JSON_TYPES[kind] for kind in get_args(hint) if kind in _JSON_TYPES)
@@ -67,27 +128,16 @@ def _job_type() -> Any:
             fields[name] = Literal["off"], text
         elif not spec.server_only:
             fields[name] = Union[kinds], text  # noqa: UP007
-    hints = {
-        name: Annotated[kind | None, Field(description=text or None)]
-        for name, (kind, text) in fields.items()
-    }
-    job = TypedDict("EstimateRequest", hints, total=False)  # type: ignore[misc]
-    job.__doc__ = (
-        'Give whichever counts you have. A number may be text such as "420G". Null means not given.'
-    )
-    return with_config(ConfigDict(strict=True, extra="forbid", allow_inf_nan=False))(job)
+    return fields
 
 
-JOB = TypeAdapter(_job_type())
-JOB_SCHEMA = JOB.json_schema()
-_FIELDS = frozenset(JOB_SCHEMA["properties"])
-_NULLABLE = _FIELDS.union(OPTIONS)
-_IN_WORDS = {
-    "number": "a finite number",
-    "integer": "a year such as 2023",
-    "string": f"text of up to {LIMIT_CHARACTERS} characters",
-    "object": f"an object of up to {LIMIT_ENTRIES} numbers",
-}
+_JOB = RequestFields(
+    "EstimateRequest",
+    'Give whichever counts you have. A number may be text such as "420G". Null means not given.',
+    '{"profile": "obelix96", "wall_s": 60, "cpu_s": 200}',
+    _COUNTS,
+)
+JOB_SCHEMA, checked_job = _JOB.schema, _JOB.checked
 
 
 async def read_body(request: Request) -> bytes:
@@ -120,38 +170,3 @@ def parse_body(body: bytes) -> object:
         message = f"A batch holds up to {LIMIT_JOBS:,} jobs, not {len(data):,}. Split it."
         raise ApiError(message, ("body",), status=413)
     return data
-
-
-def checked_job(data: object) -> dict[str, Any]:
-    """Return the fields that a job gives, each checked to be of its right type."""
-    if not isinstance(data, dict):
-        raise ApiError('A job is an object: {"profile": "obelix96", "wall_s": 60, "cpu_s": 200}.')
-    if None in data.values():
-        data = {k: v for k, v in data.items() if v is not None or k not in _NULLABLE}
-    if not _FIELDS.issuperset(data):
-        raise _bad_field(next(name for name in data if name not in _FIELDS)[:LIMIT_CHARACTERS])
-    try:
-        job: dict[str, Any] = JOB.validator.validate_python(data)
-    except ValidationError as error:
-        raise _bad_field(str(error.errors()[0]["loc"][0])) from None
-    return job
-
-
-def _bad_field(name: str) -> ApiError:
-    """Return the error for a field that is the server's own, of the wrong type, or unknown."""
-    if name in OPTIONS and OPTIONS[name].server_only:
-        limit = 'can only be "off"' if name in _FIELDS else "is not taken"
-        message = (
-            f"A request cannot name a file or ask a grid service, so {name} {limit}. "
-            "Give it to `estimate serve` when the server starts."
-        )
-    elif name in _FIELDS:
-        kinds = (_IN_WORDS.get(kind["type"]) for kind in JOB_SCHEMA["properties"][name]["anyOf"])
-        message = f"{name} should be {', or '.join(filter(None, kinds))}."
-    else:
-        close = difflib.get_close_matches(name.lower(), _FIELDS, n=1, cutoff=0.7)
-        near = _FLAGS.get(name.replace("-", "_")) or "".join(close)
-        known = ", ".join(JOB_SCHEMA["properties"])
-        advice = f"Did you mean {near}?" if near else f"It takes {known}."
-        message = f"A job has no field {name!r}. {advice}"
-    return ApiError(message, (name,))

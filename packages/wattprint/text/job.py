@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from wattprint.text.carbon import wrapped
 from wattprint_core.energy import J_PER_KWH
+from wattprint_core.estimate import Estimate
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.option_names import option
 from wattprint_core.parsing.times import duration_text
@@ -23,14 +24,16 @@ _COMPANIONS = {"cpu": ("or", "instance"), "idle_watts": ("and", "full_watts")}
 
 
 def job_lines(result: TrackedResult) -> list[str]:
+    return [job_line(result), wrapped(f"hardware: {result.hardware}")]
+
+
+def job_line(result: Estimate) -> str:
+    """Give the energy in watt-hours, with the mean power and the duration."""
     wall_s, digits = result.inputs["wall_s"], units.supported_digits(*result.joules)
     scale, unit = (J_PER_KWH, "kWh") if result.energy_j >= J_PER_KWH else (HOUR_S, "Wh")
     energy, low, high = (units.significant(joules / scale, digits) for joules in result.joules)
     watts = units.significant(result.energy_j / wall_s, digits)
-    return [
-        f"job: {energy} {unit} ({low} to {high}), {watts} W for {duration_text(wall_s)}",
-        wrapped(f"hardware: {result.hardware}"),
-    ]
+    return f"job: {energy} {unit} ({low} to {high}), {watts} W for {duration_text(wall_s)}"
 
 
 def assumption_lines(assumptions: Mapping[str, str], fact: str | None) -> list[str]:

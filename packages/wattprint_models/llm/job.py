@@ -7,9 +7,12 @@ from wattprint_models.llm.architecture import Architecture
 
 ENGINES = ("vllm", "transformers")
 TRAINING_METHODS = ("full", "lora", "qlora")
+OLD_VLLM = "vllm-2024"
+"""The task of runs on vLLM before version 0.6, which spent far longer on each request."""
+TASKS = (*ENGINES, OLD_VLLM, *TRAINING_METHODS)
 TASK = "task"
 """The tag that names a run's engine or training method, and so marks it as a language model's."""
-_AMOUNTS = ("gpus", "batch", "input_tokens", "output_tokens", "sequences")
+AMOUNTS = ("gpus", "batch", "input_tokens", "output_tokens", "sequences")
 
 
 @dataclass(frozen=True)
@@ -20,7 +23,7 @@ class LlmJob:
     precision: str
     """The format of the weights, which is a key of `BYTES_PER_WEIGHT`."""
     task: str
-    """One of `ENGINES` or of `TRAINING_METHODS`."""
+    """An engine or a method of training, from `TASKS`."""
     gpus: float
     batch: float
     """The sequences in flight over all GPUs."""
@@ -42,5 +45,5 @@ class LlmJob:
 
 def run_fields(job: LlmJob) -> tuple[dict[str, float], dict[str, str]]:
     """Return the features and the tags that describe a job in a run, which also needs `wall_s`."""
-    features = {**asdict(job.model), **{name: getattr(job, name) for name in _AMOUNTS}}
+    features = {**asdict(job.model), **{name: getattr(job, name) for name in AMOUNTS}}
     return features, {TASK: job.task, PRECISION: job.precision}

@@ -57,7 +57,7 @@ def best_match(machine: Machine) -> tuple[Profile | None, list[Notice]]:
     )
     ranked = []
     for path, profile in profiles.items():
-        if not profile.is_for_kernels and (level := match_level(profile.machine, machine)):
+        if not profile.only_for and (level := match_level(profile.machine, machine)):
             error = time_error(profile)
             other_size = profile.machine.logical_cpus != machine.logical_cpus
             ranked.append(((-level, error is None, is_shipped(path), other_size, error or 0), path))

@@ -14,6 +14,7 @@ MODEL_KINDS = {
     "linear": "wattprint_models.profiles.linear:LinearModel",
     "thesis": "wattprint_models.profiles.thesis:ThesisModel",
     "knn": "wattprint_models.ptx.power:KernelPowerModel",
+    "llm": "wattprint_models.llm.model:LlmModel",
 }
 """The class of each `kind` that a model's table may name. It is imported when first needed."""
 

@@ -118,6 +118,8 @@ class Profile:
         names = [(name, *domain.models) for name, domain in self.domains.items()]
         if self.is_for_kernels and names != [("gpu", "knn")]:
             raise InputError("a K-NN model must be the only model, at domains.gpu.models.knn")
+        if self.is_for_llms and len(self.kinds) > 1:
+            raise InputError("a profile of language models can hold no other kind of model")
 
     @cached_property
     def kinds(self) -> set[str | None]:
@@ -146,6 +148,16 @@ class Profile:
     def is_for_kernels(self) -> bool:
         """Whether it predicts a GPU's power from PTX, and so describes no CPU and no job."""
         return "knn" in self.kinds
+
+    @property
+    def is_for_llms(self) -> bool:
+        """Whether it predicts a language model's cost from its sizes."""
+        return "llm" in self.kinds
+
+    @property
+    def only_for(self) -> str | None:
+        """The one command that takes it, or None if it is of a machine and fits any job."""
+        return "kernel" if self.is_for_kernels else "llm" if self.is_for_llms else None
 
 
 def read_profile(path: Path) -> Profile:

@@ -18,8 +18,9 @@ from wattprint_core.notice import Notice
 from wattprint_models.catalogue.nearest import nearest
 from wattprint_models.profiles.profile import LIMIT_BYTES, Profile, read_profile
 
-KERNELS = "kernels"
-"""The subfolder for profiles of PTX kernels. One of them may share a name with another profile."""
+KERNELS, LLM = "kernels", "llm"
+_SUBFOLDERS = {None: "", "kernel": KERNELS, "llm": LLM}
+"""The subfolder of the profiles that only one command takes. Names may repeat between folders."""
 SETTLING_S = 3.0
 """How long after a change a file is read afresh. Timestamps move in ticks of up to 2 s, so a
 second change within that time may leave them as they were."""
@@ -57,16 +58,21 @@ def profile_paths(subfolder: str = "") -> dict[str, Path]:
 
 
 def all_paths() -> list[Path]:
-    """Return the file of every known profile, with those of PTX kernels last."""
-    return [*profile_paths().values(), *profile_paths(KERNELS).values()]
+    """Return the file of every known profile, with those of machines first."""
+    return [path for folder in _SUBFOLDERS.values() for path in profile_paths(folder).values()]
+
+
+def subfolder_of(profile: Profile) -> str:
+    return _SUBFOLDERS[profile.only_for]
 
 
 def find_profile(name_or_file: str | os.PathLike[str]) -> Profile:
-    """Return the profile of a machine. One of PTX kernels is refused, as it fits no job."""
+    """Return the profile of a machine. Any other is refused, as it fits no job."""
     profile = _cached(read_profile, locate_profile(name_or_file))
-    if profile.is_for_kernels:
+    if profile.only_for:
+        subject = "power from PTX" if profile.is_for_kernels else "the cost of language models"
         raise InputError(
-            f"{profile.name} predicts power from PTX, so only `estimate kernel` takes it.",
+            f"{profile.name} predicts {subject}, so only `estimate {profile.only_for}` takes it.",
             fields=("profile",),
         )
     return profile
@@ -102,8 +108,9 @@ def locate_profile(name_or_file: str | os.PathLike[str]) -> Path:
     if is_path or (has_folder and _is_file(text)):
         return expanded(text)
     key = lookup_key(text)
-    if known := profile_paths().get(key) or profile_paths(KERNELS).get(key):
-        return known
+    for folder in _SUBFOLDERS.values():
+        if known := profile_paths(folder).get(key):
+            return known
     if has_folder or _is_file(text):
         return expanded(text)
     names = nearest(text, (path.stem for path in all_paths()))
@@ -137,7 +144,7 @@ def install_profile(file: Path) -> Path:
             f"{file} names its profile {profile.name!r}. Give it a name with a letter in it."
         )
     text = read_text(file, "a profile", LIMIT_BYTES)
-    folder = user_folder() / KERNELS if profile.is_for_kernels else user_folder()
+    folder = user_folder() / subfolder_of(profile)
     target = _listing(folder).get(key)
     if target is None:
         target = folder / f"{_file_stem(profile.name)}.toml"

@@ -36,7 +36,7 @@ def typical_model(params: str | float) -> ModelDescription:
         kv_heads=kv_heads,
         kv_values=2 * kv_heads * head_size,
     )
-    name = f"a typical {_size_text(count)} model"
+    name = f"a typical {size_text(count)} model"
     return ModelDescription(name, architecture, "bfloat16", max_tokens=None, guessed=True)
 
 
@@ -59,6 +59,7 @@ def _parse_params(value: str | float) -> int:
     return round(count)
 
 
-def _size_text(count: int) -> str:
+def size_text(count: int, digits: int = 4) -> str:
+    """Write a number of parameters as people do, such as 135M or 7B."""
     scale, letter = (1e12, "T") if count >= 1e12 else (1e9, "B") if count >= 1e9 else (1e6, "M")
-    return f"{count / scale:.4g}{letter}"
+    return f"{count / scale:.{digits}g}{letter}"

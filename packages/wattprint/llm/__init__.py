@@ -1,0 +1,1 @@
+"""What serving or training a language model will cost, on hardware that is only named."""

@@ -1,0 +1,137 @@
+"""A whole job's energy and time on a device, with what it spends on waiting for requests."""
+
+from dataclasses import dataclass, replace
+
+from wattprint_core.energy import Energy, added
+from wattprint_core.errors import InputError
+from wattprint_core.estimate import DomainEstimate
+from wattprint_core.notice import Notice
+from wattprint_core.option_names import option
+from wattprint_models.llm.arrivals import Load, load_at
+from wattprint_models.llm.data_sheet import DataSheet
+from wattprint_models.llm.device import Device, llm_models
+from wattprint_models.llm.job import LlmJob
+from wattprint_models.llm.model import MEASURED_TIME, busy_gpus
+from wattprint_models.llm.token_cost import TokenCost, extended_cost
+from wattprint_models.llm.uncertainty import uncertainty
+from wattprint_models.llm.work import TERMS, model_name, term_seconds
+from wattprint_models.profiles.profile import Profile
+
+_FASTEST = 3.0
+"""A job cannot beat the peak rates by more than this, whatever it caches, skips or drafts."""
+
+
+@dataclass(frozen=True)
+class Speed:
+    """What is known of a job's pace. At most one of the two is given."""
+
+    tokens_per_s: float | None = None
+    """The tokens that all its GPUs were measured to generate, or to train on."""
+    requests_per_s: float | None = None
+    """The rate at which requests arrive. Without it, the batch is always full."""
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """The energy of a job's devices alone, without their host."""
+
+    domains: dict[str, DomainEstimate]
+    wall_s: float
+    batch: float
+    """The sequences in flight while there is work."""
+    busy: float
+    """The part of the time in which there is work."""
+    time_error: float | None
+    """The held-out error of `wall_s`. None if the time was given, or its error is not known."""
+    time_factor: float
+    """The factor of its interval."""
+    rated_w: float
+    """The most that one device draws."""
+    profile: Profile
+    notices: tuple[Notice, ...]
+
+
+def predict(job: LlmJob, device: Device, speed: Speed, is_guessed: bool = False) -> Prediction:
+    """`is_guessed` says that the model's sizes are only typical ones."""
+    work = model_name(job)
+    profile, general = device.profile_for(job), llm_models(device.general, work)["gpu"]
+    models, notices = llm_models(profile, work), list(profile.notices)
+    first = next(iter(models.values()))
+    given_s = 1 / speed.tokens_per_s if speed.tokens_per_s else None
+
+    def cost(domain: str, batch: float) -> TokenCost:
+        model = models[domain]
+        sheet = device.sheet_for(model)
+        return extended_cost(model, general, replace(job, batch=batch), sheet, given_s)
+
+    def latency_s(batch: float) -> float:
+        return cost(next(iter(models)), batch).token_s * batch * job.output_tokens
+
+    load, is_paced = Load(job.batch, 1.0), bool(given_s)
+    if given_s:
+        _check_possible(job, device, device.sheet_for(first), given_s)
+    elif speed.requests_per_s:
+        if found := load_at(speed.requests_per_s, job.batch, latency_s):
+            load, is_paced = found, True
+        else:
+            notices.append(_overloaded(device, job.batch / latency_s(job.batch)))
+    costs = {domain: cost(domain, load.batch) for domain in models}
+    working_s = next(iter(costs.values())).token_s * job.tokens
+    wall_s, domains = working_s / load.busy, {}
+    for domain, model in models.items():
+        trust = uncertainty(
+            replace(job, batch=load.batch),
+            model,
+            general,
+            work=work,
+            device=device.name,
+            is_timed=bool(given_s),
+            is_guessed=is_guessed,
+        )
+        sheet = device.sheet_for(model)
+        idle_w = device.gpu.idle_w if device.gpu and device.gpu.idle_w else sheet.awake_w
+        waiting_s = max(wall_s * job.gpus - working_s * busy_gpus(job), 0.0)
+        working_j = costs[domain].energy_j * job.tokens
+        energy = Energy.exact(working_j + waiting_s * sheet.awake_w).widened(trust.interval_factor)
+        if device.gpu and is_paced:  # in a known time, the rating bounds it
+            most_j = max(sheet.tdp_w * job.gpus * wall_s, energy.energy_j)
+            energy = replace(energy, high_j=min(energy.high_j, most_j))
+        idle_j = waiting_s * sheet.awake_w + min(idle_w * working_s * busy_gpus(job), working_j)
+        parts_j = _parts_j(work, costs[domain], max(energy.energy_j - idle_j, 0.0))
+        origin = trust.basis, work, trust.held_out_error
+        split = idle_j, sum(parts_j.values()), {**parts_j, "idle": idle_j}
+        domains[domain] = DomainEstimate(*energy.joules, *origin, *split)
+        notices += trust.notices
+    time_error = None if is_paced or trust.held_out_error is None else first.time.held_out_error
+    time_factor = 1.0 if is_paced else max(first.time.interval_factor, trust.interval_factor)
+    rest = time_error, time_factor, sheet.tdp_w, profile, tuple(dict.fromkeys(notices))
+    return Prediction(domains, wall_s, load.batch, load.busy, *rest)
+
+
+def _parts_j(work: str, cost: TokenCost, dynamic_j: float) -> dict[str, float]:
+    """Divide the energy above idle among the kinds of work, in the proportions of their terms."""
+    parts: dict[str, float] = {}
+    for name, energy_j in cost.terms_j.items():
+        part = "overhead" if name == MEASURED_TIME else TERMS[work][name].part
+        parts = added(parts, {part: dynamic_j * energy_j / cost.energy_j})
+    return {name: energy_j for name, energy_j in parts.items() if energy_j}
+
+
+def _check_possible(job: LlmJob, device: Device, sheet: DataSheet, token_s: float) -> None:
+    peak_per_s = busy_gpus(job) / term_seconds(job, sheet)["flops"]
+    if device.gpu and 1 / token_s > _FASTEST * peak_per_s:
+        counted = "trained on" if job.is_training else "generated, without the prompts'"
+        raise InputError(
+            f"{option('tokens_per_second')} is {1 / token_s:,.0f}, but the arithmetic of "
+            f"{job.gpus:g} × {device.name} allows about {peak_per_s:,.0f}. "
+            f"Count the tokens {counted}, and check {option('gpus')}.",
+            fields=("tokens_per_second",),
+        )
+
+
+def _overloaded(device: Device, requests_per_s: float) -> Notice:
+    text = (
+        f"{device.name} serves only about {requests_per_s:.2g} of these requests a second, so they "
+        f"queue and the figure is that of a full server. Raise {option('batch')}, or add GPUs."
+    )
+    return Notice("server_overloaded", text, device.name)

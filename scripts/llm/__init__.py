@@ -1,0 +1,1 @@
+"""The public measurements of language models, their profiles, and the peers' formulas."""
