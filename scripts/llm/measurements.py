@@ -9,7 +9,7 @@ from scripts.sources import read_rows
 from wattprint_core.run import Run
 from wattprint_models.catalogue.gpus import listed_gpu
 from wattprint_models.llm.architecture import Architecture
-from wattprint_models.llm.job import OLD_VLLM, LlmJob, run_fields
+from wattprint_models.llm.job import DEVICE, OLD_VLLM, LlmJob, run_fields
 
 Row = Mapping[str, str]
 PROMPT_TOKENS = {
@@ -64,7 +64,7 @@ class Measurement(NamedTuple):
         features, tags = run_fields(self.job)
         features["wall_s"] = self.token_s * self.job.tokens
         energy_j = {"gpu": self.token_j * self.job.tokens}
-        return Run(self.family, features, energy_j, tags={**tags, "device": self.device})
+        return Run(self.family, features, energy_j, tags={**tags, DEVICE: self.device})
 
 
 @cache

@@ -8,7 +8,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from tests.support import logged, needs
+from tests.support import llms, logged, needs
 from tests.support.commands import cli
 from tests.support.grid_server import neso_body, stamp
 from tests.support.synthetic import synthetic_runs
@@ -193,6 +193,7 @@ _SUPPLIERS = {
     "graphs": lambda: _model("all-MiniLM-L6-v2.onnx", "batch_size, sequence_length"),
     "kernels": _kernels,
     "live-grids": _live_grids,
+    "llm": lambda: llms.saved("Llama-3.1-8B"),
     "operations": _operations,
     "power-logs": _power_logs,
     "profiles": _profiles,

@@ -26,7 +26,7 @@ from wattprint_core.errors import InputError, SensorError
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
 from wattprint_core.run import RUNTIME
-from wattprint_models.llm.job import TASK, LlmJob, run_fields
+from wattprint_models.llm.job import DEVICE, TASK, LlmJob, run_fields
 
 FEWEST_SIZES = 4
 """The sizes that a task needs, since its error is measured by holding out one at a time."""
@@ -91,7 +91,8 @@ class LlmSchedule(Schedule):
     def __init__(self, settings: Settings, llm: LlmSettings) -> None:
         if unknown := {step.size for step in llm.steps} - SIZES.keys():
             raise InputError(f"This wattprint has no model size {min(unknown)!r}. Upgrade it.")
-        variants = {step: _variant(step, llm.runtime) for step in llm.steps}
+        gpu = settings.gpus.names[0] if settings.gpus else None
+        variants = {step: _variant(step, llm.runtime, gpu) for step in llm.steps}
         order = _in_rounds(llm.steps, settings.seed)
         slots = [Slot(variants[step], repeat) for step, repeat in order]
         super().__init__(settings, [list(variants.values())], (), slots)
@@ -137,7 +138,7 @@ def _in_rounds(steps: Sequence[LlmStep], seed: int) -> Iterator[tuple[LlmStep, i
             yield from ((step, repeat) for step in members)
 
 
-def _variant(step: LlmStep, runtime: TorchRuntime) -> Variant:
+def _variant(step: LlmStep, runtime: TorchRuntime, gpu: str | None) -> Variant:
     on_cpu = runtime.backend == "CPU"
     amounts = {name: getattr(step, name) for name in ("batch", "input_tokens", "output_tokens")}
     job = LlmJob(
@@ -162,7 +163,7 @@ def _variant(step: LlmStep, runtime: TorchRuntime) -> Variant:
         reuses_worker=True,
         features=features,
         step_features=step_features,
-        tags={**tags, RUNTIME: str(runtime)},
+        tags={**tags, RUNTIME: str(runtime), **({DEVICE: gpu} if gpu else {})},
     )
 
 

@@ -10,7 +10,7 @@ from wattprint_core.errors import InputError
 from wattprint_core.option_names import bad_option, option
 from wattprint_models.catalogue.clouds import InstanceType
 from wattprint_models.catalogue.gpus import listed_gpu
-from wattprint_models.llm.device import Device, LlmProfiles
+from wattprint_models.llm.device import LlmDevice, LlmProfiles
 from wattprint_models.profiles.profile import Profile
 
 MOST_CHOICES = 32
@@ -20,7 +20,7 @@ MOST_CHOICES = 32
 class Hardware:
     """So many devices, in machines of an instance type or else in typical hosts."""
 
-    device: Device
+    device: LlmDevice
     gpus: int
     instance: InstanceType | None = None
 

@@ -8,6 +8,7 @@ from wattprint.text.job import assumption_lines, job_line
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
 from wattprint_core.parsing.times import duration_text
+from wattprint_core.parsing.units import HOUR_S
 from wattprint_models.llm.config.typical import size_text
 from wattprint_report import units
 
@@ -31,7 +32,7 @@ def first_lines(result: LlmResult) -> list[str]:
     ]
     lines = [
         "; ".join(costs),
-        job_line(result),
+        job_line(result, _rough_duration(result.wall_s)),
         f"speed: {_speed_text(result)}",
         f"{'GPUs' if 'gpu' in result.domains else 'parts'}: {_parts_text(result)}",
         *([f"memory: {_memory_text(result.memory)}"] if result.memory else []),
@@ -87,7 +88,7 @@ def hardware_table(results: Sequence[LlmResult]) -> Table:
             units.joules_interval(*result.joules),
             "-" if result.co2e_g is None else units.grams(result.co2e_g),
             units.joules(result.per_unit["token"].energy_j, 2),
-            duration_text(result.wall_s),
+            _rough_duration(result.wall_s),
             _batch_text(result.batch),
             _fits(result.memory.fits if result.memory else None),
         )
@@ -101,9 +102,7 @@ def table_notes(results: Sequence[LlmResult]) -> list[str]:
     best, misfits = results[0], [r for r in results if r.memory and not r.memory.fits]
     lines = [f"{r.hardware}: {_memory_text(r.memory)}" for r in misfits if r.memory]
     lines += [f"grid: {intensity_text(best.intensity)}"] if best.intensity else []
-    lines.append(
-        "The figures include the host, whose power is a prior, so the intervals are assumed."
-    )
+    lines.append("The figures include a prior of the host, so the intervals are assumed.")
     if any(figure.fits is False for result in results for figure in result.by_batch):
         lines.append("A dash stands for a batch that does not fit.")
     return list(map(wrapped, lines))
@@ -124,7 +123,7 @@ def table_notices(results: Sequence[LlmResult]) -> list[Notice]:
 def _speed_text(result: LlmResult) -> str:
     facts = [f"{units.significant(result.tokens_per_s, 2)} tokens a second"]
     if result.latency_s is not None:
-        facts.append(f"a reply in {duration_text(result.latency_s)}")
+        facts.append(f"a reply in {_rough_duration(result.latency_s)}")
     if result.busy < 0.995:
         facts.append(f"busy {units.percent(result.busy)} of the time")
     if result.time_error is not None:
@@ -151,6 +150,12 @@ def _memory_text(use: MemoryUse) -> str:
 
 def _change_text(change: Mapping[str, float | str]) -> str:
     return " and ".join(option(keyword, value) for keyword, value in change.items())
+
+
+def _rough_duration(seconds: float) -> str:
+    if seconds < 10 * HOUR_S:
+        return duration_text(seconds) if seconds >= 0.01 else f"{1000 * seconds:.2g} ms"
+    return f"{units.significant(seconds / HOUR_S, 2)} h"
 
 
 def _gib(size: float) -> str:

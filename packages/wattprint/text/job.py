@@ -24,16 +24,17 @@ _COMPANIONS = {"cpu": ("or", "instance"), "idle_watts": ("and", "full_watts")}
 
 
 def job_lines(result: TrackedResult) -> list[str]:
-    return [job_line(result), wrapped(f"hardware: {result.hardware}")]
+    duration = duration_text(result.inputs["wall_s"])
+    return [job_line(result, duration), wrapped(f"hardware: {result.hardware}")]
 
 
-def job_line(result: Estimate) -> str:
-    """Give the energy in watt-hours, with the mean power and the duration."""
+def job_line(result: Estimate, duration: str) -> str:
+    """Give the energy in watt-hours, with the mean power and the duration's text."""
     wall_s, digits = result.inputs["wall_s"], units.supported_digits(*result.joules)
     scale, unit = (J_PER_KWH, "kWh") if result.energy_j >= J_PER_KWH else (HOUR_S, "Wh")
     energy, low, high = (units.significant(joules / scale, digits) for joules in result.joules)
     watts = units.significant(result.energy_j / wall_s, digits)
-    return f"job: {energy} {unit} ({low} to {high}), {watts} W for {duration_text(wall_s)}"
+    return f"job: {energy} {unit} ({low} to {high}), {watts} W for {duration}"
 
 
 def assumption_lines(assumptions: Mapping[str, str], fact: str | None) -> list[str]:

@@ -10,7 +10,7 @@ from wattprint_core.notice import Notice
 from wattprint_core.option_names import bad_option
 from wattprint_models.catalogue.gpus import Gpu, listed_gpu
 from wattprint_models.llm.data_sheet import DataSheet, listed_sheet
-from wattprint_models.llm.job import LlmJob
+from wattprint_models.llm.job import DEVICE, LlmJob
 from wattprint_models.llm.model import LlmModel
 from wattprint_models.llm.work import model_name
 from wattprint_models.profiles import registry
@@ -21,7 +21,7 @@ ANY_GPU = "any-GPU"
 
 
 @dataclass(frozen=True)
-class Device:
+class LlmDevice:
     """A GPU of the catalogue, or anything that has a profile, with its profiles in order."""
 
     name: str
@@ -78,7 +78,9 @@ class LlmProfiles:
         return LlmProfiles(own, tuple(shipped.values()), general, tuple(notices))
 
     def own_named(self, name: str) -> Profile | None:
-        return _named(name, self.own)
+        """Return the user's profile of this name, or else that of a device of this name."""
+        named = (p for p in self.own if name in (p.holds_for or {}).get(DEVICE, ()))
+        return _named(name, self.own) or next(named, None)
 
     def named(self, name: str) -> Profile:
         known = (*self.own, *self.shipped, self.general)
@@ -102,7 +104,7 @@ class LlmProfiles:
             fields=("profile",),
         )
 
-    def device(self, gpu: Gpu | None, chosen: Profile | None = None) -> Device:
+    def device(self, gpu: Gpu | None, chosen: Profile | None = None) -> LlmDevice:
         """Return a GPU with its profiles. With none named, it is the device that `chosen` is of."""
         first = [chosen] if chosen else []
         gpu = gpu or (measured_gpu(chosen) if chosen else None)
@@ -111,7 +113,7 @@ class LlmProfiles:
             for profiles in (self.own, self.shipped)
         )
         name = gpu.name if gpu else first[0].name
-        return Device(name, gpu, (*first, *own), shipped, self.general)
+        return LlmDevice(name, gpu, (*first, *own), shipped, self.general)
 
 
 def _named(name: str, profiles: Iterable[Profile]) -> Profile | None:
@@ -121,7 +123,8 @@ def _named(name: str, profiles: Iterable[Profile]) -> Profile | None:
 
 def measured_gpu(profile: Profile) -> Gpu | None:
     """Return the catalogue's GPU that a profile was measured on, if there is one."""
-    return listed_gpu(profile.machine.name) if "gpu" in profile.domains else None
+    names = (profile.holds_for or {}).get(DEVICE)
+    return listed_gpu(names[0]) if names and "gpu" in profile.domains else None
 
 
 def llm_models(profile: Profile, work: str) -> Mapping[str, LlmModel]:

@@ -9,7 +9,7 @@ from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
 from wattprint_models.llm.arrivals import Load, load_at
 from wattprint_models.llm.data_sheet import DataSheet
-from wattprint_models.llm.device import Device, llm_models
+from wattprint_models.llm.device import LlmDevice, llm_models
 from wattprint_models.llm.job import LlmJob
 from wattprint_models.llm.model import MEASURED_TIME, busy_gpus
 from wattprint_models.llm.token_cost import TokenCost, extended_cost
@@ -51,7 +51,7 @@ class Prediction:
     notices: tuple[Notice, ...]
 
 
-def predict(job: LlmJob, device: Device, speed: Speed, is_guessed: bool = False) -> Prediction:
+def predict(job: LlmJob, device: LlmDevice, speed: Speed, is_guessed: bool = False) -> Prediction:
     """`is_guessed` says that the model's sizes are only typical ones."""
     work = model_name(job)
     profile, general = device.profile_for(job), llm_models(device.general, work)["gpu"]
@@ -117,7 +117,7 @@ def _parts_j(work: str, cost: TokenCost, dynamic_j: float) -> dict[str, float]:
     return {name: energy_j for name, energy_j in parts.items() if energy_j}
 
 
-def _check_possible(job: LlmJob, device: Device, sheet: DataSheet, token_s: float) -> None:
+def _check_possible(job: LlmJob, device: LlmDevice, sheet: DataSheet, token_s: float) -> None:
     peak_per_s = busy_gpus(job) / term_seconds(job, sheet)["flops"]
     if device.gpu and 1 / token_s > _FASTEST * peak_per_s:
         counted = "trained on" if job.is_training else "generated, without the prompts'"
@@ -129,7 +129,7 @@ def _check_possible(job: LlmJob, device: Device, sheet: DataSheet, token_s: floa
         )
 
 
-def _overloaded(device: Device, requests_per_s: float) -> Notice:
+def _overloaded(device: LlmDevice, requests_per_s: float) -> Notice:
     text = (
         f"{device.name} serves only about {requests_per_s:.2g} of these requests a second, so they "
         f"queue and the figure is that of a full server. Raise {option('batch')}, or add GPUs."

@@ -19,6 +19,8 @@ _WORK = {"vllm": "vLLM", "transformers": "generate()", "training": "training"}
 
 
 class Uncertainty(NamedTuple):
+    """What a figure rests on, and how far it may be off."""
+
     basis: Basis
     interval_factor: float
     held_out_error: float | None

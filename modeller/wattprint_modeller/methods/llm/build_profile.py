@@ -15,6 +15,7 @@ from wattprint_modeller.methods.llm.validate import Validation, validate
 from wattprint_modeller.prepare.load_bundles import Calibration
 from wattprint_models.catalogue.gpus import listed_gpu
 from wattprint_models.llm.data_sheet import DataSheet, listed_sheet
+from wattprint_models.llm.job import DEVICE
 from wattprint_models.llm.model import LlmModel
 from wattprint_models.llm.work import model_name
 from wattprint_models.profiles.profile import Domain, Profile
@@ -63,6 +64,7 @@ def build(
             "for one engine or for training. Measure more sizes of model."
         )
     runtimes = tuple(sorted({run.tags[RUNTIME] for run in runs if RUNTIME in run.tags}))
+    holds_for = {RUNTIME: runtimes, DEVICE: () if is_general else (samples[0].device,)}
     profile = Profile(
         name or calibration.machine.name,
         calibration.machine,
@@ -70,7 +72,7 @@ def build(
         source=calibration.source,
         credit=calibration.credit,
         bundles=calibration.bundles,
-        holds_for={RUNTIME: runtimes} if runtimes else None,
+        holds_for={tag: values for tag, values in holds_for.items() if values} or None,
     )
     return LlmBuild(profile, validations, unit, tuple(notices))
 

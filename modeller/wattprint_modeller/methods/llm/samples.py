@@ -12,7 +12,7 @@ from wattprint_modeller.validate.held_out import rounded
 from wattprint_models.catalogue.gpus import listed_gpu
 from wattprint_models.llm.architecture import BYTES_PER_WEIGHT, Architecture
 from wattprint_models.llm.data_sheet import DataSheet, listed_sheet
-from wattprint_models.llm.job import AMOUNTS, TASK, TASKS, TRAINING_METHODS, LlmJob
+from wattprint_models.llm.job import AMOUNTS, DEVICE, TASK, TASKS, TRAINING_METHODS, LlmJob
 from wattprint_models.llm.work import term_seconds
 
 _OPTIONAL = {f.name for f in fields(Architecture) if f.default is not MISSING}
@@ -52,7 +52,7 @@ def llm_samples(runs: Sequence[Run], machine: str) -> tuple[list[LlmSample], lis
         amounts = {name: run.features.get(name, 0.0) for name in AMOUNTS}
         job = LlmJob(model, run.tags[PRECISION], run.tags[TASK], **amounts)
         token_j = {domain: run.energy_j[domain] / job.tokens for domain in domains}
-        device, token_s = run.tags.get("device") or machine, run.features["wall_s"] / job.tokens
+        device, token_s = run.tags.get(DEVICE) or machine, run.features["wall_s"] / job.tokens
         samples.append(LlmSample(run.workload, device, job, token_s, token_j))
     if not samples:
         first = f" The first is {faults[0]}." if faults else ""

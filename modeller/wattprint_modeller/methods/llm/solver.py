@@ -12,14 +12,14 @@ from scipy.optimize import least_squares
 
 from wattprint_modeller.arrays import Floats, Integers, Mask
 
-_NOISE = 0.1
-"""How far the mean logarithmic error of one workload is expected to lie from 0."""
+_LEAST_NOISE, _MOST_NOISE = 0.02, 0.1
+"""How far the mean logarithmic error of one workload may be expected to lie from 0."""
 _OUTLIER = 0.2
 """Beyond this logarithmic error a run counts less, as the software may have misbehaved in it."""
 
 
 @dataclass(frozen=True)
-class Problem:
+class TermMatrix:
     """Runs as a matrix of terms. Those that are `waiting` overlap with the others."""
 
     terms: Floats
@@ -37,23 +37,35 @@ class Problem:
         joined: Floats = (sides[0] ** overlap + sides[1] ** overlap) ** (1 / overlap)
         return np.minimum(joined, self.ceiling)
 
-    def rows(self, kept: Mask) -> "Problem":
+    def rows(self, kept: Mask) -> "TermMatrix":
         by_run = self.terms[kept], self.measured[kept], self.groups[kept]
-        return Problem(*by_run, self.spreads, self.waiting, self.ceiling[kept])
+        return TermMatrix(*by_run, self.spreads, self.waiting, self.ceiling[kept])
 
 
-def solve(problem: Problem, used: Mask, overlap: float) -> Floats:
-    """Return a coefficient for each term. That of a term which is not `used` is 0."""
-    weights = 1 / np.sqrt(np.bincount(problem.groups)[problem.groups]) / _NOISE
+def solve(matrix: TermMatrix, used: Mask, overlap: float) -> Floats:
+    """Return a coefficient for each term. That of a term which is not `used` is 0.
+
+    A first fit trusts the runs, and shows how noisy they are. Clean ones then count for more.
+    """
+    weights = 1 / np.bincount(matrix.groups)[matrix.groups]
 
     def expanded(logarithms: Floats) -> Floats:
         coefficients = np.zeros(len(used))
         coefficients[used] = np.exp(logarithms)
         return coefficients
 
-    def residuals(logarithms: Floats) -> Floats:
-        errors = np.log(problem.predicted(expanded(logarithms), overlap) / problem.measured)
-        cauchy = np.sign(errors) * _OUTLIER * np.sqrt(np.log1p((errors / _OUTLIER) ** 2))
-        return np.concatenate([cauchy * weights, logarithms / problem.spreads[used]])
+    def losses(logarithms: Floats) -> Floats:
+        errors = np.log(matrix.predicted(expanded(logarithms), overlap) / matrix.measured)
+        cauchy: Floats = np.sign(errors) * _OUTLIER * np.sqrt(np.log1p((errors / _OUTLIER) ** 2))
+        return cauchy
 
-    return expanded(least_squares(residuals, np.zeros(used.sum()), bounds=(-15, 15)).x)
+    def fitted(noise: float) -> Floats:
+        def residuals(logarithms: Floats) -> Floats:
+            of_runs = losses(logarithms) * np.sqrt(weights) / noise
+            return np.concatenate([of_runs, logarithms / matrix.spreads[used]])
+
+        found: Floats = least_squares(residuals, np.zeros(used.sum()), bounds=(-15, 15)).x
+        return found
+
+    noise = np.sqrt(np.average(losses(fitted(_LEAST_NOISE)) ** 2, weights=weights))
+    return expanded(fitted(np.clip(noise, _LEAST_NOISE, _MOST_NOISE)))

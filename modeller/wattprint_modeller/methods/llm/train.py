@@ -8,7 +8,7 @@ import numpy as np
 
 from wattprint_modeller.arrays import Floats, Integers, Mask
 from wattprint_modeller.methods.llm.samples import LlmSample
-from wattprint_modeller.methods.llm.solver import Problem, solve
+from wattprint_modeller.methods.llm.solver import TermMatrix, solve
 from wattprint_modeller.prepare.dataset import folds
 from wattprint_modeller.validate.held_out import mean_error, rounded
 from wattprint_models.llm.data_sheet import DataSheet
@@ -72,7 +72,7 @@ def _chosen(
     """Choose the optional terms and the overlap. Return the coefficients, and that overlap."""
     names, known = list(rows[0]), TERMS[model_name(samples[0].job)]
     terms = [known.get(name) for name in names]
-    problem = Problem(
+    matrix = TermMatrix(
         terms=np.array([list(row.values()) for row in rows]),
         measured=measured,
         groups=numbered([(sample.workload, sample.device) for sample in samples]),
@@ -81,9 +81,9 @@ def _chosen(
         ceiling=np.full(len(rows), np.inf) if ceiling is None else ceiling,
     )
     optional = np.array([bool(term and term.is_optional) for term in terms])
-    additions = list(np.eye(len(names), dtype=bool)[optional & problem.terms.any(axis=0)])
+    additions = list(np.eye(len(names), dtype=bool)[optional & matrix.terms.any(axis=0)])
     if MEASURED_TIME in names:  # that may well stand in for all the waiting
-        optional, additions = problem.waiting, [problem.waiting & problem.terms.any(axis=0)]
+        optional, additions = matrix.waiting, [matrix.waiting & matrix.terms.any(axis=0)]
     candidates = [
         (np.any([~optional, *added], axis=0), count, overlap)
         for count in range(len(additions) + 1)
@@ -93,16 +93,18 @@ def _chosen(
     workloads = numbered([sample.workload for sample in samples])
     used, _, overlap = candidates[0]
     if len(candidates) > 1 and workloads.max() > 0:
-        used, _, overlap = min(candidates, key=lambda each: _score(problem, workloads, *each))
-    values = solve(problem, used, overlap)
+        used, _, overlap = min(candidates, key=lambda each: _score(matrix, workloads, *each))
+    values = solve(matrix, used, overlap)
     return {n: rounded(value, 3) for n, value in zip(names, values, strict=True) if value}, overlap
 
 
-def _score(problem: Problem, workloads: Integers, used: Mask, added: int, overlap: float) -> float:
+def _score(
+    matrix: TermMatrix, workloads: Integers, used: Mask, added: int, overlap: float
+) -> float:
     """Return a candidate's error on held-out workloads, with a penalty for what it adds."""
     predicted = np.empty(len(workloads))
     for held in folds(workloads, np.zeros(len(workloads), dtype=bool), _INNER_FOLDS):
-        values = solve(problem.rows(~held), used, overlap)
-        predicted[held] = problem.rows(held).predicted(values, overlap)
+        values = solve(matrix.rows(~held), used, overlap)
+        predicted[held] = matrix.rows(held).predicted(values, overlap)
     penalty = _GAIN * (added + (overlap > 1))
-    return mean_error(predicted, problem.measured, workloads) + penalty
+    return mean_error(predicted, matrix.measured, workloads) + penalty
