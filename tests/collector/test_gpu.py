@@ -159,6 +159,7 @@ def test_language_models_go_to_the_one_gpu_that_is_metered(tmp_path):
     assert "estimate llm MODEL --gpu Stand-in" in done.stdout
     tags = {(run.tags.get("precision"), run.tags.get("runtime")) for run in bundle.runs}
     assert tags == {("bfloat16", "torch on CUDA"), (None, None)}
+    assert {run.tags.get("device") for run in bundle.runs} == {"Stand-in", None}
     (asked,) = set((tmp_path / "asked").read_text().splitlines())
     assert asked.startswith("cuda bfloat16 GPU-1000")
 

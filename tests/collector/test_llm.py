@@ -59,6 +59,22 @@ def calibrated(running_meter, tmp_path_factory):
         return Calibrated(path, home, read_bundle(path).bundle, done)
 
 
+def test_its_bundle_builds_a_profile_that_estimate_llm_takes(calibrated, monkeypatch, tmp_path):
+    monkeypatch.setenv("WATTPRINT_HOME", str(calibrated.home))
+    built = cli("modeller", "build", calibrated.path, "--out", tmp_path / "box.toml", "--install")
+    assert built.status == 0, built.err
+    serving = ("--input-tokens", 20, "--output-tokens", 10, "--batch", 1)
+    training = ("--train", "lora", "--tokens", "1M", "--sequence", 32, "--batch", 1)
+    runs = model_runs(calibrated.bundle)
+    most_w = max(run.energy_j["package"] / run.features["wall_s"] for run in runs)
+    for options, model in ((serving, "transformers"), (training, "training")):
+        result = cli("estimate", "llm", "--params=10M", "--gpu=box", *options, "--json").json()
+        package = result["domains"]["package"]
+        assert (result["profile"], package["model"]) == ("box", model)
+        assert "meter_may_be_simulated" in result["warning_codes"]
+        assert 0.2 * most_w < package["energy_j"] / result["wall_s"] < 1.01 * most_w
+
+
 def test_every_task_is_measured_at_five_sizes_and_several_settings(calibrated):
     runs = model_runs(calibrated.bundle)
     settings = Counter((run.tags["task"], run.workload) for run in runs)

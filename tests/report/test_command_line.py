@@ -31,7 +31,7 @@ def test_help_fits_80_columns_and_shows_no_type_names(command, monkeypatch):
     assert text.startswith(f"Usage: {' '.join(command)} [OPTIONS]")
     assert max(map(len, text.splitlines())) <= 80
     assert not re.search(r"<\w+|\{BUNDLE|\[\[|\.\.\.\]\.\.\.| \n", text)
-    assert ("-o, --out, --output" in text) == bool(re.search(r"^  (-o, )?--out", text, re.M))
+    assert ("-o, --out, --output" in text) == bool(re.search(r"^  (-o, )?--out\b", text, re.M))
     logs_by_default = "--log FILE" in text and command != ("estimate", "job")
     assert logs_by_default == ("--no-log" in text)
     if len(command) == 1:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from wattprint.llm.defaults import job_on
-from wattprint.llm.hardware import Hardware
+from wattprint.llm.hardware import LlmHardware
 from wattprint.llm.host import with_host
 from wattprint.llm.request import LlmRequest
 from wattprint.llm.result import BatchFigure, LlmResult, MemoryUse, ModelFacts
@@ -25,7 +25,7 @@ def answer(request: LlmRequest, add_carbon: Callable[[Estimate], Estimate]) -> l
 
 
 def _result(
-    request: LlmRequest, hardware: Hardware, add_carbon: Callable[[Estimate], Estimate]
+    request: LlmRequest, hardware: LlmHardware, add_carbon: Callable[[Estimate], Estimate]
 ) -> LlmResult:
     (job, assumed), model = job_on(request, hardware), request.model
     prediction = predict(job, hardware.device, request.speed, model.guessed)
@@ -62,7 +62,7 @@ def _result(
     )
 
 
-def _memory_use(job: LlmJob, hardware: Hardware) -> MemoryUse | None:
+def _memory_use(job: LlmJob, hardware: LlmHardware) -> MemoryUse | None:
     if not (gpu := hardware.device.gpu):
         return None
     fits, options = memory.fits(job, gpu), {"train": "task"}
@@ -77,7 +77,7 @@ def _memory_use(job: LlmJob, hardware: Hardware) -> MemoryUse | None:
     return MemoryUse(fits, *sizes_gib, tuple(changes))
 
 
-def _by_batch(job: LlmJob, hardware: Hardware) -> Iterator[BatchFigure]:
+def _by_batch(job: LlmJob, hardware: LlmHardware) -> Iterator[BatchFigure]:
     gpu = hardware.device.gpu
     for size in _SAMPLES_A_GPU if job.is_training else _SERVING_BATCHES:
         other = replace(job, batch=(batch := size * memory.least_batch(job)))

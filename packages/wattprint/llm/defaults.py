@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from wattprint.llm.hardware import Hardware
+from wattprint.llm.hardware import LlmHardware
 from wattprint.llm.request import LlmRequest
 from wattprint_core.errors import InputError
 from wattprint_core.option_names import bad_option, option
@@ -17,7 +17,7 @@ from wattprint_models.llm.work import model_name
 _USUAL_BATCH, _SERVERS_LIMIT, _TOKENS_A_GPU = 32, 256, 8192
 
 
-def job_on(request: LlmRequest, hardware: Hardware) -> tuple[LlmJob, dict[str, str]]:
+def job_on(request: LlmRequest, hardware: LlmHardware) -> tuple[LlmJob, dict[str, str]]:
     """Return the job, and in words what stands in for each option that was not given."""
     assumed: dict[str, str] = {}
     task = request.train or request.engine or _engine(hardware, assumed)
@@ -46,7 +46,7 @@ def job_on(request: LlmRequest, hardware: Hardware) -> tuple[LlmJob, dict[str, s
     return job, assumed
 
 
-def _engine(hardware: Hardware, assumed: dict[str, str]) -> str:
+def _engine(hardware: LlmHardware, assumed: dict[str, str]) -> str:
     """Return vLLM, unless the user has calibrated this device with another engine only."""
     own = hardware.device.own
     calibrated = [name for name in ENGINES if any(llm_models(p, name) for p in own)]
@@ -74,7 +74,7 @@ def _for_training(job: LlmJob, request: LlmRequest, assumed: dict[str, str]) -> 
     return replace(job, task="qlora") if is_quantised else job
 
 
-def _as_calibrated(job: LlmJob, hardware: Hardware, assumed: dict[str, str]) -> LlmJob:
+def _as_calibrated(job: LlmJob, hardware: LlmHardware, assumed: dict[str, str]) -> LlmJob:
     """Take the precision of a device that only its profile knows, as a CPU's is float32."""
     models = llm_models(hardware.device.profile_for(job), model_name(job))
     precisions = next(iter(models.values())).measured.precisions
@@ -84,7 +84,7 @@ def _as_calibrated(job: LlmJob, hardware: Hardware, assumed: dict[str, str]) -> 
     return replace(job, precision=precisions[0])
 
 
-def _batch(job: LlmJob, hardware: Hardware, speed: Speed) -> int:
+def _batch(job: LlmJob, hardware: LlmHardware, speed: Speed) -> int:
     """Return a usual batch that fits, or the one that gives the speed that was measured."""
     if job.is_training:
         usual = max(int(_TOKENS_A_GPU // job.input_tokens), 1) * least_batch(job)
@@ -99,5 +99,5 @@ def _batch(job: LlmJob, hardware: Hardware, speed: Speed) -> int:
     return (gpu and largest_batch(replace(job, batch=usual), gpu)) or usual
 
 
-def _tokens_per_s(job: LlmJob, hardware: Hardware, batch: int) -> float:
+def _tokens_per_s(job: LlmJob, hardware: LlmHardware, batch: int) -> float:
     return job.tokens / predict(replace(job, batch=batch), hardware.device, Speed()).wall_s

@@ -17,7 +17,7 @@ MOST_CHOICES = 32
 
 
 @dataclass(frozen=True)
-class Hardware:
+class LlmHardware:
     """So many devices, in machines of an instance type or else in typical hosts."""
 
     device: LlmDevice
@@ -41,7 +41,7 @@ class Hardware:
 
 def read_hardware(
     given: Mapping[str, Any], profiles: LlmProfiles, chosen: Profile | None
-) -> list[Hardware]:
+) -> list[LlmHardware]:
     """Read `gpu`, `instance` and `gpus`. `chosen` is a profile to use in place of the best one."""
     gpus = whole_number(given, "gpus", MOST_GPUS)
     names, types = (_names(given.get(keyword, ()), keyword) for keyword in ("gpu", "instance"))
@@ -54,7 +54,7 @@ def read_hardware(
         message = f"{option('profile')} is of one device. Drop it, or name only one GPU."
         raise InputError(message, fields=("profile",))
     if not found and chosen:
-        found = [Hardware(profiles.device(None, chosen), gpus or 1)]
+        found = [LlmHardware(profiles.device(None, chosen), gpus or 1)]
     if not found:
         examples = option("gpu", "H100"), option("instance", "g6.xlarge")
         raise InputError("Say what it runs on: {} or {}.".format(*examples), fields=("gpu",))
@@ -68,19 +68,21 @@ def _names(value: object, keyword: str) -> list[str]:
     return [typed_name(text, keyword) for text in texts[: MOST_CHOICES + 1]]
 
 
-def _of_gpu(name: str, gpus: int | None, profiles: LlmProfiles, chosen: Profile | None) -> Hardware:
+def _of_gpu(
+    name: str, gpus: int | None, profiles: LlmProfiles, chosen: Profile | None
+) -> LlmHardware:
     """A name may hold its own count, as 8xA100 does, or be that of one of the user's profiles."""
     model, count = (name, None) if listed_gpu(name) or profiles.own_named(name) else counted(name)
     if count and not int(count):
         raise bad_option("gpu", name, "Give a count of at least 1.")
     own = profiles.own_named(model)
     device = profiles.device(None if own else find_gpu(model), chosen or own)
-    return Hardware(device, int(count or gpus or 1))
+    return LlmHardware(device, int(count or gpus or 1))
 
 
 def _of_instance(
     name: str, gpus: int | None, profiles: LlmProfiles, chosen: Profile | None
-) -> Hardware:
+) -> LlmHardware:
     instance = find_instance(name)
     if not instance.gpu or instance.gpus < 1:
         held = "only a part of a GPU" if instance.gpu else "no GPU that is known"
@@ -90,4 +92,4 @@ def _of_instance(
     if gpus and gpus > own and gpus % own:
         advice = f"{instance.name} has {own}, so give at most that, or a multiple of it."
         raise bad_option("gpus", gpus, advice)
-    return Hardware(profiles.device(find_gpu(instance.gpu), chosen), gpus or own, instance)
+    return LlmHardware(profiles.device(find_gpu(instance.gpu), chosen), gpus or own, instance)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from wattprint.described.description import described_hardware
 from wattprint.described.energy import job_energy
 from wattprint.described.hosts import job_host
-from wattprint.llm.hardware import Hardware
+from wattprint.llm.hardware import LlmHardware
 from wattprint_core.estimate import Estimate, total
 from wattprint_models.catalogue.gpus import Gpu
 from wattprint_models.llm.predict import Prediction
@@ -14,7 +14,7 @@ BUSY_CPUS_A_GPU = 2
 """One thread launches a GPU's kernels and spins while it waits, and another prepares the text."""
 
 
-def with_host(prediction: Prediction, hardware: Hardware) -> Estimate:
+def with_host(prediction: Prediction, hardware: LlmHardware) -> Estimate:
     """Return the total. A profile of a processor already covers what it can of the machine."""
     notices, name = prediction.notices, prediction.profile.name
     if not (boards := prediction.domains.get("gpu")):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from wattprint.llm.hardware import Hardware, read_hardware
+from wattprint.llm.hardware import LlmHardware, read_hardware
 from wattprint_carbon.options import conflict
 from wattprint_core.errors import InputError
 from wattprint_core.option_names import bad_option, option
@@ -40,7 +40,7 @@ class LlmRequest:
     """One piece of work on each of some hardware. Whatever the user did not say is None."""
 
     model: ModelDescription
-    hardware: tuple[Hardware, ...]
+    hardware: tuple[LlmHardware, ...]
     engine: str | None
     train: str | None
     precision: str | None

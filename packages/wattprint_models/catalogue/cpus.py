@@ -1,6 +1,7 @@
 """The catalogue of CPUs: each model's rating and size, as far as they are published."""
 
 import re
+from functools import lru_cache
 
 from wattprint_core.record import record
 from wattprint_models.catalogue.cpu_names import model_key, names_a_model
@@ -39,6 +40,7 @@ class Cpu:
     threads: int | None = None
 
 
+@lru_cache(maxsize=64)
 def listed_cpu(name: str) -> Cpu | None:
     """Look up exactly this model, by any spelling of its name."""
     if not names_a_model(name):

@@ -20,10 +20,10 @@ class MeasuredJobs:
     tasks: tuple[str, ...]
     precisions: tuple[str, ...]
     params: tuple[float, float]
-    gpus: float
-    batch: float
-    input_tokens: float
-    output_tokens: float
+    gpus: int
+    batch: int
+    input_tokens: int
+    output_tokens: int
     experts: bool
 
     def __post_init__(self) -> None:

@@ -46,8 +46,8 @@ def uncertainty(
             f"No profile covers {_WORK[work]} on {device}. The figure comes from its data sheet "
             f"and a fit to {model.units} types of GPU, so the interval is wider.{advice}"
         )
-        code = "gpu_not_calibrated" if model.units >= _ENOUGH_GPUS else "few_gpus_calibrated"
-        notices.append(Notice(code, text, device))
+        is_tested = model.units >= _ENOUGH_GPUS
+        notices.append(Notice("gpu_not_calibrated" if is_tested else "few_gpus_calibrated", text))
     outside = list(model.measured.differences(job))
     margins += [_OUTSIDE] if outside else []
     if job.task == "full" and job.tokens > PRE_TRAINING_TOKENS:
