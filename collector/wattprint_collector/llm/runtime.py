@@ -129,9 +129,11 @@ def llm_step(
 
 
 def _generate(model: Any, ids: Any, tokens: int) -> None:
+    mask = torch.ones_like(ids)
+    mask[1:, 0] = 0  # real batches are padded, which takes a slower path through attention
     replies = model.generate(
         ids,
-        attention_mask=torch.ones_like(ids),
+        attention_mask=mask,
         do_sample=False,
         min_new_tokens=tokens,
         max_new_tokens=tokens,
