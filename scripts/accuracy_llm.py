@@ -1,6 +1,6 @@
 """The held-out errors of the profiles of language models, beside the peers' on the same runs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -9,7 +9,6 @@ from statistics import fmean
 import numpy as np
 
 from scripts.llm import checks, peers
-from scripts.llm.measurements import Measurement
 from scripts.llm.profiles import measurements_of
 from scripts.sources import markdown_table
 from wattprint_modeller.arrays import Floats
@@ -17,7 +16,7 @@ from wattprint_modeller.methods.llm.build_profile import listed_sheets
 from wattprint_modeller.methods.llm.samples import llm_samples
 from wattprint_modeller.methods.llm.train import numbered
 from wattprint_modeller.methods.llm.validate import validate
-from wattprint_modeller.validate.held_out import coverage, mean_error
+from wattprint_modeller.validate.held_out import coverage, mean_error, workload_errors
 from wattprint_models.llm.device import ANY_GPU
 from wattprint_models.llm.work import model_name
 
@@ -68,6 +67,7 @@ class Score:
 
     units: int
     error: float
+    worst: float
     factor: float
     coverage: float
     with_speed: float
@@ -100,11 +100,12 @@ def score(case: Case, data: Path) -> Score:
     return Score(
         units=len(set(compress(names, is_scored))),
         error=error(energy.predicted),
+        worst=max(workload_errors(scored(energy.predicted), energy.measured, units).values()),
         factor=stated.factor(),
         coverage=coverage(low, high, energy.measured, units),
         with_speed=error(tested.timed.predicted),
         of_time=error(tested.time.predicted, tested.time.measured),
-        plain_fit=error(_held_out(runs, names, peers.plain_fit_j)),
+        plain_fit=min(map(error, peers.plain_fits_j(runs, units))),
         peers=tuple(error(np.array(list(map(peer, runs)))) for peer in _PEERS),
     )
 
@@ -114,8 +115,8 @@ def report(data: Path) -> tuple[str, list[str]]:
     scores = {case: score(case, data) for case in CASES}
     types = [s for case, s in scores.items() if case.by_device]
     mean = fmean(s.error for s in types)
-    header = ["held out", "units", "error", "target", "interval", "covers", "speed known", "time"]
-    header += ["plain fit", "EcoLogits", "TDP × time", "FLOPs rule"]
+    header = ["held out", "units", "error", "target", "worst", "interval", "covers"]
+    header += ["speed known", "time", "plain fit", "EcoLogits", "TDP × time", "FLOPs rule"]
     rows = [_row(case, s) for case, s in scores.items()]
     others = [*checks.request_rates(data), *checks.pre_training(data)]
     text = "\n\n".join(
@@ -133,20 +134,8 @@ def report(data: Path) -> tuple[str, list[str]]:
     return text, misses
 
 
-def _held_out(
-    runs: Sequence[Measurement],
-    names: Sequence[str],
-    fit: Callable[[Sequence[Measurement], Sequence[Measurement]], Floats],
-) -> Floats:
-    predicted = np.empty(len(runs))
-    for name in set(names):
-        held = np.array(names) == name
-        predicted[held] = fit(list(compress(runs, ~held)), list(compress(runs, held)))
-    return predicted
-
-
 def _row(case: Case, s: Score) -> list[str]:
-    ours = s.error, case.target or np.nan
+    ours = s.error, case.target or np.nan, s.worst
     rest = s.coverage, s.with_speed, s.of_time, s.plain_fit, *s.peers
     return [case.name, str(s.units), *map(_percent, ours), f"×{s.factor:.2f}", *map(_percent, rest)]
 

@@ -65,6 +65,7 @@ CAVEATS = {
     "few_gpus_calibrated": _assumed("The figure rests on a data sheet and on few other GPUs."),
     "architecture_guessed": _assumed("A typical language model stands in for the real one."),
     "memory_exceeded": _assumed("The job does not fit in its GPUs' memory."),
+    "speed_implausible": _assumed("The speed that was given is above the GPU's peak rates."),
     "counting_differs": _assumed("The counts and the profile differ in including the kernel."),
     "precision_differs": _assumed("The number format is not the one that was calibrated."),
 }

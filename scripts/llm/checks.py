@@ -19,6 +19,7 @@ from wattprint_models.llm.predict import Speed, predict
 _PRE_TRAINING = LlmJob(typical_model(7e9).architecture, "bfloat16", "full", 512, 1024, 4096, 0, 1)
 """The shape that is assumed for the published runs: 4M tokens a step, on 512 GPUs."""
 _SERVERS_LIMIT = 1024
+"""The server's limit on the batch. Its runs held up to 1,000 requests at once."""
 
 
 class Comparison(NamedTuple):
@@ -33,7 +34,7 @@ def request_rates(data: Path) -> Iterator[Comparison]:
     device, by_rate = LlmProfiles.read().device(listed_gpu("H100")), defaultdict(list)
     for row in read_rows(data / "llm/nlr-h100/serving.csv"):
         by_rate[float(row["request_rate_per_s"])].append(row)
-    for rate in (10, 20, 40, 1000):
+    for rate in (10, 20, 30, 40, 60, 1000):
         rows = [{name: float(row[name]) for name in list(row)[1:]} for row in by_rate[rate]]
         lengths = (
             fmean(r[f"{n}_tokens_total"] / r["requests"] for r in rows) for n in ("input", "output")

@@ -1,17 +1,18 @@
 """Other ways to estimate the boards' joules of a language model's token."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import product
 
 import numpy as np
 from scipy.optimize import nnls
 
 from scripts.llm.measurements import Measurement
-from wattprint_modeller.arrays import Floats
+from wattprint_modeller.arrays import Floats, Integers
 from wattprint_models.catalogue.gpus import listed_gpu
 from wattprint_models.llm.architecture import BYTES_PER_WEIGHT
 from wattprint_models.llm.data_sheet import DataSheet, listed_sheet
-from wattprint_models.llm.work import TERMS, model_name, term_seconds
+from wattprint_models.llm.work import term_seconds
 
 
 def sheet_of(m: Measurement) -> DataSheet:
@@ -45,14 +46,17 @@ def flops_rule_j(m: Measurement) -> float:
     return flops * job.model.active_params / (sheet.tflops * 1e12) * sheet.tdp_w
 
 
-def plain_fit_j(fitted: Sequence[Measurement], tested: Sequence[Measurement]) -> Floats:
-    """Non-negative least squares on the relative error, with the required terms at rated power."""
+def plain_fits_j(runs: Sequence[Measurement], units: Integers) -> Iterator[Floats]:
+    """Yield held-out predictions for each subset of the terms, all taken at the rated power.
 
-    def design(runs: Sequence[Measurement]) -> Floats:
-        terms = TERMS[model_name(runs[0].job)]
-        seconds = [(term_seconds(m.job, sheet_of(m)), sheet_of(m).tdp_w) for m in runs]
-        return np.array([[s[n] * w for n in s if not terms[n].is_optional] for s, w in seconds])
-
-    measured_j = np.array([[m.token_j] for m in fitted])
-    coefficients: Floats = nnls(design(fitted) / measured_j, np.ones(len(fitted)))[0]
-    return design(tested) @ coefficients
+    The fit is non-negative least squares on the relative error.
+    """
+    seconds = np.array([list(term_seconds(m.job, sheet_of(m)).values()) for m in runs])
+    terms = seconds[:, seconds.any(axis=0)] * [[sheet_of(m).tdp_w] for m in runs]
+    relative = terms / [[m.token_j] for m in runs]
+    for kept in map(np.array, product((True, False), repeat=terms.shape[1])):
+        predicted = np.zeros(len(runs))
+        for held in (units == unit for unit in np.unique(units) if kept.any()):
+            coefficients = nnls(relative[~held][:, kept], np.ones((~held).sum()))[0]
+            predicted[held] = terms[held][:, kept] @ coefficients
+        yield predicted

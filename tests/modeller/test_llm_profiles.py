@@ -143,3 +143,42 @@ def test_the_manual_gives_the_accuracy_that_is_measured():
     text, misses = accuracy_llm.report(needs.shared("llm").parent)
     assert misses == []
     assert text in (needs.ROOT / "docs/llm.md").read_text(encoding="utf-8")
+
+
+def test_a_comparison_has_one_engine(tmp_path):
+    assert build(tmp_path, made_up_runs(), "L4", "--install").status == 0
+    results = wattprint.estimate_llm(params="3B", gpu=["L4", "T4"], **REQUEST)
+    assert [result.engine for result in results] == ["vllm", "vllm"]
+
+
+def test_far_beyond_its_runs_a_device_still_draws_its_idle_power(tmp_path):
+    idle = Run("idle", {"wall_s": 10}, {"package": 550})
+    assert build(tmp_path, [*made_up_runs(domain="package"), idle], "box", "--install").status == 0
+    for params in ("10M", "70B"):
+        result = wattprint.estimate_llm(
+            params=params, gpu="box", input_tokens=9000, output_tokens=2000
+        )
+        assert 54.9 < result.energy_j / result.wall_s < 60.1
+
+
+def test_tasks_and_precisions_are_taken_as_people_write_them(tmp_path):
+    runs = [replace(run, tags={"task": "vLLM", "precision": "BF16"}) for run in made_up_runs()]
+    assert list(build(tmp_path, runs, "L4", "--json").json()["domains"]["gpu"]["models"]) == [
+        "vllm"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "named"),
+    [
+        ("\nweights = ", "\nweight = ", "no term 'weight'"),
+        ("\ncache = ", "\n# cache = ", "lacks the term 'cache'"),
+        ("most_power = ", "most_power = -", "most_power"),
+        ("tdp_w = ", "tdp_w = -", "data sheet"),
+    ],
+)
+def test_a_damaged_profile_gets_one_line(tmp_path, old, new, named):
+    text = (shipped_folder() / "llm/B200.toml").read_text()
+    (tmp_path / "edited.toml").write_text(text.replace(old, new))
+    with pytest.raises(wattprint.WattprintError, match=named):
+        wattprint.estimate_llm(params="3B", profile=tmp_path / "edited.toml", **REQUEST)

@@ -210,3 +210,25 @@ def test_jobs_that_really_ran_are_said_to_fit():
     ran = [m for m in measurements(needs.shared("llm").parent) if m.source != "mlenergy-v3"]
     fitting = [memory.fits(m.job, listed_gpu(m.device)) for m in ran]
     assert sum(fitting) / len(ran) > 0.95
+
+
+@pytest.mark.parametrize(("batch", "reply"), [(1, 200), (32, 200), (64, 400), (8, 4000)])
+def test_a_cards_own_profile_agrees_with_that_for_any_gpu(batch, reply):
+    job = replace(GENERATING, batch=batch, output_tokens=reply)
+    own, alike = (boards(job, f"A100-PCIe-{size}GB").energy_j for size in (80, 40))
+    assert own == pytest.approx(alike, rel=0.25)
+
+
+def test_sizes_that_were_each_measured_may_together_be_outside():
+    [notice] = predicted(replace(GENERATING, batch=64, output_tokens=400), "A100-PCIe-80GB").notices
+    assert "a batch of over" in notice.text
+
+
+def test_a_server_that_is_often_idle_is_a_prior():
+    rare, steady = (boards(replace(SERVING, batch=256), requests_per_s=r) for r in (0.01, 5))
+    assert (rare.basis, rare.held_out_error, steady.basis) == ("prior", None, "calibrated")
+
+
+def test_a_speed_above_the_memorys_bandwidth_is_doubted():
+    notices = predicted(replace(SERVING, batch=1), tokens_per_s=500).notices
+    assert [notice.code for notice in notices] == ["speed_implausible"]

@@ -170,6 +170,9 @@ def test_a_sequence_beyond_the_context_is_a_warning():
         ("--params 7B --gpu L4 --tokens-per-second 10 --request-rate 1 *", "--request-rate"),
         ("--params 7B --gpu L4 --profile osmium *", "These are"),
         ("--params 7B --profile any-GPU *", "Name one"),
+        ("--params 7B --gpu L4 --profile H100-SXM5 *", "is not of L4"),
+        ("--params 7B --profile L40S *", "no model of vllm"),
+        ("--params 7B --gpu 8xH100 --gpus 2 *", "already holds a count"),
         ("a b --gpu L4 *", "one model"),
         ("config.json --params 7B --gpu L4 *", "Drop --params"),
     ],
@@ -223,3 +226,33 @@ def test_a_local_file_needs_only_the_base_install(model):
         "print(*sorted({'numpy', 'requests', 'huggingface_hub', 'torch'} & sys.modules.keys()))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_a_gpu_that_cannot_keep_up_comes_last(model):
+    results = serve(gpu=["L4", "H100"], request_rate=5)
+    assert [result.gpu for result in results] == ["H100-SXM5", "L4"]
+    assert results[1].energy_j < results[0].energy_j
+    assert (
+        "too slow" in cli("estimate", "llm", model, "--gpu=L4,H100", "--request-rate=5", *FLAGS).out
+    )
+
+
+def test_the_advice_for_a_counted_name_can_be_followed():
+    changes = serve(llms.LLAMA_70B, gpu="2xL40S").memory.would_fit
+    assert {"gpu": "4xL40S"} in changes
+    assert all(serve(llms.LLAMA_70B, **{"gpu": "2xL40S", **c}).memory.fits for c in changes)
+
+
+def test_the_job_counts_its_own_functional_units(model):
+    words = "llm", model, "--gpu=H100", *FLAGS, "--requests=1b", "--functional-unit=token", "--json"
+    result = cli("estimate", *words).json()
+    assert result["footprint"]["per_unit_g"] == pytest.approx(result["co2e_g"] / 2e11)
+    assert serve(functional_unit="request", requests=10).footprint.per_unit_g > 0
+
+
+def test_a_configuration_of_transformers_is_taken():
+    class Config:
+        def to_dict(self):
+            return llms.LLAMA_8B
+
+    assert serve(Config()).energy_j == serve().energy_j

@@ -1,5 +1,6 @@
 """`estimate llm`: what serving or training a language model will cost."""
 
+from functools import partial
 from typing import Annotated, Any
 
 import typer
@@ -21,7 +22,7 @@ def _repeatable(name: str) -> Any:
     return takes(metavar, f"{words} Repeat it to compare.", panel=panel)
 
 
-@with_carbon_options
+@partial(with_carbon_options, are_defaults=True)  # the job knows its own count of tokens
 @with_typed_flags({name: flag for name, flag in LLM_OPTIONS.items() if name not in REPEATABLE})
 def command(
     words: Annotated[

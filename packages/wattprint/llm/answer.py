@@ -15,13 +15,14 @@ from wattprint_models.llm.config.description import ModelDescription
 from wattprint_models.llm.job import LlmJob
 from wattprint_models.llm.predict import Speed, predict
 
+_CANNOT = frozenset(("memory_exceeded", "server_overloaded"))
 _SERVING_BATCHES, _SAMPLES_A_GPU = (1, 4, 16, 64, 256), (1, 2, 4, 8, 16)
 
 
 def answer(request: LlmRequest, add_carbon: Callable[[Estimate], Estimate]) -> list[LlmResult]:
-    """Return a result for each hardware: those that fit first, and then by energy."""
+    """Return a result for each hardware: those that can do the job first, and then by energy."""
     results = [_result(request, hardware, add_carbon) for hardware in request.hardware]
-    return sorted(results, key=lambda r: (bool(r.memory and not r.memory.fits), r.energy_j))
+    return sorted(results, key=lambda r: (not _CANNOT.isdisjoint(r.warning_codes), r.energy_j))
 
 
 def _result(
@@ -35,7 +36,6 @@ def _result(
         text = f"The job does not fit in {hardware.text}, so the figure is for a job as if it did."
         notices.append(Notice("memory_exceeded", text))
     estimate = add_carbon(with_host(prediction, hardware).with_notices(*notices))
-    counts = {"token": job.tokens} | ({} if job.is_training else {"request": job.sequences})
     latency_s = wall_s * prediction.busy * prediction.batch / job.sequences
     shows_batches = request.batch is None and request.speed == Speed()
     if "host" in estimate.domains and not hardware.instance:
@@ -51,7 +51,7 @@ def _result(
         train=job.task if job.is_training else None,
         batch=prediction.batch,
         busy=prediction.busy,
-        per_unit={unit: UnitCost.of(estimate, count) for unit, count in counts.items()},
+        per_unit={unit: UnitCost.of(estimate, count) for unit, count in request.counts.items()},
         wall_s=wall_s,
         tokens_per_s=job.tokens / wall_s,
         latency_s=None if job.is_training else latency_s,
@@ -72,6 +72,8 @@ def _memory_use(job: LlmJob, hardware: LlmHardware) -> MemoryUse | None:
         changed = {
             k: getattr(other, n) for k, n in options.items() if vars(other)[n] != vars(job)[n]
         }
+        if hardware.is_counted and "gpus" in changed:
+            changed["gpu"] = f"{changed.pop('gpus')}x{gpu.name}"
         changes.append({"train": changed["train"]} if "train" in changed else changed)
     sizes_gib = memory.needed_gib(job), memory.available_gib(gpu, job.gpus)
     return MemoryUse(fits, *sizes_gib, tuple(changes))

@@ -9,7 +9,7 @@ from wattprint.llm.answer import answer
 from wattprint.llm.request import read_request
 from wattprint.llm.result import LlmResult
 from wattprint_carbon.calculator import CarbonCalculator
-from wattprint_carbon.options import CarbonKeywords, CarbonOptions, require_unit_count
+from wattprint_carbon.options import CarbonKeywords, CarbonOptions
 from wattprint_models.llm.device import LlmProfiles
 
 if TYPE_CHECKING:
@@ -48,16 +48,16 @@ def estimate_llm(
     the best first. Raises `WattprintError` for options that cannot be used.
     """
     typed = {name: value for name, value in locals().items() if name != "carbon"}
-    require_unit_count(carbon)
     results = llm_results(typed, settings.carbon_options(**carbon))
     return results if is_comparison(typed, results) else results[0]
 
 
 def llm_results(typed: Mapping[str, Any], carbon: CarbonOptions) -> list[LlmResult]:
     """Answer the options of `estimate_llm`, with the profiles that are installed now."""
-    calculator, profiles = CarbonCalculator(carbon), LlmProfiles.read()
+    profiles = LlmProfiles.read()
     chosen = None if typed.get("profile") is None else profiles.find(typed["profile"])
     request = read_request(typed, profiles, chosen)
+    calculator = CarbonCalculator(CarbonOptions(**request.with_unit_count(vars(carbon))))
     return answer(request, lambda energy: calculator.apply(energy.with_notices(*profiles.notices)))
 
 

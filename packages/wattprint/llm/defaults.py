@@ -20,7 +20,7 @@ _USUAL_BATCH, _SERVERS_LIMIT, _TOKENS_A_GPU = 32, 256, 8192
 def job_on(request: LlmRequest, hardware: LlmHardware) -> tuple[LlmJob, dict[str, str]]:
     """Return the job, and in words what stands in for each option that was not given."""
     assumed: dict[str, str] = {}
-    task = request.train or request.engine or _engine(hardware, assumed)
+    task = request.train or request.engine or _engine(request, assumed)
     job = LlmJob(
         request.model.architecture,
         request.precision or request.model.precision,
@@ -33,7 +33,8 @@ def job_on(request: LlmRequest, hardware: LlmHardware) -> tuple[LlmJob, dict[str
     )
     if job.is_training:
         job = _for_training(job, request, assumed)
-    if not (request.precision or hardware.device.gpu) and BYTES_PER_WEIGHT[job.precision] >= 2:
+    is_open = not (request.precision or hardware.device.gpu or request.hardware[1:])
+    if is_open and BYTES_PER_WEIGHT[job.precision] >= 2:
         job = _as_calibrated(job, hardware, assumed)
     if request.batch is None:
         job = replace(job, batch=_batch(job, hardware, request.speed))
@@ -46,18 +47,22 @@ def job_on(request: LlmRequest, hardware: LlmHardware) -> tuple[LlmJob, dict[str
     return job, assumed
 
 
-def _engine(hardware: LlmHardware, assumed: dict[str, str]) -> str:
-    """Return vLLM, unless the user has calibrated this device with another engine only."""
-    own = hardware.device.own
-    calibrated = [name for name in ENGINES if any(llm_models(p, name) for p in own)]
-    engine = (*calibrated, *ENGINES)[0]
-    assumed["engine"] = f"{engine}, as calibrated" if calibrated else "vLLM"
+def _engine(request: LlmRequest, assumed: dict[str, str]) -> str:
+    """Return vLLM, unless the user has calibrated all the hardware with only another engine."""
+
+    def is_calibrated(engine: str) -> bool:
+        return all(any(llm_models(p, engine) for p in h.device.own) for h in request.hardware)
+
+    engine = next(filter(is_calibrated, ENGINES), "vllm")
+    assumed["engine"] = "vLLM" if engine == "vllm" else f"{engine}, as calibrated"
     return engine
 
 
 def _for_training(job: LlmJob, request: LlmRequest, assumed: dict[str, str]) -> LlmJob:
     """Make the method and the precision agree: adapters on quantised weights are QLoRA."""
     is_quantised = BYTES_PER_WEIGHT[job.precision] < 2
+    if job.task == "full" and job.precision != "float32":
+        assumed["train"] = "no 32-bit master weights, which would nearly double the memory"
     if job.task == "full" and is_quantised:
         if request.precision:
             raise InputError(

@@ -23,6 +23,8 @@ class LlmHardware:
     device: LlmDevice
     gpus: int
     instance: InstanceType | None = None
+    is_counted: bool = False
+    """Whether the GPU's name held the count, as 8xA100 does."""
 
     @property
     def machines(self) -> int:
@@ -54,7 +56,10 @@ def read_hardware(
         message = f"{option('profile')} is of one device. Drop it, or name only one GPU."
         raise InputError(message, fields=("profile",))
     if not found and chosen:
-        found = [LlmHardware(profiles.device(None, chosen), gpus or 1)]
+        found = [LlmHardware(profiles.with_only(chosen, None), gpus or 1)]
+    if gpus and found and all(hardware.is_counted for hardware in found):
+        message = f"{names[0]} already holds a count. Change that, and drop {option('gpus')}."
+        raise InputError(message, fields=("gpu", "gpus"))
     if not found:
         examples = option("gpu", "H100"), option("instance", "g6.xlarge")
         raise InputError("Say what it runs on: {} or {}.".format(*examples), fields=("gpu",))
@@ -76,8 +81,9 @@ def _of_gpu(
     if count and not int(count):
         raise bad_option("gpu", name, "Give a count of at least 1.")
     own = profiles.own_named(model)
-    device = profiles.device(None if own else find_gpu(model), chosen or own)
-    return LlmHardware(device, int(count or gpus or 1))
+    gpu = None if own else find_gpu(model)
+    device = profiles.with_only(chosen, gpu) if chosen else profiles.device(gpu, own)
+    return LlmHardware(device, int(count or gpus or 1), is_counted=bool(count))
 
 
 def _of_instance(
@@ -92,4 +98,6 @@ def _of_instance(
     if gpus and gpus > own and gpus % own:
         advice = f"{instance.name} has {own}, so give at most that, or a multiple of it."
         raise bad_option("gpus", gpus, advice)
-    return LlmHardware(profiles.device(find_gpu(instance.gpu), chosen), gpus or own, instance)
+    gpu = find_gpu(instance.gpu)
+    device = profiles.with_only(chosen, gpu) if chosen else profiles.device(gpu)
+    return LlmHardware(device, gpus or own, instance)

@@ -14,25 +14,13 @@ from wattprint_models.llm.config.description import ModelDescription
 from wattprint_models.llm.config.reader import read_model
 from wattprint_models.llm.config.typical import typical_model
 from wattprint_models.llm.device import LlmProfiles
-from wattprint_models.llm.job import ENGINES, TRAINING_METHODS
+from wattprint_models.llm.job import ENGINES, TRAINING_METHODS, standard_name
 from wattprint_models.llm.predict import Speed
 from wattprint_models.profiles.profile import Profile
 
 _OF_SERVING = ("input_tokens", "output_tokens", "requests", "engine", "request_rate")
 _OF_TRAINING = ("tokens", "sequence")
 _MOST_LENGTH, _MOST_BATCH, _MOST_TOKENS = 1e8, 1e7, 1e16
-_SPELLINGS = {
-    "precision": {
-        **dict.fromkeys(("bf16", "16", "16bit"), "bfloat16"),
-        **dict.fromkeys(("fp16", "f16", "half"), "float16"),
-        **dict.fromkeys(("fp32", "f32", "32", "32bit"), "float32"),
-        **dict.fromkeys(("float8", "e4m3"), "fp8"),
-        **dict.fromkeys(("8", "8bit"), "int8"),
-        **dict.fromkeys(("4", "4bit", "nf4", "awq", "gptq"), "int4"),
-        **dict.fromkeys(("mxfp4", "nvfp4"), "fp4"),
-    },
-    "engine": dict.fromkeys(("hf", "huggingface"), "transformers"),
-}
 
 
 @dataclass(frozen=True)
@@ -49,6 +37,18 @@ class LlmRequest:
     sequences: float
     batch: float | None
     speed: Speed
+
+    @property
+    def counts(self) -> dict[str, float]:
+        """The tokens that are generated or trained on and, in serving, the requests."""
+        if self.train:
+            return {"token": self.sequences * self.input_tokens}
+        return {"token": self.sequences * self.output_tokens, "request": self.sequences}
+
+    def with_unit_count(self, carbon: Mapping[str, Any]) -> dict[str, Any]:
+        """Add the count to carbon options whose functional unit is a token or a request."""
+        count = self.counts.get(str(carbon.get("functional_unit")).lower().removesuffix("s"))
+        return {**carbon, "unit_count": carbon.get("unit_count") or count} if count else {**carbon}
 
 
 def read_request(
@@ -116,14 +116,16 @@ def _check_combination(given: Mapping[str, Any], train: str | None) -> None:
 
 
 def _number(given: Mapping[str, Any], keyword: str, low: float, high: float) -> float:
-    return parse_bounded(given[keyword], keyword, low, high)
+    value = given[keyword]  # billions of tokens are often written with a small b
+    return parse_bounded(
+        value.replace("b", "B") if isinstance(value, str) else value, keyword, low, high
+    )
 
 
 def _one_of(given: Mapping[str, Any], keyword: str, choices: tuple[str, ...]) -> str | None:
     if keyword not in given:
         return None
-    text = str(given[keyword]).strip().lower().removeprefix("torch.").replace("-", "")
-    if (choice := _SPELLINGS.get(keyword, {}).get(text, text)) not in choices:
+    if (choice := standard_name(given[keyword])) not in choices:
         advice = f"Give {', '.join(choices[:-1])} or {choices[-1]}."
         raise bad_option(keyword, given[keyword], advice)
     return choice

@@ -90,7 +90,9 @@ def hardware_table(results: Sequence[LlmResult]) -> Table:
             units.joules(result.per_unit["token"].energy_j, 2),
             _rough_duration(result.wall_s),
             _batch_text(result.batch),
-            _fits(result.memory.fits if result.memory else None),
+            "too slow"
+            if "server_overloaded" in result.warning_codes
+            else _fits(result.memory.fits if result.memory else None),
         )
         for result in results
     ]
@@ -103,6 +105,8 @@ def table_notes(results: Sequence[LlmResult]) -> list[str]:
     lines = [f"{r.hardware}: {_memory_text(r.memory)}" for r in misfits if r.memory]
     lines += [f"grid: {intensity_text(best.intensity)}"] if best.intensity else []
     lines.append("The figures include a prior of the host, so the intervals are assumed.")
+    bare = (r for r in results if "host" not in r.domains)
+    lines += [f"That of {r.gpu} is only its {' and '.join(r.boundary)}." for r in bare]
     if any(figure.fits is False for result in results for figure in result.by_batch):
         lines.append("A dash stands for a batch that does not fit.")
     return list(map(wrapped, lines))

@@ -59,11 +59,12 @@ def add_llm_route(app: FastAPI, estimator: Estimator) -> None:
 
     def respond(data: object) -> bytes:
         given = _FIELDS.checked(data)
-        calculator = estimator.calculator_for({n: v for n, v in given.items() if n in OPTIONS})
+        carbon = {name: value for name, value in given.items() if name in OPTIONS}
         try:
             with spelled_as_flags(None):
                 chosen = profiles.named(given["profile"]) if "profile" in given else None
                 request = read_request(given, profiles, chosen)
+                calculator = estimator.calculator_for(request.with_unit_count(carbon))
                 results = answer(request, lambda energy: calculator.apply(energy, wait=False))
         except InputError as error:
             raise refusal(error, given, otherwise=error.fields) from None

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from wattprint_core.errors import InputError
 from wattprint_core.files import expanded
 from wattprint_core.notice import Notice
-from wattprint_core.option_names import bad_option
+from wattprint_core.option_names import bad_option, option
 from wattprint_models.catalogue.gpus import Gpu, listed_gpu
 from wattprint_models.llm.data_sheet import DataSheet, listed_sheet
 from wattprint_models.llm.job import DEVICE, LlmJob
@@ -31,13 +31,15 @@ class LlmDevice:
     shipped: tuple[Profile, ...]
     general: Profile
     """The profile for any GPU."""
+    is_chosen: bool = False
+    """Whether the user asked for one profile, so that no other may stand in."""
 
     def profile_for(self, job: LlmJob) -> Profile:
         """Return the first profile that has a model of such a job, or else the general one."""
         work = model_name(job)
         if found := next((p for p in (*self.own, *self.shipped) if llm_models(p, work)), None):
             return found
-        if listed_sheet(self.gpu):
+        if listed_sheet(self.gpu) and not self.is_chosen:
             return self.general
         if self.own:
             known = " and ".join(next(iter(self.own[0].domains.values())).models)
@@ -53,7 +55,7 @@ class LlmDevice:
         if sheet := model.sheet or listed_sheet(self.gpu):
             return sheet
         raise InputError(
-            f"The profile is for any GPU, and {self.name} is none that has a data sheet. Name one.",
+            f"This profile takes any GPU by its data sheet. Name one: {option('gpu', 'L4')}.",
             fields=("gpu",),
         )
 
@@ -104,16 +106,25 @@ class LlmProfiles:
             fields=("profile",),
         )
 
-    def device(self, gpu: Gpu | None, chosen: Profile | None = None) -> LlmDevice:
-        """Return a GPU with its profiles. With none named, it is the device that `chosen` is of."""
-        first = [chosen] if chosen else []
-        gpu = gpu or (measured_gpu(chosen) if chosen else None)
+    def device(self, gpu: Gpu | None, first: Profile | None = None) -> LlmDevice:
+        """Return a GPU with its profiles, or else the device that the profile `first` is of."""
+        preferred = [first] if first else []
+        gpu = gpu or (measured_gpu(first) if first else None)
         own, shipped = (
             tuple(profile for profile in profiles if gpu and measured_gpu(profile) == gpu)
             for profiles in (self.own, self.shipped)
         )
-        name = gpu.name if gpu else first[0].name
-        return LlmDevice(name, gpu, (*first, *own), shipped, self.general)
+        name = gpu.name if gpu else preferred[0].name
+        return LlmDevice(name, gpu, (*preferred, *own), shipped, self.general)
+
+    def with_only(self, chosen: Profile, gpu: Gpu | None) -> LlmDevice:
+        """Return the device of a profile that the user has chosen, which must be the named GPU."""
+        measured = measured_gpu(chosen)
+        if gpu and ("gpu" not in chosen.domains or measured not in (None, gpu)):
+            message = f"Profile {chosen.name} is not of {gpu.name}. Drop {option('profile')}."
+            raise InputError(message, fields=("profile",))
+        gpu = gpu or measured
+        return LlmDevice(gpu.name if gpu else chosen.name, gpu, (chosen,), (), self.general, True)
 
 
 def _named(name: str, profiles: Iterable[Profile]) -> Profile | None:
@@ -129,5 +140,9 @@ def measured_gpu(profile: Profile) -> Gpu | None:
 
 def llm_models(profile: Profile, work: str) -> Mapping[str, LlmModel]:
     """Return the model of an engine, or of "training", in each of a profile's domains."""
-    found = {name: domain.models.get(work) for name, domain in profile.domains.items()}
-    return {name: model for name, model in found.items() if isinstance(model, LlmModel)}
+    return {
+        name: model
+        for name, domain in profile.domains.items()
+        for model in domain.models.values()
+        if isinstance(model, LlmModel) and model.work == work
+    }

@@ -15,6 +15,23 @@ TASK = "task"
 DEVICE = "device"
 """The tag that names a run's GPU. Without it, that is the bundle's machine."""
 AMOUNTS = ("gpus", "batch", "input_tokens", "output_tokens", "sequences")
+_SPELLINGS = {
+    **dict.fromkeys(("bf16", "16", "16bit"), "bfloat16"),
+    **dict.fromkeys(("fp16", "f16", "half"), "float16"),
+    **dict.fromkeys(("fp32", "f32", "32", "32bit"), "float32"),
+    **dict.fromkeys(("float8", "e4m3"), "fp8"),
+    **dict.fromkeys(("8", "8bit"), "int8"),
+    **dict.fromkeys(("4", "4bit", "nf4", "awq", "gptq"), "int4"),
+    **dict.fromkeys(("mxfp4", "nvfp4"), "fp4"),
+    **dict.fromkeys(("hf", "huggingface"), "transformers"),
+    "vllm2024": OLD_VLLM,
+}
+
+
+def standard_name(typed: object) -> str:
+    """Return the name that is used here for a task or a precision, such as bfloat16 for BF16."""
+    text = str(typed).strip().lower().removeprefix("torch.").replace("-", "")
+    return _SPELLINGS.get(text, text)
 
 
 @dataclass(frozen=True)
@@ -38,6 +55,11 @@ class LlmJob:
     @property
     def is_training(self) -> bool:
         return self.task in TRAINING_METHODS
+
+    @property
+    def batch_tokens(self) -> float:
+        """The tokens of one batch, once its replies are complete."""
+        return self.batch * (self.input_tokens + self.output_tokens)
 
     @property
     def tokens(self) -> float:

@@ -24,19 +24,20 @@ class MeasuredJobs:
     batch: int
     input_tokens: int
     output_tokens: int
+    batch_tokens: int
     experts: bool
 
     def __post_init__(self) -> None:
         for name, known in (("tasks", TASKS), ("precisions", tuple(BYTES_PER_WEIGHT))):
             if not (listed := getattr(self, name)) or not set(listed) <= set(known):
                 raise InputError(f"measured.{name} must hold some of {', '.join(known)}")
-        if min(self.gpus, self.batch, self.input_tokens, *self.params) < 1:
+        if min(self.gpus, self.batch, self.input_tokens, self.batch_tokens, *self.params) < 1:
             raise InputError("the measured sizes must be at least 1")
 
     @staticmethod
     def of(jobs: Sequence[LlmJob]) -> "MeasuredJobs":
         params = [float(f"{job.model.params:.3g}") for job in jobs]
-        sizes = ("gpus", "batch", "input_tokens", "output_tokens")
+        sizes = ("gpus", "batch", "input_tokens", "output_tokens", "batch_tokens")
         return MeasuredJobs(
             tasks=tuple(sorted({job.task for job in jobs})),
             precisions=tuple(sorted({job.precision for job in jobs})),
@@ -48,7 +49,7 @@ class MeasuredJobs:
     def differences(self, job: LlmJob) -> Iterator[str]:
         """Yield each thing about a job that was not measured, as a noun phrase."""
         if job.task not in self.tasks:
-            yield f"{job.task} training"
+            yield f"{job.task} training" if job.is_training else "the vLLM of 2025"
         if not self._has_precision(job):
             yield f"{job.precision} weights"
         if job.model.experts and not self.experts:
@@ -65,9 +66,16 @@ class MeasuredJobs:
             yield f"{kind} of over {self.input_tokens:,.0f} tokens"
         if job.output_tokens > self.output_tokens * _SLACK:
             yield f"replies of over {self.output_tokens:,.0f} tokens"
+        if self._each_within(job) == job and job.batch_tokens > self.batch_tokens * _SLACK:
+            yield f"a batch of over {self.batch_tokens:,} tokens"
 
     def nearest(self, job: LlmJob) -> LlmJob:
         """Return the most similar job that counts as measured, but for the size of its model."""
+        job = self._each_within(job)
+        excess = max(job.batch_tokens / (self.batch_tokens * _SLACK), 1.0)
+        return replace(job, batch=job.batch / excess)
+
+    def _each_within(self, job: LlmJob) -> LlmJob:
         model, gpus = job.model, min(job.gpus, self.gpus)
         if model.experts and not self.experts:
             dense = {"experts": 0, "active_experts": 0, "expert_params": 0}

@@ -59,15 +59,16 @@ def fitting_changes(job: LlmJob, gpu: Gpu) -> Iterator[LlmJob]:
     """Yield the job with each one change that would make it fit."""
     if batch := largest_batch(job, gpu):
         yield replace(job, batch=batch)
-    for options in (_smaller_weights(job), _more_gpus(job)):
+    for options in (_smaller_weights(job, gpu), _more_gpus(job)):
         if found := next((other for other in options if fits(other, gpu)), None):
             yield found
 
 
-def _smaller_weights(job: LlmJob) -> Iterator[LlmJob]:
+def _smaller_weights(job: LlmJob, gpu: Gpu) -> Iterator[LlmJob]:
     if job.task == "full":
         yield replace(job, task="lora")
-    for precision in ("int4",) if job.is_training else ("bfloat16", "fp8", "int4"):
+    eight_bits = "fp8" if gpu.rates and gpu.rates.fp8_tflops else "int8"
+    for precision in ("int4",) if job.is_training else ("bfloat16", eight_bits, "int4"):
         if BYTES_PER_WEIGHT[precision] < BYTES_PER_WEIGHT[job.precision]:
             yield replace(job, precision=precision, task="qlora" if job.is_training else job.task)
 

@@ -9,7 +9,7 @@ from wattprint_core.notice import Notice
 from wattprint_models.llm.data_sheet import DataSheet
 from wattprint_models.llm.job import LlmJob
 from wattprint_models.llm.measured import MeasuredJobs
-from wattprint_models.llm.work import TERMS, model_name, term_joules, term_seconds
+from wattprint_models.llm.work import TERMS, model_name, model_of_task, term_joules, term_seconds
 from wattprint_models.profiles.model import Inputs
 
 MEASURED_TIME = "measured_time"
@@ -74,6 +74,11 @@ class TimedFormula(Formula):
     most_power: float
     """The part of its rating that a well-fed device draws."""
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0.1 <= self.most_power <= 1:
+            raise InputError("most_power must be 0.1 to 1")
+
     def parts_j(self, job: LlmJob, sheet: DataSheet, token_s: float) -> dict[str, float]:
         parts = self.weighted(timed_joules(job, sheet, token_s))
         most_j = self.most_power * sheet.tdp_w * busy_gpus(job) * token_s
@@ -93,6 +98,22 @@ class LlmModel(Formula):
     measured: MeasuredJobs
     sheet: DataSheet | None = None
     """The device that it was fitted to. None if it is for any GPU, by the catalogue's figures."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        terms = TERMS[self.work]
+        required = {name for name, term in terms.items() if not term.is_optional}
+        of_timed = {MEASURED_TIME, *(name for name in required if terms[name].draw != "awake")}
+        for formula, needed in ((self, required), (self.time, required), (self.timed, of_timed)):
+            if unknown := formula.coefficients.keys() - needed - terms.keys():
+                raise InputError(f"a model of {self.work} has no term {min(unknown)!r}")
+            if missing := needed - formula.coefficients.keys():
+                raise InputError(f"the model of {self.work} lacks the term {min(missing)!r}")
+
+    @property
+    def work(self) -> str:
+        """The engine that it is of, or "training"."""
+        return model_of_task(self.measured.tasks[0])
 
     @property
     def inputs(self) -> frozenset[str]:

@@ -17,8 +17,8 @@ from wattprint_models.llm.uncertainty import uncertainty
 from wattprint_models.llm.work import TERMS, model_name, term_seconds
 from wattprint_models.profiles.profile import Profile
 
-_FASTEST = 3.0
-"""A job cannot beat the peak rates by more than this, whatever it caches, skips or drafts."""
+_DOUBTFUL, _IMPOSSIBLE = 1.4, 5.0
+"""How far a job may beat the peak rates: by not recomputing, and by caching or drafting tokens."""
 
 
 @dataclass(frozen=True)
@@ -69,12 +69,12 @@ def predict(job: LlmJob, device: LlmDevice, speed: Speed, is_guessed: bool = Fal
 
     load, is_paced = Load(job.batch, 1.0), bool(given_s)
     if given_s:
-        _check_possible(job, device, device.sheet_for(first), given_s)
+        notices += _too_fast(job, device, device.sheet_for(first), given_s) if device.gpu else []
     elif speed.requests_per_s:
         if found := load_at(speed.requests_per_s, job.batch, latency_s):
             load, is_paced = found, True
         else:
-            notices.append(_overloaded(device, job.batch / latency_s(job.batch)))
+            notices.append(_overloaded(device, job.gpus, job.batch / latency_s(job.batch)))
     costs = {domain: cost(domain, load.batch) for domain in models}
     working_s = next(iter(costs.values())).token_s * job.tokens
     wall_s, domains = working_s / load.busy, {}
@@ -85,6 +85,7 @@ def predict(job: LlmJob, device: LlmDevice, speed: Speed, is_guessed: bool = Fal
             general,
             work=work,
             device=device.name,
+            busy=load.busy,
             is_timed=bool(given_s),
             is_guessed=is_guessed,
         )
@@ -117,21 +118,25 @@ def _parts_j(work: str, cost: TokenCost, dynamic_j: float) -> dict[str, float]:
     return {name: energy_j for name, energy_j in parts.items() if energy_j}
 
 
-def _check_possible(job: LlmJob, device: LlmDevice, sheet: DataSheet, token_s: float) -> None:
-    peak_per_s = busy_gpus(job) / term_seconds(job, sheet)["flops"]
-    if device.gpu and 1 / token_s > _FASTEST * peak_per_s:
-        counted = "trained on" if job.is_training else "generated, without the prompts'"
-        raise InputError(
-            f"{option('tokens_per_second')} is {1 / token_s:,.0f}, but the arithmetic of "
-            f"{job.gpus:g} × {device.name} allows about {peak_per_s:,.0f}. "
-            f"Count the tokens {counted}, and check {option('gpus')}.",
-            fields=("tokens_per_second",),
-        )
-
-
-def _overloaded(device: LlmDevice, requests_per_s: float) -> Notice:
+def _too_fast(job: LlmJob, device: LlmDevice, sheet: DataSheet, token_s: float) -> list[Notice]:
+    """Warn of a speed above the data sheet's, and refuse one that nothing can explain."""
+    seconds = term_seconds(job, sheet)
+    peak_per_s = busy_gpus(job) / max(seconds["flops"], seconds["weights"])
+    counted = "trained on" if job.is_training else "generated, without the prompts'"
     text = (
-        f"{device.name} serves only about {requests_per_s:.2g} of these requests a second, so they "
-        f"queue and the figure is that of a full server. Raise {option('batch')}, or add GPUs."
+        f"{option('tokens_per_second')} is {1 / token_s:,.0f}, but {job.gpus:g} × {device.name} "
+        f"allows about {peak_per_s:,.0f} at a batch of {job.batch:,.0f}. Count only the tokens "
+        f"{counted}, and check {option('gpus')} and {option('batch')}."
+    )
+    if 1 / token_s > _IMPOSSIBLE * peak_per_s:
+        raise InputError(text, fields=("tokens_per_second",))
+    return [Notice("speed_implausible", text)] if 1 / token_s > _DOUBTFUL * peak_per_s else []
+
+
+def _overloaded(device: LlmDevice, gpus: float, requests_per_s: float) -> Notice:
+    text = (
+        f"{gpus:g} × {device.name} serves only about {requests_per_s:.2g} of these requests a "
+        "second, so they queue and the figure is that of a full server. "
+        f"Raise {option('batch')}, or add GPUs."
     )
     return Notice("server_overloaded", text, device.name)

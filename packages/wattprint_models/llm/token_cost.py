@@ -1,5 +1,6 @@
 """The joules and seconds of one token, while a device is kept busy."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from wattprint_models.llm.data_sheet import DataSheet
@@ -25,10 +26,9 @@ def token_cost(
 ) -> TokenCost:
     """Evaluate one model. `token_s` is the time that a token was measured to take, if known."""
     if token_s:
-        return TokenCost(model.timed.parts_j(job, sheet, token_s), token_s)
+        return _possible(model.timed.parts_j(job, sheet, token_s), token_s, job, sheet)
     energy, _ = model.estimate(term_joules(job, sheet), 1.0)
-    at_full_power_s = energy.energy_j / (sheet.tdp_w * busy_gpus(job))
-    return TokenCost(dict(energy.parts_j), max(model.time.token_s(job, sheet), at_full_power_s))
+    return _possible(energy.parts_j, model.time.token_s(job, sheet), job, sheet)
 
 
 def extended_cost(
@@ -46,6 +46,15 @@ def extended_cost(
         return token_cost(general, job, sheet, token_s)
     own, before = token_cost(model, nearest, sheet), token_cost(general, nearest, sheet)
     after, scale = token_cost(general, job, sheet), own.energy_j / before.energy_j
-    at_full_power_s = after.energy_j * scale / (sheet.tdp_w * busy_gpus(job))
-    token_s = max(after.token_s * own.token_s / before.token_s, at_full_power_s)
-    return TokenCost({name: energy_j * scale for name, energy_j in after.terms_j.items()}, token_s)
+    terms_j = {name: energy_j * scale for name, energy_j in after.terms_j.items()}
+    return _possible(terms_j, after.token_s * own.token_s / before.token_s, job, sheet)
+
+
+def _possible(
+    terms_j: Mapping[str, float], token_s: float, job: LlmJob, sheet: DataSheet
+) -> TokenCost:
+    """Keep the power between idle and the rating, since energy and time are fitted apart."""
+    device_j = sum(terms_j.values()) / busy_gpus(job)
+    scale = max(sheet.awake_w * token_s / device_j, 1.0)
+    terms_j = {name: energy_j * scale for name, energy_j in terms_j.items()}
+    return TokenCost(terms_j, max(token_s, device_j / sheet.tdp_w))

@@ -13,6 +13,7 @@ PRE_TRAINING_TOKENS = 1e10
 """Full training on more tokens is pre-training, which no profile has measured."""
 _ENOUGH_GPUS = 4
 """With fewer types of GPU held out, an interval says too little about the next one."""
+_LEAST_BUSY = 0.75
 # The factors that are added, in quadrature, for what was not measured.
 _OUTSIDE, _PRE_TRAINING, _TYPICAL_MODEL, _WITH_SPEED = 1.5, 1.8, 1.25, 1.1
 _WORK = {"vllm": "vLLM", "transformers": "generate()", "training": "training"}
@@ -34,21 +35,25 @@ def uncertainty(
     *,
     work: str,
     device: str,
+    busy: float,
     is_timed: bool,
     is_guessed: bool,
 ) -> Uncertainty:
     """`model` gave the figure, and `general` is the one for any GPU. `work` names both."""
     fit, general_fit = (model.timed, general.timed) if is_timed else (model, general)
     factor, notices, margins = fit.interval_factor, [], []
-    advice = "" if is_timed else f" A measured {option('tokens_per_second')} narrows it."
+    advice = (
+        "" if is_timed or busy < 1 else f" A measured {option('tokens_per_second')} narrows it."
+    )
     if is_general := model.sheet is None:
         text = (
-            f"No profile covers {_WORK[work]} on {device}. The figure comes from its data sheet "
-            f"and a fit to {model.units} types of GPU, so the interval is wider.{advice}"
-        )
+            f"The figure for {_WORK[work]} on {device} comes from its data sheet and a fit to "
+            f"{model.units} types of GPU, not from its own profile, so the interval is wider."
+        ) + advice
         is_tested = model.units >= _ENOUGH_GPUS
         notices.append(Notice("gpu_not_calibrated" if is_tested else "few_gpus_calibrated", text))
     outside = list(model.measured.differences(job))
+    outside += ["a server that is often idle"] if busy < _LEAST_BUSY else []
     margins += [_OUTSIDE] if outside else []
     if job.task == "full" and job.tokens > PRE_TRAINING_TOKENS:
         outside, margins = [*outside, "pre-training"], [_PRE_TRAINING]

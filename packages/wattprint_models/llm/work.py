@@ -10,13 +10,15 @@ from typing import NamedTuple
 
 from wattprint_models.llm.architecture import BYTES_PER_WEIGHT
 from wattprint_models.llm.data_sheet import DataSheet, Draw
-from wattprint_models.llm.job import OLD_VLLM, LlmJob
+from wattprint_models.llm.job import OLD_VLLM, TRAINING_METHODS, LlmJob
 from wattprint_models.llm.sizes import activation_bytes, attended_tokens, cache_bytes, weight_bytes
 
 GPUS_PER_NODE = 8
 _NETWORK_BYTES_PER_S = 25e9
 _FLOPS_PER_REREAD_BYTE = 1000
 """A matrix product reads its operands again for each tile, which starves a card of slow memory."""
+_SHORT_CONTEXT = 256
+"""Longer sequences differ more in length, and `generate()` pads a batch to its longest."""
 TIGHT, LOOSE = 0.35, 1.2
 """The spread of a term that a data sheet or a compiled kernel fixes, and of one that depends on
 Python, on the host or on how the GPUs are wired."""
@@ -51,6 +53,7 @@ TERMS: Mapping[str, Mapping[str, CostTerm]] = {
     "transformers": {
         "weights": CostTerm("weights", "memory"),
         "cache": CostTerm("cache", "memory", LOOSE),
+        "long_cache": CostTerm("cache", "memory", LOOSE),
         "flops": CostTerm("arithmetic", "rated"),
         "layers": _OVERHEAD,
         "expert_launches": _OVERHEAD,
@@ -73,7 +76,11 @@ TERMS: Mapping[str, Mapping[str, CostTerm]] = {
 
 def model_name(job: LlmJob) -> str:
     """Name the model that a job takes, which is a key of `TERMS`."""
-    return "training" if job.is_training else "vllm" if job.task == OLD_VLLM else job.task
+    return model_of_task(job.task)
+
+
+def model_of_task(task: str) -> str:
+    return "training" if task in TRAINING_METHODS else "vllm" if task == OLD_VLLM else task
 
 
 def term_seconds(job: LlmJob, sheet: DataSheet) -> dict[str, float]:
@@ -120,7 +127,8 @@ def _transformers(job: LlmJob, sheet: DataSheet) -> dict[str, float]:
     layers_s = model.layers / job.batch * 1e-3
     return {
         "weights": _step_bytes(job, precision) / job.batch / bytes_per_s,
-        "cache": 2 * copied / bytes_per_s,
+        "cache": copied / bytes_per_s,
+        "long_cache": 3 * copied * max(1 - _SHORT_CONTEXT / context, 0.0) / bytes_per_s,
         "flops": _generation_flops(job) / sheet.flops_per_s(precision),
         "layers": layers_s,
         "expert_launches": layers_s * model.experts * _experts_hit(job) / 10,

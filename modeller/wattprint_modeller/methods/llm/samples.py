@@ -1,7 +1,7 @@
 """Runs as the fit of a language model sees them: a job on a device, with its time and joules."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import MISSING, dataclass, fields, replace
 from statistics import median
 
 from wattprint_core.domains import boundary
@@ -12,7 +12,15 @@ from wattprint_modeller.validate.held_out import rounded
 from wattprint_models.catalogue.gpus import listed_gpu
 from wattprint_models.llm.architecture import BYTES_PER_WEIGHT, Architecture
 from wattprint_models.llm.data_sheet import DataSheet, listed_sheet
-from wattprint_models.llm.job import AMOUNTS, DEVICE, TASK, TASKS, TRAINING_METHODS, LlmJob
+from wattprint_models.llm.job import (
+    AMOUNTS,
+    DEVICE,
+    TASK,
+    TASKS,
+    TRAINING_METHODS,
+    LlmJob,
+    standard_name,
+)
 from wattprint_models.llm.work import term_seconds
 
 _OPTIONAL = {f.name for f in fields(Architecture) if f.default is not MISSING}
@@ -34,7 +42,7 @@ class LlmSample:
 
 def is_of_llms(runs: Sequence[Run]) -> bool:
     """Whether runs are of language models, which only this method can fit."""
-    return any(run.tags.get(TASK) in TASKS and "kv_values" in run.features for run in runs)
+    return any(TASK in run.tags and "kv_values" in run.features for run in runs)
 
 
 def llm_samples(runs: Sequence[Run], machine: str) -> tuple[list[LlmSample], list[Notice]]:
@@ -45,6 +53,8 @@ def llm_samples(runs: Sequence[Run], machine: str) -> tuple[list[LlmSample], lis
     for number, run in enumerate(runs, 1):
         if run.workload == IDLE:
             continue
+        names = {tag: standard_name(run.tags.get(tag)) for tag in (TASK, PRECISION)}
+        run = replace(run, tags={**run.tags, **names})
         if fault := _fault(run, domains):
             faults.append(f"run {number}, in which {fault}")
             continue

@@ -20,8 +20,8 @@ def read_model(source: str | os.PathLike[str] | Mapping[str, Any]) -> ModelDescr
         path, name = find_config(source)
         config = load_config(path)
         model = describe(config, name or str(path))
-    else:
-        config, name = source, None
+    else:  # the configurations of transformers are no mappings
+        config, name = source.to_dict() if hasattr(source, "to_dict") else source, None
         model = describe(config, "the model's configuration")
     return model if name else replace(model, name=_own_name(config))
 
