@@ -227,6 +227,7 @@ def test_sizes_that_were_each_measured_may_together_be_outside():
 def test_a_server_that_is_often_idle_is_a_prior():
     rare, steady = (boards(replace(SERVING, batch=256), requests_per_s=r) for r in (0.01, 5))
     assert (rare.basis, rare.held_out_error, steady.basis) == ("prior", None, "calibrated")
+    assert boards(SERVING, tokens_per_s=5).basis == "prior"
 
 
 def test_a_speed_above_the_memorys_bandwidth_is_doubted():

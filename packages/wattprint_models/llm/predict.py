@@ -19,6 +19,8 @@ from wattprint_models.profiles.profile import Profile
 
 _DOUBTFUL, _IMPOSSIBLE = 1.4, 5.0
 """How far a job may beat the peak rates: by not recomputing, and by caching or drafting tokens."""
+_SLOWEST = 4.0
+"""How many times slower than predicted a job may be, and still count as busy."""
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,10 @@ def predict(job: LlmJob, device: LlmDevice, speed: Speed, is_guessed: bool = Fal
     first = next(iter(models.values()))
     given_s = 1 / speed.tokens_per_s if speed.tokens_per_s else None
 
-    def cost(domain: str, batch: float) -> TokenCost:
+    def cost(domain: str, batch: float, token_s: float | None = None) -> TokenCost:
         model = models[domain]
         sheet = device.sheet_for(model)
-        return extended_cost(model, general, replace(job, batch=batch), sheet, given_s)
+        return extended_cost(model, general, replace(job, batch=batch), sheet, token_s)
 
     def latency_s(batch: float) -> float:
         return cost(next(iter(models)), batch).token_s * batch * job.output_tokens
@@ -75,7 +77,10 @@ def predict(job: LlmJob, device: LlmDevice, speed: Speed, is_guessed: bool = Fal
             load, is_paced = found, True
         else:
             notices.append(_overloaded(device, job.gpus, job.batch / latency_s(job.batch)))
-    costs = {domain: cost(domain, load.batch) for domain in models}
+    costs = {domain: cost(domain, load.batch, given_s) for domain in models}
+    # A speed far below the model's means that the GPUs mostly waited.
+    usual_s = cost(next(iter(models)), load.batch).token_s
+    busy = min(_SLOWEST * usual_s / given_s, 1.0) if given_s else load.busy
     working_s = next(iter(costs.values())).token_s * job.tokens
     wall_s, domains = working_s / load.busy, {}
     for domain, model in models.items():
@@ -85,7 +90,7 @@ def predict(job: LlmJob, device: LlmDevice, speed: Speed, is_guessed: bool = Fal
             general,
             work=work,
             device=device.name,
-            busy=load.busy,
+            busy=busy,
             is_timed=bool(given_s),
             is_guessed=is_guessed,
         )

@@ -53,7 +53,7 @@ def uncertainty(
         is_tested = model.units >= _ENOUGH_GPUS
         notices.append(Notice("gpu_not_calibrated" if is_tested else "few_gpus_calibrated", text))
     outside = list(model.measured.differences(job))
-    outside += ["a server that is often idle"] if busy < _LEAST_BUSY else []
+    outside += ["a job that is often idle"] if busy < _LEAST_BUSY else []
     margins += [_OUTSIDE] if outside else []
     if job.task == "full" and job.tokens > PRE_TRAINING_TOKENS:
         outside, margins = [*outside, "pre-training"], [_PRE_TRAINING]
