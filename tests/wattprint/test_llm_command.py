@@ -8,6 +8,7 @@ import pytest
 import wattprint
 from tests.support import llms, service
 from tests.support.commands import cli
+from wattprint.cli import fast_path
 
 REQUEST = {"input_tokens": 500, "output_tokens": 200}
 FLAGS = ("--input-tokens", 500, "--output-tokens", 200)
@@ -256,3 +257,11 @@ def test_a_configuration_of_transformers_is_taken():
             return llms.LLAMA_8B
 
     assert serve(Config()).energy_j == serve().energy_j
+
+
+def test_the_fast_path_prints_what_the_parser_does(model, monkeypatch):
+    flags = "--gpu=L4", "--gpu", "T4", "--pue=1.2", "--mix", "coal=30,wind=70", *map(str, FLAGS)
+    assert fast_path.answer(["llm", str(model), *flags])
+    quick = cli("estimate", "llm", model, *flags)
+    monkeypatch.setattr(fast_path, "answer", lambda _: False)
+    assert cli("estimate", "llm", model, *flags) == quick

@@ -62,9 +62,11 @@ def _counts(words: Sequence[str], as_json: bool) -> bool:
 
 def _llm(words: Sequence[str], as_json: bool) -> bool:
     from wattprint.llm.options import LLM_OPTIONS
+    from wattprint_carbon.options import OPTIONS
 
+    words = [part for w in words for part in (w.split("=", 1) if w.startswith("--") else [w])]
     model = words[0] if words and not words[0].startswith("-") else None
-    by_flag = {f"--{name.replace('_', '-')}": name for name in (*LLM_OPTIONS, "region")}
+    by_flag = {f"--{name.replace('_', '-')}": name for name in (*LLM_OPTIONS, *OPTIONS)}
     if not (typed := _keywords(words[model is not None :], by_flag)):
         return False
     from wattprint.cli.llm_output import show_llm
@@ -72,6 +74,6 @@ def _llm(words: Sequence[str], as_json: bool) -> bool:
     from wattprint.settings import carbon_options
 
     with spelled_as_flags({}):
-        carbon = carbon_options(region=typed.pop("region", None))
+        carbon = carbon_options(**{name: typed.pop(name, None) for name in OPTIONS})
         show_llm(llm_results({**typed, "model": model}, carbon), as_json)
     return True
