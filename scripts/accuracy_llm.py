@@ -1,7 +1,8 @@
 """The held-out errors of the profiles of language models, beside the peers' on the same runs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import compress
 from pathlib import Path
 from statistics import fmean
@@ -9,13 +10,14 @@ from statistics import fmean
 import numpy as np
 
 from scripts.llm import checks, peers
+from scripts.llm.measurements import Measurement
 from scripts.llm.profiles import measurements_of
 from scripts.sources import markdown_table
 from wattprint_modeller.arrays import Floats
 from wattprint_modeller.methods.llm.build_profile import listed_sheets
 from wattprint_modeller.methods.llm.samples import llm_samples
 from wattprint_modeller.methods.llm.train import numbered
-from wattprint_modeller.methods.llm.validate import validate
+from wattprint_modeller.methods.llm.validate import Validation, validate
 from wattprint_modeller.validate.held_out import coverage, mean_error, workload_errors
 from wattprint_models.llm.device import ANY_GPU
 from wattprint_models.llm.work import model_name
@@ -76,15 +78,28 @@ class Score:
     peers: tuple[float, ...]
 
 
+def _runs(profile: str, work: str, data: Path) -> list[Measurement]:
+    return [m for m in measurements_of(profile, data) if model_name(m.job) == work]
+
+
+def _units(runs: Sequence[Measurement], by_device: bool) -> list[str]:
+    return [m.device if by_device else m.family for m in runs]
+
+
+@cache
+def _validation(profile: str, work: str, by_device: bool, data: Path) -> Validation:
+    runs = _runs(profile, work, data)
+    samples, _ = llm_samples([m.run for m in runs], profile)
+    return validate(samples, listed_sheets(samples, "gpu"), "gpu", _units(runs, by_device))
+
+
 def score(case: Case, data: Path) -> Score:
-    runs = [m for m in measurements_of(case.profile, data) if model_name(m.job) == case.work]
-    samples, _ = llm_samples([m.run for m in runs], case.profile)
-    names = [m.device if case.by_device else m.family for m in runs]
-    sheets = listed_sheets(samples, "gpu")
-    tested = validate(samples, sheets, "gpu", names)
-    energy = stated = tested.energy
-    if case.profile == ANY_GPU and not case.by_device:  # its interval is that of a new GPU type
-        stated = validate(samples, sheets, "gpu", [m.device for m in runs]).energy
+    runs = _runs(case.profile, case.work, data)
+    names = _units(runs, case.by_device)
+    tested = _validation(case.profile, case.work, case.by_device, data)
+    energy = tested.energy
+    # The interval of the profile for any GPU is that of a new type, whatever is held out here.
+    stated = _validation(case.profile, case.work, case.profile == ANY_GPU, data).energy
     units = numbered(names)
     is_scored = np.array([case.scored_source in (None, m.source) for m in runs])
 

@@ -24,6 +24,8 @@ FLAG = "flag"
 PRECISION, RUNTIME, CLOCK = "precision", "runtime", "clock"
 SETTINGS = (PRECISION, RUNTIME, CLOCK)
 """The tags that say how a graph was run, such as "bfloat16". A profile holds for these alone."""
+DEVICE = "device"
+"""The tag that names a run's GPU. Without it, that is the bundle's machine."""
 OPERATION = "operation"
 """The tag that names the ONNX operator which a chain repeats."""
 

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from scripts.sources import read_rows
-from wattprint_core.run import Run
+from wattprint_core.run import DEVICE, Run
 from wattprint_models.catalogue.gpus import listed_gpu
 from wattprint_models.llm.architecture import Architecture
-from wattprint_models.llm.job import DEVICE, OLD_VLLM, LlmJob, run_fields
+from wattprint_models.llm.job import OLD_VLLM, LlmJob, run_fields
 
 Row = Mapping[str, str]
 PROMPT_TOKENS = {

@@ -1,16 +1,14 @@
 """`estimate graph` on 10,000 nodes, start to finish, beside ONNX's own load and shape inference."""
 
 import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import onnx
 
+from tests.benchmarks.timing import misses_limits, time_in_turn
 from tests.support.commands import executable
 from tests.support.networks import network
 
@@ -39,15 +37,6 @@ def transformer():
     return network(text, **weights)
 
 
-def timed(command):
-    """Wall seconds, or CPU seconds where those are fewer, as on a busy machine."""
-    started, before = time.perf_counter(), os.times()
-    done = subprocess.run(command, check=True, capture_output=True)
-    wall_s, after = time.perf_counter() - started, os.times()
-    cpu_s = sum(after[2:4]) - sum(before[2:4])
-    return min(wall_s, cpu_s or wall_s), done.stdout
-
-
 def main():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model.onnx")
@@ -58,21 +47,12 @@ def main():
             "JSON": [*ours, "--json"],
             "peer": [sys.executable, "-c", PEER, path],
         }
-        runs = [
-            {name: timed(command) for name, command in commands.items()} for _ in range(REPEATS)
-        ]
+        runs = time_in_turn(commands, REPEATS)
     result = json.loads(runs[0]["JSON"][1])
     macs = BATCH * LENGTH * sum(width(i + 1) * (width(i) + 2 * LENGTH) for i in range(BLOCKS))
     assert (len(result["layers"]), result["inputs"]["macs"]) == (BLOCKS * NODES_IN_BLOCK, macs)
-    best_s = {name: min(run[name][0] for run in runs) for name in commands}
-    peer_s = best_s.pop("peer")
-    print(f"ONNX's load and shape inference: {peer_s:.2f} s")
-    for name, taken_s in best_s.items():
-        print(
-            f"estimate graph, {name}: {taken_s:.2f} s (limit {LIMIT_S:g}), "
-            f"{taken_s / peer_s:.1f} times that (limit {LIMIT_RATIO})"
-        )
-    sys.exit(max(best_s.values()) > min(LIMIT_S, LIMIT_RATIO * peer_s))
+    peer = "ONNX's load and shape inference"
+    sys.exit(misses_limits(runs, "estimate graph", peer, LIMIT_S, LIMIT_RATIO))
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from tests.benchmarks.bench_graph import timed
+from tests.benchmarks.timing import misses_limits, time_in_turn
 from tests.support import llms
 from tests.support.commands import executable
 
@@ -23,16 +23,9 @@ def main():
             "four GPUs": [*ours, "--gpu=H100,8xA100,T4"],
             "peer": [sys.executable, "-c", "import rich.console, rich.table"],
         }
-        runs = [{name: timed(line)[0] for name, line in commands.items()} for _ in range(REPEATS)]
-    best_s = {name: min(run[name] for run in runs) for name in commands}
-    peer_s = best_s.pop("peer")
-    print(f"Starting Python and importing rich: {peer_s:.2f} s")
-    for name, taken_s in best_s.items():
-        print(
-            f"estimate llm, {name}: {taken_s:.2f} s (limit {LIMIT_S:g}), "
-            f"{taken_s / peer_s:.1f} times that (limit {LIMIT_RATIO})"
-        )
-    sys.exit(max(best_s.values()) > min(LIMIT_S, LIMIT_RATIO * peer_s))
+        runs = time_in_turn(commands, REPEATS)
+    peer = "Starting Python and importing rich"
+    sys.exit(misses_limits(runs, "estimate llm", peer, LIMIT_S, LIMIT_RATIO))
 
 
 if __name__ == "__main__":

@@ -25,8 +25,8 @@ from wattprint_core import serialization
 from wattprint_core.errors import InputError, SensorError
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
-from wattprint_core.run import RUNTIME
-from wattprint_models.llm.job import DEVICE, TASK, LlmJob, run_fields
+from wattprint_core.run import DEVICE, RUNTIME
+from wattprint_models.llm.job import TASK, LlmJob, run_fields
 
 FEWEST_SIZES = 4
 """The sizes that a task needs, since its error is measured by holding out one at a time."""

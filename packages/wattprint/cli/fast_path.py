@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from wattprint_core.errors import WattprintError
-from wattprint_core.option_names import spelled_as_flags
+from wattprint_core.option_names import option, spelled_as_flags
 
 COUNT_FLAGS = {
     "instructions": "--ins",
@@ -66,7 +66,8 @@ def _llm(words: Sequence[str], as_json: bool) -> bool:
 
     words = [part for w in words for part in (w.split("=", 1) if w.startswith("--") else [w])]
     model = words[0] if words and not words[0].startswith("-") else None
-    by_flag = {f"--{name.replace('_', '-')}": name for name in (*LLM_OPTIONS, *OPTIONS)}
+    with spelled_as_flags({}):
+        by_flag = {option(name): name for name in (*LLM_OPTIONS, *OPTIONS)}
     if not (typed := _keywords(words[model is not None :], by_flag)):
         return False
     from wattprint.cli.llm_output import show_llm

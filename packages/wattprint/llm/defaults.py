@@ -72,10 +72,8 @@ def _for_training(job: LlmJob, request: LlmRequest, assumed: dict[str, str]) -> 
             )
         assumed["precision"] = f"the {job.precision} weights are unpacked to bfloat16"
         return replace(job, precision="bfloat16")
-    if (
-        job.task == "qlora" and not is_quantised
-    ):  # a 16-bit precision is then that of the arithmetic
-        return replace(job, precision="int4")
+    if job.task == "qlora" and not is_quantised:
+        return replace(job, precision="int4")  # the given one is that of the arithmetic
     return replace(job, task="qlora") if is_quantised else job
 
 

@@ -1,7 +1,7 @@
 """`POST /v1/llm`, which answers as `estimate llm` does. A request holds the configuration."""
 
-from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 import orjson
 from fastapi import FastAPI, Request, Response
@@ -18,6 +18,7 @@ from wattprint.service import request_schema
 from wattprint.service.errors import ApiError, Problems, check_query
 from wattprint.service.estimator import Estimator, refusal
 from wattprint.service.request_schema import Quantity, RequestFields, Text
+from wattprint.service.routes import WrittenKeys
 from wattprint_carbon.options import OPTIONS
 from wattprint_core.errors import InputError
 from wattprint_core.option_names import spelled_as_flags
@@ -39,19 +40,11 @@ _EXAMPLES = {
     "serving": {"params": "7B", "gpu": ["L4", "8xA100"], "input_tokens": 500, "output_tokens": 200},
     "training": {"params": "8B", "gpu": "L40S", "train": "lora", "tokens": "1B", "sequence": 2048},
 }
-_BODY = {
-    "schema": _FIELDS.schema,
-    "examples": {name: {"value": value} for name, value in _EXAMPLES.items()},
-}
 
 
 @dataclass(frozen=True, kw_only=True)
-class LlmResponse(LlmResult):
+class LlmResponse(WrittenKeys, LlmResult):
     """An estimate, as `estimate llm --json` prints it."""
-
-    interval_assumed: bool = field()
-    format: Literal["wattprint-estimate"]
-    format_version: str
 
 
 def add_llm_route(app: FastAPI, estimator: Estimator) -> None:
@@ -79,7 +72,7 @@ def add_llm_route(app: FastAPI, estimator: Estimator) -> None:
             413: {"model": Problems, "description": "The body is past its limit"},
             422: {"model": Problems, "description": "Bad input; `loc` names the field"},
         },
-        openapi_extra={"requestBody": {"required": True, "content": {"application/json": _BODY}}},
+        openapi_extra=request_schema.documented_body(_FIELDS.schema, _EXAMPLES),
     )
     async def llm(request: Request) -> Response:
         check_query(request, "Put it in the body.")

@@ -140,6 +140,12 @@ _JOB = RequestFields(
 JOB_SCHEMA, checked_job = _JOB.schema, _JOB.checked
 
 
+def documented_body(schema: object, examples: Mapping[str, object]) -> dict[str, Any]:
+    """Return the OpenAPI entry of a route that reads its own body."""
+    body = {"schema": schema, "examples": {name: {"value": v} for name, v in examples.items()}}
+    return {"requestBody": {"required": True, "content": {"application/json": body}}}
+
+
 async def read_body(request: Request) -> bytes:
     """Read a body. One past the limit is refused by its stated length, or else as it passes."""
     message = f"A body holds up to {LIMIT_BYTES // MIB} MiB. Split the batch."

@@ -38,19 +38,20 @@ _EXAMPLES = {
     ],
 }
 _BATCH = {"title": "Batch", "type": "array", "items": JOB_SCHEMA, "maxItems": LIMIT_JOBS}
-_BODY = {
-    "schema": {"anyOf": [JOB_SCHEMA, _BATCH]},
-    "examples": {name: {"value": value} for name, value in _EXAMPLES.items()},
-}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Result(Estimate):
-    """An estimate, as `estimate --json` prints it."""
+class WrittenKeys:
+    """The keys that `to_dict` adds to an estimate's fields."""
 
     interval_assumed: bool = field()
     format: Literal["wattprint-estimate"]
     format_version: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(WrittenKeys, Estimate):
+    """An estimate, as `estimate --json` prints it."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,7 +90,7 @@ def add_estimate_route(app: FastAPI, estimator: Estimator) -> None:
             413: {"model": Problems, "description": "The body or the batch is past its limit"},
             422: {"model": Problems, "description": "Bad input; `loc` names the field"},
         },
-        openapi_extra={"requestBody": {"required": True, "content": {"application/json": _BODY}}},
+        openapi_extra=request_schema.documented_body({"anyOf": [JOB_SCHEMA, _BATCH]}, _EXAMPLES),
     )
     async def estimate(request: Request) -> Response:
         check_query(request, "Put it in the job, in the body.")

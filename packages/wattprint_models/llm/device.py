@@ -8,9 +8,10 @@ from wattprint_core.errors import InputError
 from wattprint_core.files import expanded
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import bad_option, option
+from wattprint_core.run import DEVICE
 from wattprint_models.catalogue.gpus import Gpu, listed_gpu
 from wattprint_models.llm.data_sheet import DataSheet, listed_sheet
-from wattprint_models.llm.job import DEVICE, LlmJob
+from wattprint_models.llm.job import LlmJob
 from wattprint_models.llm.model import LlmModel
 from wattprint_models.llm.work import model_name
 from wattprint_models.profiles import registry
@@ -72,7 +73,9 @@ class LlmProfiles:
     @staticmethod
     def read() -> "LlmProfiles":
         folder = registry.shipped_folder() / registry.LLM
-        installed = [p for p in registry.profile_paths(registry.LLM).values() if p.parent != folder]
+        installed = [
+            p for p in registry.profile_paths(registry.LLM).values() if not registry.is_shipped(p)
+        ]
         found, notices = registry.read_profiles(installed)
         own = tuple(profile for profile in found.values() if profile.is_for_llms)
         shipped = {path.stem: read_profile(path) for path in sorted(folder.glob("*.toml"))}

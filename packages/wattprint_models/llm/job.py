@@ -12,8 +12,6 @@ OLD_VLLM = "vllm-2024"
 TASKS = (*ENGINES, OLD_VLLM, *TRAINING_METHODS)
 TASK = "task"
 """The tag that names a run's engine or training method, and so marks it as a language model's."""
-DEVICE = "device"
-"""The tag that names a run's GPU. Without it, that is the bundle's machine."""
 AMOUNTS = ("gpus", "batch", "input_tokens", "output_tokens", "sequences")
 _SPELLINGS = {
     **dict.fromkeys(("bf16", "16", "16bit"), "bfloat16"),

@@ -7,13 +7,14 @@ from wattprint_core.errors import InputError
 from wattprint_core.estimate import DomainEstimate
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
+from wattprint_models.catalogue.gpus import Gpu
 from wattprint_models.llm.arrivals import Load, load_at
 from wattprint_models.llm.data_sheet import DataSheet
 from wattprint_models.llm.device import LlmDevice, llm_models
 from wattprint_models.llm.job import LlmJob
 from wattprint_models.llm.model import MEASURED_TIME, busy_gpus
 from wattprint_models.llm.token_cost import TokenCost, extended_cost
-from wattprint_models.llm.uncertainty import uncertainty
+from wattprint_models.llm.uncertainty import Uncertainty, uncertainty
 from wattprint_models.llm.work import TERMS, model_name, term_seconds
 from wattprint_models.profiles.profile import Profile
 
@@ -58,33 +59,32 @@ def predict(job: LlmJob, device: LlmDevice, speed: Speed, is_guessed: bool = Fal
     work = model_name(job)
     profile, general = device.profile_for(job), llm_models(device.general, work)["gpu"]
     models, notices = llm_models(profile, work), list(profile.notices)
-    first = next(iter(models.values()))
+    sheets = {domain: device.sheet_for(model) for domain, model in models.items()}
+    leading = next(iter(models))  # the domain whose model gives the time
     given_s = 1 / speed.tokens_per_s if speed.tokens_per_s else None
 
     def cost(domain: str, batch: float, token_s: float | None = None) -> TokenCost:
-        model = models[domain]
-        sheet = device.sheet_for(model)
-        return extended_cost(model, general, replace(job, batch=batch), sheet, token_s)
+        at_batch = replace(job, batch=batch)
+        return extended_cost(models[domain], general, at_batch, sheets[domain], token_s)
 
     def latency_s(batch: float) -> float:
-        return cost(next(iter(models)), batch).token_s * batch * job.output_tokens
+        return cost(leading, batch).token_s * batch * job.output_tokens
 
     load, is_paced = Load(job.batch, 1.0), bool(given_s)
     if given_s:
-        notices += _too_fast(job, device, device.sheet_for(first), given_s) if device.gpu else []
+        notices += _too_fast(job, device, sheets[leading], given_s) if device.gpu else []
     elif speed.requests_per_s:
         if found := load_at(speed.requests_per_s, job.batch, latency_s):
             load, is_paced = found, True
         else:
             notices.append(_overloaded(device, job.gpus, job.batch / latency_s(job.batch)))
     costs = {domain: cost(domain, load.batch, given_s) for domain in models}
-    # A speed far below the model's means that the GPUs mostly waited.
-    usual_s = cost(next(iter(models)), load.batch).token_s
-    busy = min(_SLOWEST * usual_s / given_s, 1.0) if given_s else load.busy
-    working_s = next(iter(costs.values())).token_s * job.tokens
-    wall_s, domains = working_s / load.busy, {}
-    for domain, model in models.items():
-        trust = uncertainty(
+    working_s = costs[leading].token_s * job.tokens
+    wall_s, busy = working_s / load.busy, load.busy
+    if given_s:  # a speed far below the model's means that the GPUs mostly waited
+        busy = min(_SLOWEST * cost(leading, load.batch).token_s / given_s, 1.0)
+    trusts = {
+        domain: uncertainty(
             replace(job, batch=load.batch),
             model,
             general,
@@ -94,24 +94,51 @@ def predict(job: LlmJob, device: LlmDevice, speed: Speed, is_guessed: bool = Fal
             is_timed=bool(given_s),
             is_guessed=is_guessed,
         )
-        sheet = device.sheet_for(model)
-        idle_w = device.gpu.idle_w if device.gpu and device.gpu.idle_w else sheet.awake_w
-        waiting_s = max(wall_s * job.gpus - working_s * busy_gpus(job), 0.0)
-        working_j = costs[domain].energy_j * job.tokens
-        energy = Energy.exact(working_j + waiting_s * sheet.awake_w).widened(trust.interval_factor)
-        if device.gpu and is_paced:  # in a known time, the rating bounds it
-            most_j = max(sheet.tdp_w * job.gpus * wall_s, energy.energy_j)
-            energy = replace(energy, high_j=min(energy.high_j, most_j))
-        idle_j = waiting_s * sheet.awake_w + min(idle_w * working_s * busy_gpus(job), working_j)
-        parts_j = _parts_j(work, costs[domain], max(energy.energy_j - idle_j, 0.0))
-        origin = trust.basis, work, trust.held_out_error
-        split = idle_j, sum(parts_j.values()), {**parts_j, "idle": idle_j}
-        domains[domain] = DomainEstimate(*energy.joules, *origin, *split)
-        notices += trust.notices
-    time_error = None if is_paced or trust.held_out_error is None else first.time.held_out_error
-    time_factor = 1.0 if is_paced else max(first.time.interval_factor, trust.interval_factor)
-    rest = time_error, time_factor, sheet.tdp_w, profile, tuple(dict.fromkeys(notices))
-    return Prediction(domains, wall_s, load.batch, load.busy, *rest)
+        for domain, model in models.items()
+    }
+    domains = {
+        domain: _whole_job(
+            job, device.gpu, sheets[domain], costs[domain], trust, working_s, wall_s, is_paced
+        )
+        for domain, trust in trusts.items()
+    }
+    notices += [notice for trust in trusts.values() for notice in trust.notices]
+    time, trust = models[leading].time, trusts[leading]
+    return Prediction(
+        domains,
+        wall_s,
+        load.batch,
+        load.busy,
+        time_error=None if is_paced or trust.held_out_error is None else time.held_out_error,
+        time_factor=1.0 if is_paced else max(time.interval_factor, trust.interval_factor),
+        rated_w=sheets[leading].tdp_w,
+        profile=profile,
+        notices=tuple(dict.fromkeys(notices)),
+    )
+
+
+def _whole_job(
+    job: LlmJob,
+    gpu: Gpu | None,
+    sheet: DataSheet,
+    cost: TokenCost,
+    trust: Uncertainty,
+    working_s: float,
+    wall_s: float,
+    is_paced: bool,
+) -> DomainEstimate:
+    """Add up one domain's tokens and its waiting. `is_paced` says that `wall_s` is known."""
+    idle_w = gpu.idle_w if gpu and gpu.idle_w else sheet.awake_w
+    waiting_j = max(wall_s * job.gpus - working_s * busy_gpus(job), 0.0) * sheet.awake_w
+    working_j = cost.energy_j * job.tokens
+    energy = Energy.exact(working_j + waiting_j).widened(trust.interval_factor)
+    if gpu and is_paced:  # in a known time, the rating bounds it
+        most_j = max(sheet.tdp_w * job.gpus * wall_s, energy.energy_j)
+        energy = replace(energy, high_j=min(energy.high_j, most_j))
+    idle_j = waiting_j + min(idle_w * working_s * busy_gpus(job), working_j)
+    parts_j = _parts_j(work := model_name(job), cost, max(energy.energy_j - idle_j, 0.0))
+    split = idle_j, sum(parts_j.values()), {**parts_j, "idle": idle_j}
+    return DomainEstimate(*energy.joules, trust.basis, work, trust.held_out_error, *split)
 
 
 def _parts_j(work: str, cost: TokenCost, dynamic_j: float) -> dict[str, float]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from wattprint_core.errors import InputError
 from wattprint_core.notice import Notice
-from wattprint_core.run import CLOCK, IDLE, Run
+from wattprint_core.run import CLOCK, DEVICE, IDLE, Run
 from wattprint_models.ptx.features import (
     CLASSES,
     CORE_CLOCK,
@@ -45,7 +45,7 @@ def kernel_samples(runs: Sequence[Run], machine: str) -> tuple[list[KernelSample
             samples.append(
                 KernelSample(
                     run.workload,
-                    run.tags.get("device") or run.tags.get("gpu") or machine,
+                    run.tags.get(DEVICE) or run.tags.get("gpu") or machine,
                     (values.get(MEMORY_CLOCK, 0), values.get(CORE_CLOCK, 0)),
                     run.tags.get(CLOCK, "").casefold() == "default",
                     kernel_features(values),

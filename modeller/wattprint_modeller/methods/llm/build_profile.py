@@ -8,14 +8,13 @@ from threadpoolctl import threadpool_limits
 
 from wattprint_core.errors import InputError
 from wattprint_core.notice import Notice
-from wattprint_core.run import RUNTIME
+from wattprint_core.run import DEVICE, RUNTIME
 from wattprint_modeller.methods.llm.samples import LlmSample, llm_samples, sheet_of
 from wattprint_modeller.methods.llm.train import fit
 from wattprint_modeller.methods.llm.validate import Validation, validate
 from wattprint_modeller.prepare.load_bundles import Calibration
 from wattprint_models.catalogue.gpus import listed_gpu
 from wattprint_models.llm.data_sheet import DataSheet, listed_sheet
-from wattprint_models.llm.job import DEVICE
 from wattprint_models.llm.model import LlmModel
 from wattprint_models.llm.work import model_name
 from wattprint_models.profiles.profile import Domain, Profile

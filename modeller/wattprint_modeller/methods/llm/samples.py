@@ -7,14 +7,13 @@ from statistics import median
 from wattprint_core.domains import boundary
 from wattprint_core.errors import InputError
 from wattprint_core.notice import Notice
-from wattprint_core.run import IDLE, PRECISION, Run
+from wattprint_core.run import DEVICE, IDLE, PRECISION, Run
 from wattprint_modeller.validate.held_out import rounded
 from wattprint_models.catalogue.gpus import listed_gpu
 from wattprint_models.llm.architecture import BYTES_PER_WEIGHT, Architecture
 from wattprint_models.llm.data_sheet import DataSheet, listed_sheet
 from wattprint_models.llm.job import (
     AMOUNTS,
-    DEVICE,
     TASK,
     TASKS,
     TRAINING_METHODS,

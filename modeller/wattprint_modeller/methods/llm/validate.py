@@ -77,11 +77,12 @@ class Validation:
 
         One for any GPU may be checked on a single type, so its threshold is the worst type's.
         """
-        worst = max(workload_errors(*vars(self.energy).values()).values())
+        energy = self.energy
+        worst = max(workload_errors(energy.predicted, energy.measured, energy.units).values())
         return replace(
-            self.energy.stated_by(model),
-            max_error=threshold(self.energy.error if model.sheet else worst),
-            units=len(np.unique(self.energy.units)),
+            energy.stated_by(model),
+            max_error=threshold(energy.error if model.sheet else worst),
+            units=len(np.unique(energy.units)),
             time=self.time.stated_by(model.time),
             timed=self.timed.stated_by(model.timed),
         )
