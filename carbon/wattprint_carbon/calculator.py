@@ -6,6 +6,7 @@ them, and every import here delays a tracker's first start.
 
 import os
 import time
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from wattprint_carbon.intensity.annual import CUSTOM, IntensityReading, static_figure
@@ -15,6 +16,7 @@ from wattprint_core.energy import J_PER_KWH
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate, Footprint
 from wattprint_core.files import expanded
+from wattprint_core.metrics import counts_of, unit_costs
 from wattprint_core.notice import Notice, warning_fields
 from wattprint_core.option_names import bad_option, option
 
@@ -73,12 +75,7 @@ class CarbonCalculator:
         self, energy_j: float, figure: IntensityReading, wall_s: float | None, share: float
     ) -> tuple[float, Footprint | None]:
         """Return the total grams, and their parts if they cover more than the electricity."""
-        computing_g = energy_j / J_PER_KWH * figure.intensity.g_per_kwh
-        return (
-            self.footprint_settings.itemise(computing_g, wall_s, share)
-            if self.footprint_settings
-            else (computing_g, None)
-        )
+        return _emissions(self.footprint_settings, energy_j, figure, wall_s, share)
 
     def carbon_fields(
         self, estimate: Estimate, timeline: "Timeline" = (), *, wait: bool = True
@@ -89,18 +86,42 @@ class CarbonCalculator:
             figure = self.figure(timeline, wait=wait)
         else:
             figure = self.steady_figure(wall_s or 0, wait=wait)
-        co2e_g, footprint = self.emissions(estimate.energy_j, figure, wall_s, estimate.share)
+        settings, counts = self.footprint_settings, None
+        if per_unit := getattr(estimate, "per_unit", None):
+            settings = _with_counts(settings, counts := counts_of(per_unit))
+        co2e_g, footprint = _emissions(settings, estimate.energy_j, figure, wall_s, estimate.share)
         notices = figure.notices
-        if self.footprint_settings:
-            notices += self.footprint_settings.notices
-            if self.footprint_settings.hardware and wall_s is None:
+        if settings:
+            notices += settings.notices
+            if settings.hardware and wall_s is None:
                 notices += (_NO_DURATION,)
         carbon = {"co2e_g": co2e_g, "intensity": figure.intensity, "footprint": footprint}
+        if counts:
+            carbon["per_unit"] = unit_costs(estimate, co2e_g, counts)
         return {**carbon, **warning_fields(estimate.notices + notices)} if notices else carbon
 
     def apply(self, estimate: E, timeline: "Timeline" = (), *, wait: bool = True) -> E:
         """Fill in the carbon. With `wait` off, a live grid gives what it has already fetched."""
         return estimate.with_fields(self.carbon_fields(estimate, timeline, wait=wait))
+
+
+def _emissions(
+    settings: "FootprintSettings | None",
+    energy_j: float,
+    figure: IntensityReading,
+    wall_s: float | None,
+    share: float,
+) -> tuple[float, Footprint | None]:
+    computing_g = energy_j / J_PER_KWH * figure.intensity.g_per_kwh
+    return settings.itemise(computing_g, wall_s, share) if settings else (computing_g, None)
+
+
+def _with_counts(
+    settings: "FootprintSettings | None", counts: Mapping[str, float]
+) -> "FootprintSettings":
+    from wattprint_carbon.footprint import FootprintSettings
+
+    return (settings or FootprintSettings(None, None, None, None)).with_counts(counts)
 
 
 def is_live(options: CarbonOptions) -> bool:

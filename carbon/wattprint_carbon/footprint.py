@@ -48,8 +48,16 @@ class FootprintSettings(NamedTuple):
     facility: Facility | None
     hardware: Hardware | None
     functional_unit: str | None
-    unit_count: float
+    unit_count: float | None
     notices: tuple[Notice, ...] = ()
+    is_count_given: bool = False
+
+    def with_counts(self, counts: Mapping[str, float]) -> "FootprintSettings":
+        """Use a job's own count of the functional unit, which by default is its first unit."""
+        unit = self.functional_unit or next(iter(counts))
+        if self.is_count_given or unit not in counts:
+            return self
+        return self._replace(functional_unit=unit, unit_count=counts[unit], notices=())
 
     def itemise(
         self, computing_g: float, wall_s: float | None, share: float
@@ -67,7 +75,7 @@ class FootprintSettings(NamedTuple):
             part = "" if share == 1 else f" x {100 * share:.3g}%"
             assumptions["embodied"] = f"time share of {machine}{part}: {hardware.origin}"
         co2e_g = computing_g + (overhead_g or 0) + (embodied_g or 0)
-        if self.functional_unit:
+        if self.functional_unit and self.unit_count:
             per_unit_g = co2e_g / self.unit_count
             parts = "electricity and overhead" if facility else "electricity with no PUE"
             parts += ", without embodied carbon" if embodied_g is None else ", plus embodied carbon"
@@ -77,7 +85,7 @@ class FootprintSettings(NamedTuple):
             pue=facility.pue if facility else None,
             overhead_g=overhead_g,
             embodied_g=embodied_g,
-            functional_unit=self.functional_unit,
+            functional_unit=None if per_unit_g is None else self.functional_unit,
             per_unit_g=per_unit_g,
             sci_g_per_unit=None if embodied_g is None else per_unit_g,
             assumptions=assumptions,
@@ -99,10 +107,9 @@ def read_footprint_settings(options: CarbonOptions, place: Place | None) -> Foot
     if options.unit_count is not None:
         unit, count = unit or "unit", parse_bounded(options.unit_count, "unit_count", 1e-9, 1e30)
     if problem := uncounted_unit(unit, options.unit_count):
-        return FootprintSettings(
-            facility, hardware, None, 1, (Notice("unit_count_missing", problem),)
-        )
-    return FootprintSettings(facility, hardware, unit, count)
+        notice = Notice("unit_count_missing", problem)
+        return FootprintSettings(facility, hardware, unit, None, (notice,))
+    return FootprintSettings(facility, hardware, unit, count, (), options.unit_count is not None)
 
 
 def _facility(pue: float | str | None, place: Place | None) -> Facility | None:

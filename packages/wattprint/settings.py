@@ -1,21 +1,24 @@
 """Settings from the environment, and from `[tool.wattprint]` in a pyproject.toml."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from wattprint.tags import read_tags, recorded
 from wattprint_carbon.options import OPTIONS, CarbonOptions, is_regions_mix
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, expanded, read_text
+from wattprint_core.option_names import bad_option, option
 from wattprint_models.host_options import KEYWORDS as HOST_KEYWORDS
 from wattprint_models.host_options import NO_HOST_OPTIONS, HostOptions, host_options
 
 Settings = Mapping[str, Any]
+_NOT_CARBON = (*HOST_KEYWORDS, "tags", "report_to")
 _SETTINGS = (
     "profile",
-    *HOST_KEYWORDS,
+    *_NOT_CARBON,
     *(name for name, spec in OPTIONS.items() if not spec.per_job),
 )
 _VARIABLES = {f"WATTPRINT_{name.upper()}": name for name in _SETTINGS}
@@ -39,7 +42,7 @@ def resolve(
         )
     given = {name: value for name, value in keywords.items() if value is not None}
     chosen = layered(read() if found is None else found, given)
-    for name in HOST_KEYWORDS:
+    for name in _NOT_CARBON:
         chosen.pop(name, None)
     return chosen.pop("profile", None) or None, CarbonOptions(**chosen)
 
@@ -63,6 +66,35 @@ def host(keywords: Mapping[str, Any], found: Settings | None = None) -> HostOpti
         variable = f"WATTPRINT_{names[0].upper()}"
         place = variable if names[0] in _environment() else "[tool.wattprint] in pyproject.toml"
         raise InputError(f"{error} It is set by {place}.", fields=error.fields) from None
+
+
+def tags(
+    given: object,
+    found: Settings | None = None,
+    skip: Callable[[InputError], object] | None = None,
+) -> dict[str, str]:
+    """Return a result's tags. Key by key, those given win over the environment's and the project's.
+
+    `skip` is that of `read_tags`.
+    """
+    merged: dict[str, str] = {}
+    if found is None or "tags" in found:
+        merged |= read_tags(_project().get("tags"), "[tool.wattprint] tags", skip)
+        merged |= read_tags(_environment().get("tags"), "WATTPRINT_TAGS", skip)
+    elif not given:
+        return merged
+    return recorded(merged | read_tags(given, option("tags"), skip))
+
+
+def report_to(given: object, found: Settings | None = None) -> tuple[str, ...]:
+    """Return the names of the sinks that were asked for. `none` cancels a setting's."""
+    if given is None:
+        given = (read() if found is None else found).get("report_to", ())
+    texts = [given] if isinstance(given, str) else given
+    if not isinstance(texts, list | tuple | set) or not all(isinstance(t, str) for t in texts):
+        raise bad_option("report_to", given, "Give names, such as mlflow, tensorboard or wandb.")
+    names = (name.strip() for text in texts for name in text.split(","))
+    return tuple(dict.fromkeys(name for name in names if name and name.lower() != "none"))
 
 
 def default_profile() -> str | None:

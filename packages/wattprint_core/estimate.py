@@ -7,6 +7,8 @@ from wattprint_core import serialization
 from wattprint_core.caveats import assumes_interval
 from wattprint_core.domains import boundary
 from wattprint_core.energy import Energy, added
+from wattprint_core.imports import import_named
+from wattprint_core.metrics import flat_metrics
 from wattprint_core.notice import Notice, notices_of, warning_fields
 from wattprint_core.record import field, record, replace
 
@@ -143,6 +145,19 @@ class Estimate(Energy):
     unused_inputs: Mapping[str, str] = field(default_factory=dict)
     """Why each of the `inputs` that has no weight in the energy has none, for given counts."""
 
+    WRITE_LINES = "wattprint.text.energy:result_lines"
+    """The function that writes this kind of result for people. It is loaded on first use."""
+
+    @property
+    def wall_s(self) -> float | None:
+        """The job's duration, if it is known."""
+        return self.inputs.get("wall_s")
+
+    @property
+    def power_w(self) -> float | None:
+        """The job's mean power, if its duration is known."""
+        return self.energy_j / self.wall_s if self.wall_s else None
+
     @property
     def interval_assumed(self) -> bool:
         """Whether any part of the bounds is assumed. If none is, they are a 90% interval."""
@@ -162,27 +177,32 @@ class Estimate(Energy):
         """Return a copy with these warnings added."""
         return self.with_fields(warning_fields((*self.notices, *notices)))
 
+    def metrics(self) -> dict[str, float]:
+        """Return the figures as a flat dict of floats, for a logger or an experiment tracker."""
+        figures = {"co2e_g": self.co2e_g, "wall_s": self.wall_s, "power_w": self.power_w}
+        figures |= {f"{name}_energy_j": part.energy_j for name, part in self.domains.items()}
+        return flat_metrics(self, figures, getattr(self, "per_unit", {}))
+
+    def derived_fields(self) -> dict[str, Any]:
+        """Return the keys of the JSON that are worked out from the fields."""
+        return {"interval_assumed": self.interval_assumed}
+
     def to_dict(self) -> dict[str, Any]:
         """Return the result as `--json` prints it."""
         return {
             **serialization.dump(self, keep_none=True),
-            "interval_assumed": self.interval_assumed,
+            **self.derived_fields(),
             **serialization.versioned("estimate", FORMAT_MAJOR),
         }
 
+    def __str__(self) -> str:
+        return str(import_named("wattprint.text.result:result_text")(self))
 
-@record
-class UnitCost(Energy):
-    """The energy and carbon of one unit of a job's work, such as a token."""
+    def _repr_html_(self) -> str:
+        return str(import_named("wattprint.text.notebook:result_html")(self))
 
-    count: float
-    """How many units the job had."""
-    co2e_g: float | None
-
-    @staticmethod
-    def of(estimate: Estimate, count: float) -> "UnitCost":
-        co2e_g = None if estimate.co2e_g is None else estimate.co2e_g / count
-        return UnitCost(*(estimate * (1 / count)).joules, count, co2e_g)
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
 
 
 def weakest(bases: Iterable[Basis]) -> Basis:

@@ -47,6 +47,8 @@ def record(cls: type[T]) -> type[T]:
             setattr(cls, name, options["default"])
         elif options:
             delattr(cls, name)
+        elif isinstance(getattr(cls, name, None), property):  # a field replaces a base's property
+            setattr(cls, name, None)
     made._field_options = fields
     positional = tuple(name for name in fields if not fields[name][1]["kw_only"])
     made.__match_args__ = positional  # type: ignore[misc]

@@ -16,6 +16,7 @@ else:  # gevent and eventlet put their own threads and locks in the shared modul
 
 Lock, RLock = _thread.allocate_lock, _thread.RLock
 """The system's own locks, for what a job's thread shares with a background thread."""
+thread_id = _thread.get_ident
 
 _running: set["BackgroundThread"] = set()
 if hasattr(os, "register_at_fork"):

@@ -92,7 +92,11 @@ def test_steps_arrive_during_the_job_and_the_result_last_on_another_thread(add, 
         assert SEEN.called.wait(10)
         assert [(step.name, step.energy_j) for step in SEEN.calls] == [("first", pytest.approx(52))]
         usage.work(1, 0)
-    assert [*run.result.steps, run.result] == SEEN.calls
+    *steps, result = SEEN.calls
+    assert result == run.result
+    for sent, kept in zip(steps, result.steps, strict=True):
+        assert (sent.name, sent.basis) == (kept.name, "calibrated")
+        assert sent.metrics() == pytest.approx(kept.metrics())
     (thread,) = SEEN.threads
     assert thread not in (threading.get_native_id(), *background_thread_ids())
     assert SEEN.asked == 1

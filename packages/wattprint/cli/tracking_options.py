@@ -30,6 +30,11 @@ BoundaryOption = Annotated[str | None, takes(*WALL_FLAGS["boundary"])]
 LogOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="The run log. Default: your own.")
 ]
+TagOption = Annotated[
+    list[str] | None, takes("KEY=VALUE", "A tag for reports to group by. Repeatable.")
+]
+TAG_FLAGS = {"tags": "--tag"}
+"""The `FLAGS` of a command that takes `TagOption`."""
 
 
 def host_of(*flags: int | str | None) -> HostOptions:

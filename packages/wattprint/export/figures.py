@@ -1,21 +1,9 @@
-"""The words for an energy, its interval and its basis, which reports and sweeps share."""
+"""The words for an energy and its interval, which reports and sweeps share."""
 
 from collections.abc import Mapping
 
 from wattprint_core.energy import Energy
 from wattprint_report import units
-
-BASES = {
-    "measured": "read from a meter",
-    "calibrated": "estimated from a calibrated profile",
-    "prior": "estimated from rated power, with no calibration",
-}
-OTHER_PROFILE = "estimated from a profile that was not calibrated on this model of CPU"
-
-
-def basis_text(basis: str, profile: str | None) -> str:
-    """Describe a basis. A `prior` figure that names a profile came from that, not from a rating."""
-    return OTHER_PROFILE if basis == "prior" and profile not in (None, "prior") else BASES[basis]
 
 
 def endings_text(endings: Mapping[str, int]) -> str:

@@ -7,6 +7,7 @@ from itertools import accumulate
 from wattprint.export import figures, table
 from wattprint.runlog.summary import Summary
 from wattprint.runlog.totals import add_up_by
+from wattprint.text import terms
 from wattprint_core.caveats import interval_name
 from wattprint_core.energy import NO_ENERGY
 from wattprint_core.notice import Notice
@@ -26,7 +27,7 @@ def report_page(summary: Summary) -> str:
     bounds = interval_name(total.interval_assumed)
     interval = f"{bounds}: {figures.interval(total)}" if total.has_interval else ""
     weakest = (entry for entry, _ in summary.runs if entry.basis == total.basis)
-    bases = {figures.basis_text(entry.basis, entry.profile) for entry in weakest}
+    bases = {terms.basis_text(entry.basis, entry.profile) for entry in weakest}
     basis = bases.pop() if len(bases) == 1 else "estimated with no calibration of these CPUs"
     tiles = [
         page.Tile("Energy", figures.energy(total), interval),

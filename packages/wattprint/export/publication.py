@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from wattprint.export import figures
 from wattprint.runlog.first_release import covers
 from wattprint.runlog.summary import Summary
+from wattprint.text import terms
 from wattprint.text.carbon import g_per_kwh, scope_text
 from wattprint_core.caveats import interval_name
 from wattprint_core.energy import J_PER_KWH, Energy
@@ -174,10 +175,10 @@ def _basis(results: Sequence[TrackedResult]) -> str:
         for part in (result.domains[name] for name in result.boundary):
             by_phrase[_method(result, part)].append((result, part))
     total_j, phrases = sum(result.energy_j for result in results), []
-    for phrase in dict.fromkeys((*figures.BASES.values(), figures.OTHER_PROFILE, *by_phrase)):
+    for phrase in dict.fromkeys((*terms.BASES.values(), terms.OTHER_PROFILE, *by_phrase)):
         if not (members := by_phrase.get(phrase)):
             continue
-        if phrase in (figures.BASES["calibrated"], figures.OTHER_PROFILE):
+        if phrase in (terms.BASES["calibrated"], terms.OTHER_PROFILE):
             facts = _distinct(result.profile for result, _ in members)
             if errors := {part.held_out_error for _, part in members if part.held_out_error}:
                 limit = "up to " if len(errors) > 1 else ""
@@ -197,12 +198,10 @@ def _method(result: TrackedResult, part: DomainEstimate) -> str:
             result.domains[name].basis for name in ("psys", "package") if name in result.domains
         )
         if (basis := next(bases, "prior")) != "prior":
-            return (
-                f"{figures.BASES[basis]} at the processor and extended to the wall by an estimate"
-            )
+            return f"{terms.BASES[basis]} at the processor and extended to the wall by an estimate"
         if result.host_watts:
             return "estimated from the machine's own idle and full-load power"
-    return figures.basis_text(part.basis, result.profile)
+    return terms.basis_text(part.basis, result.profile)
 
 
 def _grids(results: Sequence[TrackedResult], grids: Sequence[Intensity]) -> str:

@@ -8,7 +8,8 @@ from wattprint.llm.hardware import LlmHardware
 from wattprint.llm.host import with_host
 from wattprint.llm.request import LlmRequest
 from wattprint.llm.result import BatchFigure, LlmResult, MemoryUse, ModelFacts
-from wattprint_core.estimate import Estimate, UnitCost
+from wattprint_core.estimate import Estimate
+from wattprint_core.metrics import unit_costs
 from wattprint_core.notice import Notice
 from wattprint_models.llm import memory
 from wattprint_models.llm.config.description import ModelDescription
@@ -51,7 +52,7 @@ def _result(
         train=job.task if job.is_training else None,
         batch=prediction.batch,
         busy=prediction.busy,
-        per_unit={unit: UnitCost.of(estimate, count) for unit, count in request.counts.items()},
+        per_unit=unit_costs(estimate, estimate.co2e_g, request.counts),
         wall_s=wall_s,
         tokens_per_s=job.tokens / wall_s,
         latency_s=None if job.is_training else latency_s,

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from wattprint_core.estimate import Estimate, UnitCost
+from wattprint_core.estimate import Estimate
+from wattprint_core.metrics import UnitCost
 from wattprint_core.record import KW_ONLY, record
 
 

@@ -59,5 +59,5 @@ _ENCODER = json.JSONEncoder(
 
 def _line(result: TrackedResult, **more: object) -> str:
     """Encode the result as JSON. Going through `to_dict` would slow each logged stop."""
-    more["interval_assumed"] = result.interval_assumed
+    more |= result.derived_fields()
     return _ENCODER.encode({**versioned("estimate", FORMAT_MAJOR), **vars(result), **more})

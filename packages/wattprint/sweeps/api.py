@@ -90,7 +90,8 @@ def sweep(
     label = f"sweep {target.name}" if label is None else label
     profile_name = os.fspath(profile) if profile else None
     typed = zip(HOST_KEYWORDS, (host_cpus, idle_watts, full_watts, boundary), strict=True)
-    spec = TrialSpec(target, space, goal.metric, label, profile_name, settings.host(dict(typed)))
+    host, tags = settings.host(dict(typed)), settings.tags(None)
+    spec = TrialSpec(target, space, goal.metric, label, profile_name, host, tags)
     opened: AbstractContextManager[TrialPool]
     if ray:
         from wattprint.sweeps.ray_cluster import open_cluster

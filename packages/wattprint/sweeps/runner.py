@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import takewhile
 from typing import TYPE_CHECKING, Protocol
 
@@ -46,6 +46,7 @@ class TrialSpec:
     label: str
     profile: str | None
     host: HostOptions
+    tags: dict[str, str] = field(default_factory=dict)
 
 
 class TrialRun:
@@ -95,6 +96,7 @@ class TrialRun:
             reserved_cpus=self._reserved_cpus,
             notices=notices,
             has_gpus=has_gpus,
+            tags=spec.tags,
         )
         reporter = threading.Thread(target=self._keep_reporting, args=(ended,))
         try:

@@ -25,7 +25,7 @@ class Trial(TrackedResult):
     """A digest of the command or function, whose arguments may hold secrets."""
     params: Mapping[str, Any]
     repeat: int
-    metrics: Mapping[str, float] = field(default_factory=dict)
+    metrics: Mapping[str, float] = field(default_factory=dict)  # type: ignore[assignment]
     error: str | None = None
     host_options: HostOptions = NO_HOST_OPTIONS
     """What the sweep was told of the host, which a resumed sweep must be told again."""

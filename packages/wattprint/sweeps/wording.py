@@ -6,11 +6,12 @@ from here, so those must stay.
 
 from collections.abc import Sequence
 
-from wattprint.export.figures import BASES, digits, energy, interval
+from wattprint.export.figures import digits, energy, interval
 from wattprint.sweeps.analysis import Configuration, MeanDifference, SweepFindings
 from wattprint.sweeps.space import describe
 from wattprint.sweeps.trial import GIVEN
 from wattprint.text.carbon import intensity_text
+from wattprint.text.terms import BASES
 from wattprint_core.option_names import option
 from wattprint_report import units
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from wattprint import settings
@@ -37,6 +38,9 @@ class WindowOptions(NamedTuple):
     notices: tuple[Notice, ...] = ()
     has_gpus: bool = True
     """False if a scheduler has given the job none, though it can see the machine's."""
+    tags: Mapping[str, str] = MappingProxyType({})
+    report_to: tuple[str, ...] = ()
+    """The names of the sinks that were asked for, besides the run log."""
 
 
 class TrackOptions(NamedTuple):
@@ -48,6 +52,8 @@ class TrackOptions(NamedTuple):
     host: Mapping[str, Any]
     carbon: Mapping[str, Any]
     job: str | None
+    tags: object = None
+    report_to: object = None
 
     def resolve(self) -> WindowOptions:
         """Read the settings. One that cannot be used becomes a warning, never a stand-in figure."""
@@ -77,6 +83,15 @@ class TrackOptions(NamedTuple):
             with suppress(OSError):  # the working directory has been deleted
                 log = log.absolute()  # the job may change its directory
         host = _usable_host(self.host, found, notices)
+
+        def leave_out(error: InputError) -> None:
+            notices.append(Notice("defaults_used", f"A setting was left out. {error}"))
+
+        tags, report_to = settings.tags(self.tags, found, leave_out), tuple[str, ...]()
+        try:
+            report_to = settings.report_to(self.report_to, found)
+        except InputError as error:
+            leave_out(error)
         has_gpus, left_out = gpu_grant()
         return WindowOptions(
             self.label,
@@ -87,6 +102,8 @@ class TrackOptions(NamedTuple):
             find_job(self.job),
             notices=(*notices, *left_out),
             has_gpus=has_gpus,
+            tags=tags,
+            report_to=report_to,
         )
 
 

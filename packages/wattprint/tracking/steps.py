@@ -1,37 +1,82 @@
 """A window's named steps and their energy, in bounded memory however many there are."""
 
 import math
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Hashable, Iterable, Mapping
 
 from wattprint.tracking.interval import IntervalEnergy
 from wattprint.tracking.probe import Probe, Snapshot, Usage
-from wattprint_core.energy import NO_ENERGY, Energy
+from wattprint.tracking.unit_counts import UnitCounts
+from wattprint_core.energy import NO_ENERGY, Energy, added
+from wattprint_core.estimate import Estimate
 from wattprint_core.formats.tracked_result import Step
+from wattprint_core.metrics import counts_of, unit_costs
+from wattprint_core.threads import thread_id
 
 MAX_SINGLE_STEPS = 500
 """Later steps are added up by name."""
 MAX_NAMES = 100
+MAX_PATHS = 1_000
+"""The limit on those sums, since a name has one for each step that it ran inside."""
 OTHER_STEPS = "(other steps)"
 
 
+def runner() -> Hashable:
+    """Return what tells the calling thread, or asyncio task, from the others."""
+    asyncio = sys.modules.get("asyncio")
+    loop = getattr(asyncio, "_get_running_loop", lambda: None)()
+    return id(asyncio.current_task(loop)) if asyncio and loop else thread_id()
+
+
+def with_carbon_of(result: Estimate, steps: Iterable[Step]) -> tuple[Step, ...]:
+    """Give steps their parts of a result's carbon: embodied carbon by time, the rest by energy."""
+    if result.co2e_g is None:
+        return tuple(steps)
+    embodied_g = (result.footprint.embodied_g if result.footprint else None) or 0.0
+    g_per_j = (result.co2e_g - embodied_g) / (result.energy_j or 1.0)
+    g_per_s = embodied_g / (result.wall_s or 1.0)
+    return tuple(
+        with_unit_costs(step, co2e_g=step.energy_j * g_per_j + step.wall_s * g_per_s)
+        for step in steps
+    )
+
+
+def with_unit_costs(step: Step, **changes: object) -> Step:
+    """Return a changed copy of a step, in which the cost of each unit follows its figures."""
+    step = step.with_fields(changes)
+    if not step.per_unit:
+        return step
+    return step.with_fields({"per_unit": unit_costs(step, step.co2e_g, counts_of(step.per_unit))})
+
+
 class StepTotals:
-    """The time and energy of one step, or of many of one name, over the closed intervals."""
+    """The time, energy and units of one step, or of many of one name, over the closed intervals."""
 
-    def __init__(self, name: str, count: int = 0, for_sinks: bool = False) -> None:
-        self.name, self.count, self.for_sinks = name, count, for_sinks
+    def __init__(
+        self, name: str, parents: tuple[str, ...], count: int = 0, for_sinks: bool = False
+    ) -> None:
+        self.name, self.parents, self.count, self.for_sinks = name, parents, count, for_sinks
         self.wall_s, self.energy = 0.0, NO_ENERGY
+        self.units: Mapping[str, float] = {}
 
-    def step(self, more: Energy = NO_ENERGY, more_s: float = 0.0) -> Step:
-        return Step(*(self.energy + more).joules, self.name, self.count, self.wall_s + more_s)
+    def step(
+        self, more: Energy = NO_ENERGY, more_s: float = 0.0, more_units: Mapping[str, float] = {}
+    ) -> Step:
+        energy, units = self.energy + more, added(self.units, more_units)
+        wall_s, per_unit = self.wall_s + more_s, unit_costs(energy, None, units)
+        return Step(*energy.joules, self.name, self.count, wall_s, self.parents, per_unit)
 
 
 class OpenStep:
     """A step that has begun and not ended."""
 
-    def __init__(self, totals: list[StepTotals], since: Snapshot, outermost: bool) -> None:
+    def __init__(
+        self, totals: list[StepTotals], since: Snapshot, units: Mapping[str, float], outermost: bool
+    ) -> None:
         self.totals = totals
         """The result's, and then the sinks' if they want steps, since they get every one singly."""
-        self.since, self.outermost = since, outermost
+        self.since, self.units_since, self.outermost = since, units, outermost
+        self.runner: Hashable = None
         self.in_block = False
         """Inside its `with` block, a new step nests in it rather than ending it."""
 
@@ -65,11 +110,19 @@ class Steps:
     """All the steps of a window. Each one's usage is kept until its interval's energy is known."""
 
     def __init__(
-        self, probe: Probe, window_j: Callable[[Snapshot], float], for_sinks: bool
+        self,
+        probe: Probe,
+        counts: UnitCounts,
+        window_j: Callable[[Snapshot], float],
+        window_runner: Hashable,
+        for_sinks: bool,
     ) -> None:
-        self._probe, self._window_j, self._for_sinks = probe, window_j, for_sinks
+        self._probe, self._counts, self._window_j = probe, counts, window_j
+        self._window_runner, self._for_sinks = window_runner, for_sinks
         self._single: list[StepTotals] = []
-        self._by_name: dict[str, StepTotals] = {}
+        self._by_path: dict[tuple[str, ...], StepTotals] = {}
+        self._names: set[str] = set()
+        self._units: dict[StepTotals, Mapping[str, float]] = {}
         self._open: list[OpenStep] = []
         self._usages: dict[StepTotals, Usage] = {}
         self._unsent: list[StepTotals] = []
@@ -81,10 +134,14 @@ class Steps:
         now = self._probe.snapshot(thorough=False)
         if self._open and not self._open[-1].in_block:
             self.end(self._open[-1], now)
-        step = OpenStep([self._totals(name)], now, outermost=not self._open)
-        step.totals[0].count += 1
+        own = runner()
+        paths = [(*outer.parents, outer.name) for outer in self._enclosing(own)] or [()]
+        totals = self._totals(name, paths[0])
+        totals.count += 1
+        step = OpenStep([totals], now, self._counts.totals(), outermost=not self._open)
+        step.runner = own
         if self._for_sinks:
-            step.totals.append(StepTotals(name, 1, for_sinks=True))
+            step.totals.append(StepTotals(name, paths[-1], 1, for_sinks=True))
         self._open.append(step)
         return step
 
@@ -93,10 +150,11 @@ class Steps:
         if step not in self._open:
             return
         now = now or self._probe.snapshot(thorough=False)
+        units = self._counts.totals()
         later = self._open[self._open.index(step) + 1 :]
         for ending in (step, *(inner for inner in later if not inner.in_block)):
             self._open.remove(ending)
-            self._add_usage(self._usages, ending, now)
+            self._add_usage(self._usages, self._units, ending, now, units)
             self._unsent += ending.totals[1:]
             if ending.outermost:
                 self.timing.add(now.monotonic_s)
@@ -107,25 +165,28 @@ class Steps:
         self, interval: IntervalEnergy, now: Snapshot, *, last: bool = False
     ) -> list[Step]:
         """Give the steps their parts of an interval. Return, for the sinks, those that ended."""
-        for totals, step in self._with(interval, now).items():
-            totals.wall_s, totals.energy = step.wall_s, step
-        ended, self._unsent, self._usages = self._unsent, [], {}
+        units = self._counts.totals()
+        for totals, step in self._with(interval, now, units).items():
+            totals.wall_s, totals.energy, totals.units = step.wall_s, step, counts_of(step.per_unit)
+        ended, self._unsent, self._usages, self._units = self._unsent, [], {}, {}
         for open_step in reversed(self._open):
-            open_step.since = now
+            open_step.since, open_step.units_since = now, units
             if last:
                 ended += open_step.totals[1:]
         return [totals.step() for totals in ended]
 
     def so_far(self, interval: IntervalEnergy, now: Snapshot) -> tuple[Step, ...]:
         """Return every step, with its part of the interval that is still open."""
-        current = self._with(interval, now)
-        kept = (*self._single, *self._by_name.values())
+        current = self._with(interval, now, self._counts.totals())
+        kept = (*self._single, *self._by_path.values())
         return tuple(current.get(totals) or totals.step() for totals in kept)
 
-    def _with(self, interval: IntervalEnergy, now: Snapshot) -> dict[StepTotals, Step]:
-        usages = dict(self._usages)
+    def _with(
+        self, interval: IntervalEnergy, now: Snapshot, units_now: Mapping[str, float]
+    ) -> dict[StepTotals, Step]:
+        usages, units = dict(self._usages), dict(self._units)
         for step in self._open:
-            self._add_usage(usages, step, now)
+            self._add_usage(usages, units, step, now, units_now)
         # A step that is shorter than the meter's update reads nothing, which is not zero. Then
         # none goes by the meter. The sinks' copies are judged apart, and so change no result.
         unread = {totals.for_sinks for totals, usage in usages.items() if not usage.meter_j}
@@ -133,21 +194,47 @@ class Steps:
             totals: totals.step(
                 interval.part(usage, by_meter=totals.for_sinks not in unread),
                 usage.inputs["wall_s"],
+                units.get(totals, {}),
             )
             for totals, usage in usages.items()
         }
 
-    def _add_usage(self, usages: dict[StepTotals, Usage], step: OpenStep, now: Snapshot) -> None:
+    def _add_usage(
+        self,
+        usages: dict[StepTotals, Usage],
+        units: dict[StepTotals, Mapping[str, float]],
+        step: OpenStep,
+        now: Snapshot,
+        units_now: Mapping[str, float],
+    ) -> None:
         usage = self._probe.usage(step.since, now)
+        counted = {unit: n - step.units_since.get(unit, 0.0) for unit, n in units_now.items()}
         for totals in step.totals:
             usages[totals] = usages[totals].plus(usage) if totals in usages else usage
+            if counted:
+                units[totals] = added(units.get(totals, {}), counted)
 
-    def _totals(self, name: str) -> StepTotals:
+    def _enclosing(self, own: Hashable) -> list[StepTotals]:
+        """Return the totals of the step that a new one runs inside, if there is one.
+
+        That is the innermost of its own thread or task, or else of the one that opened the window.
+        So the steps of concurrent requests stand side by side.
+        """
+        for wanted in (own, self._window_runner):
+            for step in reversed(self._open):
+                if step.runner == wanted:
+                    return step.totals
+        return []
+
+    def _totals(self, name: str, parents: tuple[str, ...]) -> StepTotals:
         if len(self._single) < MAX_SINGLE_STEPS:
-            self._single.append(StepTotals(name))
+            self._single.append(StepTotals(name, parents))
             return self._single[-1]
-        if name not in self._by_name and len(self._by_name) >= MAX_NAMES:
-            name = OTHER_STEPS
-        if name not in self._by_name:
-            self._by_name[name] = StepTotals(name)
-        return self._by_name[name]
+        if known := self._by_path.get((*parents, name)):
+            return known
+        has_room = name in self._names or len(self._names) < MAX_NAMES
+        name = name if has_room and len(self._by_path) < MAX_PATHS else OTHER_STEPS
+        self._names.add(name)
+        if (path := (*parents, name)) not in self._by_path:
+            self._by_path[path] = StepTotals(name, parents)
+        return self._by_path[path]

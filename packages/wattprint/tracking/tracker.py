@@ -1,7 +1,7 @@
 """`wattprint.track()` and the tracker that it returns. Nothing here raises into the job."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
@@ -36,6 +36,8 @@ def track(
     full_watts: float | str | None = None,
     boundary: str | None = None,
     job: str | None = None,
+    tags: Mapping[str, object] | None = None,
+    report_to: str | Sequence[str] | None = None,
     **carbon: "Unpack[CarbonKeywords]",
 ) -> "Tracker": ...
 def track(
@@ -48,6 +50,8 @@ def track(
     full_watts: float | str | None = None,
     boundary: str | None = None,
     job: str | None = None,
+    tags: Mapping[str, object] | None = None,
+    report_to: str | Sequence[str] | None = None,
     **carbon: Any,
 ) -> Any:
     """Track the energy and carbon of this process, its threads and its children.
@@ -57,13 +61,14 @@ def track(
     the size of a virtual machine's host. `idle_watts` and `full_watts` are the host's own power at
     the wall, and `boundary="wall"` extends a figure of the processor to the wall. Processes with
     the same `job` are merged in reports; under SLURM, Ray, torchrun or Open MPI they have one
-    already. A setting that cannot be used becomes one of the result's warnings.
+    already. Reports group and filter by `tags`, and `report_to` names experiment trackers, such as
+    "mlflow". A setting that cannot be used becomes one of the result's warnings.
     """
     if unknown := carbon.keys() - CarbonKeywords.__optional_keys__:
         raise TypeError(f"track() got an unexpected keyword argument {min(unknown)!r}")
     name = "" if label is None or callable(label) else str(label)
     host = dict(zip(HOST_KEYWORDS, (host_cpus, idle_watts, full_watts, boundary), strict=True))
-    tracker = Tracker(TrackOptions(name, profile, log, host, carbon, job))
+    tracker = Tracker(TrackOptions(name, profile, log, host, carbon, job, tags, report_to))
     return tracker(label) if callable(label) else tracker
 
 
@@ -95,6 +100,11 @@ class Tracker:
     def step(self, name: str = "step") -> "RunningStep":
         """Start a step, such as an epoch. It lasts until the next, or as its `with` block does."""
         return RunningStep(self._window, name)
+
+    def count(self, n: float = 1, unit: str = "item") -> None:
+        """Count units of work, such as tokens, in the window and its steps, from any thread."""
+        if window := self._window:
+            window.counts.add(n, unit)
 
     def forecast(self, total_steps: int) -> Estimate | None:
         """Return the whole run's figures if it takes this many steps, once three have ended."""
@@ -167,6 +177,11 @@ class RunningStep:
     def __init__(self, window: Window | None, name: str) -> None:
         self._window = window
         self._step = _while_open(window, lambda window: window.begin_step(str(name)))
+
+    def count(self, n: float = 1, unit: str = "item") -> None:
+        """Count units of work, as the tracker's `count` does."""
+        if self._window:
+            self._window.counts.add(n, unit)
 
     def stop(self) -> None:
         if (step := self._step) and self._window and (steps := self._window.steps):

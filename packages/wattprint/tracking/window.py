@@ -12,11 +12,13 @@ from wattprint.tracking.interval import MIN_INTERVAL_S, IntervalEnergy
 from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.probe import Snapshot
 from wattprint.tracking.sinks.dispatch import WindowSinks
-from wattprint.tracking.steps import OpenStep, Steps
+from wattprint.tracking.steps import OpenStep, Steps, runner, with_carbon_of, with_unit_costs
+from wattprint.tracking.unit_counts import UnitCounts
 from wattprint_core.domains import boundary
 from wattprint_core.errors import WattprintError
-from wattprint_core.estimate import total
+from wattprint_core.estimate import Basis, total
 from wattprint_core.formats.tracked_result import Step, TrackedResult
+from wattprint_core.metrics import unit_costs
 from wattprint_core.notice import Notice
 from wattprint_models.whole_machine import watts_notices
 from wattprint_sensors.usage.process_identity import host_digest
@@ -35,6 +37,7 @@ class Window:
         # Windows with the same key put the same work in the same log.
         self.overlap_key = (options.log, self._identity) if options.log else None
         self.steps: Steps | None = None
+        self.counts, self._runner = UnitCounts(), runner()
         self.sample_error: Notice | None = None
         self.final: TrackedResult | None = None
         self._rank: RankRecorder | None = None
@@ -70,8 +73,7 @@ class Window:
         if self.context.meters and self.context.meters.awaits_first_reading(whole):
             return  # a slow meter must not make the window start on another boundary
         if self.steps:
-            ended = self.steps.close_interval(as_reported(self.context, interval), now)
-            self.sinks.steps(self._with_lag(ended))
+            self._close_steps(self.steps, interval, now)
         self._closed, self._since, whole = whole, now, as_reported(self.context, whole)
         if self._rank:
             self._rank.record(whole)
@@ -79,15 +81,14 @@ class Window:
 
     def begin_step(self, name: str) -> OpenStep:
         if self.steps is None:
-            self.steps = Steps(self.context.probe, self.energy_j, self.sinks.wants_steps)
+            probe, for_sinks = self.context.probe, self.sinks.wants_steps
+            self.steps = Steps(probe, self.counts, self.energy_j, self._runner, for_sinks)
         return self.steps.begin(name)
 
     def send_last_steps(self, now: Snapshot) -> None:
         """End the steps that are open, and queue those that the sinks have not had yet."""
         if self.steps and self.sinks.wants_steps:
-            interval = as_reported(self.context, self._energies(now)[0])
-            steps = self.steps.close_interval(interval, now, last=True)
-            self.sinks.steps(self._with_lag(steps))
+            self._close_steps(self.steps, self._energies(now)[0], now, last=True)
 
     def energy_j(self, now: Snapshot) -> float:
         return as_reported(self.context, self._energies(now)[1]).energy_j
@@ -113,7 +114,7 @@ class Window:
             *context.notices,
             *self.options.notices,
             *context.probe.source.notices(),
-            *([self.sample_error] if self.sample_error else []),
+            *filter(None, (self.sample_error, self.counts.notice)),
             *(whole.match.notices if is_modelled else []),
             *whole.notices.values(),
             *about_meters,
@@ -149,7 +150,9 @@ class Window:
             host_use=self._rank.host_use(whole) if self._rank else None,
             exit_status=exit_status,
             counting=context.probe.counters.counting if context.probe.counters else None,
-            steps=tuple(self._with_lag(steps)) if steps else (),
+            steps=self._as_given(steps, estimate.basis) if steps else (),
+            tags=dict(self.options.tags),
+            per_unit=unit_costs(estimate, None, self.counts.totals()),
             **metered | hardware_fields(context, whole, self._allowed_cpus),
         )
 
@@ -159,9 +162,23 @@ class Window:
             return result
         timeline = self._timeline.periods(result.ended_unix_s, result.energy_j)
         try:
-            return self.options.calculator.apply(result, timeline, wait=wait)
+            result = self.options.calculator.apply(result, timeline, wait=wait)
         except WattprintError as error:
             return result.with_notices(Notice("carbon_missing", f"No carbon figure. {error}"))
+        if not result.steps:
+            return result
+        return result.with_fields({"steps": with_carbon_of(result, result.steps)})
+
+    def _close_steps(
+        self, steps: Steps, interval: IntervalEnergy, now: Snapshot, *, last: bool = False
+    ) -> None:
+        """Give the steps their parts of an interval, and queue those that ended for the sinks."""
+        # Once the interval is closed, a result would count the steps' parts of it twice.
+        so_far = self.result(now, "running", None) if self.sinks.wants_steps else None
+        ended = steps.close_interval(as_reported(self.context, interval), now, last=last)
+        if ended and so_far:
+            so_far = self.with_carbon(so_far.with_fields({"steps": ()}), wait=False)
+            self.sinks.steps(with_carbon_of(so_far, self._as_given(ended, so_far.basis)))
 
     def _energies(self, now: Snapshot) -> tuple[IntervalEnergy, IntervalEnergy]:
         """Return the energy of the current interval, and that of the whole window."""
@@ -171,9 +188,11 @@ class Window:
         interval = attribute_energy(self.context, probe.usage(self._since, now), cpus, self._closed)
         return interval, self._closed.plus(interval) if self._closed else interval
 
-    def _with_lag(self, steps: Iterable[Step]) -> list[Step]:
+    def _as_given(self, steps: Iterable[Step], basis: Basis) -> tuple[Step, ...]:
+        """Give steps the window's basis, and bounds that allow for a meter's lag."""
         meters = self.context.meters
-        return list(map(meters.with_lag, steps) if meters else steps)
+        lagged = map(meters.with_lag, steps) if meters else steps
+        return tuple(with_unit_costs(step, basis=basis) for step in lagged)
 
     def _shared_with(self, older: "Window", energy_j: float) -> dict[str, float]:
         rest_j = max(energy_j - sum(self._shared_j.values()), 0.0)

@@ -1,10 +1,12 @@
 """The result of tracking a job, which is also one line of the run log."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from wattprint_core.energy import Energy
-from wattprint_core.estimate import Estimate
+from wattprint_core.estimate import Basis, Estimate
 from wattprint_core.machine import Counting, Machine
+from wattprint_core.metrics import UnitCost, flat_metrics
 from wattprint_core.record import KW_ONLY, field, record
 
 
@@ -16,6 +18,21 @@ class Step(Energy):
     count: int
     """The number of steps in this one. It is 1 unless later steps were added up by name."""
     wall_s: float
+    parents: tuple[str, ...] = ()
+    """The names of the steps that it ran inside, outermost first. Their figures include its own."""
+    per_unit: Mapping[str, UnitCost] = field(default_factory=dict)
+    """The cost of each unit that the job counted while the step was open."""
+    co2e_g: float | None = None
+    basis: Basis | None = None
+
+    @property
+    def power_w(self) -> float | None:
+        return self.energy_j / self.wall_s if self.wall_s else None
+
+    def metrics(self) -> dict[str, float]:
+        """Return the figures as a flat dict of floats, with the names that a result's have."""
+        figures = {"co2e_g": self.co2e_g, "wall_s": self.wall_s, "power_w": self.power_w}
+        return flat_metrics(self, figures, self.per_unit)
 
 
 @record
@@ -119,3 +136,9 @@ class TrackedResult(Estimate):
     """How the usage is known: the job was tracked, or it was only described to `estimate job`."""
     hardware: str | None = None
     """The hardware of a described job, in words."""
+    tags: Mapping[str, str] = field(default_factory=dict)
+    per_unit: Mapping[str, UnitCost] = field(default_factory=dict)
+    """The whole energy and carbon over the count of each unit, such as `token`."""
+
+    def derived_fields(self) -> dict[str, Any]:
+        return super().derived_fields() | {"wall_s": self.wall_s, "power_w": self.power_w}

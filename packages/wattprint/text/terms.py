@@ -1,0 +1,39 @@
+"""Plain words for the terms of a result: its basis, its domains and its interval."""
+
+from collections.abc import Iterable
+
+BASES = {
+    "measured": "read from a meter",
+    "calibrated": "estimated from a calibrated profile",
+    "prior": "estimated from rated power, with no calibration",
+}
+OTHER_PROFILE = "estimated from a profile that was not calibrated on this model of CPU"
+_DOMAINS = {
+    "system": "whole machine, at the wall",
+    "host": "machine at the wall, less GPUs",
+    "psys": "CPU, memory and board",
+    "package": "CPU",
+    "dram": "memory",
+    "core": "CPU cores",
+    "uncore": "CPU outside its cores",
+}
+
+
+def basis_text(basis: str, profile: str | None) -> str:
+    """Describe a basis. A `prior` figure that names a profile came from that, not from a rating."""
+    return OTHER_PROFILE if basis == "prior" and profile not in (None, "prior") else BASES[basis]
+
+
+def domain_text(name: str) -> str:
+    """Return a domain's name with what it covers, such as "package (CPU)"."""
+    return f"{name} ({_DOMAINS[name]})" if name in _DOMAINS else name
+
+
+def boundary_text(domains: Iterable[str]) -> str:
+    """Say what a total covers, such as "package (CPU) + dram (memory)"."""
+    return " + ".join(map(domain_text, domains))
+
+
+def interval_text(assumed: bool) -> str:
+    """Say how far the bounds of a figure can be trusted."""
+    return "assumed, not tested for this case" if assumed else "9 in 10 test cases fell inside it"
