@@ -27,3 +27,26 @@ def test_users_text_stays_text(capsys):
         "'-2",
         "a=b",
     ]
+
+
+def test_the_figures_of_one_token_have_no_exponent():
+    assert [units.joules(3.2e-9, 2), units.joules(4.5e-12, 2)] == ["3.2 nJ", "4.5 pJ"]
+    assert [units.grams(6.1e-8), units.grams(2e-13)] == ["61 ng", "0.20 pg"]
+
+
+@pytest.mark.parametrize(
+    ("value_j", "text"),
+    [(5.4e8, "150 kWh"), (7560, "2.1 Wh"), (3.599e6, "1.0 kWh"), (0, "0 Wh"), (1.8, "0.00050 Wh")],
+)
+def test_watt_hours(value_j, text):
+    assert units.watt_hours(value_j, 2) == text
+
+
+def test_an_interval_of_watt_hours_has_the_unit_of_its_value():
+    assert units.watt_hours_interval(5.4e8, 2.124e8, 9e8) == "59 to 250 kWh"
+    assert units.watt_hours_interval(3.24e6, 1.8e6, 5.4e6) == "500 to 1,500 Wh"
+
+
+def test_durations():
+    found = [units.duration(seconds) for seconds in (0, 0.25, 90, 150, 36 * 3600)]
+    assert found == ["0 s", "250 ms", "90.0 s", "2.50 min", "36.0 h"]

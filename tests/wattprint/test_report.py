@@ -51,7 +51,7 @@ def test_the_table_leads_with_the_total(log):
     lines = outcome.out.splitlines()
     assert lines[:5] == [
         "100 kJ   (50 to 200 kJ)   10 g CO2e",
-        "0.028 kWh in 3 runs, 30.0 s, 2026-03-01 to 2026-03-02",
+        "28 Wh in 3 runs, 30.0 s, 2026-03-01 to 2026-03-02",
         "calibrated: package",
         "grid: DE (Ember)",
         "not completed: 1 failed",

@@ -19,7 +19,6 @@ from wattprint.cli.tracking_options import (
     host_of,
 )
 from wattprint.comparison import MIN_PAIRS, Comparison, PairedDifference, compare
-from wattprint.export.table import duration
 from wattprint.runlog.writer import default_path
 from wattprint.text.carbon import intensity_text
 from wattprint_carbon.options import CarbonOptions
@@ -98,7 +97,7 @@ def _show(texts: Sequence[str], pairs: Sequence[tuple[Estimate, Estimate]], as_j
 def _show_table(comparison: Comparison, texts: Sequence[str], sample: Estimate) -> None:
     figures: list[tuple[str, PairedDifference | None, Callable[[float], str]]] = [
         ("energy", comparison.energy_j, units.joules),
-        ("time", comparison.wall_s, duration),
+        ("time", comparison.wall_s, units.duration),
         ("energy × time", comparison.energy_delay_js, lambda js: f"{units.joules(js)}s"),
         ("CO2e", comparison.co2e_g, lambda g: units.grams(g, 3)),
     ]

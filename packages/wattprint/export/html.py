@@ -31,9 +31,13 @@ def report_page(summary: Summary) -> str:
     basis = bases.pop() if len(bases) == 1 else "estimated with no calibration of these CPUs"
     tiles = [
         page.Tile("Energy", figures.energy(total), interval),
-        page.Tile("Electricity", table.kilowatt_hours(total), "; ".join(total.boundaries)),
+        page.Tile(
+            "Electricity",
+            units.watt_hours(total.energy_j, figures.digits(total)),
+            "; ".join(total.boundaries),
+        ),
         page.Tile("Carbon", table.carbon(total), "CO2e"),
-        page.Tile("Tracked time", table.duration(total.wall_s), units.counted(total.runs, "run")),
+        page.Tile("Tracked time", units.duration(total.wall_s), units.counted(total.runs, "run")),
         page.Tile("Weakest basis", total.basis, basis),
     ]
     charts = [*_bar_charts(summary, by), *(_time_charts(summary) if total.runs > 1 else ())]

@@ -6,22 +6,7 @@ from wattprint.export.figures import digits, endings_text, energy, interval
 from wattprint.runlog.summary import Groups, Summary
 from wattprint.runlog.totals import RunTotals
 from wattprint_core.caveats import interval_name
-from wattprint_core.energy import J_PER_KWH
 from wattprint_report import units
-
-
-def duration(seconds: float) -> str:
-    for size_s, limit_s, unit in ((1e-3, 0.9995, "ms"), (1, 120, "s"), (60, 7200, "min")):
-        if 0 < seconds < limit_s:
-            return f"{units.significant(seconds / size_s, 3)} {unit}"
-    return f"{units.significant(seconds / 3600, 3)} h" if seconds else "0 s"
-
-
-def kilowatt_hours(total: RunTotals) -> str:
-    """Write the total in kWh, or in Wh if that spares it an exponent."""
-    kwh = total.energy_j / J_PER_KWH
-    amount, unit = (kwh, "kWh") if kwh >= 1e-3 else (1000 * kwh, "Wh")
-    return f"{units.significant(amount, digits(total))} {unit}"
 
 
 def carbon(total: RunTotals) -> str:
@@ -42,8 +27,9 @@ def headline(summary: Summary) -> tuple[str, str]:
         figures.append(f"({interval(total)}{', assumed' if total.interval_assumed else ''})")
     if total.co2e_g is not None:
         figures.append(f"{carbon(total)} CO2e")
-    runs = f"{units.counted(total.runs, 'run')}, {duration(total.wall_s)}, {period(summary)}"
-    return "   ".join(figures), f"{kilowatt_hours(total)} in {runs}"
+    time = units.duration(total.wall_s)
+    runs = f"{units.counted(total.runs, 'run')}, {time}, {period(summary)}"
+    return "   ".join(figures), f"{units.watt_hours(total.energy_j, digits(total))} in {runs}"
 
 
 def facts(summary: Summary) -> list[str]:
@@ -101,7 +87,7 @@ def table(summary: Summary, groups: Groups) -> tuple[list[str], list[list[str]]]
         nested_j = total.counted_elsewhere_j
         cells |= {
             "runs": f"{total.runs:,}",
-            "time": duration(total.wall_s),
+            "time": units.duration(total.wall_s),
             "energy": energy(total),
             bounds: interval(total) or "-",
             "nested": units.joules(nested_j, 2) if nested_j else "-",
