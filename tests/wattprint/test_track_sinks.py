@@ -13,7 +13,7 @@ from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.sampler import SAMPLER
 from wattprint.tracking.sinks import dispatch
 from wattprint.tracking.sinks.run_log import RunLogSink
-from wattprint.tracking.sinks.sink import SINKS, Sink
+from wattprint.tracking.sinks.sink import SINKS, BuiltInSink
 from wattprint.tracking.track_source import track_source
 from wattprint_core import threads
 from wattprint_core.threads import background_thread_ids
@@ -21,7 +21,7 @@ from wattprint_core.threads import background_thread_ids
 SEEN = SimpleNamespace()
 
 
-class Recording(Sink):
+class Recording(BuiltInSink):
     wants_steps = True
 
     @classmethod
@@ -37,7 +37,7 @@ class Recording(Sink):
     checkpoint = finish = step
 
 
-class Faulty(Sink):
+class Faulty(BuiltInSink):
     wants_steps = True
 
     @classmethod

@@ -6,14 +6,14 @@ from functools import cache, partial
 from typing import Literal
 
 from wattprint.tracking.options import WindowOptions
-from wattprint.tracking.sinks.sink import SINKS, Sink
+from wattprint.tracking.sinks.sink import SINKS, BuiltInSink
 from wattprint_core.formats.tracked_result import Step, TrackedResult
 from wattprint_core.imports import import_named
 from wattprint_core.job_errors import reraise_if_the_jobs
 from wattprint_core.notice import Notice
 from wattprint_core.threads import BackgroundThread
 
-_sink_class: Callable[[str], type[Sink]] = cache(import_named)
+_sink_class: Callable[[str], type[BuiltInSink]] = cache(import_named)
 
 PATIENCE_S = 5.0
 """The end of a window waits this long for its sinks' threads."""
@@ -26,10 +26,10 @@ class WindowSinks:
 
     def __init__(self, options: WindowOptions) -> None:
         self.wants_steps = self.saves = False
-        self._sinks: dict[str, Sink] = {}
+        self._sinks: dict[str, BuiltInSink] = {}
         self._threads: dict[str, _SinkThread] = {}
         self._faults: dict[str, Notice] = {}
-        for name in SINKS:
+        for name in (name for name, entry in SINKS.items() if isinstance(entry, str)):
             try:
                 self._open(name, options)
             except Exception as error:
@@ -71,7 +71,7 @@ class WindowSinks:
         return list(self._faults.values())
 
     def _open(self, name: str, options: WindowOptions) -> None:
-        if sink := _sink_class(SINKS[name]).for_window(options):
+        if sink := _sink_class(str(SINKS[name])).for_window(options):
             if sink.threaded:
                 self._threads[name] = _SinkThread(partial(self._call, name))
                 self.wants_steps |= sink.wants_steps

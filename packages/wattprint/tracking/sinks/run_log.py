@@ -4,7 +4,7 @@ from pathlib import Path
 
 from wattprint.runlog import writer
 from wattprint.tracking.options import WindowOptions
-from wattprint.tracking.sinks.sink import Sink
+from wattprint.tracking.sinks.sink import BuiltInSink
 from wattprint_core.errors import InputError
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.job_errors import reraise_if_the_jobs, suppress
@@ -14,7 +14,7 @@ from wattprint_core.threads import RLock
 _PATIENCE_S = 1.0
 
 
-class RunLogSink(Sink):
+class RunLogSink(BuiltInSink):
     """One window's line in a run log."""
 
     threaded = False  # the line must be written by the time that `stop()` returns
