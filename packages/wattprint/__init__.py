@@ -12,12 +12,14 @@ if TYPE_CHECKING:
     from wattprint.from_counters import estimate
     from wattprint.llm.api import estimate_llm
     from wattprint.sweeps.api import sweep
+    from wattprint.tracking.sinks.plugin import Sink
     from wattprint.tracking.tracker import track
     from wattprint_core.errors import WattprintError
     from wattprint_core.estimate import Estimate
 
 __all__ = [
     "Estimate",
+    "Sink",
     "WattprintError",
     "estimate",
     "estimate_job",
@@ -28,6 +30,7 @@ __all__ = [
 
 _MODULES = {
     "Estimate": "wattprint_core.estimate",
+    "Sink": "wattprint.tracking.sinks.plugin",
     "WattprintError": "wattprint_core.errors",
     "estimate": "wattprint.from_counters",
     "estimate_job": "wattprint.described.job",

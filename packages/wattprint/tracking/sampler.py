@@ -15,6 +15,7 @@ from wattprint.tracking.context import TrackingContext, open_context
 from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.program_exit import ProgramExit
 from wattprint.tracking.save_schedule import SaveSchedule
+from wattprint.tracking.sinks.dispatch import WORKERS, end_workers
 from wattprint.tracking.window import Window
 from wattprint_core.environment import raw_values
 from wattprint_core.formats.tracked_result import TrackedResult
@@ -109,6 +110,7 @@ class Sampler:
             self._saves.add(window)  # last, since the job's signal handler may raise in the save
         if self._wakes_at_s > time.monotonic() + due_s and self._asleep.locked():
             self._asleep.release()
+        window.sinks.serve_requests(self._checkpoint_now, window)
         self._windows.append(window)
         return window
 
@@ -123,14 +125,14 @@ class Sampler:
     def stop(
         self, window: Window, status: str, exit_status: int | None = None, *, wait: bool = False
     ) -> TrackedResult | None:
-        """End a window and tell its sinks, once. `wait` lets a live grid take its few seconds."""
+        """End a window and tell its sinks, once. `wait` gives a live grid and sinks more time."""
         try:
             result = self.while_open(window, lambda: self._stop(window, status, exit_status, wait))
         except Exception:
             self.discard(window)
             raise
         if result:
-            window.sinks.close()
+            window.sinks.close(wait_long=wait)
             if notices := window.sinks.notices():
                 window.final = result.with_notices(*notices)
         return window.final
@@ -167,6 +169,7 @@ class Sampler:
         try:
             now, older = window.context.probe.snapshot(), self._older(window)
             result = window.result(now, status, older, exit_status)
+            window.sinks.observe()
             window.send_last_steps(now)
             # Only the next oldest window notes the overlap: it covers the others from their start.
             if older is None and (heir := self._oldest_like(window, skip=window)):
@@ -202,10 +205,12 @@ class Sampler:
             for window in self._windows[::-1]:
                 with suppress(Exception):
                     self.stop(window, status)
+        end_workers()
         self.program_exit = ProgramExit()  # so that the program's frame is freed in its usual turn
 
     def _after_fork(self) -> None:
         self.program_exit.unwrap_exit()
+        WORKERS.clear()
         self._reset()
 
     def _ensure_thread(self) -> None:
@@ -218,6 +223,8 @@ class Sampler:
         next_checkpoint_s = time.monotonic() + CHECKPOINT_S
         while True:
             self._sleep(next_tick_s)
+            for window in self._windows[:]:
+                window.sinks.observe()
             if time.monotonic() >= next_tick_s:
                 next_tick_s = time.monotonic() + INTERVAL_S
                 if not self.guarded(self.tick):
@@ -262,6 +269,11 @@ class Sampler:
             window.options.calculator.prefetch()
         if result := self.so_far(window):
             window.sinks.send("checkpoint", result)
+
+    def _checkpoint_now(self, window: Window) -> None:
+        """End the current interval early, so that the sinks get its steps before the figures."""
+        self.while_open(window, lambda: window.advance(window.context.probe.snapshot()))
+        self._checkpoint(window)
 
 
 SAMPLER = Sampler()

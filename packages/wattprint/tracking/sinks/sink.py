@@ -48,7 +48,7 @@ class BuiltInSink:
 
     @classmethod
     def for_window(cls, options: WindowOptions) -> "BuiltInSink | None":
-        """Return a sink if this window wants one. The job waits for this, so it does no I/O.
+        """Return a sink if this window wants one. The job waits for this, so it must be quick.
 
         A sink that was asked for by name finds only its own name in `options.report_to`.
         """
@@ -81,6 +81,10 @@ class BuiltInSink:
     def is_stored(self, deadline_s: float) -> bool:
         """Wait, until that monotonic time, for any figures that `finish` only passed on."""
         return True
+
+    @classmethod
+    def at_exit(cls, deadline_s: float) -> None:
+        """Close what this kind of threaded sink keeps between windows, by that monotonic time."""
 
 
 def check_sink_names(names: Iterable[str]) -> None:
