@@ -62,7 +62,7 @@ def run(binaries, line, status=0, **variables):
 def check_base_install(binaries):
     headline, basis, *_ = run(binaries, COUNTS).stdout.splitlines()
     assert (" kJ   (" in headline, headline.endswith(" g CO2e")) == (True, True)
-    assert basis.startswith("calibrated: i7-8565U package")
+    assert basis.startswith("calibrated: i7-8565U, ")
     assert json.loads(run(binaries, "estimate run --json true").stderr)["energy_j"] > 0
     code = "import wattprint; print(wattprint.track().start().stop().energy_j)"
     assert float(run(binaries, f"python -c '{code}'").stdout) > 0

@@ -44,6 +44,14 @@ class CarbonCalculator:
         self.static = static_figure(options, self.place)
         self.footprint_settings = _footprint_settings(options, self.place)
 
+    @property
+    def given_counts(self) -> dict[str, float]:
+        """The functional unit and its count, if the options give that."""
+        settings = self.footprint_settings
+        if settings and settings.is_count_given and settings.functional_unit:
+            return {settings.functional_unit: settings.unit_count or 0.0}
+        return {}
+
     def prefetch(self, span: tuple[float, float] | None = None) -> None:
         """Ask a live grid for a span, or for the present, on another thread."""
         if self.grid:

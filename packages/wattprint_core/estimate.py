@@ -10,7 +10,7 @@ from wattprint_core.energy import Energy, added
 from wattprint_core.imports import import_named
 from wattprint_core.metrics import flat_metrics
 from wattprint_core.notice import Notice, notices_of, warning_fields
-from wattprint_core.record import field, record, replace
+from wattprint_core.record import derived, field, record, replace
 
 FORMAT_MAJOR = 1
 
@@ -148,12 +148,12 @@ class Estimate(Energy):
     WRITE_LINES = "wattprint.text.energy:result_lines"
     """The function that writes this kind of result for people. It is loaded on first use."""
 
-    @property
+    @derived
     def wall_s(self) -> float | None:
         """The job's duration, if it is known."""
         return self.inputs.get("wall_s")
 
-    @property
+    @derived
     def power_w(self) -> float | None:
         """The job's mean power, if its duration is known."""
         return self.energy_j / self.wall_s if self.wall_s else None

@@ -14,8 +14,19 @@ if TYPE_CHECKING:
     from dataclasses import KW_ONLY, field, replace
 
     from typing_extensions import dataclass_transform
+
+    derived = property
 else:
     KW_ONLY = object()
+
+    class derived:
+        """A read-only property that gives way to a subclass's field of the same name."""
+
+        def __init__(self, function):
+            self._function, self.__doc__ = function, function.__doc__
+
+        def __get__(self, instance, owner):
+            return self if instance is None else self._function(instance)
 
     def field(**options):
         return options
@@ -28,7 +39,7 @@ else:
         return lambda decorator: decorator
 
 
-__all__ = ["KW_ONLY", "field", "field_metadata", "record", "replace", "required_fields"]
+__all__ = ["KW_ONLY", "derived", "field", "field_metadata", "record", "replace", "required_fields"]
 
 
 @dataclass_transform(frozen_default=True, field_specifiers=(field,))
@@ -47,8 +58,6 @@ def record(cls: type[T]) -> type[T]:
             setattr(cls, name, options["default"])
         elif options:
             delattr(cls, name)
-        elif isinstance(getattr(cls, name, None), property):  # a field replaces a base's property
-            setattr(cls, name, None)
     made._field_options = fields
     positional = tuple(name for name in fields if not fields[name][1]["kw_only"])
     made.__match_args__ = positional  # type: ignore[misc]

@@ -12,7 +12,7 @@ def test_an_input_that_changes_nothing_is_not_named_as_used():
     assert few.energy_j == many.energy_j
     assert list(few.to_dict()["unused_inputs"]) == ["instructions"]
     out = cli("estimate", "--profile", "i7-8565U", "--ins", "4e11", "--cyc", "4e11").out
-    assert "kJ, cycles, held-out error" in out
+    assert "kJ, cycles, typically off by" in out
     assert "instructions not used: the fit gave it no weight" in out
 
 

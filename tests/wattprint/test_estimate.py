@@ -43,9 +43,10 @@ def test_the_contracts_example():
 
 def test_output_for_people_leads_with_the_answer(box):
     out = cli("estimate", "--profile", box, "--ins", "100G", "--cyc", "100G", "--region", "DE").out
-    assert out.splitlines()[:2] == [
+    assert out.splitlines()[:3] == [
         "500 J   (420 to 600 J)   46 mg CO2e",
-        "calibrated: box package, instructions + cycles, rough: off by 60%",
+        "calibrated: box, a model fitted to a meter on this type of hardware",
+        "  package (CPU), instructions + cycles, rough: off by 60%",
     ]
 
 

@@ -32,7 +32,7 @@ def log(tmp_path):
 @pytest.mark.parametrize(("step_s", "shown"), [(125, "125 s"), (12.5, "12.5 s"), (4000, "4,000 s")])
 def test_the_duration_is_printed_in_seconds(tmp_path, step_s, shown):
     (tmp_path / "log").write_text(HEADER + rows("100.00 W", "100.00 W", step_s=step_s))
-    assert f"100 W for {shown}," in cli("estimate", "log", tmp_path / "log").out
+    assert f"100 W for {shown}\n" in cli("estimate", "log", tmp_path / "log").out
 
 
 def test_each_real_log_gives_its_expected_rows():

@@ -34,7 +34,7 @@ def test_streams_and_arguments_are_the_commands_own(own_profile, tmp_path, home)
     done = run(*options, "--", "sh", "-c", script, "sh", "--help", "$HOME; x", input="in\n")
     assert (done.returncode, done.stdout) == (0, "in\n--help $HOME; x\n")
     assert done.stderr.startswith("noise\n")
-    assert "calibrated: mine package" in done.stderr
+    assert "calibrated: mine, " in done.stderr
     result = json.loads((tmp_path / "r.json").read_text())
     assert result == json.loads((home / "runs.jsonl").read_text())
     assert (result["label"], result["intensity"]["region"]) == ("sh", "FR")

@@ -158,7 +158,7 @@ def test_a_meters_figure_is_extended_to_the_wall(metered):
     parts_j = sum(part["energy_j"] for name, part in domains.items() if name != "system")
     assert result["energy_j"] == pytest.approx(parts_j)
     assert result["low_j"] > domains["package"]["low_j"]
-    assert "(measured) + " in text
+    assert " measured + " in text
     assert "read from a meter at the processor and extended to the wall" in paper()
 
 

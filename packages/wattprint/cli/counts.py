@@ -10,6 +10,7 @@ from wattprint import from_counters, settings
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.cli.fast_path import COUNT_FLAGS
 from wattprint.cli.output import show
+from wattprint.cli.tracking_options import QuietFlag
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import OPTIONS, CarbonOptions
 from wattprint_core.errors import InputError
@@ -48,6 +49,7 @@ def command(
     ignore: Annotated[list[str] | None, _file("HEADER", "Drop a column. Repeatable.")] = None,
     decimal: DecimalOption = None,
     as_json: JsonFlag = False,
+    quiet: QuietFlag = False,
     version: VersionFlag = False,
     *,
     carbon: CarbonOptions,
@@ -84,4 +86,4 @@ def command(
         result = from_counters.from_perf_stat(machine, perf_stat, typed, counters, share)
     else:
         result = from_counters.from_typed(machine, typed, counters, share)
-    show(calculator.apply(result), as_json=as_json)
+    show(calculator.apply(result), as_json=as_json, quiet=quiet)

@@ -11,7 +11,7 @@ import typer
 
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.text.carbon import carbon_lines
-from wattprint.text.energy import result_lines
+from wattprint.text.energy import headline
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core import serialization
@@ -150,7 +150,7 @@ def _show(
     shares = kernel_features(classes)
     say(f"{_watts(best.power_w, best)} W   ({_bounds(best)} W)   on {best.device}", style="bold")
     if result:
-        say(f"{result_lines(result)[0]}   in {result.inputs['wall_s']:g} s", style="bold")
+        say(f"{headline(result)}   in {result.inputs['wall_s']:g} s", style="bold")
     say(f"calibrated: {profile.name} gpu, K-NN, {kernel_model(profile).errors_text}")
     clocks = {"core": best.core_clock_mhz, "memory": best.mem_clock_mhz}
     at = ", ".join(f"{name} {mhz:g} MHz" for name, mhz in clocks.items() if mhz)

@@ -9,6 +9,7 @@ from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.cli.fast_path import REPEATABLE
 from wattprint.cli.job_options import with_typed_flags
 from wattprint.cli.llm_output import show_llm
+from wattprint.cli.tracking_options import QuietFlag
 from wattprint.llm.api import llm_results
 from wattprint.llm.options import LLM_OPTIONS
 from wattprint_carbon.options import CarbonOptions
@@ -32,6 +33,7 @@ def command(
     gpu: Annotated[list[str] | None, _repeatable("gpu")] = None,
     instance: Annotated[list[str] | None, _repeatable("instance")] = None,
     as_json: JsonFlag = False,
+    quiet: QuietFlag = False,
     *,
     typed: dict[str, str],
     carbon: CarbonOptions,
@@ -46,4 +48,4 @@ def command(
             "repeat --gpu or --instance, and put quotes around a name with spaces."
         )
     named = {"model": models[0] if models else None, "gpu": gpus, "instance": instance}
-    show_llm(llm_results({**typed, **named}, carbon), as_json)
+    show_llm(llm_results({**typed, **named}, carbon), as_json, quiet)

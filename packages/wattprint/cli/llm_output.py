@@ -9,15 +9,17 @@ from wattprint.text.carbon import wrapped
 from wattprint_report.terminal import print_json, print_table, say, warn
 
 
-def show_llm(results: Sequence[LlmResult], as_json: bool) -> None:
+def show_llm(results: Sequence[LlmResult], as_json: bool, quiet: bool = False) -> None:
     best = results[0]
     if len(results) == 1:
-        show(best, as_json=as_json, first=text.first_lines(best), last=text.last_lines(best))
-        if best.by_batch and not as_json:
+        show(best, as_json=as_json, quiet=quiet)
+        if best.by_batch and not (as_json or quiet):
             say()
             print_table(*text.batch_table(best))
     elif as_json:
         print_json([result.to_dict() for result in results])
+    elif quiet:
+        print_table(*text.hardware_table(results))
     else:
         say(wrapped(text.model_text(best)) + "\n", style="bold")
         print_table(*text.hardware_table(results))

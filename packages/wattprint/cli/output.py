@@ -1,20 +1,17 @@
 """The printing of one estimate, as JSON or as lines for people."""
 
-from collections.abc import Sequence
-
-from wattprint.text.energy import result_lines
+from wattprint.text.result import lines_of
 from wattprint_core.estimate import Estimate
 from wattprint_report.terminal import print_json, say, warn
 
 
-def show(
-    result: Estimate, *, as_json: bool = False, first: Sequence[str] = (), last: Sequence[str] = ()
-) -> None:
-    """Print a result. For people, `first` follows its headline and `last` its other lines."""
+def show(result: Estimate, *, as_json: bool = False, quiet: bool = False) -> None:
+    """Print a result. `quiet` leaves people only its first line."""
     if as_json:
         print_json(result.to_dict())
         return
-    headline, *details = result_lines(result)
+    headline, *details = lines_of(result)
     say(headline, style="bold")
-    say("\n".join([*first, *details, *last]))
-    warn(*result.notices)
+    if not quiet:
+        say("\n".join(details))
+        warn(*result.notices)

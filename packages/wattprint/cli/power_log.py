@@ -8,6 +8,7 @@ import typer
 
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.text.energy import result_lines
+from wattprint.text.work import job_line
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.option_names import bad_option
@@ -72,16 +73,16 @@ def _interval_s(text: str | None) -> float | None:
 
 
 def _show(result: "LogResult") -> None:
-    headline, basis, *details = result_lines(result)
+    headline, basis, *details = result_lines(result, about_job=())
     say(headline, style="bold")
-    power, wall = units.significant(result.power_w, 3), _seconds(result.inputs["wall_s"])
-    say(f"{basis}, {power} W for {wall}, by {result.tool}")
+    wall = _seconds(result.inputs["wall_s"])
+    say(job_line(result, wall) or f"job: {units.significant(result.power_w, 3)} W for {wall}")
     if cut := result.trimmed:
         say(
             f"trimmed: {_seconds(cut.lead_in_s)} before and {_seconds(cut.tail_s)} after; "
             f"idle is {units.significant(cut.idle_w, 3)} W"
         )
-    say("\n".join(details) + "\n")
+    say("\n".join([f"{basis}, by {result.tool}", *details, ""]))
     rows = []
     for row in result.series:
         watts = (row.mean_power_w, row.min_power_w, row.max_power_w)

@@ -11,25 +11,31 @@ import typer
 from wattprint import settings
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.cli.tracking_options import (
+    TAG_FLAGS,
     BoundaryOption,
     FullWattsOption,
     HostCpusOption,
     IdleWattsOption,
     LogOption,
     ProfileOption,
+    QuietFlag,
+    TagOption,
+    VerboseFlag,
     check_writable,
     host_of,
 )
+from wattprint.cli.warnings import warn_once
 from wattprint.text.energy import result_lines
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Estimate
 from wattprint_core.files import is_stream, write_atomic
 from wattprint_core.notice import Notice
-from wattprint_report.command import JsonFlag, output_option
-from wattprint_report.terminal import note, warn
+from wattprint_report.command import JsonFlag, output_option, takes
+from wattprint_report.terminal import note
 
 SETTINGS = {"allow_interspersed_args": False}
+FLAGS = TAG_FLAGS
 
 
 @with_carbon_options
@@ -41,6 +47,10 @@ def command(
     job: Annotated[
         str | None,
         typer.Option(metavar="ID", help="Shared by the ranks of one job. Default: the launcher's."),
+    ] = None,
+    tag: TagOption = None,
+    report_to: Annotated[
+        list[str] | None, takes("NAME", "Also log it to mlflow, tensorboard or wandb. Repeatable.")
     ] = None,
     profile: ProfileOption = None,
     host_cpus: HostCpusOption = None,
@@ -56,6 +66,8 @@ def command(
     log: LogOption = None,
     no_log: Annotated[bool, typer.Option("--no-log", help="Keep it out of the run log.")] = False,
     as_json: JsonFlag = False,
+    quiet: QuietFlag = False,
+    verbose: VerboseFlag = False,
     *,
     carbon: CarbonOptions,
 ) -> None:
@@ -66,6 +78,7 @@ def command(
     from wattprint.tracking.launchers import JOB_VARIABLE
     from wattprint.tracking.options import WindowOptions
     from wattprint.tracking.run_command import ResultLost, run_command
+    from wattprint.tracking.sinks.sink import check_sink_names
     from wattprint_carbon.calculator import CarbonCalculator
 
     limit = None if budget is None else parse_budget(budget)
@@ -82,7 +95,9 @@ def command(
     label = _program_name(argv) if label is None else label
     profile, calculator = profile or settings.default_profile(), CarbonCalculator(carbon)
     host = host_of(host_cpus, idle_watts, full_watts, boundary)
-    options = WindowOptions(label, profile, host, log, calculator)
+    tags, sinks = settings.tags(tag), settings.report_to(report_to or None)
+    check_sink_names(sinks)
+    options = WindowOptions(label, profile, host, log, calculator, tags=tags, report_to=sinks)
     hand_over = _is_the_program() and not any(is_stream(path) for path in (log, output) if path)
     try:
         result = run_command(argv, options, hand_over=hand_over)
@@ -92,7 +107,7 @@ def command(
     status = result.exit_status or 0
     try:
         excess = limit.excess(result) if limit else None
-        _deliver(result, output, excess, as_json)
+        _deliver(result, output, excess, as_json, quiet, verbose)
         status = status or int(bool(excess))
     except InputError as error:  # the command's failing status still wins
         status = status or 2
@@ -100,7 +115,14 @@ def command(
     exit_like(status)
 
 
-def _deliver(result: Estimate, output: Path | None, excess: Notice | None, as_json: bool) -> None:
+def _deliver(
+    result: Estimate,
+    output: Path | None,
+    excess: Notice | None,
+    as_json: bool,
+    quiet: bool,
+    verbose: bool,
+) -> None:
     data = (result.with_notices(excess) if excess else result).to_dict()
     try:
         if output:
@@ -111,8 +133,9 @@ def _deliver(result: Estimate, output: Path | None, excess: Notice | None, as_js
         else:
             headline, *details = result_lines(result)
             note(headline, style="bold")
-            note("\n".join(details))
-            warn(*result.notices)
+            if not quiet:
+                note("\n".join(details))
+                warn_once(*result.notices, verbose=verbose)
             if excess:
                 note(excess.text, style="red")
 

@@ -30,6 +30,10 @@ BoundaryOption = Annotated[str | None, takes(*WALL_FLAGS["boundary"])]
 LogOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="The run log. Default: your own.")
 ]
+QuietFlag = Annotated[bool, typer.Option("--quiet", "-q", help="Print the figure alone.")]
+VerboseFlag = Annotated[
+    bool, typer.Option("--verbose", help="Give warnings about the machine in full again.")
+]
 TagOption = Annotated[
     list[str] | None, takes("KEY=VALUE", "A tag for reports to group by. Repeatable.")
 ]

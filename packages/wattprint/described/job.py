@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 Quantity = float | str
+_NOT_THE_JOB = ("label", "tags", "log", "carbon")
 
 
 @record
@@ -37,6 +38,8 @@ class DescribedResult(TrackedResult):
     """What stands in for each option that was not given, in words."""
     narrowed_most_by: str | None
     """The option that would narrow the interval most."""
+
+    WRITE_LINES = "wattprint.text.job:described_lines"
 
 
 def estimate_job(
@@ -57,6 +60,7 @@ def estimate_job(
     full_watts: Quantity | None = None,
     boundary: str | None = None,
     label: str | None = None,
+    tags: Mapping[str, object] | None = None,
     log: bool | str | os.PathLike[str] | None = None,
     **carbon: "Unpack[CarbonKeywords]",
 ) -> DescribedResult:
@@ -68,19 +72,20 @@ def estimate_job(
     is left out widens the interval. `log` is a run log to add the result to, or True for your own.
     Raises `WattprintError` for options that cannot be used.
     """
-    typed = {
-        name: value for name, value in locals().items() if name not in ("label", "log", "carbon")
-    }
+    typed = {name: value for name, value in locals().items() if name not in _NOT_THE_JOB}
     require_unit_count(carbon)
     calculator = CarbonCalculator(settings.carbon_options(**carbon))
-    result = described_result(read_description(typed), calculator, label)
+    result = described_result(read_description(typed), calculator, label, settings.tags(tags))
     if log:
         add_to_log(result, log)
     return result
 
 
 def described_result(
-    job: Description, calculator: CarbonCalculator | None, label: str | None = None
+    job: Description,
+    calculator: CarbonCalculator | None,
+    label: str | None = None,
+    tags: Mapping[str, str] | None = None,
 ) -> DescribedResult:
     """Return a job's result with the calculator's carbon. By default, the job has just ended."""
     found, result_id = job_energy(job), os.urandom(8).hex()
@@ -104,6 +109,7 @@ def described_result(
         covers={name: text for name, text in covers.items() if text},
         host_watts=found.match.host_watts,
         origin="described",
+        tags=tags or {},
         hardware=_hardware_text(job, found),
         assumptions={fact.keyword: fact.assumption for fact in facts if fact.assumption},
         narrowed_most_by=narrowest(found, facts),

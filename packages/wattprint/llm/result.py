@@ -71,3 +71,5 @@ class LlmResult(Estimate):
     """How the figure falls with the batch, if none was given."""
     assumptions: Mapping[str, str]
     """What stands in for each option that was not given, in words."""
+
+    WRITE_LINES = "wattprint.llm.text:llm_lines"

@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 
 from wattprint.llm.result import LlmResult, MemoryUse
 from wattprint.text.carbon import intensity_text, wrapped
-from wattprint.text.job import assumption_lines, job_line
+from wattprint.text.energy import result_lines
+from wattprint.text.job import assumption_lines
+from wattprint.text.work import job_line
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
 from wattprint_core.parsing.times import duration_text
@@ -24,8 +26,8 @@ _LEAST_PART = 0.005
 _NO_PROFILE = frozenset(("gpu_not_calibrated", "few_gpus_calibrated"))
 
 
-def first_lines(result: LlmResult) -> list[str]:
-    """Return what follows the headline: the cost of a unit, the time, the parts and the memory."""
+def llm_lines(result: LlmResult) -> list[str]:
+    """Return a result's lines, with the cost of a unit, the time, the parts and the memory."""
     digits = units.supported_digits(*result.joules)
     costs = [
         f"per {unit}: {units.joules(c.energy_j, digits)}" for unit, c in result.per_unit.items()
@@ -39,11 +41,8 @@ def first_lines(result: LlmResult) -> list[str]:
         f"model: {model_text(result)}",
         f"hardware: {result.hardware}, at a batch of {_batch_text(result.batch)}",
     ]
-    return list(map(wrapped, lines))
-
-
-def last_lines(result: LlmResult) -> list[str]:
-    return assumption_lines(result.assumptions, None)
+    assumed = assumption_lines(result.assumptions, None)
+    return [*result_lines(result, list(map(wrapped, lines))), *assumed]
 
 
 def model_text(result: LlmResult) -> str:
@@ -104,7 +103,7 @@ def table_notes(results: Sequence[LlmResult]) -> list[str]:
     best, misfits = results[0], [r for r in results if r.memory and not r.memory.fits]
     lines = [f"{r.hardware}: {_memory_text(r.memory)}" for r in misfits if r.memory]
     lines += [f"grid: {intensity_text(best.intensity)}"] if best.intensity else []
-    lines.append("The figures include a prior of the host, so the intervals are assumed.")
+    lines.append("The host's part is estimated from rated power, so the intervals are assumed.")
     bare = (r for r in results if "host" not in r.domains)
     lines += [f"That of {r.gpu} is only its {' and '.join(r.boundary)}." for r in bare]
     if any(figure.fits is False for result in results for figure in result.by_batch):
@@ -131,7 +130,7 @@ def _speed_text(result: LlmResult) -> str:
     if result.busy < 0.995:
         facts.append(f"busy {units.percent(result.busy)} of the time")
     if result.time_error is not None:
-        facts.append(f"held-out error {units.percent(result.time_error)}")
+        facts.append(f"typically off by {units.percent(result.time_error)}")
     return ", ".join(facts)
 
 

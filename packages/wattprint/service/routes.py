@@ -15,7 +15,6 @@ from wattprint.service.errors import ApiError, Problems, check_query
 from wattprint.service.estimator import Estimator
 from wattprint.service.monitor import Monitor
 from wattprint.service.request_schema import JOB_SCHEMA, LIMIT_BYTES, LIMIT_JOBS, checked_job
-from wattprint.text.energy import result_lines
 from wattprint_carbon.intensity.annual import newest_intensity
 from wattprint_carbon.places.lookup import every_place
 from wattprint_core import serialization
@@ -23,7 +22,6 @@ from wattprint_core.estimate import FORMAT_MAJOR, Estimate, Intensity
 from wattprint_core.files import MIB
 from wattprint_core.notice import warning_fields
 from wattprint_models.profiles.summary import summary
-from wattprint_report.terminal import plain
 
 _JOBS_A_TURN = 64
 """The number of jobs after which a batch lets other requests in."""
@@ -116,9 +114,7 @@ def _json(energy: Estimate, carbon: dict[str, Any]) -> bytes:
 
 
 def _text(energy: Estimate, carbon: dict[str, Any]) -> bytes:
-    result = energy.with_fields(carbon)
-    lines = [*result_lines(result), *(f"warning: {text}" for text in result.warnings), ""]
-    return plain("\n".join(lines)).encode()
+    return f"{energy.with_fields(carbon)}\n".encode()
 
 
 def add_lookup_routes(app: FastAPI, estimator: Estimator, monitor: Monitor) -> None:

@@ -1,5 +1,7 @@
 """The lines of text that give a result's grid, energy mix and footprint."""
 
+from collections.abc import Container
+
 from wattprint_core.estimate import Estimate, Footprint, Intensity
 from wattprint_report.units import grams, percent, significant
 
@@ -13,7 +15,7 @@ def carbon_lines(estimate: Estimate) -> list[str]:
     if mix := estimate.intensity.mix:
         shares = ", ".join(f"{name} {percent(part.share)}" for name, part in mix.items())
         lines.append(wrapped(f"mix: {shares}"))
-    return lines + footprint_lines(estimate.footprint)
+    return lines + footprint_lines(estimate.footprint, getattr(estimate, "per_unit", ()))
 
 
 def intensity_text(intensity: Intensity) -> str:
@@ -47,7 +49,8 @@ def g_per_kwh(value: float) -> str:
     return f"{value:,.0f} g/kWh" if value >= 10 else f"{significant(value, 2)} g/kWh"
 
 
-def footprint_lines(footprint: Footprint | None) -> list[str]:
+def footprint_lines(footprint: Footprint | None, told: Container[str | None] = ()) -> list[str]:
+    """`told` names the units whose cost is on another line. Only an SCI score repeats it."""
     if footprint is None:
         return []
     why = footprint.assumptions
@@ -57,8 +60,9 @@ def footprint_lines(footprint: Footprint | None) -> list[str]:
     ]
     if lines:
         lines.insert(0, f"computing: {grams(footprint.computing_g)}")
-    if footprint.per_unit_g is not None:
-        label = "per unit, not an SCI score" if footprint.sci_g_per_unit is None else "SCI"
+    is_sci = footprint.sci_g_per_unit is not None
+    if footprint.per_unit_g is not None and (is_sci or footprint.functional_unit not in told):
+        label = "SCI" if is_sci else "per unit, not an SCI score"
         lines.append(
             f"{label}: {grams(footprint.per_unit_g)} CO2e per {footprint.functional_unit} "
             f"({why.get('per_unit')})"

@@ -1,68 +1,110 @@
 """The lines of text that give an estimate: its energy first, then what that rests on."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
 
+from wattprint.text import terms
 from wattprint.text.carbon import carbon_lines, wrapped
+from wattprint.text.work import job_line, step_lines, unit_lines
 from wattprint_core.domains import GPU_FEATURE, parts_of
 from wattprint_core.estimate import DomainEstimate, Estimate
 from wattprint_models.profiles.profile import ROUGH_ERROR
 from wattprint_report import units
 
-_DOMAINS = {"system": "system (wall power)", "host": "host (wall power without GPUs)"}
 _TIMES = {"wall_s": "wall time", "cpu_s": "CPU time"}
 _COUNTS = ("instructions", "cycles")
 _FITTED = ("time", "ins-cyc", "ins-cyc-wall", "basic", "counters")
 """The models whose fit chooses among their inputs, so that the name may say too much."""
 
 
-def result_lines(result: Estimate) -> list[str]:
+def headline(result: Estimate) -> str:
     digits = units.supported_digits(*result.joules)
-    headline = [units.joules(result.energy_j, digits)]
+    figures = [units.joules(result.energy_j, digits)]
     if result.has_interval:
         assumed = ", assumed" if result.interval_assumed else ""
-        headline.append(f"({units.joules_interval(*result.joules)}{assumed})")
+        figures.append(f"({units.joules_interval(*result.joules)}{assumed})")
     if result.co2e_g is not None:
-        headline.append(f"{units.grams(result.co2e_g, digits)} CO2e")
-    lines = ["   ".join(headline)]
-    lines += [_domain_line(result, name, result.domains[name]) for name in result.boundary]
-    lines[2:2] = _parts_lines(result)
+        figures.append(f"{units.grams(result.co2e_g, digits)} CO2e")
+    return "   ".join(figures)
+
+
+def result_lines(result: Estimate, about_job: Sequence[str] | None = None) -> list[str]:
+    """Return the headline, the lines about the job, and those about its energy and its carbon."""
+    if about_job is None:
+        about_job = [*filter(None, [job_line(result)]), *unit_lines(result), *step_lines(result)]
+    lines = [headline(result), *about_job, *_basis_lines(result)]
     if watts := getattr(result, "host_watts", None):
         lines.append("the host's own watts, as given: {:g} idle, {:g} at full load".format(*watts))
     if result.static_j is not None and result.dynamic_j is not None:
-        static, dynamic = (units.joules(j, digits) for j in (result.static_j, result.dynamic_j))
-        share = "" if result.share >= 1 else f", for {units.percent(result.share)} of the machine"
-        lines.append(f"static {static} + dynamic {dynamic}{share}")
+        digits = units.supported_digits(*result.joules)
+        idle, work = (units.joules(j, digits) for j in (result.static_j, result.dynamic_j))
+        if result.share < 1:
+            idle += f" (the job's CPUs are {units.percent(result.share)} of the machine's)"
+        lines.append(f"idle power {idle} + work {work}")
+    if result.has_interval:
+        lines.append(f"range: {range_text(result)}")
     unused = result.unused_inputs.items()
     lines += [wrapped(f"{_TIMES.get(name, name)} not used: {why}") for name, why in unused]
     return lines + carbon_lines(result)
 
 
-def _domain_line(result: Estimate, name: str, part: DomainEstimate) -> str:
-    named = part.basis != "measured" and result.profile not in (None, "prior")
-    named = named and part.model not in (None, "utilisation")  # those are not the profile's
-    subject = f"{result.profile} {name}" if named else _DOMAINS.get(name, name)
+def range_text(result: Estimate) -> str:
+    """Say what the interval is, and how it differs from the error that stands near it."""
+    text = terms.interval_text(result.interval_assumed)
+    if all(result.domains[name].held_out_error is None for name in result.boundary):
+        return text
+    miss = "the mean miss in tests" if result.interval_assumed else "their mean miss"
+    return f'{text}; "off by" is {miss}'
+
+
+def domains_by_basis(result: Estimate) -> dict[str, list[str]]:
+    """Group the domains of the boundary under a text that says how their figures were found."""
+    groups: dict[str, list[str]] = {}
+    for name in result.boundary:
+        part = result.domains[name]
+        if part.basis == "measured" or result.profile in (None, "prior") or not _is_fitted(part):
+            words = terms.BASES[part.basis]
+        elif part.basis == "calibrated":
+            words = f"{result.profile}, a model fitted to a meter on this type of hardware"
+        else:
+            words = f"{result.profile}, a model that was not fitted to this case"
+        groups.setdefault(f"{part.basis}: {words}", []).append(name)
+    return groups
+
+
+def _is_fitted(part: DomainEstimate) -> bool:
+    return part.model not in (None, "utilisation")  # those are not the profile's
+
+
+def _basis_lines(result: Estimate) -> Iterator[str]:
+    for basis, names in domains_by_basis(result).items():
+        yield basis
+        for name in names:
+            yield f"  {_domain_text(result, name)}"
+            if name == result.boundary[0] and "rest" in result.domains:
+                yield f"    {_parts_text(result)}"
+
+
+def _domain_text(result: Estimate, name: str) -> str:
+    part, subject = result.domains[name], terms.domain_text(name)
     if len(result.boundary) > 1:
-        digits = units.supported_digits(*part.joules)
-        subject += f" {units.joules(part.energy_j, digits)}"
+        subject += f" {units.joules(part.energy_j, units.supported_digits(*part.joules))}"
     facts = [subject]
     if part.model and part.basis != "measured":
         facts.append(_inputs_used(part.model, part.parts_j))
     if (error := part.held_out_error) is not None:
-        rough = error > ROUGH_ERROR
-        facts.append(f"{'rough: off by' if rough else 'held-out error'} {units.percent(error)}")
-    return f"{part.basis}: {', '.join(facts)}"
+        words = "rough: off by" if error > ROUGH_ERROR else "typically off by"
+        facts.append(f"{words} {units.percent(error)}")
+    return ", ".join(facts)
 
 
-def _parts_lines(result: Estimate) -> list[str]:
+def _parts_text(result: Estimate) -> str:
     """Say how a figure at the wall divides, and which of its parts a meter or a profile gave."""
-    if "rest" not in result.domains:
-        return []
-    whole, parts = result.boundary[0], []
-    for name in parts_of(whole, result.domains.keys() - {"gpu"}):
+    parts = []
+    for name in parts_of(result.boundary[0], result.domains.keys() - {"gpu"}):
         part = result.domains[name]
-        basis = "" if part.basis == "prior" else f" ({part.basis})"
-        parts.append(f"{name} {units.joules(part.energy_j, 2)}{basis}")
-    return [f"  {' + '.join(parts)}"]
+        basis = "" if part.basis == "prior" else f" {part.basis}"
+        parts.append(f"{terms.domain_text(name)} {units.joules(part.energy_j, 2)}{basis}")
+    return " + ".join(parts)
 
 
 def _inputs_used(model: str, features: Collection[str]) -> str:

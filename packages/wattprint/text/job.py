@@ -1,15 +1,13 @@
 """The lines of text that say what a described job was, and what was assumed about it."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from wattprint.text.carbon import wrapped
-from wattprint_core.energy import J_PER_KWH
-from wattprint_core.estimate import Estimate
+from wattprint.text.energy import result_lines
+from wattprint.text.work import job_line
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.option_names import option
-from wattprint_core.parsing.times import duration_text
-from wattprint_core.parsing.units import HOUR_S
-from wattprint_report import units
 
 _FACTS = {
     "gpu_util": "the GPUs' utilisation",
@@ -23,18 +21,14 @@ _FACTS = {
 _COMPANIONS = {"cpu": ("or", "instance"), "idle_watts": ("and", "full_watts")}
 
 
+def described_lines(result: Any) -> list[str]:
+    """Return all the lines of a result of `estimate_job`."""
+    assumed = assumption_lines(result.assumptions, result.narrowed_most_by)
+    return [*result_lines(result, job_lines(result)), *assumed]
+
+
 def job_lines(result: TrackedResult) -> list[str]:
-    duration = duration_text(result.inputs["wall_s"])
-    return [job_line(result, duration), wrapped(f"hardware: {result.hardware}")]
-
-
-def job_line(result: Estimate, duration: str) -> str:
-    """Give the energy in watt-hours, with the mean power and the duration's text."""
-    wall_s, digits = result.inputs["wall_s"], units.supported_digits(*result.joules)
-    scale, unit = (J_PER_KWH, "kWh") if result.energy_j >= J_PER_KWH else (HOUR_S, "Wh")
-    energy, low, high = (units.significant(joules / scale, digits) for joules in result.joules)
-    watts = units.significant(result.energy_j / wall_s, digits)
-    return f"job: {energy} {unit} ({low} to {high}), {watts} W for {duration}"
+    return [job_line(result), wrapped(f"hardware: {result.hardware}")]
 
 
 def assumption_lines(assumptions: Mapping[str, str], fact: str | None) -> list[str]:

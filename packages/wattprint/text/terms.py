@@ -36,4 +36,8 @@ def boundary_text(domains: Iterable[str]) -> str:
 
 def interval_text(assumed: bool) -> str:
     """Say how far the bounds of a figure can be trusted."""
-    return "assumed, not tested for this case" if assumed else "9 in 10 test cases fell inside it"
+    return (
+        "assumed, not tested for this case"
+        if assumed
+        else "about 9 in 10 test cases fell inside it"
+    )

@@ -80,6 +80,7 @@ class Window:
         self._timeline.note(whole.energy_j)
 
     def begin_step(self, name: str) -> OpenStep:
+        self.sinks.observe()
         if self.steps is None:
             probe, for_sinks = self.context.probe, self.sinks.wants_steps
             self.steps = Steps(probe, self.counts, self.energy_j, self._runner, for_sinks)
@@ -129,6 +130,7 @@ class Window:
             profile=profile,
             notices=notices,
         )
+        given_counts = self.options.calculator.given_counts if self.options.calculator else {}
         (started_unix_s, ended_unix_s), uptime_s = self._timeline.spans()
         return TrackedResult(
             *vars(estimate).values(),
@@ -152,7 +154,7 @@ class Window:
             counting=context.probe.counters.counting if context.probe.counters else None,
             steps=self._as_given(steps, estimate.basis) if steps else (),
             tags=dict(self.options.tags),
-            per_unit=unit_costs(estimate, None, self.counts.totals()),
+            per_unit=unit_costs(estimate, None, self.counts.totals() | given_counts),
             **metered | hardware_fields(context, whole, self._allowed_cpus),
         )
 
