@@ -59,15 +59,17 @@ def order(pair_index: int) -> tuple[int, int]:
     return (1, 0) if pair_index % 2 else (0, 1)
 
 
-def compare(pairs: Sequence[tuple[Estimate, Estimate]]) -> Comparison:
+def compare(
+    pairs: Sequence[tuple[Estimate, Estimate]], look_confidence: float = CONFIDENCE
+) -> Comparison:
+    """Compare the pairs. One of several looks needs a higher confidence, for all to hold at 95%."""
     if len(pairs) < MIN_PAIRS:
         raise InputError(f"A comparison needs {MIN_PAIRS} runs of each command, or more.")
     results = [result for pair in pairs for result in pair]
-    if not all(result.energy_j > 0 and _wall_s(result) > 0 for result in results):
-        raise InputError("A run was too short to show any energy. Give the commands more work.")
 
     def compared(figure: Callable[[Estimate], float]) -> PairedDifference:
-        return difference([figure(a) for a, _ in pairs], [figure(b) for _, b in pairs])
+        a, b = ([figure(pair[side]) for pair in pairs] for side in (0, 1))
+        return difference(a, b, look_confidence)
 
     energy = compared(lambda result: result.energy_j)
     return Comparison(
@@ -83,11 +85,15 @@ def compare(pairs: Sequence[tuple[Estimate, Estimate]]) -> Comparison:
     )
 
 
-def difference(a: Sequence[float], b: Sequence[float]) -> PairedDifference:
+def difference(
+    a: Sequence[float], b: Sequence[float], confidence: float = CONFIDENCE
+) -> PairedDifference:
     """Take Student's interval of the pairs' log ratios, in which what slows both runs cancels."""
+    if not all(figure > 0 for figure in (*a, *b)):
+        raise InputError("A run was too short to show any energy. Give the commands more work.")
     ratios = [math.log(y / x) for x, y in zip(a, b, strict=True)]
     mean = statistics.fmean(ratios)
-    t = student_t(len(ratios) - 1, CONFIDENCE)
+    t = student_t(len(ratios) - 1, confidence)
     margin = t * statistics.stdev(ratios) / math.sqrt(len(ratios))
     return PairedDifference(
         statistics.geometric_mean(a),

@@ -1,45 +1,93 @@
-"""`estimate compare`: run two commands in turn, and print how they differ."""
+"""`estimate compare`: run two commands, or one on two commits, and print how they differ."""
 
 import signal
 import sys
-from collections.abc import Callable, Sequence
-from typing import Annotated
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from wattprint import settings
 from wattprint.cli.carbon_options import with_carbon_options
+from wattprint.cli.compare_output import FORMATS, ComparedRuns, notices_in
 from wattprint.cli.tracking_options import (
+    TAG_FLAGS,
     BoundaryOption,
     FullWattsOption,
     HostCpusOption,
     IdleWattsOption,
     LogOption,
     ProfileOption,
+    TagOption,
+    VerboseFlag,
     host_of,
 )
-from wattprint.comparison import MIN_PAIRS, Comparison, PairedDifference, compare
+from wattprint.cli.warnings import warn_once
+from wattprint.comparison import MIN_PAIRS
+from wattprint.gate import DEFAULT_MAX_TIME_S, Gate
 from wattprint.runlog.writer import default_path
-from wattprint.text.carbon import intensity_text
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
-from wattprint_core.estimate import Estimate
-from wattprint_core.notice import notices_of
+from wattprint_core.option_names import bad_option
+from wattprint_core.parsing.times import duration_text
+from wattprint_core.parsing.units import parse_duration_s, parse_percent
 from wattprint_report import units
-from wattprint_report.command import JsonFlag
-from wattprint_report.terminal import note, print_json, print_table, say, warn
+from wattprint_report.command import JsonFlag, takes
+from wattprint_report.terminal import note, warn
+
+if TYPE_CHECKING:
+    from wattprint.baseline.checkout import Checkout
+    from wattprint.tracking.options import WindowOptions
+    from wattprint.tracking.run_pairs import ComparedCommand, Pair
+
+FLAGS = TAG_FLAGS
+SETTINGS = {"allow_extra_args": True}
+_ABSENT = "\0"
+"""Stands for a second argument that was not given. No real argument can hold this character."""
+_CI = "A gate for CI"
+_MAX_TIME_HELP = f"When an undecided gate stops. Default: {duration_text(DEFAULT_MAX_TIME_S)}."
+_IF_THE_REF_FAILS = (
+    "The checkout has only the files that git tracks. Build what the command needs within the "
+    "command, and name ignored folders of data by their absolute path."
+)
+
+
+def _allow_one_argument(context: typer.Context, ref: str | None) -> str | None:
+    """With a ref, the arguments are the words of one command, which may be a single word."""
+    if ref is not None:
+        context.default_map = {"second": _ABSENT}
+    return ref
 
 
 @with_carbon_options
 def command(
+    context: typer.Context,
     first: Annotated[str, typer.Argument(metavar="'COMMAND A'", help="The baseline, in quotes.")],
     second: Annotated[str, typer.Argument(metavar="'COMMAND B'", help="What to set against it.")],
     runs: Annotated[
-        int, typer.Option(min=MIN_PAIRS, max=10_000, metavar="N", help="Of each command.")
+        int, takes("N", "Of each command. A gate may add more.", min=MIN_PAIRS, max=10_000)
     ] = 10,
-    warmup: Annotated[
-        int, typer.Option(min=0, max=10_000, metavar="N", help="Runs of each that do not count.")
-    ] = 1,
+    warmup: Annotated[int, takes("N", "Runs of each that do not count.", min=0, max=10_000)] = 1,
+    against: Annotated[
+        str | None,
+        takes(
+            "GIT-REF",
+            "Run one command: on this ref as A, and in the working tree as B.",
+            panel=_CI,
+            is_eager=True,
+            callback=_allow_one_argument,
+        ),
+    ] = None,
+    fail_above: Annotated[
+        str | None, takes("PERCENT", "Exit 1 if B's energy is surely up by more.", panel=_CI)
+    ] = None,
+    max_time: Annotated[str | None, takes("DURATION", _MAX_TIME_HELP, panel=_CI)] = None,
+    form: Annotated[
+        str | None, takes("FORMAT", "table (the default), markdown or json.", "--format", panel=_CI)
+    ] = None,
+    tag: TagOption = None,
     profile: ProfileOption = None,
     host_cpus: HostCpusOption = None,
     idle_watts: IdleWattsOption = None,
@@ -47,87 +95,130 @@ def command(
     boundary: BoundaryOption = None,
     log: LogOption = None,
     no_log: Annotated[bool, typer.Option("--no-log", help="Do not log the runs.")] = False,
+    verbose: VerboseFlag = False,
     as_json: JsonFlag = False,
     *,
     carbon: CarbonOptions,
 ) -> None:
     """Run two commands in turn, and give the difference in energy and time.
 
-    Their standard output is discarded. No shell is involved.
+    Their standard output is discarded. No shell is involved. To set the working tree against a git
+    ref, give one command:
+
+    \b
+    estimate compare --against main --fail-above 10% -- python bench.py
     """
     from wattprint.tracking.options import WindowOptions
-    from wattprint.tracking.run_pairs import run_pairs
     from wattprint_carbon.calculator import CarbonCalculator
 
     if log and no_log:
         raise InputError("--log and --no-log disagree. Give one of them.")
-    texts, log = (first, second), None if no_log else log or default_path()
+    form, gate = _format_of(form, as_json), _gate_of(fail_above, max_time, runs)
+    log = None if no_log else log or default_path()
     profile, calculator = profile or settings.default_profile(), CarbonCalculator(carbon)
     host = host_of(host_cpus, idle_watts, full_watts, boundary)
-    options = WindowOptions("", profile, host, log, calculator)
+    options = WindowOptions("", profile, host, log, calculator, tags=settings.tags(tag))
+    words = [word for word in (first, second, *context.args) if word != _ABSENT]
+    with _sides(words, against) as (commands, checkout):
+        compared = _run(commands, checkout, options, gate, runs, warmup)
+    raise typer.Exit(_report(compared, form, runs, verbose))
+
+
+def _format_of(form: str | None, as_json: bool) -> str:
+    if form is not None and form.lower() not in FORMATS:
+        raise bad_option("format", form, f"Give one of {', '.join(FORMATS)}.")
+    if as_json and form and form.lower() != "json":
+        raise InputError(f"--json and --format {form} disagree. Give one of them.")
+    return "json" if as_json else (form or "table").lower()
+
+
+def _gate_of(fail_above: str | None, max_time: str | None, runs: int) -> Gate | None:
+    if fail_above is None:
+        if max_time is not None:
+            raise InputError("--max-time is the time that a gate may take. Add --fail-above.")
+        return None
+    max_time_s = DEFAULT_MAX_TIME_S if max_time is None else parse_duration_s(max_time, "max_time")
+    return Gate(parse_percent(fail_above, "fail_above"), runs, max_time_s)
+
+
+@contextmanager
+def _sides(
+    words: Sequence[str], ref: str | None
+) -> Iterator[tuple[Sequence["ComparedCommand"], "Checkout | None"]]:
+    """Give commands A and B, and the checkout that A runs in, if any."""
+    from wattprint.tracking.run_pairs import read_command, read_words
+
+    if ref is None:
+        if len(words) > 2:
+            raise InputError(
+                f"There are {len(words)} arguments. Give two commands, each in quotes, or one "
+                "command with --against GIT-REF."
+            )
+        yield [read_command(text) for text in words], None
+        return
+    from wattprint.baseline.checkout import checked_out
+
+    b = read_words(words)
+    with checked_out(ref, b.argv) as checkout:
+        a = b._replace(
+            argv=checkout.argv,
+            folder=checkout.folder,
+            environment=checkout.environment,
+            if_it_fails=f"It ran in a checkout of {checkout.ref}. {_IF_THE_REF_FAILS}",
+        )
+        yield (a, b), checkout
+
+
+def _run(
+    commands: Sequence["ComparedCommand"],
+    checkout: "Checkout | None",
+    options: "WindowOptions",
+    gate: Gate | None,
+    runs: int,
+    warmup: int,
+) -> ComparedRuns:
+    from wattprint.tracking.run_pairs import run_pairs
+
+    def is_done(pairs: Sequence["Pair"]) -> bool:
+        if gate is None:
+            return len(pairs) >= runs
+        a_j, b_j = ([pair[side].energy_j for pair in pairs] for side in (0, 1))
+        return gate.is_done(a_j, b_j, time.monotonic() - started_s)
+
+    def progress(pair: int | None) -> None:
+        _show_progress(f"pair {pair}{'' if gate else f' of {runs}'}" if pair else "warming up")
+
+    if checkout:  # now, since they may be a reason not to wait, or explain a failure
+        warn(*checkout.notices)
+    if gate:
+        allowed = duration_text(gate.max_time_s)
+        note(f"Running until the verdict is clear, or for about {allowed} (--max-time).")
+    started_s = time.monotonic()
     try:
-        pairs = run_pairs(texts, options, runs, warmup, _progress)
+        pairs, is_complete = run_pairs(commands, options, warmup, is_done, progress)
     finally:
-        _progress("")
-    if len(pairs) >= MIN_PAIRS:
-        _show(texts, pairs, as_json)
-    if len(pairs) < runs:
-        note(f"Interrupted after {len(pairs)} of {runs} runs of each command.")
-        raise typer.Exit(128 + signal.SIGINT)
+        _show_progress("")
+    texts, elapsed_s = [command.text for command in commands], time.monotonic() - started_s
+    return ComparedRuns(texts, pairs, checkout, gate, elapsed_s, not is_complete)
 
 
-def _progress(text: str) -> None:
-    if sys.stderr.isatty():
+def _show_progress(text: str) -> None:
+    if sys.stderr and sys.stderr.isatty():
         print(f"{text:24}", end="\r", file=sys.stderr, flush=True)
 
 
-def _show(texts: Sequence[str], pairs: Sequence[tuple[Estimate, Estimate]], as_json: bool) -> None:
-    comparison = compare(pairs)
-    if as_json:
-        sides = {
-            name: {"command": texts[side], "results": [pair[side].to_dict() for pair in pairs]}
-            for side, name in enumerate("ab")
-        }
-        print_json(comparison.to_dict() | sides)
-    else:
-        _show_table(comparison, texts, pairs[0][0])
-    warn(*notices_of(comparison.warnings, comparison.warning_codes))
-
-
-def _show_table(comparison: Comparison, texts: Sequence[str], sample: Estimate) -> None:
-    figures: list[tuple[str, PairedDifference | None, Callable[[float], str]]] = [
-        ("energy", comparison.energy_j, units.joules),
-        ("time", comparison.wall_s, units.duration),
-        ("energy × time", comparison.energy_delay_js, lambda js: f"{units.joules(js)}s"),
-        ("CO2e", comparison.co2e_g, lambda g: units.grams(g, 3)),
-    ]
-    say(_headline(comparison.energy_j), style="bold")
-    say(f"A: {texts[0]}\nB: {texts[1]}\n")
-    headers = ("a run", "A", "B", "change", f"{comparison.confidence:.0%} interval", "B is")
-    rows = [
-        (name, text(d.a), text(d.b), _signed(d.change), _interval(d), d.verdict)
-        for name, d, text in figures
-        if d
-    ]
-    print_table(headers, rows)
-    say(f"\n{comparison.pairs} runs of each; the interval is from their variation alone")
-    profile = f"{sample.profile} " if sample.profile and comparison.basis == "calibrated" else ""
-    say(f"{comparison.basis}: {profile}{'; '.join(comparison.boundaries)}")
-    if sample.intensity:
-        say(f"grid: {intensity_text(sample.intensity)}")
-
-
-def _headline(energy: PairedDifference) -> str:
-    if energy.verdict == "unclear":
-        return f"No clear difference in energy ({_interval(energy)}). More --runs narrow it."
-    low, high = (units.percent(x) for x in sorted((abs(energy.low), abs(energy.high))))
-    size = units.percent(abs(energy.change))
-    return f"B uses {size} {energy.verdict} energy than A   ({low} to {high})"
-
-
-def _signed(change: float) -> str:
-    return ("+" if change >= 0 else "") + units.percent(change)
-
-
-def _interval(difference: PairedDifference) -> str:
-    return f"{_signed(difference.low)} to {_signed(difference.high)}"
+def _report(compared: ComparedRuns, form: str, runs: int, verbose: bool) -> int:
+    """Print the comparison, and return the exit status."""
+    verdict, count = None, len(compared.pairs)
+    if count >= MIN_PAIRS:
+        comparison = compared.comparison()
+        verdict = compared.verdict(comparison)
+        with suppress(BrokenPipeError):  # a reader that has had enough must not open the gate
+            FORMATS[form](compared, comparison)
+        told = compared.checkout.notices if compared.checkout else ()
+        warn_once(*(n for n in notices_in(comparison) if n not in told), verbose=verbose)
+    if compared.is_interrupted:
+        done = units.counted(count, "run") if compared.gate else f"{count} of {runs} runs"
+        note(f"Interrupted after {done} of each command.")
+        return 128 + signal.SIGINT
+    return int(verdict == "above")

@@ -5,8 +5,9 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import NoReturn
 
 from wattprint_core.errors import InputError
@@ -27,12 +28,20 @@ class ChildProcess:
 
     Until it is closed, no signal that can be caught ends this process. If the command is
     `one_of_many`, its output is discarded, and closing it raises again any signal that asked for
-    an end, so that no more commands start.
+    an end, so that no more commands start. `folder` and `environment` default to the caller's.
     """
 
-    def __init__(self, argv: Sequence[str], *, one_of_many: bool) -> None:
+    def __init__(
+        self,
+        argv: Sequence[str],
+        *,
+        one_of_many: bool,
+        folder: Path | None = None,
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
         self._argv, self._one_of_many = list(argv), one_of_many
-        self._environment = callers_environment()
+        self._folder = folder
+        self._environment = callers_environment() if environment is None else environment
         self.usage = LaunchedCommand()
         self._relay = None
         if sys.platform != "win32":
@@ -60,6 +69,7 @@ class ChildProcess:
             # Unlike posix_spawn, a fork can leave SIGCHLD ignored, and ignores nothing else.
             process = subprocess.Popen(
                 self._argv,
+                cwd=self._folder,
                 env=self._environment,
                 stdout=subprocess.DEVNULL if self._one_of_many else None,
                 close_fds=False,

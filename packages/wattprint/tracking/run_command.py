@@ -1,7 +1,8 @@
 """Running a command, and tracking it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
+from pathlib import Path
 
 from wattprint.tracking.child_process import ChildProcess
 from wattprint.tracking.context import open_context
@@ -27,10 +28,13 @@ def run_command(
     *,
     one_of_many: bool = False,
     hand_over: bool = False,
+    folder: Path | None = None,
+    environment: Mapping[str, str] | None = None,
 ) -> TrackedResult:
     """Run a command, with no shell, and return its result. Bad settings fail before it starts."""
     options = options._replace(job=find_job())
-    with closing(ChildProcess(argv, one_of_many=one_of_many)) as child:
+    child = ChildProcess(argv, one_of_many=one_of_many, folder=folder, environment=environment)
+    with closing(child):
         context = open_context(
             child.usage, options.profile, options.host, has_gpus=options.has_gpus
         )
