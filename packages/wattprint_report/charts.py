@@ -18,6 +18,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from wattprint_report.page import Chart
 from wattprint_report.terminal import plain
+from wattprint_report.units import shortened
 
 Colour = Literal["blue", "orange", "green", "purple", "grey"]
 # These can be told apart with any colour vision, on a light or a dark page.
@@ -25,7 +26,7 @@ _COLOURS = {"blue": "#2b83ba", "orange": "#e07b1a", "green": "#2a9d78", "purple"
 _COLOURS["grey"] = _GREY = "#8a969e"
 _WIDTH_IN, _HEIGHT_IN = 4.6, 3.3
 """A chart's size, which is small enough that its text can be read when a phone scales it down."""
-_LABEL_LIMIT = 26
+_LABEL_LIMIT, _OUTLINE_LIMIT = 26, 38
 _GRID = 250
 _STYLE: dict[str, Any] = {
     "svg.fonttype": "none",
@@ -84,6 +85,18 @@ class Bar:
     interval: tuple[float, float] | None = None
 
 
+@dataclass(frozen=True)
+class NestedBar:
+    """A part of a whole, which may lie inside the part above it."""
+
+    label: str
+    depth: int
+    span: tuple[float, float]
+    """Where it starts and ends, as fractions of the whole."""
+    text: str = ""
+    colour: Colour = "blue"
+
+
 def xy_chart(title: str, series: Sequence[Series], x: Axis, y: Axis, caption: str = "") -> Chart:
     """Draw points and lines, leaving out values that cannot be placed on their axis."""
     with _canvas(_HEIGHT_IN, (title, series)) as axes:
@@ -116,6 +129,22 @@ def bar_chart(title: str, bars: Sequence[Bar], x: Axis, caption: str = "") -> Ch
         axes.set(ylim=(max(len(bars), 1) - 0.4, -0.6), xscale="log" if x.log else "linear")
         axes.margins(x=0.18)
         _style_axis(axes.xaxis, x, ticks=4)
+        return Chart(title, _svg(axes, title), caption)
+
+
+def nested_bar_chart(title: str, bars: Sequence[NestedBar], caption: str = "") -> Chart:
+    """Draw an outline, with each part's bar under its label and at its place in the whole."""
+    with _canvas(0.15 + 0.36 * len(bars), (title, bars)) as axes:
+        axes.barh(range(len(bars)), 1, 0.26, color=_GREY, alpha=0.15)
+        for row, bar in enumerate(bars):
+            start, end = bar.span
+            axes.barh(row, end - start, 0.26, left=start, color=_COLOURS[bar.colour])
+            label = _short(bar.label, max(_OUTLINE_LIMIT - 2 * bar.depth, 12))
+            # A label that is too wide must not shrink the bars.
+            axes.text(0.035 * bar.depth, row - 0.23, label).set_in_layout(False)
+            axes.text(1, row - 0.23, _short(bar.text), ha="right")
+        axes.set(xlim=(0, 1), ylim=(len(bars) - 0.7, -0.8))
+        axes.set_axis_off()
         return Chart(title, _svg(axes, title), caption)
 
 
@@ -176,9 +205,7 @@ def _tick(value: float) -> str:
 
 
 def _short(text: str, limit: int = _LABEL_LIMIT) -> str:
-    """Cut a label to one line. Long names often differ only at the end, so the middle goes."""
-    text = plain(" ".join(text.split()))
-    return text if len(text) <= limit else f"{text[: limit - 9]}…{text[-8:]}"
+    return plain(shortened(" ".join(text.split()), limit))
 
 
 def _svg(axes: Axes, title: str) -> str:

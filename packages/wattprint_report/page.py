@@ -51,12 +51,14 @@ class Tiles:
 
 @dataclass(frozen=True)
 class Cell:
-    """A table cell with a colour, or with a bar behind its text."""
+    """A table cell with a colour, an indent, or a bar behind its text."""
 
     text: str
     tone: Tone = "plain"
     bar: float | None = None
     """The length of the bar, from 0 to 1."""
+    depth: int | None = None
+    """How far the text is indented, if the column is an outline."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ class Table:
     @property
     def numeric(self) -> list[bool]:
         columns = list(zip(*self.cells, strict=True)) or [()] * len(self.headers)
-        return [all(_is_figure(cell.text) for cell in column) for column in columns]
+        return [all(_is_figure(c.text) and c.depth is None for c in column) for column in columns]
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,11 @@ def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
+def shortened(name: str, limit: int) -> str:
+    """Cut a name to a length. Long names often differ only at the end, so the middle goes."""
+    return name if len(name) <= limit else f"{name[: limit - 9]}…{name[-8:]}"
+
+
 def _interval(value: float, low: float, high: float, units: Mapping[str, float]) -> str:
     digits = supported_digits(value, low, high)
     unit, scale = _unit(value, digits, units)

@@ -17,7 +17,7 @@ def assert_carbon_but_none_per_unit(result):
     assert "unit_count_missing" in result["warning_codes"]
 
 
-@pytest.mark.parametrize("command", [FLAGS, ("run", "--", "true"), ("report",)])
+@pytest.mark.parametrize("command", [FLAGS, ("run", "--", "true")])
 def test_a_command_refuses_a_unit_with_no_count(command):
     first = 0 if command is FLAGS else 1
     outcome = cli("estimate", *command[:first], "--functional-unit", "token", *command[first:])

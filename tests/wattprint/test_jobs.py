@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 
 from tests.support.commands import cli
-from tests.support.logged import result, write_log
+from tests.support.logged import write_log
+from tests.support.reports import rank
 from wattprint.runlog.totals import exclusive_results
 from wattprint.tracking.launchers import find_job
 from wattprint_core.estimate import DomainEstimate, Footprint
@@ -43,19 +44,6 @@ def test_torchruns_default_id_gives_way_to_a_digest_of_the_meeting_point():
     assert first != second
     assert "gpu" not in first
     assert find_job("given", default | {"WATTPRINT_JOB": "set"}) == DistributedJob("given", 5, 8)
-
-
-def rank(number, start=0, *, cpus=32, job="j", host="h", mask="ffffffff", **use):
-    """10 s, with one busy CPU of 32. A CPU costs 1 W idle, and 10 W more when busy."""
-    joules, static_j = cpus * 10.0 + 100, cpus * 10.0
-    domain = DomainEstimate(joules, joules / 2, joules * 2, "calibrated", static_j=static_j)
-    return replace(
-        result("train", joules, start, host=host, node=host, job=DistributedJob(job, number, 4)),
-        domains={"package": domain},
-        share=cpus / 32,
-        static_j=static_j,
-        host_use=HostUse(cpu_mask=mask, marks=(UsageSample(10.0, 10.0, 0.0, {}),), **use),
-    )
 
 
 def report(tmp_path, ranks, *options):

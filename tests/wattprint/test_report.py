@@ -11,8 +11,10 @@ import pytest
 from tests.support import pages
 from tests.support.commands import cli, executable
 from tests.support.logged import MACHINE, NOON, result, write_log
+from tests.support.reports import report
 from wattprint.export.formats import FORMATS, ReportFormat
 from wattprint.runlog.writer import checkpoint, default_path
+from wattprint.text import terms
 from wattprint_core.estimate import Footprint
 from wattprint_core.formats import run_log
 
@@ -27,10 +29,6 @@ def log():
         result("train b", 50_000, start=DAY, machine=replace(MACHINE, name="other")),
         result("eval", 20_000, start=DAY + 11 * 3600, status="failed", profile="p"),
     )
-
-
-def report(*arguments):
-    return cli("estimate", "report", "--timezone", "UTC", *arguments)
 
 
 def groups(*arguments):
@@ -49,14 +47,16 @@ def test_a_small_total_is_in_watt_hours(tmp_path):
 def test_the_table_leads_with_the_total(log):
     outcome = report()
     lines = outcome.out.splitlines()
-    assert lines[:5] == [
+    assert lines[:7] == [
         "100 kJ   (50 to 200 kJ)   10 g CO2e",
         "28 Wh in 3 runs, 30.0 s, 2026-03-01 to 2026-03-02",
-        "calibrated: package",
+        "calibrated: estimated from a calibrated profile",
+        "covers: package (CPU)",
+        f"interval: {terms.interval_text(False)}",
         "grid: DE (Ember)",
         "not completed: 1 failed",
     ]
-    assert " ".join(lines[8].split()) == "train b 1 10.0 s 50 kJ 25 to 100 kJ 5.0 g"
+    assert " ".join(lines[10].split()) == "train b 1 10.0 s 50 kJ 25 to 100 kJ 5.0 g"
     assert (outcome.err, max(len(line) for line in lines) <= 80) == ("", True)
 
 
@@ -215,7 +215,8 @@ def test_csv_columns_keep_their_order_and_hold_every_total(log):
     totals = "runs,unfinished,wall_s,energy_j,low_j,high_j,counted_elsewhere_j,merged_j,co2e_g"
     assert report("--format", "csv").out.startswith(f"label,{totals},basis,boundaries,")
     assert report("--format", "csv", "--by", "basis").out.startswith(f"basis,{totals},boundaries,")
-    assert rows("--format", "csv")[0].keys() == report("--json").json()["groups"][0].keys()
+    group = report("--json").json()["groups"][0]
+    assert rows("--format", "csv")[0].keys() == group.keys() - {"per_unit"}
 
 
 def test_limits_and_newer_formats_are_refused(log, monkeypatch):

@@ -22,7 +22,7 @@ def with_carbon_options(
     """Replace a command's parameter `carbon: CarbonOptions` by the flags that make it.
 
     If the command has an argument `place`, that is another way to give the region. With
-    `are_defaults`, the flags stand for jobs to come, which bring their own counts.
+    `are_defaults`, the flags are for jobs that bring their own counts, so a unit needs none.
     """
 
     @functools.wraps(command)

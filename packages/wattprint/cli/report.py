@@ -1,6 +1,7 @@
 """The `estimate report` command: total the run log, in a table or an exported format."""
 
 import io
+import shutil
 import sys
 from functools import partial
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Annotated, TextIO
 import typer
 
 from wattprint.cli.carbon_options import with_carbon_options
-from wattprint.export import table
+from wattprint.export import overview, table
 from wattprint.export.formats import FORMATS, ReportFormat
 from wattprint.runlog import selection
 from wattprint.runlog.recompute_carbon import CarbonRecomputer
@@ -22,16 +23,19 @@ from wattprint_core.files import refuse_overwrite, write_atomic
 from wattprint_core.parsing.times import find_zone
 from wattprint_report.command import JsonFlag, output_option, takes
 from wattprint_report.terminal import note, print_table, say, warn
+from wattprint_report.units import shortened
 
 _TABLE_ROWS = 200
-_BY_HELP = f"Group by {', '.join(selection.GROUPINGS)}. Default: label."
+_SHORTEST_NAME, _FILE_WIDTH = 16, 160
+_TAG_HELP = "Exact or a pattern. KEY= takes the runs without that tag. Repeatable."
+_BY_HELP = f"Group by {', '.join(selection.GROUPINGS)}, tag:KEY. Default: label."
 _FORMAT_HELP = f"table, {', '.join(FORMATS)}. Default: by the output's suffix, or table."
 
 
 _filter = partial(takes, panel="Which runs")
 
 
-@with_carbon_options
+@partial(with_carbon_options, are_defaults=True)  # the log may hold the counts
 def command(
     context: typer.Context,
     logs: Annotated[
@@ -48,6 +52,7 @@ def command(
     job: Annotated[
         list[str] | None, _filter("ID", "A job's id, or a pattern such as 'slurm-*'. Repeatable.")
     ] = None,
+    tag: Annotated[list[str] | None, _filter("KEY=VALUE", _TAG_HELP)] = None,
     since: Annotated[str | None, _filter("WHEN", "Began from: 2026-03-01, today, 7d.")] = None,
     until: Annotated[str | None, _filter("WHEN", "Began up to. A day is included.")] = None,
     as_json: JsonFlag = False,
@@ -64,13 +69,13 @@ def command(
     columns = selection.group_columns(by or ())
     if by and export and not export.grouped:
         raise InputError(f"--format {name} has no groups. Leave out --by.")
-    wanted = selection.select(label or (), job or (), since, until, zone)
+    wanted = selection.select(label or (), job or (), tag or (), since, until, zone)
     typed = [keyword for keyword in OPTIONS if context.params.get(keyword) is not None]
     recomputer = CarbonRecomputer(carbon, typed)
     if output:
         refuse_overwrite(output, *logs or (), default_path())
-    keep_results = bool(export and export.prose)
-    summary = summarise(logs or (), wanted, columns, zone, recomputer, keep_results)
+    needs = (export.prose, export.shows_steps) if export else (False, False)
+    summary = summarise(logs or (), wanted, columns, zone, recomputer, *needs)
     if output:
         _write(export, summary, text := io.StringIO())
         write_atomic(output, text.getvalue())
@@ -100,11 +105,32 @@ def _write(export: ReportFormat | None, summary: Summary, file: TextIO) -> None:
     elif export:
         print(export.render(summary), file=file)
     else:
-        figures, runs = table.headline(summary)
-        caveats = [wrapped(f"caveat: {text}") for text in summary.caveats]
-        say(figures, style="bold", file=file)
-        say("\n".join((runs, *table.facts(summary), *caveats, "")), file=file)
-        groups, left_out = summary.shown(_TABLE_ROWS)
-        print_table(*table.table(summary, groups), file=file)
-        if left_out:
-            say(left_out, file=file)
+        _write_tables(summary, file)
+
+
+def _write_tables(summary: Summary, file: TextIO) -> None:
+    figures, runs = overview.headline(summary)
+    lines = [runs, *overview.unit_lines(summary), *overview.method_lines(summary)]
+    lines += [*overview.facts(summary), *(f"caveat: {text}" for text in summary.caveats)]
+    say(figures, style="bold", file=file)
+    say("\n".join(map(wrapped, lines)), file=file)
+    for text in table.tables(summary, _TABLE_ROWS):
+        say(file=file)
+        print_table(text.headers, _cells(text, file), file=file)
+        if text.note:
+            say(wrapped(text.note), file=file)
+    if hint := overview.hint(summary):
+        say(f"\n{hint}", file=file)
+
+
+def _cells(text: table.TextTable, file: TextIO) -> list[list[str]]:
+    """Return the rows. An outline's names are cut to fit a terminal, as wrapping would hide it."""
+    rows = [list(row.cells.values()) for row in text.rows]
+    if text.is_outline:
+        _, *figures = zip(text.headers, *rows, strict=True)
+        width = shutil.get_terminal_size().columns if file.isatty() else _FILE_WIDTH
+        room = width - sum(max(map(len, column)) + 2 for column in figures)
+        for cells, row in zip(rows, text.rows, strict=True):
+            indent = "  " * row.depth
+            cells[0] = indent + shortened(cells[0], max(room - len(indent), _SHORTEST_NAME))
+    return rows

@@ -12,8 +12,9 @@ from wattprint.runlog.selection import Zone
 from wattprint.runlog.summary import Summary
 from wattprint_carbon import tables
 from wattprint_carbon.places.lookup import WORLD, resolve
-from wattprint_core.energy import J_PER_KWH
+from wattprint_core.energy import J_PER_KWH, NO_ENERGY
 from wattprint_core.errors import InputError
+from wattprint_core.metrics import UnitCost, flat_metrics
 from wattprint_report.spreadsheet import as_text
 from wattprint_report.terminal import plain
 
@@ -24,6 +25,9 @@ _TOTAL_COLUMNS = (
     *("merged_j", "co2e_g", "basis", "boundaries", "overlap_j", "failed", "terminated", "exited"),
     *("interval_assumed", "caveats"),
 )
+_STEP_COLUMNS = ("count", "inclusive_j", "inclusive_s")
+_A_COST = UnitCost(0, 0, 0, 0, 0)
+"""A cost with every figure, which gives the names of a unit's columns."""
 # These are in the order in which CodeCarbon 3.3.3 writes them.
 CODECARBON_COLUMNS = (
     *("timestamp", "project_name", "run_id", "experiment_id", "duration", "emissions"),
@@ -39,13 +43,18 @@ _PREFIXES = {"package": "cpu", "gpu": "gpu", "dram": "ram"}
 
 def groups_csv(summary: Summary) -> str:
     """Write one row a group. There is no row for the total, so that columns can be summed."""
-    rows = (
+    rows = list(summary.rows())
+    counted = dict.fromkeys(unit for _, total in rows for unit in total.per_unit)
+    columns = [*summary.by.names, *_TOTAL_COLUMNS, *(_STEP_COLUMNS if summary.by.steps else ())]
+    columns += [name for unit in counted for name in flat_metrics(NO_ENERGY, {}, {unit: _A_COST})]
+    values = (
         vars(total)
         | {"boundaries": " ".join(total.boundaries), "caveats": " ".join(total.caveats)}
-        | dict(zip(summary.columns, key, strict=True))
-        for key, total in summary.groups
+        | flat_metrics(total, {}, total.per_unit)
+        | cells
+        for cells, total in rows
     )
-    return _csv(list(dict.fromkeys((*summary.columns, *_TOTAL_COLUMNS))), rows)
+    return _csv(list(dict.fromkeys(columns)), values)
 
 
 def codecarbon_csv(summary: Summary) -> str:
@@ -56,7 +65,7 @@ def codecarbon_csv(summary: Summary) -> str:
 def _csv(columns: Sequence[str], rows: Iterable[dict[str, Value]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(columns)
+    writer.writerow(map(_cell, columns))  # a unit's name is its user's text
     writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
     return text.getvalue().removesuffix("\n")
 

@@ -20,6 +20,17 @@ def energy(amount: Energy) -> str:
     return units.joules(amount.energy_j, digits(amount))
 
 
+def carbon(amount: Energy, co2e_g: float | None) -> str:
+    """Write the carbon of some energy, to the digits that its interval supports."""
+    return "-" if co2e_g is None else units.grams(co2e_g, digits(amount))
+
+
+def count_text(count: float) -> str:
+    """Write a number of units, which need not be whole."""
+    is_whole = count.is_integer() or count >= 100
+    return f"{count:,.0f}" if is_whole and count < 1e12 else units.significant(count, 3)
+
+
 def interval(amount: Energy) -> str:
     """Write the bounds, such as "0.88 to 3.0 kJ", or nothing for an exact figure."""
     return units.joules_interval(*amount.joules) if amount.has_interval else ""

@@ -20,6 +20,8 @@ class ReportFormat:
     """Whether it shows the summary's groups."""
     prose: bool = False
     """Whether it describes the runs in words, for which it needs `Summary.results`."""
+    shows_steps: bool = False
+    """Whether it shows steps under any grouping, for which it needs `Summary.steps`."""
 
 
 def _json(summary: Summary) -> str:
@@ -36,7 +38,7 @@ FORMATS = {
     "json": ReportFormat(_json, (".json",), grouped=True),
     "csv": ReportFormat(groups_csv, (".csv",), grouped=True),
     "codecarbon": ReportFormat(codecarbon_csv),
-    "html": ReportFormat(_html, (".html", ".htm"), grouped=True),
+    "html": ReportFormat(_html, (".html", ".htm"), grouped=True, shows_steps=True),
     "paper": ReportFormat(paper_statement, prose=True),
     "model-card": ReportFormat(model_card_block, prose=True),
 }

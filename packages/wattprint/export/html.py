@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from itertools import accumulate
 
-from wattprint.export import figures, table
+from wattprint.export import figures, overview, table
+from wattprint.export.step_outline import outline
+from wattprint.runlog.groups import Group
+from wattprint.runlog.step_totals import StepSums
 from wattprint.runlog.summary import Summary
 from wattprint.runlog.totals import add_up_by
 from wattprint.text import terms
@@ -12,44 +15,66 @@ from wattprint_core.caveats import interval_name
 from wattprint_core.energy import NO_ENERGY
 from wattprint_core.notice import Notice
 from wattprint_report import page, units
-from wattprint_report.charts import Axis, Bar, Series, bar_chart, xy_chart
+from wattprint_report.charts import (
+    Axis,
+    Bar,
+    Colour,
+    NestedBar,
+    Series,
+    bar_chart,
+    nested_bar_chart,
+    xy_chart,
+)
 
 MAX_BARS = 12
 MAX_ROWS = 500
+_MAX_STEP_BARS = 12
+_MAX_UNIT_TILES = 4
 _MAX_POINTS = 400
 _JOULES = Axis(tick=lambda value: _tick(units.joules(value)))
 _GRAMS = Axis(tick=lambda value: _tick(units.grams(value, 3)))
 
 
 def report_page(summary: Summary) -> str:
-    total = summary.total
-    by = "run" if "id" in summary.columns else " and ".join(summary.columns)
-    bounds = interval_name(total.interval_assumed)
-    interval = f"{bounds}: {figures.interval(total)}" if total.has_interval else ""
-    weakest = (entry for entry, _ in summary.runs if entry.basis == total.basis)
-    bases = {terms.basis_text(entry.basis, entry.profile) for entry in weakest}
-    basis = bases.pop() if len(bases) == 1 else "estimated with no calibration of these CPUs"
-    tiles = [
-        page.Tile("Energy", figures.energy(total), interval),
-        page.Tile(
-            "Electricity",
-            units.watt_hours(total.energy_j, figures.digits(total)),
-            "; ".join(total.boundaries),
-        ),
-        page.Tile("Carbon", table.carbon(total), "CO2e"),
-        page.Tile("Tracked time", units.duration(total.wall_s), units.counted(total.runs, "run")),
-        page.Tile("Weakest basis", total.basis, basis),
-    ]
-    charts = [*_bar_charts(summary, by), *(_time_charts(summary) if total.runs > 1 else ())]
+    total, by = summary.total, summary.by
+    charts = [*(_bar_charts(summary) if by.columns else ())]
+    if summary.steps:
+        charts.append(_step_chart(summary, summary.steps))
+    charts += _time_charts(summary) if total.runs > 1 else ()
+    tables = table.tables(summary, MAX_ROWS)
+    if summary.steps and not by.steps:
+        tables += table.step_tables(summary, [Group((), total, summary.steps)], table.MAX_STEPS)
+    lines = overview.facts(summary)
+    if len(total.per_unit) > _MAX_UNIT_TILES:
+        lines += list(overview.unit_lines(summary))[_MAX_UNIT_TILES:]
     blocks: list[page.Block] = [
-        page.Tiles(tiles),
-        *(page.Text(line, muted=True) for line in table.facts(summary)[1:]),
+        page.Tiles(list(_tiles(summary))),
+        *([page.Tiles(list(_unit_tiles(summary)))] if total.per_unit else []),
+        *(page.Text(line, muted=True) for line in lines),
         *([page.Callout("Caveats", " ".join(summary.caveats))] if summary.caveats else []),
         *(_callout(notice) for notice in summary.notices),
-        page.Section("Where it went", [page.SideBySide(charts)]),
-        page.Section(f"By {by}", [_table(summary)]),
+        page.Section("Where it went", [page.SideBySide(charts)] if charts else []),
+        *(page.Section(text.title, [_table(text)]) for text in tables),
     ]
-    return page.render_page("Energy and carbon report", blocks, subtitle=table.period(summary))
+    return page.render_page("Energy and carbon report", blocks, subtitle=overview.period(summary))
+
+
+def _tiles(summary: Summary) -> Iterator[page.Tile]:
+    total = summary.total
+    interval = f"{figures.interval(total)}: {terms.interval_text(total.interval_assumed)}"
+    watt_hours = units.watt_hours(total.energy_j, figures.digits(total))
+    yield page.Tile("Energy", figures.energy(total), interval if total.has_interval else "")
+    yield page.Tile("Electricity", watt_hours, f"covers {overview.boundary_text(summary)}")
+    yield page.Tile("Carbon", figures.carbon(total, total.co2e_g), "CO2e")
+    yield page.Tile("Tracked time", units.duration(total.wall_s), units.counted(total.runs, "run"))
+    yield page.Tile("How it is known", total.basis, overview.basis_text(summary))
+
+
+def _unit_tiles(summary: Summary) -> Iterator[page.Tile]:
+    for unit, cost in list(summary.total.per_unit.items())[:_MAX_UNIT_TILES]:
+        grams = "" if cost.co2e_g is None else f"{figures.carbon(cost, cost.co2e_g)} CO2e"
+        notes = (figures.interval(cost), grams, f"{figures.count_text(cost.count)} counted")
+        yield page.Tile(f"Per {unit}", figures.energy(cost), ", ".join(filter(None, notes)))
 
 
 def _callout(notice: Notice) -> page.Callout:
@@ -58,15 +83,26 @@ def _callout(notice: Notice) -> page.Callout:
     return page.Callout(first + stop.strip(), rest)
 
 
-def _bar_charts(summary: Summary, by: str) -> Iterator[page.Chart]:
-    energy_bars, carbon_bars = [], []
-    for key, total in sorted(summary.groups, key=lambda group: -group[1].energy_j)[:MAX_BARS]:
-        if total.energy_j:  # a wholly nested run would look free
-            cells = zip(summary.columns, key, strict=True)
-            name = ", ".join(cell or "(none)" for column, cell in cells if column != "id")
-            bounds = (total.low_j, total.high_j)
+def _step_chart(summary: Summary, steps: StepSums) -> page.Chart:
+    total_j, bars = summary.total.energy_j or 1.0, []
+    for line in outline(steps, _MAX_STEP_BARS)[0]:
+        used = line.amount.energy
+        text = f"{figures.energy(used)}, {table.share(summary, used)}"
+        span = line.start_j / total_j, (line.start_j + used.energy_j) / total_j
+        colour: Colour = "grey" if line.is_rest else "blue"
+        bars.append(NestedBar(line.name, len(line.path) - 1, span, text, colour))
+    caption = "The full width is the total. A step's bar spans those of the steps inside it."
+    return nested_bar_chart("Energy by step", bars, caption)
+
+
+def _bar_charts(summary: Summary) -> Iterator[page.Chart]:
+    energy_bars, carbon_bars, by = [], [], table.grouping_name(summary)
+    for group in sorted(summary.groups, key=lambda group: -group.total.energy_j)[:MAX_BARS]:
+        if (total := group.total).energy_j:  # a wholly nested run would look free
+            name, bounds = table.group_name(summary, group), (total.low_j, total.high_j)
+            grams = figures.carbon(total, total.co2e_g)
             energy_bars.append(Bar(name, total.energy_j, figures.energy(total), interval=bounds))
-            carbon_bars.append(Bar(name, total.co2e_g or 0, table.carbon(total), "green"))
+            carbon_bars.append(Bar(name, total.co2e_g or 0, grams, "green"))
     groups = len(summary.groups)
     note = f"The largest {MAX_BARS} of {groups:,}. " if groups > MAX_BARS else ""
     lines = "intervals, some or all assumed" if summary.total.interval_assumed else "90% intervals"
@@ -107,12 +143,13 @@ def _tick(text: str) -> str:
     return f"{float(number.replace(',', '')):g} {unit}"
 
 
-def _table(summary: Summary) -> page.Table:
-    groups, left_out = summary.shown(MAX_ROWS)
-    headers, rows = table.table(summary, groups)
-    most_j, column = max(total.energy_j for _, total in groups) or 1, headers.index("energy")
-    cells: list[list[str | page.Cell]] = [
-        [*row[:column], page.Cell(row[column], bar=total.energy_j / most_j), *row[column + 1 :]]
-        for row, (_, total) in zip(rows, groups, strict=True)
-    ]
-    return page.Table(headers, cells, left_out)
+def _table(text: table.TextTable) -> page.Table:
+    most_j, rows = max(row.energy_j for row in text.rows), []
+    for row in text.rows:
+        cells = {header: page.Cell(cell) for header, cell in row.cells.items()}
+        if text.is_outline:
+            cells[text.headers[0]] = page.Cell(row.cells[text.headers[0]], depth=row.depth)
+        if most_j:
+            cells["energy"] = page.Cell(row.cells["energy"], bar=row.energy_j / most_j)
+        rows.append(list(cells.values()))
+    return page.Table(text.headers, rows, text.note)

@@ -1,103 +1,182 @@
-"""A report's headline, notes and table as text, for the terminal and the HTML page."""
+"""A report's tables of groups, steps and units as text, for the terminal and the HTML page."""
 
-from datetime import datetime
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
-from wattprint.export.figures import digits, endings_text, energy, interval
-from wattprint.runlog.summary import Groups, Summary
-from wattprint.runlog.totals import RunTotals
+from wattprint.export.figures import carbon, count_text, endings_text, energy, interval
+from wattprint.export.step_outline import OutlineLine, outline
+from wattprint.runlog.groups import PATH_SEPARATOR, Group
+from wattprint.runlog.summary import Summary
 from wattprint_core.caveats import interval_name
+from wattprint_core.energy import Energy
+from wattprint_core.metrics import UnitCost
+from wattprint_core.option_names import option
 from wattprint_report import units
 
-
-def carbon(total: RunTotals) -> str:
-    return "-" if total.co2e_g is None else units.grams(total.co2e_g, digits(total))
-
-
-def period(summary: Summary) -> str:
-    moments = (summary.runs[0][0].started_unix_s, summary.runs[-1][0].started_unix_s)
-    days = (str(datetime.fromtimestamp(moment, summary.zone).date()) for moment in moments)
-    return " to ".join(dict.fromkeys(days))
+MAX_STEPS = 25
+_FEWEST_STEPS = 5
+"""The number of steps that each group shows, however many groups there are."""
 
 
-def headline(summary: Summary) -> tuple[str, str]:
-    """Return the line of the total's energy and carbon, and the line of its runs and time."""
-    total = summary.total
-    figures = [energy(total)]
-    if total.has_interval:
-        figures.append(f"({interval(total)}{', assumed' if total.interval_assumed else ''})")
-    if total.co2e_g is not None:
-        figures.append(f"{carbon(total)} CO2e")
-    time = units.duration(total.wall_s)
-    runs = f"{units.counted(total.runs, 'run')}, {time}, {period(summary)}"
-    return "   ".join(figures), f"{units.watt_hours(total.energy_j, digits(total))} in {runs}"
+class TableRow(NamedTuple):
+    """The cells of a row by their headers, with its energy and its depth in an outline."""
+
+    cells: dict[str, str]
+    energy_j: float = 0.0
+    depth: int = 0
 
 
-def facts(summary: Summary) -> list[str]:
-    """Return the lines that say what the total rests on, beginning with its basis."""
-    total, entries = summary.total, [entry for entry, _ in summary.runs]
-    lines = [f"{total.basis}: {'; '.join(total.boundaries)}"]
-    if regions := sorted({entry.region for entry in entries if entry.region}):
-        named = ["world average" if code == "WORLD" else code for code in regions]
-        added = ["building overhead"] if any(entry.pue for entry in entries) else []
-        if any(entry.embodied_g for entry in entries):
-            added.append("embodied carbon")
-        sources = "; ".join(sorted({entry.source for entry in entries if entry.source}))
-        plus = f", plus {' and '.join(added)}" if added else ""
-        lines.append(f"grid: {', '.join(named)} ({sources}){plus}")
-    if summary.per_unit:
-        lines.append(f"{units.grams(summary.per_unit[1])} CO2e per {summary.per_unit[0]}")
-    if total.counted_elsewhere_j:
-        nested = units.joules(total.counted_elsewhere_j, digits(total))
-        lines.append(f"nested: {nested} was inside other runs, and is counted there only")
-    if merged := [(entry.host, entry.merged.alone_j) for entry in entries if entry.merged]:
-        runs = units.counted(len(merged), "run")
-        hosts = units.counted(len({host for host, _ in merged}), "host")
-        alone = units.joules(sum(alone_j for _, alone_j in merged), digits(total))
-        lines.append(f"merged: {runs} shared {hosts}, counted once; apart, they logged {alone}")
-    if total.overlap_j:
-        overlap = units.joules(total.overlap_j, digits(total))
-        lines.append(f"side by side: {overlap} was logged by several runs, and is taken off")
-    if endings := total.other_endings:
-        lines.append(f"not completed: {endings_text(endings)}")
-    if warned := sum(entry.warned for entry in entries):
-        lines.append(f"the log holds other warnings about {units.counted(warned, 'run')}")
-    return lines
+@dataclass(frozen=True)
+class TextTable:
+    """A table whose rows all have the same headers, and a note on what it leaves out."""
+
+    title: str
+    rows: Sequence[TableRow]
+    note: str = ""
+    is_outline: bool = False
+
+    @property
+    def headers(self) -> list[str]:
+        return list(self.rows[0].cells)
 
 
-def table(summary: Summary, groups: Groups) -> tuple[list[str], list[list[str]]]:
-    """Return the headers and rows. A column that would say the same in every row is left out."""
-    totals = [total for _, total in summary.groups]
-    # Where only some intervals are assumed, the header promises nothing and each cell says which.
-    kinds = {total.interval_assumed for total in totals if total.has_interval}
-    bounds = interval_name(summary.total.interval_assumed) if len(kinds) < 2 else "interval"
+def tables(summary: Summary, limit: int) -> list[TextTable]:
+    """Return the table of the groups or steps, and that of their units if they counted any."""
+    if summary.by.steps:
+        groups, left_out = summary.shown(limit // (2 * _FEWEST_STEPS))
+        steps = min(max(limit // (2 * len(groups)), _FEWEST_STEPS), MAX_STEPS)
+        return step_tables(summary, groups, steps, left_out)
+    groups, left_out = summary.shown(limit)
+    first = TextTable(f"By {grouping_name(summary)}", _group_rows(summary, groups), left_out)
+    if len(summary.groups) == 1:  # Its units are the total's.
+        return [first]
+    costs = [(group_name(summary, group), group.total.per_unit) for group in groups]
+    return [first, *_unit_table(summary, grouping_name(summary), costs, limit)]
+
+
+def grouping_name(summary: Summary) -> str:
+    return "run" if "id" in summary.by.columns else " and ".join(summary.by.columns)
+
+
+def group_name(summary: Summary, group: Group) -> str:
+    return ", ".join(_key_cells(summary, group).values())
+
+
+def _key_cells(summary: Summary, group: Group) -> dict[str, str]:
+    cells = zip(summary.by.columns, group.key, strict=False)
+    return {name: " ".join(text.split()) or "(none)" for name, text in cells if name != "id"}
+
+
+def _bounds_header(summary: Summary) -> str:
+    """Name the intervals. If only some are assumed, this promises nothing, and cells say which."""
+    kinds = {group.total.interval_assumed for group in summary.groups if group.total.has_interval}
+    return interval_name(summary.total.interval_assumed) if len(kinds) < 2 else "interval"
+
+
+def _bounds_cell(header: str, amount: Energy, is_assumed: bool) -> str:
+    if not amount.has_interval:
+        return "-"
+    return interval(amount) + (", assumed" if is_assumed and header == "interval" else "")
+
+
+def _group_rows(summary: Summary, groups: Sequence[Group]) -> list[TableRow]:
+    """Return a row for each group. A column that would say the same in every row is left out."""
+    totals, columns = [group.total for group in summary.groups], summary.by.columns
+    bounds = _bounds_header(summary)
     shown = {
-        "id": False,
-        "runs": "id" not in summary.columns,
+        "runs": "id" not in columns,
         bounds: summary.total.has_interval,
-        "nested": summary.total.counted_elsewhere_j > 0,
-        "basis": len({total.basis for total in totals}) > 1,
-        "boundary": len({total.boundaries for total in totals}) > 1,
-    } | {column: True for column in summary.columns if column != "id"}
+        "nested": summary.total.counted_elsewhere_j > 0 and not summary.by.credits_inner_runs,
+        "basis": "basis" in columns or len({total.basis for total in totals}) > 1,
+        "boundary": "boundary" in columns or len({total.boundaries for total in totals}) > 1,
+    }
     rows = []
-    for key, total in groups:
-        cells = {name: text or "(none)" for name, text in zip(summary.columns, key, strict=True)}
+    for group in groups:
+        total, cells = group.total, _key_cells(summary, group)
         if (endings := total.other_endings) and "status" not in cells:
             which = endings_text(endings) if total.runs > 1 else next(iter(endings))
-            cells["label" if "label" in cells else summary.columns[0]] += f" ({which})"
+            cells["label" if "label" in cells else columns[0]] += f" ({which})"
         nested_j = total.counted_elsewhere_j
         cells |= {
             "runs": f"{total.runs:,}",
             "time": units.duration(total.wall_s),
             "energy": energy(total),
-            bounds: interval(total) or "-",
+            bounds: _bounds_cell(bounds, total, total.interval_assumed),
             "nested": units.joules(nested_j, 2) if nested_j else "-",
-            "CO2e": carbon(total),
+            "CO2e": carbon(total, total.co2e_g),
             "basis": total.basis,
             "boundary": total.boundaries[0] if len(total.boundaries) == 1 else "mixed",
         }
-        if len(kinds) > 1 and total.has_interval and total.interval_assumed:
-            cells[bounds] += ", assumed"
         if nested_j and not total.energy_j:
             cells |= dict.fromkeys(("time", "energy", "CO2e"), "-")
-        rows.append({name: text for name, text in cells.items() if shown.get(name, True)})
-    return list(rows[0]), [list(row.values()) for row in rows]
+        cells = {name: text for name, text in cells.items() if shown.get(name, True)}
+        rows.append(TableRow(cells, total.energy_j))
+    return rows
+
+
+def step_tables(
+    summary: Summary, groups: Sequence[Group], limit: int, left_out: str = ""
+) -> list[TextTable]:
+    """Return the outline of each group's `limit` largest steps, and the table of their units."""
+    has_names = any(group.key for group in groups)
+    name = f"{grouping_name(summary)} and step" if has_names else "step"
+    rows, costs, is_shortened = [], [], False
+    for group in groups:
+        total, heading = group.total, [group_name(summary, group)] if has_names else []
+        lines, is_short = outline(group.steps or {}, limit)
+        is_shortened |= is_short
+        if has_names:
+            figures = _step_cells(summary, total, total.wall_s, total.co2e_g, group)
+            rows.append(TableRow({name: heading[0], **figures}, total.energy_j))
+            costs.append((heading[0], total.per_unit))
+        for line in lines if len(lines) > 1 or not has_names else ():
+            rows.append(_step_row(summary, name, line, group, len(heading)))
+            costs.append((PATH_SEPARATOR.join((*heading, *line.path)), line.per_unit))
+    if is_shortened:
+        csv = f"{option('by', 'step')} {option('format', 'csv')}"
+        left_out = f"Numbered or small steps are put together. `{csv}` has each. {left_out}".strip()
+    outlined = TextTable(f"By {name}", rows, left_out, is_outline=True)
+    return [outlined, *_unit_table(summary, name, costs, limit * len(groups))]
+
+
+def _step_row(
+    summary: Summary, header: str, line: OutlineLine, group: Group, depth: int
+) -> TableRow:
+    amount = line.amount
+    figures = _step_cells(summary, amount.energy, amount.wall_s, amount.co2e_g, group)
+    return TableRow(
+        {header: line.name, **figures}, amount.energy.energy_j, depth + len(line.path) - 1
+    )
+
+
+def _step_cells(
+    summary: Summary, used: Energy, wall_s: float, co2e_g: float | None, group: Group
+) -> dict[str, str]:
+    cells = {"share": share(summary, used), "time": units.duration(wall_s), "energy": energy(used)}
+    if summary.total.has_interval:
+        bounds = _bounds_header(summary)
+        cells[bounds] = _bounds_cell(bounds, used, group.total.interval_assumed)
+    return cells | {"CO2e": carbon(used, co2e_g)}
+
+
+def share(summary: Summary, used: Energy) -> str:
+    """Write some energy as a percentage of the total."""
+    total_j = summary.total.energy_j
+    return units.percent(used.energy_j / total_j) if total_j else "-"
+
+
+def _unit_table(
+    summary: Summary, header: str, costs: Sequence[tuple[str, Mapping[str, UnitCost]]], limit: int
+) -> Iterator[TextTable]:
+    bounds, rows = _bounds_header(summary), []
+    for name, per_unit in costs:
+        for unit, cost in per_unit.items():
+            cells = {header: " ".join(name.split()), "per": unit, "count": count_text(cost.count)}
+            cells["energy"] = energy(cost)
+            if summary.total.has_interval:
+                cells[bounds] = interval(cost) or "-"
+            rows.append(TableRow(cells | {"CO2e": carbon(cost, cost.co2e_g)}))
+    if rows:
+        note = f"The first {limit} of {len(rows):,}. `{option('format', 'csv')}` gives them all."
+        yield TextTable(f"Per unit, by {header}", rows[:limit], note if rows[limit:] else "")

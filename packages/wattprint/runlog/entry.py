@@ -7,6 +7,7 @@ from functools import lru_cache
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from wattprint.runlog.step_tree import StepTree, printable
 from wattprint_core.caveats import assumes_interval, caveat_codes
 from wattprint_core.domains import GPU_FEATURE
 from wattprint_core.energy import Energy
@@ -41,6 +42,26 @@ class WholeReading(NamedTuple):
     """What it read: the processor's domains, or the digests of GPUs."""
     idle_if_alone_j: float | None = None
     """The idle part, if the run did work and saw none by others."""
+
+
+class RunDetails(NamedTuple):
+    """What a job said about its own work. Pairs take less memory than a dict would."""
+
+    tags: tuple[tuple[str, str], ...] = ()
+    """The tags that the report groups or filters by."""
+    tag_keys: tuple[str, ...] = ()
+    """The keys of all its tags."""
+    counts: tuple[tuple[str, float], ...] = ()
+    has_steps: bool = False
+    steps: StepTree | None = None
+    """Its steps, if the report shows them."""
+
+    def tag(self, key: str) -> str:
+        """Return a tag's value, which is empty if the run has no such tag."""
+        return dict(self.tags).get(key, "")
+
+
+_NO_DETAILS = RunDetails()
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +123,7 @@ class LogEntry:
     quota_group: str | None = None
     host_per_gpu_j: float = 0.0
     """The joules of `host` for each of `gpu`, which count only as often as the GPUs do."""
+    details: RunDetails = _NO_DETAILS
 
     def with_energy(self, energy: Energy, embodied_factor: float) -> "LogEntry":
         """Return a copy with another energy. Its carbon follows, apart from the embodied part."""
@@ -112,27 +134,27 @@ class LogEntry:
         return replace(self, energy=energy, co2e_g=co2e_g, embodied_g=embodied_g)
 
 
-def make_entry(result: TrackedResult) -> LogEntry:
+def make_entry(result: TrackedResult, details: RunDetails = _NO_DETAILS) -> LogEntry:
     unfinished = ("runs_unfinished",) if result.status == "running" else ()
     caveats = caveat_codes((*result.warning_codes, *unfinished))
     intensity, footprint = result.intensity, result.footprint
     scope = intensity and (f"marginal {intensity.scope}" if intensity.marginal else intensity.scope)
     return LogEntry(
         id=result.id,
-        label=sys.intern(result.label.encode(errors="replace").decode()),  # argv can hold any bytes
+        label=sys.intern(printable(result.label)),
         status=sys.intern(result.status),
         started_unix_s=result.started_unix_s,
         ended_unix_s=result.ended_unix_s,
         uptime_s=result.uptime_s,
         node=sys.intern(result.node),
         pid=result.pid,
-        ancestors=_shared(result.ancestors),
+        ancestors=shared(result.ancestors),
         shared_j=result.shared_j or _NOTHING,
-        machine=_shared(result.machine),
-        profile=_shared(result.profile),
+        machine=shared(result.machine),
+        profile=shared(result.profile),
         share=result.share,
-        basis=_shared(result.basis),
-        boundary=_shared(result.boundary),
+        basis=shared(result.basis),
+        boundary=shared(result.boundary),
         figures=tuple(domain_figure(result.domains[name]) for name in result.boundary),
         readings=tuple(_readings(result)),
         wall_s=result.inputs.get("wall_s", result.ended_unix_s - result.started_unix_s),
@@ -140,21 +162,22 @@ def make_entry(result: TrackedResult) -> LogEntry:
         co2e_g=result.co2e_g,
         embodied_g=footprint.embodied_g if footprint else None,
         pue=footprint.pue if footprint else None,
-        region=_shared(intensity.region) if intensity else None,
-        source=_shared(intensity.source) if intensity else None,
-        scope=_shared(scope),
+        region=shared(intensity.region) if intensity else None,
+        source=shared(intensity.source) if intensity else None,
+        scope=shared(scope),
         warned=any(code not in caveats for code in result.warning_codes),
-        caveats=_shared(caveats),
+        caveats=shared(caveats),
         interval_assumed=result.interval_assumed or assumes_interval(caveats),
         host=sys.intern(result.host or result.node),
-        host_cpus=_shared(result.host_cpus),
-        cpu_mask=_shared(int(result.cpu_mask or "0", 16)),
-        quota_cpus=_shared(result.quota_cpus),
-        quota_group=_shared(result.quota_group),
+        host_cpus=shared(result.host_cpus),
+        cpu_mask=shared(int(result.cpu_mask or "0", 16)),
+        quota_cpus=shared(result.quota_cpus),
+        quota_group=shared(result.quota_group),
         host_per_gpu_j=_host_per_gpu_j(result),
-        job=_shared(result.job),
+        job=shared(result.job),
         host_use=result.host_use,
         domains={n: result.domains[n] for n in result.boundary} if result.job else _NO_DOMAINS,
+        details=details,
     )
 
 
@@ -170,16 +193,16 @@ def _readings(result: TrackedResult) -> Iterator[WholeReading]:
     read = {n: result.domains[n] for n in result.boundary if result.domains[n].basis == "measured"}
     gpu_j = read.pop("gpu").energy_j if "gpu" in read else 0.0
     if gpu_j and result.gpus:
-        yield WholeReading(gpu_j, ("gpu",), _shared(frozenset(result.gpus)))
+        yield WholeReading(gpu_j, ("gpu",), shared(frozenset(result.gpus)))
     if read and result.machine_j is not None:
         cpu_s, wall_s = (result.inputs.get(name, 0.0) for name in ("cpu_s", "wall_s"))
         worked_alone = result.alone and not is_quiet(cpu_s, wall_s, result.host_cpus)
         idle_j = sum(part.static_j or 0.0 for part in read.values()) if worked_alone else None
-        names = _shared(tuple(read)), _shared(frozenset(read))
+        names = shared(tuple(read)), shared(frozenset(read))
         yield WholeReading(max(result.machine_j - gpu_j, 0.0), *names, idle_j)
 
 
 @lru_cache(maxsize=1024)
-def _shared(value: Hashable) -> Any:
+def shared(value: Hashable) -> Any:
     """Return the one copy in memory of a value that many results hold."""
     return value

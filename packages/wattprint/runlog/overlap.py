@@ -23,7 +23,7 @@ class ExclusivePart:
 CountedRun = tuple[LogEntry, ExclusivePart]
 """A run, with the part of it that goes into a total."""
 _WHOLE = ExclusivePart(1.0, 1.0)
-_JITTER_S = 0.001
+JITTER_S = 0.001
 
 
 def exclusive_parts(windows: Sequence[LogEntry]) -> list[ExclusivePart]:
@@ -47,7 +47,7 @@ def on_one_clock(windows: Sequence[LogEntry]) -> list[LogEntry]:
             own_boot_s = window.started_unix_s - window.uptime_s[0]
             boot_s = boots_unix_s.setdefault(window.node, own_boot_s)
             start, end = (boot_s + up_s for up_s in window.uptime_s)
-            if abs(start - window.started_unix_s) + abs(end - window.ended_unix_s) > _JITTER_S:
+            if abs(start - window.started_unix_s) + abs(end - window.ended_unix_s) > JITTER_S:
                 window = replace(window, started_unix_s=start, ended_unix_s=end)
         aligned.append(window)
     return aligned
@@ -57,7 +57,7 @@ def _exclusive_parts(windows: Sequence[LogEntry]) -> list[ExclusivePart]:
     by_id = {window.id: window for window in windows}
     spans: dict[tuple[str, int], list[Span]] = defaultdict(list)
     older_until = {}
-    for window in _oldest_first(windows):
+    for window in oldest_first(windows):
         merged = spans[window.node, window.pid]
         if merged and window.started_unix_s < merged[-1][1]:
             older_until[window.id] = merged[-1][1]
@@ -77,7 +77,7 @@ def exclusive_spans(entry: LogEntry, part: ExclusivePart) -> list[Span]:
     return [(start, end) for start, end in spans if end > start]
 
 
-def _oldest_first(windows: Sequence[LogEntry]) -> list[LogEntry]:
+def oldest_first(windows: Sequence[LogEntry]) -> list[LogEntry]:
     """Sort by start. A coarse clock gives ties, in which those that are named as older go first."""
     named = {older_id for window in windows for older_id in window.shared_j}
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from wattprint.runlog.checkpoints import read_unfinished
 from wattprint.runlog.entry import LogEntry
@@ -17,6 +17,7 @@ from wattprint_core.notice import Notify
 from wattprint_core.plausibility import MAX_VALUE
 
 R = TypeVar("R", bound="LogEntry | TrackedResult")
+V = TypeVar("V", bound=TrackedResult)
 _LAST_UNIX_S = 3e10
 _CPU_MASK = re.compile("0*[1-9a-f][0-9a-f]{0,9999}")
 
@@ -51,6 +52,18 @@ class _ValidResult(TrackedResult):
             raise InputError("its host_use is impossible")
 
 
+@dataclass(frozen=True, kw_only=True)
+class UncheckedResult(_ValidResult):
+    """A result whose tags, counts and steps are still the line's JSON, and may be damaged."""
+
+    tags: Any = None
+    per_unit: Any = None
+    logged_steps: Any = None
+
+    def without_details(self) -> TrackedResult:
+        return self.with_fields({"tags": {}, "per_unit": {}, "logged_steps": None})
+
+
 def _is_possible(use: HostUse, result: TrackedResult) -> bool:
     figures = (
         *(f for m in use.marks for f in (m.wall_s, m.cpu_s, m.busy_s, *m.meter_j.values())),
@@ -69,16 +82,23 @@ def _is_possible(use: HostUse, result: TrackedResult) -> bool:
 def is_unused(log: Path) -> bool:
     """Return whether no run has ended in this log, and none has left a checkpoint."""
     is_empty = not log.exists() or (log.is_file() and not log.stat().st_size)
-    return is_empty and not any(read_checkpoints(log, _ValidResult, lambda notice: None))
+    return is_empty and not any(read_checkpoints(log, UncheckedResult, lambda notice: None))
 
 
 def read_results(logs: Sequence[Path], warn: Notify) -> Iterator[TrackedResult]:
+    """Yield every result, without its steps."""
+    return read_as(_ValidResult, logs, warn)
+
+
+def read_as(record: type[V], logs: Sequence[Path], warn: Notify) -> Iterator[V]:
     """Yield every result. Checkpoints come first, so a run that ends meanwhile is still found."""
     for log in logs:
-        unfinished = list(read_unfinished(log, _ValidResult, warn))
-        yield from map(upgraded, unfinished)
-        if log.exists() or not unfinished:
-            yield from map(upgraded, read_log(log, _ValidResult, warn))
+        has_checkpoints = False
+        for result in read_unfinished(log, record, warn):
+            has_checkpoints = True
+            yield upgraded(result)
+        if log.exists() or not has_checkpoints:
+            yield from map(upgraded, read_log(log, record, warn))
 
 
 def deduplicate(records: Iterable[R]) -> list[R]:

@@ -12,6 +12,7 @@ from wattprint_core.energy import J_PER_KWH
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import Footprint
 from wattprint_core.formats.tracked_result import TrackedResult
+from wattprint_core.metrics import counts_of, unit_costs
 from wattprint_core.notice import Notice, warning_fields
 from wattprint_core.option_names import option
 
@@ -43,12 +44,12 @@ class CarbonRecomputer:
         self.functional_units: tuple[str, float | None] | None = None
         """The functional unit's name, and how many of them the reported runs gave together.
 
-        With no count, the unit is a run.
+        With no count, the runs must have counted the unit, unless it is a run.
         """
         if self._given & _UNIT:
             terms = read_footprint_settings(options, None)
             if terms.functional_unit:
-                count = None if options.unit_count is None else terms.unit_count
+                count = terms.unit_count if "unit_count" in self._given else None
                 self.functional_units = (terms.functional_unit, count)
 
     def apply(self, result: R) -> R:
@@ -75,10 +76,12 @@ class CarbonRecomputer:
             embodied_g=hardware.embodied_g,
             assumptions={k: f.assumptions[k] for k, f in reasons if k in f.assumptions},
         )
+        co2e_g = computing_g + (overhead_g or 0) + (hardware.embodied_g or 0)
         return replace(
             result,
             intensity=intensity,
-            co2e_g=computing_g + (overhead_g or 0) + (hardware.embodied_g or 0),
+            co2e_g=co2e_g,
+            per_unit=unit_costs(result, co2e_g, counts_of(result.per_unit)),
             footprint=footprint if footprint.assumptions else None,
         )
 

@@ -1,8 +1,8 @@
 """The filters that select a report's runs, and the columns that it can group them by."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, time, timedelta, tzinfo
 from fnmatch import fnmatchcase
 
@@ -31,7 +31,8 @@ _FACTS: dict[str, Callable[[LogEntry], str]] = {
     "id": lambda entry: entry.id,
 }
 _RUN = ("started", "label", "id")
-GROUPINGS = ("run", "day", "week", "month", *(name for name in _FACTS if name != "id"))
+TAG = "tag:"
+GROUPINGS = ("run", "day", "week", "month", *(name for name in _FACTS if name != "id"), "step")
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,17 @@ class Selection:
     jobs: Sequence[str] = ()
     since_unix_s: float = -math.inf
     until_unix_s: float = math.inf
+    tags: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The values or patterns of each key. An empty one stands for the runs without that tag."""
+
+    def takes_tags(self, entry: LogEntry) -> bool:
+        return all(
+            _fits(value, patterns) if (value := entry.details.tag(key)) else "" in patterns
+            for key, patterns in self.tags.items()
+        )
 
     def takes(self, result: TrackedResult) -> bool:
+        """Apply every filter but the tags, which a run may inherit from one that is read later."""
         return (
             self.since_unix_s <= result.started_unix_s < self.until_unix_s
             and _fits(result.label, self.labels)
@@ -56,7 +66,12 @@ def _fits(name: str, patterns: Sequence[str]) -> bool:
 
 
 def select(
-    labels: Sequence[str], jobs: Sequence[str], since: str | None, until: str | None, zone: Zone
+    labels: Sequence[str],
+    jobs: Sequence[str],
+    tags: Sequence[str],
+    since: str | None,
+    until: str | None,
+    zone: Zone,
 ) -> Selection:
     """Parse the filters as they were typed. A day given as `until` is included."""
     start = -math.inf if since is None else _moment("since", since, zone, days_on=0)
@@ -64,7 +79,18 @@ def select(
     if start >= end:
         problem = f"{option('since', since)} is not before {option('until', until)}. Swap them."
         raise InputError(problem, fields=("since", "until"))
-    return Selection(tuple(labels), tuple(job.strip() for job in jobs), start, end)
+    return Selection(tuple(labels), tuple(job.strip() for job in jobs), start, end, _tags(tags))
+
+
+def _tags(given: Sequence[str]) -> dict[str, list[str]]:
+    patterns: dict[str, list[str]] = {}
+    for text in given:
+        key, equals, value = map(str.strip, text.partition("="))
+        if not key or not equals:
+            advice = "Give KEY=VALUE, as in team=nlp. 'team=*' takes the runs that have the tag"
+            raise bad_option("tag", text, f"{advice}, and team= those without it.")
+        patterns.setdefault(key, []).append(value)
+    return patterns
 
 
 def _moment(keyword: str, given: str, zone: Zone, days_on: int) -> float:
@@ -81,18 +107,52 @@ def _moment(keyword: str, given: str, zone: Zone, days_on: int) -> float:
     return datetime.combine(stamp.date() + timedelta(days_on), time(), zone).timestamp()
 
 
+@dataclass(frozen=True)
+class Grouping:
+    """What a report is grouped by."""
+
+    names: tuple[str, ...]
+    """The columns of JSON and CSV, in the order in which they were given."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that put each run into one group, which are all but `step`."""
+        return tuple(name for name in self.names if name != "step")
+
+    @property
+    def steps(self) -> bool:
+        return "step" in self.names
+
+    @property
+    def tag_keys(self) -> tuple[str, ...]:
+        return tuple(name.removeprefix(TAG) for name in self.names if name.startswith(TAG))
+
+    @property
+    def credits_inner_runs(self) -> bool:
+        """Whether a nested run has its own energy, and the run around it only the rest."""
+        return self.steps or bool(self.tag_keys)
+
+    @property
+    def in_time_order(self) -> bool:
+        return any(column in _DATES for column in self.columns[:1])
+
+
 def group_columns(given: Sequence[str]) -> tuple[str, ...]:
-    """Return the columns to group by. Each text may list several."""
-    names = [name for text in given for name in text.lower().replace(",", " ").split()]
-    for name in names:
-        if name not in GROUPINGS:
-            raise bad_option("by", name, f"Give any of {', '.join(GROUPINGS)}.")
-    columns = (column for name in names for column in (_RUN if name == "run" else (name,)))
-    return tuple(dict.fromkeys(columns)) or ("label",)
+    """Return the columns to group by. Each text may list several keys."""
+    names = (name for text in given for name in text.replace(",", " ").split())
+    return tuple(dict.fromkeys(column for name in names for column in _columns(name))) or ("label",)
 
 
-def in_time_order(columns: Sequence[str]) -> bool:
-    return columns[0] in _DATES
+def _columns(given: str) -> tuple[str, ...]:
+    name, key = given.lower(), given[len(TAG) :]
+    if name.startswith(TAG) and key and "=" not in key:
+        return (TAG + key,)  # A tag's key keeps its case.
+    if name.startswith("tag"):
+        advice = f"Give a tag's key, as in tag:team. {option('tag', 'team=nlp')} takes one value."
+        raise bad_option("by", given, advice)
+    if name not in GROUPINGS:
+        raise bad_option("by", given, f"Give any of {', '.join(GROUPINGS)} and tag:KEY.")
+    return _RUN if name == "run" else (name,)
 
 
 def group_key(columns: Sequence[str], zone: Zone) -> Callable[[LogEntry], tuple[str, ...]]:
@@ -101,6 +161,8 @@ def group_key(columns: Sequence[str], zone: Zone) -> Callable[[LogEntry], tuple[
     def cell(entry: LogEntry, column: str) -> str:
         if column in _DATES:
             return datetime.fromtimestamp(entry.started_unix_s, zone).strftime(_DATES[column])
+        if column.startswith(TAG):
+            return entry.details.tag(column.removeprefix(TAG))
         return _FACTS[column](entry)
 
     return lambda entry: tuple(cell(entry, column) for column in columns)

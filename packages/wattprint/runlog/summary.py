@@ -1,20 +1,24 @@
 """From run logs to a summary: the totals, groups and warnings that every report format shows."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from wattprint.runlog import totals
-from wattprint.runlog.entry import make_entry
+from wattprint.runlog.groups import PATH_SEPARATOR, Group, all_steps, make_groups, step_rows
+from wattprint.runlog.nesting import Nesting
 from wattprint.runlog.overlap import CountedRun
-from wattprint.runlog.reader import deduplicate, is_unused, read_results
 from wattprint.runlog.recompute_carbon import CarbonRecomputer
-from wattprint.runlog.selection import Selection, Zone, group_key, in_time_order
+from wattprint.runlog.selected_runs import WantedDetails, listed, read_selected
+from wattprint.runlog.selection import Grouping, Selection, Zone, group_key
+from wattprint.runlog.step_totals import StepSums
 from wattprint.runlog.totals import RunTotals, add_up, add_up_by
-from wattprint.runlog.writer import default_path
+from wattprint.runlog.unit_costs import UnitSum, costs, unit_sums
+from wattprint.text import terms
+from wattprint_carbon.options import uncounted_unit
 from wattprint_core import serialization
 from wattprint_core.caveats import CAVEATS, caveat_codes
 from wattprint_core.errors import InputError
@@ -26,8 +30,14 @@ from wattprint_report import units
 FORMAT_MAJOR = 1
 _MAX_NAMED = 5
 
-Groups = Sequence[tuple[tuple[str, ...], RunTotals]]
-"""Each group's cells in the grouping columns, and its sums."""
+
+class FunctionalUnit(NamedTuple):
+    """The carbon of the unit of work that a report was asked for."""
+
+    name: str
+    per_unit_g: float
+    is_sci: bool
+    """Whether it includes embodied carbon, as a Software Carbon Intensity score must."""
 
 
 @dataclass(frozen=True)
@@ -37,12 +47,13 @@ class Summary:
     runs: Sequence[CountedRun]
     """Each run with its exclusive part, in order of their start. There is at least one."""
     zone: Zone
-    columns: tuple[str, ...]
-    groups: Groups
+    by: Grouping
+    groups: Sequence[Group]
     total: RunTotals
     notices: tuple[Notice, ...]
-    per_unit: tuple[str, float] | None
-    """A functional unit, and the grams that each one emitted."""
+    functional_unit: FunctionalUnit | None
+    steps: StepSums | None
+    """The steps of all the runs together, if `keep_steps` asked for them and there are any."""
     results: Sequence[TrackedResult]
     """The runs' whole results, if `keep_results` asked for them. No two count the same joule."""
 
@@ -51,28 +62,39 @@ class Summary:
         """A sentence for each of the total's caveats. Every format must state them."""
         return [CAVEATS[code].text for code in self.total.caveats]
 
-    def shown(self, limit: int) -> tuple[Groups, str]:
+    def shown(self, limit: int) -> tuple[Sequence[Group], str]:
         """Return the groups that fit a table of `limit` rows, and a note if any are left out."""
         if len(self.groups) <= limit:
             return self.groups, ""
         rest = f"{limit} of {len(self.groups):,}. `{option('format', 'csv')}` gives them all."
-        if in_time_order(self.columns):
+        if self.by.in_time_order:
             return self.groups[-limit:], f"The latest {rest}"
         return self.groups[:limit], f"The largest {rest}"
 
+    def rows(self) -> Iterator[tuple[dict[str, Any], RunTotals]]:
+        """Yield the cells and sums of each row of JSON and CSV. The rows add up to the total."""
+        for key, total, steps in self.groups:
+            cells: dict[str, Any] = dict(zip(self.by.columns, key, strict=True))
+            if steps is None:
+                yield cells, total
+                continue
+            for path, own, whole in step_rows(total, steps):
+                step = {"step": PATH_SEPARATOR.join(path), "step_path": path}
+                figures = {"inclusive_j": whole.energy.energy_j, "inclusive_s": whole.wall_s}
+                yield cells | step | {"count": round(steps[path].count)} | figures, own
+
     def to_dict(self) -> dict[str, Any]:
-        unit, per_unit_g = self.per_unit or (None, None)
+        unit, per_unit_g, is_sci = self.functional_unit or (None, None, False)
         return {
             **serialization.versioned("report", FORMAT_MAJOR),
             **serialization.dump(self.total, keep_none=True),
             "functional_unit": unit,
             "per_unit_g": per_unit_g,
+            "sci_g_per_unit": per_unit_g if is_sci else None,
             "notes": self.caveats,
-            "by": self.columns,
+            "by": self.by.names,
             "groups": [
-                dict(zip(self.columns, key, strict=True))
-                | serialization.dump(total, keep_none=True)
-                for key, total in self.groups
+                cells | serialization.dump(total, keep_none=True) for cells, total in self.rows()
             ],
             **warning_fields(self.notices),
         }
@@ -85,43 +107,53 @@ def summarise(
     zone: Zone,
     recomputer: CarbonRecomputer,
     keep_results: bool = False,
+    keep_steps: bool = False,
 ) -> Summary:
     """Read some logs, or else the user's own, and add up the selected runs by `columns`."""
-    if not logs and is_unused(default_path()):
-        raise _no_runs([default_path()], Selection())
-    paths, notices = list(dict.fromkeys(logs or [default_path()])), list[Notice]()
-    selected = filter(selection.takes, read_results(paths, notices.append))
-    results: Iterable[TrackedResult] = map(recomputer.apply, selected)
-    kept: list[TrackedResult] = []
-    if keep_results:
-        results = kept = deduplicate(results)
-    if not (counted := totals.counted_runs(deduplicate(map(make_entry, results)))):
-        raise _no_runs(paths, selection)
-    counted = _with_missing_ranks_noted(counted)
-    groups = list(add_up_by(counted, group_key(columns, zone)).items())
-    if not in_time_order(columns):
-        groups.sort(key=lambda group: (-group[1].energy_j, -group[1].counted_elsewhere_j))
-    total, per_unit = add_up(counted), None
-    if recomputer.functional_units and total.co2e_g is not None:
-        unit, unit_count = recomputer.functional_units
-        per_unit = (unit, total.co2e_g / (unit_count or total.runs))
-    warnings = (*notices, *recomputer.notices, *_warnings(counted, total))
-    kept = totals.exclusive_results(kept)
-    return Summary(counted, zone, columns, groups, total, warnings, per_unit, kept)
+    by = Grouping(columns)
+    wanted = WantedDetails(by.tag_keys, by.steps or keep_steps, keep_results)
+    entries, results, notices = read_selected(logs, selection, wanted, recomputer)
+    counted = _with_missing_ranks_noted(totals.counted_runs(entries))
+    nesting = Nesting(entries, counted)
+    groups, about_steps = make_groups(nesting, by, zone)
+    sums, steps = unit_sums(nesting, range(len(entries))), None
+    total = replace(add_up(counted), per_unit=costs(sums))
+    has_steps = any(entry.details.has_steps for entry in entries)
+    if keep_steps and has_steps:
+        steps, about_steps = all_steps(nesting)
+    if by.steps and not has_steps:
+        advice = "A job marks them with `with run.step(NAME):` inside wattprint.track()."
+        about_steps = [Notice("steps_missing", f"None of these runs has steps. {advice}")]
+    score = None
+    if recomputer.functional_units:
+        score = _functional_unit(*recomputer.functional_units, sums, counted, total)
+    warnings = (*notices, *recomputer.notices, *_warnings(counted, total), *about_steps)
+    results = totals.exclusive_results(results)
+    return Summary(counted, zone, by, groups, total, warnings, score, steps, results)
 
 
-def _no_runs(paths: Sequence[Path], selection: Selection) -> InputError:
-    where = ", ".join(map(str, paths))
-    if selection == Selection():
-        return InputError(
-            f"No run has been logged in {where} yet. "
-            "Track one with `estimate run -- COMMAND` or wattprint.track(), or name another log."
+def _functional_unit(
+    unit: str,
+    count: float | None,
+    sums: Mapping[str, UnitSum],
+    counted: Sequence[CountedRun],
+    total: RunTotals,
+) -> FunctionalUnit | None:
+    """Divide the carbon by a given count, or else by the runs' own. Without carbon, give None."""
+    if count is None and unit in sums:
+        amount, count = sums[unit]
+        co2e_g, is_sci = amount.co2e_g, amount.has_embodied
+    elif uncounted_unit(unit, count):
+        known = f" They counted {listed(sums)}." if sums else ""
+        raise InputError(
+            f"None of these runs counted the unit {unit}.{known} Add {option('unit_count', 1000)} "
+            f"with your own count, or call run.count(n, {unit!r}) in the job.",
+            fields=("functional_unit", "unit_count"),
         )
-    label, job, since, until = map(option, ("label", "job", "since", "until"))
-    return InputError(
-        f"No run in {where} fits {label}, {job}, {since} and {until}. "
-        f"Leave them out, and add {option('by', 'day,label,job')}, to see what it holds."
-    )
+    else:
+        co2e_g = total.co2e_g
+        is_sci = all(entry.embodied_g is not None for entry, part in counted if part.energy)
+    return None if co2e_g is None else FunctionalUnit(unit, co2e_g / (count or total.runs), is_sci)
 
 
 def _warnings(counted: Sequence[CountedRun], total: RunTotals) -> Iterator[Notice]:
@@ -132,13 +164,17 @@ def _warnings(counted: Sequence[CountedRun], total: RunTotals) -> Iterator[Notic
     if len(total.boundaries) > 1:
         yield Notice(
             "mixed_boundaries",
-            f"This report mixes boundaries ({split('boundary')}), so its runs cover different "
-            f"parts of their machines. `{option('by', 'boundary')}` keeps them apart.",
+            f"These runs cover different parts of their machines ({split('boundary')}). "
+            f"`{option('by', 'boundary')}` keeps them apart.",
         )
-    if len({entry.basis for entry, _ in counted}) > 1:
+    if len(bases := {entry.basis for entry, _ in counted}) > 1:
+        meanings = "; ".join(
+            f"{name}: {text}" for name, text in terms.BASES.items() if name in bases
+        )
         yield Notice(
             "mixed_bases",
-            f"This report mixes bases ({split('basis')}), and its total has the weakest. "
+            f"These runs' figures were arrived at in different ways ({split('basis')}). The total "
+            f"is named after the least certain ({meanings}). "
             f"`{option('by', 'basis')}` keeps them apart.",
         )
     if len(scopes := {entry.scope for entry, _ in counted if entry.scope}) > 1:

@@ -1,9 +1,10 @@
 """Adding logged runs up, with no joule counted twice."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import fsum
+from types import MappingProxyType
 from typing import TypeVar
 
 from wattprint.runlog.entry import LogEntry, Span, make_entry
@@ -14,9 +15,11 @@ from wattprint_core.caveats import caveat_codes
 from wattprint_core.energy import Energy
 from wattprint_core.estimate import Basis, total, weakest
 from wattprint_core.formats.tracked_result import TrackedResult
+from wattprint_core.metrics import UnitCost
 
 T = TypeVar("T")
 _OTHER_ENDINGS = ("failed", "terminated", "exited", "unfinished")
+_NO_UNITS: Mapping[str, UnitCost] = MappingProxyType({})
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class RunTotals(Energy):
     interval_assumed: bool
     """Whether any part of the bounds is assumed. If none is, they are a 90% interval."""
     caveats: tuple[str, ...]
+    per_unit: Mapping[str, UnitCost]
+    """The cost of each unit that they counted, which `unit_costs` works out."""
 
     @property
     def other_endings(self) -> dict[str, int]:
@@ -65,7 +70,7 @@ def add_up(counted: Sequence[CountedRun]) -> RunTotals:
         *Energy.sum(entry.energy * part.energy for entry, part in counted).joules,
         runs=len(counted),
         unfinished=statuses["running"],
-        wall_s=fsum(_times_s(counted)),
+        wall_s=fsum(times_s(counted)),
         counted_elsewhere_j=nested_j + fsum(logged.nested_j for logged, _ in merged),
         merged_j=fsum(logged.alone_j - energy_j for logged, energy_j in merged),
         co2e_g=fsum(grams) if len(grams) == len(counted) else None,
@@ -77,6 +82,7 @@ def add_up(counted: Sequence[CountedRun]) -> RunTotals:
         exited=statuses["exited"],
         interval_assumed=any(entry.interval_assumed for entry in summed),
         caveats=caveat_codes(code for entry in summed for code in entry.caveats),
+        per_unit=_NO_UNITS,
     )
 
 
@@ -84,15 +90,20 @@ def _before_overlap_j(entry: LogEntry) -> float:
     return entry.energy.energy_j + entry.overlap_j
 
 
-def _times_s(counted: Sequence[CountedRun]) -> Iterator[float]:
+def times_s(counted: Sequence[CountedRun]) -> Iterator[float]:
     """Yield each run's time, scaled so that a job's ranks add up to the time in which any ran."""
+    factors = rank_time_factors(counted)
+    for entry, part in counted:
+        yield entry.wall_s * part.time * (factors.get(entry.job.id, 1) if entry.job else 1)
+
+
+def rank_time_factors(counted: Iterable[CountedRun]) -> dict[str, float]:
+    """Return, for each job, the time in which any rank ran as a fraction of their summed time."""
     jobs: dict[str, list[Span]] = defaultdict(list)
     for entry, part in counted:
         if entry.job:
             jobs[entry.job.id] += exclusive_spans(entry, part)
-    fractions = {job: _union_fraction(spans) for job, spans in jobs.items() if spans}
-    for entry, part in counted:
-        yield entry.wall_s * part.time * (fractions.get(entry.job.id, 1) if entry.job else 1)
+    return {job: _union_fraction(spans) for job, spans in jobs.items() if spans}
 
 
 def _union_fraction(spans: Sequence[Span]) -> float:
@@ -116,7 +127,7 @@ def exclusive_results(results: Sequence[TrackedResult]) -> list[TrackedResult]:
             start, end = span = entry.merged.span
             joint_shares[entry.host, span] += entry.share * entry.wall_s / (end - start)
     exclusive = []
-    for result, (entry, part), wall_s in zip(results, counted, _times_s(counted), strict=True):
+    for result, (entry, part), wall_s in zip(results, counted, times_s(counted), strict=True):
         if entry.merged:
             result = _as_entered(result, entry, joint_shares[entry.host, entry.merged.span])
         elif entry.overlap_j:

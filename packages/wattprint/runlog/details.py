@@ -1,0 +1,68 @@
+"""A logged run's tags, counted units and steps, of which a report keeps only what it needs."""
+
+import sys
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
+from typing import Any, TypeVar
+
+from wattprint.runlog.entry import RunDetails, shared
+from wattprint.runlog.reader import UncheckedResult
+from wattprint.runlog.step_tree import DAMAGE, printable, read_counts, read_step_tree
+from wattprint_core.notice import Notice
+from wattprint_report import units
+
+T = TypeVar("T")
+
+
+class DetailReader:
+    """A reader of runs' details. Damage to one of them costs the run that detail alone."""
+
+    def __init__(self, tag_keys: Collection[str], with_steps: bool) -> None:
+        self._tag_keys, self._with_steps = tag_keys, with_steps
+        self._damaged: Counter[str] = Counter()
+
+    def read(self, result: UncheckedResult) -> RunDetails:
+        """Return a run's counts, and those of its tags and steps that were asked for."""
+        tags = self._checked("tags", _read_tags, result.tags) or {}
+        counts, steps = self._checked("per_unit", read_counts, result.per_unit) or {}, None
+        if self._with_steps:
+            figures = result.energy_j, result.wall_s or 0.0, counts
+            steps = self._checked(
+                "steps", lambda logged: read_step_tree(logged, *figures), result.logged_steps
+            )
+        details = RunDetails(
+            tuple((key, tags[key]) for key in self._tag_keys if key in tags),
+            shared(tuple(tags)),
+            tuple((sys.intern(unit), count) for unit, count in counts.items()),
+            bool(steps if self._with_steps else result.logged_steps),
+            steps,
+        )
+        return details if steps or counts else shared(details)
+
+    def read_tags(self, result: UncheckedResult) -> RunDetails | None:
+        """Return the tags that were asked for of a run that is not reported, if it has any."""
+        try:
+            tags = _read_tags(result.tags or {})
+        except DAMAGE:
+            return None
+        wanted = tuple((key, tags[key]) for key in self._tag_keys if key in tags)
+        return RunDetails(wanted) if wanted else None
+
+    def notices(self) -> Iterator[Notice]:
+        for key, runs in self._damaged.items():
+            yield Notice(
+                "log_details_damaged",
+                f"The log's `{key}` is damaged in {units.counted(runs, 'run')}, and is left out. "
+                "The energy and carbon still count.",
+            )
+
+    def _checked(self, key: str, read: Callable[[Any], T], logged: Any) -> T | None:
+        try:
+            return read(logged) if logged else None
+        except DAMAGE:
+            self._damaged[key] += 1
+            return None
+
+
+def _read_tags(logged: Any) -> dict[str, str]:
+    return {printable(key): text for key, value in logged.items() if (text := printable(value))}
