@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from wattprint.described.job import estimate_job
+    from wattprint.export.model_card import write_model_card
     from wattprint.from_counters import estimate
     from wattprint.llm.api import estimate_llm
     from wattprint.sweeps.api import sweep
@@ -26,6 +27,7 @@ __all__ = [
     "estimate_llm",
     "sweep",
     "track",
+    "write_model_card",
 ]
 
 _MODULES = {
@@ -37,6 +39,7 @@ _MODULES = {
     "estimate_llm": "wattprint.llm.api",
     "sweep": "wattprint.sweeps.api",
     "track": "wattprint.tracking.tracker",
+    "write_model_card": "wattprint.export.model_card",
     "load_ipython_extension": "wattprint.integrations.ipython",
 }
 

@@ -1,5 +1,6 @@
 """The callbacks, against the real libraries, with tiny models that need no download."""
 
+import csv
 import gc
 import os
 import pickle
@@ -7,10 +8,12 @@ import signal
 import subprocess
 import sys
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 
-from tests.support import needs
+import wattprint
+from tests.support import needs, trackers
 from tests.support.commands import cli
 from tests.support.logged import logged
 
@@ -26,6 +29,8 @@ def offline(tmp_path, monkeypatch):
         monkeypatch.setenv(name, "1")
     for name in ("HF_HOME", "KERAS_HOME"):
         monkeypatch.setenv(name, str(tmp_path / name))
+    for name, value in trackers.offline(tmp_path).items():
+        monkeypatch.setenv(name, value)
     monkeypatch.setenv("KERAS_BACKEND", "torch")
     needs.library("torch")
     handler = signal.getsignal(signal.SIGTERM)
@@ -43,14 +48,21 @@ def assert_tracked(callback, epochs):
 
 
 @pytest.fixture
-def keras_fit():
+def keras_model():
     needs.library("keras")
     import keras
     import numpy as np
 
     model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(1)])
     model.compile("sgd", "mse")
-    x = np.random.default_rng(0).random((64, 4))
+    return model, np.random.default_rng(0).random((64, 4))
+
+
+@pytest.fixture
+def keras_fit(keras_model):
+    import keras
+
+    model, x = keras_model
 
     def fit(callback, at_epoch_end=lambda epoch, logs: None, **options):
         probe = keras.callbacks.LambdaCallback(on_epoch_end=at_epoch_end)
@@ -102,6 +114,54 @@ def test_a_keras_fit_that_raises_is_closed_as_failed(keras_fit):
     ]
 
 
+def rows(path):
+    with Path(path).open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_keras_logs_reach_the_history_and_callbacks_that_are_listed_earlier(keras_model, capsys):
+    import keras
+
+    from wattprint.integrations.keras import EnergyCallback
+
+    def count(epoch, logs):
+        energy.count(64, "sample (raw)")
+        energy.count(epoch, "late")
+
+    (model, x), energy = keras_model, EnergyCallback(region="SE")
+    callbacks = [
+        keras.callbacks.CSVLogger("log.csv"),
+        keras.callbacks.EarlyStopping("wattprint/energy_j", patience=2, mode="min"),
+        keras.callbacks.LambdaCallback(on_epoch_begin=count),
+        energy,
+    ]
+    history = model.fit(x, x[:, 0], epochs=9, callbacks=callbacks, verbose=2).history
+    assert callbacks[-1] is energy
+    assert {len(values) for values in history.values()} == {3}
+    so_far_j = history["wattprint/energy_j"]
+    assert 0 < so_far_j[0] < so_far_j[-1] <= energy.result.energy_j
+    assert sum(history["wattprint/epoch_energy_j"]) == pytest.approx(so_far_j[-1])
+    assert history["wattprint/energy_j_per_sample_raw"][-1] == pytest.approx(so_far_j[-1] / 192)
+    assert [float(row["wattprint/energy_j"]) for row in rows("log.csv")] == so_far_j
+    assert [step.per_unit["sample (raw)"].count for step in energy.result.steps] == [64] * 3
+    assert "wattprint/co2e_g" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("first_is_tracked", [False, True])
+def test_a_csv_that_keras_appends_to_keeps_its_columns(keras_model, first_is_tracked):
+    import keras
+
+    from wattprint.integrations.keras import EnergyCallback
+
+    (model, x), losses = keras_model, []
+    for tracking in ([EnergyCallback()] if first_is_tracked else [], [EnergyCallback()]):
+        callbacks = [keras.callbacks.CSVLogger("log.csv", append=True), *tracking]
+        losses += model.fit(x, x[:, 0], epochs=2, callbacks=callbacks, verbose=0).history["loss"]
+    assert [float(row["loss"]) for row in rows("log.csv")] == losses
+    assert not any(None in (*row, *row.values()) for row in rows("log.csv"))
+    assert (float(rows("log.csv")[-1].get("wattprint/energy_j", 0)) > 0) == first_is_tracked
+
+
 LIGHTNING_MODULE = """
 import torch
 import {package} as pl
@@ -149,9 +209,38 @@ def test_lightning(package):
     assert [line["status"] for line in logged()[2:]] == ["failed", "terminated"]
 
 
+def test_lightning_gives_the_figures_to_its_loggers_and_monitors():
+    needs.library("lightning")
+    from lightning import Trainer
+    from lightning.pytorch.callbacks import EarlyStopping
+    from lightning.pytorch.loggers import CSVLogger
+
+    from wattprint.integrations.lightning import EnergyCallback
+
+    class Refusing(CSVLogger):
+        def log_metrics(self, metrics, step=None):
+            raise ConnectionError
+
+    names, energy = {}, EnergyCallback(region="SE")
+    exec(LIGHTNING_MODULE.format(package="lightning"), names)
+    loggers = [Refusing(".", "other"), CSVLogger(".", "logs", 0)]
+    stop = EarlyStopping("wattprint/energy_j", patience=2)
+    options = TRAINER | {"logger": loggers, "enable_progress_bar": True}
+    trainer = Trainer(max_epochs=9, callbacks=[stop, energy], **options)
+    trainer.fit(names["Line"](lambda: energy.count(4, "sample")))
+    *epochs, last = rows("logs/version_0/metrics.csv")
+    assert [(row["epoch"], row["step"]) for row in epochs] == [("0", "4"), ("1", "8"), ("2", "12")]
+    parts_j = [float(row["wattprint/epoch_energy_j"]) for row in epochs]
+    assert sum(parts_j) == pytest.approx(float(epochs[-1]["wattprint/energy_j"]))
+    for name in ("energy_j", "low_j", "high_j", "power_w", "co2e_g", "energy_j_per_sample"):
+        assert float(last[f"wattprint/{name}"]) == energy.result.metrics()[name]
+    assert trainer.callback_metrics["wattprint/energy_j"] == pytest.approx(energy.result.energy_j)
+
+
 def test_two_ranks_on_one_machine_are_not_counted_twice(tmp_path):
     needs.library("lightning")
     script, options = tmp_path / "train.py", {"max_epochs": 20, "devices": 2, "strategy": "ddp"}
+    options["logger"] = True
     script.write_text(
         LIGHTNING_MODULE.format(package="lightning")
         + "from wattprint.integrations.lightning import EnergyCallback\n"
@@ -161,6 +250,10 @@ def test_two_ranks_on_one_machine_are_not_counted_twice(tmp_path):
     env = os.environ | {"MASTER_ADDR": "127.0.0.1", "GLOO_SOCKET_IFNAME": loopback}
     process = subprocess.run([sys.executable, script], env=env, capture_output=True, text=True)
     assert process.returncode == 0, process.stderr
+    assert "sync_dist" not in process.stderr
+    needs.library("tensorboard")  # Lightning's default logger
+    (folder,) = (tmp_path / "lightning_logs").iterdir()
+    assert len(trackers.tensorboard_run(folder).series["wattprint/epoch_energy_j"]) == 20
     ranks_j = [line["energy_j"] for line in logged()]
     report = cli("estimate", "report", "--json").json()
     assert (len(ranks_j), report["counted_elsewhere_j"] > 0) == (2, True)
@@ -197,6 +290,52 @@ def test_transformers(tmp_path):
     assert (forecasts[0], forecasts[3].energy_j > 0) == (None, True)
     train(7, resume_from_checkpoint=True)
     assert_tracked(callback, [6, 7])
+
+
+def test_transformers_logs_reach_the_history_the_back_ends_and_not_the_cards_table(tmp_path):
+    for library in ("transformers", "mlflow", "tensorboard"):
+        needs.library(library)
+    import transformers
+    from huggingface_hub import ModelCard
+
+    from wattprint.integrations.transformers import EnergyCallback
+
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1}
+    config = transformers.BertConfig(vocab_size=16, num_hidden_layers=1, **sizes)
+    data = [{"input_ids": [1, 2, 3, n], "labels": n % 2} for n in range(16)]
+    energy = EnergyCallback("tiny", region="SE", report_to="mlflow")
+    options = {"logging_steps": 2, "eval_strategy": "epoch", "include_num_input_tokens_seen": True}
+    arguments = transformers.TrainingArguments(
+        "out", save_strategy="no", report_to=["mlflow", "tensorboard"], use_cpu=True, **options
+    )
+    model = transformers.BertForSequenceClassification(config)
+    trainer = transformers.Trainer(
+        model, arguments, train_dataset=data, eval_dataset=data, callbacks=[energy]
+    )
+    metrics = trainer.train().metrics
+    history = [entry for entry in trainer.state.log_history if "wattprint/energy_j" in entry]
+    so_far_j = [entry["wattprint/energy_j"] for entry in history]
+    assert [entry["step"] for entry in history] == [2, 4, 6, 6]
+    assert so_far_j[-1] == metrics["wattprint/energy_j"] <= energy.result.energy_j
+    assert metrics["wattprint/energy_j_per_token"] == pytest.approx(so_far_j[-1] / 192)
+    assert [step.per_unit["token"].count for step in energy.result.steps] == [64] * 3
+
+    trackers.finish_sinks()
+    (run,) = trackers.mlflow_runs(os.environ["MLFLOW_TRACKING_URI"])
+    assert sorted(run.values("wattprint/energy_j")) == so_far_j
+    assert run.values("wattprint/tiny/energy_j") == [energy.result.energy_j]
+    (folder,) = (tmp_path / "out/runs").iterdir()
+    stored_j = trackers.tensorboard_run(folder).values("train/wattprint/energy_j")
+    assert stored_j == pytest.approx(so_far_j)
+
+    trainer.create_model_card()
+    table = (tmp_path / "out/README.md").read_text().partition("\n---\n")[2]
+    assert "Validation Loss" in table
+    assert "wattprint" not in table.lower()
+    card = ModelCard.load(wattprint.write_model_card(energy.result, "out"))
+    assert card.text == table
+    emissions_g = card.data["co2_eq_emissions"]["emissions"]
+    assert emissions_g == pytest.approx(energy.result.co2e_g, rel=0.01)
 
 
 def forecast_epochs(forecast):

@@ -4,13 +4,14 @@ import os
 import signal
 import sys
 import time
+from dataclasses import replace
 from pathlib import Path
 from signal import SIGCONT, SIGKILL, SIGSTOP, SIGTERM, SIGTSTP, SIGUSR1
 
 import psutil
 import pytest
 
-from tests.support import needs
+from tests.support import needs, trackers
 from tests.support.differential import SETTLE_S, Caller, Job, check, until
 from tests.support.installs import make_environment
 
@@ -386,6 +387,65 @@ def test_a_pytorch_data_loader_is_the_same(tmp_path):
     drive = once_ready(*[Caller.line] * 3, lambda caller: caller.to_process(SIGTERM))
     check(Job(DATA_LOADER, None, drive), Path(sys.executable).parent, tmp_path)
     assert b"weight" in (tmp_path / "run/work/checkpoint").read_bytes()
+
+
+SINKS = """
+import sys, time, wattprint
+
+class Hung(wattprint.Sink):
+    def finish(self, result):
+        time.sleep(600)
+
+class Raising(wattprint.Sink):
+    def finish(self, result):
+        sys.exit(7)
+"""
+WITH_A_SINK = {
+    "has the usual state and no child": Job(
+        STATE
+        + """
+    say(dict(os.environ), {"mlflow", "numpy", "tensorboard", "wandb"} & sys.modules.keys())
+    try: os.wait()
+    except ChildProcessError: say("no children")
+    """,
+        None,
+    ),
+    "exits with a status": JOBS["exits with a status"],
+    "forks": JOBS["forks"],
+    "closes its output": JOBS["closes its output, so that its reader sees the end"],
+    "closes its descriptors": JOBS["closes its descriptors and opens files"],
+    "gets every signal": JOBS["every signal to the group"],
+    "dies of SIGKILL": JOBS["dies of SIGKILL to the group"],
+}
+
+
+def check_with_sink(sink, job, folder):
+    site = trackers.install_sinks(folder / "site", SINKS, hung="Hung", raising="Raising")
+    variables = trackers.offline(folder) | {"WATTPRINT_REPORT_TO": sink, "PYTHONPATH": str(site)}
+    check(replace(job, variables=variables), Path(sys.executable).parent, folder)
+
+
+@pytest.mark.parametrize("name", WITH_A_SINK)
+def test_a_job_is_the_same_with_a_sink_that_fails(name, tmp_path):
+    check_with_sink("raising", WITH_A_SINK[name], tmp_path)
+
+
+@pytest.mark.heavy
+def test_a_job_is_the_same_and_ends_with_a_sink_that_hangs(tmp_path):
+    check_with_sink("hung", JOBS["exits with a status"], tmp_path)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    ("sink", "name"),
+    [
+        *(("tensorboard", name) for name in WITH_A_SINK),
+        *((sink, "has the usual state and no child") for sink in ("mlflow", "wandb")),
+    ],
+)
+def test_a_job_is_the_same_with_an_experiment_tracker(sink, name, tmp_path):
+    needs.library(sink)
+    check_with_sink(sink, WITH_A_SINK[name], tmp_path)
 
 
 @pytest.fixture(scope="module", params=["3.10", "3.12"])

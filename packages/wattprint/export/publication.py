@@ -7,9 +7,10 @@ from collections.abc import Iterable, Sequence
 from wattprint.export import figures
 from wattprint.runlog.first_release import covers
 from wattprint.runlog.summary import Summary
+from wattprint.runlog.totals import RunTotals
 from wattprint.text import terms
 from wattprint.text.carbon import g_per_kwh, scope_text
-from wattprint_core.caveats import interval_name
+from wattprint_core.caveats import CAVEATS, interval_name
 from wattprint_core.energy import J_PER_KWH, Energy
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import DomainEstimate, Intensity
@@ -56,7 +57,7 @@ def paper_statement(summary: Summary) -> str:
         f"{runs} took {_time(results)} on {_hardware(results)}, used {used} and emitted {emitted}.",
         f"Energy was {_origin(results)} with wattprint and covers {_boundary(results)}.",
         f"It was {_basis(results)}.",
-        *_caveats(summary),
+        *_caveats(summary.total),
         f"Carbon is location-based, with no offsets, at {_grids(results, grids)}.",
         *_footprint(results, digits),
     ]
@@ -66,13 +67,16 @@ def paper_statement(summary: Summary) -> str:
 
 
 def model_card_block(summary: Summary) -> str:
+    return emissions_block(summary.results, summary.total)
+
+
+def emissions_block(results: Sequence[TrackedResult], total: RunTotals) -> str:
     """Write YAML for the front matter of a Hugging Face model card. `emissions` is in grams."""
-    results = summary.results
     grids = _intensities(results)
     rounded = float(f"{sum(result.co2e_g or 0 for result in results):.3g}")
     scope = f"Covers {_boundary(results)}, {_basis(results)}, at {_grids(results, grids)}."
     words = {
-        "source": " ".join(["wattprint.", scope, *_caveats(summary), *_footprint(results, 2)]),
+        "source": " ".join(["wattprint.", scope, *_caveats(total), *_footprint(results, 2)]),
         "geographical_location": "; ".join(_distinct(g.name for g in grids if g.region != "WORLD")),
         "hardware_used": _hardware(results),
     }
@@ -83,9 +87,9 @@ def model_card_block(summary: Summary) -> str:
     return "\n  ".join(["co2_eq_emissions:", *lines])
 
 
-def _caveats(summary: Summary) -> list[str]:
+def _caveats(total: RunTotals) -> list[str]:
     """Return the sentences of the total's caveats, of what was taken off, and of early endings."""
-    total, sentences = summary.total, summary.caveats
+    sentences = [CAVEATS[code].text for code in total.caveats]
     if "overlap_removed" in total.caveats:
         overlap = units.joules(total.overlap_j, 2)
         sentences.append(f"Counting a shared machine once took {overlap} off the runs' own sum.")

@@ -57,8 +57,8 @@ class WindowSinks:
 
     def send(self, method: Literal["checkpoint", "finish"], result: TrackedResult) -> None:
         """Give every sink a result: through its thread if it has one, or else at once."""
-        for name in self._sinks:
-            if name in self._workers:
+        for name, sink in self._sinks.items():
+            if sink.threaded:
                 self._queue(name, method, result, _RESULT_SIZE + len(result.steps))
             else:
                 self._call(name, method, result)
@@ -108,7 +108,9 @@ class WindowSinks:
             self._fail(name, error)
 
     def _queue(self, name: str, method: str, value: object, size: int) -> None:
-        if (worker := self._workers[name]).is_full and method != "finish":
+        if (worker := self._workers.get(name)) is None:  # the window has just ended
+            return
+        if worker.is_full and method != "finish":
             self._fail(name, "it fell behind, and missed some steps")
         else:
             worker.put(partial(self._call_in_turn, name, method, value), size)

@@ -121,4 +121,5 @@ def _of_thread(variable: str, thread: int | None) -> Any:
     Its public functions tell only of the calling thread, or ask the store.
     """
     values = getattr(sys.modules.get("mlflow.tracking.fluent"), variable, None)
-    return getattr(values, "get_all_thread_values", dict)().get(thread)
+    read_all = getattr(values, "get_all_thread_values", None)
+    return read_all().get(thread) if read_all else None

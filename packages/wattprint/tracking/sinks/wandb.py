@@ -189,7 +189,7 @@ class OwnWandbRun(WandbRun):
         os.environ["WANDB_ERROR_REPORTING"] = "false"
         import wandb
 
-        given = {name: value for name, value in place.items() if value}
+        given: dict[str, Any] = {name: value for name, value in place.items() if value}
         settings = wandb.Settings(**_PRIVATE_SETTINGS)
         name = label or "wattprint"
         super().__init__(wandb.init(name=name, reinit="create_new", settings=settings, **given))
