@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from wattprint.runlog.nesting import NOTHING, Amount
+from wattprint.runlog.nesting import Amount
 from wattprint.runlog.step_totals import StepSum, StepSums, inclusive
 from wattprint.runlog.step_tree import StepPath
 from wattprint.runlog.unit_costs import costs
@@ -67,7 +67,7 @@ def _rest_lines(
     parent: StepPath, hidden: Sequence[Amount], own: Amount, whole: Amount, start_j: float
 ) -> Iterator[OutlineLine]:
     if hidden:
-        smaller = sum(hidden, NOTHING)
+        smaller = Amount.sum(hidden)
         yield OutlineLine((*parent, f"({len(hidden):,} more)"), smaller, start_j, is_rest=True)
         start_j += smaller.energy.energy_j
     if not parent or own.energy.energy_j > _VISIBLE * whole.energy.energy_j:

@@ -1,12 +1,11 @@
 """A logged run's tags, counted units and steps, of which a report keeps only what it needs."""
 
-import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from typing import Any, TypeVar
 
 from wattprint.runlog.entry import RunDetails, shared
-from wattprint.runlog.reader import UncheckedResult
+from wattprint.runlog.reader import UncheckedResult, UncheckedResultWithSteps
 from wattprint.runlog.step_tree import DAMAGE, printable, read_counts, read_step_tree
 from wattprint_core.notice import Notice
 from wattprint_report import units
@@ -17,27 +16,29 @@ T = TypeVar("T")
 class DetailReader:
     """A reader of runs' details. Damage to one of them costs the run that detail alone."""
 
-    def __init__(self, tag_keys: Collection[str], with_steps: bool) -> None:
-        self._tag_keys, self._with_steps = tag_keys, with_steps
+    def __init__(self, tag_keys: Collection[str]) -> None:
+        self._tag_keys = tag_keys
         self._damaged: Counter[str] = Counter()
 
-    def read(self, result: UncheckedResult) -> RunDetails:
-        """Return a run's counts, and those of its tags and steps that were asked for."""
+    def read(self, result: UncheckedResult) -> tuple[RunDetails, tuple[float, ...]]:
+        """Return a run's details, with the tags that were asked for, and its counts."""
         tags = self._checked("tags", _read_tags, result.tags) or {}
         counts, steps = self._checked("per_unit", read_counts, result.per_unit) or {}, None
-        if self._with_steps:
+        has_steps = result.has_steps
+        if isinstance(result, UncheckedResultWithSteps):
             figures = result.energy_j, result.wall_s or 0.0, counts
             steps = self._checked(
                 "steps", lambda logged: read_step_tree(logged, *figures), result.logged_steps
             )
+            has_steps = steps is not None
         details = RunDetails(
-            tuple((key, tags[key]) for key in self._tag_keys if key in tags),
+            self._wanted(tags),
             shared(tuple(tags)),
-            tuple((sys.intern(unit), count) for unit, count in counts.items()),
-            bool(steps if self._with_steps else result.logged_steps),
+            shared(tuple(counts)),
+            has_steps,
             steps,
         )
-        return details if steps or counts else shared(details)
+        return details if steps else shared(details), tuple(counts.values())
 
     def read_tags(self, result: UncheckedResult) -> RunDetails | None:
         """Return the tags that were asked for of a run that is not reported, if it has any."""
@@ -45,8 +46,7 @@ class DetailReader:
             tags = _read_tags(result.tags or {})
         except DAMAGE:
             return None
-        wanted = tuple((key, tags[key]) for key in self._tag_keys if key in tags)
-        return RunDetails(wanted) if wanted else None
+        return shared(RunDetails(wanted)) if (wanted := self._wanted(tags)) else None
 
     def notices(self) -> Iterator[Notice]:
         for key, runs in self._damaged.items():
@@ -55,6 +55,9 @@ class DetailReader:
                 f"The log's `{key}` is damaged in {units.counted(runs, 'run')}, and is left out. "
                 "The energy and carbon still count.",
             )
+
+    def _wanted(self, tags: dict[str, str]) -> tuple[tuple[str, str], ...]:
+        return tuple([(key, tags[key]) for key in self._tag_keys if key in tags])
 
     def _checked(self, key: str, read: Callable[[Any], T], logged: Any) -> T | None:
         try:

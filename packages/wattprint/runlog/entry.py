@@ -51,7 +51,8 @@ class RunDetails(NamedTuple):
     """The tags that the report groups or filters by."""
     tag_keys: tuple[str, ...] = ()
     """The keys of all its tags."""
-    counts: tuple[tuple[str, float], ...] = ()
+    units: tuple[str, ...] = ()
+    """The units that it counted."""
     has_steps: bool = False
     steps: StepTree | None = None
     """Its steps, if the report shows them."""
@@ -124,6 +125,8 @@ class LogEntry:
     host_per_gpu_j: float = 0.0
     """The joules of `host` for each of `gpu`, which count only as often as the GPUs do."""
     details: RunDetails = _NO_DETAILS
+    counts: tuple[float, ...] = ()
+    """The count of each of `details.units`. It is apart, so that runs can share their details."""
 
     def with_energy(self, energy: Energy, embodied_factor: float) -> "LogEntry":
         """Return a copy with another energy. Its carbon follows, apart from the embodied part."""
@@ -134,7 +137,9 @@ class LogEntry:
         return replace(self, energy=energy, co2e_g=co2e_g, embodied_g=embodied_g)
 
 
-def make_entry(result: TrackedResult, details: RunDetails = _NO_DETAILS) -> LogEntry:
+def make_entry(
+    result: TrackedResult, details: RunDetails = _NO_DETAILS, counts: tuple[float, ...] = ()
+) -> LogEntry:
     unfinished = ("runs_unfinished",) if result.status == "running" else ()
     caveats = caveat_codes((*result.warning_codes, *unfinished))
     intensity, footprint = result.intensity, result.footprint
@@ -150,7 +155,7 @@ def make_entry(result: TrackedResult, details: RunDetails = _NO_DETAILS) -> LogE
         pid=result.pid,
         ancestors=shared(result.ancestors),
         shared_j=result.shared_j or _NOTHING,
-        machine=shared(result.machine),
+        machine=_shared_machine(**vars(result.machine)),
         profile=shared(result.profile),
         share=result.share,
         basis=shared(result.basis),
@@ -178,6 +183,7 @@ def make_entry(result: TrackedResult, details: RunDetails = _NO_DETAILS) -> LogE
         host_use=result.host_use,
         domains={n: result.domains[n] for n in result.boundary} if result.job else _NO_DOMAINS,
         details=details,
+        counts=counts,
     )
 
 
@@ -200,6 +206,10 @@ def _readings(result: TrackedResult) -> Iterator[WholeReading]:
         idle_j = sum(part.static_j or 0.0 for part in read.values()) if worked_alone else None
         names = shared(tuple(read)), shared(frozenset(read))
         yield WholeReading(max(result.machine_j - gpu_j, 0.0), *names, idle_j)
+
+
+# A record is slow to hash and compare, so this looks a machine up by its fields.
+_shared_machine = lru_cache(maxsize=1024)(Machine)
 
 
 @lru_cache(maxsize=1024)

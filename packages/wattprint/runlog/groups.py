@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from wattprint.runlog.nesting import NOTHING, Amount, Nesting
+from wattprint.runlog.nesting import Amount, Nesting
 from wattprint.runlog.selection import Grouping, Zone, group_key
 from wattprint.runlog.step_totals import StepAdder, StepSums, inclusive
 from wattprint.runlog.step_tree import StepPath
@@ -38,7 +38,7 @@ def make_groups(nesting: Nesting, by: Grouping, zone: Zone) -> tuple[list[Group]
         total = add_up([nesting.counted[index] for index in indices])
         if by.credits_inner_runs:
             amounts = _own_amounts(nesting, indices)
-            total = _with_own_amounts(total, nesting, indices, sum(amounts, NOTHING))
+            total = _with_own_amounts(total, nesting, indices, Amount.sum(amounts))
             if by.steps:
                 owns |= {i: (number, own) for i, own in zip(indices, amounts, strict=True)}
         if per_unit := costs(unit_sums(nesting, indices)):

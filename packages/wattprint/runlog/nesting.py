@@ -6,12 +6,12 @@ mostly the inner one's, so they need to know its part of those joules.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from wattprint.runlog.entry import LogEntry, shared
-from wattprint.runlog.overlap import JITTER_S, CountedRun, oldest_first, on_one_clock
+from wattprint.runlog.overlap import JITTER_S, WHOLE, CountedRun, oldest_first, on_one_clock
 from wattprint.runlog.step_tree import ratio
 from wattprint.runlog.totals import counted_runs, times_s
 from wattprint_core.energy import NO_ENERGY, Energy
@@ -35,7 +35,24 @@ class Amount:
         embodied_g = entry.embodied_g or 0.0
         other_g = math.nan if entry.co2e_g is None else entry.co2e_g - embodied_g
         grams = other_g * fraction, embodied_g * fraction
-        return Amount(entry.energy * fraction, wall_s, *grams, entry.embodied_g is not None)
+        energy = entry.energy if fraction == 1 else entry.energy * fraction
+        return Amount(energy, wall_s, *grams, entry.embodied_g is not None)
+
+    @staticmethod
+    def sum(parts: Iterable["Amount"]) -> "Amount":
+        """Add any number of amounts. This is much quicker than `+`, and keeps none in memory."""
+        energy_j = low_j = high_j = wall_s = electricity_g = embodied_g = 0.0
+        has_embodied = True
+        for part in parts:
+            energy_j += part.energy.energy_j
+            low_j += part.energy.low_j
+            high_j += part.energy.high_j
+            wall_s += part.wall_s
+            electricity_g += part.electricity_g
+            embodied_g += part.embodied_g
+            has_embodied &= part.has_embodied
+        energy = Energy(energy_j, low_j, high_j)
+        return Amount(energy, wall_s, electricity_g, embodied_g, has_embodied)
 
     @property
     def co2e_g(self) -> float | None:
@@ -47,13 +64,7 @@ class Amount:
         return Amount(self.energy * energy, self.wall_s * time, *grams, self.has_embodied)
 
     def __add__(self, other: "Amount") -> "Amount":
-        return Amount(
-            self.energy + other.energy,
-            self.wall_s + other.wall_s,
-            self.electricity_g + other.electricity_g,
-            self.embodied_g + other.embodied_g,
-            self.has_embodied and other.has_embodied,
-        )
+        return Amount.sum((self, other))
 
 
 NOTHING = Amount()
@@ -143,7 +154,8 @@ class Nesting:
 
     def _fitted(self, outer: int, inner_runs: Sequence[int]) -> Iterator[InnerRun]:
         """Count the runs inside one as if they were alone in the log, and fit them into it."""
-        beside = counted_runs([self.entries[inner] for inner in inner_runs])
+        entries = [self.entries[inner] for inner in inner_runs]
+        beside = counted_runs(entries) if len(entries) > 1 else [(entries[0], WHOLE)]
         nested = [nested_fraction(self.counted[inner]) for inner in inner_runs]
         joules = [
             e.energy.energy_j * p.energy * n for (e, p), n in zip(beside, nested, strict=True)

@@ -22,7 +22,7 @@ class ExclusivePart:
 
 CountedRun = tuple[LogEntry, ExclusivePart]
 """A run, with the part of it that goes into a total."""
-_WHOLE = ExclusivePart(1.0, 1.0)
+WHOLE = ExclusivePart(1.0, 1.0)
 JITTER_S = 0.001
 
 
@@ -68,7 +68,7 @@ def _exclusive_parts(windows: Sequence[LogEntry]) -> list[ExclusivePart]:
         covers = [cover for cover in above if cover]
         if window.id in older_until:
             covers.append([(window.started_unix_s, older_until[window.id])])
-        parts.append(_exclusive(window, by_id, covers) if covers or window.shared_j else _WHOLE)
+        parts.append(_exclusive(window, by_id, covers) if covers or window.shared_j else WHOLE)
     return parts
 
 

@@ -54,14 +54,21 @@ class _ValidResult(TrackedResult):
 
 @dataclass(frozen=True, kw_only=True)
 class UncheckedResult(_ValidResult):
-    """A result whose tags, counts and steps are still the line's JSON, and may be damaged."""
+    """A result whose tags and counts are still the line's JSON, and may be damaged."""
 
     tags: Any = None
     per_unit: Any = None
-    logged_steps: Any = None
+    has_steps: bool = False
 
     def without_details(self) -> TrackedResult:
         return self.with_fields({"tags": {}, "per_unit": {}, "logged_steps": None})
+
+
+@dataclass(frozen=True, kw_only=True)
+class UncheckedResultWithSteps(UncheckedResult):
+    """An unchecked result that keeps the JSON of its steps too, which slows the reading."""
+
+    logged_steps: Any = None
 
 
 def _is_possible(use: HostUse, result: TrackedResult) -> bool:

@@ -8,7 +8,13 @@ from typing import NamedTuple
 from wattprint.runlog.details import DetailReader
 from wattprint.runlog.entry import LogEntry, make_entry
 from wattprint.runlog.nesting import with_inherited_tags
-from wattprint.runlog.reader import UncheckedResult, deduplicate, is_unused, read_as
+from wattprint.runlog.reader import (
+    UncheckedResult,
+    UncheckedResultWithSteps,
+    deduplicate,
+    is_unused,
+    read_as,
+)
 from wattprint.runlog.recompute_carbon import CarbonRecomputer
 from wattprint.runlog.selection import Selection
 from wattprint.runlog.writer import default_path
@@ -45,16 +51,17 @@ def read_selected(
         raise _no_runs([default_path()], Selection())
     paths, notices = list(dict.fromkeys(logs or [default_path()])), list[Notice]()
     keys = tuple(dict.fromkeys((*selection.tags, *wanted.tag_keys)))
-    details, results = DetailReader(keys, wanted.steps), list[TrackedResult]()
+    details, results = DetailReader(keys), list[TrackedResult]()
+    record = UncheckedResultWithSteps if wanted.steps else UncheckedResult
     unselected: list[LogEntry] = []  # They can still give their tags to the runs inside them.
 
     def selected() -> Iterator[LogEntry]:
-        for line in read_as(UncheckedResult, paths, notices.append):
+        for line in read_as(record, paths, notices.append):
             if selection.takes(line):
                 result = recomputer.apply(line.without_details())
                 if wanted.results:
                     results.append(result)
-                yield make_entry(result, details.read(line))
+                yield make_entry(result, *details.read(line))
             elif keys and (tags := details.read_tags(line)):
                 unselected.append(make_entry(line, tags))
 

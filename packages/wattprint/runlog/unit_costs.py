@@ -1,7 +1,7 @@
 """The cost of a counted unit, such as a token, over several runs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from wattprint.runlog.nesting import NOTHING, Amount, Nesting, nested_fraction
@@ -21,18 +21,26 @@ class UnitSum(NamedTuple):
 
 def unit_sums(nesting: Nesting, members: Iterable[int]) -> dict[str, UnitSum]:
     """Add up, for each unit, the runs that counted it. A joule that several hold counts once."""
-    counting: dict[str, dict[int, float]] = defaultdict(dict)
+    counting: dict[str, list[int]] = defaultdict(list)
+    counts: dict[str, float] = defaultdict(float)
     for index in members:
-        for unit, count in nesting.entries[index].details.counts:
-            counting[unit][index] = count
-    sums = {}
-    for unit, counts in counting.items():
-        amounts = map(nesting.window, counts)
-        if len(counts) > 1 and any(nested_fraction(nesting.counted[index]) for index in counts):
-            parts = exclusive_parts([nesting.entries[index] for index in counts])
-            amounts = map(lambda whole, p: whole.part(p.energy, p.energy), amounts, parts)
-        sums[unit] = UnitSum(sum(amounts, NOTHING), sum(counts.values()))
-    return sums
+        entry = nesting.entries[index]
+        for unit, count in zip(entry.details.units, entry.counts, strict=True):
+            counting[unit].append(index)
+            counts[unit] += count
+    return {
+        unit: UnitSum(Amount.sum(_once(nesting, runs)), counts[unit])
+        for unit, runs in counting.items()
+    }
+
+
+def _once(nesting: Nesting, runs: Sequence[int]) -> Iterator[Amount]:
+    """Yield what each run used in its window, less what an older one of these runs holds."""
+    if not any(nested_fraction(nesting.counted[index]) for index in runs):
+        return map(nesting.window, runs)
+    parts = exclusive_parts([nesting.entries[index] for index in runs])
+    fractions = zip(runs, (part.energy for part in parts), strict=True)
+    return (nesting.window(index).part(fraction, fraction) for index, fraction in fractions)
 
 
 def costs(sums: Mapping[str, UnitSum]) -> dict[str, UnitCost]:

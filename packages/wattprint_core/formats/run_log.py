@@ -85,8 +85,9 @@ def _load(record: type[T], line: str, where: str) -> T | str:
         raise InputError(f"Cannot read {where}: {error}.") from None
     if isinstance(warnings := data.get("warnings"), list):  # The first release wrote no codes.
         data.setdefault("warning_codes", [UNCODED] * len(warnings))
-    # Steps can be most of a line, so they are not loaded. A record may take them as they are.
-    data["logged_steps"] = data.pop("steps", None)
+    # Steps can be most of a line, so they are not loaded. A record may ask for either of these.
+    steps = data.pop("steps", None)
+    data |= {"has_steps": bool(steps), "logged_steps": steps}
     try:
         return serialization.load(record, data)
     except InputError as error:
