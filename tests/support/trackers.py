@@ -72,7 +72,7 @@ def tensorboard_run(folder):
     events, run = EventAccumulator(str(folder)).Reload(), StoredRun()
     for name in events.Tags()["scalars"]:
         run.series[name] = [(event.step, event.value) for event in events.Scalars(name)]
-    for name in events.Tags()["tensors"]:
+    for name in (name for name in events.Tags()["tensors"] if name.startswith("wattprint/")):
         assert events.SummaryMetadata(name).plugin_data.plugin_name == "text"
         text = events.Tensors(name)[-1].tensor_proto.string_val[0].decode()
         assert text.startswith("    "), "Markdown would render it"

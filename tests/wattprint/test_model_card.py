@@ -123,6 +123,7 @@ def test_a_described_job_can_be_written(card):
     ("content", "run", "words"),
     [
         (b"---\nlicense: mit\n# Title\n", RUN, "from line 1 has no end"),
+        (b"--- \nlicense: mit\n---\n", RUN, "Remove any spaces"),
         (b"---\nSome prose\n\n---\n", RUN, "starts with 'Some prose'"),
         (b"---\n{license: mit}\n---\n", RUN, "`key: value` lines"),
         ("# Modèle".encode("latin-1"), RUN, "not UTF-8"),

@@ -128,6 +128,24 @@ def test_a_short_script_with_no_run_gets_one_in_the_default_store(sink, tmp_path
     )
 
 
+def test_the_job_can_create_mlflows_database_while_its_writer_does(tmp_path, monkeypatch):
+    needs.library("mlflow")
+    monkeypatch.delenv("MLFLOW_TRACKING_URI")
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    python(
+        """
+        import glob, time, mlflow, wattprint
+        wattprint.track("tracked", report_to="mlflow").start().stop()
+        while not glob.glob("**/*.db", recursive=True): time.sleep(0.01)
+        mlflow.start_run(run_name="mine")
+        """
+    )
+    wait_for_writers()
+    runs = {run.name: run for run in trackers.mlflow_runs(f"sqlite:///{tmp_path}/mlflow.db")}
+    assert runs.keys() == {"mine", "tracked"}
+    assert runs["tracked"].values("wattprint/tracked/energy_j") == [logged()[0]["energy_j"]]
+
+
 def test_estimate_run_reports_to_all_three_and_counts_none_of_their_work(tmp_path, monkeypatch):
     for sink in (sinks := ("mlflow", "tensorboard", "wandb")):
         needs.library(sink)

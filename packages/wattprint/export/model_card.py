@@ -64,6 +64,11 @@ def _with_block(lines: list[str], block: list[str], card: Path) -> list[str]:
     ending = sample[len(sample.rstrip("\r\n")) :] or "\n"
     if sample.strip() != "---":
         return [*(line + ending for line in ("---", *block, "---")), *lines]
+    if sample.lstrip() != "---" + ending:
+        raise InputError(
+            f"{card}: line {first + 1} must be --- alone, with metadata below it, or the Hub's "
+            "library will not read that metadata. Remove any spaces after the dashes."
+        )
     last = next((n for n in range(first + 1, len(lines)) if lines[n].rstrip() == "---"), None)
     if last is None:
         raise InputError(f"{card}: the metadata from line {first + 1} has no end. Add a line ---.")

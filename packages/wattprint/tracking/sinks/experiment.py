@@ -7,7 +7,7 @@ from typing import ClassVar, TypeVar
 
 from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.sinks.run_writer import RunWriter
-from wattprint.tracking.sinks.series import Figures, WindowSeries
+from wattprint.tracking.sinks.series import SeriesUpdate, WindowSeries
 from wattprint.tracking.sinks.sink import BuiltInSink
 from wattprint.tracking.sinks.writer_process import WriterProcess, end_process, running_process
 from wattprint.tracking.sinks.writer_spool import Message
@@ -37,7 +37,7 @@ class ExperimentSink(BuiltInSink):
     def __init__(self, options: WindowOptions) -> None:
         self.options, self.series = options, WindowSeries(options)
         self.job_run: RunWriter | None = None
-        self._held = Figures([], {})
+        self._held = SeriesUpdate([], {})
         self._process: WriterProcess | None = None
         self._own_run: Message | None = None
         self._has_checkpoint = False
@@ -92,7 +92,7 @@ class ExperimentSink(BuiltInSink):
     def is_stored(self, deadline_s: float) -> bool:
         return not (self._process and self._own_run) or self._process.wait(deadline_s)
 
-    def _hold(self, figures: Figures) -> None:
+    def _hold(self, figures: SeriesUpdate) -> None:
         self._held.points.extend(figures.points)
         self._held.texts.update(figures.texts)
 
@@ -101,7 +101,7 @@ class ExperimentSink(BuiltInSink):
         job_run = self.job_run
         if can_wait and self.job_may_have_run and not (job_run or self._own_run):
             return
-        (points, texts), self._held = self._held, Figures([], {})
+        (points, texts), self._held = self._held, SeriesUpdate([], {})
         # A run of wattprint's that the job's has replaced still gets the result, and so an end.
         if self._process and (not job_run or (self._own_run and status != "running")):
             self._own_run = self._own_run or Message(

@@ -9,7 +9,7 @@ from typing import Any
 
 from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.sinks.experiment import ExperimentSink
-from wattprint.tracking.sinks.run_writer import Point, RunWriter
+from wattprint.tracking.sinks.run_writer import RunWriter, SeriesPoint
 
 _STATUSES = {"running": "RUNNING", "failed": "FAILED", "terminated": "KILLED"}
 _VARIABLES = {
@@ -62,9 +62,9 @@ class MlflowRun(RunWriter):
     def _client(self) -> Any:
         from mlflow import MlflowClient
 
-        return MlflowClient(self._uri or None)
+        return MlflowClient(self._uri)
 
-    def _store(self, points: Sequence[Point], texts: Mapping[str, str]) -> None:
+    def _store(self, points: Sequence[SeriesPoint], texts: Mapping[str, str]) -> None:
         from mlflow.entities import Metric, RunTag
 
         metrics = [
@@ -82,8 +82,14 @@ class OwnMlflowRun(MlflowRun):
     def __init__(
         self, label: str, uri: str, experiment_id: str, experiment_name: str, run_id: str
     ) -> None:
-        super().__init__(uri, run_id)
         os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+        os.environ[_VARIABLES["uri"]] = uri  # in place of that of the job's first window
+        from mlflow import get_tracking_uri
+
+        from wattprint.tracking.sinks.mlflow_database import prepare_database
+
+        super().__init__(get_tracking_uri(), run_id)
+        prepare_database(self._uri)
         self._is_new, self._status = not run_id, "RUNNING"
         if self._is_new:
             client = self._client()

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 
-class Point(NamedTuple):
+class SeriesPoint(NamedTuple):
     """The figures of one step or result. Each is stored as `series/name`."""
 
     series: str
@@ -24,7 +24,7 @@ class RunWriter:
         self._last_steps: dict[str, int] = {}
         self._texts: dict[str, str] = {}
 
-    def write(self, points: Iterable[Point], texts: Mapping[str, str]) -> None:
+    def write(self, points: Iterable[SeriesPoint], texts: Mapping[str, str]) -> None:
         """Store points, each after the last of its series, and those texts that have changed."""
         numbered = []
         for point in points:
@@ -41,5 +41,5 @@ class RunWriter:
     def close(self) -> None:
         """End a run of wattprint's own."""
 
-    def _store(self, points: Sequence[Point], texts: Mapping[str, str]) -> None:
+    def _store(self, points: Sequence[SeriesPoint], texts: Mapping[str, str]) -> None:
         raise NotImplementedError

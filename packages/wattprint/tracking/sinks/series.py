@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from wattprint.tracking.options import WindowOptions
-from wattprint.tracking.sinks.run_writer import Point
+from wattprint.tracking.sinks.run_writer import SeriesPoint
 from wattprint_core.caveats import CAVEATS, caveat_codes
 from wattprint_core.formats.tracked_result import Step, TrackedResult
 
@@ -23,10 +23,10 @@ _NUMBER = re.compile(
 """A number that is a word or ends the name, with any total after it, as in `epoch 3/10`."""
 
 
-class Figures(NamedTuple):
+class SeriesUpdate(NamedTuple):
     """Some points, and the texts that say what they rest on."""
 
-    points: list[Point]
+    points: list[SeriesPoint]
     texts: dict[str, str]
 
 
@@ -60,17 +60,17 @@ class WindowSeries:
         self._names, self._tag_names = MetricNames(), MetricNames()
         self._paths: set[str] = set()
 
-    def of_steps(self, steps: Iterable[Step]) -> Figures:
+    def of_steps(self, steps: Iterable[Step]) -> SeriesUpdate:
         """Return a point for each step, in the series of its kind."""
-        figures, now_s = Figures([], {}), time.time()
+        figures, now_s = SeriesUpdate([], {}), time.time()
         for step in steps:
             series, values = self.series_of(step), self._names.of(step.metrics())
-            figures.points.append(Point(series, _number(step.name), now_s, values))
+            figures.points.append(SeriesPoint(series, _number(step.name), now_s, values))
             if step.basis:
                 figures.texts[f"{series}/basis"] = step.basis
         return figures
 
-    def of_result(self, result: TrackedResult, *, is_total: bool) -> Figures:
+    def of_result(self, result: TrackedResult, *, is_total: bool) -> SeriesUpdate:
         """Return the window's total, or else a point in the series of its figures so far."""
         series = self._root if is_total else f"{self._root}/so_far"
         texts = {
@@ -82,8 +82,8 @@ class WindowSeries:
             **({"job": result.job.id} if result.job else {}),
             **{f"tags/{self._tag_names.cleaned(key)}": text for key, text in result.tags.items()},
         }
-        point = Point(series, None, result.ended_unix_s, self._names.of(result.metrics()))
-        return Figures([point], {f"{self._root}/{key}": text for key, text in texts.items()})
+        point = SeriesPoint(series, None, result.ended_unix_s, self._names.of(result.metrics()))
+        return SeriesUpdate([point], {f"{self._root}/{key}": text for key, text in texts.items()})
 
     def series_of(self, step: Step) -> str:
         """Name a step's series after it and the steps around it, without their numbers."""

@@ -10,7 +10,7 @@ from typing import Any
 
 from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.sinks.experiment import ExperimentSink
-from wattprint.tracking.sinks.run_writer import Point, RunWriter
+from wattprint.tracking.sinks.run_writer import RunWriter, SeriesPoint
 from wattprint_core.errors import InputError
 from wattprint_core.files import expanded
 
@@ -21,7 +21,7 @@ class TensorBoardSink(ExperimentSink):
     """One window's scalars and texts in a folder that TensorBoard reads."""
 
     library = "tensorboard"
-    own_writer = f"{__name__}:EventFile"
+    own_writer = f"{__name__}:TensorBoardRun"
     job_may_have_run = False
 
     def __init__(self, options: WindowOptions) -> None:
@@ -39,7 +39,7 @@ class TensorBoardSink(ExperimentSink):
         return {"folder": self._log_folder}
 
 
-class EventFile(RunWriter):
+class TensorBoardRun(RunWriter):
     """A new event file. TensorBoard's own writer would put the host's name in the file's."""
 
     def __init__(self, label: str, folder: str) -> None:
@@ -56,7 +56,7 @@ class EventFile(RunWriter):
     def close(self) -> None:
         self._records.close()
 
-    def _store(self, points: Sequence[Point], texts: Mapping[str, str]) -> None:
+    def _store(self, points: Sequence[SeriesPoint], texts: Mapping[str, str]) -> None:
         from tensorboard.compat.proto.event_pb2 import Event
         from tensorboard.compat.proto.types_pb2 import DT_STRING
 

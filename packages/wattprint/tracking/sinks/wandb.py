@@ -13,7 +13,7 @@ from weakref import WeakSet
 from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.sinks.dispatch import WORKERS
 from wattprint.tracking.sinks.experiment import ExperimentSink
-from wattprint.tracking.sinks.run_writer import Point, RunWriter
+from wattprint.tracking.sinks.run_writer import RunWriter, SeriesPoint
 from wattprint.tracking.sinks.worker import MAX_BACKLOG, STALL_S
 from wattprint_core import job_errors
 from wattprint_core.formats.tracked_result import Step, TrackedResult
@@ -116,7 +116,7 @@ class WandbRun(RunWriter):
         self._run = run
         self._defined: set[str] = set()
 
-    def _row(self, point: Point) -> dict[str, object]:
+    def _row(self, point: SeriesPoint) -> dict[str, object]:
         axis, values = f"{point.series}/step", point.named_values()
         if axis not in self._defined:
             self._run.define_metric(axis, hidden=True)
@@ -137,7 +137,7 @@ class JobWandbRun(WandbRun):
         super().__init__(run)
         self.sinks: WeakSet[WandbSink] = WeakSet()
         self.has_ended, self._pid = False, os.getpid()
-        self._points: dict[str, deque[Point]] = defaultdict(lambda: deque(maxlen=MAX_BACKLOG))
+        self._points: dict[str, deque[SeriesPoint]] = defaultdict(lambda: deque(maxlen=MAX_BACKLOG))
         self._latest_rows: dict[str, int] = {}
         self._overwritten: set[str] = set()
         # A run that has finished takes no values, and W&B has no public hook for its end.
@@ -146,7 +146,7 @@ class JobWandbRun(WandbRun):
             run._teardown_hooks.append(hooks.TeardownHook(self._end, hooks.TeardownStage.EARLY))
         atexit.register(self._end)  # it runs before W&B's own handler, which was registered earlier
 
-    def _store(self, points: Sequence[Point], texts: Mapping[str, str]) -> None:
+    def _store(self, points: Sequence[SeriesPoint], texts: Mapping[str, str]) -> None:
         if self.has_ended or self._run.disabled:
             return
         row, first_step = dict[str, object](), self._run.step
@@ -201,13 +201,13 @@ class OwnWandbRun(WandbRun):
     def close(self) -> None:
         self._run.finish(self._exit_code)
 
-    def _store(self, points: Sequence[Point], texts: Mapping[str, str]) -> None:
+    def _store(self, points: Sequence[SeriesPoint], texts: Mapping[str, str]) -> None:
         for point in points:
             self._run.log(self._row(point))
         self._run.summary.update(dict(texts))
 
 
-def _table(points: Sequence[Point]) -> Any:
+def _table(points: Sequence[SeriesPoint]) -> Any:
     import wandb
 
     names = list(dict.fromkeys(name for point in points for name in point.values))

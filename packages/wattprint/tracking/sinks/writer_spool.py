@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from wattprint.tracking.sinks.run_writer import Point
+from wattprint.tracking.sinks.run_writer import SeriesPoint
 from wattprint_core.files import write_atomic
 
 END, ERROR = "end", "error"
@@ -24,7 +24,7 @@ class Message(NamedTuple):
     folder: str
     """The job's working directory."""
     place: Mapping[str, str]
-    points: Sequence[Point] = ()
+    points: Sequence[SeriesPoint] = ()
     texts: Mapping[str, str] = {}
     status: str = "running"
 
@@ -43,4 +43,4 @@ def write_message(path: Path, message: Message) -> None:
 
 def read_message(path: Path) -> Message:
     message = Message(*json.loads(path.read_text(encoding="utf-8")))
-    return message._replace(points=[Point(*point) for point in message.points])
+    return message._replace(points=[SeriesPoint(*point) for point in message.points])
