@@ -330,7 +330,7 @@ def test_transformers_logs_reach_the_history_the_back_ends_and_not_the_cards_tab
 
     trainer.create_model_card()
     table = (tmp_path / "out/README.md").read_text().partition("\n---\n")[2]
-    assert "Validation Loss" in table
+    assert "- Loss: " in table
     assert "wattprint" not in table.lower()
     card = ModelCard.load(wattprint.write_model_card(energy.result, "out"))
     assert card.text == table
