@@ -64,7 +64,7 @@ def test_the_terminal_shows_a_tree_with_shares():
         ("epoch ×2", "80%"),
         ("  backward ×2", "50%"),
         ("  forward ×2", "20%"),
-        ("  (the rest)", "10%"),
+        ("  (outside these)", "10%"),
         ("load", "10%"),
         ("(outside any step)", "10%"),
     ]

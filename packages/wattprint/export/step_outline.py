@@ -72,7 +72,7 @@ def _rest_lines(
         start_j += smaller.energy.energy_j
     if not parent or own.energy.energy_j > _VISIBLE * whole.energy.energy_j:
         yield OutlineLine(
-            (*parent, "(the rest)" if parent else OUTSIDE), own, start_j, is_rest=True
+            (*parent, "(outside these)" if parent else OUTSIDE), own, start_j, is_rest=True
         )
 
 

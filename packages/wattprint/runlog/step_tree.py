@@ -91,7 +91,8 @@ def read_step_tree(
             # Concurrent steps each saw all the joules and all the units, so both are cut alike.
             kept = min(fractions[path] * whole / counted, 1.0)
             parts = ratio(step_j * kept, energy_j), ratio(step_s * kept, wall_s)
-            unit_figures[path, unit] = (*parts, counted * kept)
+            if counted * kept >= _SMALLEST_COUNT:
+                unit_figures[path, unit] = (*parts, counted * kept)
     return StepTree(
         _shared(paths),
         energy,
