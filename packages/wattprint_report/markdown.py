@@ -8,7 +8,7 @@ from wattprint_report.terminal import plain
 
 def escaped(text: str) -> str:
     """Return text for a paragraph or a cell, on one line and without markup."""
-    return re.sub(r"[\\`*_\[\]<>&|~#$!@:]", r"\\\g<0>", plain(" ".join(text.split())))
+    return re.sub(r"[\\`*_\[\]<>&|~#$!@]|:(?! )", r"\\\g<0>", plain(" ".join(text.split())))
 
 
 def code_block(text: str) -> str:

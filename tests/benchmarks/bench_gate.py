@@ -2,6 +2,7 @@
 
 The gate has its default settings, but less time. With 60 trials of each kind, no false failure
 shows a rate under 5%, and at most one miss shows a rate of catches over 90%, at 95% confidence.
+The gate answers noise with more pairs, so this takes much longer beside other work.
 """
 
 import json
@@ -42,6 +43,7 @@ def trial(steps_a, steps_b):
     done = subprocess.run(line, capture_output=True, text=True)
     if done.returncode not in (0, 1):
         sys.exit(done.stderr)
+    print(".", end="", flush=True)
     return json.loads(done.stdout) | {"failed": done.returncode == 1}
 
 
@@ -73,7 +75,7 @@ def main():
             trials = list(pool.map(lambda k: trial(steps, k * steps), [1, REGRESSION] * TRIALS))
         finally:
             neighbour.kill()
-    print(f"basis {trials[0]['basis']}, {os.cpu_count()} CPUs, load {os.getloadavg()[1]:.1f}")
+    print(f"\nbasis {trials[0]['basis']}, {os.cpu_count()} CPUs, load {os.getloadavg()[1]:.1f}")
     false_failures = summary(f"identical (limit: under {MOST_FALSE_FAILURES:.0%})", trials[::2])
     caught = summary(f"25% more work (limit: over {LEAST_CAUGHT:.0%})", trials[1::2])
     sys.exit(false_failures >= MOST_FALSE_FAILURES or caught <= LEAST_CAUGHT)

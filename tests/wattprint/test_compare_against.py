@@ -265,6 +265,17 @@ def test_imports_that_cannot_be_redirected_are_warned_of(repo, is_forced):
     assert seen(".venv/bin/python", flag, "tools/bench.py") == (["new"] * 4, {"same_code"})
 
 
+@pytest.mark.parametrize(
+    ("path", "expected"),
+    [("tools", (["new"] * 4, {"same_code"})), ("tools:$PYTHONPATH", (OLD_AND_NEW, set()))],
+)
+def test_a_script_that_replaces_pythonpath_is_warned_of(repo, monkeypatch, path, expected):
+    (python_project() / "shop.pth").write_text(f"{repo}/src\n")
+    commit({"run.sh": f"#!/bin/sh\nPYTHONPATH={path} python tools/bench.py\n"})
+    monkeypatch.setenv("PATH", f"{repo}/.venv/bin:{os.environ['PATH']}")
+    assert seen("./run.sh") == expected
+
+
 @pytest.mark.heavy
 @pytest.mark.parametrize(
     ("folder", "flags", "codes"),

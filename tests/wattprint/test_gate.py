@@ -118,7 +118,7 @@ def test_more_pairs_run_until_the_verdict_is_clear(scripted):
 def test_an_undecided_gate_stops_at_its_time_and_does_not_fail(scripted):
     outcome = scripted("true 100 121", "--fail-above=10", "--max-time=50ms")
     assert outcome.status == 0
-    assert outcome.out.startswith("Undecided after")
+    assert outcome.out.startswith("Undecided, which does not fail")
     assert "of the 50.0 ms allowed" in outcome.out
 
 

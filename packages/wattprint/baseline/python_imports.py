@@ -20,7 +20,9 @@ from wattprint_core.notice import Notice
 
 _PROBE = Path(__file__).with_name("import_probe.py")
 _PROBE_PATIENCE_S = 60
+_OWN_ENVIRONMENT = "Have the command install the project in an environment of its own."
 _PYTHON = re.compile(r"(python|pypy)[\d.]*t?(\.exe)?")
+_REPLACES_PYTHONPATH = re.compile(r"\bPYTHONPATH=(?!\S*\$\{?PYTHONPATH)")
 _IGNORES_PYTHONPATH = re.compile(r"-[bBdOqsSuv]*[IE][A-Za-z]*")
 
 
@@ -58,17 +60,12 @@ def redirect_imports(
             notices.append(Notice("installed_copy", text))
         found = _ask(python, question, relocation.folder, environment) or found
         notices += _left_in_working_tree(found, relocation, sources)
-        if flag := _isolating_flag(argv):
-            notices.append(_may_be_the_same(f"{flag} makes Python ignore PYTHONPATH"))
+        notices += _pythonpath_undone(" ".join((*argv, *relocation.scripts.values())))
     return environment, list(dict.fromkeys(notices))
 
 
-def _may_be_the_same(reason: str) -> Notice:
-    return Notice(
-        "same_code",
-        f"A may run the working tree's code, since {reason}. Have the command install the "
-        "project into an environment of its own, as `uv run` does.",
-    )
+def _may_be_the_same(reason: str, fix: str = _OWN_ENVIRONMENT) -> Notice:
+    return Notice("same_code", f"A may run the working tree's code, since {reason}. {fix}")
 
 
 def _top_level_modules(files: Collection[str]) -> dict[str, Path]:
@@ -155,7 +152,11 @@ def _left_in_working_tree(
         )
 
 
-def _isolating_flag(argv: Sequence[str]) -> str | None:
-    words = [word for text in argv for word in text.split()]
-    flags = (flag for word, flag in pairwise(words) if _is_python(word))
-    return next(filter(_IGNORES_PYTHONPATH.fullmatch, flags), None)
+def _pythonpath_undone(text: str) -> Iterator[Notice]:
+    """Warn if a command, or a script that it names, would lose the PYTHONPATH that A is given."""
+    for word, flag in pairwise(text.split()):
+        if _IGNORES_PYTHONPATH.fullmatch(flag) and _is_python(word):
+            yield _may_be_the_same(f"{flag} makes Python ignore PYTHONPATH", f"Leave out {flag}.")
+    if _REPLACES_PYTHONPATH.search(text):
+        fix = "Add to it instead, as in PYTHONPATH=src:$PYTHONPATH."
+        yield _may_be_the_same("the command replaces PYTHONPATH", fix)

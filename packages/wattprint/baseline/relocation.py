@@ -35,9 +35,10 @@ class Relocation:
         self.copied: set[str] = set()
         self.environments: dict[Path, None] = {}
         """The virtual environments that the command names, in order."""
+        self.scripts: dict[str, str] = {}
+        """The text of each small file of the project that the command names."""
         self._new: dict[str, None] = {}
         self._shared: dict[str, None] = {}
-        self._fixed_paths: dict[str, None] = {}
         # The root is tried first, since it may hold a space.
         self._paths = re.compile(f"{re.escape(str(root))}{_PATH_CHARACTER}*|{_PATH_CHARACTER}+")
         if not self.folder.is_dir() and not self._copy_new(self._cwd.relative_to(root)):
@@ -87,11 +88,11 @@ class Relocation:
                 f"Git ignores {', '.join(self._shared)}, so A and B both use the working tree's. "
                 "That suits data. If it is built from your code, build it in the command.",
             )
-        if self._fixed_paths:
+        if fixed := [name for name, text in self.scripts.items() if self._names_root(text)]:
             yield Notice(
                 "same_code",
                 f"A may run the working tree's code, since {self.root} is written in "
-                f"{', '.join(self._fixed_paths)}. Use a relative path there.",
+                f"{', '.join(fixed)}. Use a relative path there.",
             )
 
     def _program(self, word: str) -> str:
@@ -135,7 +136,7 @@ class Relocation:
             return self._kept(text) if os.sep in text else text
         if not os.path.lexists(self.checkout / inside) and not self._copy_new(inside):
             self._share_ignored(inside, is_absolute)
-        self._look_for_root_in(inside)
+        self._read_script(inside)
         return self._moved(text) if is_absolute else text
 
     def _variable_part(self, name: str, text: str) -> str:
@@ -192,10 +193,11 @@ class Relocation:
         shutil.copy2(self.root / file, self.checkout / file)
         self.copied.add(file)
 
-    def _look_for_root_in(self, inside: Path) -> None:
+    def _read_script(self, inside: Path) -> None:
         script = self.checkout / inside
         if script.is_file() and script.stat().st_size < _MAX_SCRIPT_BYTES:
-            text = os.fsdecode(script.read_bytes())
-            written = (m[0] for m in self._paths.finditer(text) if m[0].startswith(str(self.root)))
-            if any(self._moved(path) != path for path in written):
-                self._fixed_paths[inside.as_posix()] = None
+            self.scripts[inside.as_posix()] = script.read_text(encoding="utf-8", errors="replace")
+
+    def _names_root(self, text: str) -> bool:
+        written = (path for path in self._paths.findall(text) if path.startswith(str(self.root)))
+        return any(self._moved(path) != path for path in written)

@@ -109,10 +109,7 @@ def _gate_line(runs: ComparedRuns, gate: Gate, comparison: Comparison) -> str:
         return f"{outcome}: the change in energy is {verdict} {limit}."
     if runs.is_interrupted:
         return f"Undecided when interrupted: the change in energy may be either side of {limit}."
-    return (
-        f"Undecided after {units.duration(runs.elapsed_s)}, which does not fail: the change in "
-        f"energy may be either side of {limit}. A longer --max-time narrows it."
-    )
+    return f"Undecided, which does not fail: the change in energy may be either side of {limit}."
 
 
 def _headline(runs: ComparedRuns, energy: PairedDifference) -> str:
@@ -159,7 +156,11 @@ def _method_lines(runs: ComparedRuns, comparison: Comparison) -> list[str]:
         f"{comparison.basis}: {basis}",
         f"covers: {'; '.join(covered)}",
     ]
-    return lines + ([f"grid: {intensity_text(sample.intensity)}"] if sample.intensity else [])
+    if sample.intensity:
+        lines.append(f"grid: {intensity_text(sample.intensity)}")
+    if runs.verdict(comparison) == "undecided" and not runs.is_interrupted:
+        lines.append("The time ran out before the verdict was clear. Give a longer --max-time.")
+    return lines
 
 
 def _signed(change: float) -> str:

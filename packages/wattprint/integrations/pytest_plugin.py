@@ -137,6 +137,16 @@ def _is_marker_taken(config: pytest.Config) -> bool:
 
 
 def _has_budget(mark: pytest.Mark) -> bool:
-    from wattprint.integrations.pytest_tracking import has_budget
+    """Say whether a mark is plainly ours: it has `budget=`, or only an amount with its unit."""
+    if "budget" in mark.kwargs:
+        return True
+    if len(mark.args) != 1 or not isinstance(text := mark.args[0], str) or not text[-1:].isalpha():
+        return False
+    from wattprint.budget import parse_budget
+    from wattprint_core.errors import InputError
 
-    return has_budget(mark)
+    try:
+        parse_budget(text)
+    except InputError:
+        return False
+    return True

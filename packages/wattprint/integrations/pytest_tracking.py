@@ -57,19 +57,6 @@ class TrackedTest:
         }
 
 
-def has_budget(mark: pytest.Mark) -> bool:
-    """Say whether a mark is plainly ours, in a project that has declared the same marker."""
-    if "budget" in mark.kwargs:
-        return True
-    if len(mark.args) != 1 or not isinstance(text := mark.args[0], str) or not text[-1:].isalpha():
-        return False
-    try:
-        parse_budget(text)
-    except InputError:
-        return False
-    return True
-
-
 def _budget_of(mark: pytest.Mark) -> Budget | None:
     given = [*mark.args, *mark.kwargs.values()]
     problem = "The marker takes one budget, and nothing else."
