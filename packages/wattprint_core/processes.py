@@ -3,11 +3,11 @@
 import os
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 
-_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER, _PR_GET_CHILD_SUBREAPER = 1, 36, 37
 _KILL_PATIENCE_S = 5
 _COERCED_LOCALES = ("C.UTF-8", "C.utf8", "UTF-8")
 
@@ -33,6 +33,23 @@ def adopt_orphans() -> None:
     """Make this process the parent of any descendant whose own parent dies. Linux only."""
     if call := _prctl(_PR_SET_CHILD_SUBREAPER, 1):
         call()
+
+
+@contextmanager
+def orphans_not_adopted() -> Iterator[None]:
+    """Suspend `adopt_orphans`, for starting a process that must not count as a descendant."""
+    import ctypes
+
+    adopts = ctypes.c_int()
+    if ask := _prctl(_PR_GET_CHILD_SUBREAPER, ctypes.addressof(adopts)):
+        ask()
+    if adopts.value and (stop := _prctl(_PR_SET_CHILD_SUBREAPER, 0)):
+        stop()
+    try:
+        yield
+    finally:
+        if adopts.value:
+            adopt_orphans()
 
 
 def signal_on_parent_death(number: int) -> Callable[[], object] | None:

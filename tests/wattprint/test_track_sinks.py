@@ -241,8 +241,9 @@ def test_a_slow_sink_gets_a_share_of_the_time_and_loses_nothing(add, usage, monk
     assert [sent.id for sent in SEEN.calls] == [result.id for result in results]
 
 
-def test_the_exit_gives_up_on_a_call_that_has_stalled(add, usage, monkeypatch):
-    monkeypatch.setattr(worker, "STALL_S", 0.05)
+@pytest.mark.parametrize(("limit", "seconds"), [("STALL_S", 0.05), ("BLOCKED_S", 0.5)])
+def test_the_exit_gives_up_on_a_call_that_has_stalled(add, usage, monkeypatch, limit, seconds):
+    monkeypatch.setattr(worker, limit, seconds)
     add("Stuck")
     with wattprint.track() as run:
         run.step()

@@ -266,7 +266,8 @@ def test_a_killed_jobs_run_keeps_its_checkpoint(mlflow, tmp_path, monkeypatch):
 
 def test_a_server_that_never_answers_holds_up_no_window_after_the_first(mlflow, monkeypatch):
     monkeypatch.setattr(worker, "PATIENCE_S", 0.2)
-    monkeypatch.setattr(worker, "LONGEST_WAIT_S", 0.2)
+    monkeypatch.setattr(worker, "BLOCKED_S", 1.5)
+    monkeypatch.setattr(worker, "LONGEST_WAIT_S", 3600)  # only its idleness can end the wait
     with socket.create_server(("127.0.0.1", 0)) as server:
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{server.getsockname()[1]}")
         results = [wattprint.track(report_to="mlflow").start().stop() for _ in range(20)]

@@ -14,12 +14,18 @@ WAITING_SHARE = 0.05
 """The part of the time that passes which the job earns for waiting."""
 STALL_S = 10.0
 """A longer wait, such as that at exit, gives up on a call that has taken this long."""
+BLOCKED_S, IDLE_SHARE = 5.0, 0.05
+"""It gives up this soon on a sink that uses less than this share of a CPU, as one that hangs."""
 LONGEST_WAIT_S = 20.0
 MAX_BACKLOG = 100_000
 """A sink that is this many steps behind misses figures, so that memory stays bounded."""
 
 Wait = Callable[[float], bool]
 """A function that waits for something until a monotonic time, and says whether it happened."""
+
+
+def is_blocked(wall_s: float, cpu_s: float) -> bool:
+    return wall_s >= BLOCKED_S and cpu_s < IDLE_SHARE * wall_s
 
 
 class SinkWorker:
@@ -34,7 +40,8 @@ class SinkWorker:
         self._lock = RLock()
         self._thread: BackgroundThread | None = None
         self._windows = self._backlog = 0
-        self._busy_since_s: float | None = None
+        self._busy_since_s: tuple[float, float] | None = None
+        """The time and the process's CPU time at which the running call began."""
         self._credit_s, self._credited_at_s = PATIENCE_S, time.monotonic()
         self._overdue: Wait | None = None
         self._is_given_up = False
@@ -45,8 +52,10 @@ class SinkWorker:
 
     @property
     def is_stalled(self) -> bool:
-        since_s = self._busy_since_s
-        return since_s is not None and time.monotonic() - since_s >= STALL_S
+        if (since_s := self._busy_since_s) is None:
+            return False
+        wall_s = time.monotonic() - since_s[0]
+        return wall_s >= STALL_S or is_blocked(wall_s, time.process_time() - since_s[1])
 
     def add_window(self) -> None:
         with self._lock:
@@ -111,7 +120,7 @@ class SinkWorker:
     def _run(self) -> None:
         while True:
             call, size = self._calls.get()
-            self._busy_since_s = time.monotonic()
+            self._busy_since_s = time.monotonic(), time.process_time()
             with suppress(BaseException):
                 call()
             self._busy_since_s = None

@@ -1,26 +1,24 @@
 """Starting, feeding and awaiting the process that writes wattprint's own runs to a tracker."""
 
-import ctypes
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
 
+from wattprint.tracking.sinks.worker import IDLE_SHARE, is_blocked
 from wattprint.tracking.sinks.writer_spool import END, ERROR, Message, message_path, write_message
 from wattprint_core.errors import WattprintError
 from wattprint_core.job_errors import suppress
+from wattprint_core.processes import orphans_not_adopted
 
 MAX_WAITING = 10_000
 """A process that is this many messages behind gets no more, so that the disk does not fill."""
 _START_S = 10.0
-_PR_SET_CHILD_SUBREAPER, _PR_GET_CHILD_SUBREAPER = 36, 37
 _LAUNCHER = (
     "import subprocess as s, sys; "
     "print(s.Popen(sys.argv[1:], stdout=s.DEVNULL, start_new_session=True).pid)"
@@ -46,10 +44,12 @@ class WriterProcess:
         if getattr(sys, "frozen", False) or not sys.executable:
             raise WattprintError("this program has no Python interpreter to write the figures.")
         self._spool, self._sent = Path(tempfile.mkdtemp(prefix="wattprint-")), 0
+        self._worked_at = time.monotonic(), 0.0
+        """The time and the process's CPU time when it was last seen to work."""
         paths = [str(Path(path).absolute()) for path in sys.path]
         command = [sys.executable, "-c", _MAIN, writer, str(self._spool), str(os.getpid()), *paths]
         try:
-            with _orphans_not_adopted():
+            with orphans_not_adopted():
                 pid = subprocess.check_output(
                     [sys.executable, "-I", "-S", "-c", _LAUNCHER, *command],
                     stdin=subprocess.DEVNULL,
@@ -69,6 +69,7 @@ class WriterProcess:
             raise WattprintError("the process that writes its figures has ended.")
         if message_path(self._spool, self._sent - MAX_WAITING).exists():
             raise WattprintError("it fell behind, and missed some figures.")
+        self._note_task()
         write_message(message_path(self._spool, self._sent + 1), message)
         self._sent += 1
 
@@ -89,6 +90,7 @@ class WriterProcess:
             self.wait(deadline_s)
         finally:
             if self._sent and self.is_alive():
+                self._note_task()
                 (self._spool / END).touch()
                 self._wait_until_gone(self._spool, deadline_s)
             else:  # a process that finds no folder ends
@@ -96,8 +98,25 @@ class WriterProcess:
 
     def _wait_until_gone(self, path: Path, deadline_s: float) -> bool:
         while path.exists() and time.monotonic() < deadline_s and self.is_alive():
+            if self._is_blocked():
+                break
             time.sleep(0.005)
         return not path.exists()
+
+    def _is_blocked(self) -> bool:
+        """Say whether the process has had a task for some time, and has hardly worked on it."""
+        now_s, cpu_s = time.monotonic(), self._worked_at[1]
+        with suppress(psutil.Error):
+            cpu_s = sum(self._process.cpu_times()[:2])
+        wall_s, used_s = now_s - self._worked_at[0], cpu_s - self._worked_at[1]
+        if wall_s >= 1 and used_s >= IDLE_SHARE * wall_s:
+            self._worked_at = now_s, cpu_s
+        return is_blocked(wall_s, used_s)
+
+    def _note_task(self) -> None:
+        """Start the clock of `_is_blocked`, unless an earlier task is still waiting."""
+        if not message_path(self._spool, self._sent).exists():
+            self._worked_at = time.monotonic(), self._worked_at[1]
 
 
 def running_process(writer: str) -> WriterProcess:
@@ -118,18 +137,3 @@ def is_running(process: psutil.Process) -> bool:
     with suppress(psutil.Error):
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     return False
-
-
-@contextmanager
-def _orphans_not_adopted() -> Iterator[None]:
-    """Keep `estimate run`, which adopts and counts its command's orphans, from adopting this."""
-    if sys.platform != "linux":
-        yield
-        return
-    prctl, adopts = ctypes.CDLL(None).prctl, ctypes.c_int()
-    prctl(_PR_GET_CHILD_SUBREAPER, ctypes.byref(adopts), 0, 0, 0)
-    prctl(_PR_SET_CHILD_SUBREAPER, 0, 0, 0, 0)
-    try:
-        yield
-    finally:
-        prctl(_PR_SET_CHILD_SUBREAPER, adopts.value, 0, 0, 0)
