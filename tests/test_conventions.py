@@ -76,7 +76,7 @@ def test_no_text_or_list_is_multiplied_by_a_condition():
 
 def test_only_commands_spell_our_flags():
     """A library may still quote a whole command, ours or another program's."""
-    whole_command = r"`[^`]*`|(estimate|collector|modeller|nvidia-smi) [^\n]*"
+    whole_command = r"`[^`]*`|(estimate|collector|modeller|nvidia-smi|git) [^\n]*"
     others = {"--query-gpu", "--cap-add", "--security-opt", "--privileged", "--metric-only"}
     others |= {"--reload", "--lr"}
     docstrings = {id(node.value) for _, node in nodes(ast.Expr)}

@@ -76,6 +76,19 @@ def test_the_magic_and_a_window_across_cells(notebook):
     ]
 
 
+def test_the_magic_takes_tags_and_can_be_quiet(notebook):
+    _, quiet, slip, shown = notebook(
+        "%load_ext wattprint",
+        "%%wattprint -o energy --quiet --tag team=nlp --tag batch=32\npass",
+        "%%wattprint --tag team\npass",
+        "print(energy.tags)\nenergy",
+    )
+    assert (quiet["stdout"].count("\n"), "stderr" in quiet) == (1, False)
+    assert "--tag takes KEY=VALUE" in slip["stderr"]
+    assert shown["stdout"] == "{'team': 'nlp', 'batch': '32'}\n"
+    assert shown["value"].startswith(quiet["stdout"] + "job: a mean of ")
+
+
 def test_an_interrupted_training_ends_with_its_cell(notebook):
     needs.library("keras")
     interrupted, after = notebook(

@@ -8,8 +8,8 @@ import pytest
 import wattprint
 from tests.support.commands import cli
 from tests.support.usage import scripted
-from wattprint.cli.warnings import ABOUT_THE_MACHINE, warn_once
 from wattprint_core.notice import Notice
+from wattprint_report.machine_warnings import ABOUT_THE_MACHINE, warn_once
 
 NOTHING = ("--", sys.executable, "-c", "")
 

@@ -24,7 +24,6 @@ from wattprint.cli.tracking_options import (
     VerboseFlag,
     host_of,
 )
-from wattprint.cli.warnings import warn_once
 from wattprint.comparison import MIN_PAIRS
 from wattprint.gate import DEFAULT_MAX_TIME_S, Gate
 from wattprint.runlog.writer import default_path
@@ -35,6 +34,7 @@ from wattprint_core.parsing.times import duration_text
 from wattprint_core.parsing.units import parse_duration_s, parse_percent
 from wattprint_report import units
 from wattprint_report.command import JsonFlag, takes
+from wattprint_report.machine_warnings import warn_once
 from wattprint_report.terminal import note, warn
 
 if TYPE_CHECKING:

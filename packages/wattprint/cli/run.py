@@ -24,7 +24,6 @@ from wattprint.cli.tracking_options import (
     check_writable,
     host_of,
 )
-from wattprint.cli.warnings import warn_once
 from wattprint.text.energy import result_lines
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
@@ -32,6 +31,7 @@ from wattprint_core.estimate import Estimate
 from wattprint_core.files import is_stream, write_atomic
 from wattprint_core.notice import Notice
 from wattprint_report.command import JsonFlag, output_option, takes
+from wattprint_report.machine_warnings import warn_once
 from wattprint_report.terminal import note
 
 SETTINGS = {"allow_interspersed_args": False}

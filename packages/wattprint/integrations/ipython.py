@@ -2,6 +2,7 @@
 
 import ast
 import shlex
+from argparse import Namespace
 from typing import Any
 
 from IPython.core.error import UsageError
@@ -10,15 +11,19 @@ from IPython.core.magic_arguments import MagicArgumentParser
 
 from wattprint import settings
 from wattprint.text.energy import result_lines
+from wattprint.tracking.sinks.sink import check_sink_names
 from wattprint.tracking.tracker import Tracker, track
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import OPTIONS
 from wattprint_core.errors import WattprintError
 from wattprint_core.option_names import spelled_as_flags
 from wattprint_models.host_options import KEYWORDS as HOST_KEYWORDS
-from wattprint_report.terminal import say, warn
+from wattprint_report.machine_warnings import warn_once
+from wattprint_report.terminal import say
 
 __all__ = ["load_ipython_extension"]
+
+_FLAGS = {"tags": "--tag"}
 
 
 def load_ipython_extension(shell: Any) -> None:
@@ -37,31 +42,38 @@ class _Magics(Magics):  # type: ignore[misc]
             %wattprint STATEMENT
             %%wattprint [LABEL] [-o VARIABLE] [--profile NAME] [--host-cpus N]
                         [--idle-watts W --full-watts W] [--boundary wall]
+                        [--tag KEY=VALUE] [--report-to NAME] [--quiet | --verbose]
                         [--log FILE | --no-log] [--region R] [any other carbon flag]
 
         -o keeps the result in a variable.
         """
-        tracker, variable = _read_options("" if cell is None else line)
+        tracker, output = _read_options("" if cell is None else line)
         statements, last = _compile(self.shell, line if cell is None else cell)
         namespace = self.shell.user_global_ns, self.shell.user_ns
-        with spelled_as_flags({}):  # The cell's own code is still told of keywords.
+        with spelled_as_flags(_FLAGS):  # The cell's own code is still told of keywords.
             tracker.start()
         try:
             with tracker:
                 exec(statements, *namespace)
                 return eval(last, *namespace)
         finally:
-            if variable:
-                self.shell.user_ns[variable] = tracker.result
+            if output.variable:
+                self.shell.user_ns[output.variable] = tracker.result
             if result := tracker.result:
-                say("\n".join(result_lines(result)))
-                warn(*result.notices)
+                say("\n".join(result_lines(result)[: 1 if output.quiet else None]))
+                if not output.quiet:
+                    warn_once(*result.notices, verbose=output.verbose)
 
 
-def _read_options(line: str) -> tuple[Tracker, str | None]:
+def _read_options(line: str) -> tuple[Tracker, Namespace]:
+    """Return the tracker that a line asks for, and the options for its output."""
     parser = MagicArgumentParser(prog="%%wattprint")
     parser.add_argument("label", nargs="*")
     parser.add_argument("-o", dest="variable")
+    parser.add_argument("--quiet", "-q", action="store_true")
+    parser.add_argument("--verbose", action="store_true")
+    parser.add_argument("--tag", dest="tags", action="append")
+    parser.add_argument("--report-to", action="append")
     parser.add_argument("--profile")
     parser.add_argument("--log", default=True)
     parser.add_argument("--no-log", dest="log", action="store_false")
@@ -71,15 +83,18 @@ def _read_options(line: str) -> tuple[Tracker, str | None]:
         options = vars(parser.parse_args(shlex.split(line, comments=True)))
         # A person is at the keyboard, so a slip is refused before the cell has run.
         carbon = {name: options[name] for name in OPTIONS}
-        with spelled_as_flags({}):
+        with spelled_as_flags(_FLAGS):
             CarbonCalculator(settings.carbon_options(**carbon))
             settings.host({name: options[name] for name in HOST_KEYWORDS})
+            settings.tags(options["tags"])
+            check_sink_names(settings.report_to(options["report_to"]))
     except (ValueError, WattprintError) as error:
         raise UsageError(str(error)) from None
-    label, variable = " ".join(options.pop("label")) or "cell", options.pop("variable")
-    if variable and not variable.isidentifier():
-        raise UsageError(f"-o takes the name of a variable, not {variable!r}.")
-    return track(label, **options), variable
+    label = " ".join(options.pop("label")) or "cell"
+    output = Namespace(**{name: options.pop(name) for name in ("variable", "quiet", "verbose")})
+    if output.variable and not output.variable.isidentifier():
+        raise UsageError(f"-o takes the name of a variable, not {output.variable!r}.")
+    return track(label, **options), output
 
 
 def _compile(shell: Any, source: str) -> tuple[Any, Any]:
