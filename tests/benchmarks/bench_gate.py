@@ -1,7 +1,7 @@
 """How often `estimate compare --fail-above 10%` is wrong about real commands on a noisy machine.
 
-The gate has its default settings, but less time. With 60 trials of each kind, no false failure
-shows a rate under 5%, and at most one miss shows a rate of catches over 90%, at 95% confidence.
+The gate has its default settings, but less time. At 95% confidence, no failure in 60 identical
+trials shows a rate under 5%, and no miss in 30 regressions shows a rate of catches over 90%.
 The gate answers noise with more pairs, so this takes much longer beside other work.
 """
 
@@ -12,13 +12,13 @@ import subprocess
 import sys
 import tempfile
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 
 from tests.benchmarks.timing import timed
 from tests.support.commands import executable
 
-TRIALS, AT_ONCE, RUN_S, MAX_TIME = 60, 2, 0.05, "60s"
+ROUNDS, RUN_S, MAX_TIME = 30, 0.05, "60s"
 MOST_FALSE_FAILURES, LEAST_CAUGHT, REGRESSION = 0.05, 0.90, 1.25
+MARKS = {"below": ".", "above": "F", "undecided": "?"}
 # It computes and copies memory in bursts, of about the length of one run to that of ten.
 NEIGHBOUR = """
 import os, random, time
@@ -43,8 +43,9 @@ def trial(steps_a, steps_b):
     done = subprocess.run(line, capture_output=True, text=True)
     if done.returncode not in (0, 1):
         sys.exit(done.stderr)
-    print(".", end="", flush=True)
-    return json.loads(done.stdout) | {"failed": done.returncode == 1}
+    found = json.loads(done.stdout)
+    print(MARKS[found["gate"]["verdict"]], end="", flush=True)
+    return found | {"failed": done.returncode == 1}
 
 
 def summary(name, trials):
@@ -63,21 +64,22 @@ def summary(name, trials):
 
 def main():
     steps = 1e7 * RUN_S / timed(["awk", program(1e7)])[0]
+    trials = {1: [], REGRESSION: []}
     with (
         tempfile.TemporaryDirectory() as home,
         subprocess.Popen([sys.executable, "-c", NEIGHBOUR]) as neighbour,
-        ThreadPoolExecutor(AT_ONCE) as pool,
     ):
         os.environ["WATTPRINT_HOME"] = home
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
         os.environ["PYTHONPYCACHEPREFIX"] = home
         try:
-            trials = list(pool.map(lambda k: trial(steps, k * steps), [1, REGRESSION] * TRIALS))
+            for factor in [1, 1, REGRESSION] * ROUNDS:
+                trials[factor].append(trial(steps, factor * steps))
         finally:
             neighbour.kill()
-    print(f"\nbasis {trials[0]['basis']}, {os.cpu_count()} CPUs, load {os.getloadavg()[1]:.1f}")
-    false_failures = summary(f"identical (limit: under {MOST_FALSE_FAILURES:.0%})", trials[::2])
-    caught = summary(f"25% more work (limit: over {LEAST_CAUGHT:.0%})", trials[1::2])
+    print(f"\nbasis {trials[1][0]['basis']}, {os.cpu_count()} CPUs, load {os.getloadavg()[1]:.1f}")
+    false_failures = summary(f"identical (limit: under {MOST_FALSE_FAILURES:.0%})", trials[1])
+    caught = summary(f"25% more work (limit: over {LEAST_CAUGHT:.0%})", trials[REGRESSION])
     sys.exit(false_failures >= MOST_FALSE_FAILURES or caught <= LEAST_CAUGHT)
 
 
