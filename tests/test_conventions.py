@@ -43,6 +43,12 @@ def test_every_module_and_class_says_what_it_is():
     assert missing == []
 
 
+def test_pytest_leaves_every_package_as_it_is():
+    """It would warn of each package of a plugin's wheel that a program had imported before it."""
+    tops = [m for name, m in MODULES.items() if re.fullmatch(r"\w+/\w+/__init__.py", name)]
+    assert {"PYTEST_DONT_REWRITE" in ast.get_docstring(module) for module in tops} == {True}
+
+
 def test_only_energy_and_power_declare_bounds():
     declaring = {
         node.name
@@ -78,7 +84,7 @@ def test_only_commands_spell_our_flags():
     """A library may still quote a whole command, ours or another program's."""
     whole_command = r"`[^`]*`|(estimate|collector|modeller|nvidia-smi|git) [^\n]*"
     others = {"--query-gpu", "--cap-add", "--security-opt", "--privileged", "--metric-only"}
-    others |= {"--reload", "--lr"}
+    others |= {"--reload", "--lr", "--energy", "--wattprint-energy"}  # the last two are pytest's
     docstrings = {id(node.value) for _, node in nodes(ast.Expr)}
     found = [
         (name, flag)

@@ -2,6 +2,8 @@
 
 The names in `__all__` are the public interface. Each is imported on first use, so that
 `import wattprint` costs a training script nothing.
+
+PYTEST_DONT_REWRITE keeps pytest, which loads our plugin, from warning if this is imported first.
 """
 
 import importlib

@@ -201,8 +201,9 @@ class Estimate(Energy):
     def _repr_html_(self) -> str:
         return str(import_named("wattprint.text.notebook:result_html")(self))
 
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(str(self))
+    def _repr_mimebundle_(self, **wanted: object) -> dict[str, str]:
+        """Give IPython's terminal the lines, in place of a `repr` of every field."""
+        return {"text/plain": str(self)}
 
 
 def weakest(bases: Iterable[Basis]) -> Basis:
