@@ -80,7 +80,7 @@ def test_our_terms_have_plain_words_beside_them():
 
 def test_an_assumed_interval_is_not_said_to_be_tested():
     text = str(wattprint.estimate_job(instance="p4d.24xlarge", duration="1h"))
-    assert "range: assumed" in text
+    assert "interval: assumed" in text
     assert "9 in 10" not in text
 
 

@@ -41,13 +41,13 @@ def result_lines(result: Estimate, about_job: Sequence[str] | None = None) -> li
             idle += f" (the job's CPUs are {units.percent(result.share)} of the machine's)"
         lines.append(f"idle power {idle} + work {work}")
     if result.has_interval:
-        lines.append(f"range: {range_text(result)}")
+        lines.append(f"interval: {_interval_text(result)}")
     unused = result.unused_inputs.items()
     lines += [wrapped(f"{_TIMES.get(name, name)} not used: {why}") for name, why in unused]
     return lines + carbon_lines(result)
 
 
-def range_text(result: Estimate) -> str:
+def _interval_text(result: Estimate) -> str:
     """Say what the interval is, and how it differs from the error that stands near it."""
     text = terms.interval_text(result.interval_assumed)
     if all(result.domains[name].held_out_error is None for name in result.boundary):

@@ -10,13 +10,13 @@ from wattprint_core.estimate import Estimate
 from wattprint_report import units
 from wattprint_report.terminal import plain
 
-_CELL = 'style="text-align:left;vertical-align:top"'
+_CELL = "text-align:left;vertical-align:top"
 
 
 def result_html(result: Estimate) -> str:
     rows = "".join(
-        f'<tr><th scope="row" {_CELL}>{escape(plain(name))}</th>'
-        f"<td {_CELL}>{escape(plain(text))}</td></tr>"
+        f'<tr><th scope="row" style="{_CELL};white-space:nowrap">{escape(plain(name))}</th>'
+        f'<td style="{_CELL}">{escape(plain(text))}</td></tr>'
         for name, text in _rows(result)
         if text
     )
@@ -31,7 +31,7 @@ def _rows(result: Estimate) -> Iterator[tuple[str, str]]:
     yield "energy", ", or ".join(filter(None, energies))
     if result.has_interval:
         bounds = units.joules_interval(*result.joules)
-        yield "range", f"{bounds}: {terms.interval_text(result.interval_assumed)}"
+        yield "interval", f"{bounds}: {terms.interval_text(result.interval_assumed)}"
     if result.co2e_g is not None and result.intensity:
         yield "carbon", f"{units.grams(result.co2e_g, digits)} CO2e"
         yield "grid", intensity_text(result.intensity)
