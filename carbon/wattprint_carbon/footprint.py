@@ -55,8 +55,13 @@ class FootprintSettings(NamedTuple):
     def with_counts(self, counts: Mapping[str, float]) -> "FootprintSettings":
         """Use a job's own count of the functional unit, which by default is its first unit."""
         unit = self.functional_unit or next(iter(counts))
-        if self.is_count_given or unit not in counts:
+        if self.is_count_given or (unit not in counts and not self.notices):
             return self
+        if unit not in counts:
+            text = f"The job counted {', '.join(counts)}, and not its functional unit, {unit}."
+            return self._replace(
+                notices=(Notice("unit_count_missing", f"{text} Name one of those."),)
+            )
         return self._replace(functional_unit=unit, unit_count=counts[unit], notices=())
 
     def itemise(

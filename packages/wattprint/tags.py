@@ -47,7 +47,10 @@ def _items(given: object) -> Iterator[object]:
     elif isinstance(given, str):  # a comma separates only before a key
         yield from filter(str.strip, re.split(r",(?=\s*[^\s,=]+\s*=)", given.strip(", ")))
     elif isinstance(given, list | tuple):
-        yield from given
+        for item in given:  # an item is split only if all of it is plainly such a text
+            parts = list(_items(item)) if isinstance(item, str) else []
+            is_several = len(parts) > 1 and all(str(part).count("=") == 1 for part in parts)
+            yield from parts if is_several else [item]
     elif given is not None:
         yield given
 
@@ -65,6 +68,8 @@ def _checked(item: object) -> tuple[str, str]:
             f"has the key {key!r:.80}. Give one of 1 to {MAX_KEY_LENGTH} characters, with no "
             "space, comma or equals sign."
         )
+    if getattr(value, "ndim", None) == 0:  # a scalar of NumPy or PyTorch
+        value = value.item()  # type: ignore[union-attr]
     if not isinstance(value, str | Real | os.PathLike):
         raise InputError(f"gives {key} a {type(value).__name__}. Give text or a number.")
     text = str(value).lower() if isinstance(value, bool) else str(value).strip()

@@ -189,3 +189,32 @@ def test_an_option_that_a_subfolder_declares_late_does_not_clash(run):
     output = run("", "--wattprint-energy", **{"a/conftest.py": THEIRS, "a/test_deep.py": test})
     assert outcomes(output) == {"test_deep": "PASSED"}, output
     assert "1 test used" in output
+
+
+def test_a_tests_mocks_of_the_clock_are_left_to_it(run):
+    tests = """
+        from unittest import mock
+
+        @pytest.fixture
+        def clock():
+            with mock.patch("time.time", side_effect=[1.0]) as mocked:
+                yield mocked
+
+        @pytest.mark.energy("1kJ")
+        def test_mocked(clock, energy):
+            assert (time.time(), clock.call_count) == (1.0, 1)
+        """
+    output = run(tests, "--energy", "-p", "no:logging")
+    assert outcomes(output) == {"test_mocked": "PASSED"}, output
+
+
+def test_a_budget_holds_for_the_whole_test_even_if_it_stops_its_tracker(run):
+    tests = """
+        @pytest.mark.energy("2J")
+        def test_stops(energy):
+            energy.stop()
+            burn(0.2)
+        """
+    output = run(tests)
+    assert outcomes(output) == {"test_stops": "FAILED"}, output
+    assert "Over budget" in output

@@ -75,13 +75,13 @@ def test_our_terms_have_plain_words_beside_them():
     assert "static" not in text
     calibrated = str(wattprint.estimate("i7-8565U", instructions="420G", cycles="390G"))
     assert "package (CPU) 1.5 kJ, cycles, typically off by 24%" in calibrated
-    assert 'about 9 in 10 test cases fell inside it; "off by" is their mean miss' in calibrated
+    assert 'holds the true figure about 9 times in 10; "off by" is the mean miss' in calibrated
 
 
 def test_an_assumed_interval_is_not_said_to_be_tested():
     text = str(wattprint.estimate_job(instance="p4d.24xlarge", duration="1h"))
     assert "interval: assumed" in text
-    assert "9 in 10" not in text
+    assert "9 times in 10" not in text
 
 
 def test_metrics_are_flat_floats(trained):

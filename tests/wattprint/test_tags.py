@@ -6,6 +6,7 @@ import platform
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import wattprint
@@ -24,7 +25,7 @@ def test_the_keyword_wins_over_the_environment_and_that_over_the_project(tmp_pat
     (tmp_path / "pyproject.toml").write_text(table)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("WATTPRINT_TAGS", " site = b, team=speech ,gpus=0,1,")
-    result = tracked(tags={"team": "nlp", "old": None, "amp": True, "lr": 0.001})
+    result = tracked(tags={"team": "nlp", "old": None, "amp": np.True_, "lr": 0.001})
     assert result.tags == {
         "team": "nlp",
         "site": "b",
@@ -45,6 +46,11 @@ def test_a_flag_gives_one_tag_as_it_was_typed(monkeypatch):
     assert cli("estimate", *JOB, *flags).json()["tags"] == wanted
     done = cli("estimate", "run", *flags, "--json", "--", sys.executable, "-c", "")
     assert json.loads(done.err)["tags"] == wanted
+
+
+def test_a_flag_may_list_tags_as_the_variable_does():
+    found = cli("estimate", *JOB, "--tag", "team=nlp,gpus=0,1", "--tag", "note=a,b,").json()
+    assert found["tags"] == {"team": "nlp", "gpus": "0,1", "note": "a,b,"}
 
 
 def test_a_machine_and_a_user_are_named_only_if_asked(monkeypatch):

@@ -1,6 +1,7 @@
 """Units that are counted as the work happens, and the nesting of steps."""
 
 import asyncio
+import json
 import math
 import sys
 import threading
@@ -12,6 +13,7 @@ import pytest
 import wattprint
 from tests.support.commands import cli
 from tests.support.usage import scripted
+from wattprint.runlog.writer import default_path
 from wattprint.tracking import steps, unit_counts
 
 
@@ -111,6 +113,7 @@ def test_a_functional_unit_that_was_not_counted_has_no_figure(clock):
         run.count(200, "token")
     assert run.result.footprint.per_unit_g is None
     assert "unit_count_missing" in run.result.warning_codes
+    assert "counted token, and not its functional unit, image" in " ".join(run.result.warnings)
 
 
 def test_a_command_is_told_its_count():
@@ -229,9 +232,88 @@ def test_steps_that_are_added_up_keep_their_nesting(clock, kinds):
                     run.count()
             clock.tick()
     kept, known = run.result.steps, set(paths(run.result))
-    assert len(kept) <= steps.MAX_SINGLE_STEPS + steps.MAX_PATHS + steps.MAX_NAMES
+    assert len(kept) <= steps.MAX_SINGLE_STEPS + steps.MAX_PATHS + 2 * steps.MAX_NAMES
     assert all(step.parents in known for step in kept if step.parents)
     for depth in (0, 1):
         level = [step for step in kept if len(step.parents) == depth]
         assert sum(step.energy_j for step in level) == pytest.approx(run.result.energy_j)
         assert sum(step.per_unit["item"].count for step in level) == 300 * kinds
+
+
+def test_a_task_runs_inside_the_step_that_created_it_and_no_other():
+    async def handle(name):
+        with run.step(name):
+            await asyncio.sleep(0)
+
+    async def serve():
+        earlier = asyncio.create_task(handle("request"))
+        with run.step("batch"):
+            await asyncio.create_task(handle("embed"))
+            await earlier
+
+    with wattprint.track() as run:
+        asyncio.run(serve())
+    assert paths(run.result) == [("batch",), ("request",), ("batch", "embed")]
+
+
+def test_a_step_that_outlasts_another_is_no_part_of_it():
+    def upload():
+        with run.step("upload"):
+            with run.step("connect"):
+                pass
+            begun.set()
+            may_end.wait(10)
+
+    begun, may_end = threading.Event(), threading.Event()
+    with wattprint.track() as run, run.step("epoch"), ThreadPoolExecutor(1) as pool:
+        with run.step("save"):
+            pool.submit(upload)
+            assert begun.wait(10)
+        may_end.set()
+    assert paths(run.result)[2:] == [("epoch", "upload"), ("epoch", "upload", "connect")]
+
+
+def test_steps_that_windows_leave_open_are_not_kept():
+    for _ in range(5):
+        with wattprint.track(log=False) as run:
+            run.step("last")
+    assert len(steps._BEGUN_HERE.get()) == 1
+
+
+def test_numbered_steps_leave_room_for_a_later_one():
+    with wattprint.track() as run:
+        for index in range(900):
+            with run.step(f"iter {index}"):
+                for part in range(8):
+                    run.step(f"part {part}")
+        run.step("evaluate")
+    assert {("iter #",), ("iter #", "part #"), ("evaluate",)} <= set(paths(run.result))
+    assert steps.OTHER_STEPS not in {step.name for step in run.result.steps}
+
+
+def test_overlapping_calls_of_a_decorated_function_keep_their_own_counts():
+    run, together = wattprint.track("handler"), threading.Barrier(3)
+
+    @run
+    def handle(tokens):
+        together.wait(10)
+        run.count(tokens, "token")
+        run.step(f"for {tokens}")
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(handle, (1, 2, 3)))
+    logged = [json.loads(line) for line in default_path().read_text().splitlines()]
+    found = {(r["per_unit"]["token"]["count"], r["steps"][0]["name"]) for r in logged}
+    assert found == {(1, "for 1"), (2, "for 2"), (3, "for 3")}
+
+
+@pytest.mark.parametrize("is_alike", [True, False])
+def test_a_report_warns_of_nested_runs_that_differ_or_both_count(clock, is_alike):
+    with wattprint.track(region="DE") as outer:
+        outer.count(5, "request" if is_alike else "token")
+        with wattprint.track(region="DE" if is_alike else "FR") as inner:
+            clock.work(5, 1)
+            inner.count(5, "token")
+    codes = set(cli("estimate", "report", "--json").json()["warning_codes"])
+    wanted = {"nested_grid_unused", "units_counted_twice"}
+    assert codes & wanted == (set() if is_alike else wanted)

@@ -135,7 +135,8 @@ def step_tables(
             costs.append((PATH_SEPARATOR.join((*heading, *line.path)), line.per_unit))
     if is_shortened:
         csv = f"{option('by', 'step')} {option('format', 'csv')}"
-        left_out = f"Numbered or small steps are put together. `{csv}` has each. {left_out}".strip()
+        folded = f"Numbered or small steps are put together. `{csv}` has all the log's."
+        left_out = f"{folded} {left_out}".strip()
     outlined = TextTable(f"By {name}", rows, left_out, is_outline=True)
     return [outlined, *_unit_table(summary, name, costs, limit * len(groups))]
 

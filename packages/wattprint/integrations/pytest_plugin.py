@@ -6,6 +6,7 @@ fixture and the option are each named `wattprint_energy`, and also `energy` unle
 
 from __future__ import annotations
 
+import time
 from collections.abc import Generator
 from inspect import getattr_static
 from typing import TYPE_CHECKING, Any
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 
 _SHORT_OPTION, _OPTION = "--energy", "--wattprint-energy"
 _MARKER_HELP = "(budget=None): track the test, and fail it above a budget such as '50J' or '1g'."
+_REAL_CLOCKS = {name: value for name, value in vars(time).items() if callable(value)}
+"""The functions of `time`, from before any test could replace them."""
 _TRACKED_TEST = "_wattprint_test"
 """The attribute in which a test's item keeps its `TrackedTest`."""
 
@@ -110,13 +113,13 @@ def pytest_runtest_makereport(
 def _track(item: pytest.Item, mark: pytest.Mark | None) -> None:
     from wattprint.integrations.pytest_tracking import TrackedTest
 
-    setattr(item, _TRACKED_TEST, TrackedTest(item.nodeid, mark))
+    setattr(item, _TRACKED_TEST, TrackedTest(item.nodeid, mark, _REAL_CLOCKS))
 
 
 def _tracker_of(request: pytest.FixtureRequest) -> Tracker:
     if not hasattr(request.node, _TRACKED_TEST):
         _track(request.node, None)
-    tracker: Tracker = getattr(request.node, _TRACKED_TEST).tracker
+    tracker: Tracker = getattr(request.node, _TRACKED_TEST).for_fixture()
     return tracker
 
 

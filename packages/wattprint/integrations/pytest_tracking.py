@@ -1,12 +1,15 @@
 """Tracking one test for the pytest plugin, and holding it to its budget."""
 
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import pytest
 
 from wattprint.budget import Budget, parse_budget
 from wattprint.text.terms import basis_text
-from wattprint.tracking.tracker import track
+from wattprint.tracking.tracker import Tracker, track
 from wattprint_core.errors import InputError
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_report import units
@@ -17,20 +20,32 @@ _USAGE = 'Write it like @pytest.mark.energy(budget="50J").'
 class TrackedTest:
     """The tracker of one test. It covers the test's function, and not its fixtures."""
 
-    def __init__(self, name: str, mark: pytest.Mark | None) -> None:
+    def __init__(self, name: str, mark: pytest.Mark | None, clocks: Mapping[str, object]) -> None:
+        self._name, self._clocks = name, clocks
         self._budget = _budget_of(mark) if mark else None
         self._result: TrackedResult | None = None
-        self.has_ended = False
-        self.tracker = track(name, log=False, report_to="none")
-        # A first start reads the settings. Do that before a fixture changes folder or environment.
-        self.tracker.start().stop()
+        self._is_running = self.has_ended = False
+        self._trackers = [self._new_tracker()]
+
+    def for_fixture(self) -> Tracker:
+        """Return a tracker for the test to use. It is a second one, since the test may stop it."""
+        if len(self._trackers) == 1:
+            self._trackers.append(self._new_tracker())
+            if self._is_running:
+                self.start()
+        return self._trackers[1]
 
     def start(self) -> None:
-        self.tracker.start()
+        self._is_running = True
+        with self._real_clocks():
+            for tracker in self._trackers:
+                tracker.start()
 
     def stop(self, has_failed: bool) -> None:
-        self._result = self.tracker.stop("failed" if has_failed else "completed")
-        self.has_ended = True
+        status = "failed" if has_failed else "completed"
+        with self._real_clocks():
+            self._result, *_ = [tracker.stop(status) for tracker in self._trackers]
+        self._is_running, self.has_ended = False, True
 
     def check_budget(self) -> None:
         """Fail the test if it is over its budget, or has no figure to hold against it."""
@@ -55,6 +70,23 @@ class TrackedTest:
             "boundary": list(result.boundary),
             "warnings": dict(zip(result.warning_codes, result.warnings, strict=True)),
         }
+
+    def _new_tracker(self) -> Tracker:
+        """A first start reads the settings. Do that before a fixture changes the environment."""
+        tracker = track(self._name, log=False, report_to="none")
+        with self._real_clocks():
+            tracker.start().stop()
+        return tracker
+
+    @contextmanager
+    def _real_clocks(self) -> Iterator[None]:
+        """Set aside a test's mocks of `time`, whose values and counts of calls are the test's."""
+        mocked = {n: vars(time)[n] for n, real in self._clocks.items() if vars(time)[n] is not real}
+        vars(time).update({name: self._clocks[name] for name in mocked})
+        try:
+            yield
+        finally:
+            vars(time).update(mocked)
 
 
 def _budget_of(mark: pytest.Mark) -> Budget | None:

@@ -64,7 +64,8 @@ class StepAdder:
             yield Notice(
                 "steps_overlap",
                 f"Steps ran at the same time in {units.counted(runs, 'run')}. Each logged all the "
-                "energy of its time, so they are scaled to fit into the step or run around them.",
+                "energy and units of its time, so they are scaled to fit into the step or run "
+                "around them, and their costs per unit cannot be told apart.",
             )
         if runs := sum(tree.may_be_nested for tree in trees):
             yield Notice(

@@ -128,6 +128,8 @@ def summarise(
     if recomputer.functional_units:
         score = _functional_unit(*recomputer.functional_units, sums, counted, total)
     warnings = (*notices, *recomputer.notices, *_warnings(counted, total), *about_steps)
+    if sums or by.credits_inner_runs or steps:
+        warnings += tuple(_nesting_warnings(nesting))
     results = totals.exclusive_results(results)
     return Summary(counted, zone, by, groups, total, warnings, score, steps, results)
 
@@ -193,6 +195,31 @@ def _warnings(counted: Sequence[CountedRun], total: RunTotals) -> Iterator[Notic
             "counted up to the last checkpoint.",
         )
     yield from _missing_rank_warnings(counted)
+
+
+def _nesting_warnings(nesting: Nesting) -> Iterator[Notice]:
+    """Warn where an inner run's part of the total is not what that run would say by itself."""
+    pairs = [
+        (nesting.entries[outer], nesting.entries[inner])
+        for outer, inner_runs in nesting.inside.items()
+        for inner in inner_runs
+    ]
+    if regions := {
+        inner.region or "none" for outer, inner in pairs if inner.region != outer.region
+    }:
+        yield Notice(
+            "nested_grid_unused",
+            f"Runs with their own grid ({', '.join(sorted(regions))}) lay inside runs with "
+            f"another, whose carbon they have here. `{option('region')}` gives them all one.",
+        )
+    if twice := {
+        u for outer, inner in pairs for u in inner.details.units if u in outer.details.units
+    }:
+        yield Notice(
+            "units_counted_twice",
+            f"Both a run and one inside it counted {listed(twice)}, and the counts are added. If "
+            f"they are of the same work, count it in one, or choose one with `{option('label')}`.",
+        )
 
 
 def _incomplete_jobs(counted: Sequence[CountedRun]) -> list[tuple[str, int, set[int]]]:

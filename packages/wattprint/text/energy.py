@@ -52,7 +52,7 @@ def _interval_text(result: Estimate) -> str:
     text = terms.interval_text(result.interval_assumed)
     if all(result.domains[name].held_out_error is None for name in result.boundary):
         return text
-    miss = "the mean miss in tests" if result.interval_assumed else "their mean miss"
+    miss = "the mean miss in tests" if result.interval_assumed else "the mean miss"
     return f'{text}; "off by" is {miss}'
 
 

@@ -9,8 +9,8 @@ BASES = {
 }
 OTHER_PROFILE = "estimated from a profile that was not calibrated on this model of CPU"
 _DOMAINS = {
-    "system": "whole machine, at the wall",
-    "host": "machine at the wall, less GPUs",
+    "system": "all parts, at the wall",
+    "host": "all but GPUs, at the wall",
     "psys": "CPU, memory and board",
     "package": "CPU",
     "dram": "memory",
@@ -39,5 +39,5 @@ def interval_text(assumed: bool) -> str:
     return (
         "assumed, not tested for this case"
         if assumed
-        else "about 9 in 10 test cases fell inside it"
+        else "holds the true figure about 9 times in 10"
     )

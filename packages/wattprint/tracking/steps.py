@@ -1,8 +1,10 @@
 """A window's named steps and their energy, in bounded memory however many there are."""
 
 import math
+import re
 import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from contextvars import ContextVar
 
 from wattprint.tracking.interval import IntervalEnergy
 from wattprint.tracking.probe import Probe, Snapshot, Usage
@@ -16,9 +18,13 @@ from wattprint_core.threads import thread_id
 MAX_SINGLE_STEPS = 500
 """Later steps are added up by name."""
 MAX_NAMES = 100
+"""Beyond these, a name's numbers become #, and as many names again may be added."""
 MAX_PATHS = 1_000
 """The limit on those sums, since a name has one for each step that it ran inside."""
 OTHER_STEPS = "(other steps)"
+
+_BEGUN_HERE: ContextVar[tuple["OpenStep", ...]] = ContextVar("wattprint_steps", default=())
+"""The open steps of this thread or task, and of the task that created it, outermost first."""
 
 
 def runner() -> Hashable:
@@ -53,18 +59,27 @@ class StepTotals:
     """The time, energy and units of one step, or of many of one name, over the closed intervals."""
 
     def __init__(
-        self, name: str, parents: tuple[str, ...], count: int = 0, for_sinks: bool = False
+        self, name: str, outer: "StepTotals | None", count: int = 0, for_sinks: bool = False
     ) -> None:
-        self.name, self.parents, self.count, self.for_sinks = name, parents, count, for_sinks
+        self.name, self.outer, self.count, self.for_sinks = name, outer, count, for_sinks
+        self.is_sum = False
         self.wall_s, self.energy = 0.0, NO_ENERGY
         self.units: Mapping[str, float] = {}
+
+    @property
+    def path(self) -> tuple[str, ...]:
+        """The names of the steps around it, and then its own."""
+        names, totals = [self.name], self
+        while totals.outer:
+            names.append((totals := totals.outer).name)
+        return tuple(reversed(names))
 
     def step(
         self, more: Energy = NO_ENERGY, more_s: float = 0.0, more_units: Mapping[str, float] = {}
     ) -> Step:
         energy, units = self.energy + more, added(self.units, more_units)
         wall_s, per_unit = self.wall_s + more_s, unit_costs(energy, None, units)
-        return Step(*energy.joules, self.name, self.count, wall_s, self.parents, per_unit)
+        return Step(*energy.joules, self.name, self.count, wall_s, self.path[:-1], per_unit)
 
 
 class OpenStep:
@@ -76,7 +91,7 @@ class OpenStep:
         self.totals = totals
         """The result's, and then the sinks' if they want steps, since they get every one singly."""
         self.since, self.units_since, self.outermost = since, units, outermost
-        self.runner: Hashable = None
+        self.runner, self.has_ended = runner(), False
         self.in_block = False
         """Inside its `with` block, a new step nests in it rather than ending it."""
 
@@ -114,11 +129,11 @@ class Steps:
         probe: Probe,
         counts: UnitCounts,
         window_j: Callable[[Snapshot], float],
-        window_runner: Hashable,
+        opener: tuple[int, Hashable],
         for_sinks: bool,
     ) -> None:
         self._probe, self._counts, self._window_j = probe, counts, window_j
-        self._window_runner, self._for_sinks = window_runner, for_sinks
+        (self._window_thread, self._window_runner), self._for_sinks = opener, for_sinks
         self._single: list[StepTotals] = []
         self._by_path: dict[tuple[str, ...], StepTotals] = {}
         self._names: set[str] = set()
@@ -134,14 +149,14 @@ class Steps:
         now = self._probe.snapshot(thorough=False)
         if self._open and not self._open[-1].in_block:
             self.end(self._open[-1], now)
-        own = runner()
-        paths = [(*outer.parents, outer.name) for outer in self._enclosing(own)] or [()]
-        totals = self._totals(name, paths[0])
+        begun_here = [step for step in _BEGUN_HERE.get() if not step.has_ended]
+        outer = self._enclosing(begun_here)
+        totals = self._totals(name, outer.totals[0] if outer else None)
         totals.count += 1
         step = OpenStep([totals], now, self._counts.totals(), outermost=not self._open)
-        step.runner = own
         if self._for_sinks:
-            step.totals.append(StepTotals(name, paths[-1], 1, for_sinks=True))
+            step.totals.append(StepTotals(name, outer.totals[1] if outer else None, 1, True))
+        _BEGUN_HERE.set((*begun_here, step))
         self._open.append(step)
         return step
 
@@ -154,10 +169,15 @@ class Steps:
         later = self._open[self._open.index(step) + 1 :]
         for ending in (step, *(inner for inner in later if not inner.in_block)):
             self._open.remove(ending)
+            ending.has_ended = True
             self._add_usage(self._usages, self._units, ending, now, units)
             self._unsent += ending.totals[1:]
             if ending.outermost:
                 self.timing.add(now.monotonic_s)
+        for outliving in (inner for inner in later if not inner.has_ended):
+            for inner, outer in zip(outliving.totals, step.totals, strict=True):
+                if inner.outer is outer and not inner.is_sum:  # so it is no part of this step
+                    inner.outer = outer.outer
         if self.warm_up_j is None and self.timing.count:
             self.warm_up_j = self._window_j(self._probe.snapshot())
 
@@ -174,6 +194,11 @@ class Steps:
             if last:
                 ended += open_step.totals[1:]
         return [totals.step() for totals in ended]
+
+    def discard_open(self) -> None:
+        """Let the job's context forget the steps that a window has left open at its end."""
+        for step in self._open:
+            step.has_ended = True
 
     def so_far(self, interval: IntervalEnergy, now: Snapshot) -> tuple[Step, ...]:
         """Return every step, with its part of the interval that is still open."""
@@ -214,27 +239,34 @@ class Steps:
             if counted:
                 units[totals] = added(units.get(totals, {}), counted)
 
-    def _enclosing(self, own: Hashable) -> list[StepTotals]:
-        """Return the totals of the step that a new one runs inside, if there is one.
+    def _enclosing(self, begun_here: list[OpenStep]) -> OpenStep | None:
+        """Return the step that a new one runs inside. Those of concurrent requests are siblings.
 
-        That is the innermost of its own thread or task, or else of the one that opened the window.
-        So the steps of concurrent requests stand side by side.
+        A worker thread inherits no context, so its steps run inside those of the window's opener.
         """
-        for wanted in (own, self._window_runner):
-            for step in reversed(self._open):
-                if step.runner == wanted:
-                    return step.totals
-        return []
+        for step in reversed(begun_here):
+            if step in self._open:  # it may be another window's
+                return step
+        if thread_id() == self._window_thread:
+            return None
+        return next((s for s in reversed(self._open) if s.runner == self._window_runner), None)
 
-    def _totals(self, name: str, parents: tuple[str, ...]) -> StepTotals:
+    def _totals(self, name: str, outer: StepTotals | None) -> StepTotals:
         if len(self._single) < MAX_SINGLE_STEPS:
-            self._single.append(StepTotals(name, parents))
+            self._single.append(StepTotals(name, outer))
             return self._single[-1]
-        if known := self._by_path.get((*parents, name)):
-            return known
-        has_room = name in self._names or len(self._names) < MAX_NAMES
-        name = name if has_room and len(self._by_path) < MAX_PATHS else OTHER_STEPS
-        self._names.add(name)
+        parents = outer.path if outer else ()
+        if (*parents, name) not in self._by_path and not self._has_room(name, 1):
+            name = re.sub(r"\d+", "#", name)
+            if (*parents, name) not in self._by_path and not self._has_room(name, 2):
+                name = OTHER_STEPS
         if (path := (*parents, name)) not in self._by_path:
-            self._by_path[path] = StepTotals(name, parents)
+            self._names.add(name)
+            self._by_path[path] = StepTotals(name, outer)
+            self._by_path[path].is_sum = True
         return self._by_path[path]
+
+    def _has_room(self, name: str, halves: int) -> bool:
+        """Say whether a new sum fits. Names with numbers may fill only half of the room."""
+        is_allowed = name in self._names or len(self._names) < MAX_NAMES * halves
+        return is_allowed and len(self._by_path) < MAX_PATHS * halves / 2

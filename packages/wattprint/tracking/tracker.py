@@ -1,13 +1,14 @@
 """`wattprint.track()` and the tracker that it returns. Nothing here raises into the job."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from wattprint.tracking.options import PathLike, TrackOptions, WindowOptions
 from wattprint.tracking.program_exit import status_of
 from wattprint.tracking.sampler import SAMPLER
+from wattprint.tracking.steps import runner
 from wattprint.tracking.window import Window
 from wattprint_carbon.options import CarbonKeywords
 from wattprint_core.estimate import Estimate
@@ -80,6 +81,8 @@ class Tracker:
         self._resolved: WindowOptions | None = None
         self._window: Window | None = None
         self._entered = 0
+        self._calls: dict[Hashable, tuple[Window, ...]] = {}
+        """The windows of a decorated function's calls, by the thread or task that made each."""
 
     @property
     def result(self) -> TrackedResult | None:
@@ -99,11 +102,11 @@ class Tracker:
 
     def step(self, name: str = "step") -> "RunningStep":
         """Start a step, such as an epoch. It lasts until the next, or as its `with` block does."""
-        return RunningStep(self._window, name)
+        return RunningStep(self._callers_window(), name)
 
     def count(self, n: float = 1, unit: str = "item") -> None:
         """Count units of work, such as tokens, in the window and its steps, from any thread."""
-        if window := self._window:
+        if window := self._callers_window():
             window.counts.add(n, unit)
 
     def forecast(self, total_steps: int) -> Estimate | None:
@@ -152,7 +155,20 @@ class Tracker:
         _quietly(SAMPLER.guarded, call._start)
         self._resolved = call._resolved and call._resolved._replace(label=self._options.label)
         self._window = call._window
+        _quietly(SAMPLER.guarded, partial(self._note_call, call._window))
         return call
+
+    def _note_call(self, window: Window | None) -> None:
+        calls = {own: tuple(w for w in its if not w.final) for own, its in self._calls.items()}
+        calls[runner()] = (*calls.get(runner(), ()), *filter(None, [window]))
+        self._calls = {own: its for own, its in calls.items() if its}
+
+    def _callers_window(self) -> Window | None:
+        """Return the window of the decorated call that is running here, or else the latest."""
+        for window in reversed(self._calls.get(runner(), ())) if self._calls else ():
+            if window.final is None:
+                return window
+        return self._window
 
     def _start(self, in_block: bool = True) -> None:
         if self._window and SAMPLER.is_open(self._window):
@@ -179,7 +195,7 @@ class RunningStep:
         self._step = _while_open(window, lambda window: window.begin_step(str(name)))
 
     def count(self, n: float = 1, unit: str = "item") -> None:
-        """Count units of work, as the tracker's `count` does."""
+        """Count units as the tracker's `count` does: in the window and all its open steps."""
         if self._window:
             self._window.counts.add(n, unit)
 

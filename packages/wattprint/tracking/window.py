@@ -20,6 +20,7 @@ from wattprint_core.estimate import Basis, total
 from wattprint_core.formats.tracked_result import Step, TrackedResult
 from wattprint_core.metrics import unit_costs
 from wattprint_core.notice import Notice
+from wattprint_core.threads import thread_id
 from wattprint_models.whole_machine import watts_notices
 from wattprint_sensors.usage.process_identity import host_digest
 
@@ -37,7 +38,7 @@ class Window:
         # Windows with the same key put the same work in the same log.
         self.overlap_key = (options.log, self._identity) if options.log else None
         self.steps: Steps | None = None
-        self.counts, self._runner = UnitCounts(), runner()
+        self.counts, self._opener = UnitCounts(), (thread_id(), runner())
         self.sample_error: Notice | None = None
         self.final: TrackedResult | None = None
         self._rank: RankRecorder | None = None
@@ -83,13 +84,15 @@ class Window:
         self.sinks.observe()
         if self.steps is None:
             probe, for_sinks = self.context.probe, self.sinks.wants_steps
-            self.steps = Steps(probe, self.counts, self.energy_j, self._runner, for_sinks)
+            self.steps = Steps(probe, self.counts, self.energy_j, self._opener, for_sinks)
         return self.steps.begin(name)
 
     def send_last_steps(self, now: Snapshot) -> None:
         """End the steps that are open, and queue those that the sinks have not had yet."""
         if self.steps and self.sinks.wants_steps:
             self._close_steps(self.steps, self._energies(now)[0], now, last=True)
+        if self.steps:
+            self.steps.discard_open()
 
     def energy_j(self, now: Snapshot) -> float:
         return as_reported(self.context, self._energies(now)[1]).energy_j
