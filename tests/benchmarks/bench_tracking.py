@@ -102,6 +102,9 @@ def rows(binaries, release):
     steps = measure(own, "steps")
     (growth,), (step_s,) = steps["growth_mib"], steps["step_s"]
     yield "MiB gained in a million steps", f"{step_s * 1e6:.0f} µs a step", "", growth, 0.5
+    (ours,), (plain,) = measure(own, "counts", repeats=3).values()
+    figures = f"{ours * 1e6:.2f} µs", f"({plain * 1e6:.2f} µs)"
+    yield "count(), to adding in a dict", *figures, ours / plain, 10
     alone, beside = measure(binaries, "sleeping")["watts"], beside_a_busy_neighbour(binaries)
     ours, theirs = (b / a for a, b in zip(alone, beside, strict=True))
     yield "sleeping by a busy neighbour", f"{ours:.3f}×", f"{theirs:.3f}×", abs(ours - 1), 0.02

@@ -133,6 +133,24 @@ def steps(kind):
     }
 
 
+def counts(kind):
+    import wattprint
+
+    run = wattprint.track(log=False).start()
+    plain = {}
+
+    def add(n, unit):
+        plain[unit] = plain.get(unit, 0) + n
+
+    times_s = {}
+    for name, call in {"count_s": run.count, "plain_s": add}.items():
+        started_s = time.perf_counter()
+        for _ in range(1_000_000):
+            call(5, "token")
+        times_s[name] = (time.perf_counter() - started_s) / 1e6
+    return times_s
+
+
 def sleeping(kind):
     energy_j, _, wall_s = tracked(kind, "machine", lambda: time.sleep(5))
     return {"watts": energy_j / wall_s}

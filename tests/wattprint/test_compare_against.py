@@ -25,6 +25,7 @@ BENCH = '#!/bin/sh\ncat version >> "$TRACE"\n'
 IMPORTS = "import os, shop\nopen(os.environ['TRACE'], 'a').write(shop.VERSION + '\\n')\n"
 CHECKOUT_CODES = {"same_code", "not_on_ref", "ignored_files_shared", "installed_copy"}
 CHECKOUT_CODES |= {"nothing_changed", "submodule_missing", "bytecode_unequal"}
+CHECKOUT_CODES |= {"built_module_missing", "command_installs"}
 OLD_AND_NEW = ["old", "new", "new", "old"]
 
 
@@ -408,3 +409,35 @@ def test_the_checkout_is_removed_at_a_signal(tmp_path, number, during):
 def test_a_signal_that_the_caller_ignores_stays_ignored_for_the_commands():
     line = ["nohup", executable("estimate"), "compare", "--against=main", "--runs=2", "--"]
     assert subprocess.run([*line, "sh", "-c", "kill -HUP $$"]).returncode == 0
+
+
+@pytest.mark.parametrize("home", ["~", "$HOME", '"${HOME}"'])
+def test_a_path_from_the_home_folder_is_warned_of(tmp_path, monkeypatch, home):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    Path.cwd().rename(tmp_path / "plain")
+    monkeypatch.chdir(tmp_path / "plain")
+    assert seen("sh", "-c", f"cd {home}/plain && ./bench.sh") == (["new"] * 4, {"same_code"})
+
+
+def test_a_script_outside_the_tree_that_names_it_is_warned_of(repo, tmp_path):
+    write({str(tmp_path / "outside.sh"): f"#!/bin/sh\ncd '{repo}' && ./bench.sh\n"})
+    assert seen(str(tmp_path / "outside.sh")) == (["new"] * 4, {"same_code"})
+
+
+def test_a_module_that_only_the_working_tree_has_built_is_warned_of():
+    commit({"shop/__init__.py": "", ".gitignore": "*.so\n"})
+    write({"shop/_fast.so": ""})
+    assert seen("./bench.sh") == (OLD_AND_NEW, {"built_module_missing"})
+
+
+def test_a_command_that_installs_ends_in_the_working_tree():
+    found = seen("sh", "-c", ": pip install -e . && ./bench.sh")
+    assert found == ([*OLD_AND_NEW, "new"], {"command_installs"})
+
+
+def test_a_missing_command_and_a_file_that_became_a_folder_are_explained():
+    assert "Give the command after --" in against().err
+    commit({"tool": ""})
+    git("rm", "tool")
+    write({"tool/run.sh": BENCH})
+    assert "a file in place of its folder" in against("tool/run.sh").err

@@ -142,3 +142,17 @@ def test_a_missing_card_is_not_made(card):
     with pytest.raises(wattprint.WattprintError, match="Create the model card first"):
         wattprint.write_model_card(RUN, card.parent)
     assert not card.exists()
+
+
+def test_the_hubs_own_empty_card_is_filled(card):
+    ModelCard("# My model").save(card)
+    wattprint.write_model_card(RUN, card)
+    assert emissions(card)["emissions"] > 0
+
+
+@pytest.mark.parametrize(
+    "metadata", ["license: mit\n...\n", "co2_eq_emissions: &c\n  emissions: 1\ncopy: *c\n"]
+)
+def test_metadata_that_the_block_would_break_is_refused(card, metadata):
+    with pytest.raises(wattprint.WattprintError, match="cannot be changed safely"):
+        written(card, f"---\n{metadata}---\n")

@@ -164,3 +164,8 @@ def test_quiet_still_says_why_a_run_failed():
     done = cli("estimate", "run", "--quiet", "--budget", "0.001mJ", *NOTHING)
     figure, reason = done.err.splitlines()
     assert (done.status, figure.endswith("CO2e"), reason[:11]) == (1, True, "Over budget")
+
+
+def test_quiet_still_says_that_the_figure_was_not_saved():
+    done = cli("estimate", "run", "--quiet", "--log", "/dev/full", *NOTHING)
+    assert "not in the run log" in done.err.splitlines()[1]

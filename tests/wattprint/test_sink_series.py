@@ -34,6 +34,7 @@ def stored(*paths, **options):
         ("epoch 4: validation", "epoch_validation", 4),
         ("epoch 4, batch 9", "epoch_batch", 0),
         ("lr=0.001", "lr", 0),
+        ("resnet50", "resnet50", 0),
         ("conv2d", "conv2d", 0),
         ("7", "step", 7),
         ("at 1798699462000", "at", 0),
@@ -73,3 +74,9 @@ def test_names_stay_distinct_and_within_mlflows_rules():
     job = DistributedJob("job", 99_999, 100_000)
     ((series, _),) = stored(["é:" * 200] * 9, label="/" + "x" * 300, job=job)
     assert re.fullmatch(r"(?=.{1,250}$)[\w-]+(/[\w-]+)*", f"wattprint/{series}/{list(names)[4]}_99")
+
+
+def test_a_number_that_falls_is_kept_as_a_figure():
+    steps = [Step(1, 1, 1, f"batch size {size}", 1, 1) for size in (64, 32)]
+    points = WindowSeries(WindowOptions()).of_steps(steps).points
+    assert [point.values["number"] for point in points] == [64, 32]

@@ -1,7 +1,8 @@
 """Preparing a command to run on a git ref, and removing the checkout afterwards."""
 
 import filecmp
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +15,9 @@ from wattprint.baseline.temporary_folder import temporary_folder
 from wattprint_core.notice import Notice
 from wattprint_core.processes import callers_environment
 
+_INSTALLS = re.compile(r"(pip[\d.]*|poetry|setup\.py) +install|(maturin|setup\.py) +develop")
+_MODULE_SUFFIXES = (".py", ".so", ".pyd")
+
 
 @dataclass(frozen=True)
 class Checkout:
@@ -25,6 +29,8 @@ class Checkout:
     folder: Path
     environment: Mapping[str, str] = field(repr=False)
     notices: tuple[Notice, ...]
+    installs: bool
+    """Whether the command installs packages, and so must end with a run in the working tree."""
 
 
 @contextmanager
@@ -46,10 +52,35 @@ def checked_out(ref: str, argv: Sequence[str]) -> Iterator[Checkout]:
 
         notices += [*relocation.notices(), *import_notices]
         notices += bytecode_notices(root, changed, environment)
+        scripts = (text for name, text in relocation.scripts.items() if not name.endswith(".py"))
+        if installs := any(map(_INSTALLS.search, (" ".join(argv), *scripts))):
+            text = (
+                "The command installs packages, and A may install the checkout into your own "
+                "environment. So B runs once more at the end. If the comparison stops early, "
+                "install your project again."
+            )
+            notices.append(Notice("command_installs", text))
+        elif built := sorted(_built_modules(root, checkout, present)):
+            text = (
+                f"Git ignores {', '.join(built[:5])}, so only B can import such modules. If A "
+                "falls back on slower code, that favours B. Build them in the command."
+            )
+            notices.append(Notice("built_module_missing", text))
         if not changed and all((checkout / file).exists() for file in present):
             text = f"A and B run the same code, since the working tree does not differ from {ref}."
             notices.append(Notice("nothing_changed", text))
-        yield Checkout(ref, commit, moved_argv, relocation.folder, environment, tuple(notices))
+        folder = relocation.folder
+        yield Checkout(ref, commit, moved_argv, folder, environment, tuple(notices), installs)
+
+
+def _built_modules(root: Path, checkout: Path, present: Collection[str]) -> Iterator[str]:
+    """Give the modules that git ignores within the project's packages, such as extensions."""
+    for package in {Path(file).parent for file in present if Path(file).name == "__init__.py"}:
+        for module in (root / package).glob("*"):
+            name = (package / module.name).as_posix()
+            is_ignored = name not in present and not (checkout / name).exists()
+            if is_ignored and module.suffix in _MODULE_SUFFIXES:
+                yield name
 
 
 def _is_same(first: Path, second: Path) -> bool:

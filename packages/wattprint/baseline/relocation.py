@@ -9,6 +9,7 @@ import re
 import shlex
 import shutil
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 
@@ -19,6 +20,7 @@ _SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 _PATH_CHARACTER = r"""[^\s'"`=:,;|&<>()]"""
 _NOT_THE_PROJECTS = re.compile(r"HOME|OLDPWD|TMPDIR|_|WATTPRINT_.*|XDG_.*")
 """Variables that may point into a repository without naming a part of the project."""
+_HOME = re.compile(r"""(?<![\w/])~(?=/)|"?\$(?:HOME\b|\{HOME\})"?""")
 _MAX_SCRIPT_BYTES = 1 << 20
 
 
@@ -36,7 +38,7 @@ class Relocation:
         self.environments: dict[Path, None] = {}
         """The virtual environments that the command names, in order."""
         self.scripts: dict[str, str] = {}
-        """The text of each small file of the project that the command names."""
+        """The text of the command's shell script, and of each small text file that it names."""
         self._new: dict[str, None] = {}
         self._shared: dict[str, None] = {}
         # The root is tried first, since it may hold a space.
@@ -57,6 +59,8 @@ class Relocation:
                     self._path(word.replace(".", "/") + suffix)
             is_script = is_shell and bool(re.fullmatch(r"-\w*c", before))
             words.append(self._word(word, is_script))
+            if is_script:
+                self.scripts["the command"] = words[-1]
         return words
 
     def environment(self, variables: Mapping[str, str]) -> dict[str, str]:
@@ -133,10 +137,12 @@ class Relocation:
             self.environments[environment] = None
         inside = self.within_project(path)
         if inside is None:
+            if not environment:
+                self._read_script(text, path)
             return self._kept(text) if os.sep in text else text
         if not os.path.lexists(self.checkout / inside) and not self._copy_new(inside):
             self._share_ignored(inside, is_absolute)
-        self._read_script(inside)
+        self._read_script(inside.as_posix(), self.checkout / inside)
         return self._moved(text) if is_absolute else text
 
     def _variable_part(self, name: str, text: str) -> str:
@@ -189,15 +195,24 @@ class Relocation:
         self._shared[inside.as_posix()] = None
 
     def _copy(self, file: str) -> None:
-        (self.checkout / file).parent.mkdir(parents=True, exist_ok=True)
+        try:
+            (self.checkout / file).parent.mkdir(parents=True, exist_ok=True)
+        except (FileExistsError, NotADirectoryError):
+            raise InputError(
+                f"A cannot be given {file}, since the ref has a file in place of its folder. "
+                "Put it in a folder of another name."
+            ) from None
         shutil.copy2(self.root / file, self.checkout / file)
         self.copied.add(file)
 
-    def _read_script(self, inside: Path) -> None:
-        script = self.checkout / inside
-        if script.is_file() and script.stat().st_size < _MAX_SCRIPT_BYTES:
-            self.scripts[inside.as_posix()] = script.read_text(encoding="utf-8", errors="replace")
+    def _read_script(self, name: str, script: Path) -> None:
+        with suppress(OSError):
+            if script.is_file() and script.stat().st_size < _MAX_SCRIPT_BYTES:
+                text = script.read_text(encoding="utf-8", errors="replace")
+                if "\0" not in text:
+                    self.scripts[name] = text
 
     def _names_root(self, text: str) -> bool:
+        text = _HOME.sub(lambda _: str(Path.home().resolve()), text)
         written = (path for path in self._paths.findall(text) if path.startswith(str(self.root)))
         return any(self._moved(path) != path for path in written)

@@ -1,6 +1,7 @@
 """`estimate compare`: run two commands, or one on two commits, and print how they differ."""
 
 import signal
+import subprocess
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -57,7 +58,7 @@ _IF_THE_REF_FAILS = (
 def _allow_one_argument(context: typer.Context, ref: str | None) -> str | None:
     """With a ref, the arguments are the words of one command, which may be a single word."""
     if ref is not None:
-        context.default_map = {"second": _ABSENT}
+        context.default_map = {"first": _ABSENT, "second": _ABSENT}
     return ref
 
 
@@ -158,6 +159,8 @@ def _sides(
         return
     from wattprint.baseline.checkout import checked_out
 
+    if not words:
+        raise InputError("Give the command after --, as in --against main -- python bench.py.")
     b = read_words(words)
     with checked_out(ref, b.argv) as checkout:
         a = b._replace(
@@ -167,6 +170,8 @@ def _sides(
             if_it_fails=f"It ran in a checkout of {checkout.ref}. {_IF_THE_REF_FAILS}",
         )
         yield (a, b), checkout
+        if checkout.installs:
+            subprocess.run(b.argv, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
 
 
 def _run(

@@ -32,10 +32,12 @@ from wattprint_core.files import is_stream, write_atomic
 from wattprint_core.notice import Notice
 from wattprint_report.command import JsonFlag, output_option, takes
 from wattprint_report.machine_warnings import warn_once
-from wattprint_report.terminal import note
+from wattprint_report.terminal import note, warn
 
 SETTINGS = {"allow_interspersed_args": False}
 FLAGS = TAG_FLAGS
+_LOSSES = ("log_unwritable", "sink_failed")
+"""The warnings that --quiet keeps, since the figure did not get where it was sent."""
 
 
 @with_carbon_options
@@ -136,6 +138,8 @@ def _deliver(
             if not quiet:
                 note("\n".join(details))
                 warn_once(*result.notices, verbose=verbose)
+            else:
+                warn(*(notice for notice in result.notices if notice.code in _LOSSES))
             if excess:
                 note(excess.text, style="red")
 

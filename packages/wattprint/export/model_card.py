@@ -18,6 +18,7 @@ from wattprint_core.notice import Notice
 
 _LIMIT_BYTES = 16 * MIB
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_ANCHOR = re.compile(r"^[^#:]*:\s+&\w")
 _KEY = re.compile(r"""(?P<name>"[^"]*"|'[^']*'|[^\s"'#\[\]{}-][^#]*?)\s*:(?:\s|$)""")
 
 
@@ -73,8 +74,15 @@ def _with_block(lines: list[str], block: list[str], card: Path) -> list[str]:
     if last is None:
         raise InputError(f"{card}: the metadata from line {first + 1} has no end. Add a line ---.")
     metadata = lines[first + 1 : last]
+    if "".join(metadata).strip() == "{}":  # how the Hub's library writes no metadata
+        metadata = []
     margin = _margin(metadata, card)
     kept, older, place = _without_block(metadata, margin)
+    if any(line.rstrip() == "..." or (line in older and _ANCHOR.search(line)) for line in metadata):
+        raise InputError(
+            f"{card}: the metadata has a line ... or an anchor (&name) in co2_eq_emissions, so it "
+            "cannot be changed safely. Remove that."
+        )
     if training_type := _training_type(older):
         block = [*block[:-1], f"  training_type: {training_type}"]
     kept[place:place] = [margin + line + ending for line in block]

@@ -17,10 +17,12 @@ MAX_SERIES = 100
 _LABEL_LENGTH, _PATH_LENGTH, _METRIC_LENGTH = 48, 88, 80
 _RESERVED = ("so_far", "tags")
 _NUMBER = re.compile(
-    r"(?:(?<![^\W_])\d+(?:\.\d+)?(?:e-?\d+)?|\d+(?=$|\s*/))"
+    r"(?:(?<![^\W_])\d+(?:\.\d+)?(?:e-?\d+)?)"
     r"(?P<total>\s*(?:/|of)\s*\d+)?(?![^\W_])"
 )
-"""A number that is a word or ends the name, with any total after it, as in `epoch 3/10`."""
+"""A number that is a word, with any total after it, as in `epoch 3/10`."""
+_COUNTER = re.compile(r"(?i)(epoch|step|iter|iteration|batch|fold|round|trial)(?=\d)")
+"""The words after which digits are a count even with no space, unlike those of `resnet50`."""
 
 
 class SeriesUpdate(NamedTuple):
@@ -65,7 +67,9 @@ class WindowSeries:
         figures, now_s = SeriesUpdate([], {}), time.time()
         for step in steps:
             series, values = self.series_of(step), self._names.of(step.metrics())
-            figures.points.append(SeriesPoint(series, _number(step.name), now_s, values))
+            if (number := _number(step.name)) is not None:
+                values["number"] = float(number)
+            figures.points.append(SeriesPoint(series, number, now_s, values))
             if step.basis:
                 figures.texts[f"{series}/basis"] = step.basis
         return figures
@@ -99,12 +103,13 @@ def _cleaned(text: str) -> str:
 
 
 def _kind(name: str) -> str:
-    kind = _cleaned(_NUMBER.sub(" ", name)) or "step"
+    kind = _cleaned(_NUMBER.sub(" ", _COUNTER.sub(r"\1 ", name))) or "step"
     return f"{kind}_step" if kind in _RESERVED else kind
 
 
 def _number(name: str) -> int | None:
     """Return the number of a step whose name has one whole number, such as 6 for `epoch 6`."""
+    name = _COUNTER.sub(r"\1 ", name)
     found = [match[0].removesuffix(match["total"] or "") for match in _NUMBER.finditer(name)]
     is_whole = len(found) == 1 and found[0].isdecimal() and len(found[0]) < 10
     return int(found[0]) if is_whole else None
