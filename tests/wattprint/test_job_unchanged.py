@@ -308,6 +308,7 @@ JOBS = {
                 with multiprocessing.get_context("{method}").Pool(2) as pool:
                     say(pool.map(abs, [-1, -2]))
                     pool.apply_async(time.sleep, [600])
+                    settle()  # a pool that is ended as it hands out a task can hang by itself
             """,
             "[1, 2]\n",
         )
