@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from numbers import Real
 
 from wattprint_core.errors import InputError
+from wattprint_core.files import as_utf8
 
 MAX_TAGS, MAX_KEY_LENGTH, MAX_VALUE_LENGTH = 64, 64, 256
 
@@ -75,7 +76,7 @@ def _checked(item: object) -> tuple[str, str]:
     text = str(value).lower() if isinstance(value, bool) else str(value).strip()
     if len(text) > MAX_VALUE_LENGTH:
         raise InputError(f"gives {key} more than {MAX_VALUE_LENGTH} characters. Shorten it.")
-    return key, text.encode(errors="replace").decode()  # a command line can hold any bytes
+    return key, as_utf8(text)
 
 
 def _hostname() -> str:

@@ -80,6 +80,11 @@ def caveat_codes(codes: Iterable[str]) -> tuple[str, ...]:
     return tuple(code for code in CAVEATS if code in given) if given else ()
 
 
+def caveat_texts(codes: Iterable[str]) -> list[str]:
+    """Return the sentence of each caveat among these warning codes."""
+    return [CAVEATS[code].text for code in caveat_codes(codes)]
+
+
 def caveat_notices(notices: Iterable[Notice]) -> list[Notice]:
     """Return one warning for each caveat among these, for a figure made of many results."""
     by_code = {notice.code: notice for notice in notices}

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from wattprint_core.record import record
 
-J_PER_KWH = 3.6e6
+J_PER_WH, J_PER_KWH = 3600.0, 3.6e6
 E = TypeVar("E", bound="Energy")
 K = TypeVar("K")
 

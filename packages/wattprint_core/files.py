@@ -19,6 +19,11 @@ def expanded(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111 (never raises)
 
 
+def as_utf8(text: str) -> str:
+    """Replace what cannot be written as UTF-8, since a command line can hold any bytes."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
 def is_stream(path: Path) -> bool:
     """Say whether a path is a pipe, a device or a descriptor, which must not be replaced."""
     named = re.fullmatch(r"/dev/std(out|err)|/(dev|proc/\w+)/fd/\d+", str(path))

@@ -2,8 +2,9 @@
 
 import _signal  # type: ignore[import-not-found]  # without its enums, which are slow
 import os
+import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.machinery import BuiltinImporter
 from typing import TYPE_CHECKING
@@ -57,6 +58,13 @@ class BackgroundThread:
         vars(threading).get("_active", {}).pop(_thread.get_ident(), None)
         _running.discard(self)
         self._unfinished.release()
+
+
+def runner() -> Hashable:
+    """Return what tells the calling thread, or asyncio task, from the others."""
+    asyncio = sys.modules.get("asyncio")
+    loop = getattr(asyncio, "_get_running_loop", lambda: None)()
+    return id(asyncio.current_task(loop)) if asyncio and loop else thread_id()
 
 
 def background_thread_ids() -> list[int]:

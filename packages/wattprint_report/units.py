@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from wattprint_core.energy import J_PER_KWH
+from wattprint_core.energy import J_PER_WH
 
 _FRACTIONS = {"m": 1e-3, "µ": 1e-6, "n": 1e-9, "p": 1e-12}
 _JOULES = {"TJ": 1e12, "GJ": 1e9, "MJ": 1e6, "kJ": 1e3, "J": 1}
@@ -11,7 +11,6 @@ _JOULES |= {f"{prefix}J": size for prefix, size in _FRACTIONS.items()}
 _GRAMS = {"t": 1e6, "kg": 1e3, "g": 1}
 _GRAMS |= {f"{prefix}g": size for prefix, size in _FRACTIONS.items()}
 _WATT_HOURS = {"kWh": 1e3, "Wh": 1.0}
-_J_PER_WH = J_PER_KWH / 1000
 
 
 def significant(value: float, digits: int) -> str:
@@ -40,13 +39,13 @@ def joules_interval(value_j: float, low_j: float, high_j: float) -> str:
 
 def watt_hours(value_j: float, digits: int = 3) -> str:
     """Write joules as a bill would: "150 kWh", or "2.1 Wh" below 1 kWh."""
-    unit, scale = _unit(value_j / _J_PER_WH, digits, _WATT_HOURS)
-    return f"{significant(value_j / _J_PER_WH / scale, digits)} {unit}"
+    unit, scale = _unit(value_j / J_PER_WH, digits, _WATT_HOURS)
+    return f"{significant(value_j / J_PER_WH / scale, digits)} {unit}"
 
 
 def watt_hours_interval(value_j: float, low_j: float, high_j: float) -> str:
     """Write the bounds in the unit that `watt_hours` gives the value: "59 to 250 kWh"."""
-    return _interval(value_j / _J_PER_WH, low_j / _J_PER_WH, high_j / _J_PER_WH, _WATT_HOURS)
+    return _interval(value_j / J_PER_WH, low_j / J_PER_WH, high_j / J_PER_WH, _WATT_HOURS)
 
 
 def grams(value_g: float, digits: int = 2) -> str:

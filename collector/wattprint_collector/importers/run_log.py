@@ -9,7 +9,7 @@ from wattprint_collector.importers.runs_csv import MAX_RUNS
 from wattprint_collector.settings import PlanRecord
 from wattprint_core import serialization
 from wattprint_core.errors import InputError
-from wattprint_core.files import open_text
+from wattprint_core.files import as_utf8, open_text
 from wattprint_core.formats.bundle import Bundle, Sensors
 from wattprint_core.formats.run_log import LIMIT_BYTES, read_log
 from wattprint_core.machine import Counting, Machine
@@ -172,7 +172,7 @@ def _runs(results: Iterable[_LoggedRun], ignored: Collection[str]) -> tuple[Run,
     spellings = {IDLE: IDLE}  # "SVM" and "svm" on both sides of a split would flatter the error
     runs = []
     for result in results:
-        label = " ".join(result.label.encode(errors="replace").decode().split())
+        label = " ".join(as_utf8(result.label).split())
         inputs = {name: value for name, value in result.inputs.items() if name not in ignored}
         conditions = {name: inputs.pop(name) for name in CONDITIONS if name in inputs}
         workload = spellings.setdefault(label.casefold(), label)

@@ -4,11 +4,12 @@ import shlex
 from collections.abc import Iterator
 from datetime import datetime
 
-from wattprint.export.figures import carbon, digits, endings_text, energy, interval
+from wattprint.export.figures import digits, endings_text
 from wattprint.runlog.selected_runs import listed, tag_keys
 from wattprint.runlog.selection import TAG
 from wattprint.runlog.summary import Summary
 from wattprint.text import terms
+from wattprint.text.energy import figures_line
 from wattprint.text.work import unit_text
 from wattprint_core.option_names import option
 from wattprint_report import units
@@ -26,14 +27,9 @@ def period(summary: Summary) -> str:
 def headline(summary: Summary) -> tuple[str, str]:
     """Return the line of the total's energy and carbon, and the line of its runs and time."""
     total = summary.total
-    figures = [energy(total)]
-    if total.has_interval:
-        figures.append(f"({interval(total)}{', assumed' if total.interval_assumed else ''})")
-    if total.co2e_g is not None:
-        figures.append(f"{carbon(total, total.co2e_g)} CO2e")
     time, watt_hours = units.duration(total.wall_s), units.watt_hours(total.energy_j, digits(total))
     runs = f"{units.counted(total.runs, 'run')}, {time}, {period(summary)}"
-    return "   ".join(figures), f"{watt_hours} in {runs}"
+    return figures_line(total, total.interval_assumed, total.co2e_g), f"{watt_hours} in {runs}"
 
 
 def basis_text(summary: Summary) -> str:

@@ -10,8 +10,8 @@ from wattprint.runlog.summary import Summary
 from wattprint.runlog.totals import RunTotals
 from wattprint.text import terms
 from wattprint.text.carbon import g_per_kwh, scope_text
-from wattprint_core.caveats import CAVEATS, interval_name
-from wattprint_core.energy import J_PER_KWH, Energy
+from wattprint_core.caveats import caveat_texts, interval_name
+from wattprint_core.energy import J_PER_KWH, J_PER_WH, Energy
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import DomainEstimate, Intensity
 from wattprint_core.formats.tracked_result import TrackedResult
@@ -44,7 +44,7 @@ def paper_statement(summary: Summary) -> str:
     results = summary.results
     grids, total = _intensities(results), Energy.sum(results)
     digits = figures.digits(total)
-    scale, unit = (J_PER_KWH, "kWh") if total.energy_j >= J_PER_KWH / 10 else (HOUR_S, "Wh")
+    scale, unit = (J_PER_KWH, "kWh") if total.energy_j >= J_PER_KWH / 10 else (J_PER_WH, "Wh")
     energy, low, high = (units.significant(joules / scale, digits) for joules in total.joules)
     sums_g = map(sum, zip(*map(_grams, results), strict=True))
     carbon, low_carbon, high_carbon = (units.grams(grams, digits) for grams in sums_g)
@@ -89,7 +89,7 @@ def emissions_block(results: Sequence[TrackedResult], total: RunTotals) -> str:
 
 def _caveats(total: RunTotals) -> list[str]:
     """Return the sentences of the total's caveats, of what was taken off, and of early endings."""
-    sentences = [CAVEATS[code].text for code in total.caveats]
+    sentences = caveat_texts(total.caveats)
     if "overlap_removed" in total.caveats:
         overlap = units.joules(total.overlap_j, 2)
         sentences.append(f"Counting a shared machine once took {overlap} off the runs' own sum.")

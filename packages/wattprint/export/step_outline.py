@@ -1,6 +1,5 @@
 """The steps of a report as an outline that stays short, however many steps there are."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -9,13 +8,13 @@ from wattprint.runlog.nesting import Amount
 from wattprint.runlog.step_totals import StepSum, StepSums, inclusive
 from wattprint.runlog.step_tree import StepPath
 from wattprint.runlog.unit_costs import costs
+from wattprint_core.formats.tracked_result import without_numbers
 from wattprint_core.metrics import UnitCost
 
 OUTSIDE = "(outside any step)"
 _MAX_DEPTH = 6
 _MAX_NUMBERED = 10
 """More siblings than this whose names differ only in their numbers are shown as one."""
-_NUMBER = re.compile(r"\d+")
 _VISIBLE = 0.0005
 """The rest of a step gets a line only if it is more than this fraction of the step."""
 
@@ -84,9 +83,9 @@ def _with_numbered_merged(steps: StepSums) -> StepSums:
     renamed: dict[StepPath, StepPath] = {(): ()}
     for _, paths in sorted(levels.items()):
         names = {(renamed[path[:-1]], path[-1]) for path in paths}
-        alike = Counter((parent, _NUMBER.sub("#", name)) for parent, name in names)
+        alike = Counter((parent, without_numbers(name)) for parent, name in names)
         for path in paths:
-            parent, pattern = renamed[path[:-1]], _NUMBER.sub("#", path[-1])
+            parent, pattern = renamed[path[:-1]], without_numbers(path[-1])
             renamed[path] = (
                 *parent,
                 pattern if alike[parent, pattern] > _MAX_NUMBERED else path[-1],

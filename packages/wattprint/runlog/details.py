@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 from wattprint.runlog.entry import RunDetails, shared
 from wattprint.runlog.reader import UncheckedResult, UncheckedResultWithSteps
-from wattprint.runlog.step_tree import DAMAGE, printable, read_counts, read_step_tree
+from wattprint.runlog.step_tree import DAMAGE, read_counts, read_step_tree
+from wattprint_core.files import as_utf8
 from wattprint_core.notice import Notice
 from wattprint_report import units
 
@@ -68,4 +69,4 @@ class DetailReader:
 
 
 def _read_tags(logged: Any) -> dict[str, str]:
-    return {printable(key): text for key, value in logged.items() if (text := printable(value))}
+    return {as_utf8(key): text for key, value in logged.items() if (text := as_utf8(value))}

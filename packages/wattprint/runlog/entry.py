@@ -7,11 +7,12 @@ from functools import lru_cache
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from wattprint.runlog.step_tree import StepTree, printable
+from wattprint.runlog.step_tree import StepTree
 from wattprint_core.caveats import assumes_interval, caveat_codes
 from wattprint_core.domains import GPU_FEATURE
 from wattprint_core.energy import Energy
 from wattprint_core.estimate import Basis, DomainEstimate
+from wattprint_core.files import as_utf8
 from wattprint_core.formats.tracked_result import DistributedJob, HostUse, TrackedResult
 from wattprint_core.machine import Machine
 from wattprint_core.record import record
@@ -146,7 +147,7 @@ def make_entry(
     scope = intensity and (f"marginal {intensity.scope}" if intensity.marginal else intensity.scope)
     return LogEntry(
         id=result.id,
-        label=sys.intern(printable(result.label)),
+        label=sys.intern(as_utf8(result.label)),
         status=sys.intern(result.status),
         started_unix_s=result.started_unix_s,
         ended_unix_s=result.ended_unix_s,

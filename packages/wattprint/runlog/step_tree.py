@@ -8,6 +8,7 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
+from wattprint_core.files import as_utf8
 from wattprint_core.plausibility import MAX_VALUE
 
 StepPath = tuple[str, ...]
@@ -47,15 +48,10 @@ class StepTree:
 
 def read_counts(per_unit: Any) -> dict[str, float]:
     """Return the count of each unit in a logged `per_unit`."""
-    counts = {printable(unit): cost["count"] for unit, cost in per_unit.items()}
+    counts = {as_utf8(unit): cost["count"] for unit, cost in per_unit.items()}
     if not all(n == 0 or _SMALLEST_COUNT <= n <= _LARGEST_COUNT for n in counts.values()):
         raise ValueError("a count is impossible")
     return {unit: float(count) for unit, count in counts.items() if count}
-
-
-def printable(text: str) -> str:
-    """Replace what cannot be written as UTF-8, since a command line can hold any bytes."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def read_step_tree(
@@ -114,7 +110,7 @@ def _path(step: Any) -> StepPath:
     parents = step.get("parents", [])
     if not isinstance(parents, list):
         raise TypeError("parents is no list")
-    return tuple([printable(name).strip() or "(unnamed)" for name in (*parents, step["name"])])
+    return tuple([as_utf8(name).strip() or "(unnamed)" for name in (*parents, step["name"])])
 
 
 def _with_parents(logged: Mapping[StepPath, float]) -> tuple[StepPath, ...]:

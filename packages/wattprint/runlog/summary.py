@@ -20,7 +20,7 @@ from wattprint.runlog.unit_costs import UnitSum, costs, unit_sums
 from wattprint.text import terms
 from wattprint_carbon.options import uncounted_unit
 from wattprint_core import serialization
-from wattprint_core.caveats import CAVEATS, caveat_codes
+from wattprint_core.caveats import caveat_codes, caveat_texts
 from wattprint_core.errors import InputError
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.notice import Notice, warning_fields
@@ -60,7 +60,7 @@ class Summary:
     @property
     def caveats(self) -> list[str]:
         """A sentence for each of the total's caveats. Every format must state them."""
-        return [CAVEATS[code].text for code in self.total.caveats]
+        return caveat_texts(self.total.caveats)
 
     def shown(self, limit: int) -> tuple[Sequence[Group], str]:
         """Return the groups that fit a table of `limit` rows, and a note if any are left out."""

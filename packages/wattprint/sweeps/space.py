@@ -11,6 +11,7 @@ from itertools import islice
 from typing import Any
 
 from wattprint_core.errors import InputError
+from wattprint_core.files import as_utf8
 from wattprint_core.option_names import option
 
 Value = str | int | float | bool | None
@@ -170,7 +171,7 @@ def _choices(name: str, values: list[Value], arguments: list[Any]) -> Choices:
             f"{name} needs 1 to {MAX_VALUES:,} values, such as 16,32,64, or a range such as 1..8."
         )
     # An argument can hold any bytes, and a page or a chart only text.
-    values = [v.encode(errors="replace").decode() if isinstance(v, str) else v for v in values]
+    values = [as_utf8(v) if isinstance(v, str) else v for v in values]
     if len(set(values)) < len(values):
         raise InputError(
             f"Two values of {name} would be recorded alike. "

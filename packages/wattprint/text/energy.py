@@ -6,6 +6,7 @@ from wattprint.text import terms
 from wattprint.text.carbon import carbon_lines, wrapped
 from wattprint.text.work import job_line, step_lines, unit_lines
 from wattprint_core.domains import GPU_FEATURE, parts_of
+from wattprint_core.energy import Energy
 from wattprint_core.estimate import DomainEstimate, Estimate
 from wattprint_models.profiles.profile import ROUGH_ERROR
 from wattprint_report import units
@@ -17,13 +18,18 @@ _FITTED = ("time", "ins-cyc", "ins-cyc-wall", "basic", "counters")
 
 
 def headline(result: Estimate) -> str:
-    digits = units.supported_digits(*result.joules)
-    figures = [units.joules(result.energy_j, digits)]
-    if result.has_interval:
-        assumed = ", assumed" if result.interval_assumed else ""
-        figures.append(f"({units.joules_interval(*result.joules)}{assumed})")
-    if result.co2e_g is not None:
-        figures.append(f"{units.grams(result.co2e_g, digits)} CO2e")
+    return figures_line(result, result.interval_assumed, result.co2e_g)
+
+
+def figures_line(energy: Energy, is_assumed: bool, co2e_g: float | None) -> str:
+    """Write the first line of a result or a report: the energy, its interval and its carbon."""
+    digits = units.supported_digits(*energy.joules)
+    figures = [units.joules(energy.energy_j, digits)]
+    if energy.has_interval:
+        assumed = ", assumed" if is_assumed else ""
+        figures.append(f"({units.joules_interval(*energy.joules)}{assumed})")
+    if co2e_g is not None:
+        figures.append(f"{units.grams(co2e_g, digits)} CO2e")
     return "   ".join(figures)
 
 

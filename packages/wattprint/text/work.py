@@ -1,11 +1,11 @@
 """The lines of text about a job's work: its time and power, its units and its steps."""
 
 from wattprint.text.carbon import wrapped
+from wattprint_core.energy import J_PER_WH
 from wattprint_core.estimate import Estimate
 from wattprint_core.metrics import UnitCost
 from wattprint_report import units
 
-_WATT_HOUR_J = 3600.0
 _EXACT_S = 600.0
 """A job that is longer than this has its duration written in hours and minutes."""
 _STEPS_NAMED = 3
@@ -18,7 +18,7 @@ def job_line(result: Estimate, duration: str | None = None) -> str:
 
 
 def watt_hours_text(result: Estimate) -> str:
-    if result.energy_j < _WATT_HOUR_J:
+    if result.energy_j < J_PER_WH:
         return ""
     text = units.watt_hours(result.energy_j, units.supported_digits(*result.joules))
     return f"{text} ({units.watt_hours_interval(*result.joules)})" if result.has_interval else text

@@ -9,6 +9,7 @@ from pathlib import PurePath
 from types import ModuleType
 
 from wattprint_core.errors import SensorError
+from wattprint_core.files import as_utf8
 from wattprint_core.formats.tracked_result import DistributedJob
 from wattprint_core.job_errors import suppress
 from wattprint_core.notice import Notice
@@ -36,7 +37,7 @@ def find_job(given: object = None, environment: Environment = os.environ) -> Dis
     name = name or environment.get(JOB_VARIABLE, "").strip() or _launchers_name(environment)
     if not name:
         return None
-    return DistributedJob(name.encode(errors="replace").decode(), *_rank(environment))
+    return DistributedJob(as_utf8(name), *_rank(environment))
 
 
 def gpu_grant() -> tuple[bool, tuple[Notice, ...]]:

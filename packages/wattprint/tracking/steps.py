@@ -1,8 +1,6 @@
 """A window's named steps and their energy, in bounded memory however many there are."""
 
 import math
-import re
-import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextvars import ContextVar
 
@@ -11,9 +9,9 @@ from wattprint.tracking.probe import Probe, Snapshot, Usage
 from wattprint.tracking.unit_counts import UnitCounts
 from wattprint_core.energy import NO_ENERGY, Energy, added
 from wattprint_core.estimate import Estimate
-from wattprint_core.formats.tracked_result import Step
+from wattprint_core.formats.tracked_result import Step, without_numbers
 from wattprint_core.metrics import counts_of, unit_costs
-from wattprint_core.threads import thread_id
+from wattprint_core.threads import runner, thread_id
 
 MAX_SINGLE_STEPS = 500
 """Later steps are added up by name."""
@@ -25,13 +23,6 @@ OTHER_STEPS = "(other steps)"
 
 _BEGUN_HERE: ContextVar[tuple["OpenStep", ...]] = ContextVar("wattprint_steps", default=())
 """The open steps of this thread or task, and of the task that created it, outermost first."""
-
-
-def runner() -> Hashable:
-    """Return what tells the calling thread, or asyncio task, from the others."""
-    asyncio = sys.modules.get("asyncio")
-    loop = getattr(asyncio, "_get_running_loop", lambda: None)()
-    return id(asyncio.current_task(loop)) if asyncio and loop else thread_id()
 
 
 def with_carbon_of(result: Estimate, steps: Iterable[Step]) -> tuple[Step, ...]:
@@ -56,7 +47,7 @@ def with_unit_costs(step: Step, **changes: object) -> Step:
 
 
 class StepTotals:
-    """The time, energy and units of one step, or of many of one name, over the closed intervals."""
+    """The time and energy of one step, or of many of one name, over the closed intervals."""
 
     def __init__(
         self, name: str, outer: "StepTotals | None", count: int = 0, for_sinks: bool = False
@@ -65,6 +56,7 @@ class StepTotals:
         self.is_sum = False
         self.wall_s, self.energy = 0.0, NO_ENERGY
         self.units: Mapping[str, float] = {}
+        """What was counted in those of its steps that have ended."""
 
     @property
     def path(self) -> tuple[str, ...]:
@@ -94,6 +86,16 @@ class OpenStep:
         self.runner, self.has_ended = runner(), False
         self.in_block = False
         """Inside its `with` block, a new step nests in it rather than ending it."""
+
+    def counted(self, units_now: Mapping[str, float]) -> dict[str, float]:
+        """Return the units since it began, given the window's totals."""
+        return {unit: n - self.units_since.get(unit, 0.0) for unit, n in units_now.items()}
+
+    def keep_units(self, units_now: Mapping[str, float]) -> None:
+        """Add its units to its totals, as it ends. Unlike energy, they need no interval."""
+        if counted := self.counted(units_now):
+            for totals in self.totals:
+                totals.units = added(totals.units, counted)
 
 
 class StepTiming:
@@ -137,7 +139,6 @@ class Steps:
         self._single: list[StepTotals] = []
         self._by_path: dict[tuple[str, ...], StepTotals] = {}
         self._names: set[str] = set()
-        self._units: dict[StepTotals, Mapping[str, float]] = {}
         self._open: list[OpenStep] = []
         self._usages: dict[StepTotals, Usage] = {}
         self._unsent: list[StepTotals] = []
@@ -170,7 +171,8 @@ class Steps:
         for ending in (step, *(inner for inner in later if not inner.in_block)):
             self._open.remove(ending)
             ending.has_ended = True
-            self._add_usage(self._usages, self._units, ending, now, units)
+            ending.keep_units(units)
+            self._add_usage(self._usages, ending, now)
             self._unsent += ending.totals[1:]
             if ending.outermost:
                 self.timing.add(now.monotonic_s)
@@ -185,13 +187,13 @@ class Steps:
         self, interval: IntervalEnergy, now: Snapshot, *, last: bool = False
     ) -> list[Step]:
         """Give the steps their parts of an interval. Return, for the sinks, those that ended."""
-        units = self._counts.totals()
-        for totals, step in self._with(interval, now, units).items():
-            totals.wall_s, totals.energy, totals.units = step.wall_s, step, counts_of(step.per_unit)
-        ended, self._unsent, self._usages, self._units = self._unsent, [], {}, {}
+        for totals, step in self._with(interval, now, {}).items():
+            totals.wall_s, totals.energy = step.wall_s, step
+        ended, self._unsent, self._usages = self._unsent, [], {}
         for open_step in reversed(self._open):
-            open_step.since, open_step.units_since = now, units
+            open_step.since = now
             if last:
+                open_step.keep_units(self._counts.totals())
                 ended += open_step.totals[1:]
         return [totals.step() for totals in ended]
 
@@ -202,16 +204,23 @@ class Steps:
 
     def so_far(self, interval: IntervalEnergy, now: Snapshot) -> tuple[Step, ...]:
         """Return every step, with its part of the interval that is still open."""
-        current = self._with(interval, now, self._counts.totals())
+        units_now, open_units = self._counts.totals(), dict[StepTotals, Mapping[str, float]]()
+        for step in self._open:
+            totals = step.totals[0]
+            open_units[totals] = added(open_units.get(totals, {}), step.counted(units_now))
+        current = self._with(interval, now, open_units)
         kept = (*self._single, *self._by_path.values())
         return tuple(current.get(totals) or totals.step() for totals in kept)
 
     def _with(
-        self, interval: IntervalEnergy, now: Snapshot, units_now: Mapping[str, float]
+        self,
+        interval: IntervalEnergy,
+        now: Snapshot,
+        open_units: Mapping[StepTotals, Mapping[str, float]],
     ) -> dict[StepTotals, Step]:
-        usages, units = dict(self._usages), dict(self._units)
+        usages = dict(self._usages)
         for step in self._open:
-            self._add_usage(usages, units, step, now, units_now)
+            self._add_usage(usages, step, now)
         # A step that is shorter than the meter's update reads nothing, which is not zero. Then
         # none goes by the meter. The sinks' copies are judged apart, and so change no result.
         unread = {totals.for_sinks for totals, usage in usages.items() if not usage.meter_j}
@@ -219,25 +228,15 @@ class Steps:
             totals: totals.step(
                 interval.part(usage, by_meter=totals.for_sinks not in unread),
                 usage.inputs["wall_s"],
-                units.get(totals, {}),
+                open_units.get(totals, {}),
             )
             for totals, usage in usages.items()
         }
 
-    def _add_usage(
-        self,
-        usages: dict[StepTotals, Usage],
-        units: dict[StepTotals, Mapping[str, float]],
-        step: OpenStep,
-        now: Snapshot,
-        units_now: Mapping[str, float],
-    ) -> None:
+    def _add_usage(self, usages: dict[StepTotals, Usage], step: OpenStep, now: Snapshot) -> None:
         usage = self._probe.usage(step.since, now)
-        counted = {unit: n - step.units_since.get(unit, 0.0) for unit, n in units_now.items()}
         for totals in step.totals:
             usages[totals] = usages[totals].plus(usage) if totals in usages else usage
-            if counted:
-                units[totals] = added(units.get(totals, {}), counted)
 
     def _enclosing(self, begun_here: list[OpenStep]) -> OpenStep | None:
         """Return the step that a new one runs inside. Those of concurrent requests are siblings.
@@ -257,7 +256,7 @@ class Steps:
             return self._single[-1]
         parents = outer.path if outer else ()
         if (*parents, name) not in self._by_path and not self._has_room(name, 1):
-            name = re.sub(r"\d+", "#", name)
+            name = without_numbers(name)
             if (*parents, name) not in self._by_path and not self._has_room(name, 2):
                 name = OTHER_STEPS
         if (path := (*parents, name)) not in self._by_path:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 from wattprint.tracking.options import PathLike, TrackOptions, WindowOptions
 from wattprint.tracking.program_exit import status_of
 from wattprint.tracking.sampler import SAMPLER
-from wattprint.tracking.steps import runner
 from wattprint.tracking.window import Window
 from wattprint_carbon.options import CarbonKeywords
 from wattprint_core.estimate import Estimate
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.job_errors import reraise_if_the_jobs
 from wattprint_core.notice import Notice
+from wattprint_core.threads import runner
 from wattprint_models.host_options import KEYWORDS as HOST_KEYWORDS
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from wattprint.tracking.interval import MIN_INTERVAL_S, IntervalEnergy
 from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.probe import Snapshot
 from wattprint.tracking.sinks.dispatch import WindowSinks
-from wattprint.tracking.steps import OpenStep, Steps, runner, with_carbon_of, with_unit_costs
+from wattprint.tracking.steps import OpenStep, Steps, with_carbon_of, with_unit_costs
 from wattprint.tracking.unit_counts import UnitCounts
 from wattprint_core.domains import boundary
 from wattprint_core.errors import WattprintError
@@ -20,7 +20,7 @@ from wattprint_core.estimate import Basis, total
 from wattprint_core.formats.tracked_result import Step, TrackedResult
 from wattprint_core.metrics import unit_costs
 from wattprint_core.notice import Notice
-from wattprint_core.threads import thread_id
+from wattprint_core.threads import runner, thread_id
 from wattprint_models.whole_machine import watts_notices
 from wattprint_sensors.usage.process_identity import host_digest
 
@@ -102,7 +102,13 @@ class Window:
         self._shared_j = self._shared_with(older, self.energy_j(now))
 
     def result(
-        self, now: Snapshot, status: str, older: "Window | None", exit_status: int | None = None
+        self,
+        now: Snapshot,
+        status: str,
+        older: "Window | None",
+        exit_status: int | None = None,
+        *,
+        with_steps: bool = True,
     ) -> TrackedResult:
         """Return the figures so far, without carbon. Asking changes nothing."""
         context, (interval, whole) = self.context, self._energies(now)
@@ -110,7 +116,9 @@ class Window:
         read, whole = whole.domains, as_reported(context, whole)
         if metered and boundary(whole.domains) != boundary(read):
             metered.pop("machine_j", None)  # no meter read the boundary of this result
-        steps = self.steps.so_far(as_reported(context, interval), now) if self.steps else ()
+        steps: tuple[Step, ...] = ()
+        if self.steps and with_steps:
+            steps = self.steps.so_far(as_reported(context, interval), now)
         bases = {whole.domains[name].basis for name in boundary(whole.domains)}
         is_modelled = bases != {"measured"}
         host_watts = whole.match.host_watts if is_modelled else None
@@ -178,11 +186,9 @@ class Window:
         self, steps: Steps, interval: IntervalEnergy, now: Snapshot, *, last: bool = False
     ) -> None:
         """Give the steps their parts of an interval, and queue those that ended for the sinks."""
-        # Once the interval is closed, a result would count the steps' parts of it twice.
-        so_far = self.result(now, "running", None) if self.sinks.wants_steps else None
-        ended = steps.close_interval(as_reported(self.context, interval), now, last=last)
-        if ended and so_far:
-            so_far = self.with_carbon(so_far.with_fields({"steps": ()}), wait=False)
+        if ended := steps.close_interval(as_reported(self.context, interval), now, last=last):
+            so_far = self.result(now, "running", None, with_steps=False)
+            so_far = self.with_carbon(so_far, wait=False)
             self.sinks.steps(with_carbon_of(so_far, self._as_given(ended, so_far.basis)))
 
     def _energies(self, now: Snapshot) -> tuple[IntervalEnergy, IntervalEnergy]:

@@ -1,5 +1,6 @@
 """The result of tracking a job, which is also one line of the run log."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -33,6 +34,11 @@ class Step(Energy):
         """Return the figures as a flat dict of floats, with the names that a result's have."""
         figures = {"co2e_g": self.co2e_g, "wall_s": self.wall_s, "power_w": self.power_w}
         return flat_metrics(self, figures, self.per_unit)
+
+
+def without_numbers(step_name: str) -> str:
+    """Return the name under which numbered steps are added up: `epoch #` for `epoch 7`."""
+    return re.sub(r"\d+", "#", step_name)
 
 
 @record

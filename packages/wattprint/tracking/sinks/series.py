@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.sinks.run_writer import SeriesPoint
-from wattprint_core.caveats import CAVEATS, caveat_codes
+from wattprint_core.caveats import caveat_texts
 from wattprint_core.formats.tracked_result import Step, TrackedResult
 
 PREFIX = "wattprint"
@@ -81,7 +81,7 @@ class WindowSeries:
             "basis": result.basis,
             "boundary": ", ".join(result.boundary),
             "interval_assumed": str(result.interval_assumed).lower(),
-            "caveats": " ".join(CAVEATS[code].text for code in caveat_codes(result.warning_codes)),
+            "caveats": " ".join(caveat_texts(result.warning_codes)),
             "status": result.status,
             **({"job": result.job.id} if result.job else {}),
             **{f"tags/{self._tag_names.cleaned(key)}": text for key, text in result.tags.items()},

@@ -14,7 +14,7 @@ import psutil
 from wattprint.tracking.sinks.run_writer import RunWriter
 from wattprint.tracking.sinks.writer_process import is_running
 from wattprint.tracking.sinks.writer_spool import END, ERROR, Message, message_path, read_message
-from wattprint_core.files import write_atomic
+from wattprint_core.files import as_utf8, write_atomic
 from wattprint_core.imports import import_named
 
 MAX_OPEN_RUNS = 16
@@ -68,7 +68,7 @@ class OwnRuns:
         try:
             yield
         except Exception as error:
-            text = f"{type(error).__name__}: {error}".encode(errors="replace").decode()
+            text = as_utf8(f"{type(error).__name__}: {error}")
             write_atomic(self._spool / ERROR, text, sync=False)
 
 
