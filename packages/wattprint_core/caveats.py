@@ -66,6 +66,7 @@ CAVEATS = {
     "architecture_guessed": _assumed("A typical language model stands in for the real one."),
     "memory_exceeded": _assumed("The job does not fit in its GPUs' memory."),
     "speed_implausible": _assumed("The speed that was given is above the GPU's peak rates."),
+    "codecarbon_figure": _assumed("Some figures are CodeCarbon's own, which state no error."),
     "counting_differs": _assumed("The counts and the profile differ in including the kernel."),
     "precision_differs": _assumed("The number format is not the one that was calibrated."),
 }

@@ -93,7 +93,7 @@ def facts(summary: Summary) -> list[str]:
         lines.append(f"side by side: {overlap} was logged by several runs, and is taken off")
     if endings := total.other_endings:
         lines.append(f"not completed: {endings_text(endings)}")
-    if warned := sum(entry.warned for entry in entries):
+    if warned := sum(bool(entry.warnings) for entry in entries):
         lines.append(f"the log holds other warnings about {units.counted(warned, 'run')}")
     return lines
 

@@ -7,6 +7,8 @@ from functools import lru_cache
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from wattprint.runlog.first_release import covers
+from wattprint.runlog.provenance import Provenance, provenance_of
 from wattprint.runlog.step_tree import StepTree
 from wattprint_core.caveats import assumes_interval, caveat_codes
 from wattprint_core.domains import GPU_FEATURE
@@ -15,6 +17,7 @@ from wattprint_core.estimate import Basis, DomainEstimate
 from wattprint_core.files import as_utf8
 from wattprint_core.formats.tracked_result import DistributedJob, HostUse, TrackedResult
 from wattprint_core.machine import Machine
+from wattprint_core.notice import UNCODED
 from wattprint_core.record import record
 from wattprint_models.meter_share import is_quiet
 
@@ -105,8 +108,9 @@ class LogEntry:
     region: str | None
     source: str | None
     scope: str | None
-    warned: bool
-    """Whether it has warnings that are no caveats."""
+    provenance: Provenance
+    warnings: tuple[tuple[str, str], ...]
+    """The code and text of each of its warnings that is no caveat."""
     caveats: tuple[str, ...]
     interval_assumed: bool
     host: str
@@ -171,7 +175,14 @@ def make_entry(
         region=shared(intensity.region) if intensity else None,
         source=shared(intensity.source) if intensity else None,
         scope=shared(scope),
-        warned=any(code not in caveats for code in result.warning_codes),
+        provenance=shared(provenance_of(result, tuple(covers(result, n) for n in result.boundary))),
+        warnings=shared(
+            tuple(
+                (text if code == UNCODED else code, as_utf8(text))
+                for code, text in zip(result.warning_codes, result.warnings, strict=False)
+                if code not in caveats
+            )
+        ),
         caveats=shared(caveats),
         interval_assumed=result.interval_assumed or assumes_interval(caveats),
         host=sys.intern(result.host or result.node),

@@ -92,6 +92,13 @@ def is_unused(log: Path) -> bool:
     return is_empty and not any(read_checkpoints(log, UncheckedResult, lambda notice: None))
 
 
+def logged_ends(log: Path) -> Iterator[tuple[str, float]]:
+    """Yield the id and the end of each result in all the parts of a log, which need not exist."""
+    if log.exists():
+        for result in read_log(log, _ValidResult, lambda notice: None):
+            yield result.id, result.ended_unix_s
+
+
 def read_results(logs: Sequence[Path], warn: Notify) -> Iterator[TrackedResult]:
     """Yield every result, without its steps."""
     return read_as(_ValidResult, logs, warn)

@@ -33,6 +33,7 @@ class CarbonRecomputer:
             message = f"{option('start')} is for a job that was not tracked."
             raise InputError(f"{message} Use {option('since')} to filter.", fields=("start",))
         self._given = set(given)
+        self.typed = {name: getattr(options, name) for name in given}
         self._new_grid = bool(self._given & _GRID)
         unused = set(_UNIT)
         for together in (_GRID, {"pue"}, _FOOTPRINT - {"pue"}):

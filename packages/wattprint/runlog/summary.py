@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wattprint.runlog import totals
+from wattprint.runlog.facts import LogFacts
 from wattprint.runlog.groups import PATH_SEPARATOR, Group, all_steps, make_groups, step_rows
 from wattprint.runlog.nesting import Nesting
 from wattprint.runlog.overlap import CountedRun
@@ -17,6 +18,7 @@ from wattprint.runlog.selection import Grouping, Selection, Zone, group_key
 from wattprint.runlog.step_totals import StepSums
 from wattprint.runlog.totals import RunTotals, add_up, add_up_by
 from wattprint.runlog.unit_costs import UnitSum, costs, unit_sums
+from wattprint.runlog.writer import default_path
 from wattprint.text import terms
 from wattprint_carbon.options import uncounted_unit
 from wattprint_core import serialization
@@ -56,6 +58,11 @@ class Summary:
     """The steps of all the runs together, if `keep_steps` asked for them and there are any."""
     results: Sequence[TrackedResult]
     """The runs' whole results, if `keep_results` asked for them. No two count the same joule."""
+    facts: LogFacts
+    logs: Sequence[Path]
+    selection: Selection
+    recomputed: Mapping[str, object]
+    """The carbon options that were typed, under which the logged carbon was worked out again."""
 
     @property
     def caveats(self) -> list[str]:
@@ -131,7 +138,10 @@ def summarise(
     if sums or by.credits_inner_runs or steps:
         warnings += tuple(_nesting_warnings(nesting))
     results = totals.exclusive_results(results)
-    return Summary(counted, zone, by, groups, total, warnings, score, steps, results)
+    facts, paths = LogFacts(), list(dict.fromkeys(logs or [default_path()]))
+    facts.add(counted, zone)
+    asked = paths, selection, recomputer.typed
+    return Summary(counted, zone, by, groups, total, warnings, score, steps, results, facts, *asked)
 
 
 def _functional_unit(

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,12 @@ def default_path() -> Path:
 
 def append(result: TrackedResult, path: Path) -> None:
     """Add a result to a run log."""
-    append_line(path, _line(result))
+    append_lines([line(result)], path)
+
+
+def append_lines(lines: Sequence[str], path: Path) -> None:
+    """Add results, each as `line` encodes it, in one write."""
+    append_line(path, "\n".join(lines))
 
 
 def create(path: Path) -> None:
@@ -41,7 +46,7 @@ def checkpoint(result: TrackedResult, path: Path, next_s: float | None = None) -
     if not is_stream(path):  # /dev/null has no place beside it
         promise = {} if next_s is None else {"writer_pid": os.getpid(), "next_checkpoint_s": next_s}
         sync = next_s is None or next_s > _SYNC_AFTER_S
-        write_atomic(checkpoint_path(path, result.id), _line(result, **promise) + "\n", sync=sync)
+        write_atomic(checkpoint_path(path, result.id), line(result, **promise) + "\n", sync=sync)
 
 
 def discard_checkpoint(result_id: str, path: Path) -> None:
@@ -57,7 +62,7 @@ _ENCODER = json.JSONEncoder(
 )
 
 
-def _line(result: TrackedResult, **more: object) -> str:
+def line(result: TrackedResult, **more: object) -> str:
     """Encode the result as JSON. Going through `to_dict` would slow each logged stop."""
     more |= result.derived_fields()
     return _ENCODER.encode({**versioned("estimate", FORMAT_MAJOR), **vars(result), **more})

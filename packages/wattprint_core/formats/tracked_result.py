@@ -139,9 +139,10 @@ class TrackedResult(Estimate):
     host_watts: tuple[float, float] | None = None
     """The host's idle and full-load power as the user gave them, if the figure rests on those."""
     origin: str = "tracked"
-    """How the usage is known: the job was tracked, or it was only described to `estimate job`."""
+    """How the usage is known: tracked, watched, described, or imported from slurm, a bill or
+    codecarbon."""
     hardware: str | None = None
-    """The hardware of a described job, in words."""
+    """The hardware of a described or imported job, in words."""
     tags: Mapping[str, str] = field(default_factory=dict)
     per_unit: Mapping[str, UnitCost] = field(default_factory=dict)
     """The whole energy and carbon over the count of each unit, such as `token`."""

@@ -1,0 +1,50 @@
+"""Usage that an import could not price. It is kept beside the log, so that reports can state it."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from wattprint_core import serialization
+from wattprint_core.errors import InputError
+from wattprint_core.formats.jsonl import append_line
+
+FORMAT_MAJOR = 1
+
+
+@dataclass(frozen=True, slots=True)
+class LeftOut:
+    """Usage that has no result. A later line with the same id replaces it."""
+
+    id: str
+    """The id that its result would have."""
+    origin: str
+    label: str
+    started_unix_s: float
+    hours: float
+    """Its machine-hours, or 0 once a later import has priced it."""
+    reason: str
+    tags: Mapping[str, str]
+    job_id: str | None = None
+
+
+def left_out_path(log: Path) -> Path:
+    return log.with_name(f"{log.name}.left-out")
+
+
+def append_left_out(log: Path, rows: Iterable[LeftOut]) -> None:
+    head = serialization.versioned("left-out", FORMAT_MAJOR)
+    if lines := [json.dumps(head | serialization.dump(row)) for row in rows]:
+        append_line(left_out_path(log), "\n".join(lines))
+
+
+def read_left_out(log: Path) -> Iterator[LeftOut]:
+    """Yield every line, in the order in which they were written."""
+    if not (path := left_out_path(log)).is_file():
+        return
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for line in file:
+            try:
+                yield serialization.load(LeftOut, json.loads(line))
+            except (ValueError, InputError):
+                continue

@@ -1,0 +1,65 @@
+"""What a run's figures rest on: its hardware, its model or meter, and its grid."""
+
+from typing import NamedTuple
+
+from wattprint_core.estimate import Basis, Intensity
+from wattprint_core.formats.tracked_result import TrackedResult
+from wattprint_core.machine import Machine
+
+
+class GridSource(NamedTuple):
+    """A carbon intensity, without what differs from one run to the next."""
+
+    region: str
+    name: str | None
+    year: int | None
+    source: str
+    credit: str | None
+    scope: str
+    marginal: bool
+    method: str
+    g_per_kwh: float | None
+    """None for a series or a live grid, whose figure follows each run's time."""
+
+
+class Provenance(NamedTuple):
+    """The facts that an audit needs about a run, which many runs have in common."""
+
+    origin: str
+    machine: Machine
+    hardware: str | None
+    profile: str | None
+    basis: Basis
+    boundary: tuple[str, ...]
+    bases: tuple[Basis, ...]
+    """The basis of each domain of the boundary."""
+    covers: tuple[str | None, ...]
+    """What each domain of the boundary covers, if its meter or profile says."""
+    grid: GridSource | None
+    pue: float | None
+    assumptions: tuple[tuple[str, str], ...]
+    """The words that the footprint has for `overhead` and `embodied`, with their sources."""
+
+
+def provenance_of(result: TrackedResult, covers: tuple[str | None, ...]) -> Provenance:
+    footprint = result.footprint
+    assumptions = footprint.assumptions.items() if footprint else ()
+    return Provenance(
+        result.origin,
+        result.machine,
+        result.hardware,
+        result.profile,
+        result.basis,
+        result.boundary,
+        tuple(result.domains[name].basis for name in result.boundary),
+        covers,
+        grid_source(result.intensity) if result.intensity else None,
+        footprint.pue if footprint else None,
+        tuple(pair for pair in assumptions if pair[0] != "per_unit"),
+    )
+
+
+def grid_source(grid: Intensity) -> GridSource:
+    fixed = None if grid.method in ("series", "live") else grid.g_per_kwh
+    named = grid.region, grid.name, grid.year, grid.source, grid.credit
+    return GridSource(*named, grid.scope, grid.marginal, grid.method, fixed)
