@@ -1,7 +1,6 @@
 """The `estimate report` command: total the run log, in a table or an exported format."""
 
 import io
-import shutil
 import sys
 from functools import partial
 from pathlib import Path
@@ -10,23 +9,19 @@ from typing import Annotated, TextIO
 import typer
 
 from wattprint.cli.carbon_options import with_carbon_options
-from wattprint.export import overview, table
+from wattprint.cli.report_output import write_tables
 from wattprint.export.formats import FORMATS, ReportFormat
 from wattprint.runlog import selection
 from wattprint.runlog.recompute_carbon import CarbonRecomputer
 from wattprint.runlog.summary import Summary, summarise
 from wattprint.runlog.writer import default_path
-from wattprint.text.carbon import wrapped
 from wattprint_carbon.options import OPTIONS, CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.files import refuse_overwrite, write_atomic
 from wattprint_core.parsing.times import find_zone
 from wattprint_report.command import JsonFlag, output_option, takes
-from wattprint_report.terminal import note, print_table, say, warn
-from wattprint_report.units import shortened
+from wattprint_report.terminal import note, say, warn
 
-_TABLE_ROWS = 200
-_SHORTEST_NAME, _FILE_WIDTH = 16, 160
 _TAG_HELP = "Exact or a pattern. KEY= takes the runs without that tag. Repeatable."
 _BY_HELP = f"Group by {', '.join(selection.GROUPINGS)}, tag:KEY. Default: label."
 _FORMAT_HELP = f"table, {', '.join(FORMATS)}. Default: by the output's suffix, or table."
@@ -105,32 +100,4 @@ def _write(export: ReportFormat | None, summary: Summary, file: TextIO) -> None:
     elif export:
         print(export.render(summary), file=file)
     else:
-        _write_tables(summary, file)
-
-
-def _write_tables(summary: Summary, file: TextIO) -> None:
-    figures, runs = overview.headline(summary)
-    lines = [runs, *overview.unit_lines(summary), *overview.method_lines(summary)]
-    lines += [*overview.facts(summary), *(f"caveat: {text}" for text in summary.caveats)]
-    say(figures, style="bold", file=file)
-    say("\n".join(map(wrapped, lines)), file=file)
-    for text in table.tables(summary, _TABLE_ROWS):
-        say(file=file)
-        print_table(text.headers, _cells(text, file), file=file)
-        if text.note:
-            say(wrapped(text.note), file=file)
-    if hint := overview.hint(summary):
-        say(f"\n{hint}", file=file)
-
-
-def _cells(text: table.TextTable, file: TextIO) -> list[list[str]]:
-    """Return the rows. An outline's names are cut to fit a terminal, as wrapping would hide it."""
-    rows = [list(row.cells.values()) for row in text.rows]
-    if text.is_outline:
-        _, *figures = zip(text.headers, *rows, strict=True)
-        width = shutil.get_terminal_size().columns if file.isatty() else _FILE_WIDTH
-        room = width - sum(max(map(len, column)) + 2 for column in figures)
-        for cells, row in zip(rows, text.rows, strict=True):
-            indent = "  " * row.depth
-            cells[0] = indent + shortened(cells[0], max(room - len(indent), _SHORTEST_NAME))
-    return rows
+        write_tables(summary, file)

@@ -1,10 +1,10 @@
 """The table of formats that a report can be exported in. A new format is one line of it."""
 
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from wattprint.export.csv import codecarbon_csv, groups_csv
+from wattprint.export.json import report_json
 from wattprint.export.publication import model_card_block, paper_statement
 from wattprint.runlog.summary import Summary
 
@@ -24,10 +24,6 @@ class ReportFormat:
     """Whether it shows steps under any grouping, for which it needs `Summary.steps`."""
 
 
-def _json(summary: Summary) -> str:
-    return json.dumps(summary.to_dict(), indent=2, allow_nan=False)
-
-
 def _html(summary: Summary) -> str:
     from wattprint.export.html import report_page  # it needs the report extra
 
@@ -35,7 +31,7 @@ def _html(summary: Summary) -> str:
 
 
 FORMATS = {
-    "json": ReportFormat(_json, (".json",), grouped=True),
+    "json": ReportFormat(report_json, (".json",), grouped=True),
     "csv": ReportFormat(groups_csv, (".csv",), grouped=True),
     "codecarbon": ReportFormat(codecarbon_csv),
     "html": ReportFormat(_html, (".html", ".htm"), grouped=True, shows_steps=True),

@@ -1,7 +1,7 @@
 """A report as an HTML page with charts."""
 
 from collections.abc import Iterator
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from itertools import accumulate
 
 from wattprint.export import figures, overview, table
@@ -9,7 +9,6 @@ from wattprint.export.step_outline import outline
 from wattprint.runlog.groups import Group
 from wattprint.runlog.step_totals import StepSums
 from wattprint.runlog.summary import Summary
-from wattprint.runlog.totals import add_up_by
 from wattprint.text import terms
 from wattprint_core.caveats import interval_name
 from wattprint_core.energy import NO_ENERGY
@@ -112,8 +111,7 @@ def _bar_charts(summary: Summary) -> Iterator[page.Chart]:
 
 
 def _time_charts(summary: Summary) -> Iterator[page.Chart]:
-    runs, zone = summary.runs, summary.zone
-    days = add_up_by(runs, lambda e: datetime.fromtimestamp(e.started_unix_s, zone).toordinal())
+    days = {day.toordinal(): part for day, part in sorted(summary.facts.days.items())}
     if len(days) > 1:
         first = min(days)
         daily = Series(
@@ -124,6 +122,9 @@ def _time_charts(summary: Summary) -> Iterator[page.Chart]:
         start, style = date.fromordinal(first), "%b %Y" if max(days) - first > 300 else "%d %b"
         axis = Axis(tick=lambda n: "" if n % 1 else (start + timedelta(n)).strftime(style))
         yield xy_chart("Energy a day", [daily], axis, _JOULES, "Each run on the day that it began.")
+    if summary.total.runs > 2000:
+        return
+    runs = list(summary.runs)
     stride = -(-len(runs) // _MAX_POINTS)
     counts = [*range(0, len(runs), stride), len(runs)]
     sums = [NO_ENERGY, *accumulate(entry.energy * part.energy for entry, part in runs)]

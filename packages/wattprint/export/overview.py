@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from wattprint.export.figures import digits, endings_text
-from wattprint.runlog.selected_runs import listed, tag_keys
+from wattprint.runlog.selected_runs import listed
 from wattprint.runlog.selection import TAG
 from wattprint.runlog.summary import Summary
 from wattprint.text import terms
@@ -19,7 +19,7 @@ _MAX_KEYS = 3
 
 
 def period(summary: Summary) -> str:
-    moments = (summary.runs[0][0].started_unix_s, summary.runs[-1][0].started_unix_s)
+    moments = (summary.facts.first_unix_s, summary.facts.last_start_unix_s)
     days = (str(datetime.fromtimestamp(moment, summary.zone).date()) for moment in moments)
     return " to ".join(dict.fromkeys(days))
 
@@ -34,10 +34,10 @@ def headline(summary: Summary) -> tuple[str, str]:
 
 def basis_text(summary: Summary) -> str:
     """Say in plain words how the least certain part of the total was arrived at."""
-    basis = summary.total.basis
-    texts = {terms.basis_text(basis, e.profile) for e, _ in summary.runs if e.basis == basis}
+    basis, sources = summary.total.basis, summary.facts.sources
+    texts = {terms.basis_text(basis, s.profile) for s in sources if s.basis == basis}
     text = texts.pop() if len(texts) == 1 else "estimated with no calibration of these CPUs"
-    return text if all(entry.basis == basis for entry, _ in summary.runs) else f"partly {text}"
+    return text if all(source.basis == basis for source in sources) else f"partly {text}"
 
 
 def boundary_text(summary: Summary) -> str:
@@ -64,13 +64,14 @@ def unit_lines(summary: Summary) -> Iterator[str]:
 
 def facts(summary: Summary) -> list[str]:
     """Return the lines about the total's carbon, what was taken off it, and its runs' endings."""
-    total, entries, lines = summary.total, [entry for entry, _ in summary.runs], []
-    if regions := sorted({entry.region for entry in entries if entry.region}):
+    total, known, lines = summary.total, summary.facts, []
+    grids = [source.grid for source in known.sources if source.grid]
+    if regions := sorted({grid.region for grid in grids}):
         named = ["world average" if code == "WORLD" else code for code in regions]
-        added = ["building overhead"] if any(entry.pue for entry in entries) else []
-        if any(entry.embodied_g for entry in entries):
+        added = ["building overhead"] if any(source.pue for source in known.sources) else []
+        if any(part.embodied_g for part in known.sources.values()):
             added.append("embodied carbon (making the hardware)")
-        sources = "; ".join(sorted({entry.source for entry in entries if entry.source}))
+        sources = "; ".join(sorted({grid.source for grid in grids}))
         plus = f", plus {' and '.join(added)}" if added else ""
         lines.append(f"grid: {', '.join(named)} ({sources}){plus}")
     if score := summary.functional_unit:
@@ -83,27 +84,27 @@ def facts(summary: Summary) -> list[str]:
         nested = units.joules(total.counted_elsewhere_j, digits(total))
         where = "once" if summary.by.credits_inner_runs else "there only"
         lines.append(f"nested: {nested} was inside other runs, and is counted {where}")
-    if merged := [(entry.host, entry.merged.alone_j) for entry in entries if entry.merged]:
-        runs = units.counted(len(merged), "run")
-        hosts = units.counted(len({host for host, _ in merged}), "host")
-        alone = units.joules(sum(alone_j for _, alone_j in merged), digits(total))
+    if known.merged_runs:
+        runs = units.counted(known.merged_runs, "run")
+        hosts = units.counted(len(known.merged_hosts), "host")
+        alone = units.joules(known.merged_alone_j, digits(total))
         lines.append(f"merged: {runs} shared {hosts}, counted once; apart, they logged {alone}")
     if total.overlap_j:
         overlap = units.joules(total.overlap_j, digits(total))
         lines.append(f"side by side: {overlap} was logged by several runs, and is taken off")
     if endings := total.other_endings:
         lines.append(f"not completed: {endings_text(endings)}")
-    if warned := sum(bool(entry.warnings) for entry in entries):
+    if warned := known.warned_runs:
         lines.append(f"the log holds other warnings about {units.counted(warned, 'run')}")
     return lines
 
 
 def hint(summary: Summary) -> str:
     """Return the line that names the steps, tags and units that can be asked for, if any can."""
-    entries, offers = [entry for entry, _ in summary.runs], []
-    if not summary.by.steps and any(entry.details.has_steps for entry in entries):
+    offers = []
+    if not summary.by.steps and summary.facts.has_steps:
         offers.append(option("by", "step"))
-    if keys := [key for key in tag_keys(entries) if key not in summary.by.tag_keys]:
+    if keys := sorted(summary.facts.tag_keys.difference(summary.by.tag_keys)):
         offers.append(option("by", shlex.quote(",".join(TAG + key for key in keys[:_MAX_KEYS]))))
     if summary.total.per_unit and not summary.functional_unit:
         offers.append(option("functional_unit", shlex.quote(next(iter(summary.total.per_unit)))))
