@@ -9,9 +9,9 @@ from wattprint_collector.importers.runs_csv import MAX_RUNS
 from wattprint_collector.settings import PlanRecord
 from wattprint_core import serialization
 from wattprint_core.errors import InputError
-from wattprint_core.files import as_utf8, open_text
+from wattprint_core.files import as_utf8
 from wattprint_core.formats.bundle import Bundle, Sensors
-from wattprint_core.formats.run_log import LIMIT_BYTES, read_log
+from wattprint_core.formats.run_log import open_part, read_log
 from wattprint_core.machine import Counting, Machine
 from wattprint_core.notice import Notice, Notify
 from wattprint_core.option_names import option
@@ -59,8 +59,8 @@ def is_run_log(path: Path) -> bool:
         return True
     if not path.is_file() or path.suffix.lower() == ".csv":  # a pipe can be read only once
         return False
-    with open_text(path, "a runs CSV or a run log", 2 * LIMIT_BYTES) as file:
-        return file.read(100).lstrip().startswith("{")
+    with open_part(path) as file:
+        return file.read(100).decode("utf-8-sig", "replace").lstrip().startswith("{")
 
 
 def import_log(

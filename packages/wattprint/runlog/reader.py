@@ -11,6 +11,7 @@ from wattprint.runlog.checkpoints import read_unfinished
 from wattprint.runlog.entry import LogEntry
 from wattprint.runlog.first_release import upgraded
 from wattprint_core.errors import InputError
+from wattprint_core.formats.log_parts import LAST_UNIX_S, closed_parts
 from wattprint_core.formats.run_log import read_checkpoints, read_log
 from wattprint_core.formats.tracked_result import HostUse, TrackedResult
 from wattprint_core.notice import Notify
@@ -18,7 +19,6 @@ from wattprint_core.plausibility import MAX_VALUE
 
 R = TypeVar("R", bound="LogEntry | TrackedResult")
 V = TypeVar("V", bound=TrackedResult)
-_LAST_UNIX_S = 3e10
 _CPU_MASK = re.compile("0*[1-9a-f][0-9a-f]{0,9999}")
 
 
@@ -34,7 +34,7 @@ class _ValidResult(TrackedResult):
         )
         if not all(0 <= figure <= MAX_VALUE for figure in figures):
             raise InputError("a figure is negative or too large")
-        if not all(0 <= at <= _LAST_UNIX_S for at in (self.started_unix_s, self.ended_unix_s)):
+        if not all(0 <= at <= LAST_UNIX_S for at in (self.started_unix_s, self.ended_unix_s)):
             raise InputError("its start or end is no date")
         if (
             not 1 <= self.host_cpus <= MAX_VALUE
@@ -71,6 +71,14 @@ class UncheckedResultWithSteps(UncheckedResult):
     logged_steps: Any = None
 
 
+@dataclass(frozen=True)
+class _Ending:
+    """The fields of a result that tell whether an import has it already."""
+
+    id: str
+    ended_unix_s: float
+
+
 def _is_possible(use: HostUse, result: TrackedResult) -> bool:
     figures = (
         *(f for m in use.marks for f in (m.wall_s, m.cpu_s, m.busy_s, *m.meter_j.values())),
@@ -89,13 +97,17 @@ def _is_possible(use: HostUse, result: TrackedResult) -> bool:
 def is_unused(log: Path) -> bool:
     """Return whether no run has ended in this log, and none has left a checkpoint."""
     is_empty = not log.exists() or (log.is_file() and not log.stat().st_size)
-    return is_empty and not any(read_checkpoints(log, UncheckedResult, lambda notice: None))
+    return (
+        is_empty
+        and not closed_parts(log)
+        and not any(read_checkpoints(log, UncheckedResult, lambda notice: None))
+    )
 
 
 def logged_ends(log: Path) -> Iterator[tuple[str, float]]:
     """Yield the id and the end of each result in all the parts of a log, which need not exist."""
-    if log.exists():
-        for result in read_log(log, _ValidResult, lambda notice: None):
+    if log.exists() or closed_parts(log):
+        for result in read_log(log, _Ending, lambda notice: None):
             yield result.id, result.ended_unix_s
 
 

@@ -11,7 +11,7 @@ from wattprint.runlog import writer
 from wattprint.runlog.reader import deduplicate
 from wattprint.sweeps.trial import Trial
 from wattprint_core.errors import InputError
-from wattprint_core.formats.jsonl import open_for_appending
+from wattprint_core.formats.jsonl import append_line, open_for_appending
 from wattprint_core.formats.run_log import read_checkpoints, read_log
 from wattprint_core.notice import Notice, Notify
 from wattprint_core.option_names import option
@@ -53,7 +53,7 @@ class TrialsFile:
     def add(self, trial: Trial) -> None:
         if self._path:
             try:
-                writer.append(trial, self._path)
+                append_line(self._path, writer.line(trial))  # It is never rotated.
                 writer.discard_checkpoint(trial.id, self._path)
             except OSError as error:
                 raise _unwritable(self._path, error) from None

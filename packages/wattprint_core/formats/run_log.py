@@ -1,25 +1,31 @@
 """The reader of run logs, which hold one tracked result on each line of JSON."""
 
 import json
+import math
+import os
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TextIO, TypeVar
+from typing import IO, Any, TypeVar
 
 from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import FORMAT_MAJOR
-from wattprint_core.files import MIB, open_text
+from wattprint_core.files import MIB
+from wattprint_core.formats.log_parts import LogPart, closed_parts
 from wattprint_core.notice import UNCODED, Notice, Notify
 
 T = TypeVar("T")
 
-LIMIT_BYTES = 512 * MIB
 LINE_LIMIT = 16 * MIB
 GIVE_UP_LINES = 10_000
 """The number of lines without a result after which a file is taken to be no run log."""
 
 _CHECKPOINT_SUFFIX = ".running"
 _LINES_NAMED = 5
+_BOM = "\ufeff".encode()
+_PADDING = b" \t\r\n\0\x1a"
+"""What may stand around a line. A crash can leave zeros before one."""
 
 
 def checkpoint_path(log: Path, result_id: str) -> Path:
@@ -33,77 +39,153 @@ def read_checkpoints(log: Path, record: type[T], warn: Notify) -> Iterator[T]:
         if path.stem.rpartition(".")[0] != log.name:
             continue  # It belongs to another log.
         try:
-            yield from read_log(path, record, warn)
+            with open_part(path) as file:
+                yield from _read_part(path, file, record, warn)
         except InputError as error:
             if path.exists():  # else its window has just ended
                 warn(Notice("checkpoint_unreadable", str(error)))
 
 
-def read_log(path: Path, record: type[T], warn: Notify) -> Iterator[T]:
-    """Yield each result as a `record`, which names the fields that the caller needs.
+def read_log(log: Path, record: type[T], warn: Notify) -> Iterator[T]:
+    """Yield each result in all the parts of a log as a `record`, which names the fields needed.
 
-    Lines that hold no result are skipped, and `warn` is told once, at the end.
+    Lines that hold no result are skipped, and `warn` is told once for each part, at its end.
     """
-    found, skipped, reasons = 0, 0, []
-    with open_text(path, "a run log", LIMIT_BYTES) as file:
-        file.reconfigure(errors="replace")  # type: ignore[attr-defined]
-        for number, line in _lines(path, file):
-            loaded = _load(record, line, f"{path}, line {number}")
-            if not isinstance(loaded, str):
-                found += 1
-                yield loaded
-                continue
-            skipped += 1
-            if skipped <= _LINES_NAMED:
-                reasons.append(f"line {number} {loaded}")
-            if skipped >= GIVE_UP_LINES and not found:
-                break
-    if skipped and not found:
-        raise InputError(
-            f"{path} holds no tracked result: {reasons[0]}. "
-            "Give a run log, as `estimate run` and wattprint.track() write it."
-        )
-    if skipped:
-        more = "; ..." if skipped > _LINES_NAMED else ""
-        lines = "1 line" if skipped == 1 else f"{skipped:,} lines"
-        warn(Notice("log_lines_skipped", f"Skipped {lines} of {path}: {'; '.join(reasons)}{more}."))
+    for path, file in open_parts(log):
+        yield from _read_part(path, file, record, warn)
 
 
-def _load(record: type[T], line: str, where: str) -> T | str:
-    """Return the line's record, or else what is wrong with the line."""
-    if "\ufffd" in line or "\0" in line:
-        return "is not UTF-8 text"
+def open_parts(
+    log: Path, since_unix_s: float = -math.inf, until_unix_s: float = math.inf
+) -> Iterator[tuple[Path, IO[bytes]]]:
+    """Open in turn those parts of a log that may hold runs of this time. The newest is last."""
+    with ExitStack() as stack:
+        # It is opened before the others are listed, so that none is missed if it is closed now.
+        is_there = log.exists() or not closed_parts(log)
+        newest = stack.enter_context(open_part(log)) if is_there else None
+        for part in closed_parts(log):
+            if part.may_hold(since_unix_s, until_unix_s):
+                with open_part(path := _present_path(log, part)) as file:
+                    if not (newest and os.path.sameopenfile(file.fileno(), newest.fileno())):
+                        yield path, file
+        if newest:
+            yield log, newest
+
+
+def _present_path(log: Path, part: LogPart) -> Path:
+    """Return a part's path, to which its dates may have been added since it was listed."""
+    if part.path.exists():
+        return part.path
+    return next((now.path for now in closed_parts(log) if now.serial == part.serial), part.path)
+
+
+@contextmanager
+def open_part(path: Path) -> Iterator[IO[bytes]]:
+    """Open one file of a log, which its owner may have compressed with gzip."""
+    import gzip
+    import zlib
+
     try:
-        data = json.loads(line)
-    except (ValueError, RecursionError):
-        return "is cut short or damaged" if line.startswith("{") else "is not JSON"
+        file: Any = gzip.open(path) if path.suffix == ".gz" else path.open("rb", buffering=1 << 16)  # noqa: SIM115
+    except OSError as error:
+        message = f"Cannot read {path}: {error.strerror}. Give the path of a run log."
+        raise InputError(message) from None
+    with file:
+        try:
+            yield file
+        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            raise InputError(f"Cannot unpack {path}: {error}. Restore it, or move it.") from None
+
+
+class SkippedLines:
+    """The lines of one file that hold no result."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.count = path, 0
+        self._reasons: list[tuple[int, str]] = []
+
+    def add(self, number: int, reason: str) -> None:
+        self.count += 1
+        self._reasons = sorted([*self._reasons, (number, reason)])[:_LINES_NAMED]
+
+    def report(self, has_results: bool, warn: Notify) -> None:
+        """Warn of these lines or, if the file has no others, refuse it."""
+        reasons = [f"line {number} {reason}" for number, reason in self._reasons]
+        if reasons and not has_results:
+            raise InputError(
+                f"{self.path} holds no tracked result: {reasons[0]}. "
+                "Give a run log, as `estimate run` and wattprint.track() write it."
+            )
+        if reasons:
+            named = "; ".join([*reasons, "..."] if self.count > _LINES_NAMED else reasons)
+            lines = "1 line" if self.count == 1 else f"{self.count:,} lines"
+            warn(Notice("log_lines_skipped", f"Skipped {lines} of {self.path}: {named}."))
+
+
+def _read_part(path: Path, file: IO[bytes], record: type[T], warn: Notify) -> Iterator[T]:
+    has_results, skipped = False, SkippedLines(path)
+    for number, _, line in numbered_lines(path, file):
+        loaded = load_line(record, line, path, number)
+        if not isinstance(loaded, str):
+            has_results = True
+            yield loaded
+            continue
+        skipped.add(number, loaded)
+        if skipped.count >= GIVE_UP_LINES and not has_results:
+            break
+    skipped.report(has_results, warn)
+
+
+def load_line(record: type[T], line: bytes, path: Path, number: int) -> T | str:
+    """Return the line's record, or else what is wrong with the line."""
+    import msgspec
+
+    try:
+        data, is_strict = msgspec.json.decode(line), True
+    except (ValueError, RecursionError, msgspec.DecodeError):
+        # Python's own reader also takes the escapes that a label with any bytes is written in.
+        if "\ufffd" in (text := line.decode(errors="replace")) or "\0" in text:
+            return "is not UTF-8 text"
+        try:
+            data, is_strict = json.loads(text), False
+        except (ValueError, RecursionError):
+            return "is cut short or damaged" if text.startswith("{") else "is not JSON"
     if not isinstance(data, dict) or data.get("format") != "wattprint-estimate":
         return "is not a wattprint result"
     try:
         serialization.check_version(data, "estimate", FORMAT_MAJOR)
     except InputError as error:
-        raise InputError(f"Cannot read {where}: {error}.") from None
+        raise InputError(f"Cannot read {path}, line {number}: {error}.") from None
     if isinstance(warnings := data.get("warnings"), list):  # The first release wrote no codes.
         data.setdefault("warning_codes", [UNCODED] * len(warnings))
     # Steps can be most of a line, so they are not loaded. A record may ask for either of these.
-    steps = data.pop("steps", None)
-    data |= {"has_steps": bool(steps), "logged_steps": steps}
+    data["logged_steps"] = data.pop("steps", None)
+    data["has_steps"] = bool(data["logged_steps"])
+    try:
+        if is_strict:
+            return msgspec.convert(data, record)
+    except msgspec.ValidationError:
+        pass  # The slower loader names the fault in our words.
     try:
         return serialization.load(record, data)
     except InputError as error:
         return f"is not a tracked result ({error})"
 
 
-def _lines(path: Path, file: TextIO) -> Iterator[tuple[int, str]]:
-    size, number = 0, 0
-    while line := file.readline(LINE_LIMIT + 1):
-        size, number = size + len(line), number + 1
-        if number == 1 and line.strip() == "{":  # one indented result, as --output writes it
-            line += file.read(LINE_LIMIT)
-        if len(line) > LINE_LIMIT or size > LIMIT_BYTES:
+def numbered_lines(path: Path, file: IO[bytes]) -> Iterator[tuple[int, int, bytes]]:
+    """Yield each line that is not blank, with its number and the offset of its first byte."""
+    number = offset = 0
+    while read := file.readline(LINE_LIMIT + 1):
+        lines = read.splitlines(keepends=True) if b"\r" in read else [read]
+        if not offset and lines[0].removeprefix(_BOM).strip() == b"{":
+            lines = [read := read + file.read(LINE_LIMIT)]  # one result, as --output writes it
+        if len(read) > LINE_LIMIT:
             raise InputError(
-                f"{path} is past the limits for a run log: {LIMIT_BYTES // MIB} MiB, and "
-                f"{LINE_LIMIT // MIB} MiB a line. Check that it is the right file, or split it."
+                f"{path} is past the limit for a run log, of {LINE_LIMIT // MIB} MiB a line. "
+                "Check that it is the right file."
             )
-        if line := line.strip(" \t\r\n\0\x1a\ufeff"):  # a crash can leave zeros before a line
-            yield number, line
+        for line in lines:
+            number, offset = number + 1, offset + len(line)
+            text = line.lstrip(_PADDING + _BOM)
+            if bare := text.rstrip(_PADDING):
+                yield number, offset - len(text), bare
