@@ -30,6 +30,21 @@ from wattprint_sensors.identity import this_machine
 
 pytestmark = pytest.mark.usefixtures("two_cpus")
 
+# The same steps take twice the CPU time when the machine is slow, so workers count steps instead.
+STEPS_OF_FIXED_CPU_TIME = """
+from wattprint_collector.workloads import micro
+from wattprint_sensors.usage import cpu_time
+
+done_ms = []
+
+def counted(factory, step_ms):
+    step = factory()
+    return lambda: lambda: (step(), done_ms.append(step_ms))
+
+micro.integer, micro.system_calls = counted(micro.integer, 7), counted(micro.system_calls, 11)
+cpu_time.own_cpu_s = lambda: sum(done_ms) / 1e3
+"""
+
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
@@ -88,23 +103,31 @@ def test_a_later_bundle_plans_what_the_earlier_one_lacks(meter, tmp_path):
 
 
 @pytest.mark.heavy
-def test_a_compound_run_costs_what_its_parts_cost_even_in_a_later_bundle(meter, tmp_path):
+def test_a_compound_run_costs_what_its_parts_cost_even_in_a_later_bundle(
+    meter, tmp_path, monkeypatch
+):
     os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    both = ("--only", "integer,system-calls", *QUICK)
-    calibrate(*both, "--minutes", "0.06", "--out", "a.bundle", "--json").json()
-    calibrate(*both, "--minutes", "0.3", "--after", "a.bundle", "--out", "b", "--json").json()
-    earlier, later = read_bundle(tmp_path / "a.bundle"), read_bundle(tmp_path / "b").bundle
+    (tmp_path / "sitecustomize.py").write_text(STEPS_OF_FIXED_CPU_TIME)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    both = ("--only", "integer,system-calls", *QUICK, "--json")
+    calibrate(*both, "--minutes", "0.06", "--out", "a").json()
+    # Shorter runs would have fewer steps, if the earlier counts were not kept.
+    shorter = ("--run-seconds", "0.1", "--minutes", "0.3")
+    calibrate(*both, *shorter, "--after", "a", "--out", "b").json()
+    earlier, later = read_bundle(tmp_path / "a"), read_bundle(tmp_path / "b").bundle
     assert later.plan["after"] == [earlier.sha256]
     for task, count in earlier.bundle.plan["steps"].items():
         assert later.plan["steps"].get(task, count) == count
     runs = (*earlier.bundle.runs, *later.runs)
 
-    def cpu_s(variant):
-        return min(run.features["cpu_s"] for run in runs if run.tags["variant"] == variant)
+    def cpu_ms(variant):
+        (each,) = {round(1e3 * r.features["cpu_s"]) for r in runs if r.tags["variant"] == variant}
+        return each
 
-    tags = next(run.tags for run in runs if "first" in run.tags)
-    parts_s = cpu_s(tags["first"]) + cpu_s(tags["second"])
-    assert cpu_s(tags["variant"]) == pytest.approx(parts_s, rel=0.3)
+    tags = next(run.tags for run in later.runs if "first" in run.tags)
+    first_ms, second_ms = cpu_ms(tags["first"]), cpu_ms(tags["second"])
+    assert min(first_ms, second_ms) > 0
+    assert cpu_ms(tags["variant"]) == first_ms + second_ms
 
 
 @pytest.mark.heavy

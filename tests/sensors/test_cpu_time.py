@@ -17,7 +17,7 @@ from wattprint_sensors.usage.cpu_time import ProcessTimes
 BURN = "import sys, time\nwhile time.process_time() < 0.2: pass\n"
 WAIT = "print(flush=True); sys.stdin.read()\n"
 FAMILY = (
-    f"{BURN}import subprocess\n"
+    f"import subprocess\n{BURN}"
     f"subprocess.run([sys.executable, '-Sc', {BURN!r}])\n"
     f"subprocess.run([sys.executable, '-Sc', {BURN + WAIT!r}])\n"
 )

@@ -39,6 +39,11 @@ def track_instead(source, monkeypatch):
     monkeypatch.setitem(USAGE_SOURCES, "process", f"{__name__}:_source")
 
 
+def no_neighbours(monkeypatch):
+    """Hide the machine's other load from tracking, as it is hidden from the simulated meter."""
+    monkeypatch.setattr(probe, "machine_busy_s", lambda: 0.0)
+
+
 def scripted(monkeypatch):
     """Return the scripted source that `track()` now takes. Only the test ends its intervals."""
     source = ScriptedUsage()

@@ -11,6 +11,7 @@ import pytest
 from tests.support import needs
 from tests.support.commands import cli, executable
 from tests.support.logged import endings
+from tests.support.work import burning
 from wattprint.budget import Budget, parse_budget
 from wattprint.tracking import child_process
 from wattprint.tracking.options import WindowOptions
@@ -100,8 +101,7 @@ def test_on_windows_a_short_commands_time_is_read_before_it_ends(monkeypatch):
     for module in (child_process, process_tree):
         monkeypatch.setattr(module, "sys", SimpleNamespace(platform="win32"))
     monkeypatch.setattr(cpu_time, "waited_cpu_s", lambda: 0.0)
-    burn = "import time\nwhile time.process_time() < 0.5: pass"
-    result = run_command([sys.executable, "-c", burn], WindowOptions())
+    result = run_command([sys.executable, "-Sc", burning(0.5)], WindowOptions())
     assert 0.3 < result.inputs["cpu_s"] < 0.6
     assert "children_uncounted" in result.warning_codes
 
@@ -118,7 +118,7 @@ def test_the_signals_still_arrive_if_the_witness_is_killed():
 
 
 def test_short_lived_and_orphaned_children_count_but_wattprint_does_not():
-    burn = f"{sys.executable} -c 'import time\nwhile time.process_time() < 0.2: pass'"
+    burn = f"{sys.executable} -Sc '{burning(0.2)}'"
     result = json.loads(run("--json", "sh", "-c", f"{burn}; ({burn} &) | cat").stderr)
     assert 0.39 < result["inputs"]["cpu_s"] < 0.5
 

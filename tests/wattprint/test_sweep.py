@@ -15,6 +15,7 @@ from tests.support.commands import cli, executable
 from tests.support.logged import logged
 from tests.support.meter import simulated_meter
 from tests.support.profiles import model, write_profile
+from tests.support.usage import no_neighbours, scripted
 from wattprint.sweeps.plan import propose
 from wattprint.sweeps.space import make_space
 from wattprint.sweeps.trials_file import open_trials_file
@@ -54,14 +55,13 @@ def test_a_trial_is_a_tracked_result_with_more_keys(output, home):
     assert report["energy_j"] == pytest.approx(answer["spent"]["energy_j"])
 
 
-def test_more_work_costs_more_and_the_cheaper_equal_is_recommended(tmp_path):
+def test_more_work_costs_more_and_the_cheaper_equal_is_recommended(tmp_path, monkeypatch):
     models = {"time": model({"wall_s": 1e-6, "cpu_s": 100})}
     profile = write_profile(tmp_path / "cpu.toml", models, machine=this_machine())
+    usage = scripted(monkeypatch)
 
     def work(seconds):
-        until = time.process_time() + seconds
-        while time.process_time() < until:
-            pass
+        usage.work(seconds, seconds)
         return {"score": 1 + seconds / 100}
 
     answer = wattprint.sweep(work, {"seconds": [0.02, 0.2]}, metric="score", profile=profile)
@@ -69,11 +69,12 @@ def test_more_work_costs_more_and_the_cheaper_equal_is_recommended(tmp_path):
         {"seconds": 0.02},
         {"seconds": 0.2},
     )
-    assert answer.saving.energy_j.value == pytest.approx(18, rel=0.4)
+    assert answer.saving.energy_j.value == pytest.approx(18)
 
 
 @pytest.mark.heavy
 def test_under_a_meter_a_commands_trials_are_measured(output, tmp_path, monkeypatch):
+    no_neighbours(monkeypatch)
     with simulated_meter(tmp_path / "sys") as meter:
         monkeypatch.setenv("WATTPRINT_SYSFS", str(meter.root))
         answer = wattprint.sweep(["sleep", "{s}"], {"s": [1, 3]}, output=output)

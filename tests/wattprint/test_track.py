@@ -13,7 +13,7 @@ import wattprint
 from tests.support.logged import logged
 from tests.support.profiles import model, write_profile
 from tests.support.usage import scripted
-from tests.support.work import burn
+from tests.support.work import burn, burning
 from wattprint.tracking import window
 from wattprint_sensors.usage import cpu_time
 from wattprint_sensors.usage.cpu_limits import allowed_cpus
@@ -55,16 +55,18 @@ def test_another_cpus_profile_makes_no_claim_to_be_calibrated(tmp_path):
 def test_threads_and_children_count_alive_or_gone():
     alive = BURN.format(0.2) + "\nprint(flush=True); input()"
     with wattprint.track() as run:
+        start_s = time.process_time()
         thread = threading.Thread(target=burn, args=(0.2,))
         thread.start()
         thread.join()
         for _ in range(2):
-            subprocess.run([sys.executable, "-c", BURN.format(0.1)], check=True)
+            subprocess.run([sys.executable, "-Sc", burning(0.1)], check=True)
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        child = subprocess.Popen([sys.executable, "-c", alive], **pipes)
+        child = subprocess.Popen([sys.executable, "-Sc", alive], **pipes)
         child.stdout.readline()
+    own_s = time.process_time() - start_s  # with what other tests left running here
     child.communicate(b"\n")
-    assert 0.59 < run.result.inputs["cpu_s"] < 0.9
+    assert 0.59 < run.result.inputs["cpu_s"] < own_s + 0.58
 
 
 @linux

@@ -1,11 +1,9 @@
 """Which source tracking takes, and whose joules a meter's are."""
 
-import subprocess
 import sys
 import time
-from types import MappingProxyType, SimpleNamespace
+from types import MappingProxyType
 
-import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -37,18 +35,13 @@ class ThisProcessAlone(ScriptedUsage):
 
 @pytest.fixture
 def meter(tmp_path, monkeypatch):
-    """A machine on which only this test and its neighbour run, as both meter and kernel see it."""
-    neighbours = []
-
-    def busy_s():
-        return time.process_time() + sum(sum(other.cpu_times()[:2]) for other in neighbours)
-
-    monkeypatch.setattr(probe, "machine_busy_s", busy_s)
+    """A machine on which only this test runs, as both meter and kernel see it."""
+    monkeypatch.setattr(probe, "machine_busy_s", time.process_time)
     with simulated_meter(tmp_path / "sys") as simulated:
         monkeypatch.setenv("WATTPRINT_SYSFS", str(simulated.root))
         # The simulated meter is this process's child, but no part of the job.
         track_instead(ThisProcessAlone(), monkeypatch)
-        yield SimpleNamespace(law=simulated, neighbours=neighbours)
+        yield simulated
 
 
 def nap(seconds):
@@ -61,27 +54,12 @@ def test_alone_under_a_meter_the_reading_is_the_figure(meter):
     result = nap(1)
     assert (result.basis, result.boundary, result.alone) == ("measured", ("package",), True)
     assert result.energy_j == result.machine_j == result.low_j == result.high_j
-    assert result.energy_j == pytest.approx(meter.law.energy_j(**_times(result)), rel=0.1)
+    assert result.energy_j == pytest.approx(meter.energy_j(**_times(result)), rel=0.1)
     assert (result.profile, result.warning_codes) == (None, ("meter_may_be_simulated",))
 
 
 def _times(result):
     return {name: result.inputs[name] for name in ("wall_s", "cpu_s")}
-
-
-def test_a_sleeping_job_takes_no_part_of_a_busy_neighbour(meter):
-    alone = nap(1.5)
-    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as neighbour:
-        meter.neighbours.append(psutil.Process(neighbour.pid))
-        try:
-            beside = nap(1.5)
-        finally:
-            neighbour.kill()
-    alone_w, beside_w = (r.energy_j / r.inputs["wall_s"] for r in (alone, beside))
-    assert beside_w == pytest.approx(alone_w, rel=0.05)
-    assert beside.machine_j > 1.05 * beside.energy_j
-    assert beside.alone is False
-    assert beside.low_j < beside.energy_j < beside.high_j
 
 
 def test_a_stale_profile_shows(meter, own_profile):
@@ -115,6 +93,8 @@ class Scripted:
 
     def __init__(self, monkeypatch, *, meter, counters):
         self.usage, self.package_j, self.cycles = scripted(monkeypatch), 0.0, 0.0
+        self.neighbours_s = 0.0
+        monkeypatch.setattr(probe, "machine_busy_s", lambda: self.usage.busy_s + self.neighbours_s)
         if counters:
             monkeypatch.setattr(backends, "open_counters", lambda *args, **options: self)
         else:
@@ -122,8 +102,9 @@ class Scripted:
         if meter:
             monkeypatch.setattr(context, "open_cpu_meters", lambda: (FallbackMeter([self]), []))
 
-    def work(self, seconds, *, watts=0, hertz=0):
-        self.usage.work(seconds, seconds)
+    def work(self, seconds, *, watts=0, hertz=0, cpus=1, neighbours_cpus=0):
+        self.usage.work(seconds, cpus * seconds)
+        self.neighbours_s += neighbours_cpus * seconds
         self.package_j += watts * seconds
         self.cycles += hertz * seconds
         self.usage.tick()
@@ -139,6 +120,20 @@ class Scripted:
 
     def close(self):
         pass
+
+
+def test_a_sleeping_job_takes_no_part_of_a_busy_neighbour(monkeypatch):
+    """The machine draws 20 W, and 12 W for a busy CPU. Tracking keeps 1% of a CPU busy."""
+    machine = Scripted(monkeypatch, meter=True, counters=False)
+    with wattprint.track() as first:
+        machine.work(2, watts=20.12, cpus=0.01)
+    with wattprint.track() as second:
+        machine.work(2, watts=32.12, cpus=0.01, neighbours_cpus=1)
+    alone, beside = first.result, second.result
+    assert (alone.energy_j, alone.alone) == (pytest.approx(40.24), True)
+    assert beside.energy_j == pytest.approx(alone.energy_j, rel=0.01)
+    assert (beside.machine_j, beside.alone) == (pytest.approx(64.24), False)
+    assert beside.low_j < beside.energy_j < beside.high_j
 
 
 def install(home, models, **fields):

@@ -3,13 +3,14 @@
 import os
 import subprocess
 import sys
+import time
 
 import pytest
 
 import wattprint
 from tests.support.logged import endings, logged
 from tests.support.usage import ScriptedUsage
-from tests.support.work import burn
+from tests.support.work import burn, burning
 from wattprint.runlog.writer import default_path
 from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.track_source import track_source
@@ -57,13 +58,14 @@ def test_an_unknown_source_names_those_that_exist():
 @pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 def test_each_source_counts_its_own_work():
     sources = {name: open_source(name) for name in ("process", "command", "machine")}
+    start_s = time.process_time()
     before_s = {name: source.cpu_s(thorough=True) for name, source in sources.items()}
     burn(0.3)
-    child = "import time\nwhile time.process_time() < 0.2: pass"
-    subprocess.run([sys.executable, "-c", child], check=True)
+    subprocess.run([sys.executable, "-Sc", burning(0.2)], check=True)
     used_s = {name: sources[name].cpu_s(thorough=True) - before_s[name] for name in sources}
+    own_s = time.process_time() - start_s  # with what other tests left running here
     assert used_s["command"] == pytest.approx(0.2, abs=0.08)
-    assert used_s["process"] == pytest.approx(0.5, abs=0.1)
+    assert 0.45 < used_s["process"] < own_s + 0.3
     assert used_s["machine"] > 0.35
 
 

@@ -8,7 +8,7 @@ import pytest
 import wattprint
 from tests.support.commands import cli
 from tests.support.meter import simulated_meter
-from tests.support.usage import scripted
+from tests.support.usage import no_neighbours, scripted
 from wattprint.text.energy import result_lines
 from wattprint.tracking import context
 from wattprint_core.machine import Machine
@@ -133,6 +133,7 @@ def test_a_hosts_watts_beat_a_shipped_profile_of_its_cpu_but_not_a_forced_one(tr
 
 @pytest.fixture
 def metered(tmp_path, monkeypatch):
+    no_neighbours(monkeypatch)
     with simulated_meter(tmp_path / "sys") as meter:
         monkeypatch.setenv("WATTPRINT_SYSFS", str(meter.root))
 
