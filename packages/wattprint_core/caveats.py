@@ -46,6 +46,8 @@ CAVEATS = {
     "window_too_short": _assumed("A run was short beside the time between a sensor's updates."),
     "gpu_counter_frozen": Caveat("A GPU's energy counter stood still, so its power was sampled."),
     "gpu_order_unsure": Caveat("The GPU that was read may not be the one that the job used."),
+    "meter_boundary_assumed": Caveat("Slurm's readings are taken to be those of whole nodes."),
+    "cpu_use_unknown": _assumed("The CPU time of some jobs was not recorded, and is assumed."),
     # Hardware that other work used too.
     "machine_shared": _assumed("Other work ran under the same meter, whose reading is divided."),
     "gpu_shared": _assumed("A GPU was shared, and its figure includes the other work."),

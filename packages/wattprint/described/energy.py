@@ -1,7 +1,7 @@
 """A described job's energy, by the models that tracking uses. What is not known widens it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from wattprint_core.notice import Notice
 from wattprint_models.choose_profile import ProfileMatch, choose_profile
 from wattprint_models.prior.constants import constants
 from wattprint_models.prior.gpu import gpu_energy
+from wattprint_models.prior.prior import COVERS
 from wattprint_models.whole_machine import completed
 
 _NEGLIGIBLE = 0.15
@@ -30,21 +31,28 @@ class JobEnergy(NamedTuple):
 
 
 def job_energy(
-    job: Description, boards: DomainEstimate | None = None, time_factor: float = 1.0
+    job: Description,
+    boards: DomainEstimate | None = None,
+    time_factor: float = 1.0,
+    *,
+    measured: Domains | None = None,
+    choose: Callable[..., ProfileMatch] = choose_profile,
 ) -> JobEnergy:
     """Estimate a job. `boards` is the energy of one machine's GPUs, if a better model gave it.
 
     `time_factor` is that of the duration's interval, if the duration is itself an estimate.
+    `measured` is what a meter read of one machine's processors and memory. A caller with many jobs
+    gives a cached `choose_profile` as `choose`, since choosing takes most of the time.
     """
     host = job_host(job)
-    match = choose_profile(host.machine, host=job.host)
+    match = choose(host.machine, host=job.host)
     inputs, share = _usage(job, host, match)
     best, prior, notices = match.energies(inputs, share)
     of_time = [(math.log(time_factor),) * 2] if time_factor > 1 else []
-    if margins := [*_margins(job, best), *of_time]:
+    if margins := [*_margins(job, best, choose), *of_time]:
         below, above = (math.hypot(*side) for side in zip(*margins, strict=True))
         best, prior = _widened(best, below, above), _widened(prior, below, above)
-    limit_j = None
+    best, limit_j = measured or best, None
     if job.gpu or (job.instance and job.instance.accelerator):
         best = as_host(best)
         limit_j = job.gpu.tdp_w * job.gpus * job.wall_s if job.gpu else 0.0
@@ -62,6 +70,12 @@ def job_energy(
     return JobEnergy(estimate, host, match)
 
 
+def covered(boundary: Iterable[str], match: ProfileMatch) -> dict[str, str]:
+    """Return what each domain of a boundary covers, in the words of the model."""
+    covers = {name: match.profile.covers(name) or COVERS.get(name) for name in boundary}
+    return {name: text for name, text in covers.items() if text}
+
+
 def _usage(job: Description, host: JobHost, match: ProfileMatch) -> tuple[dict[str, float], float]:
     """Return what tracking would have recorded of the job on one machine, and its share of that."""
     busy = ASSUMED_CPU_UTIL if job.cpu_util is None else job.cpu_util
@@ -69,12 +83,14 @@ def _usage(job: Description, host: JobHost, match: ProfileMatch) -> tuple[dict[s
     return inputs, min(host.cpus / match.host_cpus, 1.0)
 
 
-def _margins(job: Description, assumed: Domains) -> Iterator[tuple[float, float]]:
+def _margins(
+    job: Description, assumed: Domains, choose: Callable[..., ProfileMatch]
+) -> Iterator[tuple[float, float]]:
     """Yield how far each unknown fact could move the host's figure down and up, as logarithms."""
 
     def moved(other: Description) -> float:
         host = job_host(other)
-        match = choose_profile(host.machine, host=other.host)
+        match = choose(host.machine, host=other.host)
         domains = match.energies(*_usage(other, host, match))[0]
         return math.log(boundary_j(domains) / boundary_j(assumed))
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from wattprint import settings
 from wattprint.described.description import Description, read_description
-from wattprint.described.energy import JobEnergy, job_energy
+from wattprint.described.energy import JobEnergy, covered, job_energy
 from wattprint.described.hosts import cpu_text
 from wattprint.described.narrowing import narrowest, unknown_to_the_prior
 from wattprint.described.unknowns import unknowns
@@ -20,7 +20,6 @@ from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.option_names import bad_option
 from wattprint_core.record import KW_ONLY, record
 from wattprint_models.catalogue.clouds import GIB
-from wattprint_models.prior.prior import COVERS
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -93,8 +92,7 @@ def described_result(
     started_unix_s, ended_unix_s = (calculator or CarbonCalculator(CarbonOptions())).span(
         job.wall_s
     )
-    profile, named = found.match.profile, job.instance or job.gpu or found.host.machine
-    covers = {name: profile.covers(name) or COVERS.get(name) for name in estimate.boundary}
+    named = job.instance or job.gpu or found.host.machine
     result = DescribedResult(
         *vars(estimate).values(),
         id=result_id,
@@ -106,7 +104,7 @@ def described_result(
         host_cpus=found.match.host_cpus,
         node=result_id,  # nothing says that two described jobs shared a machine
         pid=0,
-        covers={name: text for name, text in covers.items() if text},
+        covers=covered(estimate.boundary, found.match),
         host_watts=found.match.host_watts,
         origin="described",
         tags=tags or {},

@@ -24,7 +24,7 @@ _KNOWN_BY_KIND = (
 )
 """The keys of CPUs that the prior can take without a listing."""
 _CLOUDS = {"amazon": "aws", "google": "gcp", "alibaba": "alicloud", "hetzner": "hcloud"}
-_MIG_SLICES = 7
+_MIG = re.compile(r"(?:(.+?)[ _-])??(?:mig[ _-])?([1-7])g\.\d+gb(?:[+.-]\w+)*", re.IGNORECASE)
 
 
 def find_instance(text: object) -> InstanceType:
@@ -45,13 +45,24 @@ def find_gpu(text: object) -> Gpu:
     if gpu := listed_gpu(name):
         return gpu
     model, count = counted(name)
-    if mig := re.fullmatch(r"(.+?)[ _-](?:MIG )?([1-7])g\.\d+gb", name):
-        model, count = mig[1], f"{mig[2]}/{_MIG_SLICES}"
-    if gpu := listed_gpu(model):
+    board, slices = mig_slices(name)
+    if gpu := listed_gpu(board if slices else model):
+        count = f"{slices}/{slices_of(gpu)}" if slices else count
         raise bad_option(
             "gpu", name, f"Give {option('gpu', gpu.name)} and {option('gpus', count)}."
         )
     raise _unknown("gpu", "GPU", name, nearest(name, gpu_names(), gpu_key))
+
+
+def mig_slices(name: str) -> tuple[str, int | None]:
+    """Split a MIG instance's name, such as a100_3g.20gb, into its board and its compute slices."""
+    parts = _MIG.fullmatch(name)
+    return (parts[1] or "", int(parts[2])) if parts else (name, None)
+
+
+def slices_of(gpu: Gpu) -> int:
+    """Return the compute slices into which MIG divides a board."""
+    return 4 if gpu.name == "A30" else 7
 
 
 def find_cpu(text: object) -> Machine:

@@ -1,0 +1,40 @@
+"""Recognising an export of `sacct`, and reading its attempts whatever its layout."""
+
+import io
+import re
+from collections.abc import Iterator
+from datetime import tzinfo
+from itertools import chain
+from typing import TextIO
+
+from wattprint.importers.slurm.attempt import ExportRow
+from wattprint.importers.slurm.sacct_json import read_json_export
+from wattprint.importers.slurm.sacct_text import LINES_BEFORE_HEADER, read_header, read_text_export
+from wattprint_core.notice import Notify
+
+_ROW = re.compile(r"\d+[_+.\d]*[| ].*\b(?:COMPLETED|CANCELLED|FAILED|TIMEOUT|RUNNING|PENDING)\b")
+_START = 4096
+
+
+def is_sacct(head: str) -> bool:
+    """Judge a file by its start. Layouts that can only be refused with advice count too."""
+    if _is_json(head):
+        has_jobs = re.search(r'"jobs"\s*:\s*\[', head)
+        return bool(has_jobs and re.search(r'(?i)"slurm"|"allocation_nodes"|"job_state"', head))
+    lines = [line for line in head.splitlines() if line.strip()][:LINES_BEFORE_HEADER]
+    return any(map(read_header, lines)) or any(map(_ROW.match, lines[:1]))
+
+
+def read_attempts(
+    file: TextIO, name: str, zone: tzinfo | None, warn: Notify
+) -> Iterator[ExportRow]:
+    """Yield each row of an export. Raises `InputError` for a file that cannot be used at all."""
+    start = file.read(_START)
+    if _is_json(start):
+        return read_json_export(start, file, name)
+    first_lines = io.StringIO(start + file.readline(), newline="")
+    return read_text_export(chain(first_lines, file), name, zone, warn)
+
+
+def _is_json(start: str) -> bool:
+    return start.lstrip("\ufeff \t\r\n").startswith("{")

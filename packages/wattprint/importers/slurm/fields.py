@@ -1,0 +1,166 @@
+"""The fields of `sacct`'s text: which are needed, and how a row of them becomes an attempt."""
+
+import re
+from collections.abc import Collection, Mapping
+from datetime import datetime, tzinfo
+from functools import lru_cache
+
+from wattprint.importers.rows import IgnoredRow
+from wattprint.importers.slurm.attempt import NEVER_STARTED, NO_NODES, STEP, Attempt, checked
+from wattprint.importers.slurm.hostlist import expand
+from wattprint_core.parsing.times import instants, read_stamp
+
+_NEEDED = (
+    ("JobID", "JobIDRaw"),
+    ("State",),
+    ("Start",),
+    ("Elapsed", "ElapsedRaw", "End"),
+    ("NodeList",),
+    ("AllocTRES", "AllocCPUS", "NCPUS"),
+)
+"""An export must have one field of each of these groups."""
+_TAGS = ("Account", "Partition", "User", "Cluster")
+_OPTIONAL = ("JobName", "Suspended", "TotalCPU", "UserCPU", "SystemCPU")
+_ENERGY = ("ConsumedEnergyRaw", "ConsumedEnergy")
+USED = {name.lower(): name for group in (*_NEEDED, _TAGS, _OPTIONAL, _ENERGY) for name in group}
+"""The fields that are read, by their names in lower case."""
+
+_JOB_ID = re.compile(r"\d+(?:_\d+|_\[[^]]*\]?|\+\d+)?(\..+)?", re.ASCII)
+_DURATION = re.compile(r"(?:(?:(\d{1,15})-)?(\d{1,9}):)?(\d\d?):(\d\d(?:\.\d+)?)", re.ASCII)
+_AMOUNT = re.compile(r"(-?\d{1,20}(?:\.\d+)?)([KMGTP]?)", re.ASCII)
+_STAMP = re.compile(r"(?:19[7-9]|20\d)\d-\d\d-\d\dT\d\d:\d\d:\d\d", re.ASCII)
+_NO_TIME = ("", "Unknown", "None")
+
+
+def missing_fields(fields: Collection[str]) -> list[str]:
+    return [group[0] for group in _NEEDED if not any(name in fields for name in group)]
+
+
+def is_step(row: Mapping[str, str]) -> bool:
+    parts = _JOB_ID.fullmatch(row.get("JobID") or row.get("JobIDRaw", ""))
+    return bool(parts and parts[1])
+
+
+def read_row(row: Mapping[str, str], zone: tzinfo | None) -> Attempt | IgnoredRow:
+    """Read a row, given by field. Raises `ValueError` with a sentence if it is damaged."""
+    if is_step(row):
+        return STEP
+    if not _JOB_ID.fullmatch(job_id := row.get("JobID") or row.get("JobIDRaw", "")):
+        raise ValueError("JobID is not the id of a job.")
+    if not re.fullmatch(r"[A-Z][A-Z_]+(?: by \S+| ?[a-z\d ]*\+)?", row["State"]):
+        raise ValueError("State is not the state of a job.")
+    if row["NodeList"] in NO_NODES[1:] or row["Start"] in _NO_TIME[1:]:
+        return NEVER_STARTED
+    start_s, end_s, elapsed_s = _times(row, zone)
+    tres = _tres(row["AllocTRES"]) if row.get("AllocTRES") else None
+    held = tres or {}
+    return checked(
+        Attempt(
+            id=job_id,
+            raw_id=next((n for n in (row.get("JobIDRaw", ""), job_id) if n.isdecimal()), None),
+            name=row.get("JobName", ""),
+            tags={name.lower(): row.get(name, "") for name in _TAGS},
+            state=row["State"],
+            start_s=start_s,
+            end_s=end_s,
+            elapsed_s=elapsed_s,
+            cpu_s=_cpu_s(row),
+            nodes=expand(row["NodeList"]),
+            cpus=held.get("cpu") or _count(row, "AllocCPUS") or _count(row, "NCPUS"),
+            tres=tres,
+            energy_j=_reading_j(row, "ConsumedEnergyRaw")
+            or held.get("energy")
+            or _reading_j(row, "ConsumedEnergy"),  # the last is rounded
+        )
+    )
+
+
+def _times(row: Mapping[str, str], zone: tzinfo | None) -> tuple[float, float | None, float]:
+    """Return the start, the end and the elapsed time, from whichever fields there are."""
+    if not (starts := _instants(row, "Start", zone)):
+        raise ValueError("Start is empty.")
+    ends, suspended_s = _instants(row, "End", zone), _seconds(row, "Suspended")
+    if row.get("ElapsedRaw") or row.get("Elapsed"):
+        elapsed_s = _count(row, "ElapsedRaw") or _seconds(row, "Elapsed")
+    elif "End" in row:
+        elapsed_s = min([end for end in ends if end >= starts[0]] or starts) - starts[0]
+        elapsed_s -= suspended_s
+    else:
+        raise ValueError("Elapsed is empty.")
+    if "End" not in row:
+        ends = [starts[0] + elapsed_s + suspended_s]
+    # A stamp in the hour that repeats has two meanings, and the elapsed time tells which is right.
+    spans = [(start, end) for start in starts for end in ends]
+    best = min(spans, key=lambda s: abs(s[1] - s[0] - elapsed_s - suspended_s), default=None)
+    return (*best, elapsed_s) if best else (starts[0], None, elapsed_s)
+
+
+def _instants(row: Mapping[str, str], field: str, zone: tzinfo | None) -> list[float]:
+    if (text := row.get(field, "")) in _NO_TIME:
+        return []
+    if len(text) == 10 and text.isdecimal():
+        return [float(text)]
+    try:
+        stamp = datetime.fromisoformat(text) if _STAMP.fullmatch(text) else _other_stamp(text)
+    except ValueError:
+        stamp = None
+    if stamp is None:
+        raise ValueError(
+            f"{field} is not a whole date and time. Export with SLURM_TIME_FORMAT=%s, and do not "
+            "save the file from a spreadsheet."
+        )
+    if not (found := instants(stamp, zone)):
+        raise ValueError(f"The clocks skipped the time in {field}. Give the cluster's time zone.")
+    return found
+
+
+def _other_stamp(text: str) -> datetime | None:
+    """Read another format of time. One without seconds would give the job another key."""
+    return read_stamp(text) if re.search(r"\d:\d\d:\d\d", text) else None
+
+
+def _seconds(row: Mapping[str, str], field: str) -> float:
+    """Read [[DAYS-]HH:]MM:SS[.mmm]. A field that is absent or empty is 0."""
+    if not (text := row.get(field)):
+        return 0.0
+    if not (parts := _DURATION.fullmatch(text)):
+        raise ValueError(f"{field} is not a duration such as 1-02:00:00.")
+    days, hours, minutes, seconds = map(float, parts.groups("0"))
+    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+
+
+def _cpu_s(row: Mapping[str, str]) -> float:
+    if row.get("TotalCPU") == "INVALID":  # what Slurm prints for a time that overflowed
+        return 0.0
+    return _seconds(row, "TotalCPU") or _seconds(row, "UserCPU") + _seconds(row, "SystemCPU")
+
+
+def _count(row: Mapping[str, str], field: str) -> float:
+    return _amount(row[field], field, 1024) if row.get(field) else 0.0
+
+
+def _reading_j(row: Mapping[str, str], field: str) -> float | None:
+    """Read an energy. One that is no number is no reason to lose the job, which has a model."""
+    return _amount(row[field], field, 1000) if _AMOUNT.fullmatch(row.get(field, "")) else None
+
+
+def _amount(text: str, field: str, base: int) -> float:
+    """Read a number whose suffix, from K to P, is a power of `base`."""
+    if not (parts := _AMOUNT.fullmatch(text)):
+        raise ValueError(f"{field} has a count that is not a number.")
+    return float(parts[1]) * float(base ** " KMGTP".index(parts[2] or " "))
+
+
+@lru_cache(maxsize=4096)
+def _tres(text: str) -> dict[str, float]:
+    """Read what counts of a list such as billing=8,cpu=8,gres/gpu=2,mem=187.50G,node=1."""
+    held = {}
+    for item in text.split(","):
+        name, equals, amount = item.strip().partition("=")
+        if not equals:
+            raise ValueError("AllocTRES is not a list such as cpu=8,mem=64G.")
+        if name == "mem":
+            held[name] = _amount(amount, "AllocTRES", 1024) / (2**20 if amount[-1].isalpha() else 1)
+        elif name in ("cpu", "energy") or name.startswith("gres/"):
+            held[name] = _amount(amount, "AllocTRES", 1000 if name == "energy" else 1024)
+    return held
