@@ -24,6 +24,17 @@ class Usage(NamedTuple):
     status: str = "completed"
     job_id: str | None = None
     """The id that tracking gives the same job, such as `slurm-123`."""
+    charge: str | None = None
+    """How a bill charges for it, such as on demand or under a reservation.
+
+    The rows of one key add up if they have a charge. Otherwise the latest replaces the others.
+    """
+    most_hours: float | None = None
+    """The most hours that all the charges of its key can have, if they are of one machine."""
+    rows: int = 1
+    """The rows of the export that it stands for: 0 for the later months of a divided row."""
+    logged_as: str | None = None
+    """The id that it has in a run log, if the export was written from that log."""
 
 
 class PricedRow(NamedTuple):
@@ -61,3 +72,6 @@ class UnreadableRow(NamedTuple):
 
 
 Row = PricedRow | UnpricedRow | IgnoredRow | UnreadableRow
+
+CORRECTION = "correction"
+"""The charge of a row that takes back, or adds to, hours that another row billed."""

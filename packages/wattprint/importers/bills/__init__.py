@@ -1,0 +1,1 @@
+"""Reading cloud bills: FOCUS, AWS's CUR in both versions, and Azure's export."""

@@ -1,0 +1,62 @@
+"""What a kind of bill must say of itself: its columns, and what each of its rows charges for."""
+
+import json
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from wattprint.importers.rows import IgnoredRow
+from wattprint.importers.table import ExportRow
+
+NOT_USAGE = IgnoredRow("purchases, fees, credits, adjustments and tax")
+RESERVED = IgnoredRow("reservations and savings plans")
+LICENCES = IgnoredRow("licences and surcharges on a machine")
+MEMORY = IgnoredRow("memory that is billed apart from its CPUs")
+OTHER_SERVICES = IgnoredRow("storage, bandwidth and other services")
+
+
+class Compute(NamedTuple):
+    """The machines, or the managed compute, that a row charges for."""
+
+    label: str
+    """The instance type as the bill names it, or else the service."""
+    has_type: bool = True
+    machines: int = 1
+    """How many machines run for each billed hour, as when a database has a standby."""
+    hours_per_unit: float = 1.0
+    member: str = ""
+    """Which machine of its resource it is, where that is a set of them."""
+
+
+Charged = Compute | IgnoredRow
+
+
+class BillLayout(NamedTuple):
+    """One kind of bill."""
+
+    name: str
+    required: Mapping[str, tuple[str, ...]]
+    """The names that each field's column may have. The first is the usual one."""
+    optional: Mapping[str, tuple[str, ...]]
+    provider: Callable[[ExportRow], str]
+    charged: Callable[[ExportRow], Charged]
+    charge_fields: tuple[str, ...]
+    """The fields that tell apart the rows for one machine and time."""
+
+
+def hours_per(unit: str) -> float | None:
+    """Return the hours in a unit such as Hrs, vCPU-Hours or 1/Day, or None if it is no time."""
+    unit = unit.lower()
+    if "hour" in unit or "hr" in unit:
+        return 1.0
+    return 1 / 3600 if "second" in unit else 24.0 if "day" in unit else None
+
+
+@lru_cache(maxsize=1024)
+def json_object(cell: str) -> Mapping[str, Any] | None:
+    """Read a cell of JSON, whose braces Azure leaves out. Return None if it is no object."""
+    try:
+        found = json.loads(cell if cell.startswith("{") else f"{{{cell}}}")
+    except (ValueError, RecursionError):
+        return None
+    return found if isinstance(found, dict) else None

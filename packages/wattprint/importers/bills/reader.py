@@ -1,0 +1,176 @@
+"""The reader of a bill, which turns each row for a machine into usage of its instance type."""
+
+import re
+from collections.abc import Iterator, Mapping
+from datetime import datetime, timedelta, timezone
+
+from wattprint.importers.bills import azure
+from wattprint.importers.bills.aws import CUR
+from wattprint.importers.bills.azure import AZURE
+from wattprint.importers.bills.focus import FOCUS
+from wattprint.importers.bills.instances import InstanceHours
+from wattprint.importers.bills.layout import BillLayout, Compute, json_object
+from wattprint.importers.rows import CORRECTION, IgnoredRow, PricedRow, Row, UnpricedRow, Usage
+from wattprint.importers.table import ExportRow, ExportTable, column_key
+from wattprint_core.errors import InputError
+from wattprint_core.notice import Notice, Notify
+
+LAYOUTS = (FOCUS, CUR, AZURE)
+_TAG_COLUMN = re.compile(r"(?i)resource_?tags[/_]user[:_](.+)")
+_ONE_MACHINE = re.compile(r"^i-|/virtualmachines/")
+_DAY_S, _MOST_DAYS, _MOST_HOURS = 86400, 400, 1e9
+_NO_HOURS = IgnoredRow("machines that are billed for no time")
+_NO_TYPE = (
+    "Managed compute is billed by its cores or another unit, and not as a machine of a known type."
+)
+
+
+def bill_layout(table: ExportTable) -> BillLayout | None:
+    """Return the layout that has most of its columns in a table, if any has more than half."""
+
+    def part_found(layout: BillLayout) -> float:
+        found = [names for names in layout.required.values() if table.find(*names)]
+        return len(found) / len(layout.required)
+
+    best = max(LAYOUTS, key=part_found)
+    return best if part_found(best) > 0.5 else None
+
+
+def read_bill(
+    table: ExportTable, layout: BillLayout, hours: InstanceHours, warn: Notify
+) -> Iterator[Row]:
+    if missing := [names[0] for names in layout.required.values() if not table.find(*names)]:
+        raise InputError(
+            f"{table.name} is {layout.name} without {' and '.join(missing)}. "
+            "Export it with all its columns."
+        )
+    fields = {**layout.required, **layout.optional}
+    titles = {field: title for field, names in fields.items() if (title := table.find(*names))}
+    tag_keys = {title: key[1] for title in table.header if (key := _TAG_COLUMN.fullmatch(title))}
+    day_first = table.is_day_first(map(titles.get, ("start", "end", "period end")))
+    if day_first is None and layout is AZURE:  # it writes MM/DD/YYYY in every country
+        day_first = any("." in cell[:5] for cell in table.first_cells(titles["start"]))
+    reader = _BillReader(table.name, layout, tag_keys, day_first, hours, warn)
+    return table.read(titles | {title: title for title in tag_keys}, reader.read)
+
+
+class _BillReader:
+    """What is needed to read the rows of one file."""
+
+    def __init__(
+        self,
+        name: str,
+        layout: BillLayout,
+        tag_keys: Mapping[str, str],
+        day_first: bool | None,
+        hours: InstanceHours,
+        warn: Notify,
+    ) -> None:
+        self._name, self._layout, self._tag_keys = name, layout, tag_keys
+        self._day_first, self._hours, self._warn = day_first, hours, warn
+
+    def read(self, row: ExportRow) -> list[Row]:
+        if not isinstance(compute := self._layout.charged(row), Compute):
+            return [compute]
+        if not (hours := row.required("quantity") * compute.hours_per_unit):
+            return [_NO_HOURS]
+        if abs(hours) > _MOST_HOURS:
+            raise InputError(f"Its quantity, {hours:g} hours, is impossible.")
+        usages = self._usages(row, compute, hours)
+        if not compute.has_type:
+            return [UnpricedRow(usage, _NO_TYPE) for usage in usages]
+        if not (hour := self._hours.hour_of(compute.label, compute.machines)):
+            reason = f"The catalogue has no instance type {compute.label:.60}."
+            return [UnpricedRow(usage, reason) for usage in usages]
+        if re.match(r"10+ ", unit := row["unit"]):
+            text = f"{self._name} prices machines by {unit!r:.40}. Quantities are taken as hours."
+            self._warn(Notice("bill_unit_unsure", f"{text} Check one against its machine."))
+        return [PricedRow(usage, hour, usage.hours) for usage in usages]
+
+    def _usages(self, row: ExportRow, compute: Compute, hours: float) -> Iterator[Usage]:
+        """Yield a row's usage in each month that it spans."""
+        provider, tags = self._layout.provider(row), self._tags(row)
+        region, account = _region(provider, row), self._account(row)
+        resource = row["resource"].lower().rpartition(":instance/")[2]
+        # Tags can be added to a bill later, so they identify only the usage that has no resource.
+        whose = (resource, compute.member) if resource else (account.lstrip("0"), *_sorted(tags))
+        is_correction = hours < 0 or row["class"].lower() == CORRECTION
+        charge = " ".join([row[field] for field in self._layout.charge_fields])
+        is_one_machine = compute.member or _ONE_MACHINE.search(resource)
+        start, end = self._period(row)
+        for index, (start_s, end_s, part) in enumerate(_months(start, end)):
+            # A report puts a result in the month of its start, which then fits every time zone.
+            is_long = end_s - start_s > 2 * _DAY_S
+            yield Usage(
+                (provider, compute.label.lower(), region or "", f"{start_s:.0f}", *whose),
+                "bill",
+                compute.label,
+                start_s + _DAY_S / 2 if is_long else start_s,
+                end_s,
+                hours * part,
+                {"provider": provider, "account": account, **tags},
+                region,
+                charge=CORRECTION if is_correction else charge,
+                most_hours=(end_s - start_s) / 3600 if is_one_machine else None,
+                rows=0 if index else 1,
+            )
+
+    def _period(self, row: ExportRow) -> tuple[datetime, datetime]:
+        start = _in_utc(row.stamp("start", self._day_first))
+        if "end" not in self._layout.required:
+            return start, start + timedelta(days=1)
+        end = _in_utc(row.stamp("end", self._day_first))
+        if not timedelta() <= end - start <= timedelta(_MOST_DAYS):
+            raise InputError(f"Its period, {row['start']} to {row['end']}, is impossible.")
+        return start, end
+
+    def _account(self, row: ExportRow) -> str:
+        account = row["account"].removeprefix("/subscriptions/")
+        if "E+" in account:
+            text = (
+                f"A spreadsheet has rounded the accounts in {self._name}, as in {account:.20}. "
+                "Their usage may count again if the original is imported too."
+            )
+            self._warn(Notice("bill_account_rounded", text))
+        return account
+
+    def _tags(self, row: ExportRow) -> dict[str, str]:
+        """Return the tags that users gave, without AWS's prefix for them and without its own."""
+        tags = {key: value for title, key in self._tag_keys.items() if (value := row[title])}
+        if (found := json_object(row["tags"])) is None:
+            text = f"Some tags in {self._name} are not JSON, so their rows have none."
+            self._warn(Notice("tag_left_out", text, self._name))
+        prefix = "user_" if self._layout is CUR else "user:"
+        for key, value in (found or {}).items():
+            is_awss = key.startswith("aws:") or (self._layout is CUR and key.startswith("aws_"))
+            if value not in ("", None) and not is_awss:
+                tags[key.removeprefix(prefix).removeprefix("user:")] = str(value)
+        return tags
+
+
+def _sorted(tags: Mapping[str, str]) -> list[str]:
+    """Spell tags alike for both versions of CUR, one of which makes `cost_center` of CostCenter."""
+    return sorted(f"{column_key(key)}={value.strip()}" for key, value in tags.items())
+
+
+def _region(provider: str, row: ExportRow) -> str | None:
+    name = row["region"] or row["other region"]
+    name = azure.region_name(name) if provider == "azure" else name.lower()
+    if provider == "aws":
+        name = re.sub(r"(?<=\d)[a-f]$", "", name)  # an availability zone
+    return f"{provider}:{name}" if name else None
+
+
+def _in_utc(stamp: datetime) -> datetime:
+    return stamp.astimezone(timezone.utc) if stamp.tzinfo else stamp.replace(tzinfo=timezone.utc)
+
+
+def _months(start: datetime, end: datetime) -> Iterator[tuple[float, float, float]]:
+    """Yield the start and end of a period's time in each month, and its part of the whole."""
+    whole, at = end - start, start
+    while True:
+        year, month = divmod(at.year * 12 + at.month, 12)
+        until = min(datetime(year, month + 1, 1, tzinfo=timezone.utc), end)
+        yield at.timestamp(), until.timestamp(), (until - at) / whole if whole else 1.0
+        if (at := until) == end:
+            return

@@ -1,0 +1,101 @@
+"""Telling the kind of an export from its content, and giving it to the reader of that kind."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import tzinfo
+from pathlib import Path
+from typing import TextIO
+
+from wattprint.described.description import HARDWARE
+from wattprint.importers import codecarbon, slurm
+from wattprint.importers.bills.instances import InstanceHours
+from wattprint.importers.bills.reader import LAYOUTS, bill_layout, read_bill
+from wattprint.importers.csv_table import CsvExport
+from wattprint.importers.files import ExportFile
+from wattprint.importers.rows import Row
+from wattprint.importers.table import ExportTable, column_key
+from wattprint_core.errors import InputError
+from wattprint_core.notice import Notify
+from wattprint_core.parsing.numbers import DecimalMark
+
+_KNOWN_COLUMNS = {
+    *map(column_key, codecarbon.REQUIRED),
+    *(column_key(n) for layout in LAYOUTS for names in layout.required.values() for n in names),
+}
+
+
+def is_sacct(export: ExportFile) -> bool:
+    return not export.is_parquet and slurm.is_sacct(export.head())
+
+
+def drafted_nodes(exports: Sequence[ExportFile]) -> str:
+    """Return the text of a hardware file for the partitions and nodes in some sacct exports."""
+
+    def opened() -> Iterator[tuple[TextIO, str]]:
+        for export in exports:
+            with export.text() as file:
+                yield file, export.name
+
+    return slurm.draft_nodes(opened())
+
+
+class ExportReader:
+    """Reads any export. `typed` holds the hardware options of `estimate job`."""
+
+    def __init__(
+        self,
+        nodes_file: Path | None,
+        typed: Mapping[str, str],
+        zone: tzinfo | None,
+        decimal: DecimalMark | None,
+        warn: Notify,
+    ) -> None:
+        self._zone, self._decimal, self._warn = zone, decimal, warn
+        self._instance_hours = InstanceHours(typed)
+        has_hardware = nodes_file.exists() if nodes_file else not typed.keys().isdisjoint(HARDWARE)
+        self.cluster = slurm.slurm_hardware(nodes_file, typed) if has_hardware else None
+        """The hardware of Slurm's jobs, if it was given."""
+
+    def sacct_rows(self, export: ExportFile, cluster: slurm.SlurmHardware) -> Iterator[Row]:
+        with export.text() as file:
+            yield from slurm.read_sacct(file, export.name, cluster, self._zone, self._warn)
+
+    def table_rows(self, export: ExportFile) -> Iterator[Row]:
+        with self._table(export) as table:
+            if codecarbon.is_codecarbon(table):
+                yield from codecarbon.read_codecarbon(table, self._zone)
+            elif layout := bill_layout(table):
+                yield from read_bill(table, layout, self._instance_hours, self._warn)
+            else:
+                raise _not_an_export(export)
+
+    @contextmanager
+    def _table(self, export: ExportFile) -> Iterator[ExportTable]:
+        if export.is_parquet:
+            yield from _parquet_table(export)
+            return
+        with export.text() as file:
+            yield CsvExport(file, export.name, _is_known, self._decimal, self._warn)
+
+
+def _parquet_table(export: ExportFile) -> Iterator[ExportTable]:
+    try:
+        from wattprint.importers.parquet_table import open_parquet
+    except ModuleNotFoundError:
+        raise InputError(
+            f"{export.name} is Parquet, which needs pyarrow. Run `pip install pyarrow`, or install "
+            "wattprint with its 'parquet' extra."
+        ) from None
+    with open_parquet(export) as table:
+        yield table
+
+
+def _is_known(title: str) -> bool:
+    return column_key(title) in _KNOWN_COLUMNS
+
+
+def _not_an_export(export: ExportFile) -> InputError:
+    return InputError(
+        f"{export.name} has none of the columns of a known export. Give the output of sacct with "
+        "its header, a FOCUS, AWS or Azure bill, or CodeCarbon's emissions.csv."
+    )

@@ -1,0 +1,160 @@
+"""Adding to a run log the usage that it does not hold yet, or of which it holds only a part."""
+
+import math
+from functools import lru_cache
+from itertools import groupby
+from pathlib import Path
+
+from wattprint.importers import charges
+from wattprint.importers.charges import HoursByCharge
+from wattprint.importers.results import ResultMaker, short_line
+from wattprint.importers.rows import CORRECTION, PricedRow, UnpricedRow
+from wattprint.importers.staging import LoggedUsage, StagedUsage, digest
+from wattprint.importers.summary import ImportSummary, RowCount
+from wattprint.runlog import writer
+from wattprint.runlog.left_out import LeftOut, append_left_out
+from wattprint_core.notice import Notice
+
+_UsageRow = PricedRow | UnpricedRow
+_BATCH_LINES = 1000
+
+
+class LogUpdate:
+    """Decides what becomes of each usage, writes that in batches, and counts it in a summary."""
+
+    def __init__(self, log: Path, maker: ResultMaker, summary: ImportSummary) -> None:
+        self._log, self._maker, self._summary = log, maker, summary
+        self._lines: list[str] = []
+        self._left_out: list[LeftOut] = []
+        self._lower = RowCount()
+
+    def add(self, staged: StagedUsage) -> None:
+        if staged.is_billed:
+            self._add_billed(staged)
+        else:
+            self._add_latest(staged)
+        if len(self._lines) + len(self._left_out) >= _BATCH_LINES:
+            self._write()
+
+    def finish(self) -> None:
+        self._write()
+        if self._lower.rows:
+            text = (
+                f"Some usage has {self._lower.hours:,.6g} hours fewer here than in another export. "
+                "The larger figure is kept, since a bill grows until its month is closed. "
+                "If the smaller is right, import it into a new log."
+            )
+            self._summary.warn(Notice("bill_hours_lower", text))
+
+    def _add_latest(self, staged: StagedUsage) -> None:
+        """Add a job or a run, each of whose rows holds all of it up to some time."""
+        rows, row = 0, None
+        for _, other in staged.rows:
+            rows += other.usage.rows
+            row = other if row is None or _progress(other) > _progress(row) else row
+        assert row is not None
+        if staged.is_exported or (staged.logged and not _has_grown(row, staged.logged)):
+            self._summary.already_logged.add(rows, row.usage.hours)
+            self._note_priced(staged, row)
+        else:
+            self._summary.repeated_rows += rows - row.usage.rows
+            self._record(staged, row, row.usage.rows, None)
+
+    def _add_billed(self, staged: StagedUsage) -> None:
+        """Add the hours of some machines at one time, which add up within each file."""
+        logged: HoursByCharge = staged.logged.billed_h if staged.logged else {}
+        known, row, end_s = logged, None, staged.logged.ended_unix_s if staged.logged else 0.0
+        used = unused = 0
+        most_in_a_file = 0.0
+        for _, of_file in groupby(staged.rows, lambda pair: pair[0]):
+            hours, rows, most_hours = dict[str, float](), 0, None
+            for _, other in of_file:
+                usage = other.usage
+                charge = _charge_key(usage.charge)
+                hours[charge] = round(hours.get(charge, 0.0) + usage.hours, 9)
+                rows, end_s = rows + usage.rows, max(end_s, usage.ended_unix_s)
+                most_hours = usage.most_hours and max(usage.most_hours, most_hours or 0.0)
+                row = other if row is None or _weight(other) > _weight(row) else row
+            most_in_a_file = max(most_in_a_file, charges.net_hours(hours))
+            if (merged := charges.merged(known, hours, most_hours)) is not known:
+                known, used = merged, used + rows
+                continue
+            unused += rows
+            if shortfall := charges.shortfall_hours(known, hours):
+                self._lower.add(1, shortfall)
+        assert row is not None
+        if staged.logged and known is logged:
+            self._summary.already_logged.add(unused, most_in_a_file)
+            self._note_priced(staged, row)
+            return
+        self._summary.repeated_rows += unused
+        net_hours = charges.net_hours(known)
+        if net_hours < 0 and set(known) == {CORRECTION}:
+            self._summary.unapplied_corrections.add(used, -net_hours)
+            return
+        self._summary.unapplied_corrections.add(0, max(-net_hours, 0.0))
+        usage = row.usage._replace(hours=max(net_hours, 0.0), ended_unix_s=end_s)
+        if isinstance(row, PricedRow):
+            row = row._replace(factor=row.factor / row.usage.hours * usage.hours)
+        self._record(staged, row._replace(usage=usage), used, dict(sorted(known.items())))
+
+    def _record(
+        self, staged: StagedUsage, row: _UsageRow, rows: int, billed_h: HoursByCharge | None
+    ) -> None:
+        summary, hours = self._summary, row.usage.hours
+        if isinstance(row, UnpricedRow):
+            summary.add_unpriced(row.reason, rows, hours)
+            has_grown = charges.exceeds(hours, staged.left_out_hours)
+            if hours and not staged.logged and (has_grown or row.reason != staged.left_out_reason):
+                most = max(hours, staged.left_out_hours)
+                self._left_out.append(self._maker.left_out(staged.id, row, most))
+            return
+        result = self._maker.result(staged.id, row)
+        self._lines.append(short_line(result, billed_h))
+        summary.add_result(result, rows, hours)
+        if staged.logged:
+            summary.replaced_results += 1
+            summary.replaced_j += staged.logged.energy_j
+            summary.replaced_g += staged.logged.co2e_g
+        self._note_priced(staged, row)
+
+    def _note_priced(self, staged: StagedUsage, row: _UsageRow) -> None:
+        """Take back what an earlier import recorded as left out."""
+        if staged.left_out_hours:
+            self._left_out.append(self._maker.left_out(staged.id, row, 0.0))
+
+    def _write(self) -> None:
+        if self._lines:
+            writer.append_lines(self._lines, self._log)
+        if self._left_out:
+            append_left_out(self._log, self._left_out)
+            writer.create(self._log)
+        self._lines, self._left_out = [], []
+
+
+@lru_cache(maxsize=4096)
+def _charge_key(charge: str) -> str:
+    return charge if charge == CORRECTION else digest([charge], 3)
+
+
+def _weight(row: _UsageRow) -> tuple[object, ...]:
+    """Rank the rows of one usage, in any order. The first lends the result its tags."""
+    return isinstance(row, PricedRow), row.usage.hours, sorted(row.usage.tags.items())
+
+
+def _progress(row: _UsageRow) -> tuple[bool, float, float]:
+    energy_j = row.result.energy_j * row.factor if isinstance(row, PricedRow) else -1.0
+    return row.usage.status != "running", row.usage.ended_unix_s, energy_j
+
+
+def _has_grown(row: _UsageRow, logged: LoggedUsage) -> bool:
+    """Say whether a row holds more than the log. Another time zone alone changes nothing."""
+    progress = logged.status != "running", logged.ended_unix_s
+    if _progress(row)[:2] < progress:
+        return False
+    if isinstance(row, UnpricedRow) or row.usage.status != logged.status:
+        return _progress(row)[:2] > progress
+    wall_s = row.result.inputs.get("wall_s", 0.0) * row.factor
+    if math.isclose(wall_s, logged.wall_s, rel_tol=1e-6):
+        return False
+    return row.usage.ended_unix_s > logged.ended_unix_s or wall_s > logged.wall_s

@@ -1,0 +1,109 @@
+"""An export as a table, whose columns are found however their names are spelled."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from functools import lru_cache
+
+from wattprint.importers.rows import Row, UnreadableRow
+from wattprint_core.errors import InputError
+from wattprint_core.parsing.tables import CsvRow
+from wattprint_core.parsing.times import read_stamp
+
+_NULLS = frozenset(("NULL", "null"))
+
+
+def column_key(name: str) -> str:
+    """Return what `lineItem/UsageAmount` and `line_item_usage_amount` have in common."""
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+class ExportTable(ABC):
+    """A CSV or a Parquet file, whose rows can be read once."""
+
+    def __init__(self, name: str, header: Sequence[str]) -> None:
+        self.name, self.header = name, header
+        self.keys = {column_key(title): title for title in reversed(header)}
+        """The title of each column, by its `column_key`."""
+
+    def find(self, *names: str) -> str | None:
+        """Return the title of the first of these columns that the table has."""
+        return next(filter(None, (self.keys.get(column_key(name)) for name in names)), None)
+
+    def read(
+        self, titles: Mapping[str, str], read_row: Callable[["ExportRow"], Iterable[Row]]
+    ) -> Iterator[Row]:
+        """Yield what `read_row` makes of each row. `titles` gives the column of each field."""
+        order, rows = self.select(set(titles.values()))
+        columns = {field: order.index(title) for field, title in titles.items()}
+        for row in rows:
+            if isinstance(row, UnreadableRow):
+                yield row
+                continue
+            try:
+                yield from read_row(ExportRow(self, columns, row))
+            except InputError as error:
+                yield UnreadableRow(row.line, str(error))
+
+    def is_day_first(self, titles: Iterable[str | None]) -> bool | None:
+        """Return whether dates such as 01/02/2026 start with the day, if some date proves it."""
+        proven = set()
+        for cell in {cell for title in titles if title for cell in self.first_cells(title)}:
+            fits = [order for order in (True, False) if read_stamp(cell, day_first=order)]
+            proven.update(fits if len(fits) == 1 else ())
+        return proven.pop() if len(proven) == 1 else None
+
+    @abstractmethod
+    def select(
+        self, titles: Collection[str]
+    ) -> tuple[Sequence[str], Iterator[CsvRow | UnreadableRow]]:
+        """Return rows that hold at least these columns, after the titles of the rows' cells."""
+
+    @abstractmethod
+    def first_cells(self, title: str) -> Iterable[str]:
+        """Return a column's first cells, without using up the rows."""
+
+    @abstractmethod
+    def number(self, row: CsvRow, column: int) -> float | None:
+        """Return a cell's finite value, or None if it is empty."""
+
+
+class ExportRow:
+    """One row, whose cells are named by field. A field that the table lacks is empty."""
+
+    __slots__ = ("_columns", "_row", "_table")
+
+    def __init__(self, table: ExportTable, columns: Mapping[str, int], row: CsvRow) -> None:
+        self._table, self._columns, self._row = table, columns, row
+
+    def __getitem__(self, field: str) -> str:
+        column = self._columns.get(field)
+        return "" if column is None or (cell := self._row.cells[column]) in _NULLS else cell
+
+    def number(self, field: str) -> float | None:
+        column = self._columns.get(field)
+        return None if column is None else self._table.number(self._row, column)
+
+    def required(self, field: str) -> float:
+        if (number := self.number(field)) is None:
+            raise InputError(f"Its {field} is empty.")
+        return number
+
+    def stamp(self, field: str, day_first: bool | None) -> datetime:
+        text = self[field]
+        if stamp := _stamp(text, day_first):
+            return stamp
+        problem = "is not a date"
+        if day_first is None and _stamp(text, True):
+            problem = "could have the day or the month first"
+        raise InputError(f"Its {field}, {text[:40]!r}, {problem}. Write it like 2026-03-31 08:00.")
+
+
+@lru_cache(maxsize=4096)
+def _stamp(text: str, day_first: bool | None) -> datetime | None:
+    stamp = read_stamp(text, day_first=day_first)
+    if stamp is None and day_first is None:  # 03/03/2026 is the same either way
+        one, other = (read_stamp(text, day_first=order) for order in (True, False))
+        return one if one == other else None
+    return stamp
