@@ -31,19 +31,27 @@ with wattprint.track() as run:
 gpu = run.result.domains["gpu"]
 assert (gpu.energy_j, gpu.basis) == (120, "measured")
 """
-USAGE_SOURCE = r"""
-from pathlib import Path
+USAGE_SOURCE = """
+import threading, time
+from concurrent.futures import ThreadPoolExecutor
 
 from wattprint.tracking.options import WindowOptions
 from wattprint.tracking.track_source import track_source
 from wattprint_sensors.usage.source import open_source
 
-stat = Path("cpu.stat")  # this folder stands in for the cgroup's
-stat.write_text("usage_usec 5000000\nuser_usec 4000000\n")
-with track_source(open_source("cgroup", "."), WindowOptions(label="database")) as window:
-    stat.write_text("usage_usec 5250000\nuser_usec 4200000\n")
-assert (window.final.label, window.final.inputs["cpu_s"]) == ("database", 0.25)
-assert window.final.energy_j > 0
+def work(cpu_s):
+    until_s = time.thread_time() + cpu_s
+    while time.thread_time() < until_s:
+        pass
+
+with ThreadPoolExecutor(1) as pool:
+    source = open_source("thread", pool.submit(threading.current_thread).result())
+    with track_source(source, WindowOptions(label="worker")) as window:
+        pool.submit(work, 0.05).result()
+        work(0.1)  # on another thread
+    at_most_s = pool.submit(time.thread_time).result()
+assert 0.05 <= window.final.inputs["cpu_s"] <= at_most_s
+assert (window.final.label, window.final.energy_j > 0) == ("worker", True)
 """
 MODEL = '''
 from pathlib import Path

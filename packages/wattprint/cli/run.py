@@ -1,6 +1,5 @@
 """`estimate run`: run a command, and print its energy and carbon."""
 
-import json
 import os
 import sys
 from pathlib import Path
@@ -10,6 +9,7 @@ import typer
 
 from wattprint import settings
 from wattprint.cli.carbon_options import with_carbon_options
+from wattprint.cli.tracked_output import checked_log, deliver
 from wattprint.cli.tracking_options import (
     TAG_FLAGS,
     BoundaryOption,
@@ -17,27 +17,22 @@ from wattprint.cli.tracking_options import (
     HostCpusOption,
     IdleWattsOption,
     LogOption,
+    NoLogFlag,
     ProfileOption,
     QuietFlag,
+    ResultFileOption,
     TagOption,
     VerboseFlag,
-    check_writable,
     host_of,
 )
-from wattprint.text.energy import result_lines
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
-from wattprint_core.estimate import Estimate
-from wattprint_core.files import is_stream, write_atomic
-from wattprint_core.notice import Notice
-from wattprint_report.command import JsonFlag, output_option, takes
-from wattprint_report.machine_warnings import warn_once
-from wattprint_report.terminal import note, warn
+from wattprint_core.files import is_stream
+from wattprint_report.command import JsonFlag, takes
+from wattprint_report.terminal import note
 
 SETTINGS = {"allow_interspersed_args": False}
 FLAGS = TAG_FLAGS
-_LOSSES = ("log_unwritable", "sink_failed")
-"""The warnings that --quiet keeps, since the figure did not get where it was sent."""
 
 
 @with_carbon_options
@@ -62,11 +57,9 @@ def command(
     budget: Annotated[
         str | None, typer.Option(metavar="LIMIT", help="Exit 1 above this: 5kJ, 0.2kWh, 10g.")
     ] = None,
-    output: Annotated[
-        Path | None, output_option("RESULT.json", "Also write the result here.")
-    ] = None,
+    output: ResultFileOption = None,
     log: LogOption = None,
-    no_log: Annotated[bool, typer.Option("--no-log", help="Keep it out of the run log.")] = False,
+    no_log: NoLogFlag = False,
     as_json: JsonFlag = False,
     quiet: QuietFlag = False,
     verbose: VerboseFlag = False,
@@ -75,7 +68,6 @@ def command(
 ) -> None:
     """Run a command, and print its energy and carbon to standard error."""
     from wattprint.budget import parse_budget
-    from wattprint.runlog.writer import default_path
     from wattprint.tracking.child_process import exit_like
     from wattprint.tracking.launchers import JOB_VARIABLE
     from wattprint.tracking.options import WindowOptions
@@ -84,14 +76,7 @@ def command(
     from wattprint_carbon.calculator import CarbonCalculator
 
     limit = None if budget is None else parse_budget(budget)
-    if log and not no_log:
-        check_writable("--log", log, in_place=True)
-    log = None if no_log else log or default_path()
-    if output:
-        check_writable("--output", output, in_place=False)
-        if log and output.resolve() == log.resolve():
-            problem = f"{output} is the run log, and would be lost."
-            raise InputError(f"{problem} Choose another --output.")
+    log = checked_log(log, no_log, output)
     if job:  # windows inside the command belong to it too
         os.environ[JOB_VARIABLE] = job
     label = _program_name(argv) if label is None else label
@@ -109,39 +94,12 @@ def command(
     status = result.exit_status or 0
     try:
         excess = limit.excess(result) if limit else None
-        _deliver(result, output, excess, as_json, quiet, verbose)
+        deliver(result, output, as_json, quiet, verbose, write=note, excess=excess)
         status = status or int(bool(excess))
     except InputError as error:  # the command's failing status still wins
         status = status or 2
         note(str(error), style="red")
     exit_like(status)
-
-
-def _deliver(
-    result: Estimate,
-    output: Path | None,
-    excess: Notice | None,
-    as_json: bool,
-    quiet: bool,
-    verbose: bool,
-) -> None:
-    data = (result.with_notices(excess) if excess else result).to_dict()
-    try:
-        if output:
-            write_atomic(output, json.dumps(data, indent=2) + "\n")
-    finally:
-        if as_json:
-            note(json.dumps(data))
-        else:
-            headline, *details = result_lines(result)
-            note(headline, style="bold")
-            if not quiet:
-                note("\n".join(details))
-                warn_once(*result.notices, verbose=verbose)
-            else:
-                warn(*(notice for notice in result.notices if notice.code in _LOSSES))
-            if excess:
-                note(excess.text, style="red")
 
 
 def _is_the_program() -> bool:

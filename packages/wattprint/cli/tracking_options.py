@@ -10,7 +10,7 @@ from wattprint import settings
 from wattprint_core.errors import InputError
 from wattprint_core.files import is_stream
 from wattprint_models.host_options import KEYWORDS, HostOptions
-from wattprint_report.command import takes
+from wattprint_report.command import output_option, takes
 
 ProfileOption = Annotated[
     str | None,
@@ -30,6 +30,16 @@ BoundaryOption = Annotated[str | None, takes(*WALL_FLAGS["boundary"])]
 LogOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="The run log. Default: your own.")
 ]
+NoLogFlag = Annotated[bool, typer.Option("--no-log", help="Keep it out of the run log.")]
+ResultFileOption = Annotated[
+    Path | None, output_option("RESULT.json", "Also write the result here.")
+]
+CgroupRootOption = Annotated[
+    Path | None, takes("FOLDER", "Where cgroups are mounted. Default: /sys/fs/cgroup.")
+]
+HostRootOption = Annotated[
+    Path | None, takes("FOLDER", "In a container: where the host's /sys and /var are.")
+]
 QuietFlag = Annotated[bool, typer.Option("--quiet", "-q", help="Print the figure alone.")]
 VerboseFlag = Annotated[
     bool, typer.Option("--verbose", help="Give warnings about the machine in full again.")
@@ -44,6 +54,16 @@ TAG_FLAGS = {"tags": "--tag"}
 def host_of(*flags: int | str | None) -> HostOptions:
     """Return the host's options from its four flags, in their order above, and the settings."""
     return settings.host(dict(zip(KEYWORDS, flags, strict=True)))
+
+
+def roots_of(cgroup_root: Path | None, host_root: Path | None) -> tuple[Path, Path]:
+    """Return the folder of the cgroups, and that below which the host's other files are."""
+    from wattprint_sensors.usage.cgroups.hierarchy import MOUNT
+
+    if host_root and not host_root.is_dir():
+        raise InputError(f"{host_root} is no folder. Choose another --host-root.")
+    host_root = (host_root or Path("/")).resolve()
+    return (cgroup_root or host_root / MOUNT).resolve(), host_root
 
 
 def check_writable(flag: str, path: Path, *, in_place: bool) -> None:

@@ -7,6 +7,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from wattprint.service.monitor import MachineTotals, Monitor
+from wattprint.service.workloads import WorkloadTotals
 from wattprint.tracking.attribution import as_reported
 from wattprint.tracking.context import TrackingContext
 from wattprint_core.caveats import CAVEATS, caveat_codes, interval_name
@@ -36,7 +37,7 @@ class _MachineCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         totals, context = self._monitor.advance(), self._monitor.context
-        figures = {key: (*t.energy.joules, t.co2e_g) for key, t in sorted(totals.amounts.items())}
+        figures = {key: amount.figures for key, amount in sorted(totals.amounts.items())}
         notices = _notices(context, totals)
         assumed = _is_assumed(context, totals, notices)
         for index, (name, template) in enumerate(_COUNTERS):
@@ -78,6 +79,24 @@ class _MachineCollector(Collector):
             cpu_model=context.machine.cpu_model or "",
             profile=context.match.profile.name,
         )
+        if totals.workloads:
+            yield from _workload_metrics(totals.workloads)
+
+
+def _workload_metrics(workloads: WorkloadTotals) -> Iterator[Metric]:
+    samples = []
+    for workload, amounts in workloads.series():
+        labels = {name: value for name, value in workload._asdict().items() if value}
+        for (domain, basis), amount in amounts.items():
+            samples.append(({**labels, "domain": domain, "basis": basis}, amount.figures))
+    for index, (name, _) in enumerate(_COUNTERS):
+        meaning = f"wattprint_{name}_total, divided among the workloads, the rest and idle."
+        family = CounterMetricFamily(f"wattprint_workload_{name}", meaning)
+        for labels, figures in samples:
+            family.add_sample(f"{family.name}_total", labels, figures[index])
+        yield family
+    meaning = "Running workloads that have no series, because of the limit. They are in the rest."
+    yield _gauge("workloads_over_limit", meaning, workloads.over_limit)
 
 
 def _notices(context: TrackingContext, totals: MachineTotals) -> list[Notice]:
@@ -96,7 +115,7 @@ def _is_assumed(context: TrackingContext, totals: MachineTotals, notices: list[N
     if totals.so_far is None:
         return False
     domains = {
-        name: part.with_energy(totals.amounts[name, part.basis].energy)
+        name: part.with_energy(totals.amounts[name, part.basis])
         for name, part in as_reported(context, totals.so_far).domains.items()
         if (name, part.basis) in totals.amounts
     }

@@ -3,17 +3,16 @@
 import logging
 import threading
 import time
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
+from wattprint.service.amounts import Amounts, DomainTotal, summed
+from wattprint.service.workloads import WorkloadLedger, WorkloadTotals
 from wattprint.tracking.attribution import as_reported, attribute_energy
 from wattprint.tracking.context import TrackingContext, open_context
 from wattprint.tracking.interval import MIN_INTERVAL_S, IntervalEnergy
 from wattprint.tracking.sampler import CHECKPOINT_S, INTERVAL_S
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_core.domains import boundary
-from wattprint_core.energy import NO_ENERGY, Energy
 from wattprint_core.estimate import Intensity
 from wattprint_models.host_options import HostOptions
 from wattprint_sensors.usage.source import open_source
@@ -22,19 +21,11 @@ _FIRST_INTERVAL_S = 0.1
 _log = logging.getLogger("wattprint")
 
 
-class DomainTotal(NamedTuple):
-    """The energy and carbon so far of one domain, on one basis."""
-
-    energy: Energy = NO_ENERGY
-    co2e_g: float = 0.0
-
-
 @dataclass(frozen=True)
 class MachineTotals:
     """The machine's totals so far, and the state of its sampling."""
 
-    amounts: Mapping[tuple[str, str], DomainTotal] = field(default_factory=dict)
-    """The totals by domain and basis. No joule is in two of them."""
+    amounts: Amounts = field(default_factory=dict)
     embodied_g: float | None = None
     share: float | None = None
     intensity: Intensity | None = None
@@ -42,6 +33,8 @@ class MachineTotals:
     failing: bool = False
     so_far: IntervalEnergy | None = None
     """The sum of all intervals, with their warnings."""
+    workloads: WorkloadTotals | None = None
+    """The division of `amounts` among the workloads, if that was asked for."""
 
 
 def machine_context(profile: str | None, host: HostOptions) -> TrackingContext:
@@ -52,11 +45,18 @@ def machine_context(profile: str | None, host: HostOptions) -> TrackingContext:
 class Monitor:
     """A thread that samples the machine, as one job that has every CPU and never ends."""
 
-    def __init__(self, context: TrackingContext, calculator: CarbonCalculator) -> None:
-        self.context, self._calculator = context, calculator
+    def __init__(
+        self,
+        context: TrackingContext,
+        calculator: CarbonCalculator,
+        ledger: WorkloadLedger | None = None,
+    ) -> None:
+        self.context, self._calculator, self.ledger = context, calculator, ledger
         self.totals = MachineTotals()
         self._lock, self._stopping = threading.Lock(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="wattprint-monitor", daemon=True)
+        if ledger:
+            ledger.begin()
         self._since = context.probe.snapshot()
 
     def start(self) -> None:
@@ -100,26 +100,30 @@ class Monitor:
         before = self.totals.so_far
         interval = attribute_energy(self.context, usage, cpus, before)
         so_far = before.plus(interval) if before else interval
-        totals = _added(self.totals, as_reported(self.context, interval), self._calculator)
-        self.totals = replace(totals, so_far=so_far)
+        self.totals = self._totals_with(as_reported(self.context, interval), so_far)
         self._since = now
 
-
-def _added(
-    totals: MachineTotals, interval: IntervalEnergy, calculator: CarbonCalculator
-) -> MachineTotals:
-    """Add an interval at the intensity of its own hour, so a change of grid revises nothing."""
-    wall_s = interval.usage.inputs["wall_s"]
-    figure = calculator.steady_figure(wall_s, wait=False)
-    amounts = dict(totals.amounts)
-    for name in boundary(interval.domains):
-        part = interval.domains[name]
-        # The tracker's doubt about a shared GPU is whose joules they are, not how many.
-        energy = replace(part, low_j=part.energy_j) if part.basis == "measured" else part
-        co2e_g, _ = calculator.emissions(part.energy_j, figure, None, interval.share)
-        old = amounts.get((name, part.basis), DomainTotal())
-        amounts[name, part.basis] = DomainTotal(old.energy + energy, old.co2e_g + max(co2e_g, 0.0))
-    embodied_g = None
-    if calculator.footprint_settings and (hardware := calculator.footprint_settings.hardware):
-        embodied_g = (totals.embodied_g or 0) + hardware.share_g(wall_s, interval.share)
-    return MachineTotals(amounts, embodied_g, interval.share, figure.intensity, totals.failures)
+    def _totals_with(self, interval: IntervalEnergy, so_far: IntervalEnergy) -> MachineTotals:
+        """Add an interval at the intensity of its own hour, so a change of grid revises nothing."""
+        calculator, wall_s = self._calculator, interval.usage.inputs["wall_s"]
+        figure = calculator.steady_figure(wall_s, wait=False)
+        amounts: dict[tuple[str, str], DomainTotal] = {}
+        for name in boundary(interval.domains):
+            part = interval.domains[name]
+            # The tracker's doubt about a shared GPU is whose joules they are, not how many.
+            energy = replace(part, low_j=part.energy_j) if part.basis == "measured" else part
+            co2e_g, _ = calculator.emissions(part.energy_j, figure, None, interval.share)
+            amounts[name, part.basis] = DomainTotal(*energy.joules, max(co2e_g, 0.0))
+        embodied_g = None
+        if calculator.footprint_settings and (hardware := calculator.footprint_settings.hardware):
+            embodied_g = (self.totals.embodied_g or 0) + hardware.share_g(wall_s, interval.share)
+        return MachineTotals(
+            summed(self.totals.amounts, amounts),
+            embodied_g,
+            interval.share,
+            figure.intensity,
+            self.totals.failures,
+            so_far=so_far,
+            # Last, since the ledger keeps an interval that it has divided.
+            workloads=self.ledger.divide(interval, amounts) if self.ledger else None,
+        )

@@ -57,6 +57,10 @@ def open_context(
     meter, notices = open_cpu_meters()
     counters = _open_counters(source, match.matched, bool(meter), skip_threads)
     gpu, left_out = open_gpus() if has_gpus else (None, [])
+    if gpu and source.is_watched:
+        from wattprint.tracking.used_gpus import UsedGpus
+
+        gpu = UsedGpus(gpu, source.pids)
     meters = None
     if meter or gpu:
         from wattprint.tracking.meter_attribution import MeterAttribution

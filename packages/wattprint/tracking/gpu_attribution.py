@@ -61,7 +61,7 @@ def gpu_figure(
 def gpu_findings(gpu: GpuMeter, whole: IntervalEnergy) -> list[Notice]:
     """Return the warnings that depend on the whole window, and not on one interval."""
     if "gpu" not in whole.domains:
-        text = "The figure leaves out this machine's GPU, whose meter gave no reading."
+        text = f"The figure leaves out this machine's GPU, {gpu.why_unread}."
         return [Notice("gpu_left_out", text)]
     wall_s = whole.usage.inputs["wall_s"]
     if is_too_short(wall_s, gpu.lag_s) and "gpu" in whole.usage.meter_j:

@@ -164,6 +164,7 @@ class Window:
             exit_status=exit_status,
             counting=context.probe.counters.counting if context.probe.counters else None,
             steps=self._as_given(steps, estimate.basis) if steps else (),
+            origin="watched" if context.probe.source.is_watched else "tracked",
             tags=dict(self.options.tags),
             per_unit=unit_costs(estimate, None, self.counts.totals() | given_counts),
             **metered | hardware_fields(context, whole, self._allowed_cpus),

@@ -4,13 +4,13 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from wattprint_core.notice import Notice
 from wattprint_core.readings import ASSUMED_GPU_LIMIT_W, STALE_S, is_plausible_w
 from wattprint_core.statistics import trapezoid_j
 from wattprint_sensors.availability import Unavailable
-from wattprint_sensors.meters.gpu_sharing import BoardUse, SharingWatch
+from wattprint_sensors.meters.gpu_sharing import BoardUse, SharingWatch, own_processes
 from wattprint_sensors.meters.meter import GpuMeter, Meter
 
 UPDATE_S = 0.1
@@ -141,11 +141,16 @@ class BoardMeter(GpuMeter):
     """The sum of one maker's boards."""
 
     def __init__(
-        self, boards: Sequence[Board], device_files: Sequence[str], *, were_chosen: bool
+        self,
+        boards: Sequence[Board],
+        device_files: Sequence[str],
+        *,
+        were_chosen: bool,
+        job_pids: Callable[[], Collection[int]] = own_processes,
     ) -> None:
         """Take the files that a process opens to compute, and whether a variable chose `boards`."""
         self._lock = threading.RLock()
-        self._device_files, self._were_chosen = device_files, were_chosen
+        self._device_files, self._were_chosen, self._job_pids = device_files, were_chosen, job_pids
         self._read_only(boards)
 
     def read_j(self) -> dict[str, float]:
@@ -173,6 +178,15 @@ class BoardMeter(GpuMeter):
     def unused_boards(self) -> int:
         return 0 if self._were_chosen else len(self._boards) - len(self._watch.used_boards)
 
+    def each_board(self, job_pids: Callable[[], Collection[int]]) -> list[GpuMeter]:
+        return [
+            BoardMeter([board], self._device_files, were_chosen=True, job_pids=job_pids)
+            for board in self._boards
+        ]
+
+    def has_seen_job(self) -> bool:
+        return self._watched().has_seen_job
+
     def _read_only(self, boards: Sequence[Board]) -> None:
         """Make these the boards that are read."""
         super().__init__([board.name for board in boards], [board.uuid for board in boards])
@@ -181,7 +195,7 @@ class BoardMeter(GpuMeter):
             if not energy.is_readable:
                 raise Unavailable(f"The {energy.board.name} reports neither energy nor power.")
         self._describe()
-        self._watch = SharingWatch(self._uses, self._device_files)
+        self._watch = SharingWatch(self._uses, self._device_files, self._job_pids)
         self._watched_s = float("-inf")
         self._watch.look()
 

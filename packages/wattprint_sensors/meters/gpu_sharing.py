@@ -6,19 +6,19 @@ containers' processes, or may give the host's ids, among which the job cannot fi
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from wattprint_core.job_errors import suppress
 from wattprint_sensors import sysfs
 from wattprint_sensors.usage.cpu_time import tree_times
+from wattprint_sensors.usage.process_identity import sees_every_process as sees_every_process
 
 SLACK_BYTES = 64 * 2**20
 """More memory than a driver uses for itself, and less than any process needs to compute."""
 _LASTING_LOOKS, _LASTING_S = 3, 2.0
 """Load that lasts this long is no trace of a process that has just ended."""
-_FIRST_PID_NAMESPACE = "pid:[4026531836]"
 _OTHERS = "other processes are using it"
 
 
@@ -47,18 +47,21 @@ class _Sharing(NamedTuple):
     doubt: str | None = None
 
 
-def sees_every_process() -> bool:
-    """Say whether this process has the host's process ids, as it has outside a container."""
-    with suppress(OSError):
-        return str(Path("/proc/self/ns/pid").readlink()) == _FIRST_PID_NAMESPACE
-    return os.name == "nt"
+def own_processes() -> Collection[int]:
+    return tree_times(os.getpid())
 
 
 class SharingWatch:
-    """Repeated looks at some boards, for users other than this process and its descendants."""
+    """Repeated looks at some boards, for users other than the job's processes."""
 
-    def __init__(self, uses: Callable[[], list[BoardUse]], device_files: Sequence[str]) -> None:
-        self._uses, self._device_files = uses, device_files
+    def __init__(
+        self,
+        uses: Callable[[], list[BoardUse]],
+        device_files: Sequence[str],
+        job_pids: Callable[[], Collection[int]] = own_processes,
+    ) -> None:
+        self._uses, self._device_files, self._job_pids = uses, device_files, job_pids
+        self.has_seen_job = False
         self.reason: str | None = None
         self.doubt: str | None = None
         self.used_boards: set[int] = set()
@@ -72,9 +75,10 @@ class SharingWatch:
         """Set `reason` if a board is shared now, and otherwise `doubt` if one may be."""
         uses = self._uses()
         if any(use.pids is None or not use.pids <= self._ours for use in uses):
-            self._ours = set(tree_times(os.getpid()))
+            self._ours = set(self._job_pids())
             # A process that started or ended meanwhile is missing from one of the two lists.
             uses = [self._confirmed(*pair) for pair in zip(uses, self._uses(), strict=True)]
+        self.has_seen_job |= any(self._ours.intersection(use.pids or ()) for use in uses)
         verdicts = [self._judge(board, use) for board, use in enumerate(uses)]
         self.reason = next((verdict.reason for verdict in verdicts if verdict.reason), None)
         doubts = (verdict.doubt for verdict in verdicts if verdict.doubt and not self.reason)

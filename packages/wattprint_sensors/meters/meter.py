@@ -1,7 +1,7 @@
 """The interface of an energy meter, and what a meter of GPUs adds to it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 from wattprint_core.notice import Notice
 from wattprint_sensors.availability import Availability, Unavailable
@@ -55,6 +55,8 @@ class GpuMeter(Meter):
     """The most power that the boards may draw together, if `lag_s` is given."""
     lag_s = 0.0
     """The most time by which a reading trails the energy that was really used."""
+    why_unread = "whose meter gave no reading"
+    """The end of the warning for a job that has no figure of the boards."""
 
     def __init__(self, names: Sequence[str], uuids: Sequence[str]) -> None:
         """Take each board's model name, and an id that is the same in every process."""
@@ -72,6 +74,14 @@ class GpuMeter(Meter):
     def unused_boards(self) -> int:
         """Count the boards that nobody chose for this process, and nobody was seen to use."""
         return 0
+
+    def each_board(self, job_pids: Callable[[], Collection[int]]) -> "list[GpuMeter]":
+        """Return a meter of each board for a job of other processes, if it can list its users."""
+        return []
+
+    def has_seen_job(self) -> bool:
+        """Say whether a process of the job has been seen on any of the boards."""
+        return False
 
     def is_asleep(self) -> bool:
         """Say whether every board is powered down, so that its count rightly stands still."""

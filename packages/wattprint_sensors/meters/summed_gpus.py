@@ -1,6 +1,6 @@
 """One meter for a machine that has GPUs of several makers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from wattprint_sensors.meters.meter import GpuMeter
 
@@ -33,6 +33,9 @@ class SummedGpus(GpuMeter):
 
     def unused_boards(self) -> int:
         return sum(meter.unused_boards() for meter in self._meters)
+
+    def each_board(self, job_pids: Callable[[], Collection[int]]) -> list[GpuMeter]:
+        return [board for meter in self._meters for board in meter.each_board(job_pids)]
 
     def is_asleep(self) -> bool:
         return all(meter.is_asleep() for meter in self._meters)

@@ -1,1 +1,1 @@
-"""Usage sources: the CPU time and CPUs of a process tree, a command or the whole machine."""
+"""Usage sources: the CPU time and CPUs of a process tree, a cgroup or the whole machine."""

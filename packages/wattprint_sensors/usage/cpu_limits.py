@@ -63,10 +63,14 @@ def allowed_cpus() -> CpuLimit:
 
 def tightest_quota() -> Quota | None:
     """Return the smaller of this process's cgroup quota and SLURM grant, if it has either."""
-    quota = _recent_cgroup_quota(time.monotonic() // QUOTA_LIFETIME_S)
-    granted = slurm_cpus(os.environ)
+    return with_slurm_grant(_recent_cgroup_quota(time.monotonic() // QUOTA_LIFETIME_S), os.environ)
+
+
+def with_slurm_grant(quota: Quota | None, environment: Mapping[str, str]) -> Quota | None:
+    """Return the SLURM grant of a process with this environment, unless its quota is as tight."""
+    granted = slurm_cpus(environment)
     if granted and not (quota and quota.cpus <= granted):
-        return make_quota(granted, "slurm", *slurm_task(os.environ))
+        return make_quota(granted, "slurm", *slurm_task(environment))
     return quota
 
 
@@ -108,12 +112,12 @@ def _tasks_on_node(environment: Mapping[str, str]) -> tuple[str | None, int]:
     return None, tasks
 
 
-def cgroup_quota(root: Path = Path("/")) -> Quota | None:
-    """Return the smallest CPU quota of this process's cgroup and of those above it, v1 or v2.
+def cgroup_quota(root: Path = Path("/"), pid: int | None = None) -> Quota | None:
+    """Return the smallest CPU quota of a process's cgroup and of those above it, v1 or v2.
 
     Of equal ones it is the outermost, which the most processes share.
     """
-    quotas = [_folder_quota(version, folder) for version, folder in _cgroup_folders(root)]
+    quotas = [folder_quota(version, folder) for version, folder in _cgroup_folders(root, pid)]
     return min(filter(None, quotas), key=lambda quota: quota.cpus, default=None)
 
 
@@ -145,17 +149,19 @@ def _affinity_cpus() -> int:
     return len(affinity(os.getpid()))
 
 
-def _cgroup_folders(root: Path) -> Iterator[tuple[int, Path]]:
-    """Yield the version and folder of this process's CPU cgroups and their visible ancestors."""
-    for line in _read(root / "proc/self/cgroup").splitlines():
+def _cgroup_folders(root: Path, pid: int | None) -> Iterator[tuple[int, Path]]:
+    """Yield the version and folder of a process's CPU cgroups and their visible ancestors."""
+    for line in _read(root / f"proc/{pid or 'self'}/cgroup").splitlines():
         controllers, _, group = line.partition(":")[2].partition(":")
         if controllers and "cpu" not in controllers.split(","):
             continue
         version = 1 if controllers else 2
         for mounted_group, mount_point in _mounts(root)[version]:
             folder, path = root / mount_point.lstrip("/"), PurePosixPath(group)
-            yield version, folder
-            if path.is_relative_to(mounted_group) and ".." not in path.parts:
+            is_within = path.is_relative_to(mounted_group) and ".." not in path.parts
+            if is_within or not pid:  # in a container, the top group is this process's own
+                yield version, folder
+            if is_within:
                 for part in path.relative_to(mounted_group).parts:
                     folder /= part
                     yield version, folder
@@ -174,7 +180,7 @@ def _mounts(root: Path) -> dict[int, list[tuple[str, str]]]:
     return mounts
 
 
-def _folder_quota(version: int, folder: Path) -> Quota | None:
+def folder_quota(version: int, folder: Path) -> Quota | None:
     if version == 2:
         quota, _, period = _read(folder / "cpu.max").partition(" ")
     else:

@@ -15,6 +15,8 @@ try:  # As in `random`: hashlib loads OpenSSL, which adds a tenth to a tracker's
 except ImportError:
     from hashlib import sha256
 
+_FIRST_PID_NAMESPACE = "pid:[4026531836]"
+
 
 class ProcessIdentity(NamedTuple):
     """Whose work a result is. A result of the same process, or of an ancestor, counts it too."""
@@ -22,7 +24,7 @@ class ProcessIdentity(NamedTuple):
     node: str
     """A digest of the place within which process ids are unique: a machine or a container."""
     pid: int = 0
-    """0 for work that is not one process's."""
+    """Negative for a cgroup, and 0 for other work that is not one process's."""
     ancestors: tuple[int, ...] = ()
 
 
@@ -55,7 +57,18 @@ def this_process(pid: int) -> ProcessIdentity:
 
         with suppress(psutil.Error):
             ancestors = [process.pid for process in psutil.Process().parents()]
-    return ProcessIdentity(digest(host_digest() + namespace), pid, tuple(ancestors))
+    return ProcessIdentity(node_digest(namespace), pid, tuple(ancestors))
+
+
+def node_digest(pid_namespace: str) -> str:
+    return digest(host_digest() + pid_namespace)
+
+
+def sees_every_process() -> bool:
+    """Say whether this process has the host's process ids, as it has outside a container."""
+    with suppress(OSError):
+        return str(Path("/proc/self/ns/pid").readlink()) == _FIRST_PID_NAMESPACE
+    return os.name == "nt"
 
 
 def uptime_s() -> float:

@@ -14,7 +14,7 @@ from wattprint_sensors.usage.descendants import Descendants
 from wattprint_sensors.usage.process_identity import ProcessIdentity, this_process
 from wattprint_sensors.usage.source import UsageSource
 
-_IGNORED = Notice(
+IGNORES_CHILDREN = Notice(
     "children_uncounted",
     "The job ignores SIGCHLD, so the system keeps no record of a child that has ended. The work "
     "of short-lived children may be missing. Wait for them instead.",
@@ -47,7 +47,7 @@ class ProcessTree(UsageSource):
             return (_WINDOWS,)
         if self.descendants.is_hidden:
             return (_HIDDEN,)
-        return (_IGNORED,) if self.descendants.ignores_children else ()
+        return (IGNORES_CHILDREN,) if self.descendants.ignores_children else ()
 
     def identity(self) -> ProcessIdentity:
         return this_process(os.getpid())

@@ -15,6 +15,8 @@ USAGE_SOURCES = {
     "process": "wattprint_sensors.usage.process_tree:ProcessTree",
     "command": "wattprint_sensors.usage.launched_command:LaunchedCommand",
     "machine": "wattprint_sensors.usage.whole_machine:WholeMachine",
+    "pid": "wattprint_sensors.usage.watched_process:WatchedProcess",
+    "cgroup": "wattprint_sensors.usage.watched_cgroup:WatchedCgroup",
 }
 
 
@@ -23,12 +25,22 @@ class UsageSource(Protocol):
 
     has_neighbours: bool = True
     """Whether other work can run on the machine, and so take a part of a meter's reading."""
+    is_watched: bool = False
+    """Whether something else started the work. It then has only the GPUs that its `pids` use."""
 
     def cpu_s(self, thorough: bool) -> float:
         """Return the CPU seconds so far. Unless `thorough`, a costly part may be out of date."""
 
     def identity(self) -> ProcessIdentity:
         """Return whose work this is, so that a report does not count it twice."""
+
+    def has_ended(self) -> bool:
+        """Say whether the work has ended by itself."""
+        return False
+
+    def pids(self) -> Collection[int]:
+        """Return the processes of watched work."""
+        return ()
 
     def notices(self) -> tuple[Notice, ...]:
         """Return warnings of any work that could not be counted."""
