@@ -11,7 +11,7 @@ from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.files import as_utf8
 from wattprint_core.formats.bundle import Bundle, Sensors
-from wattprint_core.formats.run_log import open_part, read_log
+from wattprint_core.formats.run_log import begins_as_json, read_log
 from wattprint_core.machine import Counting, Machine
 from wattprint_core.notice import Notice, Notify
 from wattprint_core.option_names import option
@@ -59,8 +59,7 @@ def is_run_log(path: Path) -> bool:
         return True
     if not path.is_file() or path.suffix.lower() == ".csv":  # a pipe can be read only once
         return False
-    with open_part(path) as file:
-        return file.read(100).decode("utf-8-sig", "replace").lstrip().startswith("{")
+    return begins_as_json(path)
 
 
 def import_log(

@@ -17,7 +17,8 @@ T = TypeVar("T")
 class DetailReader:
     """A reader of runs' details. Damage to one of them costs the run that detail alone."""
 
-    def __init__(self, tag_keys: Collection[str]) -> None:
+    def __init__(self, tag_keys: Collection[str] | None) -> None:
+        """`tag_keys` names the tags to keep. None keeps them all."""
         self._tag_keys = tag_keys
         self._damaged: Counter[str] = Counter()
 
@@ -58,7 +59,8 @@ class DetailReader:
             )
 
     def _wanted(self, tags: dict[str, str]) -> tuple[tuple[str, str], ...]:
-        return tuple([(key, tags[key]) for key in self._tag_keys if key in tags])
+        keys = tags if self._tag_keys is None else self._tag_keys
+        return tuple([(key, tags[key]) for key in keys if key in tags])
 
     def _checked(self, key: str, read: Callable[[Any], T], logged: Any) -> T | None:
         try:

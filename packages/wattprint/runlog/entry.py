@@ -106,8 +106,6 @@ class LogEntry:
     embodied_g: float | None
     pue: float | None
     region: str | None
-    source: str | None
-    scope: str | None
     provenance: Provenance
     warnings: tuple[tuple[str, str], ...]
     """The code and text of each of its warnings that is no caveat."""
@@ -132,6 +130,13 @@ class LogEntry:
     details: RunDetails = _NO_DETAILS
     counts: tuple[float, ...] = ()
     """The count of each of `details.units`. It is apart, so that runs can share their details."""
+    runs: int = 1
+    """The number of runs that it is the sum of."""
+
+    @property
+    def is_allocation(self) -> bool:
+        """Whether it is a whole Slurm job from sacct, which holds whatever was tracked in that."""
+        return self.provenance.origin == "slurm"
 
     def with_energy(self, energy: Energy, embodied_factor: float) -> "LogEntry":
         """Return a copy with another energy. Its carbon follows, apart from the embodied part."""
@@ -148,7 +153,6 @@ def make_entry(
     unfinished = ("runs_unfinished",) if result.status == "running" else ()
     caveats = caveat_codes((*result.warning_codes, *unfinished))
     intensity, footprint = result.intensity, result.footprint
-    scope = intensity and (f"marginal {intensity.scope}" if intensity.marginal else intensity.scope)
     return LogEntry(
         id=result.id,
         label=sys.intern(as_utf8(result.label)),
@@ -173,8 +177,6 @@ def make_entry(
         embodied_g=footprint.embodied_g if footprint else None,
         pue=footprint.pue if footprint else None,
         region=shared(intensity.region) if intensity else None,
-        source=shared(intensity.source) if intensity else None,
-        scope=shared(scope),
         provenance=shared(provenance_of(result, tuple(covers(result, n) for n in result.boundary))),
         warnings=shared(
             tuple(

@@ -2,13 +2,16 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date
+from pathlib import Path
 
-from wattprint.runlog.overlap import CountedRun
+from wattprint.runlog.entry import LogEntry, shared
+from wattprint.runlog.left_out import read_left_out
 from wattprint.runlog.provenance import Provenance
-from wattprint.runlog.selection import Zone
+from wattprint.runlog.selected_runs import Batch, DatedFigures
+from wattprint.runlog.selection import Selection
 from wattprint_core.energy import Energy
 
 _MAX_LABELS = 5
@@ -25,23 +28,20 @@ class PartSum:
     co2e_g: float | None = 0.0
     embodied_g: float = 0.0
     domains_j: dict[str, float] = field(default_factory=dict)
-    """The joules of each domain of the boundary."""
+    """The joules of each domain of the boundary. A day has none."""
 
     @property
     def energy(self) -> Energy:
         return Energy(self.energy_j, self.low_j, self.high_j)
 
-    def add(self, run: CountedRun) -> None:
-        entry, fraction = run[0], run[1].energy
-        self.runs += 1
-        self.energy_j += entry.energy.energy_j * fraction
-        self.low_j += entry.energy.low_j * fraction
-        self.high_j += entry.energy.high_j * fraction
-        self.embodied_g += (entry.embodied_g or 0.0) * fraction
-        if self.co2e_g is not None:
-            self.co2e_g = None if entry.co2e_g is None else self.co2e_g + entry.co2e_g * fraction
-        for name, figure in zip(entry.boundary, entry.figures, strict=True):
-            self.domains_j[name] = self.domains_j.get(name, 0.0) + figure.energy_j * fraction
+    def add(
+        self, energy_j: float, low_j: float, high_j: float, co2e_g: float | None, embodied_g: float
+    ) -> None:
+        self.energy_j += energy_j
+        self.low_j += low_j
+        self.high_j += high_j
+        self.embodied_g += embodied_g
+        self.co2e_g = None if co2e_g is None or self.co2e_g is None else self.co2e_g + co2e_g
 
 
 @dataclass(slots=True)
@@ -89,24 +89,61 @@ class LogFacts:
     left_out: Sequence[LeftOutSum] = ()
     """Largest first."""
 
-    def add(self, runs: Iterable[CountedRun], zone: Zone) -> None:
-        for run in runs:
-            entry = run[0]
-            self.first_unix_s = min(self.first_unix_s, entry.started_unix_s)
-            self.last_start_unix_s = max(self.last_start_unix_s, entry.started_unix_s)
-            self.last_unix_s = max(self.last_unix_s, entry.ended_unix_s)
-            self.sources[entry.provenance].add(run)
-            self.days[datetime.fromtimestamp(entry.started_unix_s, zone).date()].add(run)
-            self.warned_runs += bool(entry.warnings)
-            for code, text in entry.warnings:
-                warning = self.warnings.setdefault(code, LoggedWarning(text))
-                warning.runs += 1
-                if len(warning.labels) < _MAX_LABELS and entry.label not in warning.labels:
-                    warning.labels.append(entry.label)
-            self.caveat_runs.update(entry.caveats)
-            self.tag_keys.update(entry.details.tag_keys)
-            self.has_steps |= entry.details.has_steps
-            if entry.merged:
-                self.merged_runs += 1
-                self.merged_hosts.add(entry.host)
-                self.merged_alone_j += entry.merged.alone_j
+    def add(self, batch: Batch, day_of: Callable[[float], date]) -> None:
+        counted, dated = batch.nesting.counted, list[DatedFigures]()
+        for entry, exclusive in counted:
+            fraction, energy, source = (
+                exclusive.energy,
+                entry.energy,
+                self.sources[entry.provenance],
+            )
+            joules = energy.energy_j * fraction, energy.low_j * fraction, energy.high_j * fraction
+            grams = entry.co2e_g and entry.co2e_g * fraction, (entry.embodied_g or 0.0) * fraction
+            dated.append((entry.started_unix_s, *joules, *grams))
+            source.runs += entry.runs
+            source.add(*joules, *grams)
+            for name, figure in zip(entry.boundary, entry.figures, strict=True):
+                source.domains_j[name] = source.domains_j.get(name, 0) + figure.energy_j * fraction
+            self._add_remarks(entry)
+        self.first_unix_s = min(self.first_unix_s, counted[0][0].started_unix_s)
+        self.last_unix_s = max(self.last_unix_s, *(entry.ended_unix_s for entry, _ in counted))
+        for started_unix_s, energy_j, low_j, high_j, co2e_g, embodied_g in batch.summed or dated:
+            day = self.days[day_of(started_unix_s)]
+            day.runs += 1
+            day.add(energy_j, low_j, high_j, co2e_g, embodied_g)
+            if started_unix_s > self.last_start_unix_s:
+                self.last_start_unix_s = started_unix_s
+
+    def _add_remarks(self, entry: LogEntry) -> None:
+        if entry.warnings:
+            self.warned_runs += entry.runs
+        for code, text in entry.warnings:
+            if (warning := self.warnings.get(code)) is None:
+                warning = self.warnings[code] = LoggedWarning(text)
+            warning.runs += entry.runs
+            if len(warning.labels) < _MAX_LABELS and entry.label not in warning.labels:
+                warning.labels.append(entry.label)
+        for code in entry.caveats:
+            self.caveat_runs[code] += entry.runs
+        self.tag_keys.update(entry.details.tag_keys)
+        self.has_steps |= entry.details.has_steps
+        if entry.merged:
+            self.merged_runs += 1
+            self.merged_hosts.add(entry.host)
+            self.merged_alone_j += entry.merged.alone_j
+
+
+def left_out_sums(logs: Sequence[Path], selection: Selection) -> list[LeftOutSum]:
+    """Add up the selected usage that imports into these logs could not price, largest first."""
+    latest: dict[str, tuple[tuple[str, str], float]] = {}
+    for row in (row for log in logs for row in read_left_out(log)):
+        is_selected = selection.takes_run(row.started_unix_s, row.label, row.job_id or "")
+        if row.hours and is_selected and selection.takes_tags(row.tags):
+            latest[row.id] = shared((row.origin, row.reason)), row.hours
+        else:
+            latest.pop(row.id, None)
+    hours: dict[tuple[str, str], list[float]] = defaultdict(list)
+    for cause, of_row in latest.values():
+        hours[cause].append(of_row)
+    sums = (LeftOutSum(*cause, len(rows), math.fsum(rows)) for cause, rows in hours.items())
+    return sorted(sums, key=lambda one: -one.hours)

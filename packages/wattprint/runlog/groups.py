@@ -1,17 +1,16 @@
 """Dividing a report's runs into groups, which add up to its total."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from wattprint.runlog.nesting import Amount, Nesting
 from wattprint.runlog.selection import Grouping, Zone, group_key
-from wattprint.runlog.step_totals import StepAdder, StepSums, inclusive
+from wattprint.runlog.step_totals import StepAdder, StepSum, StepSums, add_steps, inclusive
 from wattprint.runlog.step_tree import StepPath
 from wattprint.runlog.totals import RunTotals, add_up, rank_time_factors
-from wattprint.runlog.unit_costs import costs, unit_sums
-from wattprint_core.notice import Notice
+from wattprint.runlog.unit_costs import UnitSum, add_units, costs, unit_sums
 
 PATH_SEPARATOR = " > "
 _OF_WHOLE_RUNS = {"unfinished": 0, "failed": 0, "terminated": 0, "exited": 0}
@@ -27,40 +26,65 @@ class Group(NamedTuple):
     """Their steps, if the report is by step."""
 
 
-def make_groups(nesting: Nesting, by: Grouping, zone: Zone) -> tuple[list[Group], list[Notice]]:
-    """Return the groups in the order to show them, and any warnings about their steps."""
-    key_of, members = group_key(by.columns, zone), defaultdict(list)
-    for index, (entry, _) in enumerate(nesting.counted):
-        members[key_of(entry)].append(index)
-    groups, notices = [], []
-    owns: dict[int, tuple[int, Amount]] = {}
-    for number, (key, indices) in enumerate(members.items()):
-        total = add_up([nesting.counted[index] for index in indices])
-        if by.credits_inner_runs:
-            amounts = _own_amounts(nesting, indices)
-            total = _with_own_amounts(total, nesting, indices, Amount.sum(amounts))
-            if by.steps:
+@dataclass(slots=True)
+class _GroupSum:
+    """A group's sums so far."""
+
+    first_unix_s: float
+    total: RunTotals
+    units: dict[str, UnitSum]
+    steps: dict[StepPath, StepSum] | None
+
+
+class GroupSums:
+    """The groups of a report, to which its runs are added a batch at a time."""
+
+    def __init__(self, by: Grouping, zone: Zone) -> None:
+        self._by, self._key_of = by, group_key(by.columns, zone)
+        self._sums: dict[tuple[str, ...], _GroupSum] = {}
+        self.step_doubts: Counter[str] = Counter()
+
+    def add(self, nesting: Nesting) -> None:
+        members = defaultdict(list)
+        for index, (entry, _) in enumerate(nesting.counted):
+            members[self._key_of(entry)].append(index)
+        owns: dict[int, tuple[int, Amount]] = {}
+        for number, (key, indices) in enumerate(members.items()):
+            total = add_up([nesting.counted[index] for index in indices])
+            if self._by.steps or (self._by.credits_inner_runs and nesting.touches(indices)):
+                amounts = own_amounts(nesting, indices)
+                total = _with_own_amounts(total, nesting, indices, Amount.sum(amounts))
                 owns |= {i: (number, own) for i, own in zip(indices, amounts, strict=True)}
-        if per_unit := costs(unit_sums(nesting, indices)):
-            total = replace(total, per_unit=per_unit)
-        groups.append(Group(key, total))
-    if by.steps:
-        adder = StepAdder(nesting, owns)
-        groups = [group._replace(steps=adder.groups[n]) for n, group in enumerate(groups)]
-        notices = list(adder.notices())
-    if not by.in_time_order:
-        groups.sort(key=lambda group: (-group.total.energy_j, -group.total.counted_elsewhere_j))
-    return groups, notices
+            first_unix_s, units = nesting.entries[indices[0]].started_unix_s, {}
+            if known := self._sums.get(key):
+                known.first_unix_s = min(known.first_unix_s, first_unix_s)
+                known.total, units = known.total.plus(total), known.units
+            else:
+                steps: dict[StepPath, StepSum] | None = {} if self._by.steps else None
+                self._sums[key] = _GroupSum(first_unix_s, total, units, steps)
+            add_units(units, unit_sums(nesting, indices))
+        if self._by.steps:
+            adder = StepAdder(nesting, owns)
+            for number, key in enumerate(members):
+                if (steps := self._sums[key].steps) is not None:
+                    add_steps(steps, adder.groups[number])
+            self.step_doubts += adder.doubts()
+
+    def units(self, key: tuple[str, ...]) -> Mapping[str, UnitSum]:
+        return self._sums[key].units
+
+    def groups(self) -> list[Group]:
+        """Return the groups in the order to show them."""
+        groups = [
+            Group(key, replace(s.total, per_unit=costs(s.units)) if s.units else s.total, s.steps)
+            for key, s in sorted(self._sums.items(), key=lambda item: item[1].first_unix_s)
+        ]
+        if not self._by.in_time_order:
+            groups.sort(key=lambda group: (-group.total.energy_j, -group.total.counted_elsewhere_j))
+        return groups
 
 
-def all_steps(nesting: Nesting) -> tuple[StepSums, list[Notice]]:
-    """Return the steps of all the runs together, and any warnings about them."""
-    amounts = _own_amounts(nesting, range(len(nesting.counted)))
-    adder = StepAdder(nesting, {index: (0, own) for index, own in enumerate(amounts)})
-    return adder.groups[0], list(adder.notices())
-
-
-def _own_amounts(nesting: Nesting, indices: Sequence[int]) -> list[Amount]:
+def own_amounts(nesting: Nesting, indices: Sequence[int]) -> list[Amount]:
     """Return what each run used outside its inner runs. Ranks that ran at once share their time."""
     outermost = [nesting.outermost(index) for index in indices]
     timed = {*outermost, *indices}

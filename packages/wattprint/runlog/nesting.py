@@ -11,7 +11,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from wattprint.runlog.entry import LogEntry, shared
-from wattprint.runlog.overlap import JITTER_S, WHOLE, CountedRun, oldest_first, on_one_clock
+from wattprint.runlog.overlap import (
+    JITTER_S,
+    WHOLE,
+    CountedRun,
+    allocations_around,
+    oldest_first,
+    on_one_clock,
+)
 from wattprint.runlog.step_tree import ratio
 from wattprint.runlog.totals import counted_runs, times_s
 from wattprint_core.energy import NO_ENERGY, Energy
@@ -109,6 +116,11 @@ class Nesting:
             places.update(zip(inner_runs, self._fitted(outer, inner_runs), strict=True))
         return places
 
+    def touches(self, indices: Iterable[int]) -> bool:
+        """Return whether any of these runs lies inside another, or has one inside it."""
+        inside, places = self.inside, self.places
+        return bool(inside) and any(index in inside or index in places for index in indices)
+
     def outermost(self, index: int) -> int:
         while place := self.places.get(index):
             index = place.outer
@@ -192,6 +204,7 @@ def outer_runs(entries: Sequence[LogEntry]) -> Iterator[tuple[int, int]]:
     """
     windows = on_one_clock(entries)
     indices = {window.id: index for index, window in enumerate(windows)}
+    allocations = allocations_around(entries)
     ordered = sorted(oldest_first(windows), key=lambda w: (w.started_unix_s, len(w.ancestors)))
     # A process's stack holds the windows that no younger one has outlasted, outermost first.
     stacks: dict[tuple[str, int], list[LogEntry]] = defaultdict(list)
@@ -203,6 +216,8 @@ def outer_runs(entries: Sequence[LogEntry]) -> Iterator[tuple[int, int]]:
         outer = (older for stack in (own, *above) for older in reversed(stack))
         if found := next((older for older in outer if _holds(older, window)), None):
             yield indices[window.id], indices[found.id]
+        elif (index := indices[window.id]) in allocations:
+            yield index, allocations[index]
         own.append(window)
 
 

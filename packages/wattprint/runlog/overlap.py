@@ -23,7 +23,10 @@ class ExclusivePart:
 CountedRun = tuple[LogEntry, ExclusivePart]
 """A run, with the part of it that goes into a total."""
 WHOLE = ExclusivePart(1.0, 1.0)
+_NO_PART = ExclusivePart(0.0, 0.0, ())
 JITTER_S = 0.001
+_ZONE_SLACK_S = 14 * 3600
+"""sacct's times have no zone, so an imported job may be off by this much."""
 
 
 def exclusive_parts(windows: Sequence[LogEntry]) -> list[ExclusivePart]:
@@ -35,7 +38,32 @@ def exclusive_parts(windows: Sequence[LogEntry]) -> list[ExclusivePart]:
             back_s = window.started_unix_s - moved.started_unix_s
             own = tuple((start + back_s, end + back_s) for start, end in spans)
             parts[index] = replace(parts[index], spans=own)
+    for index in allocations_around(windows):
+        parts[index] = _NO_PART
     return parts
+
+
+def allocations_around(windows: Sequence[LogEntry]) -> dict[int, int]:
+    """Return for each run that was tracked inside an imported Slurm job the index of that job.
+
+    The job's id decides, and the nearest time chooses among the attempts that have that id.
+    """
+    attempts: dict[str, list[int]] = defaultdict(list)
+    for index, window in enumerate(windows):
+        if window.job and window.is_allocation:
+            attempts[window.job.id].append(index)
+    around = {}
+    for index, window in enumerate(windows if attempts else ()):
+        if window.job and window.job.id in attempts and not window.is_allocation:
+            gap_s, nearest = min((_gap_s(window, windows[i]), i) for i in attempts[window.job.id])
+            if gap_s <= _ZONE_SLACK_S:
+                around[index] = nearest
+    return around
+
+
+def _gap_s(window: LogEntry, job: LogEntry) -> float:
+    middle_s = (window.started_unix_s + window.ended_unix_s) / 2
+    return max(job.started_unix_s - middle_s, middle_s - job.ended_unix_s, 0.0)
 
 
 def on_one_clock(windows: Sequence[LogEntry]) -> list[LogEntry]:

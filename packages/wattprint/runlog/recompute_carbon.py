@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import TypeVar
 
-from wattprint_carbon.calculator import CarbonCalculator
+from wattprint_carbon.calculator import CarbonCalculator, is_live
 from wattprint_carbon.footprint import read_footprint_settings
 from wattprint_carbon.options import CarbonOptions, options_in
 from wattprint_carbon.places.lookup import WORLD, resolve
@@ -40,6 +40,9 @@ class CarbonRecomputer:
             if self._given.isdisjoint(together):
                 unused |= together
         self._options = replace(options, **dict.fromkeys(unused))
+        self.changes_carbon = bool(self._given & (_GRID | _FOOTPRINT))
+        self.follows_time = self._options.series is not None or is_live(self._options)
+        """Whether a run's new carbon depends on when it ran."""
         self._calculators: dict[str | None, CarbonCalculator] = {}
         self.notices: dict[Notice, None] = {}
         self.functional_units: tuple[str, float | None] | None = None
@@ -54,7 +57,7 @@ class CarbonRecomputer:
                 self.functional_units = (terms.functional_unit, count)
 
     def apply(self, result: R) -> R:
-        if not self._given & (_GRID | _FOOTPRINT):
+        if not self.changes_carbon:
             return result
         timeline = [(result.started_unix_s, result.ended_unix_s, result.energy_j)]
         fresh = self._calculator(result).apply(replace(result, **warning_fields(())), timeline)

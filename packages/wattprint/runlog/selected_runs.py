@@ -1,119 +1,173 @@
-"""Reading the runs that a report's filters select, and saying what else there is if none fits."""
+"""Reading the runs that a report's filters select, in batches that can be counted apart."""
 
-import shlex
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from wattprint.runlog.details import DetailReader
 from wattprint.runlog.entry import LogEntry, make_entry
-from wattprint.runlog.nesting import with_inherited_tags
+from wattprint.runlog.first_release import upgraded
+from wattprint.runlog.left_out import left_out_path
+from wattprint.runlog.nesting import Nesting, with_inherited_tags
+from wattprint.runlog.overlap import WHOLE
 from wattprint.runlog.reader import (
     UncheckedResult,
     UncheckedResultWithSteps,
     deduplicate,
     is_unused,
-    read_as,
 )
 from wattprint.runlog.recompute_carbon import CarbonRecomputer
-from wattprint.runlog.selection import Selection
+from wattprint.runlog.scan import log_index
+from wattprint.runlog.scan.alike import AlikeRuns, RunKinds
+from wattprint.runlog.scan.quick_line import QuickLine
+from wattprint.runlog.selection import Grouping, Selection, Zone, line_cells
+from wattprint.runlog.tag_check import TagCheck
+from wattprint.runlog.totals import counted_runs
 from wattprint.runlog.writer import default_path
 from wattprint_core.errors import InputError
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
 
-_MAX_NAMED = 10
+DatedFigures = tuple[float, float, float, float, float | None, float]
+"""A run's start, its energy and bounds, and its carbon with the embodied part of that."""
 
 
 class WantedDetails(NamedTuple):
     """What a report needs of each run, beyond its figures. The rest is not kept in memory."""
 
-    tag_keys: Sequence[str]
-    steps: bool
-    results: bool
+    steps: bool = False
+    results: bool = False
+    all_tags: bool = False
 
 
-class SelectedRuns(NamedTuple):
-    """The runs of a report, in order of their start. There is at least one."""
+class Batch(NamedTuple):
+    """Some runs, in order of their start. No run of another batch bears on their figures."""
 
-    entries: list[LogEntry]
-    results: list[TrackedResult]
+    nesting: Nesting
+    results: Sequence[TrackedResult] = ()
     """Their results, without tags, counts and steps, if those were asked for."""
-    notices: list[Notice]
+    summed: Iterable[DatedFigures] | None = None
+    """If each entry is the sum of several runs, the figures of all those runs."""
 
 
-def read_selected(
-    logs: Sequence[Path], selection: Selection, wanted: WantedDetails, recomputer: CarbonRecomputer
-) -> SelectedRuns:
-    """Read some logs, or else the user's own."""
-    if not logs and is_unused(default_path()):
-        raise _no_runs([default_path()], Selection())
-    paths, notices = list(dict.fromkeys(logs or [default_path()])), list[Notice]()
-    keys = tuple(dict.fromkeys((*selection.tags, *wanted.tag_keys)))
-    details, results = DetailReader(keys), list[TrackedResult]()
-    record = UncheckedResultWithSteps if wanted.steps else UncheckedResult
-    unselected: list[LogEntry] = []  # They can still give their tags to the runs inside them.
+class SelectedRuns:
+    """The runs of a report. The logs are indexed at once, and a batch is read when it is needed."""
 
-    def selected() -> Iterator[LogEntry]:
-        for line in read_as(record, paths, notices.append):
-            if selection.takes(line):
-                result = recomputer.apply(line.without_details())
-                if wanted.results:
+    def __init__(
+        self,
+        logs: Sequence[Path],
+        selection: Selection,
+        by: Grouping,
+        zone: Zone,
+        wanted: WantedDetails,
+        recomputer: CarbonRecomputer,
+    ) -> None:
+        if not logs and is_unused(default_path()):
+            raise _no_runs([default_path()], Selection())
+        beside = set(map(left_out_path, logs))  # A pattern such as runs.jsonl* takes those too.
+        self.logs = [log for log in dict.fromkeys(logs or [default_path()]) if log not in beside]
+        self._selection, self._wanted, self._recomputer = selection, wanted, recomputer
+        keys = tuple(dict.fromkeys((*selection.tags, *by.tag_keys)))
+        self._needs_tags = bool(keys) or wanted.all_tags
+        self._details = DetailReader(None if wanted.all_tags else keys)
+        self._tags, self._notices = TagCheck(keys), list[Notice]()
+        self._has_runs = False
+        cells = line_cells(by.columns, zone)
+        adds = cells is not None and not wanted.results and not recomputer.follows_time
+
+        def kind_cells(run: QuickLine) -> Hashable:
+            return cells and cells(run), *map(run.tags.get, keys)
+
+        self._index = log_index.LogIndex(
+            UncheckedResultWithSteps if wanted.steps else UncheckedResult,
+            selection,
+            self._needs_tags,
+            RunKinds(kind_cells, recomputer.changes_carbon),
+            lambda run: adds and not (wanted.steps and run.steps),
+        )
+        self._index.scan(self.logs, self._notices.append)
+
+    def batches(self, *, may_sum: bool) -> Iterator[Batch]:
+        """Yield all the runs. With `may_sum`, one entry may stand for many that are alike."""
+        is_summed = bytearray(len(self._index.related))
+        unrelated = self._index.unrelated() if may_sum else iter(())
+        while kinds := list(islice(unrelated, log_index.BATCH_ROWS)):
+            sums = [(self._summed_entry(alike, first), alike) for alike, first in kinds]
+            for row in (row for alike, _ in kinds for row in alike.rows):
+                is_summed[row] = True
+            self._has_runs = True
+            self._tags.add(entry for entry, _ in sums)
+            if sums := [pair for pair in sums if self._takes_tags(pair[0])]:
+                entries = sorted((entry for entry, _ in sums), key=lambda e: e.started_unix_s)
+                nesting = Nesting(entries, [(entry, WHOLE) for entry in entries])
+                yield Batch(nesting, summed=(f for pair in sums for f in self._dated(*pair)))
+        for lines in self._index.batches(is_summed):
+            if batch := self._batch(lines):
+                yield batch
+
+    def notices(self, found_any: bool) -> list[Notice]:
+        """Return the warnings once the batches have been read. If there were none, say why."""
+        self._index.report_skipped(self._notices.append)
+        if not self._has_runs:
+            raise _no_runs(self.logs, self._selection)
+        if not found_any:
+            raise self._tags.no_run_fits(self._selection)
+        return [*self._notices, *self._tags.notices(), *self._details.notices()]
+
+    def _batch(self, lines: Iterable[UncheckedResult]) -> Batch | None:
+        entries, results = list[LogEntry](), list[TrackedResult]()
+        unselected: list[LogEntry] = []  # They can still give their tags to the runs inside them.
+        for line in map(upgraded, lines):
+            if self._selection.takes(line):
+                result = self._recomputer.apply(line.without_details())
+                if self._wanted.results:
                     results.append(result)
-                yield make_entry(result, *details.read(line))
-            elif keys and (tags := details.read_tags(line)):
+                entries.append(make_entry(result, *self._details.read(line)))
+            elif self._needs_tags and (tags := self._details.read_tags(line)):
                 unselected.append(make_entry(line, tags))
+        entries = deduplicate(entries)
+        self._has_runs |= bool(entries)
+        if self._needs_tags:
+            ids = {entry.id for entry in entries}
+            around = [entry for entry in deduplicate(unselected) if entry.id not in ids]
+            entries = with_inherited_tags([*entries, *around])[: len(entries)]
+            self._tags.add(entries)
+            entries = list(filter(self._takes_tags, entries))
+        if not entries:
+            return None
+        by_id = {result.id: result for result in deduplicate(results)}
+        results = [by_id[entry.id] for entry in entries] if results else []
+        return Batch(Nesting(entries, counted_runs(entries)), results)
 
-    if not (entries := deduplicate(selected())):
-        raise _no_runs(paths, selection)
-    if keys:
-        ids = {entry.id for entry in entries}
-        around = [entry for entry in deduplicate(unselected) if entry.id not in ids]
-        tagged = with_inherited_tags([*entries, *around])[: len(entries)]
-        unknown = _unknown_tag_notices(tagged, keys)
-        if not (entries := list(filter(selection.takes_tags, tagged))):
-            raise _no_tagged_runs(tagged, selection, unknown)
-        notices += unknown
-    by_id = {result.id: result for result in deduplicate(results)}
-    results = [by_id[entry.id] for entry in entries] if wanted.results else []
-    return SelectedRuns(entries, results, [*notices, *details.notices()])
+    def _takes_tags(self, entry: LogEntry) -> bool:
+        return not self._selection.tags or self._selection.takes_tags(dict(entry.details.tags))
 
+    def _summed_entry(self, alike: AlikeRuns, first: UncheckedResult) -> LogEntry:
+        line, related = upgraded(alike.added_up(first)), self._index.related
+        entry = make_entry(
+            self._recomputer.apply(line.without_details()), *self._details.read(line)
+        )
+        return replace(
+            entry,
+            runs=len(alike.rows),
+            started_unix_s=min(map(related.starts_unix_s.__getitem__, alike.rows)),
+            ended_unix_s=max(map(related.ends_unix_s.__getitem__, alike.rows)),
+        )
 
-def tag_keys(entries: Iterable[LogEntry]) -> list[str]:
-    """Return the keys of all the tags that these runs have."""
-    return sorted({key for keys in {entry.details.tag_keys for entry in entries} for key in keys})
-
-
-def listed(names: Collection[str]) -> str:
-    """Write some names for a message, with the number of those that are too many to show."""
-    more = len(names) - _MAX_NAMED
-    return ", ".join(list(names)[:_MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "")
-
-
-def _unknown_tag_notices(entries: Sequence[LogEntry], keys: Iterable[str]) -> list[Notice]:
-    found = {key for entry in entries for key, _ in entry.details.tags}
-    if known := sorted(found.union(tag_keys(entries))):
-        advice = f"Their keys are {listed(known)}, and case matters."
-    else:
-        advice = "They have no tags. `estimate run --tag KEY=VALUE` or track(tags=...) gives some."
-    return [
-        Notice("tag_unknown", f"None of these runs has the tag {key}. {advice}")
-        for key in keys
-        if key not in found
-    ]
-
-
-def _no_tagged_runs(
-    entries: Sequence[LogEntry], selection: Selection, unknown: Sequence[Notice]
-) -> InputError:
-    if unknown:
-        return InputError(unknown[0].text, fields=("tag",))
-    given = [f"{key}={value}" for key, values in selection.tags.items() for value in values]
-    typed = " ".join(option("tag", shlex.quote(text)) for text in given)
-    values = {key: {entry.details.tag(key) for entry in entries} - {""} for key in selection.tags}
-    known = "; ".join(f"{key} is {listed(sorted(found))}" for key, found in values.items())
-    return InputError(f"No run fits {typed}. In these runs, {known}.", fields=("tag",))
+    def _dated(self, entry: LogEntry, alike: AlikeRuns) -> Iterator[DatedFigures]:
+        """Yield each run's figures. Carbon that was worked out again follows energy and time."""
+        starts_s, all_embodied_g = self._index.related.starts_unix_s, entry.embodied_g or 0.0
+        g_per_j = ((entry.co2e_g or 0.0) - all_embodied_g) / (entry.energy.energy_j or 1.0)
+        for row, energy_j, low_j, high_j, co2e_g, embodied_g, wall_s in alike.each_run():
+            if self._recomputer.changes_carbon:
+                if "embodied" in self._recomputer.typed:
+                    embodied_g = all_embodied_g * wall_s / (entry.wall_s or 1.0)
+                co2e_g = energy_j * g_per_j + embodied_g
+            grams = None if entry.co2e_g is None else co2e_g
+            yield starts_s[row], energy_j, low_j, high_j, grams, embodied_g
 
 
 def _no_runs(paths: Sequence[Path], selection: Selection) -> InputError:

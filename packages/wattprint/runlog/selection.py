@@ -1,12 +1,14 @@
 """The filters that select a report's runs, and the columns that it can group them by."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime, time, timedelta, tzinfo
+from datetime import date, datetime, time, timedelta, tzinfo
 from fnmatch import fnmatchcase
+from functools import cache, lru_cache
 
 from wattprint.runlog.entry import LogEntry
+from wattprint.runlog.scan.quick_line import QuickLine
 from wattprint_core.errors import InputError
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.option_names import bad_option, option
@@ -25,11 +27,22 @@ _FACTS: dict[str, Callable[[LogEntry], str]] = {
     "rank": lambda entry: "" if not entry.job or entry.job.rank is None else str(entry.job.rank),
     "profile": lambda entry: entry.profile or "",
     "region": lambda entry: entry.region or "",
+    "origin": lambda entry: entry.provenance.origin,
     "basis": lambda entry: entry.basis,
     "boundary": lambda entry: "+".join(entry.boundary),
     "status": lambda entry: "unfinished" if entry.status == "running" else entry.status,
     "id": lambda entry: entry.id,
 }
+_OF_LINES: dict[str, Callable[[QuickLine], Hashable]] = {
+    "label": lambda run: run.label,
+    "node": lambda run: run.node,
+    "host": lambda run: run.host or run.node,
+    "job": lambda run: run.job and run.job.id,
+    "rank": lambda run: run.job and run.job.rank,
+}
+"""The facts that can differ between runs of one kind."""
+_QUARTER_HOUR_S = 900
+_MAX_NAMED = 10
 _RUN = ("started", "label", "id")
 TAG = "tag:"
 GROUPINGS = ("run", "day", "week", "month", *(name for name in _FACTS if name != "id"), "step")
@@ -46,23 +59,32 @@ class Selection:
     tags: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The values or patterns of each key. An empty one stands for the runs without that tag."""
 
-    def takes_tags(self, entry: LogEntry) -> bool:
+    def takes_tags(self, tags: Mapping[str, str]) -> bool:
         return all(
-            _fits(value, patterns) if (value := entry.details.tag(key)) else "" in patterns
+            _fits(value, patterns) if (value := tags.get(key)) else "" in patterns
             for key, patterns in self.tags.items()
         )
 
-    def takes(self, result: TrackedResult) -> bool:
+    def takes(self, run: TrackedResult | QuickLine) -> bool:
         """Apply every filter but the tags, which a run may inherit from one that is read later."""
+        return self.takes_run(run.started_unix_s, run.label, run.job.id if run.job else "")
+
+    def takes_run(self, started_unix_s: float, label: str, job: str) -> bool:
         return (
-            self.since_unix_s <= result.started_unix_s < self.until_unix_s
-            and _fits(result.label, self.labels)
-            and _fits(result.job.id if result.job else "", self.jobs)
+            self.since_unix_s <= started_unix_s < self.until_unix_s
+            and (not self.labels or _fits(label, self.labels))
+            and (not self.jobs or _fits(job, self.jobs))
         )
 
 
+def listed(names: Collection[str]) -> str:
+    """Write some names for a message, with the number of those that are too many to show."""
+    more = len(names) - _MAX_NAMED
+    return ", ".join(list(names)[:_MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+
+
 def _fits(name: str, patterns: Sequence[str]) -> bool:
-    return not patterns or name in patterns or any(fnmatchcase(name, p) for p in patterns)
+    return name in patterns or any(fnmatchcase(name, p) for p in patterns)
 
 
 def select(
@@ -158,11 +180,40 @@ def _columns(given: str) -> tuple[str, ...]:
 def group_key(columns: Sequence[str], zone: Zone) -> Callable[[LogEntry], tuple[str, ...]]:
     """Return a function that gives an entry's cells in these columns."""
 
-    def cell(entry: LogEntry, column: str) -> str:
+    def cell(column: str) -> Callable[[LogEntry], str]:
         if column in _DATES:
-            return datetime.fromtimestamp(entry.started_unix_s, zone).strftime(_DATES[column])
+            return _date_cell(column, zone)
         if column.startswith(TAG):
-            return entry.details.tag(column.removeprefix(TAG))
-        return _FACTS[column](entry)
+            key = column.removeprefix(TAG)
+            return lambda entry: entry.details.tag(key)
+        return _FACTS[column]
 
-    return lambda entry: tuple(cell(entry, column) for column in columns)
+    cells = list(map(cell, columns))
+    return lambda entry: tuple([cell(entry) for cell in cells])
+
+
+def line_cells(columns: Sequence[str], zone: Zone) -> Callable[[QuickLine], Hashable] | None:
+    """Return what tells groups apart within a kind of run, or None if each run is a group."""
+    if "id" in columns:
+        return None
+    cells = [_OF_LINES[column] for column in columns if column in _OF_LINES]
+    cells += [_date_cell(column, zone) for column in columns if column in _DATES]
+    return lambda run: tuple([cell(run) for cell in cells])
+
+
+def _date_cell(column: str, zone: Zone) -> Callable[[LogEntry | QuickLine], str]:
+    style = _DATES[column]
+    if column == "started":
+        return lambda run: datetime.fromtimestamp(run.started_unix_s, zone).strftime(style)
+    day, text = day_finder(zone), cache(lambda day: day.strftime(style))
+    return lambda run: text(day(run.started_unix_s))
+
+
+def day_finder(zone: Zone) -> Callable[[float], date]:
+    """Return a quick function from a Unix time to its day. Days begin on a quarter of an hour."""
+
+    @lru_cache(maxsize=100_000)
+    def day(quarter: float) -> date:
+        return datetime.fromtimestamp(quarter * _QUARTER_HOUR_S, zone).date()
+
+    return lambda unix_s: day(unix_s // _QUARTER_HOUR_S)

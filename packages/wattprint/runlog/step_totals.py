@@ -1,13 +1,13 @@
 """Adding up the steps of many runs by their paths, with no joule counted twice."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from math import fsum
 
 from wattprint.runlog.nesting import NOTHING, Amount, Nesting, nested_fraction
 from wattprint.runlog.step_tree import StepPath, StepTree
-from wattprint.runlog.unit_costs import UnitSum
+from wattprint.runlog.unit_costs import UnitSum, add_units
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
 from wattprint_report import units
@@ -28,9 +28,6 @@ class StepSum:
     units: dict[str, UnitSum] = field(default_factory=dict)
     """The units that they counted, with all that those steps used, inner steps included."""
 
-    def add_unit(self, unit: str, more: UnitSum) -> None:
-        self.units[unit] = self.units[unit].plus(more) if unit in self.units else more
-
 
 StepSums = Mapping[StepPath, StepSum]
 """Some runs' steps by path. The empty path has what lay outside any step."""
@@ -43,6 +40,39 @@ def inclusive(steps: StepSums) -> dict[StepPath, Amount]:
         if path:
             amounts[path[:-1]] += amounts[path]
     return amounts
+
+
+def add_steps(sums: dict[StepPath, StepSum], more: StepSums) -> None:
+    """Add the steps of other runs to some sums."""
+    for path, step in more.items():
+        if (known := sums.setdefault(path, step)) is not step:
+            known.own += step.own
+            known.count += step.count
+            known.runs += step.runs
+            add_units(known.units, step.units)
+
+
+def step_warnings(doubts: Counter[str]) -> Iterator[Notice]:
+    if runs := doubts["steps_overlap"]:
+        yield Notice(
+            "steps_overlap",
+            f"Steps ran at the same time in {units.counted(runs, 'run')}. Each logged all the "
+            "energy and units of its time, so they are scaled to fit into the step or run "
+            "around them, and their costs per unit cannot be told apart.",
+        )
+    if runs := doubts["steps_nesting_unknown"]:
+        yield Notice(
+            "steps_nesting_unknown",
+            f"Release 1.0 logged the steps of {units.counted(runs, 'run')}, and not which ran "
+            "inside which. They are shown side by side, and scaled if they exceed their run.",
+        )
+    if runs := doubts["steps_left_out"]:
+        yield Notice(
+            "steps_left_out",
+            f"The steps of {units.counted(runs, 'nested run')} are left out, as the "
+            "run around has steps too, and the log does not tell in which of them they lay. "
+            f"`{option('label')}` with the inner run's label shows them.",
+        )
 
 
 class StepAdder:
@@ -58,28 +88,14 @@ class StepAdder:
         while pending:
             pending += self._add_run(*pending.pop())
 
-    def notices(self) -> Iterator[Notice]:
+    def doubts(self) -> Counter[str]:
+        """Return, by warning code, the number of runs whose steps are in some doubt."""
         trees = [entry.details.steps for entry in self._nesting.entries if entry.details.steps]
-        if runs := sum(tree.overlapped and not tree.may_be_nested for tree in trees):
-            yield Notice(
-                "steps_overlap",
-                f"Steps ran at the same time in {units.counted(runs, 'run')}. Each logged all the "
-                "energy and units of its time, so they are scaled to fit into the step or run "
-                "around them, and their costs per unit cannot be told apart.",
-            )
-        if runs := sum(tree.may_be_nested for tree in trees):
-            yield Notice(
-                "steps_nesting_unknown",
-                f"Release 1.0 logged the steps of {units.counted(runs, 'run')}, and not which ran "
-                "inside which. They are shown side by side, and scaled if they exceed their run.",
-            )
-        if self._unplaced:
-            yield Notice(
-                "steps_left_out",
-                f"The steps of {units.counted(self._unplaced, 'nested run')} are left out, as the "
-                "run around has steps too, and the log does not tell in which of them they lay. "
-                f"`{option('label')}` with the inner run's label shows them.",
-            )
+        return Counter(
+            steps_overlap=sum(tree.overlapped and not tree.may_be_nested for tree in trees),
+            steps_nesting_unknown=sum(tree.may_be_nested for tree in trees),
+            steps_left_out=self._unplaced,
+        )
 
     def _add_run(self, index: int, prefix: StepPath) -> list[tuple[int, StepPath]]:
         """Add a run that lies in the step `prefix`. Return its inner runs, each with its step."""
@@ -155,7 +171,7 @@ class StepAdder:
         taken = fsum(place.energy for place in places), fsum(place.time for place in places)
         whole = self._nesting.whole(index).part(*(max(1 - part, 0.0) for part in taken))
         for path, unit, energy, time, count in tree.units():
-            steps[prefix + path].add_unit(unit, UnitSum(whole.part(energy, time), count))
+            add_units(steps[prefix + path].units, {unit: UnitSum(whole.part(energy, time), count)})
 
     def _sum(self, group: int, path: StepPath) -> StepSum:
         """Return a group's sum for a path, which is begun with those around it if it is new."""

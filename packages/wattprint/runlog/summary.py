@@ -1,36 +1,31 @@
 """From run logs to a summary: the totals, groups and warnings that every report format shows."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from wattprint.runlog import totals
-from wattprint.runlog.facts import LogFacts
-from wattprint.runlog.groups import PATH_SEPARATOR, Group, all_steps, make_groups, step_rows
+from wattprint.runlog.facts import LogFacts, left_out_sums
+from wattprint.runlog.groups import PATH_SEPARATOR, Group, GroupSums, step_rows
 from wattprint.runlog.nesting import Nesting
 from wattprint.runlog.overlap import CountedRun
 from wattprint.runlog.recompute_carbon import CarbonRecomputer
-from wattprint.runlog.selected_runs import WantedDetails, listed, read_selected
-from wattprint.runlog.selection import Grouping, Selection, Zone, group_key
-from wattprint.runlog.step_totals import StepSums
-from wattprint.runlog.totals import RunTotals, add_up, add_up_by
-from wattprint.runlog.unit_costs import UnitSum, costs, unit_sums
-from wattprint.runlog.writer import default_path
-from wattprint.text import terms
+from wattprint.runlog.report_warnings import MissingRanks, NestingCheck, total_warnings
+from wattprint.runlog.selected_runs import SelectedRuns, WantedDetails
+from wattprint.runlog.selection import Grouping, Selection, Zone, day_finder, listed
+from wattprint.runlog.step_totals import StepSums, step_warnings
+from wattprint.runlog.totals import RunTotals
+from wattprint.runlog.unit_costs import UnitSum
 from wattprint_carbon.options import uncounted_unit
 from wattprint_core import serialization
-from wattprint_core.caveats import caveat_codes, caveat_texts
+from wattprint_core.caveats import caveat_texts
 from wattprint_core.errors import InputError
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.notice import Notice, warning_fields
 from wattprint_core.option_names import option
-from wattprint_report import units
 
 FORMAT_MAJOR = 1
-_MAX_NAMED = 5
 
 
 class FunctionalUnit(NamedTuple):
@@ -46,8 +41,7 @@ class FunctionalUnit(NamedTuple):
 class Summary:
     """The figures of a report, before they are given a format."""
 
-    runs: Sequence[CountedRun]
-    """Each run with its exclusive part, in order of their start. There is at least one."""
+    selected: SelectedRuns
     zone: Zone
     by: Grouping
     groups: Sequence[Group]
@@ -63,6 +57,17 @@ class Summary:
     selection: Selection
     recomputed: Mapping[str, object]
     """The carbon options that were typed, under which the logged carbon was worked out again."""
+
+    @property
+    def runs(self) -> Iterator[CountedRun]:
+        """Each run with its exclusive part, read from the logs again. There is at least one."""
+        return (run for nesting in self.nestings() for run in nesting.counted)
+
+    def nestings(self) -> Iterator[Nesting]:
+        """Yield the runs in batches, each in order of their start."""
+        ranks = MissingRanks()
+        for batch in self.selected.batches(may_sum=False):
+            yield Nesting(batch.nesting.entries, ranks.noted(batch.nesting.counted))
 
     @property
     def caveats(self) -> list[str]:
@@ -115,40 +120,52 @@ def summarise(
     recomputer: CarbonRecomputer,
     keep_results: bool = False,
     keep_steps: bool = False,
+    keep_tags: bool = False,
 ) -> Summary:
     """Read some logs, or else the user's own, and add up the selected runs by `columns`."""
     by = Grouping(columns)
-    wanted = WantedDetails(by.tag_keys, by.steps or keep_steps, keep_results)
-    entries, results, notices = read_selected(logs, selection, wanted, recomputer)
-    counted = _with_missing_ranks_noted(totals.counted_runs(entries))
-    nesting = Nesting(entries, counted)
-    groups, about_steps = make_groups(nesting, by, zone)
-    sums, steps = unit_sums(nesting, range(len(entries))), None
-    total = replace(add_up(counted), per_unit=costs(sums))
-    has_steps = any(entry.details.has_steps for entry in entries)
-    if keep_steps and has_steps:
-        steps, about_steps = all_steps(nesting)
-    if by.steps and not has_steps:
+    wanted = WantedDetails(by.steps or keep_steps, keep_results, keep_tags)
+    selected = SelectedRuns(logs, selection, by, zone, wanted, recomputer)
+    groups, whole = GroupSums(by, zone), GroupSums(Grouping(("step",) if keep_steps else ()), zone)
+    facts, ranks, nested, day_of = LogFacts(), MissingRanks(), NestingCheck(), day_finder(zone)
+    results: list[TrackedResult] = []
+    lacks_embodied = False
+    for batch in selected.batches(may_sum=True):
+        entries, counted = batch.nesting.entries, ranks.noted(batch.nesting.counted)
+        nesting = Nesting(entries, counted)
+        groups.add(nesting)
+        whole.add(nesting)
+        facts.add(batch._replace(nesting=nesting), day_of)
+        if by.credits_inner_runs or any(e.counts or e.details.steps for e in entries):
+            nested.add(nesting)
+        lacks_embodied |= any(e.embodied_g is None for e, part in counted if part.energy)
+        results += totals.exclusive_results(batch.results)
+    notices = selected.notices(found_any=bool(facts.sources))
+    facts.left_out = left_out_sums(selected.logs, selection)
+    ((_, total, steps),) = whole.groups()
+    about_steps = list(step_warnings((whole if keep_steps else groups).step_doubts))
+    if by.steps and not facts.has_steps:
         advice = "A job marks them with `with run.step(NAME):` inside wattprint.track()."
         about_steps = [Notice("steps_missing", f"None of these runs has steps. {advice}")]
     score = None
     if recomputer.functional_units:
-        score = _functional_unit(*recomputer.functional_units, sums, counted, total)
-    warnings = (*notices, *recomputer.notices, *_warnings(counted, total), *about_steps)
-    if sums or by.credits_inner_runs or steps:
-        warnings += tuple(_nesting_warnings(nesting))
-    results = totals.exclusive_results(results)
-    facts, paths = LogFacts(), list(dict.fromkeys(logs or [default_path()]))
-    facts.add(counted, zone)
-    asked = paths, selection, recomputer.typed
-    return Summary(counted, zone, by, groups, total, warnings, score, steps, results, facts, *asked)
+        score = _functional_unit(
+            *recomputer.functional_units, whole.units(()), lacks_embodied, total
+        )
+    notices += (*recomputer.notices, *total_warnings(total, facts.sources), *ranks.notices())
+    notices += (*about_steps, *nested.notices())
+    return Summary(
+        *(selected, zone, by, groups.groups(), total, tuple(notices), score),
+        *(steps if facts.has_steps else None, results, facts),
+        *(selected.logs, selection, recomputer.typed),
+    )
 
 
 def _functional_unit(
     unit: str,
     count: float | None,
     sums: Mapping[str, UnitSum],
-    counted: Sequence[CountedRun],
+    lacks_embodied: bool,
     total: RunTotals,
 ) -> FunctionalUnit | None:
     """Divide the carbon by a given count, or else by the runs' own. Without carbon, give None."""
@@ -163,107 +180,5 @@ def _functional_unit(
             fields=("functional_unit", "unit_count"),
         )
     else:
-        co2e_g = total.co2e_g
-        is_sci = all(entry.embodied_g is not None for entry, part in counted if part.energy)
+        co2e_g, is_sci = total.co2e_g, not lacks_embodied
     return None if co2e_g is None else FunctionalUnit(unit, co2e_g / (count or total.runs), is_sci)
-
-
-def _warnings(counted: Sequence[CountedRun], total: RunTotals) -> Iterator[Notice]:
-    def split(column: str) -> str:
-        groups = add_up_by(counted, group_key([column], None)).items()
-        return ", ".join(f"{name} {units.joules(part.energy_j, 2)}" for (name,), part in groups)
-
-    if len(total.boundaries) > 1:
-        yield Notice(
-            "mixed_boundaries",
-            f"These runs cover different parts of their machines ({split('boundary')}). "
-            f"`{option('by', 'boundary')}` keeps them apart.",
-        )
-    if len(bases := {entry.basis for entry, _ in counted}) > 1:
-        meanings = "; ".join(
-            f"{name}: {text}" for name, text in terms.BASES.items() if name in bases
-        )
-        yield Notice(
-            "mixed_bases",
-            f"These runs' figures were arrived at in different ways ({split('basis')}). The total "
-            f"is named after the least certain ({meanings}). "
-            f"`{option('by', 'basis')}` keeps them apart.",
-        )
-    if len(scopes := {entry.scope for entry, _ in counted if entry.scope}) > 1:
-        yield Notice(
-            "mixed_scopes",
-            f"The carbon mixes grid figures of different scopes ({', '.join(sorted(scopes))}). "
-            f"`{option('region')}` works it all out from one.",
-        )
-    if total.co2e_g is None:
-        problem = "Some runs were logged without carbon, so it has no total."
-        yield Notice("carbon_missing", f"{problem} `{option('region')}` adds it.")
-    if total.unfinished:
-        yield Notice(
-            "runs_unfinished",
-            f"Unfinished: {units.counted(total.unfinished, 'run')}, still running or killed, "
-            "counted up to the last checkpoint.",
-        )
-    yield from _missing_rank_warnings(counted)
-
-
-def _nesting_warnings(nesting: Nesting) -> Iterator[Notice]:
-    """Warn where an inner run's part of the total is not what that run would say by itself."""
-    pairs = [
-        (nesting.entries[outer], nesting.entries[inner])
-        for outer, inner_runs in nesting.inside.items()
-        for inner in inner_runs
-    ]
-    if regions := {
-        inner.region or "none" for outer, inner in pairs if inner.region != outer.region
-    }:
-        yield Notice(
-            "nested_grid_unused",
-            f"Runs with their own grid ({', '.join(sorted(regions))}) lay inside runs with "
-            f"another, whose carbon they have here. `{option('region')}` gives them all one.",
-        )
-    if twice := {
-        u for outer, inner in pairs for u in inner.details.units if u in outer.details.units
-    }:
-        yield Notice(
-            "units_counted_twice",
-            f"Both a run and one inside it counted {listed(twice)}, and the counts are added. If "
-            f"they are of the same work, count it in one, or choose one with `{option('label')}`.",
-        )
-
-
-def _incomplete_jobs(counted: Sequence[CountedRun]) -> list[tuple[str, int, set[int]]]:
-    """Return the id, the size and the logged ranks of each job that lacks some."""
-    logged: dict[tuple[str, int], set[int]] = defaultdict(set)
-    for job in (entry.job for entry, _ in counted):
-        if job and job.rank is not None and job.ranks:
-            logged[job.id, job.ranks].add(job.rank)
-    return [(name, size, ranks) for (name, size), ranks in logged.items() if len(ranks) < size]
-
-
-def _with_missing_ranks_noted(counted: Sequence[CountedRun]) -> list[CountedRun]:
-    """Give the caveat to the ranks that are logged, so that each group which holds one has it."""
-    incomplete = {name for name, *_ in _incomplete_jobs(counted)}
-    return [
-        (replace(entry, caveats=caveat_codes((*entry.caveats, "ranks_missing"))), part)
-        if entry.job and entry.job.id in incomplete
-        else (entry, part)
-        for entry, part in counted
-    ]
-
-
-def _missing_rank_warnings(counted: Sequence[CountedRun]) -> Iterator[Notice]:
-    jobs = _incomplete_jobs(counted)
-    for name, size, ranks in jobs[:_MAX_NAMED]:
-        edges = pairwise([-1, *sorted(ranks), size])
-        gaps = [range(low + 1, high) for low, high in edges if high > low + 1]
-        named = [f"{gap[0]}-{gap[-1]}" if gap[1:] else str(gap[0]) for gap in gaps[:_MAX_NAMED]]
-        listed = ", ".join([*named, "..."] if len(gaps) > _MAX_NAMED else named)
-        yield Notice(
-            "ranks_missing",
-            f"Job {name} lacks {size - len(ranks):,} of its {size:,} ranks ({listed}), so its "
-            "total may be too low. Track every rank, and give every node's log.",
-        )
-    if (more := len(jobs) - _MAX_NAMED) > 0:
-        advice = f"`{option('job')}` shows one at a time."
-        yield Notice("ranks_missing", f"{more:,} more jobs lack ranks. {advice}")

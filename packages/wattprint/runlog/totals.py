@@ -1,7 +1,7 @@
 """Adding logged runs up, with no joule counted twice."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import fsum
 from types import MappingProxyType
@@ -19,6 +19,10 @@ from wattprint_core.metrics import UnitCost
 
 T = TypeVar("T")
 _OTHER_ENDINGS = ("failed", "terminated", "exited", "unfinished")
+_ADDED = (
+    *("energy_j", "low_j", "high_j", "runs", "wall_s"),
+    *("counted_elsewhere_j", "merged_j", "overlap_j", *_OTHER_ENDINGS),
+)
 _NO_UNITS: Mapping[str, UnitCost] = MappingProxyType({})
 
 
@@ -54,6 +58,21 @@ class RunTotals(Energy):
         """The number of runs that did not complete, by how they ended."""
         return {name: count for name in _OTHER_ENDINGS if (count := getattr(self, name))}
 
+    def plus(self, other: "RunTotals") -> "RunTotals":
+        """Add the totals of runs that have no joule or job in common with these."""
+        sums = {name: getattr(self, name) + getattr(other, name) for name in _ADDED}
+        has_carbon = self.co2e_g is not None and other.co2e_g is not None
+        return self.with_fields(
+            sums
+            | {
+                "co2e_g": (self.co2e_g or 0.0) + (other.co2e_g or 0.0) if has_carbon else None,
+                "basis": weakest((self.basis, other.basis)),
+                "boundaries": tuple(sorted({*self.boundaries, *other.boundaries})),
+                "interval_assumed": self.interval_assumed or other.interval_assumed,
+                "caveats": caveat_codes((*self.caveats, *other.caveats)),
+            }
+        )
+
 
 def counted_runs(entries: Sequence[LogEntry]) -> list[CountedRun]:
     """Pair each entry with the part of it that counts, and count each shared host once."""
@@ -64,18 +83,22 @@ def add_up(counted: Sequence[CountedRun]) -> RunTotals:
     grams = [entry.co2e_g * part.energy for entry, part in counted if entry.co2e_g is not None]
     merged = [(entry.merged, _before_overlap_j(entry)) for entry, _ in counted if entry.merged]
     nested_j = fsum(_before_overlap_j(entry) * (1 - part.energy) for entry, part in counted)
-    statuses = Counter(entry.status for entry, _ in counted)
+    statuses: Counter[str] = Counter()
+    for entry, _ in counted:
+        statuses[entry.status] += entry.runs
     summed = [entry for entry, part in counted if part.energy]  # A wholly nested run adds nothing.
     return RunTotals(
-        *Energy.sum(entry.energy * part.energy for entry, part in counted).joules,
-        runs=len(counted),
+        fsum([entry.energy.energy_j * part.energy for entry, part in counted]),
+        fsum([entry.energy.low_j * part.energy for entry, part in counted]),
+        fsum([entry.energy.high_j * part.energy for entry, part in counted]),
+        runs=statuses.total(),
         unfinished=statuses["running"],
         wall_s=fsum(times_s(counted)),
         counted_elsewhere_j=nested_j + fsum(logged.nested_j for logged, _ in merged),
         merged_j=fsum(logged.alone_j - energy_j for logged, energy_j in merged),
         co2e_g=fsum(grams) if len(grams) == len(counted) else None,
         basis=weakest({entry.basis for entry, _ in counted}),
-        boundaries=tuple(sorted({"+".join(entry.boundary) for entry, _ in counted})),
+        boundaries=tuple(sorted(map("+".join, {entry.boundary for entry, _ in counted}))),
         overlap_j=fsum(entry.overlap_j * part.energy for entry, part in counted),
         failed=statuses["failed"],
         terminated=statuses["terminated"],
@@ -108,14 +131,6 @@ def rank_time_factors(counted: Iterable[CountedRun]) -> dict[str, float]:
 
 def _union_fraction(spans: Sequence[Span]) -> float:
     return length_s(union(spans)) / length_s(spans)
-
-
-def add_up_by(counted: Iterable[CountedRun], key: Callable[[LogEntry], T]) -> dict[T, RunTotals]:
-    """Return each group's sums, in order of first appearance. They add up to the total."""
-    groups = defaultdict(list)
-    for run in counted:
-        groups[key(run[0])].append(run)
-    return {name: add_up(members) for name, members in groups.items()}
 
 
 def exclusive_results(results: Sequence[TrackedResult]) -> list[TrackedResult]:

@@ -34,6 +34,12 @@ def unit_sums(nesting: Nesting, members: Iterable[int]) -> dict[str, UnitSum]:
     }
 
 
+def add_units(sums: dict[str, UnitSum], more: Mapping[str, UnitSum]) -> None:
+    """Add the units of other runs to some sums."""
+    for unit, counted in more.items():
+        sums[unit] = sums[unit].plus(counted) if unit in sums else counted
+
+
 def _once(nesting: Nesting, runs: Sequence[int]) -> Iterator[Amount]:
     """Yield what each run used in its window, less what an older one of these runs holds."""
     if not any(nested_fraction(nesting.counted[index]) for index in runs):

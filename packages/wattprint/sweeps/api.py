@@ -22,8 +22,8 @@ from wattprint.tracking.options import PathLike
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import CarbonKeywords
 from wattprint_core.errors import InputError
-from wattprint_core.files import expanded, open_text
-from wattprint_core.formats.run_log import LIMIT_BYTES
+from wattprint_core.files import expanded
+from wattprint_core.formats.run_log import begins_as_json
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
 from wattprint_core.parsing.numbers import DecimalMark
@@ -157,5 +157,4 @@ def _is_json_lines(path: Path) -> bool:
     named_so = path.suffix.lower() in (".jsonl", ".ndjson")
     if named_so or not path.is_file():  # a pipe can be read only once
         return named_so
-    with open_text(path, "a trials table", LIMIT_BYTES) as file:
-        return file.read(200).lstrip().startswith("{")
+    return begins_as_json(path)

@@ -97,6 +97,12 @@ def open_part(path: Path) -> Iterator[IO[bytes]]:
             raise InputError(f"Cannot unpack {path}: {error}. Restore it, or move it.") from None
 
 
+def begins_as_json(path: Path) -> bool:
+    """Return whether a file begins as a log does, and not as a table."""
+    with open_part(path) as file:
+        return file.read(200).lstrip(_PADDING + _BOM).startswith(b"{")
+
+
 class SkippedLines:
     """The lines of one file that hold no result."""
 

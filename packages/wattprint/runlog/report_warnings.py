@@ -1,0 +1,142 @@
+"""What a report warns of in its runs: mixed kinds of figure, missing ranks and doubtful nesting."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+
+from wattprint.runlog.facts import PartSum
+from wattprint.runlog.nesting import Nesting
+from wattprint.runlog.overlap import CountedRun
+from wattprint.runlog.provenance import Provenance
+from wattprint.runlog.selection import listed
+from wattprint.runlog.totals import RunTotals
+from wattprint.text import terms
+from wattprint_core.caveats import caveat_codes
+from wattprint_core.notice import Notice
+from wattprint_core.option_names import option
+from wattprint_report import units
+
+_MAX_NAMED = 5
+
+
+def total_warnings(total: RunTotals, sources: Mapping[Provenance, PartSum]) -> Iterator[Notice]:
+    def split(name_of: Callable[[Provenance], str]) -> str:
+        joules: Counter[str] = Counter()
+        for source, part in sources.items():
+            joules[name_of(source)] += part.energy_j  # type: ignore[assignment]
+        return ", ".join(f"{name} {units.joules(j, 2)}" for name, j in joules.most_common())
+
+    if len(total.boundaries) > 1:
+        parts = split(lambda source: "+".join(source.boundary))
+        yield Notice(
+            "mixed_boundaries",
+            f"These runs cover different parts of their machines ({parts}). "
+            f"`{option('by', 'boundary')}` keeps them apart.",
+        )
+    if len(bases := {source.basis for source in sources}) > 1:
+        meanings = "; ".join(
+            f"{name}: {text}" for name, text in terms.BASES.items() if name in bases
+        )
+        yield Notice(
+            "mixed_bases",
+            f"These runs' figures were arrived at in different ways ({split(lambda s: s.basis)}). "
+            f"The total is named after the least certain ({meanings}). "
+            f"`{option('by', 'basis')}` keeps them apart.",
+        )
+    grids = (source.grid for source in sources if source.grid)
+    if len(scopes := {f"marginal {g.scope}" if g.marginal else g.scope for g in grids}) > 1:
+        yield Notice(
+            "mixed_scopes",
+            f"The carbon mixes grid figures of different scopes ({', '.join(sorted(scopes))}). "
+            f"`{option('region')}` works it all out from one.",
+        )
+    if total.co2e_g is None:
+        problem = "Some runs were logged without carbon, so it has no total."
+        yield Notice("carbon_missing", f"{problem} `{option('region')}` adds it.")
+    if total.unfinished:
+        yield Notice(
+            "runs_unfinished",
+            f"Unfinished: {units.counted(total.unfinished, 'run')}, still running or killed, "
+            "counted up to the last checkpoint.",
+        )
+
+
+class NestingCheck:
+    """The cases in which an inner run's part of the total is not what it would say by itself."""
+
+    def __init__(self) -> None:
+        self._regions: set[str] = set()
+        self._units: set[str] = set()
+
+    def add(self, nesting: Nesting) -> None:
+        for index, inner_runs in nesting.inside.items():
+            outer = nesting.entries[index]
+            for inner in map(nesting.entries.__getitem__, inner_runs):
+                if inner.region != outer.region:
+                    self._regions.add(inner.region or "none")
+                self._units.update(u for u in inner.details.units if u in outer.details.units)
+
+    def notices(self) -> Iterator[Notice]:
+        if self._regions:
+            yield Notice(
+                "nested_grid_unused",
+                f"Runs with their own grid ({', '.join(sorted(self._regions))}) lay inside runs "
+                f"with another, whose carbon they have here. `{option('region')}` gives them all "
+                "one.",
+            )
+        if self._units:
+            yield Notice(
+                "units_counted_twice",
+                f"Both a run and one inside it counted {listed(sorted(self._units))}, and the "
+                "counts are added. If they are of the same work, count it in one, or choose one "
+                f"with `{option('label')}`.",
+            )
+
+
+class MissingRanks:
+    """The jobs of which some ranks are not logged."""
+
+    def __init__(self) -> None:
+        self._named: list[Notice] = []
+        self._jobs = 0
+
+    def noted(self, counted: Sequence[CountedRun]) -> Sequence[CountedRun]:
+        """Give the caveat to the ranks that are logged, so that each group with one has it."""
+        logged: dict[tuple[str, int], set[int]] = defaultdict(set)
+        for entry, _ in counted:
+            if (job := entry.job) and job.rank is not None and job.ranks:
+                logged[job.id, job.ranks].add(job.rank)
+        # A job that was imported is whole, however few of its ranks were tracked.
+        whole = {entry.job.id for entry, _ in counted if entry.job and entry.is_allocation}
+        incomplete = set()
+        for (name, size), ranks in logged.items():
+            if len(ranks) < size and name not in whole:
+                incomplete.add(name)
+                self._jobs += 1
+                if self._jobs <= _MAX_NAMED:
+                    self._named.append(_missing_ranks(name, size, ranks))
+        return [
+            (replace(entry, caveats=caveat_codes((*entry.caveats, "ranks_missing"))), part)
+            if entry.job and entry.job.id in incomplete
+            else (entry, part)
+            for entry, part in counted
+        ]
+
+    def notices(self) -> Iterator[Notice]:
+        yield from self._named
+        if (more := self._jobs - _MAX_NAMED) > 0:
+            advice = f"`{option('job')}` shows one at a time."
+            yield Notice("ranks_missing", f"{more:,} more jobs lack ranks. {advice}")
+
+
+def _missing_ranks(name: str, size: int, ranks: set[int]) -> Notice:
+    edges = pairwise([-1, *sorted(ranks), size])
+    gaps = [range(low + 1, high) for low, high in edges if high > low + 1]
+    named = [f"{gap[0]}-{gap[-1]}" if gap[1:] else str(gap[0]) for gap in gaps[:_MAX_NAMED]]
+    numbers = ", ".join([*named, "..."] if len(gaps) > _MAX_NAMED else named)
+    return Notice(
+        "ranks_missing",
+        f"Job {name} lacks {size - len(ranks):,} of its {size:,} ranks ({numbers}), so its "
+        "total may be too low. Track every rank, and give every node's log.",
+    )

@@ -1,0 +1,109 @@
+"""The fields of a line that the first pass needs, which msgspec reads in a few microseconds.
+
+A line that does not fit these types is not refused for that. The full reader decides about it.
+"""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Raw, Struct
+
+from wattprint_core.formats.log_parts import LAST_UNIX_S
+
+Figure = Annotated[float, Meta(ge=0, le=1e20)]
+Moment = Annotated[float, Meta(ge=0, le=LAST_UNIX_S)]
+_ABSENT = Raw()
+
+
+class QuickDomain(Struct, gc=False):
+    """The figures of one domain."""
+
+    energy_j: Figure
+    low_j: Figure
+    high_j: Figure
+    basis: str
+    held_out_error: float | None = None
+    static_j: Figure | None = None
+
+
+class QuickIntensity(Struct, frozen=True, gc=False):
+    """A run's grid, without the times that it was averaged over."""
+
+    g_per_kwh: float
+    region: str
+    year: int | None
+    source: str
+    name: str | None = None
+    scope: str = "unstated"
+    marginal: bool = False
+    method: str = "annual"
+    credit: str | None = None
+
+
+class QuickFootprint(Struct, gc=False):
+    """What a run's carbon includes beyond its computing."""
+
+    pue: float | None = None
+    embodied_g: Figure | None = None
+    assumptions: dict[str, str] = {}
+
+
+class QuickJob(Struct, frozen=True, gc=False):
+    """A run's place in a distributed job."""
+
+    id: str
+    rank: Annotated[int, Meta(ge=0)] | None = None
+    ranks: Annotated[int, Meta(ge=1)] | None = None
+
+
+class QuickInputs(Struct, gc=False):
+    """A run's duration."""
+
+    wall_s: Figure
+
+
+class QuickCount(Struct, gc=False):
+    """How many of a unit a run counted."""
+
+    count: Annotated[float, Meta(ge=1e-12, le=1e20)]
+
+
+class QuickLine(Struct, kw_only=True, gc=False):
+    """A line of the log. A `Raw` field is left as JSON, and is only compared with others'."""
+
+    format: Literal["wattprint-estimate"]
+    format_version: Literal["1.0"]
+    id: str
+    label: str
+    status: str
+    started_unix_s: Moment
+    ended_unix_s: Moment
+    uptime_s: tuple[float, float] | None = None
+    node: str
+    host: str = ""
+    pid: int
+    job: QuickJob | None = None
+    shared_j: dict[str, Figure] = {}
+    energy_j: Figure
+    low_j: Figure
+    high_j: Figure
+    static_j: Figure | None
+    machine_j: Figure | None = None
+    share: Figure
+    co2e_g: Figure | None = None
+    boundary: tuple[str, ...]
+    inputs: QuickInputs
+    domains: dict[str, QuickDomain]
+    intensity: QuickIntensity | None = None
+    footprint: QuickFootprint | None = None
+    tags: dict[str, str] = {}
+    per_unit: dict[str, QuickCount] = {}
+    steps: list[Raw] = []
+    basis: Raw
+    profile: Raw
+    machine: Raw
+    host_cpus: Raw
+    origin: Raw = _ABSENT
+    hardware: Raw = _ABSENT
+    covers: Raw = _ABSENT
+    warnings: Raw = _ABSENT
+    warning_codes: Raw = _ABSENT
