@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from html import escape
@@ -16,9 +16,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from wattprint_report.names import shortened
 from wattprint_report.page import Chart
 from wattprint_report.terminal import plain
-from wattprint_report.units import shortened
 
 Colour = Literal["blue", "orange", "green", "purple", "grey"]
 # These can be told apart with any colour vision, on a light or a dark page.
@@ -26,7 +26,8 @@ _COLOURS = {"blue": "#2b83ba", "orange": "#e07b1a", "green": "#2a9d78", "purple"
 _COLOURS["grey"] = _GREY = "#8a969e"
 _WIDTH_IN, _HEIGHT_IN = 4.6, 3.3
 """A chart's size, which is small enough that its text can be read when a phone scales it down."""
-_LABEL_LIMIT, _OUTLINE_LIMIT = 26, 38
+_LABEL_LIMIT, _OUTLINE_LIMIT, _LINE_LIMIT = 26, 38, 52
+_BAR_IN = 0.15
 _GRID = 250
 _STYLE: dict[str, Any] = {
     "svg.fonttype": "none",
@@ -80,7 +81,7 @@ class Bar:
     label: str
     value: float
     text: str = ""
-    """The text at the bar's end."""
+    """The text that stands at its value."""
     colour: Colour = "blue"
     interval: tuple[float, float] | None = None
 
@@ -106,7 +107,9 @@ def xy_chart(title: str, series: Sequence[Series], x: Axis, y: Axis, caption: st
             axes.set(xlim=(1, 10), ylim=(1, 10))
         _style_axis(axes.xaxis, x)
         _style_axis(axes.yaxis, y)
-        named = [(h, _short(s.label)) for h, s in zip(handles, series, strict=True) if s.label]
+        labels = [s.label for s in series if s.label]
+        pairs = zip(handles, series, strict=True)
+        named = [(handle, _short(s.label, among=labels)) for handle, s in pairs if s.label]
         if named:
             columns = 3 if sum(len(label) for _, label in named[:3]) < 36 else 2
             axes.figure.legend(*zip(*named, strict=True), loc="outside upper right", ncols=columns)
@@ -114,19 +117,30 @@ def xy_chart(title: str, series: Sequence[Series], x: Axis, y: Axis, caption: st
 
 
 def bar_chart(title: str, bars: Sequence[Bar], x: Axis, caption: str = "") -> Chart:
-    """Draw horizontal bars, the first on top. The chart grows with their number."""
-    with _canvas(0.6 + 0.22 * max(len(bars), 2), (title, bars)) as axes:
+    """Draw horizontal bars, the first on top. The chart grows with their number.
+
+    An interval runs under its bar, which leaves the bar's end free for its text. Labels that are
+    too long to stand beside the bars stand above them.
+    """
+    labels = [bar.label for bar in bars]
+    are_above = any(len(label) > _LABEL_LIMIT for label in labels)
+    has_intervals = any(bar.interval for bar in bars)
+    row_in = _BAR_IN + 0.07 + (0.05 if has_intervals else 0) + (0.17 if are_above else 0)
+    half = _BAR_IN / row_in / 2
+    with _canvas(0.6 + row_in * max(len(bars), 2), (title, bars)) as axes:
         rows = range(len(bars))
-        axes.barh(rows, [b.value for b in bars], 0.68, color=[_COLOURS[b.colour] for b in bars])
+        axes.barh(rows, [b.value for b in bars], 2 * half, color=[_COLOURS[b.colour] for b in bars])
         for row, bar in enumerate(bars):
             if bar.interval:
-                axes.plot(bar.interval, (row, row), color=_GREY, linewidth=1.5)
-            end = max(bar.value, 0, *(bar.interval or ()))
-            axes.annotate(
-                _short(bar.text), (end, row), (4, 0), textcoords="offset points", va="center"
-            )
-        axes.set_yticks(rows, [_short(bar.label) for bar in bars])
-        axes.set(ylim=(max(len(bars), 1) - 0.4, -0.6), xscale="log" if x.log else "linear")
+                axes.plot(bar.interval, (row + 1.35 * half,) * 2, color=_GREY, linewidth=1.5)
+            end = (max(bar.value, 0), row)
+            axes.annotate(_short(bar.text), end, (3, 0), textcoords="offset points", va="center")
+            if are_above:
+                label, place = _short(bar.label, _LINE_LIMIT, labels), axes.get_yaxis_transform()
+                axes.text(0.01, row - 1.5 * half, label, transform=place).set_in_layout(False)
+        axes.set_yticks(*((), ()) if are_above else (rows, [_short(label) for label in labels]))
+        top = -0.85 if are_above else -0.6
+        axes.set(ylim=(max(len(bars), 1) - 0.4, top), xscale="log" if x.log else "linear")
         axes.margins(x=0.18)
         _style_axis(axes.xaxis, x, ticks=4)
         return Chart(title, _svg(axes, title), caption)
@@ -139,7 +153,8 @@ def nested_bar_chart(title: str, bars: Sequence[NestedBar], caption: str = "") -
         for row, bar in enumerate(bars):
             start, end = bar.span
             axes.barh(row, end - start, 0.26, left=start, color=_COLOURS[bar.colour])
-            label = _short(bar.label, max(_OUTLINE_LIMIT - 2 * bar.depth, 12))
+            beside = (other.label for other in bars if other.depth == bar.depth)
+            label = _short(bar.label, max(_OUTLINE_LIMIT - 2 * bar.depth, 12), beside)
             # A label that is too wide must not shrink the bars.
             axes.text(0.035 * bar.depth, row - 0.23, label).set_in_layout(False)
             axes.text(1, row - 0.23, _short(bar.text), ha="right")
@@ -174,7 +189,8 @@ def _draw(axes: Axes, series: Series, x: Axis, y: Axis) -> Any:
         axes.vlines(points[0, shown], low, high, color=colour, alpha=0.4, linewidth=1)
     for index in shown.tolist() if series.names else ():
         place = (points[0, index], points[1, index])
-        axes.annotate(_short(series.names[index]), place, (4, 4), textcoords="offset points")
+        name = _short(series.names[index], among=series.names)
+        axes.annotate(name, place, (4, 4), textcoords="offset points")
     few = len(shown) < 60
     looks: dict[str, dict[str, Any]] = {
         "points": {"ls": "", "marker": "o", "mew": 0, "ms": 5.5 if few else 3.2, "alpha": 0.7},
@@ -204,8 +220,9 @@ def _tick(value: float) -> str:
     return f"{value:g}"
 
 
-def _short(text: str, limit: int = _LABEL_LIMIT) -> str:
-    return plain(shortened(" ".join(text.split()), limit))
+def _short(text: str, limit: int = _LABEL_LIMIT, among: Iterable[str] = ()) -> str:
+    others = (" ".join(other.split()) for other in among)
+    return plain(shortened(" ".join(text.split()), limit, others))
 
 
 def _svg(axes: Axes, title: str) -> str:

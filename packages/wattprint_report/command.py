@@ -29,6 +29,7 @@ _EXTRAS = {
     "llm": ("peft", "torch", "transformers"),
     "sweep": ("optuna", *_PAGES, "numpy"),
     "serve": (*_SERVER, "fastapi_offline", "orjson", "prometheus_client"),
+    "parquet": ("pyarrow",),
     "gpu": ("pynvml",),
     "papi": ("pypapi",),
     "pyrapl": ("pyRAPL",),

@@ -4,7 +4,7 @@ A page is a list of blocks, and every string in them stays text. In a `Text` or 
 backticks mark a command.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Literal
@@ -50,6 +50,13 @@ class Tiles:
 
 
 @dataclass(frozen=True)
+class Definitions:
+    """A list of terms, each with its text."""
+
+    texts: Mapping[str, str]
+
+
+@dataclass(frozen=True)
 class Cell:
     """A table cell with a colour, an indent, or a bar behind its text."""
 
@@ -68,6 +75,8 @@ class Table:
     headers: Sequence[str]
     rows: Sequence[Sequence[str | Cell]]
     caption: str = ""
+    names: int = 0
+    """How many of the first columns name a row. If any do, a phone shows the rest under them."""
 
     @property
     def cells(self) -> list[list[Cell]]:
@@ -111,7 +120,7 @@ class Section:
     blocks: Sequence["Block"]
 
 
-Block = Text | Callout | Tiles | Table | Chart | SideBySide | Details | Section
+Block = Text | Callout | Tiles | Definitions | Table | Chart | SideBySide | Details | Section
 
 
 def render_page(title: str, blocks: Sequence[Block], *, subtitle: str = "") -> str:

@@ -10,7 +10,7 @@ _JOULES = {"TJ": 1e12, "GJ": 1e9, "MJ": 1e6, "kJ": 1e3, "J": 1}
 _JOULES |= {f"{prefix}J": size for prefix, size in _FRACTIONS.items()}
 _GRAMS = {"t": 1e6, "kg": 1e3, "g": 1}
 _GRAMS |= {f"{prefix}g": size for prefix, size in _FRACTIONS.items()}
-_WATT_HOURS = {"kWh": 1e3, "Wh": 1.0}
+_WATT_HOURS = {"GWh": 1e9, "MWh": 1e6, "kWh": 1e3, "Wh": 1.0}
 
 
 def significant(value: float, digits: int) -> str:
@@ -38,7 +38,7 @@ def joules_interval(value_j: float, low_j: float, high_j: float) -> str:
 
 
 def watt_hours(value_j: float, digits: int = 3) -> str:
-    """Write joules as a bill would: "150 kWh", or "2.1 Wh" below 1 kWh."""
+    """Write joules as a bill would: "2.1 Wh", "150 kWh" or "33 MWh"."""
     unit, scale = _unit(value_j / J_PER_WH, digits, _WATT_HOURS)
     return f"{significant(value_j / J_PER_WH / scale, digits)} {unit}"
 
@@ -51,6 +51,11 @@ def watt_hours_interval(value_j: float, low_j: float, high_j: float) -> str:
 def grams(value_g: float, digits: int = 2) -> str:
     unit, scale = ("g", 1) if 0.1 <= value_g < 1 else _unit(value_g, digits, _GRAMS)
     return f"{significant(value_g / scale, digits)} {unit}"
+
+
+def grams_interval(value_g: float, low_g: float, high_g: float) -> str:
+    """Write the bounds in the unit of their value: "0.33 to 1.3 kg"."""
+    return _interval(value_g, low_g, high_g, _GRAMS)
 
 
 def duration(seconds: float) -> str:
@@ -68,11 +73,6 @@ def percent(fraction: float) -> str:
 def counted(number: int, noun: str) -> str:
     """Write a count with its noun, such as "1 run" or "1,200 runs"."""
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
-def shortened(name: str, limit: int) -> str:
-    """Cut a name to a length. Long names often differ only at the end, so the middle goes."""
-    return name if len(name) <= limit else f"{name[: limit - 9]}…{name[-8:]}"
 
 
 def _interval(value: float, low: float, high: float, units: Mapping[str, float]) -> str:

@@ -67,7 +67,7 @@ def test_every_format_shows_each_status_but_completed(form):
 
 
 @pytest.mark.parametrize("form", ["table", "html", "paper"])
-def test_a_total_with_one_assumed_part_is_never_called_90_percent(form):
+def test_a_total_with_one_untested_part_is_never_called_90_percent(form):
     tested = exported(form, result(), result(start=20))
     assert ("90% interval" in tested, "assumed" in tested) == (True, False)
     mixed = exported(form, result("a"), warned("meter_gap", label="b", start=20))

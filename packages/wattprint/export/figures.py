@@ -1,9 +1,41 @@
 """The words for an energy and its interval, which reports and sweeps share."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
-from wattprint_core.energy import Energy
+from wattprint_core.energy import J_PER_KWH, J_PER_WH, Energy
 from wattprint_report import units
+
+
+class EnergyScale(NamedTuple):
+    """The unit in which a report writes its energies, with any prefix: joules or watt-hours."""
+
+    unit_j: float
+    write: Callable[[float, int], str]
+    write_bounds: Callable[[float, float, float], str]
+
+    def energy(self, amount: Energy) -> str:
+        """Write the central figure, to the digits that its interval supports."""
+        return self.write(amount.energy_j, digits(amount))
+
+    def interval(self, amount: Energy) -> str:
+        """Write the bounds, such as "0.88 to 3.0 kJ", or nothing for an exact figure."""
+        return self.write_bounds(*amount.joules) if amount.has_interval else ""
+
+
+JOULES = EnergyScale(1.0, units.joules, units.joules_interval)
+WATT_HOURS = EnergyScale(J_PER_WH, units.watt_hours, units.watt_hours_interval)
+energy, interval = JOULES.energy, JOULES.interval
+
+
+def scale_for(total: Energy) -> EnergyScale:
+    """Return watt-hours, as a bill has them, for a total of a kilowatt-hour or more."""
+    return WATT_HOURS if total.energy_j >= J_PER_KWH else JOULES
+
+
+def others(count: int) -> str:
+    """Name the row that sums what a list was too long for."""
+    return f"({units.counted(count, 'other')})"
 
 
 def endings_text(endings: Mapping[str, int]) -> str:
@@ -15,11 +47,6 @@ def digits(amount: Energy) -> int:
     return units.supported_digits(*amount.joules)
 
 
-def energy(amount: Energy) -> str:
-    """Write the central figure, to the digits that its interval supports."""
-    return units.joules(amount.energy_j, digits(amount))
-
-
 def carbon(amount: Energy, co2e_g: float | None) -> str:
     """Write the carbon of some energy, to the digits that its interval supports."""
     return "-" if co2e_g is None else units.grams(co2e_g, digits(amount))
@@ -29,8 +56,3 @@ def count_text(count: float) -> str:
     """Write a number of units, which need not be whole."""
     is_whole = count.is_integer() or count >= 100
     return f"{count:,.0f}" if is_whole and count < 1e12 else units.significant(count, 3)
-
-
-def interval(amount: Energy) -> str:
-    """Write the bounds, such as "0.88 to 3.0 kJ", or nothing for an exact figure."""
-    return units.joules_interval(*amount.joules) if amount.has_interval else ""

@@ -1,72 +1,80 @@
 """A report as an HTML page with charts."""
 
 from collections.abc import Iterator
-from datetime import date, timedelta
-from itertools import accumulate
 
 from wattprint.export import figures, overview, table
-from wattprint.export.step_outline import outline
+from wattprint.export.audit import exclusions, scope, subtotals
+from wattprint.export.html_audit import audit_sections, subtotal_sections
+from wattprint.export.html_charts import report_charts
 from wattprint.runlog.groups import Group
-from wattprint.runlog.step_totals import StepSums
+from wattprint.runlog.selection import listed
 from wattprint.runlog.summary import Summary
 from wattprint.text import terms
-from wattprint_core.caveats import interval_name
-from wattprint_core.energy import NO_ENERGY
+from wattprint_core.files import as_utf8
 from wattprint_core.notice import Notice
 from wattprint_report import page, units
-from wattprint_report.charts import (
-    Axis,
-    Bar,
-    Colour,
-    NestedBar,
-    Series,
-    bar_chart,
-    nested_bar_chart,
-    xy_chart,
-)
 
-MAX_BARS = 12
 MAX_ROWS = 500
-_MAX_STEP_BARS = 12
 _MAX_UNIT_TILES = 4
-_MAX_POINTS = 400
-_JOULES = Axis(tick=lambda value: _tick(units.joules(value)))
-_GRAMS = Axis(tick=lambda value: _tick(units.grams(value, 3)))
+_IN_TABLES = ("mixed_bases",)
+"""The warnings whose figures a table of the page gives more exactly."""
 
 
 def report_page(summary: Summary) -> str:
-    total, by = summary.total, summary.by
-    charts = [*(_bar_charts(summary) if by.columns else ())]
-    if summary.steps:
-        charts.append(_step_chart(summary, summary.steps))
-    charts += _time_charts(summary) if total.runs > 1 else ()
+    total, charts = summary.total, list(report_charts(summary))
     tables = table.tables(summary, MAX_ROWS)
-    if summary.steps and not by.steps:
+    if summary.steps and not summary.by.steps:
         tables += table.step_tables(summary, [Group((), total, summary.steps)], table.MAX_STEPS)
     lines = overview.facts(summary)
     if len(total.per_unit) > _MAX_UNIT_TILES:
         lines += list(overview.unit_lines(summary))[_MAX_UNIT_TILES:]
     blocks: list[page.Block] = [
+        _scope(summary),
         page.Tiles(list(_tiles(summary))),
         *([page.Tiles(list(_unit_tiles(summary)))] if total.per_unit else []),
         *(page.Text(line, muted=True) for line in lines),
-        *([page.Callout("Caveats", " ".join(summary.caveats))] if summary.caveats else []),
-        *(_callout(notice) for notice in summary.notices),
+        *_callouts(summary),
         page.Section("Where it went", [page.SideBySide(charts)] if charts else []),
+        *subtotal_sections(summary),
         *(page.Section(text.title, [_table(text)]) for text in tables),
+        *audit_sections(summary),
     ]
-    return page.render_page("Energy and carbon report", blocks, subtitle=overview.period(summary))
+    title = (
+        "Energy and carbon of selected runs"
+        if scope.filters(summary)
+        else "Energy and carbon report"
+    )
+    return as_utf8(page.render_page(title, blocks))
+
+
+def _scope(summary: Summary) -> page.Definitions:
+    typed, made = scope.carbon_options_text(summary), scope.made_at(summary)
+    return page.Definitions(
+        {
+            "Period": scope.exact_period(summary),
+            "Runs": f"only {words}" if (words := scope.filters(summary)) else "all, with no filter",
+            "Logs": listed([str(log) for log in summary.logs]),
+            "Carbon": f"worked out with {typed}" if typed else "as logged",
+            "Made": f"{made:%Y-%m-%d %H:%M %Z} by wattprint {scope.wattprint_version()}",
+        }
+    )
 
 
 def _tiles(summary: Summary) -> Iterator[page.Tile]:
-    total = summary.total
-    interval = f"{figures.interval(total)}: {terms.interval_text(total.interval_assumed)}"
-    watt_hours = units.watt_hours(total.energy_j, figures.digits(total))
-    yield page.Tile("Energy", figures.energy(total), interval if total.has_interval else "")
-    yield page.Tile("Electricity", watt_hours, f"covers {overview.boundary_text(summary)}")
-    yield page.Tile("Carbon", figures.carbon(total, total.co2e_g), "CO2e")
-    yield page.Tile("Tracked time", units.duration(total.wall_s), units.counted(total.runs, "run"))
-    yield page.Tile("How it is known", total.basis, overview.basis_text(summary))
+    total, scale = summary.total, figures.scale_for(summary.total)
+    interval = f"{scale.interval(total)}: {terms.interval_text(total.interval_assumed)}"
+    covers = f"covers {overview.boundary_text(summary)}"
+    yield page.Tile("Energy", scale.energy(total), interval if total.has_interval else "")
+    if scale is figures.JOULES:
+        yield page.Tile("Electricity", figures.WATT_HOURS.energy(total), covers)
+    else:
+        yield page.Tile("In joules", figures.energy(total), covers)
+    note = "CO2e"
+    if total.co2e_g and total.has_interval and (bounds := subtotals.carbon_bounds_g(summary)):
+        note += f"; {units.grams_interval(total.co2e_g, *bounds)} over the energy's interval"
+    yield page.Tile("Carbon", figures.carbon(total, total.co2e_g), note)
+    yield page.Tile("Running time", units.duration(total.wall_s), units.counted(total.runs, "run"))
+    yield page.Tile("How it is known", *overview.basis(summary))
 
 
 def _unit_tiles(summary: Summary) -> Iterator[page.Tile]:
@@ -76,81 +84,30 @@ def _unit_tiles(summary: Summary) -> Iterator[page.Tile]:
         yield page.Tile(f"Per {unit}", figures.energy(cost), ", ".join(filter(None, notes)))
 
 
+def _callouts(summary: Summary) -> Iterator[page.Callout]:
+    if hours := exclusions.unpriced_hours(summary):
+        text = f"It lacks {hours} that could not be priced. “What is left out” says why."
+        yield page.Callout("The total is incomplete", text)
+    if summary.caveats:
+        yield page.Callout("Caveats", " ".join(summary.caveats))
+    yield from (_callout(notice) for notice in summary.notices if notice.code not in _IN_TABLES)
+
+
 def _callout(notice: Notice) -> page.Callout:
     """Lay a warning out with its first sentence as the title."""
     first, stop, rest = notice.text.partition(". ")
     return page.Callout(first + stop.strip(), rest)
 
 
-def _step_chart(summary: Summary, steps: StepSums) -> page.Chart:
-    total_j, bars = summary.total.energy_j or 1.0, []
-    for line in outline(steps, _MAX_STEP_BARS)[0]:
-        used = line.amount.energy
-        text = f"{figures.energy(used)}, {table.share(summary, used)}"
-        span = line.start_j / total_j, (line.start_j + used.energy_j) / total_j
-        colour: Colour = "grey" if line.is_rest else "blue"
-        bars.append(NestedBar(line.name, len(line.path) - 1, span, text, colour))
-    caption = "The full width is the total. A step's bar spans those of the steps inside it."
-    return nested_bar_chart("Energy by step", bars, caption)
-
-
-def _bar_charts(summary: Summary) -> Iterator[page.Chart]:
-    energy_bars, carbon_bars, by = [], [], table.grouping_name(summary)
-    for group in sorted(summary.groups, key=lambda group: -group.total.energy_j)[:MAX_BARS]:
-        if (total := group.total).energy_j:  # a wholly nested run would look free
-            name, bounds = table.group_name(summary, group), (total.low_j, total.high_j)
-            grams = figures.carbon(total, total.co2e_g)
-            energy_bars.append(Bar(name, total.energy_j, figures.energy(total), interval=bounds))
-            carbon_bars.append(Bar(name, total.co2e_g or 0, grams, "green"))
-    groups = len(summary.groups)
-    note = f"The largest {MAX_BARS} of {groups:,}. " if groups > MAX_BARS else ""
-    lines = "intervals, some or all assumed" if summary.total.interval_assumed else "90% intervals"
-    yield bar_chart(f"Energy by {by}", energy_bars, _JOULES, f"{note}Lines are {lines}.")
-    if summary.total.co2e_g:
-        yield bar_chart(f"Carbon by {by}", carbon_bars, _GRAMS, f"{note}In CO2e.")
-
-
-def _time_charts(summary: Summary) -> Iterator[page.Chart]:
-    days = {day.toordinal(): part for day, part in sorted(summary.facts.days.items())}
-    if len(days) > 1:
-        first = min(days)
-        daily = Series(
-            [day - first for day in days],
-            [total.energy_j for total in days.values()],
-            y_intervals=[(total.low_j, total.high_j) for total in days.values()],
-        )
-        start, style = date.fromordinal(first), "%b %Y" if max(days) - first > 300 else "%d %b"
-        axis = Axis(tick=lambda n: "" if n % 1 else (start + timedelta(n)).strftime(style))
-        yield xy_chart("Energy a day", [daily], axis, _JOULES, "Each run on the day that it began.")
-    if summary.total.runs > 2000:
-        return
-    runs = list(summary.runs)
-    stride = -(-len(runs) // _MAX_POINTS)
-    counts = [*range(0, len(runs), stride), len(runs)]
-    sums = [NO_ENERGY, *accumulate(entry.energy * part.energy for entry, part in runs)]
-    bounds = interval_name(summary.total.interval_assumed)
-    lines = [
-        Series(counts, [sums[n].energy_j for n in counts], "estimate", "line"),
-        Series(counts, [sums[n].low_j for n in counts], bounds, "dashes", "grey"),
-        Series(counts, [sums[n].high_j for n in counts], "", "dashes", "grey"),
-    ]
-    axis = Axis("runs, in order of their start", tick=lambda n: "" if n % 1 else f"{n:,.0f}")
-    yield xy_chart("Running total", lines, axis, _JOULES)
-
-
-def _tick(text: str) -> str:
-    """Drop the trailing zeros of a figure such as "2.00 kJ"."""
-    number, unit = text.split(" ")
-    return f"{float(number.replace(',', '')):g} {unit}"
-
-
 def _table(text: table.TextTable) -> page.Table:
     most_j, rows = max(row.energy_j for row in text.rows), []
     for row in text.rows:
         cells = {header: page.Cell(cell) for header, cell in row.cells.items()}
-        if text.is_outline:
-            cells[text.headers[0]] = page.Cell(row.cells[text.headers[0]], depth=row.depth)
+        tone: page.Tone = "warning" if row.is_incomplete else "plain"
+        for header in text.headers[: text.names]:
+            depth = row.depth if text.is_outline else None
+            cells[header] = page.Cell(row.cells[header], tone, depth=depth)
         if most_j:
             cells["energy"] = page.Cell(row.cells["energy"], bar=row.energy_j / most_j)
         rows.append(list(cells.values()))
-    return page.Table(text.headers, rows, text.note)
+    return page.Table(text.headers, rows, text.note, text.names)

@@ -1,43 +1,61 @@
 """The lines that give a report's total and what it rests on, for the terminal and the page."""
 
 import shlex
-from collections.abc import Iterator
-from datetime import datetime
+from collections.abc import Iterator, Mapping, Sequence
 
-from wattprint.export.figures import digits, endings_text
-from wattprint.runlog.selected_runs import listed
-from wattprint.runlog.selection import TAG
+from wattprint.export.audit import exclusions, scope, sources, subtotals
+from wattprint.export.figures import JOULES, WATT_HOURS, carbon, digits, endings_text, scale_for
+from wattprint.runlog.selection import TAG, listed
 from wattprint.runlog.summary import Summary
+from wattprint.runlog.writer import default_path
 from wattprint.text import terms
-from wattprint.text.energy import figures_line
 from wattprint.text.work import unit_text
 from wattprint_core.option_names import option
 from wattprint_report import units
+from wattprint_report.names import shortened
 
 _MAX_UNITS = 5
 _MAX_KEYS = 3
-
-
-def period(summary: Summary) -> str:
-    moments = (summary.facts.first_unix_s, summary.facts.last_start_unix_s)
-    days = (str(datetime.fromtimestamp(moment, summary.zone).date()) for moment in moments)
-    return " to ".join(dict.fromkeys(days))
+_MAX_NAMED = 3
+_LABEL_LIMIT = 32
 
 
 def headline(summary: Summary) -> tuple[str, str]:
     """Return the line of the total's energy and carbon, and the line of its runs and time."""
-    total = summary.total
-    time, watt_hours = units.duration(total.wall_s), units.watt_hours(total.energy_j, digits(total))
-    runs = f"{units.counted(total.runs, 'run')}, {time}, {period(summary)}"
-    return figures_line(total, total.interval_assumed, total.co2e_g), f"{watt_hours} in {runs}"
+    total, scale = summary.total, scale_for(summary.total)
+    figures = [scale.energy(total)]
+    if total.has_interval:
+        figures.append(f"({scale.interval(total)}{', assumed' if total.interval_assumed else ''})")
+    if total.co2e_g is not None:
+        figures.append(f"{carbon(total, total.co2e_g)} CO2e")
+    again = (WATT_HOURS if scale is JOULES else JOULES).energy(total)
+    runs = f"{units.counted(total.runs, 'run')}, {units.duration(total.wall_s)}"
+    return "   ".join(figures), f"{again} in {runs}, {scope.period(summary)}"
 
 
-def basis_text(summary: Summary) -> str:
-    """Say in plain words how the least certain part of the total was arrived at."""
-    basis, sources = summary.total.basis, summary.facts.sources
-    texts = {terms.basis_text(basis, s.profile) for s in sources if s.basis == basis}
-    text = texts.pop() if len(texts) == 1 else "estimated with no calibration of these CPUs"
-    return text if all(source.basis == basis for source in sources) else f"partly {text}"
+def scope_lines(summary: Summary) -> Iterator[str]:
+    """Yield the filters and the carbon options, if any were given."""
+    if words := scope.filters(summary):
+        yield f"only: {words}"
+    if typed := scope.carbon_options_text(summary):
+        yield f"carbon: worked out with {typed}"
+
+
+def basis(summary: Summary) -> tuple[str, str]:
+    """Return the total's basis and what it means or, if it has several, the share of each."""
+    bases = {name: sum(joules.values()) for name, joules in subtotals.by_basis(summary).items()}
+    if len(bases) > 1:
+        return "mixed", _shares(summary, {terms.basis_name(name): j for name, j in bases.items()})
+    if terms.CODECARBON in bases:
+        return "CodeCarbon", terms.CODECARBONS_OWN
+    name = summary.total.basis
+    texts = {terms.basis_text(name, source.profile) for source in summary.facts.sources}
+    return name, texts.pop() if len(texts) == 1 else "estimated with no calibration of these CPUs"
+
+
+def _shares(summary: Summary, joules: Mapping[str, float]) -> str:
+    total_j = summary.total.energy_j or 1.0
+    return ", ".join(f"{units.percent(j / total_j)} {name}" for name, j in joules.items())
 
 
 def boundary_text(summary: Summary) -> str:
@@ -47,10 +65,21 @@ def boundary_text(summary: Summary) -> str:
 
 def method_lines(summary: Summary) -> Iterator[str]:
     """Yield the lines that say how the total was arrived at, and what it covers."""
-    yield f"{summary.total.basis}: {basis_text(summary)}"
+    yield ": ".join(basis(summary))
+    origins = subtotals.by_source(summary, lambda source: source.origin)
+    if len(origins) > 1:
+        yield f"origin: {_shares(summary, {name: p.energy_j for name, p in origins.items()})}"
+    elif (origin := next(iter(origins))) != "tracked":
+        yield f"usage: {terms.ORIGINS.get(origin, origin)}"
+    yield f"hardware: {_first_few(list(subtotals.by_source(summary, sources.hardware)))}"
     yield f"covers: {boundary_text(summary)}"
     if summary.total.has_interval:
         yield f"interval: {terms.interval_text(summary.total.interval_assumed)}"
+
+
+def _first_few(names: Sequence[str]) -> str:
+    more = len(names) - _MAX_NAMED
+    return "; ".join(names[:_MAX_NAMED]) + (f"; and {more:,} more" if more > 0 else "")
 
 
 def unit_lines(summary: Summary) -> Iterator[str]:
@@ -65,15 +94,16 @@ def unit_lines(summary: Summary) -> Iterator[str]:
 def facts(summary: Summary) -> list[str]:
     """Return the lines about the total's carbon, what was taken off it, and its runs' endings."""
     total, known, lines = summary.total, summary.facts, []
+    write = scale_for(total).write
     grids = [source.grid for source in known.sources if source.grid]
     if regions := sorted({grid.region for grid in grids}):
         named = ["world average" if code == "WORLD" else code for code in regions]
         added = ["building overhead"] if any(source.pue for source in known.sources) else []
         if any(part.embodied_g for part in known.sources.values()):
             added.append("embodied carbon (making the hardware)")
-        sources = "; ".join(sorted({grid.source for grid in grids}))
+        publishers = "; ".join(sorted({grid.source for grid in grids}))
         plus = f", plus {' and '.join(added)}" if added else ""
-        lines.append(f"grid: {', '.join(named)} ({sources}){plus}")
+        lines.append(f"grid: {listed(named)} ({publishers}){plus}")
     if score := summary.functional_unit:
         figure = f"{units.grams(score.per_unit_g)} CO2e per {score.name}"
         if score.is_sci:
@@ -81,22 +111,43 @@ def facts(summary: Summary) -> list[str]:
         else:
             lines.append(f"{figure}; an SCI score also needs `{option('embodied')}`")
     if total.counted_elsewhere_j:
-        nested = units.joules(total.counted_elsewhere_j, digits(total))
+        nested = write(total.counted_elsewhere_j, digits(total))
         where = "once" if summary.by.credits_inner_runs else "there only"
         lines.append(f"nested: {nested} was inside other runs, and is counted {where}")
     if known.merged_runs:
         runs = units.counted(known.merged_runs, "run")
         hosts = units.counted(len(known.merged_hosts), "host")
-        alone = units.joules(known.merged_alone_j, digits(total))
+        alone = write(known.merged_alone_j, digits(total))
         lines.append(f"merged: {runs} shared {hosts}, counted once; apart, they logged {alone}")
     if total.overlap_j:
-        overlap = units.joules(total.overlap_j, digits(total))
+        overlap = write(total.overlap_j, digits(total))
         lines.append(f"side by side: {overlap} was logged by several runs, and is taken off")
     if endings := total.other_endings:
         lines.append(f"not completed: {endings_text(endings)}")
-    if warned := known.warned_runs:
-        lines.append(f"the log holds other warnings about {units.counted(warned, 'run')}")
     return lines
+
+
+def doubt_lines(summary: Summary) -> Iterator[str]:
+    """Yield the usage that is left out, the caveats, and the commonest logged warnings."""
+    if hours := exclusions.unpriced_hours(summary):
+        yield f"left out: {hours} that could not be priced"
+    for caveat in exclusions.caveats(summary):
+        some = 0 < caveat.runs < summary.total.runs
+        yield f"caveat: {caveat.text}" + (f" ({units.counted(caveat.runs, 'run')})" if some else "")
+    warnings = sorted(summary.facts.warnings.values(), key=lambda warning: -warning.runs)
+    for warning in warnings[:_MAX_NAMED]:
+        runs = f"{units.counted(warning.runs, 'run')}, such as" if warning.runs > 1 else "the run"
+        yield f"logged by {runs} {shortened(warning.labels[0], _LABEL_LIMIT)}: {warning.text}"
+    if rest := warnings[_MAX_NAMED:]:
+        yield f"{units.counted(len(rest), 'other logged warning')}: see {option('format', 'json')}"
+
+
+def made_line(summary: Summary) -> str:
+    """Return the line that says which version made the report, when, and from which logs."""
+    is_own = list(summary.logs) == [default_path()]
+    logs = "your run log" if is_own else _first_few([str(log) for log in summary.logs])
+    version, day = scope.wattprint_version(), scope.made_at(summary).date()
+    return f"made by wattprint {version} on {day} from {logs}"
 
 
 def hint(summary: Summary) -> str:

@@ -1,15 +1,17 @@
 """Statements to publish about some runs: a paragraph for a paper, and a model card's metadata."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from wattprint.export import figures
+from wattprint.export.audit import exclusions, method, scope, sources
 from wattprint.runlog.first_release import covers
+from wattprint.runlog.provenance import grid_source
 from wattprint.runlog.summary import Summary
 from wattprint.runlog.totals import RunTotals
 from wattprint.text import terms
-from wattprint.text.carbon import g_per_kwh, scope_text
+from wattprint.text.carbon import g_per_kwh
 from wattprint_core.caveats import caveat_texts, interval_name
 from wattprint_core.energy import J_PER_KWH, J_PER_WH, Energy
 from wattprint_core.errors import InputError
@@ -29,14 +31,13 @@ _DOMAINS = {
     "host": "machine without its GPUs",
     "system": "power at the wall socket",
 }
-_WHOLE_MACHINE = ("system", "host")
-_METHODS = {
-    "annual": "annual average",
-    "mix": "from the energy mix",
-    "given": "supplied by the authors",
-    "series": "at the time of each run",
-    "live": "at the time of each run",
+_ORIGINS = {
+    "described": "estimated from hardware and duration",
+    "slurm": "worked out from Slurm's accounting",
+    "bill": "worked out from cloud bills",
+    terms.CODECARBON: "imported from CodeCarbon",
 }
+_MAX_HARDWARE = 8
 
 
 def paper_statement(summary: Summary) -> str:
@@ -55,6 +56,7 @@ def paper_statement(summary: Summary) -> str:
     runs = "The run" if len(results) == 1 else f"The {len(results):,} runs"
     sentences = [
         f"{runs} took {_time(results)} on {_hardware(results)}, used {used} and emitted {emitted}.",
+        *_selection(summary),
         f"Energy was {_origin(results)} with wattprint and covers {_boundary(results)}.",
         f"It was {_basis(results)}.",
         *_caveats(summary.total),
@@ -63,20 +65,25 @@ def paper_statement(summary: Summary) -> str:
     ]
     if credits := _distinct(grid.credit for grid in grids):
         sentences.append(f"Grid data: {'. '.join(credits)}.")
+    profiles = method.profile_credits(summary.facts.sources)
+    sentences += [f"{credit.subject}: data by {credit.credit}." for credit in profiles]
     return " ".join(sentences)
 
 
 def model_card_block(summary: Summary) -> str:
-    return emissions_block(summary.results, summary.total)
+    return emissions_block(summary.results, summary.total, _selection(summary))
 
 
-def emissions_block(results: Sequence[TrackedResult], total: RunTotals) -> str:
+def emissions_block(
+    results: Sequence[TrackedResult], total: RunTotals, selection: Sequence[str] = ()
+) -> str:
     """Write YAML for the front matter of a Hugging Face model card. `emissions` is in grams."""
     grids = _intensities(results)
     rounded = float(f"{sum(result.co2e_g or 0 for result in results):.3g}")
-    scope = f"Covers {_boundary(results)}, {_basis(results)}, at {_grids(results, grids)}."
+    covered = f"Covers {_boundary(results)}, {_basis(results)}, at {_grids(results, grids)}."
+    source = ["wattprint.", *selection, covered, *_caveats(total), *_footprint(results, 2)]
     words = {
-        "source": " ".join(["wattprint.", scope, *_caveats(total), *_footprint(results, 2)]),
+        "source": " ".join(source),
         "geographical_location": "; ".join(_distinct(g.name for g in grids if g.region != "WORLD")),
         "hardware_used": _hardware(results),
     }
@@ -85,6 +92,16 @@ def emissions_block(results: Sequence[TrackedResult], total: RunTotals) -> str:
     lines += [f"{key}: {_quoted(text)}" for key, text in words.items() if text]
     lines.append('# training_type: "pre-training" or "fine-tuning"')
     return "\n  ".join(["co2_eq_emissions:", *lines])
+
+
+def _selection(summary: Summary) -> list[str]:
+    """Return the sentences that keep a part of the logged work from passing for the whole."""
+    sentences = []
+    if words := scope.filters(summary):
+        sentences.append(f"Only selected runs are counted ({words}).")
+    if hours := exclusions.unpriced_hours(summary):
+        sentences.append(f"Usage that could not be estimated is not included ({hours}).")
+    return sentences
 
 
 def _caveats(total: RunTotals) -> list[str]:
@@ -125,10 +142,10 @@ def _grams(result: TrackedResult) -> list[float]:
 
 
 def _origin(results: Sequence[TrackedResult]) -> str:
-    described = sum(result.origin == "described" for result in results)
-    if 0 < described < len(results):
-        return f"tracked, or for {described:,} of the runs estimated from hardware and duration,"
-    return "estimated from hardware and duration" if described else "tracked"
+    counts = Counter(_ORIGINS.get(result.origin, "tracked") for result in results)
+    first, *others = sorted(counts, key=lambda words: (words != "tracked", -counts[words]))
+    some = "".join(f", or for {counts[words]:,} of the runs {words}" for words in others)
+    return f"{first}{some}," if others else first
 
 
 def _time(results: Sequence[TrackedResult]) -> str:
@@ -149,7 +166,10 @@ def _hardware(results: Sequence[TrackedResult]) -> str:
             text += f" ({units.percent(result.share)} of the machine)"
         return f"{text} with GPU" if "gpu" in result.boundary else text
 
-    return _listed(_distinct(map(machine, results)))
+    names = _distinct(map(machine, results))
+    if (more := len(names) - _MAX_HARDWARE) > 1:
+        names[_MAX_HARDWARE:] = [f"{more:,} other kinds of hardware"]
+    return _listed(names)
 
 
 def _boundary(results: Sequence[TrackedResult]) -> str:
@@ -159,7 +179,7 @@ def _boundary(results: Sequence[TrackedResult]) -> str:
     if len(boundaries) > 1:
         parts = "; ".join(text.removeprefix("the ") for text in boundaries)
         return f"different parts in different runs ({parts})"
-    is_whole = any(name in _WHOLE_MACHINE for name in results[0].boundary)
+    is_whole = any(name in terms.WHOLE_MACHINE for name in results[0].boundary)
     return boundaries[0] if is_whole else f"{boundaries[0]} only"
 
 
@@ -167,7 +187,7 @@ def _covered(result: TrackedResult, domain: str) -> str:
     """Name a domain. `system` is the widest that a meter saw, which may be a few cores."""
     name, stated = _DOMAINS.get(domain, domain), covers(result, domain)
     name = f"the {name}" if domain == result.boundary[0] else name
-    if stated and domain in _WHOLE_MACHINE:
+    if stated and domain in terms.WHOLE_MACHINE:
         return stated
     is_modelled = result.domains[domain].basis != "measured"
     return f"{name} ({stated})" if stated and is_modelled and stated != name else name
@@ -195,6 +215,8 @@ def _basis(results: Sequence[TrackedResult]) -> str:
 
 def _method(result: TrackedResult, part: DomainEstimate) -> str:
     """Say how one domain of a result's boundary was arrived at."""
+    if result.origin == terms.CODECARBON:
+        return terms.CODECARBONS_OWN
     if part.model == "utilisation":
         return "estimated from the GPUs' rating and utilisation"
     if "rest" in result.domains and part is result.domains[result.boundary[0]]:
@@ -212,12 +234,10 @@ def _grids(results: Sequence[TrackedResult], grids: Sequence[Intensity]) -> str:
     """Describe each kind of grid figure, with its mean weighted by the runs' energy."""
     groups: dict[str, list[tuple[float, float]]] = defaultdict(list)
     for result, grid in zip(results, grids, strict=True):
-        facts = [scope_text(grid), _METHODS[grid.method]]
-        if grid.method != "given":
-            facts.append(f"{grid.source} {grid.year or ''}".strip())
+        facts = sources.grid_facts(grid_source(grid), given="supplied by the authors")
         name = "the world average" if grid.region == "WORLD" else grid.name
         where = f" for {name}" if name else ""
-        groups[f"{where} ({', '.join(facts)})"].append((result.energy_j or 1e-30, grid.g_per_kwh))
+        groups[f"{where} ({facts})"].append((result.energy_j or 1e-30, grid.g_per_kwh))
     phrases = []
     for text, pairs in groups.items():
         mean = sum(weight * value for weight, value in pairs) / sum(weight for weight, _ in pairs)

@@ -4,10 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from wattprint.export import figures
+from wattprint.export.audit.subtotals import add
 from wattprint.export.figures import carbon, count_text, endings_text, energy, interval
 from wattprint.export.step_outline import OutlineLine, outline
 from wattprint.runlog.groups import PATH_SEPARATOR, Group
 from wattprint.runlog.summary import Summary
+from wattprint.runlog.totals import RunTotals
+from wattprint.text import terms
 from wattprint_core.caveats import interval_name
 from wattprint_core.energy import Energy
 from wattprint_core.metrics import UnitCost
@@ -25,6 +29,8 @@ class TableRow(NamedTuple):
     cells: dict[str, str]
     energy_j: float = 0.0
     depth: int = 0
+    is_incomplete: bool = False
+    """Whether none of its runs completed."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,8 @@ class TextTable:
     rows: Sequence[TableRow]
     note: str = ""
     is_outline: bool = False
+    names: int = 1
+    """How many of the first columns name a row."""
 
     @property
     def headers(self) -> list[str]:
@@ -48,7 +56,11 @@ def tables(summary: Summary, limit: int) -> list[TextTable]:
         steps = min(max(limit // (2 * len(groups)), _FEWEST_STEPS), MAX_STEPS)
         return step_tables(summary, groups, steps, left_out)
     groups, left_out = summary.shown(limit)
-    first = TextTable(f"By {grouping_name(summary)}", _group_rows(summary, groups), left_out)
+    rows, names = _group_rows(summary, groups), len(_key_cells(summary, groups[0]))
+    if left_out:
+        rest = _rest_row(summary, limit, list(rows[0].cells))
+        rows.insert(0 if summary.by.in_time_order else limit, rest)
+    first = TextTable(f"By {grouping_name(summary)}", rows, left_out, names=names)
     if len(summary.groups) == 1:  # Its units are the total's.
         return [first]
     costs = [(group_name(summary, group), group.total.per_unit) for group in groups]
@@ -65,7 +77,22 @@ def group_name(summary: Summary, group: Group) -> str:
 
 def _key_cells(summary: Summary, group: Group) -> dict[str, str]:
     cells = zip(summary.by.columns, group.key, strict=False)
-    return {name: " ".join(text.split()) or "(none)" for name, text in cells if name != "id"}
+    return {name: cell_text(text) for name, text in cells if name != "id"}
+
+
+def cell_text(value: str) -> str:
+    return " ".join(value.split()) or "(none)"
+
+
+def endings_mark(summary: Summary, group: Group) -> str:
+    """Return what follows the name of a group whose runs did not all complete: " (2 failed)"."""
+    if not (endings := group.total.other_endings) or "status" in summary.by.columns:
+        return ""
+    return f" ({endings_text(endings) if group.total.runs > 1 else next(iter(endings))})"
+
+
+def none_completed(group: Group) -> bool:
+    return sum(group.total.other_endings.values()) == group.total.runs
 
 
 def _bounds_header(summary: Summary) -> str:
@@ -74,45 +101,67 @@ def _bounds_header(summary: Summary) -> str:
     return interval_name(summary.total.interval_assumed) if len(kinds) < 2 else "interval"
 
 
-def _bounds_cell(header: str, amount: Energy, is_assumed: bool) -> str:
-    if not amount.has_interval:
-        return "-"
-    return interval(amount) + (", assumed" if is_assumed and header == "interval" else "")
+def _energy_cells(
+    summary: Summary, header: str, amount: Energy, is_assumed: bool
+) -> dict[str, str]:
+    """Return the cells of the energy and, under `header`, of its bounds if the report has any."""
+    scale = figures.scale_for(summary.total)
+    cells = {"energy": scale.energy(amount)}
+    if summary.total.has_interval:
+        mark = ", assumed" if is_assumed and header == "interval" else ""
+        cells[header] = scale.interval(amount) + mark if amount.has_interval else "-"
+    return cells
+
+
+def _basis(total: RunTotals) -> str:
+    """Name the weakest basis. CodeCarbon's figures are logged as a prior, but are not ours."""
+    if "codecarbon_figure" not in total.caveats:
+        return total.basis
+    return "mixed" if total.has_interval else terms.basis_name(terms.CODECARBON)
 
 
 def _group_rows(summary: Summary, groups: Sequence[Group]) -> list[TableRow]:
     """Return a row for each group. A column that would say the same in every row is left out."""
     totals, columns = [group.total for group in summary.groups], summary.by.columns
-    bounds = _bounds_header(summary)
+    bounds, write = _bounds_header(summary), figures.scale_for(summary.total).write
     shown = {
         "runs": "id" not in columns,
-        bounds: summary.total.has_interval,
         "nested": summary.total.counted_elsewhere_j > 0 and not summary.by.credits_inner_runs,
-        "basis": "basis" in columns or len({total.basis for total in totals}) > 1,
+        "basis": "basis" in columns or len(set(map(_basis, totals))) > 1,
         "boundary": "boundary" in columns or len({total.boundaries for total in totals}) > 1,
     }
     rows = []
     for group in groups:
         total, cells = group.total, _key_cells(summary, group)
-        if (endings := total.other_endings) and "status" not in cells:
-            which = endings_text(endings) if total.runs > 1 else next(iter(endings))
-            cells["label" if "label" in cells else columns[0]] += f" ({which})"
+        cells["label" if "label" in cells else list(cells)[-1]] += endings_mark(summary, group)
         nested_j = total.counted_elsewhere_j
         cells |= {
             "runs": f"{total.runs:,}",
             "time": units.duration(total.wall_s),
-            "energy": energy(total),
-            bounds: _bounds_cell(bounds, total, total.interval_assumed),
-            "nested": units.joules(nested_j, 2) if nested_j else "-",
+            **_energy_cells(summary, bounds, total, total.interval_assumed),
+            "nested": write(nested_j, 2) if nested_j else "-",
             "CO2e": carbon(total, total.co2e_g),
-            "basis": total.basis,
+            "basis": _basis(total),
             "boundary": total.boundaries[0] if len(total.boundaries) == 1 else "mixed",
         }
         if nested_j and not total.energy_j:
             cells |= dict.fromkeys(("time", "energy", "CO2e"), "-")
         cells = {name: text for name, text in cells.items() if shown.get(name, True)}
-        rows.append(TableRow(cells, total.energy_j))
+        rows.append(TableRow(cells, total.energy_j, is_incomplete=none_completed(group)))
     return rows
+
+
+def _rest_row(summary: Summary, limit: int, headers: Sequence[str]) -> TableRow:
+    """Sum the groups that a table of `limit` rows leaves out."""
+    groups = summary.groups[:-limit] if summary.by.in_time_order else summary.groups[limit:]
+    rest, is_assumed = add(g.total for g in groups), any(g.total.interval_assumed for g in groups)
+    sums = {
+        headers[0]: figures.others(len(groups)),
+        "runs": f"{rest.runs:,}",
+        **_energy_cells(summary, _bounds_header(summary), rest, is_assumed),
+        "CO2e": carbon(rest, rest.co2e_g),
+    }
+    return TableRow({header: sums.get(header, "") for header in headers})
 
 
 def step_tables(
@@ -127,8 +176,9 @@ def step_tables(
         lines, is_short = outline(group.steps or {}, limit)
         is_shortened |= is_short
         if has_names:
-            figures = _step_cells(summary, total, total.wall_s, total.co2e_g, group)
-            rows.append(TableRow({name: heading[0], **figures}, total.energy_j))
+            cells = {name: heading[0] + endings_mark(summary, group)}
+            cells |= _step_cells(summary, total, total.wall_s, total.co2e_g, group)
+            rows.append(TableRow(cells, total.energy_j, is_incomplete=none_completed(group)))
             costs.append((heading[0], total.per_unit))
         for line in lines if len(lines) > 1 or not has_names else ():
             rows.append(_step_row(summary, name, line, group, len(heading)))
@@ -145,19 +195,15 @@ def _step_row(
     summary: Summary, header: str, line: OutlineLine, group: Group, depth: int
 ) -> TableRow:
     amount = line.amount
-    figures = _step_cells(summary, amount.energy, amount.wall_s, amount.co2e_g, group)
-    return TableRow(
-        {header: line.name, **figures}, amount.energy.energy_j, depth + len(line.path) - 1
-    )
+    cells = _step_cells(summary, amount.energy, amount.wall_s, amount.co2e_g, group)
+    return TableRow({header: line.name} | cells, amount.energy.energy_j, depth + len(line.path) - 1)
 
 
 def _step_cells(
     summary: Summary, used: Energy, wall_s: float, co2e_g: float | None, group: Group
 ) -> dict[str, str]:
-    cells = {"share": share(summary, used), "time": units.duration(wall_s), "energy": energy(used)}
-    if summary.total.has_interval:
-        bounds = _bounds_header(summary)
-        cells[bounds] = _bounds_cell(bounds, used, group.total.interval_assumed)
+    cells = {"share": share(summary, used), "time": units.duration(wall_s)}
+    cells |= _energy_cells(summary, _bounds_header(summary), used, group.total.interval_assumed)
     return cells | {"CO2e": carbon(used, co2e_g)}
 
 

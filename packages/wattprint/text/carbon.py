@@ -41,8 +41,12 @@ def source_text(intensity: Intensity) -> str:
 
 
 def scope_text(intensity: Intensity) -> str:
-    scope = _SCOPES.get(intensity.scope, intensity.scope)
-    return f"marginal, {scope}" if intensity.marginal else scope
+    return scope_words(intensity.scope, intensity.marginal)
+
+
+def scope_words(scope: str, is_marginal: bool) -> str:
+    words = _SCOPES.get(scope, scope)
+    return f"marginal, {words}" if is_marginal else words
 
 
 def g_per_kwh(value: float) -> str:

@@ -67,7 +67,9 @@ def domains_by_basis(result: Estimate) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
     for name in result.boundary:
         part = result.domains[name]
-        if part.basis == "measured" or result.profile in (None, "prior") or not _is_fitted(part):
+        if result.profile == terms.CODECARBON:
+            words = terms.CODECARBONS_OWN
+        elif part.basis == "measured" or result.profile in (None, "prior") or not _is_fitted(part):
             words = terms.BASES[part.basis]
         elif part.basis == "calibrated":
             words = f"{result.profile}, a model fitted to a meter on this type of hardware"

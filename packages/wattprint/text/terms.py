@@ -8,6 +8,19 @@ BASES = {
     "prior": "estimated from rated power, with no calibration",
 }
 OTHER_PROFILE = "estimated from a profile that was not calibrated on this model of CPU"
+CODECARBON = "codecarbon"
+"""The origin and the profile of a figure that CodeCarbon made. Its basis is logged as `prior`."""
+CODECARBONS_OWN = "taken from CodeCarbon's own figures, which state no error"
+ORIGINS = {
+    "tracked": "tracked",
+    "watched": "watched from outside",
+    "described": "described by its hardware and duration",
+    "slurm": "imported from Slurm",
+    "bill": "imported from a cloud bill",
+    CODECARBON: "imported from CodeCarbon",
+}
+WHOLE_MACHINE = ("system", "host")
+"""The domains that are counted at the wall."""
 _DOMAINS = {
     "system": "all parts, at the wall",
     "host": "all but GPUs, at the wall",
@@ -21,7 +34,14 @@ _DOMAINS = {
 
 def basis_text(basis: str, profile: str | None) -> str:
     """Describe a basis. A `prior` figure that names a profile came from that, not from a rating."""
+    if profile == CODECARBON:
+        return CODECARBONS_OWN
     return OTHER_PROFILE if basis == "prior" and profile not in (None, "prior") else BASES[basis]
+
+
+def basis_name(basis: str) -> str:
+    """Name a basis, or CodeCarbon's figures where a report sets them apart."""
+    return "CodeCarbon's own" if basis == CODECARBON else basis
 
 
 def domain_text(name: str) -> str:
