@@ -2,76 +2,62 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
-from math import fsum
-from typing import NamedTuple
+from itertools import accumulate, pairwise
 
 from wattprint.runlog.entry import Span
-from wattprint.runlog.overlap import length_s
+from wattprint.runlog.stretches import Integral, during, integral, running_total
 
 _ROUNDING = 1e-6
 
-
-class Claim(NamedTuple):
-    """An amount of a resource, such as a part of a machine, that is wanted during some spans."""
-
-    spans: Sequence[Span]
-    amount: float
-
-
-class Pool(NamedTuple):
-    """Claims on a part of the whole, which they cannot exceed between them."""
-
-    claims: Sequence[Claim]
-    size: float
+Claim = tuple[Sequence[Span], float]
+"""Some spans, and the amount of a resource, such as a part of a machine, that is wanted in them."""
+Pool = tuple[Sequence[Claim], float]
+"""Claims, and the part of the whole that they cannot exceed between them. None does by itself."""
 
 
 def excess_s(claims: Sequence[Claim]) -> list[float]:
     """Return the seconds that each claim gives up, if those that add up to over 1 are cut to 1."""
-    lost_s = [
-        (span, length_s([span]) * (1 - 1 / total) if total > 1 + _ROUNDING else 0.0)
-        for span, total in _totals(claims)
-    ]
-    return _summed_by_claim(lost_s, claims)
+    moments, totals = _totals(claims)
+    lost_s = integral(moments, [1 - 1 / t if t > 1 + _ROUNDING else 0.0 for t in totals])
+    return [during(lost_s, spans) for spans, _ in claims]
 
 
 def granted_s(pools: Sequence[Pool]) -> list[list[float]]:
     """Return amount × seconds for each claim, once it fits its pool, and the pools fit in 1."""
-    totals = [_totals(pool.claims) for pool in pools]
-    held = [
-        Claim([span], min(total, pool.size))
-        for pool, stretches in zip(pools, totals, strict=True)
-        for span, total in stretches
-    ]
-    held_s = (
-        claim.amount * (length_s(claim.spans) - lost_s)
-        for claim, lost_s in zip(held, excess_s(held), strict=True)
-    )
+    # Most claims have a pool to themselves, whose time need not be cut up.
+    shared = {n: _totals(claims) for n, (claims, _) in enumerate(pools) if len(claims) > 1}
+    held: list[Claim] = []
+    for number, (claims, size) in enumerate(pools):
+        if number in shared:
+            moments, totals = shared[number]
+            claims = [([span], t) for span, t in zip(pairwise(moments), totals, strict=False)]
+        held += [(spans, min(amount, size)) for spans, amount in claims]
+    moments, totals = _totals(held)
+    kept_s = integral(moments, [1 / t if t > 1 + _ROUNDING else 1.0 for t in totals])
     granted = []
-    for pool, stretches in zip(pools, totals, strict=True):
-        per_amount_s = [(span, next(held_s) / (total or 1.0)) for span, total in stretches]
-        kept = zip(pool.claims, _summed_by_claim(per_amount_s, pool.claims), strict=True)
-        granted.append([claim.amount * seconds for claim, seconds in kept])
+    for number, (claims, size) in enumerate(pools):
+        own_s = _kept_in_pool_s(*shared[number], size, kept_s) if number in shared else kept_s
+        granted.append([amount * during(own_s, spans) for spans, amount in claims])
     return granted
 
 
-def _totals(claims: Iterable[Claim]) -> list[tuple[Span, float]]:
-    """Cut time at each claim's start and end, and give the amount that is claimed in between."""
+def _totals(claims: Iterable[Claim]) -> tuple[list[float], list[float]]:
+    """Return the moments at which claims start or end, and the amount claimed after each."""
     changes: dict[float, float] = defaultdict(float)
     for spans, amount in claims:
         for start, end in spans:
             changes[start] += amount
             changes[end] -= amount
-    totals, total = [], 0.0
-    for span in pairwise(sorted(changes)):
-        total += changes[span[0]]
-        totals.append((span, total))
-    return totals
+    moments = sorted(changes)
+    return moments, list(running_total(moments, changes))
 
 
-def _summed_by_claim(values: Iterable[tuple[Span, float]], claims: Iterable[Claim]) -> list[float]:
-    """Add up for each claim the values of the stretches, cut as by `_totals`, that it covers."""
-    so_far: dict[float, float] = defaultdict(float)
-    for (start, end), value in values:
-        so_far[end] = so_far[start] + value
-    return [fsum(so_far[end] - so_far[start] for start, end in spans) for spans, _ in claims]
+def _kept_in_pool_s(
+    moments: Sequence[float], totals: Sequence[float], size: float, kept_s: Integral
+) -> Integral:
+    """Cut the seconds that a pool keeps down to those that each claim in it keeps."""
+    seconds = [
+        (kept_s[end] - kept_s[start]) * (size / total if total > size else 1.0)
+        for (start, end), total in zip(pairwise(moments), totals, strict=False)
+    ]
+    return dict(zip(moments, accumulate(seconds, initial=0.0), strict=True))

@@ -1,154 +1,85 @@
-"""The timeline of the ranks on a host: when each ran, its load, and the CPUs that they had."""
+"""The timeline of the ranks on a host: their joint load, and the CPUs that they had."""
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import reduce
-from itertools import accumulate, pairwise
-from operator import or_
+from collections.abc import Sequence
+from operator import truediv
+from typing import NamedTuple
 
-from wattprint.runlog.entry import LogEntry, Span
-from wattprint.runlog.overlap import ExclusivePart
-from wattprint_core.formats.tracked_result import HostUse, UsageSample
+from wattprint.runlog.ranks.activity import RankActivity
+from wattprint.runlog.ranks.allowed_cpus import allowed_cpus_changes
+from wattprint.runlog.stretches import first_running, integral, running_total
 from wattprint_core.plausibility import CPU_USE_SLACK
 
-_START = UsageSample(0.0, 0.0, 0.0, {})
-_LAG_S = 2.0
+_ROUNDING = 1e-9
+"""A running total of CPUs that is below this is what rounding has left of those that ended."""
 
 
-@dataclass(frozen=True, eq=False)
-class RankActivity:
-    """One rank that is to be merged."""
+class CpuSeconds(NamedTuple):
+    """The CPU seconds that a rank used, and those whose idle power it answers for."""
 
-    entry: LogEntry
-    exclusive: ExclusivePart
-    use: HostUse
-    spans: Sequence[Span]
-    """The times, in order, in which no run around it counts its energy. There is at least one."""
-
-
-@dataclass(frozen=True, eq=False)
-class RankInterval:
-    """The time between two of a rank's usage samples."""
-
-    rank: RankActivity
-    start_s: float
-    end_s: float
-    before: UsageSample
-    after: UsageSample
-
-    @property
-    def load(self) -> float:
-        """The mean number of CPUs that the rank kept busy."""
-        return max(self.after.cpu_s - self.before.cpu_s, 0.0) / (self.end_s - self.start_s)
-
-    @property
-    def host_load(self) -> float:
-        return max(self.after.busy_s - self.before.busy_s, 0.0) / (self.end_s - self.start_s)
-
-    def watts(self, domain: str) -> float:
-        joules = self.after.meter_j.get(domain, 0.0) - self.before.meter_j.get(domain, 0.0)
-        return max(joules, 0.0) / (self.end_s - self.start_s)
+    used_s: float
+    alone_s: float
+    """The seconds of CPUs that it was allowed, whose idle power it logged by itself."""
+    merged_s: float
+    """Its part of the seconds of CPUs that the ranks were allowed between them."""
 
 
-@dataclass(frozen=True)
-class TimeSlice:
-    """A time in which no rank starts, ends or takes a sample."""
+class RankTimeline:
+    """Ranks that ran side by side, in order of their starts, and what they came to together."""
 
-    start_s: float
-    end_s: float
-    intervals: Sequence[RankInterval]
-    """The current interval of each running rank, in order of the ranks' starts."""
-    load: float
-    alone_cpus: Sequence[float]
-    """The CPUs that each of those ranks was allowed."""
-    cpus: float
-    """The CPUs that they were allowed between them."""
+    def __init__(self, ranks: Sequence[RankActivity]) -> None:
+        self.intervals = {rank: rank.intervals() for rank in ranks}
+        load_changes: dict[float, float] = defaultdict(float)
+        alone_changes: dict[float, float] = defaultdict(float)
+        for intervals in self.intervals.values():
+            for interval in intervals:
+                start_s, end_s = interval.span
+                load_changes[start_s] += interval.load
+                load_changes[end_s] -= interval.load
+                alone_changes[start_s] += interval.cpus
+                alone_changes[end_s] -= interval.cpus
+        self.moments = moments = sorted(load_changes)
+        """The times at which a rank starts, ends or takes a sample."""
+        self.loads = [n if n > _ROUNDING else 0.0 for n in running_total(moments, load_changes)]
+        """The CPUs that the ranks kept busy after each moment."""
+        self.cpus = self._joint_cpus(ranks)
+        """The CPUs that they were allowed between them or, as in tracking, more if they used it."""
+        self._cpu_s = integral(moments, self.loads)
+        alone = [n if n > _ROUNDING else 1.0 for n in running_total(moments, alone_changes)]
+        self._kept_s = integral(moments, map(truediv, self.cpus, alone))
+        self.seconds = {rank: self._cpu_seconds(rank) for rank in ranks}
 
-    @property
-    def wall_s(self) -> float:
-        return self.end_s - self.start_s
+    def cpu_s(self, start_s: float, end_s: float) -> float:
+        """Return the CPU time that the ranks used together between any two times."""
+        return self._cpu_s_until(end_s) - self._cpu_s_until(start_s)
 
+    def _cpu_s_until(self, moment_s: float) -> float:
+        if moment_s in self._cpu_s:
+            return self._cpu_s[moment_s]
+        if (at := bisect_right(self.moments, moment_s) - 1) < 0:
+            return 0.0
+        return self._cpu_s[self.moments[at]] + self.loads[at] * (moment_s - self.moments[at])
 
-def last_reading_s(entry: LogEntry, use: HostUse) -> float:
-    """Return the time of a rank's last sample, which on a busy machine is well before its end.
+    def _joint_cpus(self, ranks: Sequence[RankActivity]) -> list[float]:
+        allowed = running_total(self.moments, allowed_cpus_changes(ranks))
+        # If the ranks disagree on the size of their host, the one that started first is believed.
+        sizes = [rank.entry.host_cpus for rank in ranks for _ in rank.spans]
+        changes: dict[float, float] = defaultdict(float)
+        for start_s, end_s, at in first_running([span for rank in ranks for span in rank.spans]):
+            changes[start_s] += sizes[at]
+            changes[end_s] -= sizes[at]
+        host = running_total(self.moments, changes)
+        return [
+            cpus if load <= cpus <= most else min(max(cpus, load / CPU_USE_SLACK), most)
+            for cpus, load, most in zip(allowed, self.loads, host, strict=True)
+        ]
 
-    A longer gap is a suspend or a change of the clock, over which the samples are stretched.
-    """
-    read_s = entry.started_unix_s + use.marks[-1].wall_s
-    return read_s if 0 < entry.ended_unix_s - read_s < _LAG_S else entry.ended_unix_s
-
-
-def side_by_side(ranks: Iterable[RankActivity]) -> list[list[RankActivity]]:
-    """Group the ranks, so that each begins before an earlier one of its group has ended."""
-    groups: list[list[RankActivity]] = []
-    until_s = float("-inf")
-    for rank in sorted(ranks, key=lambda rank: rank.spans[0][0]):
-        if rank.spans[0][0] >= until_s:
-            groups.append([])
-        groups[-1].append(rank)
-        until_s = max(until_s, rank.spans[-1][1])
-    return groups
-
-
-def time_slices(ranks: Sequence[RankActivity]) -> list[TimeSlice]:
-    """Cut the time of one group of `side_by_side` into slices, in order."""
-    order = {rank: index for index, rank in enumerate(ranks)}
-    masks = {rank: int(rank.use.cpu_mask, 16) for rank in ranks}
-    starts: dict[float, list[tuple[float, RankInterval]]] = defaultdict(list)
-    moments: set[float] = set()
-    for rank in ranks:
-        for start_s, end_s, interval in _intervals(rank):
-            starts[start_s].append((end_s, interval))
-            moments |= {start_s, end_s}
-    found = []
-    running: list[tuple[float, RankInterval]] = []
-    for start_s, end_s in pairwise(sorted(moments)):
-        running = [pair for pair in running if pair[0] > start_s] + starts.get(start_s, [])
-        if now := sorted((pair[1] for pair in running), key=lambda i: order[i.rank]):
-            alone = [_allowed_cpus([interval], masks) for interval in now]
-            load = sum(interval.load for interval in now)
-            found.append(TimeSlice(start_s, end_s, now, load, alone, _allowed_cpus(now, masks)))
-    return found
-
-
-class JobLoad:
-    """The number of CPUs that the ranks kept busy together, to be averaged over any interval."""
-
-    def __init__(self, slices: Sequence[TimeSlice]) -> None:
-        self._slices, self._starts = slices, [piece.start_s for piece in slices]
-        self._before_s = [0.0, *accumulate(piece.load * piece.wall_s for piece in slices)]
-
-    def during(self, interval: RankInterval) -> float:
-        cpu_s = self._cpu_s(interval.end_s) - self._cpu_s(interval.start_s)
-        return cpu_s / (interval.end_s - interval.start_s)
-
-    def _cpu_s(self, moment_s: float) -> float:
-        index = max(bisect_right(self._starts, moment_s) - 1, 0)
-        piece = self._slices[index]
-        within_s = min(max(moment_s - piece.start_s, 0), piece.wall_s)
-        return self._before_s[index] + piece.load * within_s
-
-
-def _intervals(rank: RankActivity) -> Iterator[tuple[float, float, RankInterval]]:
-    first_s, last_s = rank.entry.started_unix_s, last_reading_s(rank.entry, rank.use)
-    samples = (_START, *rank.use.marks)
-    whole_s = samples[-1].wall_s or 1.0
-    times = [first_s + (last_s - first_s) * sample.wall_s / whole_s for sample in samples[:-1]]
-    for (start_s, before), (end_s, after) in pairwise(zip([*times, last_s], samples, strict=True)):
-        interval = RankInterval(rank, start_s, end_s, before, after)
-        for low_s, high_s in rank.spans:
-            if max(low_s, start_s) < min(high_s, end_s):
-                yield max(low_s, start_s), min(high_s, end_s), interval
-
-
-def _allowed_cpus(intervals: Sequence[RankInterval], masks: dict[RankActivity, int]) -> float:
-    """Count the CPUs that any may use within its quota or, as in tracking, more if they did."""
-    groups: dict[tuple[str | None, float | None], int] = defaultdict(int)
-    for rank in (interval.rank for interval in intervals):
-        groups[rank.use.quota_group, rank.use.quota_cpus] |= masks[rank]
-    granted = sum(min(mask.bit_count(), quota or 1e9) for (_, quota), mask in groups.items())
-    allowed = min(granted, reduce(or_, groups.values()).bit_count())
-    used = sum(interval.load for interval in intervals) / CPU_USE_SLACK
-    return min(max(allowed, used), intervals[0].rank.entry.host_cpus)
+    def _cpu_seconds(self, rank: RankActivity) -> CpuSeconds:
+        used_s = alone_s = merged_s = 0.0
+        for interval in self.intervals[rank]:
+            start_s, end_s = interval.span
+            used_s += interval.load * (end_s - start_s)
+            alone_s += interval.cpus * (end_s - start_s)
+            merged_s += interval.cpus * (self._kept_s[end_s] - self._kept_s[start_s])
+        return CpuSeconds(used_s, alone_s, merged_s)
