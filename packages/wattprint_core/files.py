@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import IO, TextIO
 
 from wattprint_core import descriptors
 from wattprint_core.errors import InputError
@@ -79,10 +79,17 @@ def write_atomic(path: Path, text: str, *, mode: int = 0o666, sync: bool = True)
 
     `sync` waits for the disk, so that the file outlasts a power cut.
     """
+    write_binary(path, lambda file: file.write(text.encode()), mode=mode, sync=sync)
+
+
+def write_binary(
+    path: Path, write: Callable[[IO[bytes]], object], *, mode: int = 0o666, sync: bool = True
+) -> None:
+    """Have `write` fill a file, which then takes the place of `path` as in `write_atomic`."""
     try:
         if is_stream(path):
-            with path.open("a", encoding="utf-8") as stream:
-                stream.write(text)
+            with path.open("ab") as stream:
+                write(stream)
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -91,8 +98,8 @@ def write_atomic(path: Path, text: str, *, mode: int = 0o666, sync: bool = True)
         partial = target.with_name(f".{os.urandom(6).hex()}.partial")
         try:
             descriptor = descriptors.create(partial, mode)
-            with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
-                file.write(text)
+            with os.fdopen(descriptor, "wb") as file:
+                write(file)
                 if sync:
                     file.flush()
                     os.fsync(descriptor)

@@ -6,6 +6,7 @@ fields only when something such as `asdict` looks for them. Other code uses `@da
 """
 
 from collections.abc import Callable
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 T = TypeVar("T")
@@ -61,6 +62,7 @@ def record(cls: type[T]) -> type[T]:
     made._field_options = fields
     positional = tuple(name for name in fields if not fields[name][1]["kw_only"])
     made.__match_args__ = positional  # type: ignore[misc]
+    made._compared = attrgetter(*(n for n, (_, how) in fields.items() if how.get("compare", True)))
     made.__setattr__ = made.__delattr__ = _refuse
     made.__repr__, made.__eq__, made.__hash__ = _repr, _eq, _hash
     made.__init__ = _OnFirstUse(cls, "__init__", _compile_init)
@@ -131,21 +133,17 @@ def _refuse(self: object, name: str, *value: object) -> NoReturn:
     raise FrozenInstanceError(f"cannot change field {name!r}")
 
 
-def _values(self: Any, purpose: str) -> dict[str, object]:
-    fields = self._field_options.items()
-    return {name: getattr(self, name) for name, (_, how) in fields if how.get(purpose, True)}
-
-
-def _eq(self: object, other: object) -> Any:
+def _eq(self: Any, other: Any) -> Any:
     if type(other) is not type(self):
         return NotImplemented
-    return _values(self, "compare") == _values(other, "compare")
+    return self._compared(self) == self._compared(other)
 
 
-def _hash(self: object) -> int:
-    return hash(tuple(_values(self, "compare").values()))
+def _hash(self: Any) -> int:
+    return hash(self._compared(self))
 
 
-def _repr(self: object) -> str:
-    shown = ", ".join(f"{name}={value!r}" for name, value in _values(self, "repr").items())
+def _repr(self: Any) -> str:
+    names = (name for name, (_, how) in self._field_options.items() if how.get("repr", True))
+    shown = ", ".join(f"{name}={getattr(self, name)!r}" for name in names)
     return f"{type(self).__qualname__}({shown})"

@@ -1,5 +1,6 @@
 """The `estimate report` command: total the run log, in a table or an exported format."""
 
+import gc
 import io
 import sys
 from functools import partial
@@ -10,14 +11,18 @@ import typer
 
 from wattprint.cli.carbon_options import with_carbon_options
 from wattprint.cli.report_output import write_tables
-from wattprint.export.formats import FORMATS, ReportFormat
+from wattprint.export.formats import FORMATS, BinaryFormat, ReportFormat
 from wattprint.runlog import selection
+from wattprint.runlog.left_out import left_out_path
 from wattprint.runlog.recompute_carbon import CarbonRecomputer
+from wattprint.runlog.report_warnings import left_out_warnings
 from wattprint.runlog.summary import Summary, summarise
 from wattprint.runlog.writer import default_path
 from wattprint_carbon.options import OPTIONS, CarbonOptions
 from wattprint_core.errors import InputError
-from wattprint_core.files import refuse_overwrite, write_atomic
+from wattprint_core.files import refuse_overwrite, write_atomic, write_binary
+from wattprint_core.formats.log_parts import closed_parts
+from wattprint_core.imports import import_named
 from wattprint_core.parsing.times import find_zone
 from wattprint_report.command import JsonFlag, output_option, takes
 from wattprint_report.terminal import note, say, warn
@@ -62,24 +67,43 @@ def command(
     export = FORMATS.get(name)
     zone = find_zone(str(carbon.timezone).strip()) if carbon.timezone else None
     columns = selection.group_columns(by or ())
-    if by and export and not export.grouped:
+    if by and isinstance(export, ReportFormat) and not export.grouped:
         raise InputError(f"--format {name} has no groups. Leave out --by.")
     wanted = selection.select(label or (), job or (), tag or (), since, until, zone)
     typed = [keyword for keyword in OPTIONS if context.params.get(keyword) is not None]
     recomputer = CarbonRecomputer(carbon, typed)
     if output:
-        refuse_overwrite(output, *logs or (), default_path())
-    needs = (export.prose, export.shows_steps) if export else (False, False)
-    summary = summarise(logs or (), wanted, columns, zone, recomputer, *needs)
+        every_log = (*(logs or ()), default_path())
+        parts = (part.path for log in every_log for part in closed_parts(log))
+        refuse_overwrite(output, *every_log, *parts, *map(left_out_path, every_log))
+    gc.set_threshold(100_000)  # A long log makes many objects, and no cycles.
+    add_up = partial(summarise, logs or (), wanted, columns, zone, recomputer)
+    if isinstance(export, BinaryFormat):
+        if not output and sys.stdout.isatty():
+            raise InputError(f"--format {name} is not text. Add --output runs{export.suffixes[0]}.")
+        write = import_named(export.writer)  # A missing extra is said before any log is read.
+        summary = add_up(keep_tags=not by)
+        if output:
+            write_binary(output, lambda file: write(summary, file, bool(by)))
+        else:
+            write(summary, sys.stdout.buffer, bool(by))
+    else:
+        summary = add_up(*((export.prose, export.shows_steps) if export else ()))
+        _write_text(export, summary, output)
+    if output:
+        note(f"Wrote {output}")
+    is_table = name in ("csv", "codecarbon", "parquet")  # These have no place for what they lack.
+    warn(*summary.notices, *(left_out_warnings(summary.facts.left_out) if is_table else ()))
+
+
+def _write_text(export: ReportFormat | None, summary: Summary, output: Path | None) -> None:
     if output:
         _write(export, summary, text := io.StringIO())
         write_atomic(output, text.getvalue())
-        note(f"Wrote {output}")
     else:
         if export and isinstance(sys.stdout, io.TextIOWrapper):  # data is UTF-8 in any locale
             sys.stdout.reconfigure(encoding="utf-8", errors="replace")
         _write(export, summary, sys.stdout)
-    warn(*summary.notices)
 
 
 def _format_name(form: str | None, as_json: bool, output: Path | None) -> str:

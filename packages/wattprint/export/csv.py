@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import cache
 
@@ -43,6 +43,11 @@ _PREFIXES = {"package": "cpu", "gpu": "gpu", "dram": "ram"}
 
 def groups_csv(summary: Summary) -> str:
     """Write one row a group. There is no row for the total, so that columns can be summed."""
+    return _csv(*group_rows(summary))
+
+
+def group_rows(summary: Summary) -> tuple[list[str], Iterator[dict[str, Value]]]:
+    """Return the names of the columns, and each group's values by those names."""
     rows = list(summary.rows())
     counted = dict.fromkeys(unit for _, total in rows for unit in total.per_unit)
     columns = [*summary.by.names, *_TOTAL_COLUMNS, *(_STEP_COLUMNS if summary.by.steps else ())]
@@ -54,7 +59,7 @@ def groups_csv(summary: Summary) -> str:
         | cells
         for cells, total in rows
     )
-    return _csv(list(dict.fromkeys(columns)), values)
+    return list(dict.fromkeys(columns)), values
 
 
 def codecarbon_csv(summary: Summary) -> str:

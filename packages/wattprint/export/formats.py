@@ -24,15 +24,25 @@ class ReportFormat:
     """Whether it shows steps under any grouping, for which it needs `Summary.steps`."""
 
 
+@dataclass(frozen=True)
+class BinaryFormat:
+    """One way to write a summary as bytes, with a row for each run unless groups are asked for."""
+
+    writer: str
+    """The function, as `module:name`, that takes a summary, a file and whether it is grouped."""
+    suffixes: tuple[str, ...]
+
+
 def _html(summary: Summary) -> str:
     from wattprint.export.html import report_page  # it needs the report extra
 
     return report_page(summary)
 
 
-FORMATS = {
+FORMATS: dict[str, ReportFormat | BinaryFormat] = {
     "json": ReportFormat(report_json, (".json",), grouped=True),
     "csv": ReportFormat(groups_csv, (".csv",), grouped=True),
+    "parquet": BinaryFormat("wattprint.export.parquet:write_parquet", (".parquet",)),
     "codecarbon": ReportFormat(codecarbon_csv),
     "html": ReportFormat(_html, (".html", ".htm"), grouped=True, shows_steps=True),
     "paper": ReportFormat(paper_statement, prose=True),

@@ -7,10 +7,9 @@ from functools import lru_cache
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from wattprint.runlog.first_release import covers
 from wattprint.runlog.provenance import Provenance, provenance_of
 from wattprint.runlog.step_tree import StepTree
-from wattprint_core.caveats import assumes_interval, caveat_codes
+from wattprint_core.caveats import CAVEATS, assumes_interval, caveat_codes
 from wattprint_core.domains import GPU_FEATURE
 from wattprint_core.energy import Energy
 from wattprint_core.estimate import Basis, DomainEstimate
@@ -153,6 +152,7 @@ def make_entry(
     unfinished = ("runs_unfinished",) if result.status == "running" else ()
     caveats = caveat_codes((*result.warning_codes, *unfinished))
     intensity, footprint = result.intensity, result.footprint
+    machine = shared(result.machine)
     return LogEntry(
         id=result.id,
         label=sys.intern(as_utf8(result.label)),
@@ -164,7 +164,7 @@ def make_entry(
         pid=result.pid,
         ancestors=shared(result.ancestors),
         shared_j=result.shared_j or _NOTHING,
-        machine=_shared_machine(**vars(result.machine)),
+        machine=machine,
         profile=shared(result.profile),
         share=result.share,
         basis=shared(result.basis),
@@ -177,14 +177,8 @@ def make_entry(
         embodied_g=footprint.embodied_g if footprint else None,
         pue=footprint.pue if footprint else None,
         region=shared(intensity.region) if intensity else None,
-        provenance=shared(provenance_of(result, tuple(covers(result, n) for n in result.boundary))),
-        warnings=shared(
-            tuple(
-                (text if code == UNCODED else code, as_utf8(text))
-                for code, text in zip(result.warning_codes, result.warnings, strict=False)
-                if code not in caveats
-            )
-        ),
+        provenance=shared(provenance_of(result, machine)),
+        warnings=_warnings(result.warning_codes, result.warnings),
         caveats=shared(caveats),
         interval_assumed=result.interval_assumed or assumes_interval(caveats),
         host=sys.intern(result.host or result.node),
@@ -199,6 +193,12 @@ def make_entry(
         details=details,
         counts=counts,
     )
+
+
+@lru_cache(maxsize=1024)
+def _warnings(codes: tuple[str, ...], texts: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
+    pairs = zip(codes, map(as_utf8, texts), strict=False)
+    return tuple((t if code == UNCODED else code, t) for code, t in pairs if code not in CAVEATS)
 
 
 def _host_per_gpu_j(result: TrackedResult) -> float:
@@ -220,10 +220,6 @@ def _readings(result: TrackedResult) -> Iterator[WholeReading]:
         idle_j = sum(part.static_j or 0.0 for part in read.values()) if worked_alone else None
         names = shared(tuple(read)), shared(frozenset(read))
         yield WholeReading(max(result.machine_j - gpu_j, 0.0), *names, idle_j)
-
-
-# A record is slow to hash and compare, so this looks a machine up by its fields.
-_shared_machine = lru_cache(maxsize=1024)(Machine)
 
 
 @lru_cache(maxsize=1024)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from wattprint.runlog.first_release import covers
 from wattprint_core.estimate import Basis, Intensity
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.machine import Machine
@@ -41,21 +42,22 @@ class Provenance(NamedTuple):
     """The words that the footprint has for `overhead` and `embodied`, with their sources."""
 
 
-def provenance_of(result: TrackedResult, covers: tuple[str | None, ...]) -> Provenance:
+def provenance_of(result: TrackedResult, machine: Machine) -> Provenance:
+    """`machine` is the result's own, as the copy that other results share."""
     footprint = result.footprint
     assumptions = footprint.assumptions.items() if footprint else ()
     return Provenance(
         result.origin,
-        result.machine,
+        machine,
         result.hardware,
         result.profile,
         result.basis,
         result.boundary,
-        tuple(result.domains[name].basis for name in result.boundary),
-        covers,
+        tuple([result.domains[name].basis for name in result.boundary]),
+        tuple([covers(result, name) for name in result.boundary]),
         grid_source(result.intensity) if result.intensity else None,
         footprint.pue if footprint else None,
-        tuple(pair for pair in assumptions if pair[0] != "per_unit"),
+        tuple([pair for pair in assumptions if pair[0] != "per_unit"]),
     )
 
 

@@ -11,14 +11,13 @@ from wattprint.runlog.checkpoints import read_unfinished
 from wattprint.runlog.entry import LogEntry
 from wattprint.runlog.first_release import upgraded
 from wattprint_core.errors import InputError
-from wattprint_core.formats.log_parts import LAST_UNIX_S, closed_parts
+from wattprint_core.formats.log_parts import LAST_UNIX_S, closed_parts, has_files
 from wattprint_core.formats.run_log import read_checkpoints, read_log
 from wattprint_core.formats.tracked_result import HostUse, TrackedResult
 from wattprint_core.notice import Notify
 from wattprint_core.plausibility import MAX_VALUE
 
 R = TypeVar("R", bound="LogEntry | TrackedResult")
-V = TypeVar("V", bound=TrackedResult)
 _CPU_MASK = re.compile("0*[1-9a-f][0-9a-f]{0,9999}")
 
 
@@ -27,14 +26,13 @@ class _ValidResult(TrackedResult):
     """A result that refuses impossible figures, so that its line is skipped as it is read."""
 
     def __post_init__(self) -> None:
-        figures = (
-            *(*self.joules, self.static_j or 0, self.co2e_g or 0, self.share),
-            *(self.inputs.get("wall_s", 0), *self.shared_j.values(), self.machine_j or 0),
-            *(f for part in self.domains.values() for f in (*part.joules, part.static_j or 0)),
-        )
-        if not all(0 <= figure <= MAX_VALUE for figure in figures):
+        figures = [*self.joules, self.static_j or 0, self.co2e_g or 0, self.share]
+        figures += self.inputs.get("wall_s", 0), self.machine_j or 0, *self.shared_j.values()
+        for part in self.domains.values():
+            figures += part.energy_j, part.low_j, part.high_j, part.static_j or 0
+        if not _are_possible(figures):
             raise InputError("a figure is negative or too large")
-        if not all(0 <= at <= LAST_UNIX_S for at in (self.started_unix_s, self.ended_unix_s)):
+        if not _are_possible((self.started_unix_s, self.ended_unix_s), LAST_UNIX_S):
             raise InputError("its start or end is no date")
         if (
             not 1 <= self.host_cpus <= MAX_VALUE
@@ -79,17 +77,20 @@ class _Ending:
     ended_unix_s: float
 
 
+def _are_possible(figures: Sequence[float], most: float = MAX_VALUE) -> bool:
+    return min(figures) >= 0 and max(figures) <= most
+
+
 def _is_possible(use: HostUse, result: TrackedResult) -> bool:
-    figures = (
-        *(f for m in use.marks for f in (m.wall_s, m.cpu_s, m.busy_s, *m.meter_j.values())),
-        *chain(*use.idle_w.values(), *chain(*use.bends.values())),
-    )
+    figures = [*chain(*use.idle_w.values(), *chain(*use.bends.values()))]
+    for mark in use.marks:
+        figures += mark.wall_s, mark.cpu_s, mark.busy_s, *mark.meter_j.values()
     sizes = (result.host_cpus, result.machine.logical_cpus or 1, use.quota_cpus or 1)
     return bool(
         use.marks
         and _CPU_MASK.fullmatch(use.cpu_mask)
         and all(1e-6 <= cpus <= MAX_VALUE for cpus in sizes)
-        and all(0 <= figure <= MAX_VALUE for figure in figures)
+        and _are_possible(figures)
         and all(first.wall_s <= second.wall_s for first, second in pairwise(use.marks))
     )
 
@@ -106,25 +107,18 @@ def is_unused(log: Path) -> bool:
 
 def logged_ends(log: Path) -> Iterator[tuple[str, float]]:
     """Yield the id and the end of each result in all the parts of a log, which need not exist."""
-    if log.exists() or closed_parts(log):
+    if has_files(log):
         for result in read_log(log, _Ending, lambda notice: None):
             yield result.id, result.ended_unix_s
 
 
 def read_results(logs: Sequence[Path], warn: Notify) -> Iterator[TrackedResult]:
     """Yield every result, without its steps."""
-    return read_as(_ValidResult, logs, warn)
-
-
-def read_as(record: type[V], logs: Sequence[Path], warn: Notify) -> Iterator[V]:
-    """Yield every result. Checkpoints come first, so a run that ends meanwhile is still found."""
     for log in logs:
-        has_checkpoints = False
-        for result in read_unfinished(log, record, warn):
-            has_checkpoints = True
-            yield upgraded(result)
-        if log.exists() or not has_checkpoints:
-            yield from map(upgraded, read_log(log, record, warn))
+        unfinished = list(read_unfinished(log, _ValidResult, warn))
+        yield from map(upgraded, unfinished)
+        if not unfinished or has_files(log):
+            yield from map(upgraded, read_log(log, _ValidResult, warn))
 
 
 def deduplicate(records: Iterable[R]) -> list[R]:

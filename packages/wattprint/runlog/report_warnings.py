@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from wattprint.runlog.facts import PartSum
+from wattprint.runlog.facts import LeftOutSum, PartSum
 from wattprint.runlog.nesting import Nesting
 from wattprint.runlog.overlap import CountedRun
 from wattprint.runlog.provenance import Provenance
@@ -59,6 +59,16 @@ def total_warnings(total: RunTotals, sources: Mapping[Provenance, PartSum]) -> I
             "runs_unfinished",
             f"Unfinished: {units.counted(total.unfinished, 'run')}, still running or killed, "
             "counted up to the last checkpoint.",
+        )
+
+
+def left_out_warnings(parts: Sequence[LeftOutSum]) -> Iterator[Notice]:
+    if parts:
+        hours = sum(abs(part.hours) for part in parts)
+        yield Notice(
+            "usage_left_out",
+            f"These rows leave out {hours:,.6g} hours of imported usage that could not be priced. "
+            f"`{option('format', 'table')}` gives the reasons.",
         )
 
 

@@ -94,9 +94,9 @@ class SelectedRuns:
         """Yield all the runs. With `may_sum`, one entry may stand for many that are alike."""
         is_summed = bytearray(len(self._index.related))
         unrelated = self._index.unrelated() if may_sum else iter(())
-        while kinds := list(islice(unrelated, log_index.BATCH_ROWS)):
-            sums = [(self._summed_entry(alike, first), alike) for alike, first in kinds]
-            for row in (row for alike, _ in kinds for row in alike.rows):
+        entered = ((self._summed_entry(alike, first), alike) for alike, first in unrelated)
+        while sums := list(islice(entered, log_index.BATCH_ROWS)):
+            for row in (row for _, alike in sums for row in alike.rows):
                 is_summed[row] = True
             self._has_runs = True
             self._tags.add(entry for entry, _ in sums)

@@ -10,8 +10,7 @@ from wattprint_core import descriptors
 from wattprint_core.estimate import FORMAT_MAJOR
 from wattprint_core.files import home, is_stream, write_atomic
 from wattprint_core.formats.jsonl import append_line
-from wattprint_core.formats.log_parts import rotate_if_full
-from wattprint_core.formats.run_log import checkpoint_path
+from wattprint_core.formats.log_parts import checkpoint_path, rotate_if_full
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.serialization import versioned
 

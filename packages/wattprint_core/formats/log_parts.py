@@ -1,4 +1,4 @@
-"""The parts of a run log: closing a full one, and finding those that hold some dates.
+"""The files of a run log: closing a full part, and finding the parts that hold some dates.
 
 A closed part of `runs.jsonl` is named `runs.jsonl.000001-a1b2.FIRST.LAST.BYTES`, after its number,
 its first and last day in UTC, and its size. Nothing is locked. A part is renamed first and dated
@@ -18,6 +18,7 @@ from wattprint_core import descriptors
 from wattprint_core.files import MIB, is_stream
 from wattprint_core.job_errors import suppress
 
+CHECKPOINT_SUFFIX = ".running"
 PART_BYTES = 64 * MIB
 LAST_UNIX_S = 3e10
 """No run starts or ends later than this."""
@@ -41,6 +42,11 @@ class LogPart(NamedTuple):
         )
 
 
+def checkpoint_path(log: Path, result_id: str) -> Path:
+    """Return the file in which a running job keeps its latest figures."""
+    return log.with_name(f"{log.name}.{result_id}{CHECKPOINT_SUFFIX}")
+
+
 def closed_parts(log: Path) -> list[LogPart]:
     """Return a log's closed parts, oldest first."""
     if is_stream(log):
@@ -56,6 +62,10 @@ def closed_parts(log: Path) -> list[LogPart]:
                     days = first, last
             parts.append(LogPart(serial, path, days))
     return sorted(parts, key=lambda part: (part.serial, part.path))
+
+
+def has_files(log: Path) -> bool:
+    return log.exists() or bool(closed_parts(log))
 
 
 def rotate_if_full(log: Path) -> None:

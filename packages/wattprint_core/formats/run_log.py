@@ -1,18 +1,22 @@
 """The reader of run logs, which hold one tracked result on each line of JSON."""
 
+import gzip
 import json
 import math
 import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, TypeVar, cast
+
+import msgspec
 
 from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.estimate import FORMAT_MAJOR
 from wattprint_core.files import MIB
-from wattprint_core.formats.log_parts import LogPart, closed_parts
+from wattprint_core.formats.log_parts import CHECKPOINT_SUFFIX, LogPart, closed_parts
 from wattprint_core.notice import UNCODED, Notice, Notify
 
 T = TypeVar("T")
@@ -21,21 +25,15 @@ LINE_LIMIT = 16 * MIB
 GIVE_UP_LINES = 10_000
 """The number of lines without a result after which a file is taken to be no run log."""
 
-_CHECKPOINT_SUFFIX = ".running"
 _LINES_NAMED = 5
 _BOM = "\ufeff".encode()
 _PADDING = b" \t\r\n\0\x1a"
 """What may stand around a line. A crash can leave zeros before one."""
 
 
-def checkpoint_path(log: Path, result_id: str) -> Path:
-    """Return the file in which a running job keeps its latest figures."""
-    return log.with_name(f"{log.name}.{result_id}{_CHECKPOINT_SUFFIX}")
-
-
 def read_checkpoints(log: Path, record: type[T], warn: Notify) -> Iterator[T]:
     """Yield the results of jobs that have recorded no end in `log`: running, or killed."""
-    for path in sorted(log.parent.glob(f"*{_CHECKPOINT_SUFFIX}")):
+    for path in sorted(log.parent.glob(f"*{CHECKPOINT_SUFFIX}")):
         if path.stem.rpartition(".")[0] != log.name:
             continue  # It belongs to another log.
         try:
@@ -79,28 +77,28 @@ def _present_path(log: Path, part: LogPart) -> Path:
     return next((now.path for now in closed_parts(log) if now.serial == part.serial), part.path)
 
 
-@contextmanager
-def open_part(path: Path) -> Iterator[IO[bytes]]:
+def open_part(path: Path) -> IO[bytes]:
     """Open one file of a log, which its owner may have compressed with gzip."""
-    import gzip
-    import zlib
-
     try:
-        file: Any = gzip.open(path) if path.suffix == ".gz" else path.open("rb", buffering=1 << 16)  # noqa: SIM115
+        if path.suffix == ".gz":
+            return cast(IO[bytes], gzip.open(path))
+        return path.open("rb", buffering=1 << 16)
     except OSError as error:
         message = f"Cannot read {path}: {error.strerror}. Give the path of a run log."
         raise InputError(message) from None
-    with file:
-        try:
-            yield file
-        except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise InputError(f"Cannot unpack {path}: {error}. Restore it, or move it.") from None
 
 
 def begins_as_json(path: Path) -> bool:
     """Return whether a file begins as a log does, and not as a table."""
     with open_part(path) as file:
-        return file.read(200).lstrip(_PADDING + _BOM).startswith(b"{")
+        return _read(path, file.read, 200).lstrip(_PADDING + _BOM).startswith(b"{")
+
+
+def _read(path: Path, read: Callable[[int], bytes], size: int) -> bytes:
+    try:
+        return read(size)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"Cannot read {path}: {error}. Restore it, or move it away.") from None
 
 
 class SkippedLines:
@@ -144,8 +142,6 @@ def _read_part(path: Path, file: IO[bytes], record: type[T], warn: Notify) -> It
 
 def load_line(record: type[T], line: bytes, path: Path, number: int) -> T | str:
     """Return the line's record, or else what is wrong with the line."""
-    import msgspec
-
     try:
         data, is_strict = msgspec.json.decode(line), True
     except (ValueError, RecursionError, msgspec.DecodeError):
@@ -181,10 +177,10 @@ def load_line(record: type[T], line: bytes, path: Path, number: int) -> T | str:
 def numbered_lines(path: Path, file: IO[bytes]) -> Iterator[tuple[int, int, bytes]]:
     """Yield each line that is not blank, with its number and the offset of its first byte."""
     number = offset = 0
-    while read := file.readline(LINE_LIMIT + 1):
+    while read := _read(path, file.readline, LINE_LIMIT + 1):
         lines = read.splitlines(keepends=True) if b"\r" in read else [read]
         if not offset and lines[0].removeprefix(_BOM).strip() == b"{":
-            lines = [read := read + file.read(LINE_LIMIT)]  # one result, as --output writes it
+            lines = [read := read + _read(path, file.read, LINE_LIMIT)]  # one indented result
         if len(read) > LINE_LIMIT:
             raise InputError(
                 f"{path} is past the limit for a run log, of {LINE_LIMIT // MIB} MiB a line. "

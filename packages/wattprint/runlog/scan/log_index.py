@@ -17,7 +17,7 @@ from wattprint.runlog.scan.line_store import LogFile
 from wattprint.runlog.scan.quick_line import QuickLine
 from wattprint.runlog.scan.related import RelatedRuns
 from wattprint.runlog.selection import Selection
-from wattprint_core.formats.log_parts import closed_parts
+from wattprint_core.formats.log_parts import has_files
 from wattprint_core.formats.run_log import GIVE_UP_LINES, load_line, open_parts
 from wattprint_core.notice import Notify
 
@@ -58,7 +58,7 @@ class LogIndex:
                 self._places.fromlist([_CHECKPOINTS, 0, len(self._checkpoints), 0])
                 self._checkpoints.append(result)
                 self.related.add(result)
-            if unfinished and not log.exists() and not closed_parts(log):
+            if unfinished and not has_files(log):
                 continue
             for path, file in open_parts(log, *period):
                 if (found := LogFile(log, path, file)).identity not in seen:
@@ -106,7 +106,7 @@ class LogIndex:
                 if not isinstance(first, str):
                     yield alike, first
 
-    def batches(self, is_done: Sequence[int]) -> Iterator[list[UncheckedResult]]:
+    def batches(self, is_done: Sequence[int]) -> Iterator[Iterator[UncheckedResult]]:
         """Yield the other results in batches, by their start. Related ones share a batch."""
         sets: dict[int, array[int]] = defaultdict(lambda: array("l"))
         firsts = array("l")
@@ -119,9 +119,9 @@ class LogIndex:
         for first in array("l", sorted(firsts, key=self.related.starts_unix_s.__getitem__)):
             rows += sets.pop(first, (first,))
             if len(rows) >= BATCH_ROWS:
-                yield list(self._valid(sorted(rows)))
+                yield self._valid(sorted(rows))
                 rows = []
-        yield list(self._valid(sorted(rows)))
+        yield self._valid(sorted(rows))
 
     def _valid(self, rows: Iterable[int]) -> Iterator[UncheckedResult]:
         for file_number, number, result in self._loaded(rows):
