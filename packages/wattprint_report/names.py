@@ -9,16 +9,19 @@ _PIECE = re.compile(r"\d[\d.]{0,7}|[^\W\d_]{1,8}|.", re.DOTALL)
 
 
 def shortened(name: str, limit: int, among: Iterable[str] = ()) -> str:
-    """Cut a name, keeping first the places where it departs from the others, and then its ends."""
+    """Cut a name, keeping the places where it departs from the others, and then its ends."""
     if len(name) <= limit:
         return name
     pieces = _PIECE.findall(name)
+    others = [_PIECE.findall(other) for other in among if other != name]
     last = len(pieces) - 1
-    departures = {_departure(pieces, other) for other in among if other != name}
+    # The pieces nearest to these places are kept, and the lower number wins a tie.
+    places = {0: 0.5, last: 0.5}
+    places |= {last - _departure(pieces[::-1], other[::-1]): 0.25 for other in others}
+    places |= {_departure(pieces, other): 0.0 for other in others}
 
     def rank(index: int) -> tuple[float, int]:
-        from_an_end = min(index, last - index) + 0.5
-        return min([from_an_end, *(abs(index - place) for place in departures)]), -index
+        return min(abs(index - place) + later for place, later in places.items()), -index
 
     kept: set[int] = set()
     for index in sorted(range(len(pieces)), key=rank)[:limit]:
@@ -28,9 +31,9 @@ def shortened(name: str, limit: int, among: Iterable[str] = ()) -> str:
     return _joined(pieces, kept)
 
 
-def _departure(pieces: Sequence[str], other: str) -> int:
+def _departure(pieces: Sequence[str], other: Sequence[str]) -> int:
     """Return the index of the first piece that another name does not have, or of the last."""
-    pairs = enumerate(zip_longest(pieces, (match[0] for match in _PIECE.finditer(other))))
+    pairs = enumerate(zip_longest(pieces, other))
     return min(next(index for index, (ours, theirs) in pairs if ours != theirs), len(pieces) - 1)
 
 

@@ -85,7 +85,10 @@ class Table:
     @property
     def numeric(self) -> list[bool]:
         columns = list(zip(*self.cells, strict=True)) or [()] * len(self.headers)
-        return [all(_is_figure(c.text) and c.depth is None for c in column) for column in columns]
+        return [
+            index >= self.names and all(_is_figure(c.text) and c.depth is None for c in column)
+            for index, column in enumerate(columns)
+        ]
 
 
 @dataclass(frozen=True)

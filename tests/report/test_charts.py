@@ -1,4 +1,5 @@
 import math
+import re
 
 import matplotlib
 import numpy as np
@@ -57,7 +58,22 @@ def test_a_crowd_of_points_is_thinned_and_a_stray_one_kept():
     assert "100" in parse(svg).texts
 
 
-def test_long_labels_keep_their_ends():
-    bars = [Bar("x" * 500 + end, 1) for end in ("-first", "-second")]
-    texts = parse(bar_chart("t", bars, Axis()).svg).texts
-    assert [text[-6:] for text in texts if "…" in text] == ["-first", "second"]
+@pytest.mark.parametrize(
+    "name", ["{}-" + "x" * 500, "x" * 500 + "-{}", "a/" * 40 + "{}" + "/b" * 40]
+)
+def test_long_labels_keep_the_part_where_they_differ(name):
+    bars = [Bar(name.format(part), 1) for part in ("first", "second", "third")]
+    cut = [text for text in parse(bar_chart("t", bars, Axis()).svg).texts if "…" in text]
+    assert [re.findall("first|second|third", text) for text in cut] == [
+        ["first"],
+        ["second"],
+        ["third"],
+    ]
+    assert max(map(len, cut)) <= 52
+
+
+def test_a_bars_text_stands_at_its_value_and_not_at_the_end_of_its_interval():
+    bars = [Bar("a", 23, "wide", interval=(10, 54)), Bar("b", 23, "exact"), Bar("c", 54, "far")]
+    svg = bar_chart("t", bars, Axis()).svg
+    left = {text: float(x) for x, text in re.findall(r'<text[^>]* x="([\d.]+)"[^>]*>(\w+)<', svg)}
+    assert left["wide"] == left["exact"] < left["far"]

@@ -1,6 +1,7 @@
 import pytest
 
 from wattprint_report import units
+from wattprint_report.names import shortened
 from wattprint_report.spreadsheet import as_text
 from wattprint_report.terminal import print_table
 
@@ -45,6 +46,24 @@ def test_watt_hours(value_j, text):
 def test_an_interval_of_watt_hours_has_the_unit_of_its_value():
     assert units.watt_hours_interval(5.4e8, 2.124e8, 9e8) == "59 to 250 kWh"
     assert units.watt_hours_interval(3.24e6, 1.8e6, 5.4e6) == "500 to 1,500 Wh"
+
+
+def test_a_fleets_energy_is_in_megawatt_hours():
+    assert [units.watt_hours(joules, 2) for joules in (1.2e11, 3.6e12)] == ["33 MWh", "1.0 GWh"]
+
+
+@pytest.mark.parametrize("limit", [16, 26, 52])
+def test_names_that_differ_in_two_places_keep_both(limit):
+    command = "python train.py --model bert-{} --epochs 10 --batch {} --output /scratch/checkpoints"
+    parts = [(size, batch) for size in ("base", "large") for batch in ("32", "64")]
+    names = [command.format(*pair) for pair in parts]
+    for name, (size, batch) in zip(names, parts, strict=True):
+        cut = shortened(name, limit, names)
+        assert (size in cut, batch in cut, len(cut) <= limit) == (True, True, True)
+
+
+def test_a_name_alone_keeps_its_ends():
+    assert shortened("train on the whole of the corpus, twice", 16) == "train on…, twice"
 
 
 def test_durations():

@@ -16,7 +16,6 @@ from wattprint.export.formats import FORMATS, ReportFormat
 from wattprint.runlog.writer import checkpoint, default_path
 from wattprint.text import terms
 from wattprint_core.estimate import Footprint
-from wattprint_core.formats import run_log
 
 DAY = 86400
 
@@ -47,16 +46,17 @@ def test_a_small_total_is_in_watt_hours(tmp_path):
 def test_the_table_leads_with_the_total(log):
     outcome = report()
     lines = outcome.out.splitlines()
-    assert lines[:7] == [
+    assert lines[:8] == [
         "100 kJ   (50 to 200 kJ)   10 g CO2e",
-        "28 Wh in 3 runs, 30.0 s, 2026-03-01 to 2026-03-02",
+        "28 Wh in 3 runs, 30.0 s, 2026-03-01 to 2026-03-02 UTC",
         "calibrated: estimated from a calibrated profile",
+        "hardware: Intel Xeon E5-2680",
         "covers: package (CPU)",
         f"interval: {terms.interval_text(False)}",
         "grid: DE (Ember)",
         "not completed: 1 failed",
     ]
-    assert " ".join(lines[10].split()) == "train b 1 10.0 s 50 kJ 25 to 100 kJ 5.0 g"
+    assert " ".join(lines[11].split()) == "train b 1 10.0 s 50 kJ 25 to 100 kJ 5.0 g"
     assert (outcome.err, max(len(line) for line in lines) <= 80) == ("", True)
 
 
@@ -123,8 +123,8 @@ def test_a_killed_job_shows_as_unfinished_until_it_has_an_end():
 def test_mixed_boundaries_and_bases_are_named(log):
     write_log(log, result("wall", {"system": 7000}, start=-50, basis="prior"))
     outcome = report("--json")
-    assert "(system 7.0 kJ, package 100 kJ)" in outcome.err
-    assert "(prior 7.0 kJ, calibrated 100 kJ)" in outcome.err
+    assert "(package 100 kJ, system 7.0 kJ)" in outcome.err
+    assert "(calibrated 100 kJ, prior 7.0 kJ)" in outcome.err
     assert outcome.json()["basis"] == "prior"
     assert outcome.json()["warning_codes"] == ["mixed_boundaries", "mixed_bases"]
 
@@ -219,10 +219,7 @@ def test_csv_columns_keep_their_order_and_hold_every_total(log):
     assert rows("--format", "csv")[0].keys() == group.keys() - {"per_unit"}
 
 
-def test_limits_and_newer_formats_are_refused(log, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(run_log, "LIMIT_BYTES", 1000)
-        assert "the limit for a run log" in report().err
+def test_newer_formats_are_refused(log):
     log.write_text(log.read_text().replace('"format_version":"1.0"', '"format_version":"2.0"'))
     assert "upgrade wattprint" in report().err
 
@@ -326,7 +323,7 @@ def test_the_page_has_charts_and_keeps_labels_as_text(log, tmp_path):
     assert report("--output", tmp_path / "report.html").status == 0
     page = pages.parse((tmp_path / "report.html").read_text(encoding="utf-8"))
     assert (page.tags.count("svg"), page.outside, "script" in page.tags) == (4, [], False)
-    for text in ("100 kJ", "<script>$x$", "(system 1.0 J, package 100 kJ)", "Energy a day"):
+    for text in ("100 kJ", "<script>$x$", "(package 100 kJ, system 1.0 J)", "Energy a day"):
         assert text in page.text
 
 

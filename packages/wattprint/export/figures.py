@@ -1,6 +1,6 @@
 """The words for an energy and its interval, which reports and sweeps share."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from wattprint_core.energy import J_PER_KWH, J_PER_WH, Energy
@@ -56,3 +56,13 @@ def count_text(count: float) -> str:
     """Write a number of units, which need not be whole."""
     is_whole = count.is_integer() or count >= 100
     return f"{count:,.0f}" if is_whole and count < 1e12 else units.significant(count, 3)
+
+
+def distinct(texts: Iterable[str | None]) -> list[str]:
+    return [text for text in dict.fromkeys(texts) if text]
+
+
+def in_words(items: Sequence[str]) -> str:
+    """Join items as a sentence does: "a, b and c"."""
+    separator = "; " if any(", " in item for item in items) else ", "
+    return " and ".join(filter(None, (separator.join(items[:-1]), *items[-1:])))

@@ -52,7 +52,7 @@ def _scope(summary: Summary) -> page.Definitions:
     return page.Definitions(
         {
             "Period": scope.exact_period(summary),
-            "Runs": f"only {words}" if (words := scope.filters(summary)) else "all, with no filter",
+            "Filters": scope.filters(summary) or "none",
             "Logs": listed([str(log) for log in summary.logs]),
             "Carbon": f"worked out with {typed}" if typed else "as logged",
             "Made": f"{made:%Y-%m-%d %H:%M %Z} by wattprint {scope.wattprint_version()}",
@@ -63,12 +63,13 @@ def _scope(summary: Summary) -> page.Definitions:
 def _tiles(summary: Summary) -> Iterator[page.Tile]:
     total, scale = summary.total, figures.scale_for(summary.total)
     interval = f"{scale.interval(total)}: {terms.interval_text(total.interval_assumed)}"
-    covers = f"covers {overview.boundary_text(summary)}"
+    is_mixed = len(total.boundaries) > 1
+    parts = "different parts in different runs" if is_mixed else overview.boundary_text(summary)
     yield page.Tile("Energy", scale.energy(total), interval if total.has_interval else "")
     if scale is figures.JOULES:
-        yield page.Tile("Electricity", figures.WATT_HOURS.energy(total), covers)
+        yield page.Tile("Electricity", figures.WATT_HOURS.energy(total), f"covers {parts}")
     else:
-        yield page.Tile("In joules", figures.energy(total), covers)
+        yield page.Tile("In joules", figures.energy(total), f"covers {parts}")
     note = "CO2e"
     if total.co2e_g and total.has_interval and (bounds := subtotals.carbon_bounds_g(summary)):
         note += f"; {units.grams_interval(total.co2e_g, *bounds)} over the energy's interval"

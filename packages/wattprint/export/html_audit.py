@@ -123,7 +123,7 @@ def _left_out(summary: Summary) -> Iterator[page.Block]:
         for _, text, of in exclusions.outside_boundary(summary)
     ]
     if outside:
-        yield page.Table(["outside the boundary", "runs", "their share"], outside)
+        yield page.Table(["outside the boundary", "runs", "their share of the energy"], outside)
     yield from (page.Text(notice.text) for notice in exclusions.skipped(summary))
     yield page.Text(exclusions.NEVER_COUNTED)
 
@@ -203,8 +203,10 @@ def _mean(part: SourceSubtotal) -> str:
 
 
 def _method(summary: Summary) -> Iterator[page.Block]:
-    yield page.Text(" ".join(method.sentences(summary)))
-    rounding = "Figures are rounded to the digits that their intervals support"
-    yield page.Text(f"{rounding}. `{option('format', 'json')}` has them in full.")
+    yield from map(page.Text, method.paragraphs(summary))
+    yield page.Text(
+        "A share is of the total energy. Figures are rounded to the digits that their intervals "
+        f"support, and `{option('format', 'json')}` has them in full."
+    )
     for subject, credit, source in method.credits(summary):
         yield page.Text(f"{subject}: {credit}{f'; {source}' if source else ''}.", muted=True)

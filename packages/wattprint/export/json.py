@@ -49,7 +49,7 @@ def _audit(summary: Summary) -> Fields:
             summary, "overhead", lambda p: {"overhead_j": p.overhead_j, "overhead_g": p.overhead_g}
         ),
         "embodied": _assumed(summary, "embodied", lambda part: {"embodied_g": part.embodied_g}),
-        "method": list(method.sentences(summary)),
+        "method": method.paragraphs(summary),
         "credits": [credit._asdict() for credit in method.credits(summary)],
     }
 

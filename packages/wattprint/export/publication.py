@@ -2,22 +2,25 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from wattprint.export import figures
-from wattprint.export.audit import exclusions, method, scope, sources
+from wattprint.export.audit import exclusions, method, scope
+from wattprint.export.figures import distinct, in_words
+from wattprint.export.publication_carbon import (
+    footprint_sentences,
+    grams_with_bounds,
+    grids_text,
+    intensities,
+)
 from wattprint.runlog.first_release import covers
-from wattprint.runlog.provenance import grid_source
 from wattprint.runlog.summary import Summary
 from wattprint.runlog.totals import RunTotals
 from wattprint.text import terms
-from wattprint.text.carbon import g_per_kwh
 from wattprint_core.caveats import caveat_texts, interval_name
 from wattprint_core.energy import J_PER_KWH, J_PER_WH, Energy
-from wattprint_core.errors import InputError
-from wattprint_core.estimate import DomainEstimate, Intensity
+from wattprint_core.estimate import DomainEstimate
 from wattprint_core.formats.tracked_result import TrackedResult
-from wattprint_core.option_names import option
 from wattprint_core.parsing.units import HOUR_S
 from wattprint_report import units
 
@@ -43,11 +46,11 @@ _MAX_HARDWARE = 8
 def paper_statement(summary: Summary) -> str:
     """Write a paragraph that gives the runs' energy and carbon, and what those rest on."""
     results = summary.results
-    grids, total = _intensities(results), Energy.sum(results)
+    grids, total = intensities(results), Energy.sum(results)
     digits = figures.digits(total)
     scale, unit = (J_PER_KWH, "kWh") if total.energy_j >= J_PER_KWH / 10 else (J_PER_WH, "Wh")
     energy, low, high = (units.significant(joules / scale, digits) for joules in total.joules)
-    sums_g = map(sum, zip(*map(_grams, results), strict=True))
+    sums_g = map(sum, zip(*map(grams_with_bounds, results), strict=True))
     carbon, low_carbon, high_carbon = (units.grams(grams, digits) for grams in sums_g)
     used, emitted = f"{energy} {unit}", f"{carbon} CO2e"
     if total.has_interval:
@@ -60,10 +63,10 @@ def paper_statement(summary: Summary) -> str:
         f"Energy was {_origin(results)} with wattprint and covers {_boundary(results)}.",
         f"It was {_basis(results)}.",
         *_caveats(summary.total),
-        f"Carbon is location-based, with no offsets, at {_grids(results, grids)}.",
-        *_footprint(results, digits),
+        f"Carbon is location-based, with no offsets, at {grids_text(results, grids)}.",
+        *footprint_sentences(results, digits),
     ]
-    if credits := _distinct(grid.credit for grid in grids):
+    if credits := distinct(grid.credit for grid in grids):
         sentences.append(f"Grid data: {'. '.join(credits)}.")
     profiles = method.profile_credits(summary.facts.sources)
     sentences += [f"{credit.subject}: data by {credit.credit}." for credit in profiles]
@@ -78,13 +81,13 @@ def emissions_block(
     results: Sequence[TrackedResult], total: RunTotals, selection: Sequence[str] = ()
 ) -> str:
     """Write YAML for the front matter of a Hugging Face model card. `emissions` is in grams."""
-    grids = _intensities(results)
+    grids = intensities(results)
     rounded = float(f"{sum(result.co2e_g or 0 for result in results):.3g}")
-    covered = f"Covers {_boundary(results)}, {_basis(results)}, at {_grids(results, grids)}."
-    source = ["wattprint.", *selection, covered, *_caveats(total), *_footprint(results, 2)]
+    covered = f"Covers {_boundary(results)}, {_basis(results)}, at {grids_text(results, grids)}."
+    source = ["wattprint.", *selection, covered, *_caveats(total), *footprint_sentences(results, 2)]
     words = {
         "source": " ".join(source),
-        "geographical_location": "; ".join(_distinct(g.name for g in grids if g.region != "WORLD")),
+        "geographical_location": "; ".join(distinct(g.name for g in grids if g.region != "WORLD")),
         "hardware_used": _hardware(results),
     }
     # YAML 1.1 reads 1e-05 as text, so use fixed point. A JSON string is a quoted YAML string.
@@ -119,28 +122,6 @@ def _quoted(text: str) -> str:
     return json.dumps("".join(c if c.isprintable() else " " for c in text), ensure_ascii=False)
 
 
-def _intensities(results: Sequence[TrackedResult]) -> list[Intensity]:
-    """Return each result's grid intensity, and refuse results that cannot all give their carbon."""
-    if not results:
-        raise InputError("No run with any energy is selected. Widen the selection.")
-    grids = [r.intensity for r in results if r.intensity and r.co2e_g is not None]
-    if missing := len(results) - len(grids):
-        raise InputError(
-            f"{missing} of these runs have no carbon figure, so a total would be too low. "
-            f"Give {option('region')} to work it out again.",
-            fields=("region",),
-        )
-    return grids
-
-
-def _grams(result: TrackedResult) -> list[float]:
-    """Return the carbon at the energy and at each of its bounds. Embodied carbon does not move."""
-    co2e_g = result.co2e_g or 0
-    embodied_g = (result.footprint and result.footprint.embodied_g) or 0
-    g_per_j = (co2e_g - embodied_g) / (result.energy_j or 1)
-    return [co2e_g, embodied_g + g_per_j * result.low_j, embodied_g + g_per_j * result.high_j]
-
-
 def _origin(results: Sequence[TrackedResult]) -> str:
     counts = Counter(_ORIGINS.get(result.origin, "tracked") for result in results)
     first, *others = sorted(counts, key=lambda words: (words != "tracked", -counts[words]))
@@ -166,15 +147,15 @@ def _hardware(results: Sequence[TrackedResult]) -> str:
             text += f" ({units.percent(result.share)} of the machine)"
         return f"{text} with GPU" if "gpu" in result.boundary else text
 
-    names = _distinct(map(machine, results))
+    names = distinct(map(machine, results))
     if (more := len(names) - _MAX_HARDWARE) > 1:
         names[_MAX_HARDWARE:] = [f"{more:,} other kinds of hardware"]
-    return _listed(names)
+    return in_words(names)
 
 
 def _boundary(results: Sequence[TrackedResult]) -> str:
-    boundaries = _distinct(
-        _listed([_covered(result, name) for name in result.boundary]) for result in results
+    boundaries = distinct(
+        in_words([_covered(result, name) for name in result.boundary]) for result in results
     )
     if len(boundaries) > 1:
         parts = "; ".join(text.removeprefix("the ") for text in boundaries)
@@ -203,14 +184,14 @@ def _basis(results: Sequence[TrackedResult]) -> str:
         if not (members := by_phrase.get(phrase)):
             continue
         if phrase in (terms.BASES["calibrated"], terms.OTHER_PROFILE):
-            facts = _distinct(result.profile for result, _ in members)
+            facts = distinct(result.profile for result, _ in members)
             if errors := {part.held_out_error for _, part in members if part.held_out_error}:
                 limit = "up to " if len(errors) > 1 else ""
                 facts.append(f"held-out error {limit}{units.percent(max(errors))}")
             phrase += f" ({', '.join(facts)})" if facts else ""
         share = units.percent(sum(part.energy_j for _, part in members) / (total_j or 1))
         phrases.append(f"{share} {phrase}" if len(by_phrase) > 1 else phrase)
-    return _listed(phrases)
+    return in_words(phrases)
 
 
 def _method(result: TrackedResult, part: DomainEstimate) -> str:
@@ -228,43 +209,3 @@ def _method(result: TrackedResult, part: DomainEstimate) -> str:
         if result.host_watts:
             return "estimated from the machine's own idle and full-load power"
     return terms.basis_text(part.basis, result.profile)
-
-
-def _grids(results: Sequence[TrackedResult], grids: Sequence[Intensity]) -> str:
-    """Describe each kind of grid figure, with its mean weighted by the runs' energy."""
-    groups: dict[str, list[tuple[float, float]]] = defaultdict(list)
-    for result, grid in zip(results, grids, strict=True):
-        facts = sources.grid_facts(grid_source(grid), given="supplied by the authors")
-        name = "the world average" if grid.region == "WORLD" else grid.name
-        where = f" for {name}" if name else ""
-        groups[f"{where} ({facts})"].append((result.energy_j or 1e-30, grid.g_per_kwh))
-    phrases = []
-    for text, pairs in groups.items():
-        mean = sum(weight * value for weight, value in pairs) / sum(weight for weight, _ in pairs)
-        phrases.append(g_per_kwh(mean) + text)
-    return _listed(phrases)
-
-
-def _footprint(results: Sequence[TrackedResult], digits: int) -> list[str]:
-    footprints = [result.footprint for result in results if result.footprint]
-    sentences = []
-    for name, key, grams in (
-        ("Data-centre overhead", "overhead", [footprint.overhead_g for footprint in footprints]),
-        ("Embodied carbon", "embodied", [footprint.embodied_g for footprint in footprints]),
-    ):
-        if not (values := [value for value in grams if value is not None]):
-            sentences.append(f"{name} is not included.")
-            continue
-        some = f" in {len(values)} of the runs" if len(values) < len(results) else ""
-        assumed = "; ".join(_distinct(footprint.assumptions.get(key) for footprint in footprints))
-        sentences.append(f"{name}{some} makes up {units.grams(sum(values), digits)} ({assumed}).")
-    return sentences
-
-
-def _distinct(texts: Iterable[str | None]) -> list[str]:
-    return [text for text in dict.fromkeys(texts) if text]
-
-
-def _listed(items: Sequence[str]) -> str:
-    separator = "; " if any(", " in item for item in items) else ", "
-    return " and ".join(filter(None, (separator.join(items[:-1]), *items[-1:])))

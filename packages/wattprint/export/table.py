@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 from wattprint.export import figures
@@ -113,21 +114,25 @@ def _energy_cells(
     return cells
 
 
-def _basis(total: RunTotals) -> str:
+def _basis(total: RunTotals, have_ours_intervals: bool) -> str:
     """Name the weakest basis. CodeCarbon's figures are logged as a prior, but are not ours."""
     if "codecarbon_figure" not in total.caveats:
         return total.basis
-    return "mixed" if total.has_interval else terms.basis_name(terms.CODECARBON)
+    if have_ours_intervals and not total.has_interval:  # Then none of ours is among them.
+        return terms.basis_name(terms.CODECARBON)
+    return f"{total.basis}, partly CodeCarbon's"
 
 
 def _group_rows(summary: Summary, groups: Sequence[Group]) -> list[TableRow]:
     """Return a row for each group. A column that would say the same in every row is left out."""
     totals, columns = [group.total for group in summary.groups], summary.by.columns
     bounds, write = _bounds_header(summary), figures.scale_for(summary.total).write
+    ours = (p for source, p in summary.facts.sources.items() if source.origin != terms.CODECARBON)
+    basis = partial(_basis, have_ours_intervals=all(part.energy.has_interval for part in ours))
     shown = {
         "runs": "id" not in columns,
         "nested": summary.total.counted_elsewhere_j > 0 and not summary.by.credits_inner_runs,
-        "basis": "basis" in columns or len(set(map(_basis, totals))) > 1,
+        "basis": "basis" in columns or len(set(map(basis, totals))) > 1,
         "boundary": "boundary" in columns or len({total.boundaries for total in totals}) > 1,
     }
     rows = []
@@ -141,7 +146,7 @@ def _group_rows(summary: Summary, groups: Sequence[Group]) -> list[TableRow]:
             **_energy_cells(summary, bounds, total, total.interval_assumed),
             "nested": write(nested_j, 2) if nested_j else "-",
             "CO2e": carbon(total, total.co2e_g),
-            "basis": _basis(total),
+            "basis": basis(total),
             "boundary": total.boundaries[0] if len(total.boundaries) == 1 else "mixed",
         }
         if nested_j and not total.energy_j:

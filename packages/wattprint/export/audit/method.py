@@ -1,13 +1,14 @@
 """How a report's figures were arrived at, and whose data they rest on."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from importlib.resources import files
 from typing import NamedTuple
 
 from wattprint.export.audit import sources
 from wattprint.runlog.provenance import Provenance
 from wattprint.runlog.summary import Summary
+from wattprint.runlog.totals import RunTotals
 from wattprint.text import terms
 from wattprint_models.profiles.registry import lookup_key, profile_paths, read_profiles
 
@@ -21,6 +22,10 @@ _PRIOR = (
     "was fitted to other machines."
 )
 _BEYOND_CALIBRATION = "A profile that was used beyond its calibration counts as a prior."
+_OF_CARBON = (
+    "Carbon is location-based, with no offsets: energy times the grid's figure, times any PUE, "
+    "plus any embodied carbon. The error of those factors is in no interval."
+)
 _CATALOGUE = (
     "Spare Cores (CC BY-SA 4.0), CodeCarbon (MIT), SPEC's descriptions of servers, and the "
     "documents of makers and clouds"
@@ -36,9 +41,14 @@ class Credit(NamedTuple):
     source: str | None = None
 
 
-def sentences(summary: Summary) -> Iterator[str]:
-    """Yield the method, without the parts that none of these runs needed."""
-    total, known = summary.total, summary.facts.sources
+def paragraphs(summary: Summary) -> list[str]:
+    """Return the method, without the parts that none of these runs needed."""
+    known = summary.facts.sources
+    texts = [" ".join(_of_energy(known)), " ".join(_of_totals(summary.total))]
+    return [*texts, _OF_CARBON] if any(source.grid for source in known) else texts
+
+
+def _of_energy(known: Collection[Provenance]) -> Iterator[str]:
     ours = [source for source in known if source.origin != terms.CODECARBON]
     bases = {basis for source in ours for basis in source.bases}
     yield from (text for basis, text in _BASES.items() if basis in bases)
@@ -52,17 +62,15 @@ def sentences(summary: Summary) -> Iterator[str]:
         yield "A bill gives a machine's type and hours, and not how busy it was."
     if len(ours) < len(known):
         yield "CodeCarbon's figures are taken as it recorded them, and add nothing to the interval."
+
+
+def _of_totals(total: RunTotals) -> Iterator[str]:
     yield "Nested runs, and runs that shared a machine, are counted once."
     yield "A run belongs wholly to the day and month in which it began."
     if total.has_interval:
         trust = terms.interval_text(total.interval_assumed)
         yield "The bounds of runs are added, since runs that share a model share its error."
         yield f"The interval {'is ' if total.interval_assumed else ''}{trust}."
-    if any(source.grid for source in known):
-        yield (
-            "Carbon is location-based, with no offsets: energy times the grid's figure, times any "
-            "PUE, plus any embodied carbon. The error of those factors is in no interval."
-        )
 
 
 def credits(summary: Summary) -> list[Credit]:
