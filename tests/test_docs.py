@@ -26,6 +26,7 @@ NOT_RUN = {
     r"serve --host": "listens beyond loopback",
     r"^\.venv/bin/": "runs these tests",
     r"^(srun|torchrun|nvcc) ": "needs a cluster or CUDA",
+    r"^SLURM_TIME_FORMAT=": "needs a cluster; test_slurm_import.py runs it on one",
     r"--meter \S*nvml": "needs a GPU",
     r"--resume": "needs an interrupted calibration",
     r"--ray ": "needs a Ray cluster",

@@ -8,7 +8,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from tests.support import llms, logged, needs
+from tests.support import llms, logged, manual, needs, sacct
 from tests.support.commands import cli
 from tests.support.grid_server import neso_body, stamp
 from tests.support.synthetic import synthetic_runs
@@ -158,6 +158,13 @@ def _scheduling():
     script("bin/sleep", 'test "$1" -ge 0')
 
 
+def _slurm():
+    page = manual.blocks("docs/slurm.md")
+    Path("nodes.toml").write_text(next(block.text for block in page if block.language == "toml"))
+    on_gpus = {"Partition": "gpu", "NodeList": "gpu07", "AllocTRES": "cpu=8,gres/gpu:hopper=1"}
+    Path("jobs.psv").write_text(sacct.parsable(sacct.job(), sacct.job(JobID=8, **on_gpus)))
+
+
 def _sweeps():
     rows = [
         {"batch_size": size, "lr": lr, "accuracy": 0.9 + lr, "energy_consumed": 1 / size}
@@ -199,6 +206,7 @@ _SUPPLIERS = {
     "profiles": _profiles,
     "run-log": _logs,
     "scheduling": _scheduling,
+    "slurm": _slurm,
     "sweeps": _sweeps,
     "thesis": _thesis,
     "tracking": _tracking,

@@ -57,16 +57,15 @@ def with_typical_host(job: Description) -> Description:
 
 def _sized(cpu: Machine, job: Description) -> Machine:
     """Complete a host's size. It has one socket, or the usual number if the job has only a part."""
-    desktop = is_desktop(cpu)
-    per_socket = usual_cpus(cpu) if desktop else cpus_per_socket(cpu)
     sockets, threads = job.sockets, job.threads
     if threads:
         _check_threads(cpu, job, threads)
-    elif desktop:
+    elif is_desktop(cpu):
         listed = listed_cpu(cpu.cpu_model or "")
-        threads = (sockets or 1) * per_socket
+        threads = (sockets or 1) * usual_cpus(cpu)
         threads = threads if listed and listed.threads else max(threads, math.ceil(job.cpus or 1))
     else:
+        per_socket = cpus_per_socket(cpu)
         needed = math.ceil((job.cpus or 1) / per_socket)
         sockets = sockets or (max(usual_sockets(cpu), needed) if job.cpus else 1)
         threads = sockets * per_socket

@@ -71,8 +71,8 @@ def _table(name: str, seen: _PartitionSeen) -> Iterator[str]:
         yield f"[nodes.{_key(nodes)}]\n"
     yield 'cpu = ""  # The model, such as "EPYC 7763". In a cloud, write instance in its place.\n'
     yield 'sockets = ""\n'
-    yield f'threads = ""  # One node\'s CPUs, as Slurm counts them. Jobs held up to {seen.cpus}.\n'
-    held = f" Jobs held up to {seen.memory_gib:.4g}." if seen.memory_gib else ""
+    yield f'threads = ""  # One node\'s CPUs, as Slurm counts them. At least {seen.cpus}.\n'
+    held = f" At least {seen.memory_gib:.4g}." if seen.memory_gib else ""
     yield f'memory = ""  # One node\'s GiB.{held}\n'
     if seen.gpu_types:
         types = ", ".join(_key(t) if t else "GPUs of no type" for t in sorted(seen.gpu_types))

@@ -31,6 +31,7 @@ class NodeType:
     """What Slurm's energy plugin reads: node, rapl or none. None if the user has not said."""
     region: str | None
     words: str
+    """Its hardware in words, but for its GPUs."""
 
 
 class NodesTable(NamedTuple):
@@ -67,10 +68,10 @@ def node_type(values: Mapping[str, Any]) -> NodeType:
         words.append(f"{node.sockets} × {cpu_text(machine)}" if node.sockets else cpu_text(machine))
         words += [f"{machine.logical_cpus} CPUs"] if size_known else []
         words += [f"{node.memory_gib:g} GiB"] if node.memory_gib else []
-    if node.gpu and "gpu" in values:
-        words.append(f"{values['gpus']} × {node.gpu.name}" if "gpus" in values else node.gpu.name)
     site = values.get("meter"), values.get("region")
-    return NodeType(node, machine.logical_cpus or 1, size_known, *site, ", ".join(words))
+    return NodeType(
+        node, machine.logical_cpus or 1, size_known, *site, ", ".join(words) or "a typical server"
+    )
 
 
 def _only(values: Mapping[str, Any], *keys: str) -> dict[str, Any]:

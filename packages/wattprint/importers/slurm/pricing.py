@@ -31,8 +31,8 @@ _IMPLAUSIBLE = Notice(
 )
 _BOUNDARY_ASSUMED = Notice(
     "meter_boundary_assumed",
-    "Slurm's energy is taken to be that of whole nodes, as IPMI reads it. Say what the site's "
-    'plugin reads with meter = "node" or "rapl" in the nodes file.',
+    "Slurm's energy is taken to be that of whole nodes, as IPMI reads it, and its interval is "
+    'wider. Say what the plugin reads with meter = "node" or "rapl" in the nodes file.',
 )
 _SIZE_UNKNOWN = Notice(
     "node_size_unknown",
@@ -104,13 +104,15 @@ class AttemptPricer:
         chips = [name for name in _CHIPS if name in domains]
         if meter == "rapl" and not chips:  # a profile of the wall is better than a part of it
             return None, []
-        expected: Energy = total(domains, inputs={})
-        if meter == "rapl":
-            expected = Energy.sum(domains[name] for name in chips)
+        whole, of_chips = total(domains, inputs={}), Energy.sum(domains[name] for name in chips)
+        expected = of_chips if meter == "rapl" else whole
         if not expected.low_j / LIMIT_FACTOR <= attempt.energy_j <= expected.high_j * LIMIT_FACTOR:
             return None, [_IMPLAUSIBLE]
-        if meter != "rapl":
-            return {"system": _reading(attempt.energy_j)}, [] if meter else [_BOUNDARY_ASSUMED]
+        if meter == "node":
+            return {"system": _reading(attempt.energy_j)}, []
+        if meter is None:  # the upper bound allows for its being RAPL's
+            reading = _reading(attempt.energy_j, missed_j=whole.energy_j - of_chips.energy_j)
+            return {"system": reading}, [_BOUNDARY_ASSUMED]
         # Slurm adds up packages, memory and nodes, so the reading is divided as the model is.
         found = []
         for part, model in zip(parts, usual, strict=True):
@@ -126,8 +128,8 @@ def _had_whole_nodes(attempt: Attempt, counts: NodeCounts) -> bool:
     return not was_suspended and attempt.cpus >= sum(n.cpus * count for n, count in counts.items())
 
 
-def _reading(energy_j: float) -> DomainEstimate:
-    return DomainEstimate(energy_j, energy_j, energy_j, "measured", "meter")
+def _reading(energy_j: float, missed_j: float = 0.0) -> DomainEstimate:
+    return DomainEstimate(energy_j, energy_j, energy_j + missed_j, "measured", "meter")
 
 
 def _summed(parts: Sequence[JobPart], found: Sequence[JobEnergy]) -> Domains:
@@ -159,7 +161,8 @@ def _inputs(attempt: Attempt) -> dict[str, float]:
 
 
 def _hardware_text(counts: NodeCounts, parts: Sequence[JobPart]) -> str:
-    """Name the types of node, and any GPUs that only the export names."""
-    named = [node.description.gpu for node in counts]
-    gpus = {part.job.gpu.name for part in parts if part.job.gpu and part.job.gpu not in named}
-    return ", ".join([" and ".join(sorted({node.words for node in counts})), *sorted(gpus)])
+    """Name the types of node and their GPUs, which the export knows best if the job held some."""
+    held = {part.job.gpu.name for part in parts if part.job.gpu}
+    gpus = held or {gpu.name for node in counts if (gpu := node.description.gpu)}
+    nodes = " + ".join(sorted({node.words for node in counts}))
+    return f"{nodes}, with {' and '.join(sorted(gpus))}" if gpus else nodes

@@ -1,11 +1,13 @@
 """The text that `sacct` prints, with a delimiter or in columns of a fixed width."""
 
 import csv
+import math
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import tzinfo
-from itertools import islice
+from itertools import combinations_with_replacement, islice
 from typing import NamedTuple
 
 from wattprint.importers.rows import IgnoredRow, UnreadableRow
@@ -19,6 +21,7 @@ _ONLY_SLURMS = {"JobID", "JobIDRaw", "AllocTRES", "AllocCPUS", "TotalCPU", "Node
 _FREE_TEXT = {"jobname", "constraints", "comment", "admincomment", "systemcomment", "submitline"}
 _FREE_TEXT |= {"workdir", "extra", "licenses"}
 """The fields in which the delimiter can stand, since `sacct` does not escape it."""
+_MOST_CELLS_TRIED = 200_000
 _READ_WHEN_CUT = ("JobName", "State")
 
 NumberedLines = Iterator[tuple[int, str]]
@@ -67,7 +70,7 @@ def read_text_export(
 
 def _check_fields(header: SacctHeader, name: str, warn: Notify) -> None:
     if missing := missing_fields(header.fields):
-        raise InputError(f"{name} lacks {' and '.join(missing)}. {EXPORT_AGAIN}")
+        raise InputError(f"{name} lacks {', '.join(missing)}. {EXPORT_AGAIN}")
     effects = {
         "JobID": "an array's tasks would count twice if an export that has it were imported too",
         "AllocTRES": "it does not show any GPUs that jobs held",
@@ -105,16 +108,25 @@ def _read_line(line: str, header: SacctHeader, zone: tzinfo | None) -> Attempt |
     if not (extra := len(cells) - len(header.names)):
         return read_row(_by_field(cells, header), zone)
     readings: list[Attempt | IgnoredRow] = []
-    for index, column in enumerate(header.names if extra > 0 else ()):
-        if column in _FREE_TEXT:
-            end = index + extra + 1
-            joined = [*cells[:index], delimiter.join(cells[index:end]), *cells[end:]]
-            with suppress(ValueError):
-                readings.append(read_row(_by_field(joined, header), zone))
+    for joined in _rejoined(cells, header) if extra > 0 else ():
+        with suppress(ValueError):
+            readings.append(read_row(_by_field(joined, header), zone))
     unnamed = [r._replace(name="") if isinstance(r, Attempt) else r for r in readings]
     if not readings or unnamed.count(unnamed[0]) < len(unnamed):
         raise ValueError(f"The row has {'more' if extra > 0 else 'fewer'} fields than the header.")
     return readings[0]
+
+
+def _rejoined(cells: list[str], header: SacctHeader) -> Iterator[list[str]]:
+    """Yield each way in which a row's extra delimiters can be part of its free text."""
+    free = [index for index, name in enumerate(header.names) if name in _FREE_TEXT]
+    extra = len(cells) - len(header.names)
+    ways: Iterable[tuple[int, ...]] = combinations_with_replacement(free, extra)
+    if math.comb(len(free) + extra - 1, extra) * len(cells) > _MOST_CELLS_TRIED:
+        ways = ((index,) * extra for index in free)
+    for way in map(Counter, ways):
+        rest = iter(cells)
+        yield [header.delimiter.join(islice(rest, 1 + way[n])) for n in range(len(header.names))]
 
 
 def _by_field(cells: list[str], header: SacctHeader) -> dict[str, str]:
@@ -138,7 +150,7 @@ def _fixed_width(
         if (needed := [f for f in cut if f not in _READ_WHEN_CUT]) and not is_step(row):
             raise InputError(
                 f"{name} has columns of a fixed width, and line {number} has lost the end of "
-                f"{' and '.join(needed)}. {EXPORT_AGAIN}"
+                f"{', '.join(needed)}. {EXPORT_AGAIN}"
             )
         try:
             rows.append(read_row(row, zone))
