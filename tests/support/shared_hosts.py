@@ -26,16 +26,17 @@ def host_results(count, source, limit, *, host="h", as_ranks=True, apart_s=None)
     """Each starts `apart_s` after the last. By default, all have started in a third of a run."""
     apart_s = apart_s or WALL_S / 3 / count
     jobs = [DistributedJob(host, n, count) if as_ranks else None for n in range(count)]
-    return [_result(n, n * apart_s, source, limit, host, job) for n, job in enumerate(jobs)]
+    busy = LOAD * min(count, WALL_S / apart_s)
+    return [_result(n, n * apart_s, source, limit, host, job, busy) for n, job in enumerate(jobs)]
 
 
-def _result(number, start_s, source, limit, host, job):
+def _result(number, start_s, source, limit, host, job, busy):
     mask = 1 << number % CPUS if limit == "pinned" else 2**CPUS - 1
     quotas = {"one quota": (4.0, "pod"), "own quota": (1.0, f"pod {number}")}
     quota_cpus, quota_group = quotas.get(limit, (None, None))
     share = (quota_cpus or mask.bit_count()) / CPUS
     gpus = {"all boards": tuple("abcdefgh"), "own board": (str(number),)}.get(source, ())
-    read_w = {"package": IDLE_W + CPU_W * LOAD} if source == "meter" else {}
+    read_w = {"package": IDLE_W + CPU_W * busy} if source == "meter" else {}
     read_w |= {"gpu": BOARD_W * len(gpus)} if gpus else {}
     static_j, dynamic_j = IDLE_W * share * WALL_S, CPU_W * LOAD * WALL_S
     joules, basis = static_j + dynamic_j, "measured" if source == "meter" else "calibrated"
@@ -50,7 +51,7 @@ def _result(number, start_s, source, limit, host, job):
         idle_w={"package": (IDLE_W,) * 3} if source == "meter" else {},
         bends={} if source == "meter" else _BENDS,
         marks=tuple(
-            UsageSample(s, LOAD * s, LOAD * s, {name: w * s for name, w in read_w.items()})
+            UsageSample(s, LOAD * s, busy * s, {name: w * s for name, w in read_w.items()})
             for s in times_s
         ),
         **limits,

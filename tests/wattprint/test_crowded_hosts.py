@@ -54,8 +54,8 @@ def lines_run(results):
 @pytest.mark.parametrize("as_ranks", [True, False], ids=["ranks", "separate jobs"])
 @pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
 def test_the_work_for_each_run_does_not_grow_with_the_runs_beside_it(layout, as_ranks):
-    few, many = (lines_run(host_results(n, *layout, as_ranks=as_ranks)) / n for n in (16, 128))
-    assert many < 1.5 * few
+    few, many = (lines_run(host_results(n, *layout, as_ranks=as_ranks)) / n for n in (16, 96))
+    assert many < 1.25 * few
 
 
 @pytest.mark.parametrize("as_ranks", [True, False], ids=["ranks", "separate jobs"])
