@@ -117,6 +117,10 @@ def test_a_filter_leaves_a_trace_in_every_format(fleet, flags, said):
         assert "selected" not in words("--format", form)
 
 
+def test_a_filter_may_reach_beyond_the_calendar(fleet):
+    assert "only: began from 1970-01-01 UTC" in words("--since", "200000w")
+
+
 def test_json_has_the_filters_and_the_carbon_options(fleet):
     flags = ["--tag", "team=w*", "--until", "2026-04-30", "--region", "SE", "--pue", "1.2"]
     found = audit(*flags)

@@ -62,6 +62,12 @@ def distinct(texts: Iterable[str | None]) -> list[str]:
     return [text for text in dict.fromkeys(texts) if text]
 
 
+def first_few(items: Sequence[str], limit: int) -> str:
+    """List some items, with the number of those that are too many to show."""
+    more = len(items) - limit
+    return "; ".join(items[:limit]) + (f"; and {more:,} more" if more > 0 else "")
+
+
 def in_words(items: Sequence[str]) -> str:
     """Join items as a sentence does: "a, b and c"."""
     separator = "; " if any(", " in item for item in items) else ", "

@@ -147,7 +147,7 @@ def _warnings(summary: Summary) -> page.Table:
     rows = [[w.text, f"{w.runs:,}", ", ".join(w.labels)] for w in warnings[:_MAX_SOURCES]]
     caption = "Each kind of warning has the words of the first run that logged it."
     if rest := warnings[_MAX_SOURCES:]:
-        rows.append([figures.others(len(rest)), "-", ""])
+        rows.append([figures.others(len(rest)), f"{sum(w.runs for w in rest):,}", ""])
         caption += f" {_all_in_json()}"
     return page.Table(["warning", "runs", "such as"], rows, caption, 1)
 

@@ -1,10 +1,18 @@
 """The lines that give a report's total and what it rests on, for the terminal and the page."""
 
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 from wattprint.export.audit import exclusions, scope, sources, subtotals
-from wattprint.export.figures import JOULES, WATT_HOURS, carbon, digits, endings_text, scale_for
+from wattprint.export.figures import (
+    JOULES,
+    WATT_HOURS,
+    carbon,
+    digits,
+    endings_text,
+    first_few,
+    scale_for,
+)
 from wattprint.runlog.selection import TAG, listed
 from wattprint.runlog.summary import Summary
 from wattprint.runlog.writer import default_path
@@ -71,15 +79,11 @@ def method_lines(summary: Summary) -> Iterator[str]:
         yield f"origin: {_shares(summary, {name: p.energy_j for name, p in origins.items()})}"
     elif (origin := next(iter(origins))) != "tracked":
         yield f"usage: {terms.ORIGINS.get(origin, origin)}"
-    yield f"hardware: {_first_few(list(subtotals.by_source(summary, sources.hardware)))}"
+    hardware = list(subtotals.by_source(summary, sources.hardware))
+    yield f"hardware: {first_few(hardware, _MAX_NAMED)}"
     yield f"covers: {boundary_text(summary)}"
     if summary.total.has_interval:
         yield f"interval: {terms.interval_text(summary.total.interval_assumed)}"
-
-
-def _first_few(names: Sequence[str]) -> str:
-    more = len(names) - _MAX_NAMED
-    return "; ".join(names[:_MAX_NAMED]) + (f"; and {more:,} more" if more > 0 else "")
 
 
 def unit_lines(summary: Summary) -> Iterator[str]:
@@ -145,7 +149,7 @@ def doubt_lines(summary: Summary) -> Iterator[str]:
 def made_line(summary: Summary) -> str:
     """Return the line that says which version made the report, when, and from which logs."""
     is_own = list(summary.logs) == [default_path()]
-    logs = "your run log" if is_own else _first_few([str(log) for log in summary.logs])
+    logs = "your run log" if is_own else first_few(list(map(str, summary.logs)), _MAX_NAMED)
     version, day = scope.wattprint_version(), scope.made_at(summary).date()
     return f"made by wattprint {version} on {day} from {logs}"
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from wattprint.export.audit import sources
-from wattprint.export.figures import distinct, in_words
+from wattprint.export.figures import distinct, first_few, in_words
 from wattprint.runlog.provenance import grid_source
 from wattprint.text.carbon import g_per_kwh
 from wattprint_core.errors import InputError
@@ -12,6 +12,8 @@ from wattprint_core.estimate import Intensity
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.option_names import option
 from wattprint_report import units
+
+_MAX_ASSUMPTIONS = 8
 
 
 def intensities(results: Sequence[TrackedResult]) -> list[Intensity]:
@@ -62,6 +64,6 @@ def footprint_sentences(results: Sequence[TrackedResult], digits: int) -> list[s
             sentences.append(f"{name} is not included.")
             continue
         some = f" in {len(values)} of the runs" if len(values) < len(results) else ""
-        assumed = "; ".join(distinct(footprint.assumptions.get(key) for footprint in footprints))
+        assumed = first_few(distinct(f.assumptions.get(key) for f in footprints), _MAX_ASSUMPTIONS)
         sentences.append(f"{name}{some} makes up {units.grams(sum(values), digits)} ({assumed}).")
     return sentences

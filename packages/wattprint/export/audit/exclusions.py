@@ -34,7 +34,7 @@ _OUTSIDE: dict[str, tuple[str, Callable[[Provenance], bool]]] = {
 }
 
 
-class Exclusion(NamedTuple):
+class OutsideBoundary(NamedTuple):
     """Something that lies outside the boundary of some runs."""
 
     code: str
@@ -51,10 +51,10 @@ class CountedCaveat(NamedTuple):
     runs: int
 
 
-def outside_boundary(summary: Summary) -> Iterator[Exclusion]:
+def outside_boundary(summary: Summary) -> Iterator[OutsideBoundary]:
     for code, (text, is_lacking) in _OUTSIDE.items():
         if lacking := by_source(summary, is_lacking).get(True):
-            yield Exclusion(code, text, lacking)
+            yield OutsideBoundary(code, text, lacking)
 
 
 def caveats(summary: Summary) -> list[CountedCaveat]:

@@ -9,9 +9,12 @@ from importlib.metadata import version
 from wattprint.runlog.summary import Summary
 from wattprint_core.option_names import option
 
+_LAST_UNIX_S = 2.5e11
+
 
 def moment(summary: Summary, unix_s: float) -> datetime:
     """Return a time in the report's zone, with its offset even if that zone is the machine's."""
+    unix_s = min(max(unix_s, 0), _LAST_UNIX_S)  # A filter can reach beyond the calendar.
     return datetime.fromtimestamp(unix_s, summary.zone).astimezone(summary.zone)
 
 
