@@ -8,7 +8,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from tests.support import llms, logged, manual, needs, sacct
+from tests.support import bills, llms, logged, manual, needs, sacct
 from tests.support.commands import cli
 from tests.support.grid_server import neso_body, stamp
 from tests.support.synthetic import synthetic_runs
@@ -95,6 +95,12 @@ def _clusters():
 def _diagnostics():
     runs = synthetic_runs(counters=("llc_misses",), each=3, cpus=1)
     _bundle("machine.bundle", [replace(run, tags={"variant": run.workload}) for run in runs])
+
+
+def _imports():
+    rows = [bills.cur(), bills.cur(8, "g5.xlarge", team="ml"), bills.cur(LineItemType="Tax")]
+    fargate = {"UsageType": "Fargate-vCPU-Hours:perCPU", "ProductCode": "AmazonECS"}
+    bills.write("march.csv", [*rows, bills.cur(8, "", **fargate)])
 
 
 def _kernels():
@@ -198,6 +204,7 @@ _SUPPLIERS = {
     "codecarbon": _logs,
     "diagnostics": _diagnostics,
     "graphs": lambda: _model("all-MiniLM-L6-v2.onnx", "batch_size, sequence_length"),
+    "imports": _imports,
     "kernels": _kernels,
     "live-grids": _live_grids,
     "llm": lambda: llms.saved("Llama-3.1-8B"),

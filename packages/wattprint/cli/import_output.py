@@ -27,7 +27,7 @@ def _headline(summary: ImportSummary) -> str:
         return "Nothing new was priced."
     if summary.priced_nothing:
         return "Nothing could be priced."
-    return "There is no use of a machine to price."
+    return "No row is the use of a machine."
 
 
 def _logged_lines(summary: ImportSummary) -> Iterator[str]:
@@ -41,6 +41,8 @@ def _logged_lines(summary: ImportSummary) -> Iterator[str]:
         )
     if summary.already_logged.rows:
         yield f"already in the log: {_count(summary.already_logged)}"
+        if not summary.results:
+            yield "  To price them with other options, import them into a new log."
     if summary.repeated_rows:
         yield f"held by other rows too, and counted once: {counted(summary.repeated_rows, 'row')}"
 
@@ -53,14 +55,13 @@ def _other_lines(summary: ImportSummary) -> Iterator[str]:
         yield f"not priced: {with_share(summary.all_unpriced)}"
     for reason, count in sorted(summary.unpriced.items(), key=lambda pair: -pair[1].hours):
         yield f"  {with_share(count)}: {reason}" if len(summary.unpriced) > 1 else f"  {reason}"
-    if summary.unapplied_corrections.hours:
+    if summary.unapplied_corrections != RowCount():
         yield f"corrections not applied: {_count(summary.unapplied_corrections)}"
         yield "  The log lacks the hours that they take back. Import them with that earlier bill."
     if summary.ignored:
         yield f"ignored: {counted(summary.ignored.total(), 'row')}"
-    width = len(f"{max(summary.ignored.values(), default=0):,}")
     for kind, rows in summary.ignored.most_common():
-        yield f"  {rows:{width},} {kind}"
+        yield f"  {kind}: {rows:,}"
     if summary.unreadable_rows:
         yield f"unreadable: {counted(summary.unreadable_rows, 'row')}"
     for name, row in summary.first_unreadable:

@@ -84,8 +84,8 @@ def _result(row: ExportRow, usage: Usage, wall_s: float) -> TrackedResult:
         profile="codecarbon",
         notices=[_ITS_FIGURE],
     )
-    cpu, cpus = row["cpu_model"][:200], row.number("cpu_count") or 0
-    cpus = round(cpus) if 1 <= cpus <= MAX_LOGICAL_CPUS else None
+    cpu, count = row["cpu_model"][:200], row.number("cpu_count") or 0
+    cpus = round(count) if 1 <= count <= MAX_LOGICAL_CPUS else None
     result = TrackedResult(
         *vars(estimate).values(),
         id="",

@@ -15,7 +15,7 @@ from wattprint.importers.files import ExportFile, export_file
 from wattprint.importers.log_update import LogUpdate
 from wattprint.importers.regions import CarbonByRegion
 from wattprint.importers.results import ResultMaker
-from wattprint.importers.rows import IgnoredRow, Row, UnreadableRow
+from wattprint.importers.rows import IgnoredRow, PricedRow, Row, UnreadableRow
 from wattprint.importers.staging import Staging
 from wattprint.importers.summary import ImportSummary
 from wattprint_carbon.options import CarbonOptions
@@ -48,7 +48,7 @@ def import_exports(
     summary, carbon = ImportSummary(), CarbonByRegion(options.carbon)
     with tempfile.TemporaryDirectory(prefix="wattprint-import-") as folder:
         try:
-            with closing(Staging(Path(folder, "staging.db"))) as staging:
+            with closing(Staging()) as staging:
                 reader = ExportReader(
                     options.nodes_file,
                     options.typed,
@@ -60,8 +60,8 @@ def import_exports(
                 _update(log, staging, ResultMaker(carbon, options.tags, summary.warn), summary)
         except sqlite3.OperationalError as error:
             raise InputError(
-                f"Cannot keep the rows in {Path(folder).parent}: {error}. Make room there, or set "
-                "TMPDIR to another folder, and run the command again."
+                f"Cannot keep the rows in a temporary file: {error}. Set TMPDIR to a folder that "
+                "has room, and run the command again."
             ) from None
         if not sacct:
             _warn_of_unused(options, summary)
@@ -101,17 +101,17 @@ def _stage(
         elif isinstance(row, UnreadableRow):
             summary.add_unreadable(name, row)
         else:
+            summary.has_machine_use |= isinstance(row, PricedRow) or row.is_machine
             staging.add(number, row)
 
 
 def _update(log: Path, staging: Staging, maker: ResultMaker, summary: ImportSummary) -> None:
     if staging.is_empty():
         return
-    (log := log.resolve()).parent.mkdir(parents=True, exist_ok=True)
+    (target := log.resolve()).parent.mkdir(parents=True, exist_ok=True)
     # Jobs may go on appending, but two imports would each add what the log did not yet hold.
-    with FileLock(log.with_name(f".{log.name}.import-lock")):
-        staging.read_log(log)
-        update = LogUpdate(log, maker, summary)
+    with FileLock(target.with_name(f".{target.name}.import-lock")):
+        update = LogUpdate(log, staging.read_log(log), maker, summary)
         for staged in staging.usages():
             update.add(staged)
         update.finish()

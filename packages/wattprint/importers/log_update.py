@@ -1,16 +1,17 @@
 """Adding to a run log the usage that it does not hold yet, or of which it holds only a part."""
 
 import math
-from functools import lru_cache
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 from wattprint.importers import charges
 from wattprint.importers.charges import HoursByCharge
+from wattprint.importers.periods import BilledPeriods
 from wattprint.importers.results import ResultMaker, short_line
 from wattprint.importers.rows import CORRECTION, PricedRow, UnpricedRow
-from wattprint.importers.staging import LoggedUsage, StagedUsage, digest
-from wattprint.importers.summary import ImportSummary, RowCount
+from wattprint.importers.staging import LoggedUsage, StagedUsage
+from wattprint.importers.summary import ImportSummary
 from wattprint.runlog import writer
 from wattprint.runlog.left_out import LeftOut, append_left_out
 from wattprint_core.notice import Notice
@@ -22,11 +23,13 @@ _BATCH_LINES = 1000
 class LogUpdate:
     """Decides what becomes of each usage, writes that in batches, and counts it in a summary."""
 
-    def __init__(self, log: Path, maker: ResultMaker, summary: ImportSummary) -> None:
-        self._log, self._maker, self._summary = log, maker, summary
+    def __init__(
+        self, log: Path, periods: BilledPeriods, maker: ResultMaker, summary: ImportSummary
+    ) -> None:
+        self._log, self._periods, self._maker, self._summary = log, periods, maker, summary
         self._lines: list[str] = []
         self._left_out: list[LeftOut] = []
-        self._lower = RowCount()
+        self._lower_hours = self._overlapping_hours = 0.0
 
     def add(self, staged: StagedUsage) -> None:
         if staged.is_billed:
@@ -38,13 +41,19 @@ class LogUpdate:
 
     def finish(self) -> None:
         self._write()
-        if self._lower.rows:
+        if self._lower_hours:
             text = (
-                f"Some usage has {self._lower.hours:,.6g} hours fewer here than in another export. "
+                f"Some usage has {self._lower_hours:,.6g} hours fewer here than in another export. "
                 "The larger figure is kept, since a bill grows until its month is closed. "
                 "If the smaller is right, import it into a new log."
             )
             self._summary.warn(Notice("bill_hours_lower", text))
+        if self._overlapping_hours:
+            text = (
+                f"{self._overlapping_hours:,.6g} hours were not added, since the log has the same "
+                "machines at those times from a bill with other periods, such as days for hours."
+            )
+            self._summary.warn(Notice("bill_periods_differ", text))
 
     def _add_latest(self, staged: StagedUsage) -> None:
         """Add a job or a run, each of whose rows holds all of it up to some time."""
@@ -62,40 +71,37 @@ class LogUpdate:
 
     def _add_billed(self, staged: StagedUsage) -> None:
         """Add the hours of some machines at one time, which add up within each file."""
-        logged: HoursByCharge = staged.logged.billed_h if staged.logged else {}
-        known, row, end_s = logged, None, staged.logged.ended_unix_s if staged.logged else 0.0
-        used = unused = 0
-        most_in_a_file = 0.0
-        for _, of_file in groupby(staged.rows, lambda pair: pair[0]):
-            hours, rows, most_hours = dict[str, float](), 0, None
-            for _, other in of_file:
-                usage = other.usage
-                charge = _charge_key(usage.charge)
-                hours[charge] = round(hours.get(charge, 0.0) + usage.hours, 9)
-                rows, end_s = rows + usage.rows, max(end_s, usage.ended_unix_s)
-                most_hours = usage.most_hours and max(usage.most_hours, most_hours or 0.0)
-                row = other if row is None or _weight(other) > _weight(row) else row
-            most_in_a_file = max(most_in_a_file, charges.net_hours(hours))
-            if (merged := charges.merged(known, hours, most_hours)) is not known:
-                known, used = merged, used + rows
-                continue
-            unused += rows
-            if shortfall := charges.shortfall_hours(known, hours):
-                self._lower.add(1, shortfall)
-        assert row is not None
-        if staged.logged and known is logged:
-            self._summary.already_logged.add(unused, most_in_a_file)
-            self._note_priced(staged, row)
+        summary, logged = self._summary, staged.logged
+        known: HoursByCharge = logged.billed_h if logged else {}
+        end_s, used, unused, row = logged.ended_unix_s if logged else 0.0, 0, 0, None
+        bills = [charges.in_one_file(*rows) for rows in groupby(staged.rows, itemgetter(0))]
+        for bill in bills:
+            merged = charges.merged(known, bill.hours, bill.most_hours)
+            if merged is known:
+                unused += bill.rows
+                if bill.end_s >= end_s:
+                    self._lower_hours += charges.shortfall_hours(known, bill.hours)
+            elif self._periods.overlaps(staged.id, bill.end_s, bill.file):
+                unused += bill.rows
+                self._overlapping_hours += abs(charges.net_hours(bill.hours))
+            else:
+                known, end_s, used, row = merged, max(end_s, bill.end_s), used + bill.rows, bill.row
+        if row is None:
+            hours = max(charges.net_hours(bill.hours) for bill in bills)
+            summary.already_logged.add(unused, max(hours, 0.0))
+            if logged:
+                self._note_priced(staged, bills[0].row)
             return
-        self._summary.repeated_rows += unused
+        summary.repeated_rows += unused
         net_hours = charges.net_hours(known)
-        if net_hours < 0 and set(known) == {CORRECTION}:
-            self._summary.unapplied_corrections.add(used, -net_hours)
+        if net_hours <= 0 and set(known) == {CORRECTION}:
+            summary.unapplied_corrections.add(used, abs(net_hours))
             return
-        self._summary.unapplied_corrections.add(0, max(-net_hours, 0.0))
+        summary.unapplied_corrections.add(0, max(-net_hours, 0.0))
         usage = row.usage._replace(hours=max(net_hours, 0.0), ended_unix_s=end_s)
         if isinstance(row, PricedRow):
             row = row._replace(factor=row.factor / row.usage.hours * usage.hours)
+            self._periods.add(staged.id, end_s)
         self._record(staged, row._replace(usage=usage), used, dict(sorted(known.items())))
 
     def _record(
@@ -130,16 +136,6 @@ class LogUpdate:
             append_left_out(self._log, self._left_out)
             writer.create(self._log)
         self._lines, self._left_out = [], []
-
-
-@lru_cache(maxsize=4096)
-def _charge_key(charge: str) -> str:
-    return charge if charge == CORRECTION else digest([charge], 3)
-
-
-def _weight(row: _UsageRow) -> tuple[object, ...]:
-    """Rank the rows of one usage, in any order. The first lends the result its tags."""
-    return isinstance(row, PricedRow), row.usage.hours, sorted(row.usage.tags.items())
 
 
 def _progress(row: _UsageRow) -> tuple[bool, float, float]:

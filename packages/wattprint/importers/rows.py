@@ -27,7 +27,8 @@ class Usage(NamedTuple):
     charge: str | None = None
     """How a bill charges for it, such as on demand or under a reservation.
 
-    The rows of one key add up if they have a charge. Otherwise the latest replaces the others.
+    The rows of one key add up if they have a charge, and their key ends in the period's start in
+    whole Unix seconds. Otherwise the latest row replaces the others.
     """
     most_hours: float | None = None
     """The most hours that all the charges of its key can have, if they are of one machine."""
@@ -55,6 +56,8 @@ class UnpricedRow(NamedTuple):
     usage: Usage
     reason: str
     """A sentence with the cause and any fix. It is the same for all the rows that share them."""
+    is_machine: bool = True
+    """False for a managed service, which a complete import of a bill also leaves unpriced."""
 
 
 class IgnoredRow(NamedTuple):

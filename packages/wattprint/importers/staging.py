@@ -13,6 +13,7 @@ from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from wattprint.importers.periods import BilledPeriods, period_id
 from wattprint.importers.rows import PricedRow, UnpricedRow, Usage
 from wattprint.runlog.left_out import read_left_out
 from wattprint_core.files import as_utf8
@@ -22,16 +23,18 @@ from wattprint_core.formats.tracked_result import TrackedResult
 
 _REMEMBERED_RESULTS = 1024
 _SCHEMA = """
+PRAGMA temp_store = FILE;
 PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
-CREATE TABLE rows (id, started, file, usage, result, factor, reason, logged_as);
+CREATE TABLE rows (id, started, ended, file, usage, result, factor, reason, logged_as);
 CREATE TABLE results (data);
-CREATE TABLE logged (id PRIMARY KEY, has_ended, ended, data) WITHOUT ROWID;
+CREATE TABLE logged (id PRIMARY KEY, has_ended, ended, is_billed, data) WITHOUT ROWID;
+CREATE TABLE periods (id PRIMARY KEY, ended) WITHOUT ROWID;
 CREATE TABLE left_out (id PRIMARY KEY, hours, reason) WITHOUT ROWID;
 """
 # As in a report, a result that has ended wins, then the latest, and then the last line.
 _ADD_LOGGED = """
-INSERT INTO logged VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
+INSERT INTO logged VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
 SET has_ended = excluded.has_ended, ended = excluded.ended, data = excluded.data
 WHERE (excluded.has_ended, excluded.ended) >= (has_ended, ended)
 """
@@ -92,11 +95,17 @@ def digest(parts: Iterable[str], size: int) -> str:
     return hashlib.blake2b(text, digest_size=size).hexdigest()
 
 
+def _usage_id(usage: Usage) -> str:
+    if usage.charge is None:
+        return digest((usage.origin, *usage.key), 10)
+    return period_id(digest((usage.origin, *usage.key[:-1]), 8), int(usage.key[-1]))
+
+
 class Staging:
     """The database. Its file is this process's own, so what it unpickles is what it wrote."""
 
-    def __init__(self, path: Path) -> None:
-        self._database = sqlite3.connect(path)
+    def __init__(self) -> None:
+        self._database = sqlite3.connect("")  # a file with no name, which even a kill removes
         self._database.executescript(_SCHEMA)
         self._stored: dict[int, tuple[TrackedResult, int | None]] = {}
         self._result = lru_cache(maxsize=_REMEMBERED_RESULTS)(self._load_result)
@@ -109,18 +118,17 @@ class Staging:
         if isinstance(row, PricedRow):
             price: tuple[object, ...] = self._store(row.result), row.factor, None
         else:
-            price = None, None, row.reason
-        usage_id = digest((usage.origin, *usage.key), 10)
-        data = pickle.dumps(((), *usage[1:]))
+            price = None, None, as_utf8(row.reason)
+        times, data = (usage.started_unix_s, usage.ended_unix_s), pickle.dumps(((), *usage[1:]))
         self._database.execute(
-            "INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (usage_id, usage.started_unix_s, file, data, *price, usage.logged_as),
+            "INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            (_usage_id(usage), *times, file, data, *price, usage.logged_as),
         )
 
     def is_empty(self) -> bool:
         return not self._database.execute("SELECT 1 FROM rows LIMIT 1").fetchone()
 
-    def read_log(self, log: Path) -> None:
+    def read_log(self, log: Path) -> BilledPeriods:
         """Note what a log holds. Lines that are damaged are as if they were not there."""
         lines = read_checkpoints(log, _LoggedLine, lambda notice: None)
         if log.exists() or closed_parts(log):
@@ -128,19 +136,20 @@ class Staging:
         self._database.executemany(_ADD_LOGGED, map(_logged_values, lines))
         self._database.executemany(
             "REPLACE INTO left_out VALUES (?, ?, ?)",
-            ((row.id, row.hours, row.reason) for row in read_left_out(log)),
+            ((as_utf8(row.id), row.hours, as_utf8(row.reason)) for row in read_left_out(log)),
         )
+        return BilledPeriods(self._database)
 
     def usages(self) -> Iterator[StagedUsage]:
         """Yield each usage, earliest first. Its rows must be read before the next is asked for."""
         self._database.execute("CREATE INDEX by_id ON rows (id, started)")
         found = self._database.execute(_IN_TIME_ORDER)
         for usage_id, records in groupby(found, lambda record: record[0]):
-            record = next(records)
+            record = next(others := iter(records))
             first, (logged, is_exported, hours, reason) = self._row(record), record[6:]
             yield StagedUsage(
                 usage_id,
-                chain([first], map(self._row, records)),
+                chain([first], map(self._row, others)),
                 first[1].usage.charge is not None,
                 logged and LoggedUsage(*pickle.loads(logged)),
                 bool(is_exported),
@@ -169,7 +178,7 @@ class Staging:
         return pickle.loads(found.fetchone()[0])
 
 
-def _logged_values(line: _LoggedLine) -> tuple[str, bool, float, bytes]:
+def _logged_values(line: _LoggedLine) -> tuple[object, ...]:
     figures = line.energy_j, line.co2e_g or 0.0, line.inputs.get("wall_s", 0.0), dict(line.billed_h)
     data = pickle.dumps((line.status, line.ended_unix_s, *figures))
-    return as_utf8(line.id), line.status != "running", line.ended_unix_s, data
+    return as_utf8(line.id), line.status != "running", line.ended_unix_s, bool(line.billed_h), data

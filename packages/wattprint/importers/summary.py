@@ -29,8 +29,7 @@ class RowCount:
 
 @dataclass
 class ImportSummary:
-    """Every row is in one of `priced`, `already_logged`, `repeated_rows`, `unpriced`,
-    `unapplied_corrections`, `ignored` and `unreadable_rows`."""
+    """The counts of an import. Each row of the exports is in exactly one of those in `rows`."""
 
     priced: RowCount = field(default_factory=RowCount)
     results: int = 0
@@ -50,6 +49,7 @@ class ImportSummary:
     ignored: Counter[str] = field(default_factory=Counter)
     unreadable_rows: int = 0
     first_unreadable: list[tuple[str, UnreadableRow]] = field(default_factory=list)
+    has_machine_use: bool = False
     file_errors: dict[str, str] = field(default_factory=dict)
     _notices: dict[str, dict[str, Notice]] = field(default_factory=dict)
 
@@ -95,8 +95,8 @@ class ImportSummary:
     @property
     def priced_nothing(self) -> bool:
         """Whether the exports hold machine use, or may, and the log has none of it."""
-        has_use = self.unpriced or self.unreadable_rows or self.unapplied_corrections.rows
-        return bool(has_use) and not (self.results or self.already_logged.rows)
+        may_have_use = self.has_machine_use or self.unreadable_rows > 0
+        return may_have_use and not (self.results or self.already_logged.rows)
 
     def share_of_hours(self, count: RowCount) -> float:
         whole = self.priced.hours + self.already_logged.hours + self.all_unpriced.hours

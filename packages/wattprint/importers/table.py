@@ -48,7 +48,7 @@ class ExportTable(ABC):
 
     def is_day_first(self, titles: Iterable[str | None]) -> bool | None:
         """Return whether dates such as 01/02/2026 start with the day, if some date proves it."""
-        proven = set()
+        proven: set[bool] = set()
         for cell in {cell for title in titles if title for cell in self.first_cells(title)}:
             fits = [order for order in (True, False) if read_stamp(cell, day_first=order)]
             proven.update(fits if len(fits) == 1 else ())

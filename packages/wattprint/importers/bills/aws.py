@@ -5,9 +5,11 @@ from functools import lru_cache
 
 from wattprint.importers.bills.layout import (
     LICENCES,
+    MANAGED,
     MEMORY,
     NOT_USAGE,
     OTHER_SERVICES,
+    PERHAPS_REPEATED,
     RESERVED,
     BillLayout,
     Charged,
@@ -25,7 +27,7 @@ _RESERVATION = re.compile(r"Reservation|Unused|DedicatedRes|HeavyUsage|HostUsage
 _SURCHARGE = re.compile(r"SoftwareUsage|CPUCredits|ExtendedSupport|License|management-hours")
 _SERVERLESS = re.compile(r"(?i)vCPU|ServerlessV2|ServerlessUsage|\b[AD][CP]U\b|Fargate")
 _LAMBDA_GB_PER_VCPU = 1769 / 1024
-_LAMBDA = Compute("AWS Lambda", has_type=False, hours_per_unit=1 / 3600 / _LAMBDA_GB_PER_VCPU)
+_LAMBDA = Compute("AWS Lambda", MANAGED, hours_per_unit=1 / 3600 / _LAMBDA_GB_PER_VCPU)
 _EC2 = ("", "AmazonEC2", "Amazon Elastic Compute Cloud")
 
 
@@ -48,8 +50,8 @@ def by_usage_type(usage_type: str, service: str, instance_type: str, unit: str) 
     named = instance_type or _last_type(usage_type.replace("Kafka.", "kafka."))
     if _MACHINE.search(usage_type):
         # EMR and the Marketplace repeat the hours of the EC2 machines that they run on.
-        name = named or usage_type.partition(":")[2]
-        return Compute(name or "EC2", has_type=bool(name)) if service in _EC2 else LICENCES
+        name = named or usage_type.partition(":")[2] or usage_type
+        return Compute(name) if service in _EC2 else LICENCES
     if _RESERVATION.search(usage_type):
         return RESERVED
     if _SURCHARGE.search(usage_type):
@@ -61,7 +63,7 @@ def by_usage_type(usage_type: str, service: str, instance_type: str, unit: str) 
     if _MANAGED_TYPE.fullmatch(named):
         return Compute(named, machines=_with_standbys(usage_type))
     if named and service not in _EC2:
-        return Compute(named, has_type=False)  # it may or may not be billed under EC2 as well
+        return Compute(named, PERHAPS_REPEATED)
     return _serverless(f"{usage_type} {unit}", service)
 
 
@@ -80,7 +82,7 @@ def by_description(description: str, service: str, instance_type: str, unit: str
     if _MANAGED_TYPE.fullmatch(named):
         return Compute(named, machines=_with_standbys(description))
     if named:
-        return Compute(named, has_type=service in _EC2)
+        return Compute(named, None if service in _EC2 else PERHAPS_REPEATED)
     return _serverless(f"{description} {unit}", service)
 
 
@@ -99,10 +101,10 @@ def _serverless(text: str, service: str) -> Charged:
     if not _SERVERLESS.search(text):
         return OTHER_SERVICES
     if "Fargate" not in text:
-        return Compute(service or "AWS", has_type=False)
+        return Compute(service or "AWS", MANAGED)
     if re.search(r"Storage|\bOS\b", text):
         return OTHER_SERVICES
-    return MEMORY if re.search("Memory|GB", text) else Compute("AWS Fargate", has_type=False)
+    return MEMORY if re.search("Memory|GB", text) else Compute("AWS Fargate", MANAGED)
 
 
 CUR = BillLayout(

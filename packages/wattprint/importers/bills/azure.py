@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from wattprint.importers.bills.layout import (
     LICENCES,
+    MANAGED,
     MEMORY,
     NOT_USAGE,
     OTHER_SERVICES,
@@ -16,8 +17,9 @@ from wattprint.importers.bills.layout import (
     json_object,
 )
 from wattprint.importers.table import ExportRow
+from wattprint_core.files import as_utf8
 
-_MANAGED = re.compile(
+_MANAGED_METER = re.compile(
     r"(?i)\bv(?:Core|CPU)|\be?DTUs?\b|\bDWUs?\b|Compute|App Service|HDInsight|Cloud Services"
     r"|Redis|Container (?:Instances|Apps)"
 )
@@ -44,10 +46,10 @@ def by_meter(product: str, meter: str, unit: str, details: str, resource: str) -
         return RESERVED
     if usage_type.endswith("_SW"):
         return LICENCES
-    if not charged.has_type:
+    if charged.unpriced:
         return charged
     label, member = facts.get("ServiceType") or charged.label, facts.get("VMName") or ""
-    return charged._replace(label=str(label), member=str(member))
+    return charged._replace(label=as_utf8(str(label)), member=str(member))
 
 
 @lru_cache(maxsize=4096)
@@ -61,11 +63,11 @@ def _of_meter(product: str, meter: str, unit: str) -> Charged:
             return RESERVED
         size = re.sub(r"(?i) (?:Spot|Low Priority|Promo)$", "", meter).rpartition("/")[2]
         return Compute(f"Standard_{size.strip().replace(' ', '_')}", hours_per_unit=hours)
-    if not _MANAGED.search(f"{product} {meter}"):
+    if not _MANAGED_METER.search(f"{product} {meter}"):
         return OTHER_SERVICES
     if "memory duration" in meter.lower() or re.search(r"\bGi?B\b", unit):
         return MEMORY
-    return Compute(product, has_type=False, hours_per_unit=hours)
+    return Compute(product, MANAGED, hours_per_unit=hours)
 
 
 def region_name(location: str) -> str:

@@ -5,7 +5,9 @@ from functools import lru_cache
 
 from wattprint.importers.bills import aws, azure
 from wattprint.importers.bills.layout import (
+    BY_THE_CORE,
     LICENCES,
+    MANAGED,
     MEMORY,
     NOT_USAGE,
     OTHER_SERVICES,
@@ -17,6 +19,7 @@ from wattprint.importers.bills.layout import (
     json_object,
 )
 from wattprint.importers.table import ExportRow
+from wattprint_core.files import as_utf8
 
 _PROVIDERS = {"aws": "aws|amazon", "azure": "microsoft|azure", "gcp": "google|gcp"}
 
@@ -43,7 +46,7 @@ def _charged(row: ExportRow) -> Charged:
         meter = row["meter"] or (rest[0] if product.startswith("Virtual M") and rest else None)
         meter = meter or " ".join(rest)
         return azure.by_meter(product, meter, unit, row["details"], row["resource"])
-    named = str((json_object(row["price details"]) or {}).get("InstanceType") or "")
+    named = as_utf8(str((json_object(row["price details"]) or {}).get("InstanceType") or ""))
     if provider != "aws":
         return _of_other_provider(description, row["service"], row["category"], named, unit)
     if usage_type := row["usage type"]:
@@ -65,12 +68,13 @@ def _of_other_provider(
         return LICENCES
     if re.search(r"\b(?:ram|memory)\b", words):
         return MEMORY
+    is_compute = category.lower() in ("compute", "")
     if re.search(r"\b(?:cores?|[voe]?cpus?|[gt]pus?)\b", words):
-        return Compute(description, has_type=False, hours_per_unit=hours)
+        return Compute(description, BY_THE_CORE if is_compute else MANAGED, hours_per_unit=hours)
     if instance_type:
         return Compute(instance_type, hours_per_unit=hours)
-    if category.lower() == "compute" and not re.search(r"byte|\bgi?b|\bip\b|storage", words):
-        return Compute(description or service, has_type=False, hours_per_unit=hours)
+    if is_compute and not re.search(r"byte|\bgi?b|\bip\b|storage", words):
+        return Compute(description or service, BY_THE_CORE, hours_per_unit=hours)
     return OTHER_SERVICES
 
 

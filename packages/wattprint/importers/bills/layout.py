@@ -14,13 +14,18 @@ LICENCES = IgnoredRow("licences and surcharges on a machine")
 MEMORY = IgnoredRow("memory that is billed apart from its CPUs")
 OTHER_SERVICES = IgnoredRow("storage, bandwidth and other services")
 
+MANAGED = "Managed compute, such as Fargate or a database's vCores, names no instance type."
+BY_THE_CORE = "The bill gives cores or GPUs, and not the instance type that they are part of."
+PERHAPS_REPEATED = "A service names an instance type, whose hours may be billed under EC2 as well."
+
 
 class Compute(NamedTuple):
     """The machines, or the managed compute, that a row charges for."""
 
     label: str
     """The instance type as the bill names it, or else the service."""
-    has_type: bool = True
+    unpriced: str | None = None
+    """Why it has no energy, if that is known without the catalogue."""
     machines: int = 1
     """How many machines run for each billed hour, as when a database has a standby."""
     hours_per_unit: float = 1.0

@@ -9,20 +9,17 @@ from wattprint.importers.bills.aws import CUR
 from wattprint.importers.bills.azure import AZURE
 from wattprint.importers.bills.focus import FOCUS
 from wattprint.importers.bills.instances import InstanceHours
-from wattprint.importers.bills.layout import BillLayout, Compute, json_object
+from wattprint.importers.bills.layout import MANAGED, BillLayout, Compute, json_object
 from wattprint.importers.rows import CORRECTION, IgnoredRow, PricedRow, Row, UnpricedRow, Usage
 from wattprint.importers.table import ExportRow, ExportTable, column_key
 from wattprint_core.errors import InputError
 from wattprint_core.notice import Notice, Notify
 
 LAYOUTS = (FOCUS, CUR, AZURE)
-_TAG_COLUMN = re.compile(r"(?i)resource_?tags[/_]user[:_](.+)")
+_TAG_COLUMN = re.compile(r"(?i)resource[\W_]?tags[\W_]+user[\W_]+(.+)")
 _ONE_MACHINE = re.compile(r"^i-|/virtualmachines/")
 _DAY_S, _MOST_DAYS, _MOST_HOURS = 86400, 400, 1e9
 _NO_HOURS = IgnoredRow("machines that are billed for no time")
-_NO_TYPE = (
-    "Managed compute is billed by its cores or another unit, and not as a machine of a known type."
-)
 
 
 def bill_layout(table: ExportTable) -> BillLayout | None:
@@ -77,8 +74,8 @@ class _BillReader:
         if abs(hours) > _MOST_HOURS:
             raise InputError(f"Its quantity, {hours:g} hours, is impossible.")
         usages = self._usages(row, compute, hours)
-        if not compute.has_type:
-            return [UnpricedRow(usage, _NO_TYPE) for usage in usages]
+        if reason := compute.unpriced:
+            return [UnpricedRow(usage, reason, reason != MANAGED) for usage in usages]
         if not (hour := self._hours.hour_of(compute.label, compute.machines)):
             reason = f"The catalogue has no instance type {compute.label:.60}."
             return [UnpricedRow(usage, reason) for usage in usages]
@@ -102,7 +99,7 @@ class _BillReader:
             # A report puts a result in the month of its start, which then fits every time zone.
             is_long = end_s - start_s > 2 * _DAY_S
             yield Usage(
-                (provider, compute.label.lower(), region or "", f"{start_s:.0f}", *whose),
+                (provider, compute.label.lower(), region or "", *whose, f"{start_s:.0f}"),
                 "bill",
                 compute.label,
                 start_s + _DAY_S / 2 if is_long else start_s,
@@ -125,7 +122,7 @@ class _BillReader:
         return start, end
 
     def _account(self, row: ExportRow) -> str:
-        account = row["account"].removeprefix("/subscriptions/")
+        account = row["account"].removeprefix("/subscriptions/").removesuffix(".0")
         if "E+" in account:
             text = (
                 f"A spreadsheet has rounded the accounts in {self._name}, as in {account:.20}. "
