@@ -251,6 +251,7 @@ def test_a_job_on_mixed_nodes_is_divided_among_them(nodes):
         ('[nodes."cn[1-2]"]\n[nodes.cn2]', r'cn2 is in \[nodes."cn\[1-2\]"\] too'),
         ('[gpu_types]\nbig = "Z9"', r"\[gpu_types\] big.*No GPU"),
         ('meter = "wall"', "nodes.toml, meter: .*Give one of node"),
+        ('[partitions.a]\nregion = "Atlantis"', r"\[partitions.a\] region: .*Atlantis"),
         ("threads = [1]", "Give a number"),
         ("pue = 1.2", "--pue"),
         ('nodes = "cn1"', "should be a table"),

@@ -89,6 +89,14 @@ def test_overlapping_exports_in_any_layout_count_each_attempt_once():
     assert "a|b" in [group["label"] for group in total["groups"]]
 
 
+def test_the_text_and_the_json_give_the_very_same_figures():
+    figures = []
+    for name in ("full.psv", "jobs.json"):
+        run_import(real(name), log=f"{name}.jsonl").json()
+        figures.append({r["id"]: (r["inputs"], r["energy_j"]) for r in logged(f"{name}.jsonl")})
+    assert figures[0] == figures[1]
+
+
 @pytest.mark.parametrize("name", ["default.txt", "fixed-width.txt"])
 def test_exports_without_times_are_refused_with_the_line_to_run(name):
     done = run_import(real(name))
@@ -138,7 +146,8 @@ def test_a_job_on_a_real_slurm_is_the_same_tracked_and_imported(folder, monkeypa
         folder,
         f"""sbatch -J 'a|b' -c 1 -o tracked.json -e daemons/job.log \\
           --wrap {shlex.quote(shlex.join([sys.executable, "job.py"]))}
-        has_ended() {{ test "$(sacct -n -P -j 1 -o End | grep -c ^2)" = 2; }}  # the job and its step
+        # Both the job and its step have an end.
+        has_ended() {{ test "$(sacct -n -P -j 1 -o End | grep -c ^2)" = 2; }}
         wait_for has_ended
         {SACCT_LINE} > printed.psv
         TZ=UTC sacct -a -D -p -o ALL > all.psv

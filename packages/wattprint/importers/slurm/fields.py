@@ -126,7 +126,7 @@ def _seconds(row: Mapping[str, str], field: str) -> float:
     if not (parts := _DURATION.fullmatch(text)):
         raise ValueError(f"{field} is not a duration such as 1-02:00:00.")
     days, hours, minutes, seconds = map(float, parts.groups("0"))
-    return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
+    return round(((days * 24 + hours) * 60 + minutes) * 60 + seconds, 3)
 
 
 def _cpu_s(row: Mapping[str, str]) -> float:

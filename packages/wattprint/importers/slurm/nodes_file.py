@@ -20,6 +20,7 @@ from wattprint.importers.slurm.nodes import (
     node_type,
 )
 from wattprint_carbon.options import conflict
+from wattprint_carbon.places.lookup import resolve
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB, read_text
 from wattprint_core.option_names import bad_option, option, spelled_as_flags
@@ -126,6 +127,7 @@ def _values(given: object) -> dict[str, Any]:
         values["meter"] = _METERS[plugin]
     if "region" in values:
         values["region"] = str(values["region"])
+        resolve(values["region"])
     return values
 
 

@@ -18,6 +18,7 @@ from wattprint.importers.slurm.attempt import (
 from wattprint.importers.slurm.hostlist import expand
 from wattprint_core.errors import InputError
 from wattprint_core.files import MIB
+from wattprint_core.parsing.units import HOUR_S
 
 _JOBS = re.compile(r'"jobs"\s*:\s*\[')
 _NEXT_ITEM = re.compile(r"[^\s,]")
@@ -111,7 +112,7 @@ def _read_job(job: Any) -> Attempt | IgnoredRow:
         for item in job["tres"]["allocated"]
     }
     state = job["state"]["current"]  # later schemas give a list, with flags after the state
-    steps_cpu_s = sum(_cpu_s(step["time"]) for step in job.get("steps") or ())
+    steps_cpu_us = sum(_cpu_us(step["time"]) for step in job.get("steps") or ())
     return checked(
         Attempt(
             id=_shown_id(job),
@@ -122,7 +123,7 @@ def _read_job(job: Any) -> Attempt | IgnoredRow:
             start_s=start_s,
             end_s=end_s or None,
             elapsed_s=elapsed_s or 0.0,
-            cpu_s=steps_cpu_s or _cpu_s(time),
+            cpu_s=_as_printed(steps_cpu_us or _cpu_us(time)),
             nodes=expand(job["nodes"]),
             cpus=tres.get("cpu", 0),
             tres=tres,
@@ -146,10 +147,15 @@ def _id(value: Any) -> str:
     return f"{number:.0f}"
 
 
-def _cpu_s(time: Any) -> float:
+def _cpu_us(time: Any) -> float:
     total = time.get("total") or {}
     seconds, microseconds = (_number(total.get(k), 2**63) for k in ("seconds", "microseconds"))
-    return (seconds or 0) + (microseconds or 0) / 1e6
+    return (seconds or 0) * 1e6 + (microseconds or 0)
+
+
+def _as_printed(cpu_us: float) -> float:
+    """Return seconds, cut as the text's TotalCPU is, so that both layouts give the same result."""
+    return cpu_us // 1e6 if cpu_us >= HOUR_S * 1e6 else cpu_us // 1e3 / 1e3
 
 
 def _number(value: Any, no_value: int = _NO_VALUE) -> float | None:
