@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 import time
 
 
@@ -12,6 +13,16 @@ def timed(command):
     wall_s, after = time.perf_counter() - started, os.times()
     cpu_s = sum(after[2:4]) - sum(before[2:4])
     return min(wall_s, cpu_s or wall_s), done.stdout
+
+
+def cpu_and_memory(command):
+    """A command's CPU seconds, its peak memory in MiB, and its output."""
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        printed = process.stdout.read()
+        _, status, used = os.wait4(process.pid, 0)
+    assert status == 0, command
+    peak_mib = used.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+    return used.ru_utime + used.ru_stime, peak_mib, printed
 
 
 def time_in_turn(commands, repeats):

@@ -7,6 +7,7 @@ import json
 import re
 from dataclasses import replace
 
+import pyarrow.parquet
 import pytest
 
 import wattprint
@@ -33,6 +34,10 @@ def warned(*codes, **fields):
 def exported(form, *results):
     """What a reader of the export alone sees, without the warnings on standard error."""
     default_path().unlink(missing_ok=True)
+    if form == "parquet":
+        table = write_log(default_path(), *results).with_name("runs.parquet")
+        assert cli("estimate", "report", "--output", table).status == 0
+        return str(pyarrow.parquet.read_table(table).to_pylist())
     outcome = cli("estimate", "report", write_log(default_path(), *results), "--format", form)
     assert outcome.status == 0, outcome.err
     text = re.sub(r"(?s)<style.*?</style>", "", outcome.out)

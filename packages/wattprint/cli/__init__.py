@@ -7,6 +7,8 @@ from wattprint.cli import fast_path
 
 _COMMANDS = {
     "run": "wattprint.cli.run",
+    "watch": "wattprint.cli.watch",
+    "import": "wattprint.cli.import_files",
     "job": "wattprint.cli.job",
     "llm": "wattprint.cli.llm",
     "log": "wattprint.cli.power_log",

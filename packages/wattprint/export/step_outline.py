@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from wattprint.runlog.nesting import Amount
 from wattprint.runlog.step_totals import StepSum, StepSums, inclusive
 from wattprint.runlog.step_tree import StepPath
-from wattprint.runlog.unit_costs import costs
+from wattprint.runlog.unit_costs import add_units, costs
 from wattprint_core.formats.tracked_result import without_numbers
 from wattprint_core.metrics import UnitCost
 
@@ -95,6 +95,5 @@ def _with_numbered_merged(steps: StepSums) -> StepSums:
         total = merged[renamed[path]]
         total.own += step.own
         total.count += step.count
-        for unit, counted in step.units.items():
-            total.add_unit(unit, counted)
+        add_units(total.units, step.units)
     return dict(merged)

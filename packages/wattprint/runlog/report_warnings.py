@@ -13,6 +13,7 @@ from wattprint.runlog.selection import listed
 from wattprint.runlog.totals import RunTotals
 from wattprint.text import terms
 from wattprint_core.caveats import caveat_codes
+from wattprint_core.energy import J_PER_KWH
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
 from wattprint_report import units
@@ -25,7 +26,8 @@ def total_warnings(total: RunTotals, sources: Mapping[Provenance, PartSum]) -> I
         joules: Counter[str] = Counter()
         for source, part in sources.items():
             joules[name_of(source)] += part.energy_j  # type: ignore[assignment]
-        return ", ".join(f"{name} {units.joules(j, 2)}" for name, j in joules.most_common())
+        write = units.watt_hours if total.energy_j >= J_PER_KWH else units.joules
+        return ", ".join(f"{name} {write(j, 2)}" for name, j in joules.most_common())
 
     if len(total.boundaries) > 1:
         parts = split(lambda source: "+".join(source.boundary))
@@ -34,15 +36,15 @@ def total_warnings(total: RunTotals, sources: Mapping[Provenance, PartSum]) -> I
             f"These runs cover different parts of their machines ({parts}). "
             f"`{option('by', 'boundary')}` keeps them apart.",
         )
-    if len(bases := {source.basis for source in sources}) > 1:
-        meanings = "; ".join(
-            f"{name}: {text}" for name, text in terms.BASES.items() if name in bases
-        )
+    if len(bases := set(map(_basis, sources))) > 1:
+        known = terms.BASES | {terms.CODECARBON: terms.CODECARBONS_OWN}
+        meanings = "; ".join(f"{name}: {text}" for name, text in known.items() if name in bases)
+        by = "basis,origin" if terms.CODECARBON in bases else "basis"
         yield Notice(
             "mixed_bases",
-            f"These runs' figures were arrived at in different ways ({split(lambda s: s.basis)}). "
+            f"These runs' figures were arrived at in different ways ({split(_basis)}). "
             f"The total is named after the least certain ({meanings}). "
-            f"`{option('by', 'basis')}` keeps them apart.",
+            f"`{option('by', by)}` keeps them apart.",
         )
     grids = (source.grid for source in sources if source.grid)
     if len(scopes := {f"marginal {g.scope}" if g.marginal else g.scope for g in grids}) > 1:
@@ -60,6 +62,10 @@ def total_warnings(total: RunTotals, sources: Mapping[Provenance, PartSum]) -> I
             f"Unfinished: {units.counted(total.unfinished, 'run')}, still running or killed, "
             "counted up to the last checkpoint.",
         )
+
+
+def _basis(source: Provenance) -> str:
+    return terms.CODECARBON if source.origin == terms.CODECARBON else source.basis
 
 
 def left_out_warnings(parts: Sequence[LeftOutSum]) -> Iterator[Notice]:

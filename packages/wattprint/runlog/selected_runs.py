@@ -12,6 +12,7 @@ from wattprint.runlog.first_release import upgraded
 from wattprint.runlog.left_out import left_out_path
 from wattprint.runlog.nesting import Nesting, with_inherited_tags
 from wattprint.runlog.overlap import WHOLE
+from wattprint.runlog.quick_line import QuickLine
 from wattprint.runlog.reader import (
     UncheckedResult,
     UncheckedResultWithSteps,
@@ -21,7 +22,6 @@ from wattprint.runlog.reader import (
 from wattprint.runlog.recompute_carbon import CarbonRecomputer
 from wattprint.runlog.scan import log_index
 from wattprint.runlog.scan.alike import AlikeRuns, RunKinds
-from wattprint.runlog.scan.quick_line import QuickLine
 from wattprint.runlog.selection import Grouping, Selection, Zone, line_cells
 from wattprint.runlog.tag_check import TagCheck
 from wattprint.runlog.totals import counted_runs

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 
 from wattprint.runlog.entry import LogEntry
-from wattprint.runlog.scan.quick_line import QuickLine
+from wattprint.runlog.quick_line import QuickLine
 from wattprint_core.errors import InputError
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.option_names import bad_option, option

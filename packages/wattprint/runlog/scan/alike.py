@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from msgspec import structs
 
-from wattprint.runlog.scan.quick_line import QuickLine
+from wattprint.runlog.quick_line import QuickLine
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.record import replace
 

@@ -11,10 +11,10 @@ from typing import IO
 import msgspec
 
 from wattprint.runlog.checkpoints import read_unfinished
+from wattprint.runlog.quick_line import QuickLine
 from wattprint.runlog.reader import UncheckedResult
 from wattprint.runlog.scan.alike import AlikeRuns, RunKinds
 from wattprint.runlog.scan.line_store import LogFile
-from wattprint.runlog.scan.quick_line import QuickLine
 from wattprint.runlog.scan.related import RelatedRuns
 from wattprint.runlog.selection import Selection
 from wattprint_core.formats.log_parts import has_files
