@@ -14,7 +14,7 @@ from tests.support.commands import executable
 from wattprint_core.parsing.times import utc_text
 
 ROWS, ROWS_AN_HOUR, ROWS_A_MACHINE = 1_000_000, 1500, 5
-LIMIT_MEMORY_RATIO, LIMIT_GROWTH, LIMIT_PEER_RATIO = 1.25, 1.5, 25
+LIMIT_MEMORY_RATIO, LIMIT_GROWTH, LIMIT_PEER_RATIO = 1.25, 1.5, 14
 FIRST_HOUR_S = 1_772_323_200
 TYPES = ("m5.xlarge", "c6g.4xlarge", "r5.large", "g5.2xlarge", "t3.micro", "c5.9xlarge")
 REGIONS = ("us-east-1", "eu-west-1", "ap-south-1")

@@ -68,6 +68,12 @@ def test_the_rows_of_a_flushed_run_count_once(fleet):
     assert fleet.written() == before
 
 
+def test_a_run_grows_although_a_task_restarts_its_duration(fleet):
+    for minutes in (10, 20):
+        fleet.add([run(minutes, duration=600)])
+    assert fleet.report()["energy_j"] == pytest.approx(0.2 * 3.6e6)
+
+
 def test_the_first_versions_columns(fleet):
     names = ("timestamp", "experiment_id", "project_name", "duration", "emissions")
     rows = [{name: run(m)[name] for name in (*names, "energy_consumed")} for m in (10, 20)]

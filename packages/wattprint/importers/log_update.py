@@ -151,6 +151,8 @@ def _has_grown(row: _UsageRow, logged: LoggedUsage) -> bool:
     if isinstance(row, UnpricedRow) or row.usage.status != logged.status:
         return _progress(row)[:2] > progress
     wall_s = row.result.inputs.get("wall_s", 0.0) * row.factor
-    if math.isclose(wall_s, logged.wall_s, rel_tol=1e-6):
-        return False
-    return row.usage.ended_unix_s > logged.ended_unix_s or wall_s > logged.wall_s
+    if not math.isclose(wall_s, logged.wall_s, rel_tol=1e-6):
+        return row.usage.ended_unix_s > logged.ended_unix_s or wall_s > logged.wall_s
+    # CodeCarbon's duration starts again with each task, while its energy goes on adding up.
+    energy_j = row.result.energy_j * row.factor
+    return row.usage.ended_unix_s > logged.ended_unix_s and energy_j > logged.energy_j * (1 + 1e-6)
