@@ -13,7 +13,7 @@ from tests.support.commands import cli
 from tests.support.logged import logged, result
 from tests.support.reports import data, groups, inside, log, report
 from wattprint.runlog import writer
-from wattprint.runlog.reader import logged_ends, read_results
+from wattprint.runlog.reader import read_results
 from wattprint.runlog.scan.log_index import LogIndex
 from wattprint_core.formats import log_parts
 from wattprint_core.formats.log_parts import closed_parts
@@ -48,7 +48,6 @@ def test_every_reader_takes_all_the_parts(week):
     assert (data()["runs"], data()["energy_j"], data()["warnings"]) == (7, 700, [])
     labels = [run.label for run in read_results([week], pytest.fail)]
     assert labels == [f"day {n}" for n in range(1, 8)]
-    assert len(list(logged_ends(week))) == 7
     assert "7: " in cli("collector", "import", week, "--out", week.with_name("b")).err
 
 

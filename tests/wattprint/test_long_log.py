@@ -125,8 +125,11 @@ def test_a_report_states_the_selected_usage_that_could_not_be_priced():
     def hours(*flags):
         return [part["hours"] for part in data(*flags)["audit"]["left_out"]["unpriced"]]
 
-    path = log(result(tags={"team": "nlp"}))
+    log_lines()
+    path = writer.default_path()
     append_left_out(path, [unpriced("a", 1, "nlp"), unpriced("b", 2, "web")])
+    assert "could be priced. Unknown." in report(path).err
+    log(result(tags={"team": "nlp"}))
     append_left_out(path, [unpriced("c", 4, "nlp", days=40), unpriced("d", 8, "nlp")])
     append_left_out(path, [unpriced("d", 0, "nlp"), unpriced("b", 2.5, "web")])
     assert hours() == hours(path, left_out_path(path)) == [7.5]

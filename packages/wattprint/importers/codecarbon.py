@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import tzinfo
 from functools import lru_cache, partial
 
-from wattprint.importers.rows import PricedRow, Row, Usage
+from wattprint.importers.rows import ExportedUsage, PricedRow, Row
 from wattprint.importers.table import ExportRow, ExportTable
 from wattprint_carbon.places.lookup import resolve
 from wattprint_core.energy import J_PER_KWH
@@ -55,7 +55,7 @@ def _read(zone: tzinfo | None, day_first: bool | None, row: ExportRow) -> list[R
     label, experiment, run_id = row["project_name"], row["experiment_id"], row["run_id"]
     # The first versions had no run_id, and wrote one row for each run.
     key = (run_id,) if run_id else (label, experiment, stamp.isoformat(), f"{wall_s:.2f}")
-    usage = Usage(
+    usage = ExportedUsage(
         key,
         "codecarbon",
         label or "codecarbon",
@@ -69,7 +69,7 @@ def _read(zone: tzinfo | None, day_first: bool | None, row: ExportRow) -> list[R
     return [PricedRow(usage, _result(row, usage, wall_s))]
 
 
-def _result(row: ExportRow, usage: Usage, wall_s: float) -> TrackedResult:
+def _result(row: ExportRow, usage: ExportedUsage, wall_s: float) -> TrackedResult:
     """Return a row's figures. CodeCarbon's energies include the PUE, and a result's never do."""
     kwh, pue = _amount(row, "energy_consumed"), row.number("pue") or 1.0
     if not 1 <= pue <= 100:

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from wattprint import settings
-from wattprint.importers.rows import Usage
+from wattprint.importers.rows import ExportedUsage
 from wattprint_carbon.calculator import CarbonCalculator
 from wattprint_carbon.options import OPTIONS, CarbonOptions
 from wattprint_carbon.places.lookup import resolve
@@ -39,7 +39,7 @@ class CarbonByRegion:
         self._typed = {n: v for n, v in vars(options).items() if v != found.get(n) and n != "zone"}
         self._for_region = lru_cache(maxsize=1024)(self._region_carbon)
 
-    def apply(self, result: TrackedResult, usage: Usage) -> TrackedResult:
+    def apply(self, result: TrackedResult, usage: ExportedUsage) -> TrackedResult:
         calculator, notices = self._for_region(usage.region)
         timeline = [(usage.started_unix_s, usage.ended_unix_s, result.energy_j)]
         result = calculator.apply(result, timeline)

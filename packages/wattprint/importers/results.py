@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from wattprint.importers.regions import CarbonByRegion
-from wattprint.importers.rows import PricedRow, UnpricedRow, Usage
+from wattprint.importers.rows import ExportedUsage, PricedRow, UnpricedRow
 from wattprint.runlog import writer
 from wattprint.runlog.left_out import LeftOut
 from wattprint.tags import read_tags
@@ -58,7 +58,7 @@ class ResultMaker:
         named = usage_id, usage.origin, usage.label, usage.started_unix_s
         return LeftOut(*named, hours, reason, self._tags(usage), usage.job_id)
 
-    def _tags(self, usage: Usage) -> dict[str, str]:
+    def _tags(self, usage: ExportedUsage) -> dict[str, str]:
         return self._checked_tags(tuple(usage.tags.items()))
 
     def _check_tags(self, pairs: tuple[tuple[str, str], ...]) -> dict[str, str]:

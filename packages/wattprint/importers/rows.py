@@ -6,7 +6,7 @@ from typing import NamedTuple
 from wattprint_core.formats.tracked_result import TrackedResult
 
 
-class Usage(NamedTuple):
+class ExportedUsage(NamedTuple):
     """A stretch of use that an export records, such as one attempt of a job or one billed hour."""
 
     key: tuple[str, ...]
@@ -45,7 +45,7 @@ class PricedRow(NamedTuple):
     unless it has some. So many rows can share one result, such as that of an instance's hour.
     """
 
-    usage: Usage
+    usage: ExportedUsage
     result: TrackedResult
     factor: float = 1.0
 
@@ -53,7 +53,7 @@ class PricedRow(NamedTuple):
 class UnpricedRow(NamedTuple):
     """Usage that took energy, for which no figure can be given."""
 
-    usage: Usage
+    usage: ExportedUsage
     reason: str
     """A sentence with the cause and any fix. It is the same for all the rows that share them."""
     is_machine: bool = True

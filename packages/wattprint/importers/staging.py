@@ -14,10 +14,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from wattprint.importers.periods import BilledPeriods, period_id
-from wattprint.importers.rows import PricedRow, UnpricedRow, Usage
+from wattprint.importers.rows import ExportedUsage, PricedRow, UnpricedRow
 from wattprint.runlog.left_out import read_left_out
 from wattprint_core.files import as_utf8
-from wattprint_core.formats.log_parts import closed_parts
+from wattprint_core.formats.log_parts import has_files
 from wattprint_core.formats.run_log import read_checkpoints, read_log
 from wattprint_core.formats.tracked_result import TrackedResult
 
@@ -95,7 +95,7 @@ def digest(parts: Iterable[str], size: int) -> str:
     return hashlib.blake2b(text, digest_size=size).hexdigest()
 
 
-def _usage_id(usage: Usage) -> str:
+def _usage_id(usage: ExportedUsage) -> str:
     if usage.charge is None:
         return digest((usage.origin, *usage.key), 10)
     return period_id(digest((usage.origin, *usage.key[:-1]), 8), int(usage.key[-1]))
@@ -131,7 +131,7 @@ class Staging:
     def read_log(self, log: Path) -> BilledPeriods:
         """Note what a log holds. Lines that are damaged are as if they were not there."""
         lines = read_checkpoints(log, _LoggedLine, lambda notice: None)
-        if log.exists() or closed_parts(log):
+        if has_files(log):
             lines = chain(lines, read_log(log, _LoggedLine, lambda notice: None))
         self._database.executemany(_ADD_LOGGED, map(_logged_values, lines))
         self._database.executemany(
@@ -159,7 +159,7 @@ class Staging:
 
     def _row(self, record: tuple[Any, ...]) -> tuple[int, PricedRow | UnpricedRow]:
         _, file, data, result, factor, reason = record[:6]
-        usage = Usage(*pickle.loads(data))
+        usage = ExportedUsage(*pickle.loads(data))
         if result is None:
             return file, UnpricedRow(usage, reason)
         return file, PricedRow(usage, self._result(result), factor)

@@ -69,14 +69,6 @@ class UncheckedResultWithSteps(UncheckedResult):
     logged_steps: Any = None
 
 
-@dataclass(frozen=True)
-class _Ending:
-    """The fields of a result that tell whether an import has it already."""
-
-    id: str
-    ended_unix_s: float
-
-
 def _are_possible(figures: Sequence[float], most: float = MAX_VALUE) -> bool:
     return min(figures) >= 0 and max(figures) <= most
 
@@ -103,13 +95,6 @@ def is_unused(log: Path) -> bool:
         and not closed_parts(log)
         and not any(read_checkpoints(log, UncheckedResult, lambda notice: None))
     )
-
-
-def logged_ends(log: Path) -> Iterator[tuple[str, float]]:
-    """Yield the id and the end of each result in all the parts of a log, which need not exist."""
-    if has_files(log):
-        for result in read_log(log, _Ending, lambda notice: None):
-            yield result.id, result.ended_unix_s
 
 
 def read_results(logs: Sequence[Path], warn: Notify) -> Iterator[TrackedResult]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from wattprint.runlog.details import DetailReader
 from wattprint.runlog.entry import LogEntry, make_entry
 from wattprint.runlog.first_release import upgraded
-from wattprint.runlog.left_out import left_out_path
+from wattprint.runlog.left_out import left_out_path, read_left_out
 from wattprint.runlog.nesting import Nesting, with_inherited_tags
 from wattprint.runlog.overlap import WHOLE
 from wattprint.runlog.quick_line import QuickLine
@@ -173,6 +173,10 @@ class SelectedRuns:
 def _no_runs(paths: Sequence[Path], selection: Selection) -> InputError:
     where = ", ".join(map(str, paths))
     if selection == Selection(tags=selection.tags):
+        if unpriced := next((row for log in paths for row in read_left_out(log)), None):
+            return InputError(
+                f"Nothing that was imported into {where} could be priced. {unpriced.reason}"
+            )
         return InputError(
             f"No run has been logged in {where} yet. "
             "Track one with `estimate run -- COMMAND` or wattprint.track(), or name another log."

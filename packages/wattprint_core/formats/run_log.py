@@ -118,7 +118,8 @@ class SkippedLines:
         if reasons and not has_results:
             raise InputError(
                 f"{self.path} holds no tracked result: {reasons[0]}. "
-                "Give a run log, as `estimate run` and wattprint.track() write it."
+                "Give a run log, as `estimate run` and wattprint.track() write it. `estimate "
+                "import` makes one of a bill, of sacct's output or of CodeCarbon's emissions.csv."
             )
         if reasons:
             named = "; ".join([*reasons, "..."] if self.count > _LINES_NAMED else reasons)

@@ -10,7 +10,14 @@ from wattprint.importers.bills.azure import AZURE
 from wattprint.importers.bills.focus import FOCUS
 from wattprint.importers.bills.instances import InstanceHours
 from wattprint.importers.bills.layout import MANAGED, BillLayout, Compute, json_object
-from wattprint.importers.rows import CORRECTION, IgnoredRow, PricedRow, Row, UnpricedRow, Usage
+from wattprint.importers.rows import (
+    CORRECTION,
+    ExportedUsage,
+    IgnoredRow,
+    PricedRow,
+    Row,
+    UnpricedRow,
+)
 from wattprint.importers.table import ExportRow, ExportTable, column_key
 from wattprint_core.errors import InputError
 from wattprint_core.notice import Notice, Notify
@@ -84,7 +91,7 @@ class _BillReader:
             self._warn(Notice("bill_unit_unsure", f"{text} Check one against its machine."))
         return [PricedRow(usage, hour, usage.hours) for usage in usages]
 
-    def _usages(self, row: ExportRow, compute: Compute, hours: float) -> Iterator[Usage]:
+    def _usages(self, row: ExportRow, compute: Compute, hours: float) -> Iterator[ExportedUsage]:
         """Yield a row's usage in each month that it spans."""
         provider, tags = self._layout.provider(row), self._tags(row)
         region, account = _region(provider, row), self._account(row)
@@ -98,7 +105,7 @@ class _BillReader:
         for index, (start_s, end_s, part) in enumerate(_months(start, end)):
             # A report puts a result in the month of its start, which then fits every time zone.
             is_long = end_s - start_s > 2 * _DAY_S
-            yield Usage(
+            yield ExportedUsage(
                 (provider, compute.label.lower(), region or "", *whose, f"{start_s:.0f}"),
                 "bill",
                 compute.label,

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache, reduce
 
 from wattprint.described.energy import JobEnergy, covered, job_energy
-from wattprint.importers.rows import Usage
+from wattprint.importers.rows import ExportedUsage
 from wattprint.importers.slurm.attempt import Attempt
 from wattprint.importers.slurm.nodes import SlurmHardware
 from wattprint.importers.slurm.parts import JobPart, NodeCounts, at_the_wall, divide
@@ -47,7 +47,7 @@ class AttemptPricer:
     def __init__(self, hardware: SlurmHardware) -> None:
         self._hardware, self._choose = hardware, cache(choose_profile)
 
-    def result(self, attempt: Attempt, counts: NodeCounts, usage: Usage) -> TrackedResult:
+    def result(self, attempt: Attempt, counts: NodeCounts, usage: ExportedUsage) -> TrackedResult:
         """Raises `InputError` if the hardware that is described does not fit the attempt."""
         parts, of_use = divide(attempt, counts, self._hardware)
         if all(node.description.cpu_util is not None for node in counts):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import tzinfo
 from typing import TextIO
 
-from wattprint.importers.rows import PricedRow, Row, UnpricedRow, Usage
+from wattprint.importers.rows import ExportedUsage, PricedRow, Row, UnpricedRow
 from wattprint.importers.slurm.attempt import Attempt
 from wattprint.importers.slurm.export import read_attempts
 from wattprint.importers.slurm.nodes import SlurmHardware
@@ -46,8 +46,8 @@ def read_sacct(
         warn(Notice("gpu_left_out", text))
 
 
-def _usage(attempt: Attempt) -> Usage:
-    return Usage(
+def _usage(attempt: Attempt) -> ExportedUsage:
+    return ExportedUsage(
         # The start tells attempts and reused ids apart. A node does so for clusters, whose name
         # an export need not hold.
         key=("slurm", attempt.id, f"{attempt.start_s:.0f}", min(attempt.nodes)),
