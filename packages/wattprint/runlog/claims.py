@@ -12,7 +12,7 @@ _ROUNDING = 1e-6
 Claim = tuple[Sequence[Span], float]
 """Some spans, and the amount of a resource, such as a part of a machine, that is wanted in them."""
 Pool = tuple[Sequence[Claim], float]
-"""Claims, and the part of the whole that they cannot exceed between them. None does by itself."""
+"""Claims that each fit in a part of the whole, and that part, which they must share."""
 
 
 def excess_s(claims: Sequence[Claim]) -> list[float]:

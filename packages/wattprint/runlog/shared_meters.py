@@ -56,10 +56,10 @@ def _limit_to_meter(readings: Readings) -> None:
     read_j = read_in_all_j(MeterWindow(*run.window, reading) for run, reading in readings.items())
     given_j = _given_j(readings)
     # The excess is of the time in which they overlapped. What that cannot yield comes off all.
-    for weigh in (_overlap_weights, None):
+    for by_overlap in (True, False):
         if (excess_j := fsum(given_j) - read_j) <= _ROUNDING * read_j:
             break
-        weights = weigh(readings, given_j) if weigh else given_j
+        weights = _overlap_weights(readings, given_j) if by_overlap else given_j
         if whole := fsum(weights):
             for run, weight, own_j in zip(readings, weights, given_j, strict=True):
                 kept = max(1 - excess_j * weight / whole / (own_j or 1.0), 0.0)
