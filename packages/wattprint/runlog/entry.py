@@ -2,10 +2,12 @@
 
 import sys
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from types import MappingProxyType
 from typing import Any, NamedTuple
+
+from msgspec import Struct, structs
 
 from wattprint.runlog.provenance import Provenance, provenance_of
 from wattprint.runlog.step_tree import StepTree
@@ -78,9 +80,8 @@ class MergedRank:
     """The time from the first start to the last end of those ranks."""
 
 
-@dataclass(frozen=True, slots=True)
-class LogEntry:
-    """The part of a result that a report keeps: a few hundred bytes, so that a long log fits."""
+class LogEntry(Struct, frozen=True, gc=False):
+    """The part of a result that a report needs. A `Struct` is built and copied in a microsecond."""
 
     id: str
     label: str
@@ -143,7 +144,7 @@ class LogEntry:
         if (co2e_g := self.co2e_g) is not None:
             g_per_j = (co2e_g - (self.embodied_g or 0)) / (self.energy.energy_j or 1.0)
             co2e_g = energy.energy_j * g_per_j + (embodied_g or 0)
-        return replace(self, energy=energy, co2e_g=co2e_g, embodied_g=embodied_g)
+        return structs.replace(self, energy=energy, co2e_g=co2e_g, embodied_g=embodied_g)
 
 
 def make_entry(

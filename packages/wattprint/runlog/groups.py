@@ -108,7 +108,8 @@ def _with_own_amounts(
 
 
 def _with_amount(total: RunTotals, amount: Amount, **more: Any) -> RunTotals:
-    return replace(total, **vars(amount.energy), wall_s=amount.wall_s, co2e_g=amount.co2e_g, **more)
+    figures = {"wall_s": amount.wall_s, "co2e_g": amount.co2e_g}
+    return total.with_fields(vars(amount.energy) | figures | more)
 
 
 def step_rows(total: RunTotals, steps: StepSums) -> Iterator[tuple[StepPath, RunTotals, Amount]]:

@@ -7,8 +7,10 @@ mostly the inner one's, so they need to know its part of those joules.
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import structs
 
 from wattprint.runlog.entry import LogEntry, shared
 from wattprint.runlog.overlap import (
@@ -238,5 +240,5 @@ def with_inherited_tags(entries: Sequence[LogEntry]) -> list[LogEntry]:
     for inner, outer in outer_runs(entries):
         own, around = tagged[inner].details, tagged[outer].details
         if (tags := tuple((dict(around.tags) | dict(own.tags)).items())) != own.tags:
-            tagged[inner] = replace(tagged[inner], details=own._replace(tags=shared(tags)))
+            tagged[inner] = structs.replace(tagged[inner], details=own._replace(tags=shared(tags)))
     return tagged

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import accumulate, chain
 from math import fsum
 
+from msgspec import structs
+
 from wattprint.runlog.entry import LogEntry, Span
 
 
@@ -76,7 +78,7 @@ def on_one_clock(windows: Sequence[LogEntry]) -> list[LogEntry]:
             boot_s = boots_unix_s.setdefault(window.node, own_boot_s)
             start, end = (boot_s + up_s for up_s in window.uptime_s)
             if abs(start - window.started_unix_s) + abs(end - window.ended_unix_s) > JITTER_S:
-                window = replace(window, started_unix_s=start, ended_unix_s=end)
+                window = structs.replace(window, started_unix_s=start, ended_unix_s=end)
         aligned.append(window)
     return aligned
 

@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import pairwise
+
+from msgspec import structs
 
 from wattprint.runlog.facts import LeftOutSum, PartSum
 from wattprint.runlog.nesting import Nesting
@@ -133,7 +134,7 @@ class MissingRanks:
                 if self._jobs <= _MAX_NAMED:
                     self._named.append(_missing_ranks(name, size, ranks))
         return [
-            (replace(entry, caveats=caveat_codes((*entry.caveats, "ranks_missing"))), part)
+            (structs.replace(entry, caveats=caveat_codes((*entry.caveats, "ranks_missing"))), part)
             if entry.job and entry.job.id in incomplete
             else (entry, part)
             for entry, part in counted

@@ -1,10 +1,11 @@
 """Reading the runs that a report's filters select, in batches that can be counted apart."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import structs
 
 from wattprint.runlog.details import DetailReader
 from wattprint.runlog.entry import LogEntry, make_entry
@@ -150,7 +151,7 @@ class SelectedRuns:
         entry = make_entry(
             self._recomputer.apply(line.without_details()), *self._details.read(line)
         )
-        return replace(
+        return structs.replace(
             entry,
             runs=len(alike.rows),
             started_unix_s=min(map(related.starts_unix_s.__getitem__, alike.rows)),

@@ -5,9 +5,10 @@ Only a sum of runs that had the same hardware at the same time is too high.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 from math import fsum
+
+from msgspec import structs
 
 from wattprint.runlog.entry import DomainFigure, LogEntry
 from wattprint.runlog.host_runs import HostRun, sharing_a_host
@@ -66,7 +67,7 @@ def _reduced_entry(run: HostRun) -> LogEntry:
         return entry
     figures = tuple([_resized(run, name, energy_j) for name, energy_j in kept_j.items()])
     is_notable = removed_j > _NOTABLE * entry.energy.energy_j
-    return replace(
+    return structs.replace(
         entry.with_energy(Energy.sum(figures), run.idle_kept),
         figures=figures,
         overlap_j=removed_j,

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import pairwise
+
+from msgspec import structs
 
 from wattprint.runlog.entry import LogEntry, MergedRank, domain_figure
 from wattprint.runlog.overlap import CountedRun, ExclusivePart
@@ -92,7 +93,7 @@ def _merged_entry(
     parts, seconds = [domains[name] for name in entry.boundary], timeline.seconds[rank]
     energy, cpu_fraction = Energy.sum(parts), seconds.merged_s / seconds.alone_s
     span = timeline.moments[0], timeline.moments[-1]
-    return replace(
+    return structs.replace(
         entry.with_energy(energy, fraction * cpu_fraction),
         domains=dict(zip(entry.boundary, parts, strict=True)),
         figures=tuple(map(domain_figure, parts)),
