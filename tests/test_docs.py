@@ -27,6 +27,7 @@ NOT_RUN = {
     r"^\.venv/bin/": "runs these tests",
     r"^(srun|torchrun|nvcc) ": "needs a cluster or CUDA",
     r"^SLURM_TIME_FORMAT=": "needs a cluster; test_slurm_import.py runs it on one",
+    r"^(docker|kubectl) ": "needs a container engine or Kubernetes",
     r"--meter \S*nvml": "needs a GPU",
     r"--resume": "needs an interrupted calibration",
     r"--ray ": "needs a Ray cluster",

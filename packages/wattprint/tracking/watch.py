@@ -7,8 +7,10 @@ from collections.abc import Callable
 from wattprint_sensors.usage.source import UsageSource
 
 SHORTEST_PERIOD_S, LONGEST_PERIOD_S = 0.02, 1.0
-CPU_BUDGET = 0.01
-"""Reading takes at most this part of one CPU, unless even the longest period needs more."""
+LOSS = 0.01
+"""The time between readings is kept to this part of the time so far, if their cost allows."""
+CPU_BUDGET, EARLY_CPU_BUDGET = 0.01, 0.1
+"""The part of one CPU that reading takes in the long run, and the most that it takes at first."""
 
 
 def wait_for_end(
@@ -17,12 +19,19 @@ def wait_for_end(
     """Return once the work has ended, the duration has passed or the watch is interrupted.
 
     The kernel forgets a process or a cgroup that has gone, so what it used after the last reading
-    is lost. Readings therefore come as often as their cost allows.
+    is lost. Readings therefore come often, and most often while the watch is short.
     """
-    deadline_s = time.monotonic() + (duration_s or math.inf)
+    started_s = time.monotonic()
+    deadline_s = started_s + (duration_s or math.inf)
     spent_s, cost_s = time.thread_time(), 0.0
     while not (source.has_ended() or is_interrupted()) and time.monotonic() < deadline_s:
         before_s, spent_s = spent_s, time.thread_time()
         cost_s += (spent_s - before_s - cost_s) / 8  # a mean, so that one slow reading is no gap
-        period_s = min(max(cost_s / CPU_BUDGET, SHORTEST_PERIOD_S), LONGEST_PERIOD_S)
-        time.sleep(max(min(period_s, deadline_s - time.monotonic()), 0.0))
+        now_s = time.monotonic()
+        time.sleep(max(min(period_s(now_s - started_s, cost_s), deadline_s - now_s), 0.0))
+
+
+def period_s(age_s: float, cost_s: float) -> float:
+    """Return the time to the next reading, given the CPU time that one takes."""
+    wanted_s = min(age_s * LOSS, cost_s / CPU_BUDGET)
+    return min(max(wanted_s, cost_s / EARLY_CPU_BUDGET, SHORTEST_PERIOD_S), LONGEST_PERIOD_S)
