@@ -2,13 +2,12 @@
 
 import csv
 import json
-import os
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from tests.benchmarks.timing import cpu_and_memory
 from tests.support.bills import cur
 from tests.support.commands import executable
 from wattprint_core.parsing.times import utc_text
@@ -44,12 +43,8 @@ def write_bill(path, rows):
 
 
 def cost(*command):
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        printed = process.stdout.read()
-        _, status, used = os.wait4(process.pid, 0)
-    assert status == 0, command
-    peak_mib = used.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
-    return Cost(used.ru_utime + used.ru_stime, peak_mib, json.loads(printed))
+    cpu_s, peak_mib, printed = cpu_and_memory(command)
+    return Cost(cpu_s, peak_mib, json.loads(printed))
 
 
 def measure(rows):

@@ -159,7 +159,8 @@ def hint(summary: Summary) -> str:
     offers = []
     if not summary.by.steps and summary.facts.has_steps:
         offers.append(option("by", "step"))
-    if keys := sorted(summary.facts.tag_keys.difference(summary.by.tag_keys)):
+    tagged = summary.facts.tag_runs
+    if keys := sorted(tagged.keys() - summary.by.tag_keys, key=lambda key: (-tagged[key], key)):
         offers.append(option("by", shlex.quote(",".join(TAG + key for key in keys[:_MAX_KEYS]))))
     if summary.total.per_unit and not summary.functional_unit:
         offers.append(option("functional_unit", shlex.quote(next(iter(summary.total.per_unit)))))

@@ -80,7 +80,8 @@ class LogFacts:
     warned_runs: int = 0
     caveat_runs: Counter[str] = field(default_factory=Counter)
     """The number of runs that have each caveat."""
-    tag_keys: set[str] = field(default_factory=set)
+    tag_runs: Counter[str] = field(default_factory=Counter)
+    """The number of runs that have each key of a tag."""
     has_steps: bool = False
     merged_runs: int = 0
     merged_hosts: set[str] = field(default_factory=set)
@@ -125,7 +126,8 @@ class LogFacts:
                 warning.labels.append(entry.label)
         for code in entry.caveats:
             self.caveat_runs[code] += entry.runs
-        self.tag_keys.update(entry.details.tag_keys)
+        for key in entry.details.tag_keys:
+            self.tag_runs[key] += entry.runs
         self.has_steps |= entry.details.has_steps
         if entry.merged:
             self.merged_runs += 1
