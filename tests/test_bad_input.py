@@ -66,7 +66,7 @@ RUNS = "runs.csv"
 I7 = "estimate --profile i7-8565U"
 READERS = [
     Reader("collector import {} --machine m --out out", "runs.csv", 1024, LOGS),
-    Reader("collector import {} --machine E5-2680 --out out", "log.jsonl", 512, (*LOGS, RUNS)),
+    Reader("collector import {} --machine E5-2680 --out out", "log.jsonl", 16, (*LOGS, RUNS)),
     Reader(I7 + " --csv {}", "runs.csv", 1024),
     Reader(I7 + " --perf-stat {}", "perf.txt", 16),
     Reader(I7 + " --cyc 1G --series {}", "series.csv", 32),
@@ -79,9 +79,9 @@ READERS = [
     Reader("estimate graph {} --profile A100", "model.onnx", 2048),
     Reader("estimate log {}", "smi.csv", 256, ("tegra.log", "meter.csv")),
     Reader("estimate log {}", "tegra.log", 256, ("smi.csv", "meter.csv")),
-    Reader("estimate report {}", "log.jsonl", 512, LOGS),
+    Reader("estimate report {}", "log.jsonl", 16, LOGS),
     Reader("estimate where DE FR --like {}", "result.json", 64),
-    Reader("estimate sweep --metric f1 --table {}", "trials.jsonl", 512, ("trials.csv",)),
+    Reader("estimate sweep --metric f1 --table {}", "trials.jsonl", 16, ("trials.csv",)),
     Reader("estimate sweep --param lr --metric f1 --table {}", "trials.csv", 128),
     Reader("modeller build {} --out out", "runs.bundle", 512),
     Reader("modeller rank {}", "runs.bundle", 512),
@@ -169,7 +169,9 @@ def test_a_file_past_its_limit_is_refused_unread(reader):
         file.truncate(reader.limit_mib * MIB + 1)
     assert_refused(outcome := reader.read(reader.sample))
     Path(reader.sample).unlink()
-    assert re.search(f"larger than ({reader.limit_mib} MiB|2 GiB)", outcome.err)
+    assert re.search(
+        f"(larger than|limit for a run log, of) ({reader.limit_mib} MiB|2 GiB)", outcome.err
+    )
 
 
 @each_reader
