@@ -131,7 +131,7 @@ def test_the_dashboard_adds_up_and_follows_the_kernels_counts(groups, tmp_path):
         "Carbon an hour by kind": [{kind: watts * 0.36 for kind, watts in kinds_w.items()}],
         "Namespaces": [{"shop": pod_w}],
         "Pods": [{"web-0 shop": pod_w}],
-        "Containers": [{"app web-0": kinds_w["container"], OTHER_ID[:12]: 0}],
+        "Containers": [{"app web-0 shop": kinds_w["container"], OTHER_ID[:12]: 0}],
         "systemd units": [{"light.service": kinds_w["unit"]}],
         "Slurm jobs": [{"7": kinds_w["slurm_job"]}],
     }

@@ -87,6 +87,20 @@ def test_workloads_that_exceed_the_machines_ticks_share_what_it_has(tmp_path):
     assert node.joules("kind", "id") == {"idle": 60, "unit a.service": 18, "unit b.service": 6}
 
 
+def test_a_slurm_job_within_a_pod_is_part_of_that_pod(tmp_path):
+    node = Node(tmp_path)
+    name_in_pod(tmp_path)
+    node.run(3, {APP: 1, f"{APP}/system.slice/slurmstepd.scope/job_7": 2})
+    assert node.joules("pod_name", "name") == {"": 60, "web-0 app": 12, "web-0 7": 24}
+
+
+def test_a_meters_idle_power_goes_to_no_workload(tmp_path):
+    node = Node(tmp_path, metered=("package",))
+    node.run(10, package=300)
+    node.run(10, {"a.service": 3}, other_s=1, package=380)
+    assert node.joules("kind") == {"idle": 600, "unit": 60, "rest": 20}
+
+
 def test_a_gpu_is_all_in_the_rest(tmp_path):
     node = Node(tmp_path, metered=("gpu",), domain="system")
     node.run(3, {"a.service": 1}, gpu=300)

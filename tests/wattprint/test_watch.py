@@ -10,23 +10,25 @@ from contextlib import contextmanager
 import psutil
 import pytest
 
+from tests.support import trackers
 from tests.support.cgroups import ID, MadeUpTree, name_in_docker, wait_until
-from tests.support.commands import cli
+from tests.support.commands import cli, executable
 from tests.support.logged import endings, logged
 from tests.support.reports import data
 from wattprint.runlog.overlap import JITTER_S
 from wattprint.runlog.writer import default_path
 from wattprint.tracking import watch
 from wattprint.tracking.options import WindowOptions
+from wattprint.tracking.sampler import SAMPLER
 from wattprint.tracking.track_source import track_source
 from wattprint_sensors.usage import cpu_limits
 from wattprint_sensors.usage.cgroups.lookup import by_path
-from wattprint_sensors.usage.cpu_time import process_clock_s
+from wattprint_sensors.usage.cpu_time import process_clock_s, tree_cpu_s
 from wattprint_sensors.usage.source import open_source
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 PUPPET = """
-import os, signal, sys, time
+import ctypes, os, signal, sys, time
 
 def burn(cpu_s):
     until_s = time.process_time() + cpu_s
@@ -49,6 +51,16 @@ def orphan(cpu_s):
         os.write(tell, b"%d" % child(cpu_s))
         time.sleep(120)
     return parent, int(os.read(read, 20))
+
+def family(cpu_s):
+    # A child waits for a grandchild, which has a worker.
+    read, tell = os.pipe()
+    if not os.fork():
+        parent, worker = orphan(cpu_s)
+        os.write(tell, b"%d %d" % (parent, worker))
+        os.wait()
+        time.sleep(120)
+    return tuple(map(int, os.read(read, 40).split()))
 
 for line in sys.stdin:
     print(repr(eval(line)), flush=True)
@@ -87,7 +99,8 @@ def meanwhile(monkeypatch):
 
     class Clock:
         monotonic, thread_time = watch.time.monotonic, watch.time.thread_time
-        sleep = staticmethod(lambda seconds: actions.pop(0)())
+        # Guarded, so that the sampler's thread reads no half-written tree.
+        sleep = staticmethod(lambda seconds: SAMPLER.guarded(actions.pop(0)))
 
     monkeypatch.setattr(watch, "time", Clock)
     yield lambda *more: actions.extend(more)
@@ -111,7 +124,7 @@ def test_a_process_counts_from_the_start_of_the_watch_to_its_end(job, meanwhile,
     assert result["dynamic_j"] == pytest.approx(12 * result["inputs"]["cpu_s"])
     assert result["co2e_g"] == pytest.approx(result["energy_j"] * 1e-4)
     (entry,) = logged()
-    assert (entry["origin"], entry["status"], entry["pid"]) == ("watched", "exited", job.pid)
+    assert (entry["origin"], entry["status"], entry["pid"]) == ("watched", "completed", job.pid)
     assert (entry["label"], entry["tags"]) == (psutil.Process(job.pid).name(), {"team": "nlp"})
     assert (entry["id"] in output.read_text(), entry["counting"]) == (True, None)
 
@@ -130,6 +143,27 @@ def test_a_duration_ends_the_watch(job):
     line = f"watch --pid {job.pid} --duration 100ms --json --no-log"
     assert cli("estimate", *line.split()).json()["wall_s"] >= 0.1
     assert not default_path().exists()
+
+
+@pytest.mark.heavy
+def test_the_result_goes_to_the_sinks_that_are_set(job, tmp_path):
+    code = (
+        "import pathlib, wattprint\nclass Id(wattprint.Sink):\n"
+        "    def finish(self, result): pathlib.Path(self.argument).write_text(result.id)"
+    )
+    site = trackers.install_sinks(tmp_path / "site", code, id="Id")
+    env = os.environ | {"PYTHONPATH": str(site), "WATTPRINT_REPORT_TO": f"id:{tmp_path}/sent"}
+    command = [executable("estimate"), "watch", "--pid", str(job.pid), "--duration", "1ms"]
+    subprocess.run(command, env=env, capture_output=True, check=True)
+    assert (tmp_path / "sent").read_text() == logged()[0]["id"]
+
+
+def test_a_watch_within_its_own_target_says_so(tmp_path):
+    tree = MadeUpTree(tmp_path / "cgroup")
+    for pid in (os.getpid(), os.getppid()):
+        folder = tree.use("a", pids=[pid])
+        done = cli("estimate", "watch", "--cgroup", folder, "--duration", "1ms")
+        assert (done.status, "runs in it too" in done.err) == (0, pid == os.getpid())
 
 
 def test_readings_come_often_at_first_and_then_keep_to_their_budget():
@@ -175,6 +209,19 @@ def test_each_descendant_counts_once_however_it_ends(job):
     job.tell("burn(0.1)")
     assert source.cpu_s(True) - last_s > 0.099
     assert "ignores SIGCHLD" in source.notices()[0].text
+
+
+def test_an_orphan_that_an_ancestor_adopts_and_waits_for_counts_once(job):
+    assert job.tell("ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)") == 0  # PR_SET_CHILD_SUBREAPER
+    parent, worker = job.tell("family(0.2)")
+    source = open_source("pid", job.pid)
+    start_s = source.cpu_s(True)
+    os.kill(parent, signal.SIGKILL)
+    wait_until(lambda: not psutil.pid_exists(parent))
+    os.kill(worker, signal.SIGKILL)
+    job.tell(f"os.waitpid({worker}, 0)")
+    counted_s = source.cpu_s(True)
+    assert counted_s == pytest.approx(max(tree_cpu_s(job.pid), start_s), abs=0.05)
 
 
 def test_the_last_reading_and_limits_stand_once_a_process_has_gone(job):
@@ -239,7 +286,7 @@ def test_a_cgroup_is_followed_until_it_ends(tmp_path, meanwhile, version, ending
     done = cli("estimate", "watch", "--container", "abab", "--host-root", tmp_path, "--json")
     result = done.json()
     assert result["inputs"]["cpu_s"] == pytest.approx(2**-9, abs=1e-6)
-    assert (result["label"], result["status"], result["quota_cpus"]) == ("db", "exited", 0.25)
+    assert (result["label"], result["status"], result["quota_cpus"]) == ("db", "completed", 0.25)
     assert result["share"] == pytest.approx(0.25 / result["host_cpus"])
     assert "waits for one" in done.err
 
@@ -298,6 +345,7 @@ def test_a_report_counts_once_what_overlapping_watches_hold(tmp_path, job):
         ("--pid {self}", "That is the watch itself"),
         ("--pid {zombie}", "has ended already"),
         ("--pid 1 --duration 0", "--duration is '0'"),
+        ("--pid 1 --report-to nowhere", "--report-to names 'nowhere'"),
         ("--pid 1 -o {root}", "Choose another --output"),
         ("--unit cron --cgroup-root {root}", "--unit is 'cron'. No running unit"),
     ],

@@ -70,7 +70,6 @@ def test_a_container_gives_the_kernels_count_under_its_own_quota(groups, mount):
     used_s = counted_s(folder) - before_s
     assert by_id.result["inputs"]["cpu_s"] == pytest.approx(used_s, abs=0.03)
     assert by_pid.result["inputs"]["cpu_s"] == pytest.approx(used_s, abs=0.05)
-    assert (by_id.result["status"], by_pid.result["status"]) == ("exited", "completed")
     assert (by_id.result["quota_cpus"], by_pid.result["quota_cpus"]) == (0.5, 0.5)
     assert by_id.result["quota_group"] == by_pid.result["quota_group"]
     assert data()["energy_j"] == pytest.approx(by_id.result["energy_j"], rel=0.01)

@@ -9,7 +9,7 @@ import typer
 
 from wattprint import settings
 from wattprint.cli.carbon_options import with_carbon_options
-from wattprint.cli.tracked_output import checked_log, deliver
+from wattprint.cli.tracked_output import checked_log, checked_sinks, deliver
 from wattprint.cli.tracking_options import (
     TAG_FLAGS,
     BoundaryOption,
@@ -20,6 +20,7 @@ from wattprint.cli.tracking_options import (
     NoLogFlag,
     ProfileOption,
     QuietFlag,
+    ReportToOption,
     ResultFileOption,
     TagOption,
     VerboseFlag,
@@ -28,7 +29,7 @@ from wattprint.cli.tracking_options import (
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.files import is_stream
-from wattprint_report.command import JsonFlag, takes
+from wattprint_report.command import JsonFlag
 from wattprint_report.terminal import note
 
 SETTINGS = {"allow_interspersed_args": False}
@@ -46,9 +47,7 @@ def command(
         typer.Option(metavar="ID", help="Shared by the ranks of one job. Default: the launcher's."),
     ] = None,
     tag: TagOption = None,
-    report_to: Annotated[
-        list[str] | None, takes("NAME", "Also log it to mlflow, tensorboard or wandb. Repeatable.")
-    ] = None,
+    report_to: ReportToOption = None,
     profile: ProfileOption = None,
     host_cpus: HostCpusOption = None,
     idle_watts: IdleWattsOption = None,
@@ -72,7 +71,6 @@ def command(
     from wattprint.tracking.launchers import JOB_VARIABLE
     from wattprint.tracking.options import WindowOptions
     from wattprint.tracking.run_command import ResultLost, run_command
-    from wattprint.tracking.sinks.sink import check_sink_names
     from wattprint_carbon.calculator import CarbonCalculator
 
     limit = None if budget is None else parse_budget(budget)
@@ -82,8 +80,7 @@ def command(
     label = _program_name(argv) if label is None else label
     profile, calculator = profile or settings.default_profile(), CarbonCalculator(carbon)
     host = host_of(host_cpus, idle_watts, full_watts, boundary)
-    tags, sinks = settings.tags(tag), settings.report_to(report_to or None)
-    check_sink_names(sinks)
+    tags, sinks = settings.tags(tag), checked_sinks(report_to)
     options = WindowOptions(label, profile, host, log, calculator, tags=tags, report_to=sinks)
     hand_over = _is_the_program() and not any(is_stream(path) for path in (log, output) if path)
     try:

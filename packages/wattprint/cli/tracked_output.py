@@ -1,9 +1,10 @@
-"""Where the result of `estimate run` or `estimate watch` goes: the log, a file and the terminal."""
+"""Where a result of `estimate run` or `watch` goes: its sinks, a file and the terminal."""
 
 import json
 from collections.abc import Callable
 from pathlib import Path
 
+from wattprint import settings
 from wattprint.cli.tracking_options import check_writable
 from wattprint.text.energy import result_lines
 from wattprint_core.errors import InputError
@@ -30,6 +31,15 @@ def checked_log(log: Path | None, no_log: bool, output: Path | None) -> Path | N
             problem = f"{output} is the run log, and would be lost."
             raise InputError(f"{problem} Choose another --output.")
     return log
+
+
+def checked_sinks(report_to: list[str] | None) -> tuple[str, ...]:
+    """Return the sinks that the flag names, or else the settings, once each is known to exist."""
+    from wattprint.tracking.sinks.sink import check_sink_names
+
+    sinks = settings.report_to(report_to or None)
+    check_sink_names(sinks)
+    return sinks
 
 
 def deliver(

@@ -47,6 +47,9 @@ VerboseFlag = Annotated[
 TagOption = Annotated[
     list[str] | None, takes("KEY=VALUE", "A tag for reports to group by. Repeatable.")
 ]
+ReportToOption = Annotated[
+    list[str] | None, takes("NAME", "Also log it to mlflow, tensorboard or wandb. Repeatable.")
+]
 TAG_FLAGS = {"tags": "--tag"}
 """The `FLAGS` of a command that takes `TagOption`."""
 

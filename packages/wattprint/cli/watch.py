@@ -1,5 +1,6 @@
 """`estimate watch`: follow something that is running already, and print its energy and carbon."""
 
+import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 from wattprint import settings
 from wattprint.cli.carbon_options import with_carbon_options
-from wattprint.cli.tracked_output import checked_log, deliver
+from wattprint.cli.tracked_output import checked_log, checked_sinks, deliver
 from wattprint.cli.tracking_options import (
     TAG_FLAGS,
     BoundaryOption,
@@ -21,6 +22,7 @@ from wattprint.cli.tracking_options import (
     NoLogFlag,
     ProfileOption,
     QuietFlag,
+    ReportToOption,
     ResultFileOption,
     TagOption,
     VerboseFlag,
@@ -56,6 +58,7 @@ def command(
         str | None, takes("TEXT", "Its name in the run log. Default: its own.")
     ] = None,
     tag: TagOption = None,
+    report_to: ReportToOption = None,
     cgroup_root: CgroupRootOption = None,
     host_root: HostRootOption = None,
     profile: ProfileOption = None,
@@ -84,15 +87,13 @@ def command(
         advice = "Start a watch for each." if targets else "To start a job too, use `estimate run`."
         raise InputError(f"Give one of --pid, --cgroup, --unit and --container, once. {advice}")
     duration_s = None if duration is None else parse_duration_s(duration, "duration")
-    log, host = (
-        checked_log(log, no_log, output),
-        host_of(host_cpus, idle_watts, full_watts, boundary),
-    )
+    log = checked_log(log, no_log, output)
+    host = host_of(host_cpus, idle_watts, full_watts, boundary)
     profile, calculator = profile or settings.default_profile(), CarbonCalculator(carbon)
-    tags = settings.tags(tag)
+    tags, sinks = settings.tags(tag), checked_sinks(report_to)
     source = _open(*targets[0], *roots_of(cgroup_root, host_root))
     label = source.name if label is None else label
-    options = WindowOptions(label, profile, host, log, calculator, tags=tags)
+    options = WindowOptions(label, profile, host, log, calculator, tags=tags, report_to=sinks)
     with _interruptions() as is_interrupted:
         with track_source(source, options) as window:
             if not quiet:
@@ -120,6 +121,8 @@ def _announce(source: "WatchedSource", duration_s: float | None) -> None:
     note(f"Watching {source.name} until it ends{limit}. Ctrl-C ends only the watch.")
     if not source.has_started:
         note("No process is seen in it yet, so the watch waits for one.")
+    elif os.getpid() in source.pids():
+        note("The watch runs in it too, so it counts itself and will not see it become empty.")
 
 
 @contextmanager

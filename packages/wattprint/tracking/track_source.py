@@ -30,7 +30,7 @@ def track_source(source: UsageSource | None, options: WindowOptions) -> Iterator
         window, status = SAMPLER.guarded(open_window), "failed"
         try:
             yield window
-            status = "exited" if source and source.has_ended() else "completed"
+            status = "completed"
         finally:
             SAMPLER.stop(window, status, wait=True)
     finally:

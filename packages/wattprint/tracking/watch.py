@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable
 
-from wattprint_sensors.usage.source import UsageSource
+from wattprint_sensors.usage.watched import WatchedSource
 
 SHORTEST_PERIOD_S, LONGEST_PERIOD_S = 0.02, 1.0
 LOSS = 0.01
@@ -14,7 +14,7 @@ CPU_BUDGET, EARLY_CPU_BUDGET = 0.01, 0.1
 
 
 def wait_for_end(
-    source: UsageSource, duration_s: float | None, is_interrupted: Callable[[], bool]
+    source: WatchedSource, duration_s: float | None, is_interrupted: Callable[[], bool]
 ) -> None:
     """Return once the work has ended, the duration has passed or the watch is interrupted.
 

@@ -34,10 +34,6 @@ class UsageSource(Protocol):
     def identity(self) -> ProcessIdentity:
         """Return whose work this is, so that a report does not count it twice."""
 
-    def has_ended(self) -> bool:
-        """Say whether the work has ended by itself."""
-        return False
-
     def pids(self) -> Collection[int]:
         """Return the processes of watched work."""
         return ()

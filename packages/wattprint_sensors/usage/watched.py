@@ -33,6 +33,7 @@ class WatchedSource(UsageSource):
         return self._cpu_s
 
     def has_ended(self) -> bool:
+        """Take a reading, and say whether the work has ended."""
         with self._lock:
             if not self._has_ended:
                 is_due = time.monotonic() - self._limits_read_s >= _LIMITS_LIFETIME_S

@@ -4,7 +4,6 @@ import os
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from typing import NamedTuple
 
 import psutil
 
@@ -25,13 +24,6 @@ _OUTLIVED = Notice(
     "The process ended before some of its descendants, whose later work is not counted. "
     "Watch their cgroup to count it.",
 )
-
-
-class _Member(NamedTuple):
-    """The last reading of one process of the tree."""
-
-    parent: int
-    times: ProcessTimes
 
 
 class WatchedProcess(WatchedSource):
@@ -57,7 +49,7 @@ class WatchedProcess(WatchedSource):
             self._environment = self._root.environ()
         self._identity = process_identity(pid)
         self._processes = {pid: self._root}
-        self._members: dict[int, _Member] = {}
+        self._times: dict[int, ProcessTimes] = {}
         self._listed: set[int] = set()
         self._departed_s = 0.0
         self._notices: set[Notice] = set()
@@ -68,7 +60,7 @@ class WatchedProcess(WatchedSource):
         return self._identity
 
     def pids(self) -> Collection[int]:
-        return self._members.keys()
+        return self._times.keys()
 
     def notices(self) -> tuple[Notice, ...]:
         return tuple(notice for notice in (IGNORES_CHILDREN, _OUTLIVED) if notice in self._notices)
@@ -80,14 +72,13 @@ class WatchedProcess(WatchedSource):
     def _read(self) -> tuple[float, bool]:
         has_ended = not _is_running(self._root)  # first, so that a zombie's last time is read
         self._add_new_descendants()
-        members = self._read_members()
-        self._departed_s += _unreaped_s(self._members, members)
-        self._members = members
-        if any(member.times.ignores_children for member in members.values()):
+        before, self._times = self._times, self._read_times()
+        self._departed_s += _unreaped_s(before, self._times)
+        if any(times.ignores_children for times in self._times.values()):
             self._notices.add(IGNORES_CHILDREN)
         if has_ended and any(map(_is_running, self._processes.values())):
             self._notices.add(_OUTLIVED)
-        in_tree_s = sum(times.own_s + times.reaped_s for _, times in members.values())
+        in_tree_s = sum(times.own_s + times.reaped_s for times in self._times.values())
         return in_tree_s + self._departed_s, has_ended
 
     def _add_new_descendants(self) -> None:
@@ -105,23 +96,18 @@ class WatchedProcess(WatchedSource):
                 self._processes.setdefault(child.pid, child)
                 parents.append(child)
 
-    def _read_members(self) -> dict[int, _Member]:
+    def _read_times(self) -> dict[int, ProcessTimes]:
         """Read parents before children, and again if one has gone, whose time may have moved."""
         while True:
-            read = {pid: _member(process) for pid, process in self._processes.items()}
-            members = {pid: member for pid, member in read.items() if member}
-            if len(members) == len(read):
-                return members
-            self._processes = {pid: self._processes[pid] for pid in members}
-
-
-def _member(process: psutil.Process) -> _Member | None:
-    """Read a process, unless it has gone. `is_running` is false once its id is another's."""
-    with suppress(psutil.Error):
-        parent, times = process.ppid(), process_times(process.pid)
-        if times and process.is_running():
-            return _Member(parent, times)
-    return None
+            read = {
+                pid: times
+                for pid, process in self._processes.items()
+                # `is_running` is false once the id is another process's.
+                if (times := process_times(pid)) and process.is_running()
+            }
+            if len(read) == len(self._processes):
+                return read
+            self._processes = {pid: self._processes[pid] for pid in read}
 
 
 def _is_running(process: psutil.Process) -> bool:
@@ -132,20 +118,12 @@ def _is_running(process: psutil.Process) -> bool:
     return False
 
 
-def _unreaped_s(before: Mapping[int, _Member], now: Mapping[int, _Member]) -> float:
-    """Return the time of the processes that have gone, less what their ancestors took over."""
-    left_s: dict[int, float] = defaultdict(float)
-    for pid in before.keys() - now.keys():
-        heir, times = before[pid]
-        for _ in before:
-            if heir in now or heir not in before:
-                break
-            heir = before[heir].parent
-        left_s[heir] += times.own_s + times.reaped_s
-    unreaped_s = 0.0
-    for heir, cpu_s in left_s.items():
-        if heir in now and heir in before and not now[heir].times.ignores_children:
-            cpu_s -= now[heir].times.reaped_s - before[heir].times.reaped_s
-            cpu_s = cpu_s if cpu_s > _ROUNDING_S else 0.0
-        unreaped_s += cpu_s
-    return unreaped_s
+def _unreaped_s(before: Mapping[int, ProcessTimes], now: Mapping[int, ProcessTimes]) -> float:
+    """Return the time of the processes that have gone, less what the others took over.
+
+    Any of them may have, since an orphan's time goes to whichever ancestor adopts it.
+    """
+    gone_s = sum(before[pid].own_s + before[pid].reaped_s for pid in before.keys() - now.keys())
+    gains_s = [now[pid].reaped_s - before[pid].reaped_s for pid in before.keys() & now.keys()]
+    left_s = gone_s - sum(gains_s)
+    return left_s if left_s > _ROUNDING_S * max(sum(map(bool, gains_s)), 1) else 0.0

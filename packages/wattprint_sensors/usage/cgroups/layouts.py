@@ -38,11 +38,11 @@ def workload_at(path: str, around: Workload | None) -> Workload | None:
     if container := _CONTAINER.fullmatch(name):
         pod_id = _pod_id(container["slice"] or "") or pod_id
         return Workload("container", container["id"], pod_id=pod_id, slurm_job=slurm_job)
-    if pod_id := _pod_id(name):
-        return Workload("pod", pod_id, pod_id=pod_id, slurm_job=slurm_job)
+    if uid := _pod_id(name):
+        return Workload("pod", uid, pod_id=uid, slurm_job=slurm_job)
     if job := _SLURM_JOB.search(path):
         slurm_job = job[1] or job[2]
-        return Workload("slurm_job", slurm_job, slurm_job, slurm_job=slurm_job)
+        return Workload("slurm_job", slurm_job, slurm_job, pod_id, slurm_job=slurm_job)
     # A unit within a workload is a user's or a container's own, and its name is not unique.
     if around is None and name.endswith((".service", ".scope")):
         unit = as_utf8(unit_name(name))

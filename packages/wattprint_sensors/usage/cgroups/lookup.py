@@ -89,7 +89,7 @@ def by_container(given: str, root: Path, host_root: Path) -> CgroupTarget:
         or [each for each in running if wanted and each.id.startswith(wanted.lower())]
     )
     if not found:
-        advice = [f"No running container has that name or id, of {len(running)} under {root}."]
+        advice = [f"No running container has that name or id. {root} holds {len(running)}."]
         advice += [notice.text for notice in names.notices()]
         advice.append("Give the id that `docker ps`, `podman ps` or `crictl ps` shows.")
         raise bad_option("container", given, " ".join(advice))

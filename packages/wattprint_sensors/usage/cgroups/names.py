@@ -56,7 +56,7 @@ class WorkloadNames:
         if workload.kind != "container" and not workload.pod_id:
             return workload
         pod, namespace = self._pods.get(workload.pod_id, ("", ""))
-        name = pod if workload.kind == "pod" else self._containers.get(workload.id, "")
+        name = pod if workload.kind == "pod" else self._containers.get(workload.id, workload.name)
         return workload._replace(name=name, pod_name=pod, pod_namespace=namespace)
 
     def _read_kubelet_files(self, pods: set[str]) -> None:
