@@ -32,7 +32,7 @@ def test_help_fits_80_columns_and_shows_no_type_names(command, monkeypatch):
     assert max(map(len, text.splitlines())) <= 80
     assert not re.search(r"<\w+|\{BUNDLE|\[\[|\.\.\.\]\.\.\.| \n", text)
     assert ("-o, --out, --output" in text) == bool(re.search(r"^  (-o, )?--out\b", text, re.M))
-    logs_by_default = "--log FILE" in text and command != ("estimate", "job")
+    logs_by_default = "--log FILE" in text and command[-1] not in ("job", "import")
     assert logs_by_default == ("--no-log" in text)
     if len(command) == 1:
         assert text.index("Commands:") < text.index("Options:")

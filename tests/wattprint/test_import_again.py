@@ -106,6 +106,12 @@ def test_parts_and_overlapping_exports_add_up_to_the_whole(fleet, parts, togethe
     assert fleet.report()["energy_j"] == pytest.approx(added_j)
 
 
+def test_overlapping_exports_that_were_joined_count_once(fleet):
+    first, second = fleet.file(BILL[:4]), fleet.file(BILL[1:])
+    first.write_bytes(first.read_bytes() + second.read_bytes())
+    assert (fleet.add(first)["rows"], fleet.hours("label,tag:team")) == (9, HOURS)
+
+
 ONE = {"ResourceId": "i-0abc"}
 CORRECTED = {"ChargeClass": "Correction"}
 RESTATED = {

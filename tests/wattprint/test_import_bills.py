@@ -9,6 +9,7 @@ from tests.support.commands import cli
 from wattprint.importers.bills import layout
 from wattprint.importers.exports import ExportReader
 from wattprint.importers.files import export_file
+from wattprint_core.parsing import tables
 
 RDS, HOSTING = {"ProductCode": "AmazonRDS"}, {"ProductCode": "AmazonSageMaker"}
 GOOGLE = {"ProviderName": "Google Cloud", "ServiceName": "Compute Engine"}
@@ -26,6 +27,11 @@ MACHINES = [
     (focus("a machine", SkuPriceDetails='{"InstanceType": "m6i.large"}'), "m6i.large"),
     (focus("a machine", x_UsageType="BoxUsage:m6i.large", x_ServiceCode="AmazonEC2"), "m6i.large"),
     (focus("Virtual Machines Dv3 - D4 v3/D4s v3 Spot - US East 2", **MICROSOFT), "Standard_D4s_v3"),
+    (focus(ServiceName="Amazon EC2"), "m5.xlarge"),
+    (
+        focus("a VM", SkuPriceDetails='{"InstanceType": "Standard_B2s"}', **MICROSOFT),
+        "Standard_B2s",
+    ),
     (azure(), "Standard_D2s_v3"),
     (azure(AdditionalInfo="", MeterName="B2s"), "Standard_B2s"),
 ]
@@ -33,6 +39,8 @@ NO_MACHINES = [
     (cur(LineItemType="RIFee"), layout.RESERVED),
     (cur(LineItemType="SavingsPlanNegation"), layout.RESERVED),
     (cur(LineItemType="Credit"), layout.NOT_USAGE),
+    (cur(LineItemType="EdpDiscount"), layout.NOT_USAGE),
+    (cur(LineItemType="Usage.", UsageType="NatGateway-Hours", kind=""), layout.OTHER_SERVICES),
     (cur(UsageType="USW2-Reservation:m5.xlarge"), layout.RESERVED),
     (cur(UsageType="UnusedBox:m5.xlarge"), layout.RESERVED),
     (cur(UsageType="EBSOptimized:m5.xlarge"), layout.OTHER_SERVICES),
@@ -94,6 +102,31 @@ def test_a_row_that_adds_no_machine_is_ignored(fleet, row, kind):
     assert read(fleet, row) == [kind]
 
 
+@pytest.mark.parametrize(
+    "row",
+    [
+        cur(LineItemType="Usage."),
+        cur(LineItemType="SavingsPlanCoveredUsage."),
+        focus(ChargeCategory="Usage."),
+        azure(ChargeType="Usage."),
+    ],
+)
+def test_a_machine_under_an_unknown_type_of_charge_is_named(fleet, row):
+    (unreadable,) = read(fleet, row)
+    assert (unreadable.line, "Usage.', is not known" in unreadable.reason) == (2, True)
+
+
+def test_a_containers_split_cost_is_no_further_compute(fleet):
+    pod = cur(96, "", UsageType="USE1-EKS-EC2-vCPU-Hours", ProductCode="AmazonEKS")
+    summary = fleet.add([cur(), pod])
+    assert (summary["unpriced"]["rows"], summary["ignored"]["rows"]) == (0, 1)
+
+
+def test_hours_that_are_not_priced_are_not_added_to_a_machines(fleet):
+    summary = fleet.add([cur(), cur(5, UsageType="Hours:m5.xlarge", ProductCode="Other")])
+    assert (summary["priced"]["hours"], summary["unpriced"]["hours"]) == (24, 5)
+
+
 @pytest.mark.parametrize(("row", "hours", "status"), UNPRICED)
 def test_compute_of_no_known_type_is_stated(fleet, row, hours, status):
     unpriced = fleet.add([row], status=status)["unpriced"]
@@ -125,10 +158,14 @@ def test_a_gpus_utilisation_leaves_the_other_machines_alone(fleet):
     assert fleet.add([cur(), cur(kind="g5.xlarge")], "--gpu-util", "1")["priced"]["rows"] == 2
 
 
-def test_a_database_with_a_standby_is_two_machines(fleet):
-    fleet.add([cur(kind="db.m5.large", UsageType="Multi-AZUsage:db.m5.large", **RDS)])
-    job = described("--instance", "m5.large", "--duration", "24h", "--count", "2")
-    assert fleet.lines()[0]["energy_j"] == pytest.approx(job["energy_j"])
+@pytest.mark.parametrize(
+    ("usage", "machines"), [("Multi-AZUsage", 2), ("MirrorUsage", 2), ("Multi-AZClusterUsage", 3)]
+)
+def test_a_database_has_its_standbys_and_its_neighbour_does_not(fleet, usage, machines):
+    usage_types = [f"{name}:db.m5.large" for name in (usage, "InstanceUsage")]
+    summary = fleet.add([cur(kind="db.m5.large", UsageType=name, **RDS) for name in usage_types])
+    job = described("--instance", "m5.large", "--duration", "24h", "--count", machines + 1)
+    assert summary["priced"]["energy_j"] == pytest.approx(job["energy_j"])
 
 
 def test_a_rows_region_wins_and_an_unknown_one_is_said(fleet):
@@ -160,10 +197,18 @@ def test_a_region_that_cannot_follow_the_options_gets_its_annual_figure(fleet):
     assert fleet.hours("region") == {"aws:us-east-1": 24}
 
 
-@pytest.mark.parametrize("location", ["WestEurope", "West Europe", "EU West"])
-def test_azures_names_for_a_region(fleet, location):
-    fleet.add([azure(ResourceLocation=location)])
-    assert fleet.lines()[0]["intensity"]["region"] == "azure:westeurope"
+def test_azures_names_for_a_region(fleet):
+    names = {
+        "westeurope": ("WestEurope", "West Europe", "EU West", "europewest"),
+        "southeastasia": ("Southeast Asia", "AP Southeast", "asiasoutheast"),
+        "germanywestcentral": ("germanywestcentral", "DE West Central"),
+        "eastus2": ("US East 2", "useast2"),
+        "uksouth": ("UK South",),
+        "southindia": ("IN South",),
+        "indiasouthcentral": ("indiasouthcentral", "IN South Central"),
+    }
+    fleet.add([azure(1, machine=n, ResourceLocation=n) for each in names.values() for n in each])
+    assert fleet.hours("region") == {f"azure:{name}": len(each) for name, each in names.items()}
 
 
 @pytest.mark.parametrize("row", [cur(), as_cur2(cur()), focus(Tags='{"user:team": "web"}')])
@@ -204,6 +249,13 @@ def test_another_bills_ambiguous_date_is_not_guessed(fleet):
     row = focus(ChargePeriodStart="3/10/2026 0:00", ChargePeriodEnd="3/11/2026 0:00")
     (unreadable,) = fleet.add([row], status=1)["unreadable"]["first"]
     assert "day or the month first" in unreadable["reason"]
+
+
+def test_a_date_with_one_meaning_is_read_below_rows_that_prove_no_order(fleet, monkeypatch):
+    monkeypatch.setattr(tables, "SAMPLE_LINES", 1)
+    late = focus(ChargePeriodStart="3/20/2026 0:00", ChargePeriodEnd="3/21/2026 0:00")
+    fleet.add([focus(), late])
+    assert fleet.hours("day", "--timezone", "UTC") == {"2026-03-10": 24, "2026-03-20": 24}
 
 
 def test_doubts_about_a_quantity_or_an_account_are_said(fleet):

@@ -11,6 +11,7 @@ import pytest
 from tests.support import needs
 from tests.support.bills import Fleet, cur
 from tests.support.commands import cli
+from tests.support.sacct import START_S, job, parsable
 from wattprint.runlog.left_out import read_left_out
 
 SACCT = """\
@@ -69,11 +70,21 @@ def test_a_damaged_row_costs_only_itself(fleet, damage):
     assert {line["tags"]["team"] for line in fleet.lines()} == {"t0", "t2", "t,3", "two\nlines"}
 
 
-def test_a_byte_that_is_not_utf8_loses_no_hours(fleet):
-    path = fleet.file([cur(team="Zürich")])
-    path.write_bytes(path.read_text(encoding="utf-8").encode("cp1252"))
-    summary = fleet.add(path)
-    assert (summary["priced"]["hours"], summary["warning_codes"]) == (24, ["export_not_utf8"])
+@pytest.mark.parametrize("is_bill", [True, False])
+def test_text_that_is_not_utf8_is_refused_and_no_name_is_garbled(fleet, is_bill):
+    path = fleet.file([cur(team="lab")])
+    text = path.read_text(encoding="utf-8") if is_bill else SACCT
+    path.write_bytes(text.replace("lab", "Zürich").encode("cp1252"))
+    done = fleet.run(path.name, "--cpu", "EPYC 7763")
+    assert (done.status, done.out, fleet.written()) == (2, "", {})
+    assert done.err == f"{path.name} is not UTF-8 text. Save it again as UTF-8.\n"
+
+
+@pytest.mark.parametrize(("hours", "unit"), [(1, "kJ"), (2400, "kWh")])
+def test_the_first_line_is_the_reports(fleet, hours, unit):
+    headline = fleet.run([cur(hours)]).out.splitlines()[0]
+    assert headline == cli("estimate", "report", fleet.log).out.splitlines()[0]
+    assert headline.split()[1] == unit
 
 
 UNUSABLE = {
@@ -174,3 +185,51 @@ def test_a_job_that_has_ended_is_no_longer_left_out(fleet):
     assert (statuses, len(fleet.lines())) == ([1, 1, 0, 0, 0], 1)
     assert [row.hours for row in read_left_out(fleet.log)] == [1, 0]
     assert fleet.hours("job,status") == {("slurm-7", "completed"): 2}
+
+
+def import_jobs(fleet, *exports, zone="UTC"):
+    """Import exports, each a list of jobs, in one command."""
+    for number, jobs in enumerate(exports):
+        Path(f"{number}.psv").write_text(parsable(*jobs), encoding="utf-8")
+    names = [f"{number}.psv" for number in range(len(exports))]
+    return fleet.add(*names, "--cpu", "EPYC 7763", "--timezone", zone)
+
+
+@pytest.mark.parametrize("zone", ["Asia/Kathmandu", "America/Los_Angeles"])
+def test_a_job_counts_once_in_any_time_zone(fleet, zone):
+    in_unix_time = job(Start=START_S, End=START_S + 3600)
+    summary = import_jobs(fleet, [in_unix_time], [job()], zone=zone)
+    assert (summary["priced"]["rows"], summary["warning_codes"]) == (1, ["sacct_zones_differ"])
+    before = fleet.written()
+    summary = import_jobs(fleet, [job(TotalCPU="00:00:00")], zone="Europe/Berlin")
+    assert (summary["already_logged"]["rows"], fleet.written()) == (1, before)
+
+
+def test_attempts_that_only_look_alike_all_count(fleet):
+    def later(hours, **changes):
+        return job(Start=START_S + 3600 * hours, End=START_S + 3600 * (hours + 1), **changes)
+
+    import_jobs(fleet, [later(0), later(2)])
+    others = later(26), later(4, TotalCPU="02:00:01"), later(0, NodeList="other01")
+    for other in (*others, later(6, Elapsed="00:59:00")):
+        import_jobs(fleet, [other])
+    assert len(fleet.lines()) == 6
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_job_counts_once_with_and_without_its_nodes(fleet, step):
+    first, second = (job(NodeList=None), job())[::step]
+    running = first | {"State": "RUNNING", "End": "Unknown"}
+    import_jobs(fleet, [running, first | {"JobID": "8"}])
+    import_jobs(fleet, [second, second | {"JobID": "8"}], [first])
+    assert fleet.hours("job") == {"slurm-7": 1, "slurm-8": 1}
+    assert "usage_left_out" not in fleet.report()["warning_codes"]
+
+
+@pytest.mark.parametrize("partition", ["cpu", None])
+def test_the_draft_of_an_export_without_nodes_can_be_filled_in(fleet, partition):
+    Path("jobs").write_text(parsable(job(NodeList=None, Partition=partition)), encoding="utf-8")
+    fleet.run("jobs")
+    draft = Path("nodes.toml").read_text(encoding="utf-8")
+    Path("nodes.toml").write_text(draft.replace('cpu = ""', 'cpu = "EPYC 7763"'), encoding="utf-8")
+    assert fleet.add("jobs", "--nodes", "nodes.toml")["priced"]["hours"] == 1

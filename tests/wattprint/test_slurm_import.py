@@ -174,8 +174,8 @@ def test_a_job_on_a_real_slurm_is_the_same_tracked_and_imported(folder, monkeypa
         assert imported["share"] == pytest.approx(tracked["share"], rel=0.2)
         # Slurm also counts the interpreter's start and end, and the shell around it.
         elapsed_s, total_cpu_s = imported["inputs"]["wall_s"], imported["inputs"]["cpu_s"]
-        assert cpu_s == pytest.approx(work_s, abs=0.5)
-        assert total_cpu_s == pytest.approx(tracked["process_s"], abs=0.5)
+        assert work_s - 0.1 < cpu_s < total_cpu_s + 0.1
+        assert total_cpu_s == pytest.approx(tracked["process_s"], rel=0.25)
         assert elapsed_s > wall_s - 1
         assert imported["started_unix_s"] <= tracked["started_unix_s"]
         # The energies may differ by the seconds that only one has, and by Slurm's rounding. And

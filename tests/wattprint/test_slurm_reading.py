@@ -46,6 +46,7 @@ LAYOUTS = {
     "fixed width": fixed_width(job()),
     "Unix times": parsable(job(Start=START_S, End=START_S + 3600)),
     "offsets": parsable(job(Start="2026-03-01 09:00:00+0100", End="2026-03-01 10:00:00+0100")),
+    "an index from pandas": parsable({"": "0"} | job()),
     "ElapsedRaw": parsable(job(Elapsed=None, ElapsedRaw=3600)),
     "no Elapsed": parsable(job(Elapsed=None)),
     "no End": parsable(job(End=None)),
@@ -88,7 +89,8 @@ def test_other_files_are_not_taken_for_sacct(text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (parsable(job(Start=None, NodeList=None)), "lacks Start, NodeList."),
+        (parsable(job(Start=None, State=None, End=None)), "lacks State, Start."),
+        (parsable(job(NodeList=None, AllocTRES=None, NCPUS=8)), "lacks NodeList"),
         (parsable(job(AllocTRES=None)), "lacks AllocTRES"),
         (parsable(job(JobID=None)), "lacks JobID"),
         (PLAIN.partition("\n")[2], "no header"),
@@ -115,11 +117,21 @@ def test_the_line_that_we_print_has_all_that_is_needed():
 
 
 @pytest.mark.parametrize(
-    "changes", [{"JobID": None, "JobIDRaw": 7}, {"AllocTRES": None, "NCPUS": 8}]
+    "changes", [{"JobID": None, "JobIDRaw": 7}, {"AllocTRES": None, "NCPUS": 8}, {"NodeList": None}]
 )
 def test_a_poorer_field_is_read_with_a_warning(changes):
     rows(parsable(job(**changes)), warn=(notices := []).append)
     assert [notice.code for notice in notices] == ["sacct_field_missing"]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"State": None}, {"NodeList": None}, {"NodeList": None, "AllocTRES": "cpu=8", "NNodes": 2}],
+)
+def test_a_job_is_priced_without_its_state_or_its_nodes_names(changes):
+    on_two = {"NodeList": "cn[01-02]", "AllocTRES": "cpu=8,node=2"}
+    row = only_row(**on_two | changes)
+    assert (row.usage.hours, row.result.joules) == (2, only_row(**on_two).result.joules)
 
 
 def test_fixed_width_may_cut_names_states_and_steps():
@@ -133,16 +145,16 @@ def test_fixed_width_may_cut_names_states_and_steps():
 def test_a_key_needs_no_optional_field_and_tells_all_attempts_apart():
     bare = only_row(**dict.fromkeys(("JobName", "User", "Account", "Partition", "TotalCPU")))
     assert (bare.usage.label, bare.usage.tags) == ("7", {})
-    assert bare.usage.key == only_row(Cluster="demo", JobIDRaw=7).usage.key
+    assert bare.usage.id == only_row(Cluster="demo", JobIDRaw=7).usage.id
     others = [{"Start": "2026-03-01T07:00:00"}, {"JobID": "7_1"}, {"NodeList": "other01"}, {}]
-    assert len({only_row(**changes).usage.key for changes in others}) == len(others)
+    assert len({only_row(**changes).usage.id for changes in others}) == len(others)
 
 
 @pytest.mark.parametrize("wrapped", [False, True])
 @pytest.mark.parametrize(("shown", "place"), [("5_0", {"task": 0}), ("5+2", {"offset": 2})])
 def test_tasks_and_components_have_one_key_in_text_and_json(shown, place, wrapped):
     usage = rows(json_export(json_job(wrapped, **place)))[0].usage
-    assert (usage.key, usage.job_id) == (only_row(JobID=shown).usage.key, "slurm-7")
+    assert (usage.id, usage.job_id) == (only_row(JobID=shown).usage.id, "slurm-7")
     assert only_row(JobID=shown).usage.job_id is None
     assert only_row(JobID=shown, JobIDRaw=7).usage.job_id == "slurm-7"
 
@@ -150,14 +162,16 @@ def test_tasks_and_components_have_one_key_in_text_and_json(shown, place, wrappe
 def test_an_old_schema_that_gives_the_eligible_time_as_the_start():
     early = json_job()
     early["time"]["start"] = early["time"]["eligible"]
-    assert rows(json_export(early))[0].usage.key == only_row().usage.key
+    assert rows(json_export(early))[0].usage.id == only_row().usage.id
 
 
-@pytest.mark.parametrize("changes", [{"End": "Unknown"}, {"End": None}, {"State": "SUSPENDED"}])
+@pytest.mark.parametrize(
+    "changes", [{"End": "Unknown", "State": None}, {"End": None}, {"State": "SUSPENDED"}]
+)
 def test_a_running_job_waits_under_the_key_that_it_will_have(changes):
     row = only_row(**{"State": "RUNNING", "Elapsed": "00:30:00"} | changes)
     assert isinstance(row, UnpricedRow)
-    assert (row.usage.key, row.usage.hours) == (only_row().usage.key, 0.5)
+    assert (row.usage.id, row.usage.hours) == (only_row().usage.id, 0.5)
 
 
 @pytest.mark.parametrize(
@@ -167,6 +181,7 @@ def test_a_running_job_waits_under_the_key_that_it_will_have(changes):
         ({"JobID": "6_2.0"}, "steps"),
         ({"JobID": "16_[1-10%2]", "State": "PENDING", "Start": "Unknown"}, "never started"),
         ({"State": "CANCELLED by 0", "NodeList": "None assigned"}, "never started"),
+        ({"NodeList": None, "AllocTRES": "", "Elapsed": "00:00", "TotalCPU": ""}, "never started"),
     ],
 )
 def test_steps_and_jobs_that_never_started_are_no_usage(changes, kind):

@@ -28,7 +28,9 @@ _FILES = "sacct's output, a FOCUS, AWS or Azure bill, or emissions.csv."
 @with_job_options
 def command(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help=_FILES)],
-    log: Annotated[Path | None, takes("FILE", "The run log to add the results to.")] = None,
+    log: Annotated[
+        Path | None, takes("FILE", "The run log to add the results to. Required.")
+    ] = None,
     nodes: Annotated[
         Path | None, takes("NODES.toml", "A Slurm cluster's hardware. Drafted if missing.")
     ] = None,

@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
+from wattprint.export.figures import scale_for
 from wattprint.importers.summary import ImportSummary, RowCount
-from wattprint.text.energy import figures_line
 from wattprint_report import units
 from wattprint_report.terminal import say, warn
 from wattprint_report.units import counted
@@ -22,7 +22,8 @@ def show_summary(summary: ImportSummary, log: Path) -> None:
 
 def _headline(summary: ImportSummary) -> str:
     if summary.results:
-        return figures_line(summary.energy, summary.interval_assumed, summary.co2e_g)
+        scale = scale_for(summary.energy)
+        return scale.headline(summary.energy, summary.interval_assumed, summary.co2e_g)
     if summary.already_logged.rows:
         return "Nothing new was priced."
     if summary.priced_nothing:
@@ -37,12 +38,12 @@ def _logged_lines(summary: ImportSummary) -> Iterator[str]:
     if summary.replaced_results:
         yield (
             f"  {summary.replaced_results:,} in place of earlier figures for the same usage, "
-            f"which came to {units.joules(summary.replaced_j)}"
+            f"which came to {scale_for(summary.energy).write(summary.replaced_j, 2)}"
         )
     if summary.already_logged.rows:
         yield f"already in the log: {_count(summary.already_logged)}"
         if not summary.results:
-            yield "  To price them with other options, import them into a new log."
+            yield "  To price them with other options or fields, import them into a new log."
     if summary.repeated_rows:
         yield f"held by other rows too, and counted once: {counted(summary.repeated_rows, 'row')}"
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from wattprint.text.energy import figures_line
 from wattprint_core.energy import J_PER_KWH, J_PER_WH, Energy
 from wattprint_report import units
 
@@ -21,6 +22,9 @@ class EnergyScale(NamedTuple):
     def interval(self, amount: Energy) -> str:
         """Write the bounds, such as "0.88 to 3.0 kJ", or nothing for an exact figure."""
         return self.write_bounds(*amount.joules) if amount.has_interval else ""
+
+    def headline(self, total: Energy, is_assumed: bool, co2e_g: float | None) -> str:
+        return figures_line(total, is_assumed, co2e_g, self.write, self.write_bounds)
 
 
 JOULES = EnergyScale(1.0, units.joules, units.joules_interval)

@@ -7,7 +7,6 @@ from wattprint.export.audit import exclusions, scope, sources, subtotals
 from wattprint.export.figures import (
     JOULES,
     WATT_HOURS,
-    carbon,
     digits,
     endings_text,
     first_few,
@@ -31,14 +30,10 @@ _LABEL_LIMIT = 32
 def headline(summary: Summary) -> tuple[str, str]:
     """Return the line of the total's energy and carbon, and the line of its runs and time."""
     total, scale = summary.total, scale_for(summary.total)
-    figures = [scale.energy(total)]
-    if total.has_interval:
-        figures.append(f"({scale.interval(total)}{', assumed' if total.interval_assumed else ''})")
-    if total.co2e_g is not None:
-        figures.append(f"{carbon(total, total.co2e_g)} CO2e")
+    figures = scale.headline(total, total.interval_assumed, total.co2e_g)
     again = (WATT_HOURS if scale is JOULES else JOULES).energy(total)
     runs = f"{units.counted(total.runs, 'run')}, {units.duration(total.wall_s)}"
-    return "   ".join(figures), f"{again} in {runs}, {scope.period(summary)}"
+    return figures, f"{again} in {runs}, {scope.period(summary)}"
 
 
 def scope_lines(summary: Summary) -> Iterator[str]:

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
+from wattprint.importers.ids import digest
 from wattprint.importers.rows import CORRECTION, PricedRow, UnpricedRow
-from wattprint.importers.staging import digest
 
 HoursByCharge = Mapping[str, float]
 _ROUNDING_H = 1e-4

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from datetime import tzinfo
 from functools import lru_cache, partial
 
+from wattprint.importers.ids import digest
 from wattprint.importers.rows import ExportedUsage, PricedRow, Row
 from wattprint.importers.table import ExportRow, ExportTable
 from wattprint_carbon.places.lookup import resolve
@@ -56,7 +57,7 @@ def _read(zone: tzinfo | None, day_first: bool | None, row: ExportRow) -> list[R
     # The first versions had no run_id, and wrote one row for each run.
     key = (run_id,) if run_id else (label, experiment, stamp.isoformat(), f"{wall_s:.2f}")
     usage = ExportedUsage(
-        key,
+        digest(("codecarbon", *key), 10),
         "codecarbon",
         label or "codecarbon",
         ended_s - wall_s,

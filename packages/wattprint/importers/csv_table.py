@@ -7,45 +7,43 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-from wattprint.importers.rows import UnreadableRow
+from wattprint.importers.rows import NextExport, Row, UnreadableRow
 from wattprint.importers.table import ExportTable
 from wattprint_core.errors import InputError
-from wattprint_core.notice import Notice, Notify
 from wattprint_core.parsing.numbers import DecimalMark
 from wattprint_core.parsing.tables import LINE_LIMIT, CsvRow, CsvTable
 
 
 @dataclass(frozen=True)
-class _DamagedRow(CsvRow):
+class _NoRow(CsvRow):
     """A line that is no row of its table. Its cells are empty."""
 
-    problem: str
+    meaning: UnreadableRow | NextExport
 
 
 class _TolerantTable(CsvTable):
-    """A CSV that gives a `_DamagedRow` where other tables stop with an error."""
+    """A CSV that gives a `_NoRow` where other tables stop with an error."""
 
     def error(self, row: CsvRow, column: int, problem: str) -> InputError:
         return InputError(f"In the column {self.header[column]}, {problem}")
 
     def _read(self, lines: Iterable[str], delimiter: str, offset: int) -> Iterator[CsvRow]:
-        width = len(self.header)
+        width, blank = len(self.header), [""] * len(self.header)
         needed = max(index + 1 for index, title in enumerate(self.header) if title)
         for line, record in _records(iter(lines), delimiter, needed):
-            cells = [cell.strip() for cell in record or ()]
+            number, cells = offset + line, [cell.strip() for cell in record or ()]
             if record is None:
                 problem = "It has a quote that is not closed, or a cell that is too long."
-            elif len(cells) == width and any(cells) and cells != self.header:
-                yield CsvRow(offset + line, cells)
+                yield _NoRow(number, blank, UnreadableRow(number, problem))
+            elif not any(cells):
                 continue
-            elif not any(cells) or cells[:needed] == self.header[:needed]:
-                continue  # files joined with `cat` repeat the header
+            elif cells[0] == self.header[0] and cells[:needed] == self.header[:needed]:
+                yield _NoRow(number, blank, NextExport())
             elif len(cells) < needed or any(cells[width:]):
                 problem = f"It has {len(cells)} cells under {needed} headers."
+                yield _NoRow(number, blank, UnreadableRow(number, problem))
             else:
-                yield CsvRow(offset + line, (cells + [""] * width)[:width])
-                continue
-            yield _DamagedRow(offset + line, [""] * width, problem)
+                yield CsvRow(number, cells if len(cells) == width else (cells + blank)[:width])
 
 
 def _records(
@@ -92,23 +90,13 @@ class CsvExport(ExportTable):
     """An open CSV. `knows` says whether a title is one that some export has."""
 
     def __init__(
-        self,
-        file: TextIO,
-        name: str,
-        knows: Callable[[str], bool],
-        decimal: DecimalMark | None,
-        warn: Notify,
+        self, file: TextIO, name: str, knows: Callable[[str], bool], decimal: DecimalMark | None
     ) -> None:
-        self._table = _TolerantTable(Path(name), _lines(file, name, warn), knows, decimal)
+        self._table = _TolerantTable(Path(name), _lines(file), knows, decimal)
         super().__init__(name, self._table.header)
 
-    def select(
-        self, titles: Collection[str]
-    ) -> tuple[Sequence[str], Iterator[CsvRow | UnreadableRow]]:
-        return self.header, (
-            UnreadableRow(row.line, row.problem) if isinstance(row, _DamagedRow) else row
-            for row in self._table
-        )
+    def select(self, titles: Collection[str]) -> tuple[Sequence[str], Iterator[CsvRow | Row]]:
+        return self.header, (row.meaning if isinstance(row, _NoRow) else row for row in self._table)
 
     def first_cells(self, title: str) -> Iterable[str]:
         column = self.header.index(title)
@@ -118,9 +106,6 @@ class CsvExport(ExportTable):
         return self._table.number(row, column)
 
 
-def _lines(file: TextIO, name: str, warn: Notify) -> Iterator[str]:
+def _lines(file: TextIO) -> Iterator[str]:
     while line := file.readline(LINE_LIMIT):
-        if "\ufffd" in line:
-            text = f"{name} is not all UTF-8, so some names may be garbled. Save it as UTF-8."
-            warn(Notice("export_not_utf8", text, name))
         yield line.lstrip("\ufeff").rstrip("\x1a")

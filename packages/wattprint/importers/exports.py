@@ -75,7 +75,7 @@ class ExportReader:
             yield from _parquet_table(export)
             return
         with export.text() as file:
-            yield CsvExport(file, export.name, _is_known, self._decimal, self._warn)
+            yield CsvExport(file, export.name, _is_known, self._decimal)
 
 
 def _parquet_table(export: ExportFile) -> Iterator[ExportTable]:

@@ -1,7 +1,6 @@
 """Opening an export, which may be gzipped, or a pipe that can be read only once."""
 
 import gzip
-import io
 import shutil
 import zlib
 from collections.abc import Iterator
@@ -29,11 +28,12 @@ class ExportFile(NamedTuple):
 
     @contextmanager
     def text(self) -> Iterator[TextIO]:
-        """Open it as UTF-8. Other bytes become U+FFFD, so that one of them loses no rows."""
         opener = gzip.open if self.magic.startswith(_GZIP) else open
         try:
-            with opener(self.path, "rb") as raw:
-                yield io.TextIOWrapper(raw, "utf-8-sig", "replace", newline="")
+            with opener(self.path, "rt", encoding="utf-8-sig", newline="") as file:
+                yield file
+        except UnicodeDecodeError:
+            raise InputError(f"{self.name} is not UTF-8 text. Save it again as UTF-8.") from None
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise InputError(
                 f"{self.name} is cut short or damaged ({error}). Download it again."
@@ -47,8 +47,6 @@ class ExportFile(NamedTuple):
             head = file.read(_HEAD_CHARACTERS)
         if not head.strip():
             raise InputError(f"{self.name} is empty. Export it again.")
-        if "\0" in head[:100]:
-            raise InputError(f"{self.name} is not UTF-8 text. Save it again as UTF-8.")
         return head
 
 

@@ -15,7 +15,7 @@ from wattprint.importers.files import ExportFile, export_file
 from wattprint.importers.log_update import LogUpdate
 from wattprint.importers.regions import CarbonByRegion
 from wattprint.importers.results import ResultMaker
-from wattprint.importers.rows import IgnoredRow, PricedRow, Row, UnreadableRow
+from wattprint.importers.rows import IgnoredRow, NextExport, PricedRow, Row, UnreadableRow
 from wattprint.importers.staging import Staging
 from wattprint.importers.summary import ImportSummary
 from wattprint_carbon.options import CarbonOptions
@@ -63,7 +63,7 @@ def import_exports(
                 f"Cannot keep the rows in a temporary file: {error}. Set TMPDIR to a folder that "
                 "has room, and run the command again."
             ) from None
-        if not sacct:
+        if not (sacct or summary.file_errors):
             _warn_of_unused(options, summary)
         return summary, None if reader.cluster else _draft(sacct, summary)
 
@@ -81,28 +81,28 @@ def _stage_all(
         try:
             export = export_file(path, folder / str(number))
             if not is_sacct(export):
-                _stage(reader.table_rows(export), number, export.name, staging, summary)
+                _stage(reader.table_rows(export), export.name, staging, summary)
                 continue
             sacct.append(export)
             if reader.cluster:
-                rows = reader.sacct_rows(export, reader.cluster)
-                _stage(rows, number, export.name, staging, summary)
+                _stage(reader.sacct_rows(export, reader.cluster), export.name, staging, summary)
         except InputError as error:
             summary.file_errors[str(path)] = str(error)
     return sacct
 
 
-def _stage(
-    rows: Iterator[Row], number: int, name: str, staging: Staging, summary: ImportSummary
-) -> None:
+def _stage(rows: Iterator[Row], name: str, staging: Staging, summary: ImportSummary) -> None:
+    staging.start_export()
     for row in rows:
         if isinstance(row, IgnoredRow):
             summary.ignored[row.kind] += 1
         elif isinstance(row, UnreadableRow):
             summary.add_unreadable(name, row)
+        elif isinstance(row, NextExport):
+            staging.start_export()
         else:
             summary.has_machine_use |= isinstance(row, PricedRow) or row.is_machine
-            staging.add(number, row)
+            staging.add(row)
 
 
 def _update(log: Path, staging: Staging, maker: ResultMaker, summary: ImportSummary) -> None:
@@ -111,7 +111,8 @@ def _update(log: Path, staging: Staging, maker: ResultMaker, summary: ImportSumm
     (target := log.resolve()).parent.mkdir(parents=True, exist_ok=True)
     # Jobs may go on appending, but two imports would each add what the log did not yet hold.
     with FileLock(target.with_name(f".{target.name}.import-lock")):
-        update = LogUpdate(log, staging.read_log(log), maker, summary)
+        staging.read_log(log)
+        update = LogUpdate(log, staging.periods, maker, summary)
         for staged in staging.usages():
             update.add(staged)
         update.finish()

@@ -7,14 +7,17 @@ from pathlib import Path
 
 from wattprint.importers import charges
 from wattprint.importers.charges import HoursByCharge
-from wattprint.importers.periods import BilledPeriods
+from wattprint.importers.ids import split_id
+from wattprint.importers.periods import LoggedPeriods
 from wattprint.importers.results import ResultMaker, short_line
 from wattprint.importers.rows import CORRECTION, PricedRow, UnpricedRow
 from wattprint.importers.staging import LoggedUsage, StagedUsage
 from wattprint.importers.summary import ImportSummary
 from wattprint.runlog import writer
 from wattprint.runlog.left_out import LeftOut, append_left_out
+from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.notice import Notice
+from wattprint_core.parsing.times import duration_text
 
 _UsageRow = PricedRow | UnpricedRow
 _BATCH_LINES = 1000
@@ -24,7 +27,7 @@ class LogUpdate:
     """Decides what becomes of each usage, writes that in batches, and counts it in a summary."""
 
     def __init__(
-        self, log: Path, periods: BilledPeriods, maker: ResultMaker, summary: ImportSummary
+        self, log: Path, periods: LoggedPeriods, maker: ResultMaker, summary: ImportSummary
     ) -> None:
         self._log, self._periods, self._maker, self._summary = log, periods, maker, summary
         self._lines: list[str] = []
@@ -57,17 +60,33 @@ class LogUpdate:
 
     def _add_latest(self, staged: StagedUsage) -> None:
         """Add a job or a run, each of whose rows holds all of it up to some time."""
-        rows, row = 0, None
-        for _, other in staged.rows:
-            rows += other.usage.rows
-            row = other if row is None or _progress(other) > _progress(row) else row
-        assert row is not None
-        if staged.is_exported or (staged.logged and not _has_grown(row, staged.logged)):
+        rows, (file, row) = 1, next(staged.rows)
+        for other in staged.rows:
+            rows += 1
+            file, row = other if _progress(other[1]) > _progress(row) else (file, row)
+        if staged.logged:
+            is_logged = not _has_grown(row, staged.logged)
+        else:
+            is_logged = self._has_attempt(row, file)
+        if is_logged or staged.is_exported:
             self._summary.already_logged.add(rows, row.usage.hours)
             self._note_priced(staged, row)
         else:
-            self._summary.repeated_rows += rows - row.usage.rows
-            self._record(staged, row, row.usage.rows, None)
+            self._summary.repeated_rows += rows - 1
+            self._record(staged, row, 1, None)
+
+    def _has_attempt(self, row: _UsageRow, file: int) -> bool:
+        """Say whether the log has a job's attempt under another id."""
+        if not (isinstance(row, PricedRow) and row.usage.origin == "slurm"):
+            return False
+        other = self._periods.same_attempt(row.usage.id, *_times(row.result), file)
+        if other and (shift_s := abs(split_id(other)[1] - split_id(row.usage.id)[1])):
+            text = (
+                f"The log has some of these jobs with a start that is {duration_text(shift_s)} "
+                "away, so they were not added. One of the imports had the wrong time zone."
+            )
+            self._summary.warn(Notice("sacct_zones_differ", text))
+        return other is not None
 
     def _add_billed(self, staged: StagedUsage) -> None:
         """Add the hours of some machines at one time, which add up within each file."""
@@ -101,7 +120,6 @@ class LogUpdate:
         usage = row.usage._replace(hours=max(net_hours, 0.0), ended_unix_s=end_s)
         if isinstance(row, PricedRow):
             row = row._replace(factor=row.factor / row.usage.hours * usage.hours)
-            self._periods.add(staged.id, end_s)
         self._record(staged, row._replace(usage=usage), used, dict(sorted(known.items())))
 
     def _record(
@@ -113,9 +131,10 @@ class LogUpdate:
             has_grown = charges.exceeds(hours, staged.left_out_hours)
             if hours and not staged.logged and (has_grown or row.reason != staged.left_out_reason):
                 most = max(hours, staged.left_out_hours)
-                self._left_out.append(self._maker.left_out(staged.id, row, most))
+                self._left_out.append(self._maker.left_out(row, most))
             return
-        result = self._maker.result(staged.id, row)
+        result = self._maker.result(row)
+        self._periods.add(result.id, result.ended_unix_s, *_times(result))
         self._lines.append(short_line(result, billed_h))
         summary.add_result(result, rows, hours)
         if staged.logged:
@@ -127,7 +146,7 @@ class LogUpdate:
     def _note_priced(self, staged: StagedUsage, row: _UsageRow) -> None:
         """Take back what an earlier import recorded as left out."""
         if staged.left_out_hours:
-            self._left_out.append(self._maker.left_out(staged.id, row, 0.0))
+            self._left_out.append(self._maker.left_out(row, 0.0))
 
     def _write(self) -> None:
         if self._lines:
@@ -136,6 +155,10 @@ class LogUpdate:
             append_left_out(self._log, self._left_out)
             writer.create(self._log)
         self._lines, self._left_out = [], []
+
+
+def _times(result: TrackedResult) -> tuple[float, float | None]:
+    return result.inputs["wall_s"], result.inputs.get("cpu_s")
 
 
 def _progress(row: _UsageRow) -> tuple[bool, float, float]:

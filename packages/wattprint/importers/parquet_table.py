@@ -10,7 +10,6 @@ import pyarrow
 from pyarrow import compute, parquet, types
 
 from wattprint.importers.files import ExportFile
-from wattprint.importers.rows import UnreadableRow
 from wattprint.importers.table import ExportTable
 from wattprint_core.errors import InputError
 from wattprint_core.parsing.tables import SAMPLE_LINES, CsvRow, is_missing
@@ -26,9 +25,7 @@ class ParquetExport(ExportTable):
         self._file = file
         super().__init__(name, file.schema_arrow.names)
 
-    def select(
-        self, titles: Collection[str]
-    ) -> tuple[Sequence[str], Iterator[CsvRow | UnreadableRow]]:
+    def select(self, titles: Collection[str]) -> tuple[Sequence[str], Iterator[CsvRow]]:
         order = sorted(titles)
         cells = (
             row

@@ -5,6 +5,7 @@ from dataclasses import MISSING, fields
 from functools import lru_cache
 from typing import Any
 
+from wattprint.importers.ids import PERIOD_ID_LENGTH
 from wattprint.importers.regions import CarbonByRegion
 from wattprint.importers.rows import ExportedUsage, PricedRow, UnpricedRow
 from wattprint.runlog import writer
@@ -31,12 +32,12 @@ class ResultMaker:
         self._carbon, self._given_tags, self._warn = carbon, tags, warn
         self._checked_tags = lru_cache(maxsize=4096)(self._check_tags)
 
-    def result(self, usage_id: str, row: PricedRow) -> TrackedResult:
+    def result(self, row: PricedRow) -> TrackedResult:
         usage = row.usage
         result = (row.result if row.factor == 1 else _scaled(row.result, row.factor)).with_fields(
             {
-                "id": usage_id,
-                "node": usage_id,  # nothing says that two rows shared a machine
+                "id": usage.id,
+                "node": usage.id,  # nothing says that two rows shared a machine
                 "host": "",
                 "label": usage.label,
                 "status": usage.status,
@@ -53,9 +54,9 @@ class ResultMaker:
             self._warn(notice)
         return result
 
-    def left_out(self, usage_id: str, row: PricedRow | UnpricedRow, hours: float) -> LeftOut:
+    def left_out(self, row: PricedRow | UnpricedRow, hours: float) -> LeftOut:
         usage, reason = row.usage, row.reason if isinstance(row, UnpricedRow) else ""
-        named = usage_id, usage.origin, usage.label, usage.started_unix_s
+        named = usage.id[:PERIOD_ID_LENGTH], usage.origin, usage.label, usage.started_unix_s
         return LeftOut(*named, hours, reason, self._tags(usage), usage.job_id)
 
     def _tags(self, usage: ExportedUsage) -> dict[str, str]:

@@ -9,7 +9,7 @@ from wattprint_core.formats.tracked_result import TrackedResult
 class ExportedUsage(NamedTuple):
     """A stretch of use that an export records, such as one attempt of a job or one billed hour."""
 
-    key: tuple[str, ...]
+    id: str
     """What tells it from all other usage. It is the same in every export that holds this usage."""
     origin: str
     """The kind of export: slurm, bill or codecarbon."""
@@ -27,8 +27,7 @@ class ExportedUsage(NamedTuple):
     charge: str | None = None
     """How a bill charges for it, such as on demand or under a reservation.
 
-    The rows of one key add up if they have a charge, and their key ends in the period's start in
-    whole Unix seconds. Otherwise the latest row replaces the others.
+    The rows of one key add up if they have a charge. Otherwise the latest replaces the others.
     """
     most_hours: float | None = None
     """The most hours that all the charges of its key can have, if they are of one machine."""
@@ -74,7 +73,11 @@ class UnreadableRow(NamedTuple):
     reason: str
 
 
-Row = PricedRow | UnpricedRow | IgnoredRow | UnreadableRow
+class NextExport:
+    """A header among the rows, where files were joined. Later rows may repeat earlier ones."""
+
+
+Row = PricedRow | UnpricedRow | IgnoredRow | UnreadableRow | NextExport
 
 CORRECTION = "correction"
 """The charge of a row that takes back, or adds to, hours that another row billed."""

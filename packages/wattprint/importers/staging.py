@@ -3,17 +3,17 @@
 It brings together all that is known of one usage, however large the exports and the log are.
 """
 
-import hashlib
 import pickle
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from wattprint.importers.periods import BilledPeriods, period_id
+from wattprint.importers.ids import PERIOD_ID_LENGTH
+from wattprint.importers.periods import LoggedPeriods
 from wattprint.importers.rows import ExportedUsage, PricedRow, UnpricedRow
 from wattprint.runlog.left_out import read_left_out
 from wattprint_core.files import as_utf8
@@ -28,24 +28,24 @@ PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
 CREATE TABLE rows (id, started, ended, file, usage, result, factor, reason, logged_as);
 CREATE TABLE results (data);
-CREATE TABLE logged (id PRIMARY KEY, has_ended, ended, is_billed, data) WITHOUT ROWID;
-CREATE TABLE periods (id PRIMARY KEY, ended) WITHOUT ROWID;
+CREATE TABLE logged (id PRIMARY KEY, has_ended, ended, wall_s, cpu_s, data) WITHOUT ROWID;
+CREATE TABLE periods (id PRIMARY KEY, ended, wall_s, cpu_s) WITHOUT ROWID;
 CREATE TABLE left_out (id PRIMARY KEY, hours, reason) WITHOUT ROWID;
 """
 # As in a report, a result that has ended wins, then the latest, and then the last line.
 _ADD_LOGGED = """
-INSERT INTO logged VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
+INSERT INTO logged VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
 SET has_ended = excluded.has_ended, ended = excluded.ended, data = excluded.data
 WHERE (excluded.has_ended, excluded.ended) >= (has_ended, ended)
 """
-_IN_TIME_ORDER = """
+_IN_TIME_ORDER = f"""
 SELECT rows.id, file, usage, result, factor, rows.reason,
        logged.data, exported.id IS NOT NULL, left_out.hours, left_out.reason
 FROM (SELECT id, min(started) AS first FROM rows GROUP BY id ORDER BY first, id) AS usages
 CROSS JOIN rows ON rows.id = usages.id
 LEFT JOIN logged ON logged.id = rows.id
 LEFT JOIN logged AS exported ON exported.id = logged_as
-LEFT JOIN left_out ON left_out.id = rows.id
+LEFT JOIN left_out ON left_out.id = substr(rows.id, 1, {PERIOD_ID_LENGTH})
 ORDER BY first, usages.id, rows.rowid
 """
 
@@ -90,45 +90,39 @@ class StagedUsage(NamedTuple):
     left_out_reason: str | None
 
 
-def digest(parts: Iterable[str], size: int) -> str:
-    text = "\0".join(parts).encode(errors="backslashreplace")
-    return hashlib.blake2b(text, digest_size=size).hexdigest()
-
-
-def _usage_id(usage: ExportedUsage) -> str:
-    if usage.charge is None:
-        return digest((usage.origin, *usage.key), 10)
-    return period_id(digest((usage.origin, *usage.key[:-1]), 8), int(usage.key[-1]))
-
-
 class Staging:
     """The database. Its file is this process's own, so what it unpickles is what it wrote."""
 
     def __init__(self) -> None:
         self._database = sqlite3.connect("")  # a file with no name, which even a kill removes
         self._database.executescript(_SCHEMA)
+        self.periods, self._file = LoggedPeriods(self._database), 0
         self._stored: dict[int, tuple[TrackedResult, int | None]] = {}
         self._result = lru_cache(maxsize=_REMEMBERED_RESULTS)(self._load_result)
 
     def close(self) -> None:
         self._database.close()
 
-    def add(self, file: int, row: PricedRow | UnpricedRow) -> None:
+    def start_export(self) -> None:
+        """Give the rows that follow the number of another file."""
+        self._file += 1
+
+    def add(self, row: PricedRow | UnpricedRow) -> None:
         usage = row.usage
         if isinstance(row, PricedRow):
             price: tuple[object, ...] = self._store(row.result), row.factor, None
         else:
             price = None, None, as_utf8(row.reason)
-        times, data = (usage.started_unix_s, usage.ended_unix_s), pickle.dumps(((), *usage[1:]))
+        times, data = (usage.started_unix_s, usage.ended_unix_s), pickle.dumps(tuple(usage))
         self._database.execute(
             "INSERT INTO rows VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (_usage_id(usage), *times, file, data, *price, usage.logged_as),
+            (usage.id, *times, self._file, data, *price, usage.logged_as),
         )
 
     def is_empty(self) -> bool:
         return not self._database.execute("SELECT 1 FROM rows LIMIT 1").fetchone()
 
-    def read_log(self, log: Path) -> BilledPeriods:
+    def read_log(self, log: Path) -> None:
         """Note what a log holds. Lines that are damaged are as if they were not there."""
         lines = read_checkpoints(log, _LoggedLine, lambda notice: None)
         if has_files(log):
@@ -138,7 +132,7 @@ class Staging:
             "REPLACE INTO left_out VALUES (?, ?, ?)",
             ((as_utf8(row.id), row.hours, as_utf8(row.reason)) for row in read_left_out(log)),
         )
-        return BilledPeriods(self._database)
+        self._database.execute("INSERT INTO periods SELECT id, ended, wall_s, cpu_s FROM logged")
 
     def usages(self) -> Iterator[StagedUsage]:
         """Yield each usage, earliest first. Its rows must be read before the next is asked for."""
@@ -179,6 +173,7 @@ class Staging:
 
 
 def _logged_values(line: _LoggedLine) -> tuple[object, ...]:
-    figures = line.energy_j, line.co2e_g or 0.0, line.inputs.get("wall_s", 0.0), dict(line.billed_h)
+    wall_s, cpu_s = line.inputs.get("wall_s", 0.0), line.inputs.get("cpu_s")
+    figures = line.energy_j, line.co2e_g or 0.0, wall_s, dict(line.billed_h)
     data = pickle.dumps((line.status, line.ended_unix_s, *figures))
-    return as_utf8(line.id), line.status != "running", line.ended_unix_s, bool(line.billed_h), data
+    return as_utf8(line.id), line.status != "running", line.ended_unix_s, wall_s, cpu_s, data

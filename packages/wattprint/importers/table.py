@@ -38,7 +38,7 @@ class ExportTable(ABC):
         order, rows = self.select(set(titles.values()))
         columns = {field: order.index(title) for field, title in titles.items()}
         for row in rows:
-            if isinstance(row, UnreadableRow):
+            if not isinstance(row, CsvRow):
                 yield row
                 continue
             try:
@@ -55,9 +55,7 @@ class ExportTable(ABC):
         return proven.pop() if len(proven) == 1 else None
 
     @abstractmethod
-    def select(
-        self, titles: Collection[str]
-    ) -> tuple[Sequence[str], Iterator[CsvRow | UnreadableRow]]:
+    def select(self, titles: Collection[str]) -> tuple[Sequence[str], Iterator[CsvRow | Row]]:
         """Return rows that hold at least these columns, after the titles of the rows' cells."""
 
     @abstractmethod
@@ -102,8 +100,7 @@ class ExportRow:
 
 @lru_cache(maxsize=4096)
 def _stamp(text: str, day_first: bool | None) -> datetime | None:
-    stamp = read_stamp(text, day_first=day_first)
-    if stamp is None and day_first is None:  # 03/03/2026 is the same either way
-        one, other = (read_stamp(text, day_first=order) for order in (True, False))
-        return one if one == other else None
-    return stamp
+    """Read a date. With no order given, 03/03/2026 and 03/31/2026 still have one meaning."""
+    orders = (True, False) if day_first is None else (day_first,)
+    found = {stamp for order in orders if (stamp := read_stamp(text, day_first=order))}
+    return found.pop() if len(found) == 1 else None

@@ -8,6 +8,8 @@ from pathlib import Path
 from wattprint_core import serialization
 from wattprint_core.errors import InputError
 from wattprint_core.formats.jsonl import append_line
+from wattprint_core.formats.run_log import SkippedLines, numbered_lines, open_part
+from wattprint_core.notice import Notify
 
 FORMAT_MAJOR = 1
 
@@ -17,7 +19,7 @@ class LeftOut:
     """Usage that has no result. A later line with the same id replaces it."""
 
     id: str
-    """The id that its result would have."""
+    """The start of the id that its result would have."""
     origin: str
     label: str
     started_unix_s: float
@@ -29,7 +31,8 @@ class LeftOut:
 
 
 def left_out_path(log: Path) -> Path:
-    return log.with_name(f"{log.name}.left-out")
+    """Return the file beside a log, or beside the file that a linked log points to."""
+    return Path(f"{log.resolve()}.left-out")
 
 
 def append_left_out(log: Path, rows: Iterable[LeftOut]) -> None:
@@ -38,13 +41,15 @@ def append_left_out(log: Path, rows: Iterable[LeftOut]) -> None:
         append_line(left_out_path(log), "\n".join(lines))
 
 
-def read_left_out(log: Path) -> Iterator[LeftOut]:
+def read_left_out(log: Path, warn: Notify = lambda notice: None) -> Iterator[LeftOut]:
     """Yield every line, in the order in which they were written."""
     if not (path := left_out_path(log)).is_file():
         return
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        for line in file:
+    skipped = SkippedLines(path)
+    with open_part(path) as file:
+        for number, _, line in numbered_lines(path, file):
             try:
                 yield serialization.load(LeftOut, json.loads(line))
-            except (ValueError, InputError):
-                continue
+            except (ValueError, RecursionError, InputError):
+                skipped.add(number, "is cut short or damaged")
+    skipped.report(True, warn)

@@ -1,6 +1,6 @@
 """The lines of text that give an estimate: its energy first, then what that rests on."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from wattprint.text import terms
 from wattprint.text.carbon import carbon_lines, wrapped
@@ -21,13 +21,19 @@ def headline(result: Estimate) -> str:
     return figures_line(result, result.interval_assumed, result.co2e_g)
 
 
-def figures_line(energy: Energy, is_assumed: bool, co2e_g: float | None) -> str:
+def figures_line(
+    energy: Energy,
+    is_assumed: bool,
+    co2e_g: float | None,
+    write: Callable[[float, int], str] = units.joules,
+    write_bounds: Callable[[float, float, float], str] = units.joules_interval,
+) -> str:
     """Write the first line of a result or a report: the energy, its interval and its carbon."""
     digits = units.supported_digits(*energy.joules)
-    figures = [units.joules(energy.energy_j, digits)]
+    figures = [write(energy.energy_j, digits)]
     if energy.has_interval:
         assumed = ", assumed" if is_assumed else ""
-        figures.append(f"({units.joules_interval(*energy.joules)}{assumed})")
+        figures.append(f"({write_bounds(*energy.joules)}{assumed})")
     if co2e_g is not None:
         figures.append(f"{units.grams(co2e_g, digits)} CO2e")
     return "   ".join(figures)

@@ -7,7 +7,6 @@ from wattprint.importers.bills.layout import (
     LICENCES,
     MANAGED,
     MEMORY,
-    NOT_USAGE,
     OTHER_SERVICES,
     PERHAPS_REPEATED,
     RESERVED,
@@ -16,9 +15,9 @@ from wattprint.importers.bills.layout import (
     Compute,
     hours_per,
 )
+from wattprint.importers.rows import IgnoredRow
 from wattprint.importers.table import ExportRow
 
-_USED = ("usage", "discountedusage", "savingsplancoveredusage")
 _SIZE = r"(?:nano|micro|small|medium|\d*xl(?:arge|plus)?|large|metal(?:-\d+xl)?)"
 _TYPE = re.compile(rf"(?<![\w.])(?:[a-z]+\.)?[a-z][a-z\d-]*\.{_SIZE}\b(?:\.[a-z]+\d*[a-z]*)*")
 _MANAGED_TYPE = re.compile(r"(?:ml|db|cache|kafka|dms|mq|dax)\.(.+)|(.+)\.(?:elastic)?search")
@@ -28,7 +27,8 @@ _SURCHARGE = re.compile(r"SoftwareUsage|CPUCredits|ExtendedSupport|License|manag
 _SERVERLESS = re.compile(r"(?i)vCPU|ServerlessV2|ServerlessUsage|\b[AD][CP]U\b|Fargate")
 _LAMBDA_GB_PER_VCPU = 1769 / 1024
 _LAMBDA = Compute("AWS Lambda", MANAGED, hours_per_unit=1 / 3600 / _LAMBDA_GB_PER_VCPU)
-_EC2 = ("", "AmazonEC2", "Amazon Elastic Compute Cloud")
+_EC2 = re.compile(r"(?i)^$|EC2(?! Container)|Elastic Compute Cloud")
+_PART_OF_A_MACHINE = IgnoredRow("containers' parts of machines, which EC2's rows hold")
 
 
 def ec2_type(name: str) -> str:
@@ -38,9 +38,6 @@ def ec2_type(name: str) -> str:
 
 
 def _charged(row: ExportRow) -> Charged:
-    line_type = row["line type"].lower()
-    if line_type not in _USED:
-        return RESERVED if line_type.startswith(("rifee", "savingsplan")) else NOT_USAGE
     return by_usage_type(row["usage type"], row["service"], row["type"], row["unit"])
 
 
@@ -51,7 +48,9 @@ def by_usage_type(usage_type: str, service: str, instance_type: str, unit: str) 
     if _MACHINE.search(usage_type):
         # EMR and the Marketplace repeat the hours of the EC2 machines that they run on.
         name = named or usage_type.partition(":")[2] or usage_type
-        return Compute(name) if service in _EC2 else LICENCES
+        return Compute(name) if _EC2.search(service) else LICENCES
+    if re.search("E[CK]S-EC2-", usage_type):  # split cost allocation
+        return _PART_OF_A_MACHINE
     if _RESERVATION.search(usage_type):
         return RESERVED
     if _SURCHARGE.search(usage_type):
@@ -62,7 +61,7 @@ def by_usage_type(usage_type: str, service: str, instance_type: str, unit: str) 
         return OTHER_SERVICES
     if _MANAGED_TYPE.fullmatch(named):
         return Compute(named, machines=_with_standbys(usage_type))
-    if named and service not in _EC2:
+    if named and not _EC2.search(service):
         return Compute(named, PERHAPS_REPEATED)
     return _serverless(f"{usage_type} {unit}", service)
 
@@ -82,7 +81,7 @@ def by_description(description: str, service: str, instance_type: str, unit: str
     if _MANAGED_TYPE.fullmatch(named):
         return Compute(named, machines=_with_standbys(description))
     if named:
-        return Compute(named, None if service in _EC2 else PERHAPS_REPEATED)
+        return Compute(named, None if _EC2.search(service) else PERHAPS_REPEATED)
     return _serverless(f"{description} {unit}", service)
 
 
@@ -92,7 +91,7 @@ def _last_type(text: str) -> str:
 
 
 def _with_standbys(text: str) -> int:
-    if "Multi-AZ" not in text:
+    if not re.search("Multi-AZ|MirrorUsage", text):
         return 1
     return 3 if re.search(r"(?i)cluster|readable standby", text) else 2
 
@@ -130,6 +129,7 @@ CUR = BillLayout(
         "period end": ("bill/BillingPeriodEndDate",),
     },
     provider=lambda row: "aws",
+    usage_types=("usage", "discountedusage", "savingsplancoveredusage"),
     charged=_charged,
     charge_fields=("line type", "usage type", "operation", "zone"),
 )

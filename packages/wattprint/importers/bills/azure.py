@@ -7,7 +7,6 @@ from wattprint.importers.bills.layout import (
     LICENCES,
     MANAGED,
     MEMORY,
-    NOT_USAGE,
     OTHER_SERVICES,
     RESERVED,
     BillLayout,
@@ -24,14 +23,16 @@ _MANAGED_METER = re.compile(
     r"|Redis|Container (?:Instances|Apps)"
 )
 _SURCHARGE = re.compile(r"(?i)licen[cs]e|Defender|Databricks|Surcharge")
-_DIRECTION_FIRST = {"eu": "europe", "us": "us", "in": "india"}
-_COUNTRY_FIRST = {"au": "australia", "br": "brazil", "ca": "canada", "ja": "japan", "kr": "korea"}
+_OLD_REGION = re.compile(r"([a-z]+?)((?:north|south|east|west|central)+)(\d?)")
+_DIRECTION_FIRST = ("asia", "europe", "india", "us")
+_PLACES = {"ae": "uae", "ap": "asia", "au": "australia", "br": "brazil", "ca": "canada"}
+_PLACES |= {"ch": "switzerland", "de": "germany", "es": "spain", "eu": "europe", "fr": "france"}
+_PLACES |= {"il": "israel", "in": "india", "it": "italy", "ja": "japan", "kr": "korea"}
+_PLACES |= {"mx": "mexico", "no": "norway", "nz": "newzealand", "pl": "poland", "qa": "qatar"}
+_PLACES |= {"se": "sweden", "za": "southafrica"}
 
 
 def _charged(row: ExportRow) -> Charged:
-    charge_type = row["line type"].lower()
-    if charge_type not in ("usage", ""):
-        return RESERVED if charge_type.startswith("unused") else NOT_USAGE
     product = f"{row['service']} {row['series']}"
     return by_meter(product, row["meter"], row["unit"], row["details"], row["resource"])
 
@@ -70,13 +71,14 @@ def _of_meter(product: str, meter: str, unit: str) -> Charged:
     return Compute(product, MANAGED, hours_per_unit=hours)
 
 
+@lru_cache(maxsize=256)
 def region_name(location: str) -> str:
-    """Return a region's id from "EastUS", "East US" or an older form such as "US East"."""
-    first, *rest = location.lower().split() or [""]
-    number = rest.pop() if rest and rest[-1].isdecimal() else ""
-    if rest and first in _DIRECTION_FIRST:
-        return "".join((*rest, _DIRECTION_FIRST[first], number))
-    return "".join((_COUNTRY_FIRST.get(first, first), *rest, number))
+    """Return a region's id from "EastUS", "East US", or the older "US East" and "useast"."""
+    if not (old := _OLD_REGION.fullmatch(name := "".join(location.lower().split()))):
+        return name
+    place, direction, number = _PLACES.get(old[1], old[1]), old[2], old[3]
+    is_reversed = place in _DIRECTION_FIRST and place + direction != "indiasouthcentral"
+    return (direction + place if is_reversed else place + direction) + number
 
 
 AZURE = BillLayout(
@@ -102,6 +104,7 @@ AZURE = BillLayout(
         "period end": ("BillingPeriodEndDate",),
     },
     provider=lambda row: "azure",
+    usage_types=("usage", ""),
     charged=_charged,
     charge_fields=("series", "meter", "reservation", "benefit"),
 )

@@ -9,7 +9,6 @@ from wattprint.importers.bills.layout import (
     LICENCES,
     MANAGED,
     MEMORY,
-    NOT_USAGE,
     OTHER_SERVICES,
     RESERVED,
     BillLayout,
@@ -35,18 +34,18 @@ def _short_name(provider: str) -> str:
 
 
 def _charged(row: ExportRow) -> Charged:
-    if row["line type"].lower() != "usage":
-        return NOT_USAGE
     if "unused" in (row["commitment status"].lower(), row["capacity status"].lower()):
         return RESERVED
     provider, description, unit = _provider(row), row["description"], row["unit"]
+    named = as_utf8(str((json_object(row["price details"]) or {}).get("InstanceType") or ""))
     if provider == "azure":
         # The description is the product, the meter and often the region, between dashes.
         product, *rest = description.split(" - ")
         meter = row["meter"] or (rest[0] if product.startswith("Virtual M") and rest else None)
         meter = meter or " ".join(rest)
-        return azure.by_meter(product, meter, unit, row["details"], row["resource"])
-    named = as_utf8(str((json_object(row["price details"]) or {}).get("InstanceType") or ""))
+        charged = azure.by_meter(product, meter, unit, row["details"], row["resource"])
+        if not (named and charged is OTHER_SERVICES):
+            return charged
     if provider != "aws":
         return _of_other_provider(description, row["service"], row["category"], named, unit)
     if usage_type := row["usage type"]:
@@ -110,6 +109,7 @@ FOCUS = BillLayout(
         "details": ("x_SkuDetails",),
     },
     provider=_provider,
+    usage_types=("usage",),
     charged=_charged,
     charge_fields=("description", "commitment"),
 )

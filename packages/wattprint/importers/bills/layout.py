@@ -44,7 +44,10 @@ class BillLayout(NamedTuple):
     """The names that each field's column may have. The first is the usual one."""
     optional: Mapping[str, tuple[str, ...]]
     provider: Callable[[ExportRow], str]
+    usage_types: tuple[str, ...]
+    """The values of `line type`, in lower case, that stand for usage."""
     charged: Callable[[ExportRow], Charged]
+    """What a row of usage charges for."""
     charge_fields: tuple[str, ...]
     """The fields that tell apart the rows for one machine and time."""
 

@@ -3,13 +3,22 @@
 import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta, timezone
+from functools import lru_cache
 
 from wattprint.importers.bills import azure
 from wattprint.importers.bills.aws import CUR
 from wattprint.importers.bills.azure import AZURE
 from wattprint.importers.bills.focus import FOCUS
 from wattprint.importers.bills.instances import InstanceHours
-from wattprint.importers.bills.layout import MANAGED, BillLayout, Compute, json_object
+from wattprint.importers.bills.layout import (
+    MANAGED,
+    NOT_USAGE,
+    RESERVED,
+    BillLayout,
+    Compute,
+    json_object,
+)
+from wattprint.importers.ids import digest, period_id
 from wattprint.importers.rows import (
     CORRECTION,
     ExportedUsage,
@@ -25,6 +34,7 @@ from wattprint_core.notice import Notice, Notify
 LAYOUTS = (FOCUS, CUR, AZURE)
 _TAG_COLUMN = re.compile(r"(?i)resource[\W_]?tags[\W_]+user[\W_]+(.+)")
 _ONE_MACHINE = re.compile(r"^i-|/virtualmachines/")
+_NOT_USAGE_TYPES = ("purchase", "fee", "credit", "discount", "refund", "adjustment", "tax")
 _DAY_S, _MOST_DAYS, _MOST_HOURS = 86400, 400, 1e9
 _NO_HOURS = IgnoredRow("machines that are billed for no time")
 
@@ -74,8 +84,14 @@ class _BillReader:
         self._day_first, self._hours, self._warn = day_first, hours, warn
 
     def read(self, row: ExportRow) -> list[Row]:
+        line_type = row["line type"].lower()
+        is_usage = line_type in self._layout.usage_types
+        if not is_usage and (kind := _not_usage(line_type)):
+            return [kind]
         if not isinstance(compute := self._layout.charged(row), Compute):
             return [compute]
+        if not is_usage:
+            raise InputError(f"Its type of charge, {row['line type']!r:.40}, is not known.")
         if not (hours := row.required("quantity") * compute.hours_per_unit):
             return [_NO_HOURS]
         if abs(hours) > _MOST_HOURS:
@@ -101,12 +117,15 @@ class _BillReader:
         is_correction = hours < 0 or row["class"].lower() == CORRECTION
         charge = " ".join([row[field] for field in self._layout.charge_fields])
         is_one_machine = compute.member or _ONE_MACHINE.search(resource)
+        # Only the rows that have one price for an hour may be added up.
+        kind = compute.label.lower(), str(compute.machines), compute.unpriced or ""
+        machine = digest(("bill", provider, *kind, region or "", *whose))
         start, end = self._period(row)
         for index, (start_s, end_s, part) in enumerate(_months(start, end)):
             # A report puts a result in the month of its start, which then fits every time zone.
             is_long = end_s - start_s > 2 * _DAY_S
             yield ExportedUsage(
-                (provider, compute.label.lower(), region or "", *whose, f"{start_s:.0f}"),
+                period_id(machine, start_s),
                 "bill",
                 compute.label,
                 start_s + _DAY_S / 2 if is_long else start_s,
@@ -150,6 +169,13 @@ class _BillReader:
             if value not in ("", None) and not is_awss:
                 tags[key.removeprefix(prefix).removeprefix("user:")] = str(value)
         return tags
+
+
+@lru_cache(maxsize=256)
+def _not_usage(line_type: str) -> IgnoredRow | None:
+    if line_type.startswith(("rifee", "savingsplan", "unused")) and "usage" not in line_type:
+        return RESERVED
+    return NOT_USAGE if line_type.endswith(_NOT_USAGE_TYPES) else None
 
 
 def _sorted(tags: Mapping[str, str]) -> list[str]:

@@ -47,6 +47,7 @@ class Attempt(NamedTuple):
     cpu_s: float
     """The CPU time that it used on all its nodes, or 0 if that is not known."""
     nodes: tuple[str, ...]
+    """Their names, which are empty if the export gives only their number."""
     cpus: float
     tres: Mapping[str, float] | None
     """What it held on all its nodes, with memory in MiB. None if the export does not say."""

@@ -38,7 +38,7 @@ class _PartitionSeen:
 
     def add(self, attempt: Attempt) -> None:
         count = len(attempt.nodes)
-        self.nodes.update(attempt.nodes)
+        self.nodes.update(filter(None, attempt.nodes))
         self.cpus = max(self.cpus, math.ceil(attempt.cpus / count))
         self.memory_gib = max(self.memory_gib, (attempt.tres or {}).get("mem", 0) / 1024 / count)
         self.gpu_types.update(attempt.gpus)
@@ -66,8 +66,9 @@ def _table(name: str, seen: _PartitionSeen) -> Iterator[str]:
     nodes = compress(seen.nodes)
     if name:
         yield f"[partitions.{_key(name)}]\n"
-        yield from (f"# {line}\n" for line in textwrap.wrap(f"Jobs ran on {nodes}.", 98))
-    else:
+        remark = nodes and f"Jobs ran on {nodes}."
+        yield from (f"# {line}\n" for line in textwrap.wrap(remark, 98))
+    elif nodes:
         yield f"[nodes.{_key(nodes)}]\n"
     yield 'cpu = ""  # The model, such as "EPYC 7763". In a cloud, write instance in its place.\n'
     yield 'sockets = ""\n'

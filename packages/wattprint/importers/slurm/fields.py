@@ -7,15 +7,15 @@ from functools import lru_cache
 
 from wattprint.importers.rows import IgnoredRow
 from wattprint.importers.slurm.attempt import NEVER_STARTED, NO_NODES, STEP, Attempt, checked
-from wattprint.importers.slurm.hostlist import expand
+from wattprint.importers.slurm.hostlist import MAX_NODES, expand
 from wattprint_core.parsing.times import instants, read_stamp
 
 _NEEDED = (
     ("JobID", "JobIDRaw"),
-    ("State",),
+    ("State", "End"),
     ("Start",),
     ("Elapsed", "ElapsedRaw", "End"),
-    ("NodeList",),
+    ("NodeList", "NNodes", "AllocTRES"),
     ("AllocTRES", "AllocCPUS", "NCPUS"),
 )
 """An export must have one field of each of these groups."""
@@ -26,6 +26,7 @@ USED = {name.lower(): name for group in (*_NEEDED, _TAGS, _OPTIONAL, _ENERGY) fo
 """The fields that are read, by their names in lower case."""
 
 _JOB_ID = re.compile(r"\d+(?:_\d+|_\[[^]]*\]?|\+\d+)?(\..+)?", re.ASCII)
+_STATE = re.compile(r"[A-Z][A-Z_]+(?: by \S+| ?[a-z\d ]*\+)?")
 _DURATION = re.compile(r"(?:(?:(\d{1,15})-)?(\d{1,9}):)?(\d\d?):(\d\d(?:\.\d+)?)", re.ASCII)
 _AMOUNT = re.compile(r"(-?\d{1,20}(?:\.\d+)?)([KMGTP]?)", re.ASCII)
 _STAMP = re.compile(r"(?:19[7-9]|20\d)\d-\d\d-\d\dT\d\d:\d\d:\d\d", re.ASCII)
@@ -47,25 +48,27 @@ def read_row(row: Mapping[str, str], zone: tzinfo | None) -> Attempt | IgnoredRo
         return STEP
     if not _JOB_ID.fullmatch(job_id := row.get("JobID") or row.get("JobIDRaw", "")):
         raise ValueError("JobID is not the id of a job.")
-    if not re.fullmatch(r"[A-Z][A-Z_]+(?: by \S+| ?[a-z\d ]*\+)?", row["State"]):
+    if "State" in row and not _STATE.fullmatch(row["State"]):
         raise ValueError("State is not the state of a job.")
-    if row["NodeList"] in NO_NODES[1:] or row["Start"] in _NO_TIME[1:]:
+    if row.get("NodeList") in NO_NODES[1:] or row["Start"] in _NO_TIME[1:]:
         return NEVER_STARTED
     start_s, end_s, elapsed_s = _times(row, zone)
     tres = _tres(row["AllocTRES"]) if row.get("AllocTRES") else None
-    held = tres or {}
+    held, cpu_s = tres or {}, _cpu_s(row)
+    if not ("NodeList" in row or elapsed_s or cpu_s):  # it was cancelled while it waited
+        return NEVER_STARTED
     return checked(
         Attempt(
             id=job_id,
             raw_id=next((n for n in (row.get("JobIDRaw", ""), job_id) if n.isdecimal()), None),
             name=row.get("JobName", ""),
             tags={name.lower(): row.get(name, "") for name in _TAGS},
-            state=row["State"],
+            state=row.get("State", ""),
             start_s=start_s,
             end_s=end_s,
             elapsed_s=elapsed_s,
-            cpu_s=_cpu_s(row),
-            nodes=expand(row["NodeList"]),
+            cpu_s=cpu_s,
+            nodes=_nodes(row, held),
             cpus=held.get("cpu") or _count(row, "AllocCPUS") or _count(row, "NCPUS"),
             tres=tres,
             energy_j=_reading_j(row, "ConsumedEnergyRaw")
@@ -73,6 +76,14 @@ def read_row(row: Mapping[str, str], zone: tzinfo | None) -> Attempt | IgnoredRo
             or _reading_j(row, "ConsumedEnergy"),  # the last is rounded
         )
     )
+
+
+def _nodes(row: Mapping[str, str], held: Mapping[str, float]) -> tuple[str, ...]:
+    if "NodeList" in row:
+        return expand(row["NodeList"])
+    if not 1 <= (count := held.get("node") or _count(row, "NNodes")) <= MAX_NODES:
+        raise ValueError("The job started, but its count of nodes is missing or out of range.")
+    return ("",) * int(count)
 
 
 def _times(row: Mapping[str, str], zone: tzinfo | None) -> tuple[float, float | None, float]:
@@ -161,6 +172,6 @@ def _tres(text: str) -> dict[str, float]:
             raise ValueError("AllocTRES is not a list such as cpu=8,mem=64G.")
         if name == "mem":
             held[name] = _amount(amount, "AllocTRES", 1024) / (2**20 if amount[-1].isalpha() else 1)
-        elif name in ("cpu", "energy") or name.startswith("gres/"):
+        elif name in ("cpu", "node", "energy") or name.startswith("gres/"):
             held[name] = _amount(amount, "AllocTRES", 1000 if name == "energy" else 1024)
     return held

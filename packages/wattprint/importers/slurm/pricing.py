@@ -16,7 +16,6 @@ from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.notice import Notice, warning_fields
 from wattprint_core.readings import LIMIT_FACTOR
 from wattprint_models.choose_profile import choose_profile
-from wattprint_sensors.usage.process_identity import digest
 
 _CHIPS = ("package", "dram")
 _COVERS = {
@@ -66,18 +65,18 @@ class AttemptPricer:
             ),
             profile=found[0].estimate.profile,
         )
-        match, name = found[0].match, digest(repr(usage.key))
+        match = found[0].match
         read = {n: _COVERS[n] for n in estimate.boundary if estimate.domains[n].basis == "measured"}
         return TrackedResult(
             *vars(estimate.with_fields(warning_fields(notices))).values(),
-            id=name,
+            id=usage.id,
             label=usage.label,
             status=usage.status,
             started_unix_s=usage.started_unix_s,
             ended_unix_s=usage.ended_unix_s,
             machine=found[0].host.machine,
             host_cpus=match.host_cpus,
-            node=name,  # its share is its own, so a report has no overlap to take off
+            node=usage.id,
             pid=0,
             covers=covered(estimate.boundary, match) | read,
             host_watts=match.host_watts,

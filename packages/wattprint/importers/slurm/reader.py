@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import tzinfo
 from typing import TextIO
 
+from wattprint.importers.ids import attempt_id
 from wattprint.importers.rows import ExportedUsage, PricedRow, Row, UnpricedRow
 from wattprint.importers.slurm.attempt import Attempt
 from wattprint.importers.slurm.export import read_attempts
@@ -48,9 +49,7 @@ def read_sacct(
 
 def _usage(attempt: Attempt) -> ExportedUsage:
     return ExportedUsage(
-        # The start tells attempts and reused ids apart. A node does so for clusters, whose name
-        # an export need not hold.
-        key=("slurm", attempt.id, f"{attempt.start_s:.0f}", min(attempt.nodes)),
+        id=attempt_id(attempt.id, attempt.start_s, min(attempt.nodes)),
         origin="slurm",
         label=attempt.name or attempt.id,
         started_unix_s=attempt.start_s,

@@ -43,7 +43,7 @@ class SacctHeader(NamedTuple):
 def read_header(line: str) -> SacctHeader | None:
     """Return None for a line that is not a header of `sacct`."""
     line = line.lstrip("\ufeff")
-    mark = re.match(r' *"?[A-Za-z]+"? *([^\w\s"]+(?<!")|\t)', line)
+    mark = re.match(r' *"?[A-Za-z]*"? *([^\w\s"]+(?<!")|\t)', line)
     delimiter = mark[1].partition('"')[0] if mark else ""
     cells = line.split(delimiter or None)
     names = [cell.strip().strip('"').lower() for cell in cells]
@@ -73,6 +73,7 @@ def _check_fields(header: SacctHeader, name: str, warn: Notify) -> None:
         raise InputError(f"{name} lacks {', '.join(missing)}. {EXPORT_AGAIN}")
     effects = {
         "JobID": "an array's tasks would count twice if an export that has it were imported too",
+        "NodeList": "only the hardware of a job's partition applies, and not that of its nodes",
         "AllocTRES": "it does not show any GPUs that jobs held",
     }
     for field, effect in effects.items():
