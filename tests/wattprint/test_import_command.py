@@ -70,14 +70,27 @@ def test_a_damaged_row_costs_only_itself(fleet, damage):
     assert {line["tags"]["team"] for line in fleet.lines()} == {"t0", "t2", "t,3", "two\nlines"}
 
 
-@pytest.mark.parametrize("is_bill", [True, False])
-def test_text_that_is_not_utf8_is_refused_and_no_name_is_garbled(fleet, is_bill):
-    path = fleet.file([cur(team="lab")])
-    text = path.read_text(encoding="utf-8") if is_bill else SACCT
-    path.write_bytes(text.replace("lab", "Zürich").encode("cp1252"))
-    done = fleet.run(path.name, "--cpu", "EPYC 7763")
-    assert (done.status, done.out, fleet.written()) == (2, "", {})
-    assert done.err == f"{path.name} is not UTF-8 text. Save it again as UTF-8.\n"
+def test_a_bills_row_that_is_not_utf8_is_named_and_comes_with_the_mended_file(fleet):
+    path = fleet.file([cur(team="Zürich"), cur(2, "c5.large")])
+    mended = path.read_bytes()
+    path.write_bytes(mended.decode().encode("cp1252"))
+    assert "not UTF-8" in fleet.run(path).out
+    assert fleet.hours("tag:team") == {"web": 2}
+    path.write_bytes(mended)
+    fleet.add(path)
+    assert fleet.hours("tag:team") == {"web": 2, "Zürich": 24}
+
+
+def test_a_job_whose_name_is_not_utf8_is_priced(fleet):
+    jobs = parsable(job(JobName="Zürich", Account="Zürich"), job(JobID=8))
+    Path("jobs.psv").write_bytes(jobs.encode("cp1252"))
+    fleet.add("jobs.psv", "--cpu", "EPYC 7763")
+    assert fleet.hours("label,tag:account") == {("Z?rich", "Z?rich"): 1, ("train", "physics"): 1}
+
+
+def test_a_file_in_utf16_is_refused(fleet):
+    Path("jobs.psv").write_text(SACCT, encoding="utf-16")
+    assert fleet.run("jobs.psv").err == "jobs.psv is not UTF-8 text. Save it again as UTF-8.\n"
 
 
 @pytest.mark.parametrize(("hours", "unit"), [(1, "kJ"), (2400, "kWh")])

@@ -10,6 +10,7 @@ from typing import TextIO
 from wattprint.importers.rows import NextExport, Row, UnreadableRow
 from wattprint.importers.table import ExportTable
 from wattprint_core.errors import InputError
+from wattprint_core.files import as_utf8
 from wattprint_core.parsing.numbers import DecimalMark
 from wattprint_core.parsing.tables import LINE_LIMIT, CsvRow, CsvTable
 
@@ -39,6 +40,9 @@ class _TolerantTable(CsvTable):
                 continue
             elif cells[0] == self.header[0] and cells[:needed] == self.header[:needed]:
                 yield _NoRow(number, blank, NextExport())
+            elif (text := "".join(cells)) != as_utf8(text):
+                problem = "It is not UTF-8 text. Save the file again as UTF-8."
+                yield _NoRow(number, blank, UnreadableRow(number, problem))
             elif len(cells) < needed or any(cells[width:]):
                 problem = f"It has {len(cells)} cells under {needed} headers."
                 yield _NoRow(number, blank, UnreadableRow(number, problem))

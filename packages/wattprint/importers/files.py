@@ -28,12 +28,13 @@ class ExportFile(NamedTuple):
 
     @contextmanager
     def text(self) -> Iterator[TextIO]:
+        """Open it as UTF-8. Other bytes become surrogates, so that they stop no other row."""
         opener = gzip.open if self.magic.startswith(_GZIP) else open
         try:
-            with opener(self.path, "rt", encoding="utf-8-sig", newline="") as file:
+            with opener(
+                self.path, "rt", encoding="utf-8-sig", errors="surrogateescape", newline=""
+            ) as file:
                 yield file
-        except UnicodeDecodeError:
-            raise InputError(f"{self.name} is not UTF-8 text. Save it again as UTF-8.") from None
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise InputError(
                 f"{self.name} is cut short or damaged ({error}). Download it again."
@@ -47,6 +48,8 @@ class ExportFile(NamedTuple):
             head = file.read(_HEAD_CHARACTERS)
         if not head.strip():
             raise InputError(f"{self.name} is empty. Export it again.")
+        if "\0" in head[:100]:
+            raise InputError(f"{self.name} is not UTF-8 text. Save it again as UTF-8.")
         return head
 
 
