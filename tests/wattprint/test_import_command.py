@@ -82,10 +82,11 @@ def test_a_bills_row_that_is_not_utf8_is_named_and_comes_with_the_mended_file(fl
 
 
 def test_a_job_whose_name_is_not_utf8_is_priced(fleet):
-    jobs = parsable(job(JobName="Zürich", Account="Zürich"), job(JobID=8))
+    jobs = parsable(job(JobName="Zürich", Partition="Zürich"), job(JobID=8))
     Path("jobs.psv").write_bytes(jobs.encode("cp1252"))
+    assert "Drafted" in fleet.run("jobs.psv").err
     fleet.add("jobs.psv", "--cpu", "EPYC 7763")
-    assert fleet.hours("label,tag:account") == {("Z?rich", "Z?rich"): 1, ("train", "physics"): 1}
+    assert fleet.hours() == {"Z\ufffdrich": 1, "train": 1}
 
 
 def test_a_file_in_utf16_is_refused(fleet):

@@ -74,7 +74,7 @@ class ExportReader:
         if export.is_parquet:
             yield from _parquet_table(export)
             return
-        with export.text() as file:
+        with export.text("surrogateescape") as file:
             yield CsvExport(file, export.name, _is_known, self._decimal)
 
 

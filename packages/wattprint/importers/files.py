@@ -27,13 +27,11 @@ class ExportFile(NamedTuple):
         return self.magic == _PARQUET
 
     @contextmanager
-    def text(self) -> Iterator[TextIO]:
-        """Open it as UTF-8. Other bytes become surrogates, so that they stop no other row."""
+    def text(self, errors: str = "replace") -> Iterator[TextIO]:
+        """Open it as UTF-8. `errors` says how other bytes are marked, so that they stop no row."""
         opener = gzip.open if self.magic.startswith(_GZIP) else open
         try:
-            with opener(
-                self.path, "rt", encoding="utf-8-sig", errors="surrogateescape", newline=""
-            ) as file:
+            with opener(self.path, "rt", encoding="utf-8-sig", errors=errors, newline="") as file:
                 yield file
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise InputError(
