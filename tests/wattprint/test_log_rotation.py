@@ -6,6 +6,7 @@ import stat
 import subprocess
 import sys
 import threading
+from unittest import mock
 
 import pytest
 
@@ -59,6 +60,20 @@ def test_a_pattern_that_names_the_parts_too_counts_each_run_once(week):
 def test_the_parts_are_read_when_the_newest_file_is_gone(week):
     week.unlink()
     assert data()["runs"] == data(week)["runs"] == 6
+
+
+def test_a_new_log_that_holds_only_a_torn_line_does_not_stop_a_report(week):
+    week.write_text('{"format":"wattpr')
+    assert (data()["runs"], data()["warning_codes"]) == (6, ["log_lines_skipped"])
+    assert len(list(read_results([week], lambda notice: None))) == 6
+
+
+def test_a_job_that_is_stopped_while_it_dates_a_part_has_logged_its_result(week):
+    log(result("day 8", start=7 * DAY))
+    stopped = mock.patch.object(log_parts, "_day", side_effect=KeyboardInterrupt)
+    with stopped, pytest.raises(KeyboardInterrupt):
+        log(result("day 9", start=8 * DAY))
+    assert sorted(groups("--since", "2026-03-08")) == ["day 8", "day 9"]
 
 
 def test_a_filter_on_dates_opens_no_part_outside_them(week):

@@ -10,7 +10,7 @@ from wattprint_core import descriptors
 from wattprint_core.estimate import FORMAT_MAJOR
 from wattprint_core.files import home, is_stream, write_atomic
 from wattprint_core.formats.jsonl import append_line
-from wattprint_core.formats.log_parts import checkpoint_path, rotate_if_full
+from wattprint_core.formats.log_parts import add_dates, checkpoint_path, close_if_full
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.serialization import versioned
 
@@ -29,8 +29,10 @@ def append(result: TrackedResult, path: Path) -> None:
 
 def append_lines(lines: Sequence[str], path: Path) -> None:
     """Add results, each as `line` encodes it, in one write. A full log is closed first."""
-    rotate_if_full(path)
+    closed = close_if_full(path)
     append_line(path, "\n".join(lines))
+    if closed:  # Dating it is slow, so a job that is killed meanwhile has its result logged.
+        add_dates(closed)
 
 
 def create(path: Path) -> None:

@@ -1,8 +1,9 @@
 """The files of a run log: closing a full part, and finding the parts that hold some dates.
 
-A closed part of `runs.jsonl` is named `runs.jsonl.000001-a1b2.FIRST.LAST.BYTES`, after its number,
-its first and last day in UTC, and its size. Nothing is locked. A part is renamed first and dated
-afterwards, and one whose name lacks dates, or has another size, is read whatever the dates.
+A closed part of `runs.jsonl` is named `runs.jsonl.000001-a1b2c3d4.FIRST.LAST.BYTES`, after its
+number, its first and last day in UTC, and its size. Nothing is locked: the random digits keep two
+writers from replacing each other's part. A part is renamed first and dated afterwards, and one
+whose name lacks dates, or has another size, is read whatever the dates.
 """
 
 import math
@@ -10,7 +11,6 @@ import os
 import re
 import stat
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,8 +24,9 @@ LAST_UNIX_S = 3e10
 """No run starts or ends later than this."""
 _LARGEST_DATED = 1024 * MIB
 """A job would wait too long for the dates of a larger part, which only an older release wrote."""
+_TIME = rb'ed_unix_s": *(\d+(?:\.\d+)?(?:[eE]\+?\d+)?)'
 _DAY = r"\d{4}-\d\d-\d\d"
-_ENDING = rf"\.(\d{{6,}}-[0-9a-f]{{4}})(?:\.({_DAY})\.({_DAY})\.(\d+))?(\.gz)?"
+_ENDING = rf"\.(\d{{6,}}-[0-9a-f]{{8}})(?:\.({_DAY})\.({_DAY})\.(\d+))?(\.gz)?"
 
 
 class LogPart(NamedTuple):
@@ -68,21 +69,21 @@ def has_files(log: Path) -> bool:
     return log.exists() or bool(closed_parts(log))
 
 
-def rotate_if_full(log: Path) -> None:
-    """Close a log that has grown to the size of a part. If that fails, the log keeps growing."""
+def close_if_full(log: Path) -> Path | None:
+    """Rename a log that has grown to the size of a part. If that fails, the log keeps growing."""
     with suppress(OSError):
         status = log.stat()
         if status.st_size < PART_BYTES or not stat.S_ISREG(status.st_mode) or is_stream(log):
-            return
+            return None
         log = log.resolve()
-        number = max((int(part.serial[:-5]) for part in closed_parts(log)), default=0) + 1
-        closed = log.with_name(f"{log.name}.{number:06}-{os.urandom(2).hex()}")
+        number = max((int(part.serial[:-9]) for part in closed_parts(log)), default=0) + 1
+        closed = log.with_name(f"{log.name}.{number:06}-{os.urandom(4).hex()}")
         if not os.path.samestat(status, log.stat()):
-            return  # Another job has just closed it.
+            return None  # Another job has just closed it.
         log.rename(closed)
         _create_like(log, status)
-        if status.st_size <= _LARGEST_DATED:
-            _add_dates(closed)
+        return closed
+    return None
 
 
 def _create_like(log: Path, old: os.stat_result) -> None:
@@ -96,20 +97,19 @@ def _create_like(log: Path, old: os.stat_result) -> None:
             os.chown(log, owner, old.st_gid)
 
 
-def _add_dates(part: Path) -> None:
+def add_dates(part: Path) -> None:
+    """Read a part that has just been closed, and name it after its days and its size."""
     first_s, last_s, size = math.inf, -math.inf, 0
-    for chunk in _whole_lines(part):
-        times_s = [*map(float, re.findall(rb'ed_unix_s": *(\d+(?:\.\d+)?(?:[eE]\+?\d+)?)', chunk))]
-        first_s, last_s = min([first_s, *times_s]), max([last_s, *times_s])
-        size += len(chunk)
-    if first_s <= last_s:
-        part.rename(part.with_name(f"{part.name}.{_day(first_s)}.{_day(last_s)}.{size}"))
-
-
-def _whole_lines(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        while chunk := file.read(MIB):
-            yield chunk + file.readline()
+    with suppress(OSError):
+        if part.stat().st_size > _LARGEST_DATED:
+            return
+        with part.open("rb") as file:
+            while lines := file.read(MIB) + file.readline():
+                times_s = [*map(float, re.findall(_TIME, lines))]
+                first_s, last_s = min([first_s, *times_s]), max([last_s, *times_s])
+                size += len(lines)
+        if first_s <= last_s:
+            part.rename(part.with_name(f"{part.name}.{_day(first_s)}.{_day(last_s)}.{size}"))
 
 
 def _day(unix_s: float) -> str:

@@ -113,9 +113,11 @@ class SkippedLines:
         self._reasons = sorted([*self._reasons, (number, reason)])[:_LINES_NAMED]
 
     def report(self, has_results: bool, warn: Notify) -> None:
-        """Warn of these lines or, if the file has no others, refuse it."""
+        """Warn of these lines or, if the log has no others, refuse it."""
         reasons = [f"line {number} {reason}" for number, reason in self._reasons]
-        if reasons and not has_results:
+        # A log that has just rotated may hold nothing but a torn line.
+        is_log = has_results or (0 < self.count < GIVE_UP_LINES and closed_parts(self.path))
+        if reasons and not is_log:
             raise InputError(
                 f"{self.path} holds no tracked result: {reasons[0]}. "
                 "Give a run log, as `estimate run` and wattprint.track() write it. `estimate "
