@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from tests.support.fleet_log import SIZES, write_fleet_log
-from tests.support.logged import NOON, result
-from tests.support.reports import data, groups, inside, log, log_lines, rank, report
+from tests.support.logged import GRID, NOON, result
+from tests.support.reports import counting, data, groups, inside, log, log_lines, rank, report
 from wattprint.runlog import writer
 from wattprint.runlog.left_out import LeftOut, append_left_out, left_out_path
 from wattprint.runlog.scan import alike, log_index
@@ -83,10 +83,29 @@ def test_which_runs_are_related():
     assert leaders(result(start=50, shared_j={first.id: 1.0}), first) == [0, 0]
     set_back = result(uptime_s=(5.0, 15.0)), result(start=-3600, uptime_s=(7.0, 9.0))
     assert leaders(*set_back) == [0, 0]
+    assert leaders(first, result(start=10, end=10)) == [0, 0]
+    assert leaders(result(start=0, end=0), first) == [0, 0]
+
+
+def test_an_instant_at_the_end_of_a_run_is_inside_it(monkeypatch):
+    monkeypatch.setattr(log_index, "BATCH_ROWS", 1)
+    outer = result()
+    log(outer, inside(outer, "instant", 5, 10, 10))
+    assert data()["energy_j"] == 100
+
+
+def test_a_warning_about_nesting_does_not_depend_on_the_batches(monkeypatch):
+    monkeypatch.setattr(log_index, "BATCH_ROWS", 1)
+    outer = result()
+    log(outer, inside(outer, "inner", 5, 2, 4, intensity=replace(GRID, region="FR")))
+    assert data()["warning_codes"] == []
+    log(counting(result(start=60), token=5))
+    assert data()["warning_codes"] == ["nested_grid_unused"]
 
 
 @pytest.mark.parametrize(
-    "damage", [{"energy_j": -1}, {"host_cpus": 0}, {"machine": 3}, {"basis": "guessed"}]
+    "damage",
+    [{"energy_j": -1}, {"host_cpus": 0}, {"machine": 3}, {"basis": "guessed"}],
 )
 def test_damaged_lines_among_like_ones_are_skipped(damage):
     lines = [json.loads(writer.line(result(start=60 * n))) for n in range(6)]
@@ -95,6 +114,13 @@ def test_damaged_lines_among_like_ones_are_skipped(damage):
     assert (found["runs"], found["energy_j"]) == (4, 400)
     assert "Skipped 2 lines" in found["warnings"][0]
     assert "line 1 is" in found["warnings"][0]
+
+
+@pytest.mark.parametrize("damage", [{"cpu_mask": "zz"}, {"quota_cpus": -1}, {"ancestors": "x"}])
+def test_a_damaged_line_after_a_sound_one_is_skipped_under_any_grouping(damage):
+    first, second = (json.loads(writer.line(result(start=60 * n))) for n in range(2))
+    log_lines(first, second | damage)
+    assert data()["runs"] == data("--by", "run")["runs"] == 1
 
 
 def slurm_job(start=0, end=100, number=7):
@@ -136,3 +162,16 @@ def test_a_report_states_the_selected_usage_that_could_not_be_priced():
     assert hours("--tag", "team=nlp") == [5]
     assert hours("--until", "2026-03-31") == [3.5]
     assert "7.5 hours" in report("--format", "csv").err
+
+
+def test_unpriced_usage_is_found_through_a_link_and_damage_to_it_is_stated(tmp_path):
+    path, link = log(result()), tmp_path / "link.jsonl"
+    link.symlink_to(path)
+    append_left_out(path, [LeftOut("a", "bill", "x9", NOON, 3, "Unknown.", {})])
+    with left_out_path(path).open("a") as file:
+        file.write('{"id": "b", "hou')
+    found = data(link)["audit"]["left_out"]
+    assert [part["hours"] for part in found["unpriced"]] == [3]
+    assert found["skipped"] == [
+        f"Skipped 1 line of {left_out_path(path)}: line 2 is cut short or damaged."
+    ]

@@ -216,7 +216,8 @@ def test_csv_columns_keep_their_order_and_hold_every_total(log):
     assert report("--format", "csv").out.startswith(f"label,{totals},basis,boundaries,")
     assert report("--format", "csv", "--by", "basis").out.startswith(f"basis,{totals},boundaries,")
     group = report("--json").json()["groups"][0]
-    assert rows("--format", "csv")[0].keys() == group.keys() - {"per_unit"}
+    only_json = {"per_unit", "low_co2e_g", "high_co2e_g"}
+    assert rows("--format", "csv")[0].keys() == group.keys() - only_json
 
 
 def test_newer_formats_are_refused(log):

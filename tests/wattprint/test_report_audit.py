@@ -1,5 +1,6 @@
 """What a report states for an audit, in JSON, on the page, in the terminal and in a paper."""
 
+import json
 import time
 from dataclasses import replace
 from datetime import datetime
@@ -10,10 +11,10 @@ import pytest
 from tests.support import pages
 from tests.support.commands import cli
 from tests.support.logged import GRID, NOON, result
-from tests.support.reports import data, inside, log, report
+from tests.support.reports import data, inside, log, log_lines, report
 from wattprint.export import html, html_audit
 from wattprint.runlog.left_out import LeftOut, append_left_out
-from wattprint.runlog.writer import default_path
+from wattprint.runlog.writer import default_path, line
 from wattprint_core.energy import J_PER_KWH as KWH
 from wattprint_core.estimate import DomainEstimate, Footprint, Intensity, total
 
@@ -148,8 +149,8 @@ def test_each_column_has_its_own_totals(fleet):
     assert [row["co2e_g"] for row in found["month"]] == pytest.approx([360_000, 80_000])
     assert kwh(audit("--by", "run")["totals_by"]["month"], "month") == months
     text = page("--by", "month,tag:team").text
-    assert "2026-03 2 50% 1.0 MWh 0.80 to 1.4 MWh 360 kg 2026-04 1 50%" in text
-    assert "nlp 1 45% 900 kWh 700 to 1,300 kWh 320 kg (none) 1 5.0% 100 kWh - 36.0 kg" in text
+    assert "2026-03 2 50% 1.0 MWh 0.80 to 1.4 MWh 360 kg 290 to 500 kg 2026-04 1 50%" in text
+    assert "nlp 1 45% 900 kWh 700 to 1,300 kWh 320 kg 250 to 470 kg (none) 1 5.0% 100 kWh -" in text
 
 
 def test_months_are_given_under_any_grouping_if_there_are_several(fleet):
@@ -321,8 +322,8 @@ def test_a_long_list_is_cut_with_the_rest_summed_and_json_has_it_whole(monkeypat
     text = page().text
     assert "h4 a calibrated profile package (CPU) 1 1.4% 4.0 kJ" in text
     assert "(3 others) 3 2.2% 6.0 kJ 3.0 to 12 kJ 0.60 g" in text
-    assert "(21 others) 21 230 kJ 120 to 460 kJ 23 g The largest 2 of 23" in text
-    assert "(21 others) 21 84% 230 kJ 120 to 460 kJ 23 g 2028-01 1" in text
+    assert "(21 others) 21 230 kJ 120 to 460 kJ 23 g 12 to 46 g The largest 2 of 23" in text
+    assert "(21 others) 21 84% 230 kJ 120 to 460 kJ 23 g 12 to 46 g 2028-01 1" in text
     assert [len(rows) for rows in (audit()["hardware"], audit()["totals_by"]["month"])] == [23, 23]
     assert "hardware: h23; h22; h21; and 20 more" in words()
 
@@ -333,3 +334,54 @@ def test_runs_with_no_energy_and_no_carbon_still_give_a_report(form):
     outcome = report("--format", form)
     assert (outcome.status, "caf" in outcome.out) == (0, True)
     assert audit()["left_out"]["outside_boundary"][-1]["code"] == "carbon"
+
+
+def test_groups_and_subtotals_bound_their_carbon_by_each_runs_own_grid():
+    def bounds(rows):
+        return [row[name] for row in rows for name in ("low_co2e_g", "high_co2e_g")]
+
+    # The exact run has 9 g. The others have 1 g that halves and doubles, and 2 g that stay.
+    made = Footprint(1.0, embodied_g=2.0, assumptions={"embodied": "as given"})
+    outer = result("a", 100, 60, co2e_g=3.0, footprint=made, tags={"team": "web"})
+    inner = inside(outer, "a", 50, 60, 65, tags={"team": "nlp"})
+    log(result("a", basis="measured", co2e_g=9.0, tags={"team": "web"}), outer, inner)
+    found = data()
+    for rows in ([found], found["groups"], found["audit"]["totals_by"]["month"]):
+        assert bounds(rows) == pytest.approx([11.5, 13])
+    assert bounds(data("--by", "tag:team")["groups"]) == pytest.approx([10.25, 11, 1.25, 2])
+    assert "1.2 to 2.0 g" in page("--by", "tag:team").text
+    log(result(start=200, co2e_g=None, intensity=None))
+    assert bounds([data()]) == [None, None]
+
+
+def test_runs_of_a_series_that_are_summed_bound_their_carbon_one_by_one():
+    series = replace(GRID, method="series")
+    log(
+        result(co2e_g=1.0, intensity=series),
+        result(start=60, co2e_g=9.0, intensity=series, high_j=400.0),
+    )
+    assert data()["high_co2e_g"] == audit()["grids"][0]["high_co2e_g"] == pytest.approx(2 + 36)
+
+
+def test_one_machines_embodied_carbon_is_one_row_whatever_share_each_run_held():
+    log(result(share=0.5), result(start=31 * DAY, share=0.25), result(start=60, share=0.125))
+    found = audit("--embodied", "3153.6", "--lifespan-years", "1")  # 0.1 g a second
+    (row,) = found["embodied"]
+    assert row["assumption"] == "time share of 3,154 kg over 1 years: as given"
+    months = [month["co2e_g"] for month in found["totals_by"]["month"]]
+    assert (row["embodied_g"], *months) == pytest.approx((0.875, 0.645, 0.26))
+
+
+def test_a_kind_of_warning_counts_each_run_once():
+    log(result(warnings=("One.", "Two."), warning_codes=("sink_failed", "sink_failed")))
+    for seconds in (15, 300):
+        first_release = json.loads(line(result(start=seconds, warnings=(f"It took {seconds} s.",))))
+        del first_release["warning_codes"]
+        log_lines(first_release)
+    kinds = {warning["code"]: warning["runs"] for warning in audit()["logged_warnings"]}
+    assert kinds == {"sink_failed": 1, None: 2}
+
+
+def test_a_figure_that_was_given_is_not_called_location_based(fleet):
+    assert "location-based" in audit()["method"][-1]
+    assert "location-based" not in audit("--intensity", "0")["method"][-1]

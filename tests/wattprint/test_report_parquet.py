@@ -12,6 +12,7 @@ import pytest
 from tests.support.fleet_log import SIZES, write_fleet_log
 from tests.support.logged import NOON, result
 from tests.support.reports import counting, data, groups, inside, log, report, rows, step
+from wattprint_core.formats.tracked_result import DistributedJob
 
 
 def parquet(folder, *arguments):
@@ -62,3 +63,10 @@ def test_without_pyarrow_the_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.delitem(sys.modules, "wattprint.export.parquet", raising=False)
     monkeypatch.setitem(sys.modules, "pyarrow", None)
     assert "'parquet' extra" in report("--output", tmp_path / "runs.parquet").err
+
+
+def test_names_that_are_not_utf8_are_written(tmp_path):
+    log(result(job=DistributedJob("a\udc80"), hardware="b\udc80"))
+    (row,) = parquet(tmp_path)
+    assert (row["job"], row["hardware"]) == ("a?", "b?")
+    assert report("--by", "job", "--output", tmp_path / "jobs.csv").status == 0

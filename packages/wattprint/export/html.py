@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from wattprint.export import figures, overview, table
-from wattprint.export.audit import exclusions, scope, subtotals
+from wattprint.export.audit import exclusions, scope
 from wattprint.export.html_audit import audit_sections, subtotal_sections
 from wattprint.export.html_charts import report_charts
 from wattprint.runlog.groups import Group
@@ -22,7 +22,7 @@ _IN_TABLES = ("mixed_bases",)
 
 def report_page(summary: Summary) -> str:
     total, charts = summary.total, list(report_charts(summary))
-    tables = table.tables(summary, MAX_ROWS)
+    tables = table.tables(summary, MAX_ROWS, has_room=len(summary.by.columns) == 1)
     if summary.steps and not summary.by.steps:
         tables += table.step_tables(summary, [Group((), total, summary.steps)], table.MAX_STEPS)
     lines = overview.facts(summary)
@@ -71,8 +71,8 @@ def _tiles(summary: Summary) -> Iterator[page.Tile]:
     else:
         yield page.Tile("In joules", figures.energy(total), f"covers {parts}")
     note = "CO2e"
-    if total.co2e_g and total.has_interval and (bounds := subtotals.carbon_bounds_g(summary)):
-        note += f"; {units.grams_interval(total.co2e_g, *bounds)} over the energy's interval"
+    if bounds := table.carbon_interval(total):
+        note += f"; {bounds} over the energy's interval"
     yield page.Tile("Carbon", figures.carbon(total, total.co2e_g), note)
     yield page.Tile("Running time", units.duration(total.wall_s), units.counted(total.runs, "run"))
     yield page.Tile("How it is known", *overview.basis(summary))

@@ -81,7 +81,7 @@ def _sum_cells(summary: Summary, part: Subtotal) -> dict[str, str | page.Cell]:
     cells |= {"share": _share(summary, part.energy_j), "energy": scale.energy(part)}
     if total.has_interval:
         cells[interval_name(total.interval_assumed)] = scale.interval(part) or "-"
-    return cells | {"CO2e": figures.carbon(part, part.co2e_g)}
+    return {**cells, **table.carbon_cells(part, bool(table.carbon_interval(total)))}
 
 
 def _share(summary: Summary, energy_j: float) -> page.Cell:
@@ -145,7 +145,7 @@ def _unpriced(summary: Summary) -> page.Table:
 def _warnings(summary: Summary) -> page.Table:
     warnings = sorted(summary.facts.warnings.values(), key=lambda warning: -warning.runs)
     rows = [[w.text, f"{w.runs:,}", ", ".join(w.labels)] for w in warnings[:_MAX_SOURCES]]
-    caption = "Each kind of warning has the words of the first run that logged it."
+    caption = "Each kind of warning has the words of one run that logged it."
     if rest := warnings[_MAX_SOURCES:]:
         rows.append([figures.others(len(rest)), f"{sum(w.runs for w in rest):,}", ""])
         caption += f" {_all_in_json()}"

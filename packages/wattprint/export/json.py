@@ -1,5 +1,6 @@
 """A report as JSON, with all that the page states for an audit, and no list cut."""
 
+import io
 import json
 import math
 from collections.abc import Callable
@@ -7,6 +8,7 @@ from typing import Any
 
 from wattprint.export.audit import exclusions, method, scope, sources, subtotals
 from wattprint.export.audit.subtotals import SourceSubtotal, Subtotal
+from wattprint.runlog.carbon_bounds import CARBON_FIELDS
 from wattprint.runlog.provenance import GridSource, Provenance
 from wattprint.runlog.summary import Summary
 from wattprint_core import serialization
@@ -16,16 +18,17 @@ Fields = dict[str, Any]
 
 
 def report_json(summary: Summary) -> str:
-    return json.dumps(summary.to_dict() | {"audit": _audit(summary)}, indent=2, allow_nan=False)
+    text = io.StringIO()  # `dumps` would hold every piece of the text in a list.
+    json.dump(summary.to_dict() | {"audit": _audit(summary)}, text, indent=2, allow_nan=False)
+    return text.getvalue()
 
 
 def _audit(summary: Summary) -> Fields:
-    low_g, high_g = subtotals.carbon_bounds_g(summary) or (None, None)
     grids = subtotals.by_source(summary, lambda source: source.grid)
     return {
         **_scope(summary),
-        "low_co2e_g": low_g,
-        "high_co2e_g": high_g,
+        "low_co2e_g": summary.total.low_co2e_g,
+        "high_co2e_g": summary.total.high_co2e_g,
         "totals_by": {
             column: [{column: name} | _sums(part) for name, part in parts.items()]
             for column, parts in subtotals.by_column(summary).items()
@@ -40,7 +43,7 @@ def _audit(summary: Summary) -> Fields:
         ],
         "left_out": _left_out(summary),
         "logged_warnings": [
-            {"code": code if code != warning.text else None} | serialization.dump(warning)
+            {"code": code if code.isidentifier() else None} | serialization.dump(warning)
             for code, warning in summary.facts.warnings.items()
         ],
         "hardware": _hardware(summary),
@@ -81,7 +84,7 @@ def _scope(summary: Summary) -> Fields:
 
 
 def _sums(part: Subtotal) -> Fields:
-    names = ("runs", "energy_j", "low_j", "high_j", "co2e_g")
+    names = ("runs", "energy_j", "low_j", "high_j", *CARBON_FIELDS)
     return {name: getattr(part, name) for name in names}
 
 

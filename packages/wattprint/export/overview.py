@@ -136,7 +136,8 @@ def doubt_lines(summary: Summary) -> Iterator[str]:
     warnings = sorted(summary.facts.warnings.values(), key=lambda warning: -warning.runs)
     for warning in warnings[:_MAX_NAMED]:
         runs = f"{units.counted(warning.runs, 'run')}, such as" if warning.runs > 1 else "the run"
-        yield f"logged by {runs} {shortened(warning.labels[0], _LABEL_LIMIT)}: {warning.text}"
+        label = shortened(warning.labels[0], _LABEL_LIMIT, warning.labels)
+        yield f"logged by {runs} {label}: {warning.text}"
     if rest := warnings[_MAX_NAMED:]:
         yield f"{units.counted(len(rest), 'other logged warning')}: see {option('format', 'json')}"
 

@@ -14,6 +14,7 @@ from wattprint.runlog.groups import own_amounts
 from wattprint.runlog.selection import group_key
 from wattprint.runlog.summary import Summary
 from wattprint_core import serialization
+from wattprint_core.files import as_utf8
 
 _ROWS_A_GROUP = 20_000
 _NAMES = (
@@ -67,7 +68,7 @@ def _run_rows(summary: Summary) -> Iterator[dict[str, Any]]:
             outer = nesting.counted[nesting.outermost(index)][0]
             yield {
                 **{name: cell or None for name, cell in zip(_NAMES, names_of(entry), strict=True)},
-                "hardware": entry.provenance.hardware,
+                "hardware": as_utf8(entry.provenance.hardware or "") or None,
                 "rank": entry.job and entry.job.rank,
                 "started": round(entry.started_unix_s * 1e6),
                 "ended": round(entry.ended_unix_s * 1e6),

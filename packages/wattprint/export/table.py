@@ -6,7 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 from wattprint.export import figures
-from wattprint.export.audit.subtotals import add
+from wattprint.export.audit.subtotals import Subtotal, add
 from wattprint.export.figures import carbon, count_text, endings_text, energy, interval
 from wattprint.export.step_outline import OutlineLine, outline
 from wattprint.runlog.groups import PATH_SEPARATOR, Group
@@ -50,14 +50,18 @@ class TextTable:
         return list(self.rows[0].cells)
 
 
-def tables(summary: Summary, limit: int) -> list[TextTable]:
-    """Return the table of the groups or steps, and that of their units if they counted any."""
+def tables(summary: Summary, limit: int, has_room: bool = False) -> list[TextTable]:
+    """Return the table of the groups or steps, and that of their units if they counted any.
+
+    With `has_room`, the groups' carbon has its interval too.
+    """
     if summary.by.steps:
         groups, left_out = summary.shown(limit // (2 * _FEWEST_STEPS))
         steps = min(max(limit // (2 * len(groups)), _FEWEST_STEPS), MAX_STEPS)
         return step_tables(summary, groups, steps, left_out)
     groups, left_out = summary.shown(limit)
-    rows, names = _group_rows(summary, groups), len(_key_cells(summary, groups[0]))
+    rows = _group_rows(summary, groups, has_room and bool(carbon_interval(summary.total)))
+    names = len(_key_cells(summary, groups[0]))
     if left_out:
         rest = _rest_row(summary, limit, list(rows[0].cells))
         rows.insert(0 if summary.by.in_time_order else limit, rest)
@@ -114,6 +118,18 @@ def _energy_cells(
     return cells
 
 
+def carbon_interval(part: Subtotal | RunTotals) -> str:
+    """Write the carbon at the bounds of the energy, or nothing if those do not move it."""
+    if part.low_co2e_g == part.high_co2e_g:
+        return ""
+    return units.grams_interval(part.co2e_g or 0, part.low_co2e_g or 0, part.high_co2e_g or 0)
+
+
+def carbon_cells(part: Subtotal | RunTotals, with_interval: bool) -> dict[str, str]:
+    cells = {"CO2e": carbon(part, part.co2e_g)}
+    return cells | {"CO2e interval": carbon_interval(part) or "-"} if with_interval else cells
+
+
 def _basis(total: RunTotals, have_ours_intervals: bool) -> str:
     """Name the weakest basis. CodeCarbon's figures are logged as a prior, but are not ours."""
     if "codecarbon_figure" not in total.caveats:
@@ -123,7 +139,7 @@ def _basis(total: RunTotals, have_ours_intervals: bool) -> str:
     return f"{total.basis}, partly CodeCarbon's"
 
 
-def _group_rows(summary: Summary, groups: Sequence[Group]) -> list[TableRow]:
+def _group_rows(summary: Summary, groups: Sequence[Group], bounds_carbon: bool) -> list[TableRow]:
     """Return a row for each group. A column that would say the same in every row is left out."""
     totals, columns = [group.total for group in summary.groups], summary.by.columns
     bounds, write = _bounds_header(summary), figures.scale_for(summary.total).write
@@ -145,7 +161,7 @@ def _group_rows(summary: Summary, groups: Sequence[Group]) -> list[TableRow]:
             "time": units.duration(total.wall_s),
             **_energy_cells(summary, bounds, total, total.interval_assumed),
             "nested": write(nested_j, 2) if nested_j else "-",
-            "CO2e": carbon(total, total.co2e_g),
+            **carbon_cells(total, bounds_carbon),
             "basis": basis(total),
             "boundary": total.boundaries[0] if len(total.boundaries) == 1 else "mixed",
         }
@@ -164,7 +180,7 @@ def _rest_row(summary: Summary, limit: int, headers: Sequence[str]) -> TableRow:
         headers[0]: figures.others(len(groups)),
         "runs": f"{rest.runs:,}",
         **_energy_cells(summary, _bounds_header(summary), rest, is_assumed),
-        "CO2e": carbon(rest, rest.co2e_g),
+        **carbon_cells(rest, with_interval=True),
     }
     return TableRow({header: sums.get(header, "") for header in headers})
 

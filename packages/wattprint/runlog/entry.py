@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
 
+from wattprint.runlog.carbon_bounds import Margins, carbon_margins_g
 from wattprint.runlog.provenance import Provenance, provenance_of
 from wattprint.runlog.step_tree import StepTree
 from wattprint_core.caveats import CAVEATS, assumes_interval, caveat_codes
@@ -16,7 +17,12 @@ from wattprint_core.domains import GPU_FEATURE
 from wattprint_core.energy import Energy
 from wattprint_core.estimate import Basis, DomainEstimate
 from wattprint_core.files import as_utf8
-from wattprint_core.formats.tracked_result import DistributedJob, HostUse, TrackedResult
+from wattprint_core.formats.tracked_result import (
+    DistributedJob,
+    HostUse,
+    TrackedResult,
+    without_numbers,
+)
 from wattprint_core.machine import Machine
 from wattprint_core.notice import UNCODED
 from wattprint_core.record import record
@@ -108,7 +114,7 @@ class LogEntry(Struct, frozen=True, gc=False):
     region: str | None
     provenance: Provenance
     warnings: tuple[tuple[str, str], ...]
-    """The code and text of each of its warnings that is no caveat."""
+    """The code and text of each kind of its warnings that is no caveat."""
     caveats: tuple[str, ...]
     interval_assumed: bool
     host: str
@@ -132,6 +138,15 @@ class LogEntry(Struct, frozen=True, gc=False):
     """The count of each of `details.units`. It is apart, so that runs can share their details."""
     runs: int = 1
     """The number of runs that it is the sum of."""
+    summed_margins_g: Margins | None = None
+    """`margins_g` of such a sum, if the grid's figure differed between its runs."""
+
+    @property
+    def margins_g(self) -> Margins:
+        if self.summed_margins_g:
+            return self.summed_margins_g
+        electricity_g = (self.co2e_g or 0.0) - (self.embodied_g or 0.0)
+        return carbon_margins_g(*self.energy.joules, electricity_g)
 
     @property
     def is_allocation(self) -> bool:
@@ -199,7 +214,8 @@ def make_entry(
 @lru_cache(maxsize=1024)
 def _warnings(codes: tuple[str, ...], texts: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
     pairs = zip(codes, map(as_utf8, texts), strict=False)
-    return tuple((t if code == UNCODED else code, t) for code, t in pairs if code not in CAVEATS)
+    kinds = {without_numbers(t) if c == UNCODED else c: t for c, t in pairs if c not in CAVEATS}
+    return tuple(kinds.items())
 
 
 def _host_per_gpu_j(result: TrackedResult) -> float:

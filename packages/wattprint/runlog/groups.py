@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from wattprint.runlog.carbon_bounds import carbon_fields
 from wattprint.runlog.nesting import Amount, Nesting
 from wattprint.runlog.selection import Grouping, Zone, group_key
 from wattprint.runlog.step_totals import StepAdder, StepSum, StepSums, add_steps, inclusive
@@ -108,8 +109,8 @@ def _with_own_amounts(
 
 
 def _with_amount(total: RunTotals, amount: Amount, **more: Any) -> RunTotals:
-    figures = {"wall_s": amount.wall_s, "co2e_g": amount.co2e_g}
-    return total.with_fields(vars(amount.energy) | figures | more)
+    carbon = carbon_fields(amount.co2e_g, amount.below_g, amount.above_g)
+    return total.with_fields(vars(amount.energy) | carbon | {"wall_s": amount.wall_s} | more)
 
 
 def step_rows(total: RunTotals, steps: StepSums) -> Iterator[tuple[StepPath, RunTotals, Amount]]:

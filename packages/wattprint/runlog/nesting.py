@@ -38,6 +38,9 @@ class Amount:
     """The carbon that follows the time."""
     has_embodied: bool = True
     """Whether every part of it includes embodied carbon."""
+    below_g: float = 0.0
+    above_g: float = 0.0
+    """The carbon's margins to the bounds of the energy."""
 
     @staticmethod
     def of(entry: LogEntry, fraction: float, wall_s: float) -> "Amount":
@@ -45,12 +48,14 @@ class Amount:
         other_g = math.nan if entry.co2e_g is None else entry.co2e_g - embodied_g
         grams = other_g * fraction, embodied_g * fraction
         energy = entry.energy if fraction == 1 else entry.energy * fraction
-        return Amount(energy, wall_s, *grams, entry.embodied_g is not None)
+        below_g, above_g = entry.margins_g
+        margins = below_g * fraction, above_g * fraction
+        return Amount(energy, wall_s, *grams, entry.embodied_g is not None, *margins)
 
     @staticmethod
     def sum(parts: Iterable["Amount"]) -> "Amount":
         """Add any number of amounts. This is much quicker than `+`, and keeps none in memory."""
-        energy_j = low_j = high_j = wall_s = electricity_g = embodied_g = 0.0
+        energy_j = low_j = high_j = wall_s = electricity_g = embodied_g = below_g = above_g = 0.0
         has_embodied = True
         for part in parts:
             energy_j += part.energy.energy_j
@@ -60,8 +65,10 @@ class Amount:
             electricity_g += part.electricity_g
             embodied_g += part.embodied_g
             has_embodied &= part.has_embodied
+            below_g += part.below_g
+            above_g += part.above_g
         energy = Energy(energy_j, low_j, high_j)
-        return Amount(energy, wall_s, electricity_g, embodied_g, has_embodied)
+        return Amount(energy, wall_s, electricity_g, embodied_g, has_embodied, below_g, above_g)
 
     @property
     def co2e_g(self) -> float | None:
@@ -70,7 +77,8 @@ class Amount:
     def part(self, energy: float, time: float) -> "Amount":
         """Return these fractions of the energy and of the time."""
         grams = self.electricity_g * energy, self.embodied_g * time
-        return Amount(self.energy * energy, self.wall_s * time, *grams, self.has_embodied)
+        margins = self.below_g * energy, self.above_g * energy
+        return Amount(self.energy * energy, self.wall_s * time, *grams, self.has_embodied, *margins)
 
     def __add__(self, other: "Amount") -> "Amount":
         return Amount.sum((self, other))

@@ -1,5 +1,7 @@
 """What a run's figures rest on: its hardware, its model or meter, and its grid."""
 
+import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from wattprint.runlog.first_release import covers
@@ -57,8 +59,14 @@ def provenance_of(result: TrackedResult, machine: Machine) -> Provenance:
         tuple([covers(result, name) for name in result.boundary]),
         grid_source(result.intensity) if result.intensity else None,
         footprint.pue if footprint else None,
-        tuple([pair for pair in assumptions if pair[0] != "per_unit"]),
+        tuple([(part, without_share(words)) for part, words in assumptions if part != "per_unit"]),
     )
+
+
+@lru_cache(maxsize=4096)
+def without_share(words: str) -> str:
+    """Drop a run's part of its machine from an assumption, which is then that of many runs."""
+    return re.sub(r" x [\d.e+-]+%:", ":", words, count=1)
 
 
 def grid_source(grid: Intensity) -> GridSource:

@@ -81,12 +81,19 @@ class QuickLine(Struct, kw_only=True, gc=False):
     node: str
     host: str = ""
     pid: int
+    ancestors: tuple[int, ...] = ()
+    gpus: tuple[str, ...] = ()
+    cpu_mask: Annotated[str, Meta(pattern="^[1-9a-f][0-9a-f]{0,9999}$")] | None = None
+    quota_cpus: Annotated[float, Meta(ge=1e-6, le=1e20)] | None = None
+    exit_status: int | None = None
+    alone: bool | None = None
     job: QuickJob | None = None
     shared_j: dict[str, Figure] = {}
     energy_j: Figure
     low_j: Figure
     high_j: Figure
     static_j: Figure | None
+    dynamic_j: float | None = None
     machine_j: Figure | None = None
     share: Figure
     co2e_g: Figure | None = None

@@ -71,7 +71,7 @@ def _basis(source: Provenance) -> str:
 
 def left_out_warnings(parts: Sequence[LeftOutSum]) -> Iterator[Notice]:
     if parts:
-        hours = sum(abs(part.hours) for part in parts)
+        hours = sum(part.hours for part in parts)
         yield Notice(
             "usage_left_out",
             f"These rows leave out {hours:,.6g} hours of imported usage that could not be priced. "

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from wattprint.runlog.carbon_bounds import carbon_margins_g
 from wattprint.runlog.details import DetailReader
 from wattprint.runlog.entry import LogEntry, make_entry
 from wattprint.runlog.first_release import upgraded
@@ -32,8 +33,8 @@ from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
 
-DatedFigures = tuple[float, float, float, float, float | None, float]
-"""A run's start, its energy and bounds, and its carbon with the embodied part of that."""
+DatedFigures = tuple[float, float, float, float, float | None, float, float, float]
+"""A run's start, its energy and bounds, and its carbon with its embodied part and its margins."""
 
 
 class WantedDetails(NamedTuple):
@@ -69,7 +70,8 @@ class SelectedRuns:
         if not logs and is_unused(default_path()):
             raise _no_runs([default_path()], Selection())
         beside = set(map(left_out_path, logs))  # A pattern such as runs.jsonl* takes those too.
-        self.logs = [log for log in dict.fromkeys(logs or [default_path()]) if log not in beside]
+        named = dict.fromkeys(logs or [default_path()])
+        self.logs = [log for log in named if log.resolve() not in beside]
         self._selection, self._wanted, self._recomputer = selection, wanted, recomputer
         keys = tuple(dict.fromkeys((*selection.tags, *by.tag_keys)))
         self._needs_tags = bool(keys) or wanted.all_tags
@@ -151,6 +153,9 @@ class SelectedRuns:
         entry = make_entry(
             self._recomputer.apply(line.without_details()), *self._details.read(line)
         )
+        if (grid := entry.provenance.grid) and grid.g_per_kwh is None:
+            *_, below_g, above_g = zip(*self._dated(entry, alike), strict=True)
+            entry = structs.replace(entry, summed_margins_g=(sum(below_g), sum(above_g)))
         return structs.replace(
             entry,
             runs=len(alike.rows),
@@ -159,16 +164,17 @@ class SelectedRuns:
         )
 
     def _dated(self, entry: LogEntry, alike: AlikeRuns) -> Iterator[DatedFigures]:
-        """Yield each run's figures. Carbon that was worked out again follows energy and time."""
+        """Yield each run's figures. Carbon that was worked out again follows energy and use."""
         starts_s, all_embodied_g = self._index.related.starts_unix_s, entry.embodied_g or 0.0
         g_per_j = ((entry.co2e_g or 0.0) - all_embodied_g) / (entry.energy.energy_j or 1.0)
-        for row, energy_j, low_j, high_j, co2e_g, embodied_g, wall_s in alike.each_run():
+        for row, energy_j, low_j, high_j, co2e_g, embodied_g, held_s in alike.each_run():
             if self._recomputer.changes_carbon:
                 if "embodied" in self._recomputer.typed:
-                    embodied_g = all_embodied_g * wall_s / (entry.wall_s or 1.0)
+                    embodied_g = all_embodied_g * held_s / (entry.wall_s * entry.share or 1.0)
                 co2e_g = energy_j * g_per_j + embodied_g
             grams = None if entry.co2e_g is None else co2e_g
-            yield starts_s[row], energy_j, low_j, high_j, grams, embodied_g
+            below_g, above_g = carbon_margins_g(energy_j, low_j, high_j, co2e_g - embodied_g)
+            yield starts_s[row], energy_j, low_j, high_j, grams, embodied_g, below_g, above_g
 
 
 def _no_runs(paths: Sequence[Path], selection: Selection) -> InputError:

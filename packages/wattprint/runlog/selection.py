@@ -10,6 +10,7 @@ from functools import cache, lru_cache
 from wattprint.runlog.entry import LogEntry
 from wattprint.runlog.quick_line import QuickLine
 from wattprint_core.errors import InputError
+from wattprint_core.files import as_utf8
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.option_names import bad_option, option
 from wattprint_core.parsing.times import parse_time, read_stamp
@@ -186,7 +187,7 @@ def group_key(columns: Sequence[str], zone: Zone) -> Callable[[LogEntry], tuple[
         if column.startswith(TAG):
             key = column.removeprefix(TAG)
             return lambda entry: entry.details.tag(key)
-        return _FACTS[column]
+        return lambda entry: as_utf8(_FACTS[column](entry))
 
     cells = list(map(cell, columns))
     return lambda entry: tuple([cell(entry) for cell in cells])

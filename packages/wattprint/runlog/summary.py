@@ -131,17 +131,16 @@ def summarise(
     results: list[TrackedResult] = []
     lacks_embodied = False
     for batch in selected.batches(may_sum=True):
-        entries, counted = batch.nesting.entries, ranks.noted(batch.nesting.counted)
-        nesting = Nesting(entries, counted)
+        counted = ranks.noted(batch.nesting.counted)
+        nesting = Nesting(batch.nesting.entries, counted)
         groups.add(nesting)
         whole.add(nesting)
         facts.add(batch._replace(nesting=nesting), day_of)
-        if by.credits_inner_runs or any(e.counts or e.details.steps for e in entries):
-            nested.add(nesting)
+        nested.add(nesting)
         lacks_embodied |= any(e.embodied_g is None for e, part in counted if part.energy)
         results += totals.exclusive_results(batch.results)
     notices = selected.notices(found_any=bool(facts.sources))
-    facts.left_out = left_out_sums(selected.logs, selection)
+    facts.left_out = left_out_sums(selected.logs, selection, notices.append)
     ((_, total, steps),) = whole.groups()
     about_steps = list(step_warnings((whole if keep_steps else groups).step_doubts))
     if by.steps and not facts.has_steps:
@@ -153,7 +152,9 @@ def summarise(
             *recomputer.functional_units, whole.units(()), lacks_embodied, total
         )
     notices += (*recomputer.notices, *total_warnings(total, facts.sources), *ranks.notices())
-    notices += (*about_steps, *nested.notices())
+    notices += about_steps
+    if by.credits_inner_runs or total.per_unit or (keep_steps and facts.has_steps):
+        notices += nested.notices()
     return Summary(
         *(selected, zone, by, groups.groups(), total, tuple(notices), score),
         *(steps if facts.has_steps else None, results, facts),

@@ -7,6 +7,7 @@ from math import fsum
 from types import MappingProxyType
 from typing import TypeVar
 
+from wattprint.runlog.carbon_bounds import CARBON_FIELDS, carbon_fields
 from wattprint.runlog.entry import LogEntry, Span, make_entry
 from wattprint.runlog.overlap import CountedRun, exclusive_parts, exclusive_spans, length_s, union
 from wattprint.runlog.ranks.merge import merge
@@ -52,6 +53,9 @@ class RunTotals(Energy):
     caveats: tuple[str, ...]
     per_unit: Mapping[str, UnitCost]
     """The cost of each unit that they counted, which `unit_costs` works out."""
+    low_co2e_g: float | None
+    high_co2e_g: float | None
+    """The carbon at each bound of the energy."""
 
     @property
     def other_endings(self) -> dict[str, int]:
@@ -60,12 +64,12 @@ class RunTotals(Energy):
 
     def plus(self, other: "RunTotals") -> "RunTotals":
         """Add the totals of runs that have no joule or job in common with these."""
-        sums = {name: getattr(self, name) + getattr(other, name) for name in _ADDED}
         has_carbon = self.co2e_g is not None and other.co2e_g is not None
+        names = (*_ADDED, *CARBON_FIELDS) if has_carbon else _ADDED
         return self.with_fields(
-            sums
-            | {
-                "co2e_g": (self.co2e_g or 0.0) + (other.co2e_g or 0.0) if has_carbon else None,
+            {
+                **dict.fromkeys(CARBON_FIELDS),
+                **{name: getattr(self, name) + getattr(other, name) for name in names},
                 "basis": weakest((self.basis, other.basis)),
                 "boundaries": tuple(sorted({*self.boundaries, *other.boundaries})),
                 "interval_assumed": self.interval_assumed or other.interval_assumed,
@@ -84,8 +88,11 @@ def add_up(counted: Sequence[CountedRun]) -> RunTotals:
     merged = [(entry.merged, _before_overlap_j(entry)) for entry, _ in counted if entry.merged]
     nested_j = fsum(_before_overlap_j(entry) * (1 - part.energy) for entry, part in counted)
     statuses: Counter[str] = Counter()
-    for entry, _ in counted:
+    below_g = above_g = 0.0
+    for entry, part in counted:
         statuses[entry.status] += entry.runs
+        below, above = entry.margins_g
+        below_g, above_g = below_g + below * part.energy, above_g + above * part.energy
     summed = [entry for entry, part in counted if part.energy]  # A wholly nested run adds nothing.
     return RunTotals(
         fsum([entry.energy.energy_j * part.energy for entry, part in counted]),
@@ -96,7 +103,7 @@ def add_up(counted: Sequence[CountedRun]) -> RunTotals:
         wall_s=fsum(times_s(counted)),
         counted_elsewhere_j=nested_j + fsum(logged.nested_j for logged, _ in merged),
         merged_j=fsum(logged.alone_j - energy_j for logged, energy_j in merged),
-        co2e_g=fsum(grams) if len(grams) == len(counted) else None,
+        **carbon_fields(fsum(grams) if len(grams) == len(counted) else None, below_g, above_g),
         basis=weakest({entry.basis for entry, _ in counted}),
         boundaries=tuple(sorted(map("+".join, {entry.boundary for entry, _ in counted}))),
         overlap_j=fsum(entry.overlap_j * part.energy for entry, part in counted),

@@ -23,9 +23,10 @@ _PRIOR = (
 )
 _BEYOND_CALIBRATION = "A profile that was used beyond its calibration counts as a prior."
 _OF_CARBON = (
-    "Carbon is location-based, with no offsets: energy times the grid's figure, times any PUE, "
-    "plus any embodied carbon. The error of those factors is in no interval."
+    "Carbon is energy times the grid's figure, times any PUE, plus any embodied carbon. The error "
+    "of those factors is in no interval."
 )
+_LOCATION_BASED = "It is location-based, with no offsets."
 _CATALOGUE = (
     "Spare Cores (CC BY-SA 4.0), CodeCarbon (MIT), SPEC's descriptions of servers, and the "
     "documents of makers and clouds"
@@ -45,7 +46,11 @@ def paragraphs(summary: Summary) -> list[str]:
     """Return the method, without the parts that none of these runs needed."""
     known = summary.facts.sources
     texts = [" ".join(_of_energy(known)), " ".join(_of_totals(summary.total))]
-    return [*texts, _OF_CARBON] if any(source.grid for source in known) else texts
+    if grids := [source.grid for source in known if source.grid]:
+        # A figure or a mix that was given may be a contract's.
+        is_local = not any(grid.marginal or grid.method in ("given", "mix") for grid in grids)
+        texts.append(f"{_OF_CARBON} {_LOCATION_BASED}" if is_local else _OF_CARBON)
+    return texts
 
 
 def _of_energy(known: Collection[Provenance]) -> Iterator[str]:

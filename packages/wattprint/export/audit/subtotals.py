@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from math import fsum
 from typing import TypeVar
 
+from wattprint.runlog.carbon_bounds import CARBON_FIELDS
 from wattprint.runlog.facts import PartSum
 from wattprint.runlog.provenance import Provenance
 from wattprint.runlog.summary import Summary
@@ -25,6 +26,8 @@ class Subtotal(Energy):
     runs: int
     co2e_g: float | None
     """The carbon, or None if any of them has none."""
+    low_co2e_g: float | None
+    high_co2e_g: float | None
 
 
 @dataclass(frozen=True)
@@ -47,9 +50,9 @@ class SourceSubtotal(Subtotal):
 def add(parts: Iterable[Subtotal | PartSum | RunTotals]) -> Subtotal:
     listed = list(parts)
     energy = Energy.sum(Energy(part.energy_j, part.low_j, part.high_j) for part in listed)
-    grams = [part.co2e_g for part in listed if part.co2e_g is not None]
-    co2e_g = fsum(grams) if len(grams) == len(listed) else None
-    return Subtotal(*energy.joules, sum(part.runs for part in listed), co2e_g)
+    columns = ([getattr(part, name) for part in listed] for name in CARBON_FIELDS)
+    carbon = (None if None in grams else fsum(grams) for grams in columns)
+    return Subtotal(*energy.joules, sum(part.runs for part in listed), *carbon)
 
 
 def by_column(summary: Summary) -> dict[str, dict[str, Subtotal]]:
@@ -105,18 +108,6 @@ def by_basis(summary: Summary) -> dict[str, dict[str, float]]:
             sums = joules[terms.CODECARBON if source.origin == terms.CODECARBON else basis]
             sums[domain] = sums.get(domain, 0.0) + part.domains_j.get(domain, 0.0)
     return {basis: sums for basis, sums in joules.items() if sums}
-
-
-def carbon_bounds_g(summary: Summary) -> tuple[float, float] | None:
-    """Return the carbon at each bound of the energy. Embodied carbon does not move."""
-    low_g = high_g = 0.0
-    for part in summary.facts.sources.values():
-        if part.co2e_g is None:
-            return None
-        g_per_j = (part.co2e_g - part.embodied_g) / (part.energy_j or 1.0)
-        low_g += part.embodied_g + g_per_j * part.low_j
-        high_g += part.embodied_g + g_per_j * part.high_j
-    return low_g, high_g
 
 
 def _add_by(pairs: Iterable[tuple[str, PartSum | RunTotals]]) -> dict[str, Subtotal]:

@@ -6,11 +6,12 @@ This holds only for runs that are related to no other, since nothing is then tak
 import math
 from array import array
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from itertools import compress
+from itertools import compress, islice
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec import structs
 
+from wattprint.runlog.provenance import without_share
 from wattprint.runlog.quick_line import QuickLine
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.record import replace
@@ -38,7 +39,7 @@ class AlikeRuns(NamedTuple):
         return AlikeRuns(array("l", rows), array("d", figures))
 
     def each_run(self) -> Iterator[tuple[Any, ...]]:
-        """Yield each run's row, energy and bounds, carbon, embodied carbon and duration."""
+        """Yield each run's row, energy and bounds, carbon, embodied carbon and machine-seconds."""
         return zip(self.rows, *map(self.column, range(6)), strict=True)
 
     def added_up(self, first: R) -> R:
@@ -49,12 +50,12 @@ class AlikeRuns(NamedTuple):
             return {name: next(sums) for name in ("energy_j", "low_j", "high_j")}
 
         changes: dict[str, object] = {**joules()}
-        co2e_g, embodied_g, wall_s = next(sums), next(sums), next(sums)
+        co2e_g, embodied_g, held_s, wall_s = islice(sums, 4)
         if first.co2e_g is not None:
             changes["co2e_g"] = co2e_g
         if (footprint := first.footprint) and footprint.embodied_g is not None:
             changes["footprint"] = replace(footprint, embodied_g=embodied_g)
-        changes["inputs"] = {"wall_s": wall_s}
+        changes |= {"inputs": {"wall_s": wall_s}, "share": held_s / (wall_s or 1.0)}
         changes["domains"] = {
             **first.domains,
             **{name: first.domains[name].with_fields(joules()) for name in first.boundary},
@@ -66,7 +67,7 @@ class AlikeRuns(NamedTuple):
 class RunKinds:
     """The runs of each kind. `cells` gives what else a report tells runs apart by.
 
-    With `for_new_carbon`, a kind's runs also have the same grid figure and share of the machine.
+    With `for_new_carbon`, a kind's runs also have the same grid figure.
     """
 
     def __init__(self, cells: Callable[[QuickLine], Hashable], for_new_carbon: bool) -> None:
@@ -84,7 +85,7 @@ class RunKinds:
             return  # The job's other ranks would be missing.
         embodied_g = footprint and footprint.embodied_g
         figures = [run.energy_j, run.low_j, run.high_j, run.co2e_g or 0.0, embodied_g or 0.0]
-        figures.append(run.inputs.wall_s)
+        figures += run.share * run.inputs.wall_s, run.inputs.wall_s
         facts: list[Hashable] = [run.status, run.boundary, run.co2e_g is None, bool(run.steps)]
         for name in run.boundary:
             if (part := run.domains.get(name)) is None:
@@ -95,13 +96,12 @@ class RunKinds:
             figures += [cost.count for cost in run.per_unit.values()]
         if footprint:
             words = footprint.assumptions
-            facts += footprint.pue, embodied_g is None, words.get("overhead"), words.get("embodied")
-        if self._for_new_carbon:
-            facts.append(run.share)
-        elif grid and grid.method in ("series", "live"):
+            facts += footprint.pue, embodied_g is None, words.get("overhead")
+            facts.append(without_share(words.get("embodied", "")))
+        if not self._for_new_carbon and grid and grid.method in ("series", "live"):
             grid = structs.replace(grid, g_per_kwh=0.0)
         # The first release wrote no codes, so its warnings are told apart by their words.
-        warnings = run.warning_codes or run.warnings
+        warnings = run.warning_codes or bytes(run.warnings).translate(None, b"0123456789")
         raw = run.basis, run.profile, run.machine, run.host_cpus, run.origin, run.hardware
         facts += b"\n".join((*raw, run.covers, warnings)), grid, tuple(run.tags), *run.per_unit
         key: tuple[Hashable, Hashable] = tuple(facts), self._cells(run)

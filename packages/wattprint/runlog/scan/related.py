@@ -116,12 +116,16 @@ def _rows_by_name(names: Sequence[int]) -> Iterable[Sequence[int]]:
 def _overlaps(
     rows: Sequence[int], starts_s: Sequence[float], ends_s: Sequence[float]
 ) -> Iterator[tuple[int, int]]:
-    """Pair each row that begins before an earlier one has ended with the row before it."""
+    """Pair each row that begins before an earlier one has ended with the row before it.
+
+    Runs that merely touch are not paired, unless one is an instant, which the other can hold.
+    """
     before, until_s = -1, float("-inf")
     for row in sorted(rows, key=starts_s.__getitem__):
         start_s, end_s = starts_s[row], ends_s[row]
-        if start_s < until_s or (end_s and before >= 0 and start_s == starts_s[before]):
+        if not end_s:
+            continue  # It has no uptime.
+        margin_s = -_ROUNDING_S if end_s - start_s > 4 * _ROUNDING_S else 2 * _ROUNDING_S
+        if start_s - margin_s < until_s:
             yield before, row
-        before = row
-        if end_s - _ROUNDING_S > until_s:
-            until_s = end_s - _ROUNDING_S
+        before, until_s = row, max(until_s, end_s + margin_s)
