@@ -385,3 +385,10 @@ def test_a_kind_of_warning_counts_each_run_once():
 def test_a_figure_that_was_given_is_not_called_location_based(fleet):
     assert "location-based" in audit()["method"][-1]
     assert "location-based" not in audit("--intensity", "0")["method"][-1]
+
+
+def test_a_warned_runs_long_label_keeps_the_place_where_it_differs():
+    label = "experiments/imagenet/resnet50-lr0.{}-batch256-warmup-cosine-final-run"
+    warned = {"warnings": ("It failed.",), "warning_codes": ("sink_failed",)}
+    log(*(result(label.format(n), start=60 * n, **warned) for n in (1, 2)))
+    assert "lr0.1" in words().partition("such as ")[2].partition(": It failed.")[0]
