@@ -7,6 +7,7 @@ import msgspec
 
 from tests.support.logged import NOON
 from wattprint.described.job import estimate_job
+from wattprint.importers.results import short_line
 from wattprint.runlog.writer import line
 from wattprint_core import serialization
 from wattprint_core.formats.tracked_result import DistributedJob, HostUse, Step, UsageSample
@@ -23,11 +24,15 @@ _INSTANCES = ("m5.xlarge", "c5.2xlarge", "g5.2xlarge", "p4d.24xlarge", "m5.large
 def write_fleet_log(path, count, mix=FLEET, steps=False):
     """Write about `count` results over a year. Return their number and the sum that they log."""
     rng, written, logged_j = random.Random(0), 0, 0.0
-    models = [
-        json.loads(line(estimate_job(instance=name, duration=60, region=region)))
+    jobs = [
+        estimate_job(instance=name, duration=60, region=region)
         for name in _INSTANCES
         for region in ("us-east-1", "eu-west-1")
     ]
+    models = {
+        "tracked": [json.loads(line(job)) for job in jobs],
+        "imported": [json.loads(_as_imported(job)) for job in jobs],
+    }
     weights = [share / SIZES[sort] for sort, share in mix.items()]
     with path.open("wb") as file:
         while written < count:
@@ -39,9 +44,16 @@ def write_fleet_log(path, count, mix=FLEET, steps=False):
     return written, logged_j
 
 
+def _as_imported(job):
+    """A line as an import writes it for a bill, with only the domains of its boundary."""
+    domains = {name: job.domains[name] for name in job.boundary}
+    return short_line(job.with_fields({"domains": domains}), {"on demand": 1.0})
+
+
 def _results(sort, number, start_s, rng, models, steps):
     """Each set of related runs has a host to itself for a minute."""
-    model, team, size = rng.choice(models), rng.choice(TEAMS), SIZES[sort]
+    model = rng.choice(models.get(sort, models["tracked"]))
+    team, size = rng.choice(TEAMS), SIZES[sort]
     host = f"host-{number % 1000}" if sort != "imported" else f"{number:016x}"
     for index in range(size):
         wall_s = rng.uniform(10, 20) if index and sort == "nested" else rng.uniform(40, 50)

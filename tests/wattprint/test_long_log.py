@@ -175,3 +175,15 @@ def test_unpriced_usage_is_found_through_a_link_and_damage_to_it_is_stated(tmp_p
     assert found["skipped"] == [
         f"Skipped 1 line of {left_out_path(path)}: line 2 is cut short or damaged."
     ]
+
+
+@pytest.mark.parametrize("flags", [(), ("--pue", "2")])
+def test_runs_under_a_series_keep_their_own_grid_figures(flags):
+    def run(number):
+        grid = replace(GRID, g_per_kwh=360.0 * number, method="series", start=str(number))
+        return result(joules=10_000, start=60 * number, intensity=grid, co2e_g=float(number))
+
+    log(*map(run, (1, 2, 3)))
+    found = data(*flags)
+    assert found["co2e_g"] == pytest.approx(12 if flags else 6)
+    assert [grid["g_per_kwh"] for grid in found["audit"]["grids"]] == [pytest.approx(720)]

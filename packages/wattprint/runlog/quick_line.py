@@ -68,49 +68,52 @@ class QuickCount(Struct, gc=False):
 
 
 class QuickLine(Struct, kw_only=True, gc=False):
-    """A line of the log. A `Raw` field is left as JSON, and is only compared with others'."""
+    """A line of the log. A `Raw` field is left as JSON, and is only compared with others'.
+
+    The fields are in the order in which they are written, in which msgspec finds them soonest.
+    """
 
     format: Literal["wattprint-estimate"]
     format_version: Literal["1.0"]
+    energy_j: Figure
+    low_j: Figure
+    high_j: Figure
+    basis: Raw
+    boundary: tuple[str, ...]
+    share: Figure
+    static_j: Figure | None
+    dynamic_j: float | None = None
+    profile: Raw
+    inputs: QuickInputs
+    domains: dict[str, QuickDomain]
+    co2e_g: Figure | None = None
+    intensity: Raw = _ABSENT
+    warnings: Raw = _ABSENT
+    footprint: QuickFootprint | None = None
+    warning_codes: Raw = _ABSENT
     id: str
     label: str
     status: str
     started_unix_s: Moment
     ended_unix_s: Moment
     uptime_s: tuple[float, float] | None = None
+    machine: Raw
+    host_cpus: Raw
     node: str
     host: str = ""
     pid: int
     ancestors: tuple[int, ...] = ()
+    shared_j: dict[str, Figure] = {}
+    job: QuickJob | None = None
+    exit_status: int | None = None
+    machine_j: Figure | None = None
+    alone: bool | None = None
+    steps: list[Raw] = []
+    covers: Raw = _ABSENT
     gpus: tuple[str, ...] = ()
     cpu_mask: Annotated[str, Meta(pattern="^[1-9a-f][0-9a-f]{0,9999}$")] | None = None
     quota_cpus: Annotated[float, Meta(ge=1e-6, le=1e20)] | None = None
-    exit_status: int | None = None
-    alone: bool | None = None
-    job: QuickJob | None = None
-    shared_j: dict[str, Figure] = {}
-    energy_j: Figure
-    low_j: Figure
-    high_j: Figure
-    static_j: Figure | None
-    dynamic_j: float | None = None
-    machine_j: Figure | None = None
-    share: Figure
-    co2e_g: Figure | None = None
-    boundary: tuple[str, ...]
-    inputs: QuickInputs
-    domains: dict[str, QuickDomain]
-    intensity: QuickIntensity | None = None
-    footprint: QuickFootprint | None = None
-    tags: dict[str, str] = {}
-    per_unit: dict[str, QuickCount] = {}
-    steps: list[Raw] = []
-    basis: Raw
-    profile: Raw
-    machine: Raw
-    host_cpus: Raw
     origin: Raw = _ABSENT
     hardware: Raw = _ABSENT
-    covers: Raw = _ABSENT
-    warnings: Raw = _ABSENT
-    warning_codes: Raw = _ABSENT
+    tags: dict[str, str] = {}
+    per_unit: dict[str, QuickCount] = {}

@@ -42,7 +42,11 @@ class _ValidResult(TrackedResult):
             raise InputError("its number of CPUs is impossible")
         if not self.boundary or not self.domains.keys() >= set(self.boundary):
             raise InputError("its boundary does not match its domains")
-        if (job := self.job) and job.rank is not None and not 0 <= job.rank < (job.ranks or 0):
+        if (
+            (job := self.job)
+            and job.rank is not None
+            and not 0 <= job.rank < (job.ranks or 0) < 2**63
+        ):
             raise InputError("its rank is not one of its job's")
         if self.cpu_mask and not _CPU_MASK.fullmatch(self.cpu_mask):
             raise InputError("its cpu_mask is impossible")

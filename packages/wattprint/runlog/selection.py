@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta, tzinfo
 from fnmatch import fnmatchcase
-from functools import cache, lru_cache
+from functools import cache
 
 from wattprint.runlog.entry import LogEntry
 from wattprint.runlog.quick_line import QuickLine
@@ -213,7 +213,7 @@ def _date_cell(column: str, zone: Zone) -> Callable[[LogEntry | QuickLine], str]
 def day_finder(zone: Zone) -> Callable[[float], date]:
     """Return a quick function from a Unix time to its day. Days begin on a quarter of an hour."""
 
-    @lru_cache(maxsize=100_000)
+    @cache
     def day(quarter: float) -> date:
         return datetime.fromtimestamp(quarter * _QUARTER_HOUR_S, zone).date()
 

@@ -26,6 +26,7 @@ GIVE_UP_LINES = 10_000
 """The number of lines without a result after which a file is taken to be no run log."""
 
 _LINES_NAMED = 5
+_BRACE, _RETURN = b"{\r"
 _BOM = "\ufeff".encode()
 _PADDING = b" \t\r\n\0\x1a"
 """What may stand around a line. A crash can leave zeros before one."""
@@ -181,7 +182,12 @@ def numbered_lines(path: Path, file: IO[bytes]) -> Iterator[tuple[int, int, byte
     """Yield each line that is not blank, with its number and the offset of its first byte."""
     number = offset = 0
     while read := _read(path, file.readline, LINE_LIMIT + 1):
-        lines = read.splitlines(keepends=True) if b"\r" in read else [read]
+        has_return, fits = _RETURN in read, len(read) <= LINE_LIMIT
+        if read[0] == _BRACE and read[-2:] == b"}\n" and fits and not has_return:
+            number, offset = number + 1, offset + len(read)  # as wattprint writes it
+            yield number, offset - len(read), read
+            continue
+        lines = read.splitlines(keepends=True) if has_return else [read]
         if not offset and lines[0].removeprefix(_BOM).strip() == b"{":
             lines = [read := read + _read(path, file.read, LINE_LIMIT)]  # one indented result
         if len(read) > LINE_LIMIT:

@@ -4,19 +4,22 @@ This holds only for runs that are related to no other, since nothing is then tak
 """
 
 import math
+import re
 from array import array
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import compress, islice
 from typing import Any, NamedTuple, TypeVar
 
-from msgspec import structs
+import msgspec
+from msgspec import Raw, structs
 
 from wattprint.runlog.provenance import without_share
-from wattprint.runlog.quick_line import QuickLine
+from wattprint.runlog.quick_line import QuickIntensity, QuickLine
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.record import replace
 
 R = TypeVar("R", bound=TrackedResult)
+_VARYING = re.compile(rb'"method": ?"(?:series|live)"')
 _MAX_KINDS = 50_000
 """Runs of further kinds are counted one by one, which takes more time but no more memory."""
 
@@ -80,7 +83,7 @@ class RunKinds:
 
     def add(self, row: int, run: QuickLine) -> None:
         """Put a run with those of its kind, unless it needs to be read in full."""
-        job, footprint, grid = run.job, run.footprint, run.intensity
+        job, footprint = run.job, run.footprint
         if job and (job.rank or (job.ranks or 1) > 1):
             return  # The job's other ranks would be missing.
         embodied_g = footprint and footprint.embodied_g
@@ -98,12 +101,13 @@ class RunKinds:
             words = footprint.assumptions
             facts += footprint.pue, embodied_g is None, words.get("overhead")
             facts.append(without_share(words.get("embodied", "")))
-        if not self._for_new_carbon and grid and grid.method in ("series", "live"):
-            grid = structs.replace(grid, g_per_kwh=0.0)
+        grid = (
+            self._without_times(run.intensity) if _VARYING.search(run.intensity) else run.intensity
+        )
         # The first release wrote no codes, so its warnings are told apart by their words.
         warnings = run.warning_codes or bytes(run.warnings).translate(None, b"0123456789")
         raw = run.basis, run.profile, run.machine, run.host_cpus, run.origin, run.hardware
-        facts += b"\n".join((*raw, run.covers, warnings)), grid, tuple(run.tags), *run.per_unit
+        facts += b"\n".join((*raw, run.covers, warnings, grid)), tuple(run.tags), *run.per_unit
         key: tuple[Hashable, Hashable] = tuple(facts), self._cells(run)
         if (alike := self._kinds.get(key)) is None:
             if len(self._kinds) >= _MAX_KINDS:
@@ -112,3 +116,12 @@ class RunKinds:
             alike = self._kinds[key] = AlikeRuns(array("l"), array("d"))
         alike.rows.append(row)
         alike.figures.fromlist(figures)
+
+    def _without_times(self, logged: Raw) -> Raw | bytes:
+        """Return the JSON of a grid that varies over time, less what each run has for itself."""
+        try:
+            grid = msgspec.json.decode(logged, type=QuickIntensity)
+        except (ValueError, msgspec.DecodeError):
+            return logged
+        kept = grid if self._for_new_carbon else structs.replace(grid, g_per_kwh=0.0)
+        return msgspec.json.encode(kept)

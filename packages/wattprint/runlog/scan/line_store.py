@@ -60,7 +60,7 @@ class LogFile:
         for path in self._possible_paths():
             with ExitStack() as stack:
                 try:
-                    file = stack.enter_context(path.open("rb", buffering=0))
+                    file = stack.enter_context(path.open("rb", buffering=1 << 14))
                 except OSError:
                     continue
                 if os.path.samestat(os.fstat(file.fileno()), self._status):

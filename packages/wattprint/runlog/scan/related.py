@@ -105,7 +105,9 @@ class RelatedRuns:
 
 def _rows_by_name(names: Sequence[int]) -> Iterable[Sequence[int]]:
     """Return the rows of each name that several have. 0 is no name."""
-    repeated = {name for name, after in pairwise(sorted(filter(None, names))) if name == after}
+    seen: set[int] = set()
+    repeated = {name for name in filter(None, names) if name in seen or seen.add(name)}  # type: ignore[func-returns-value]
+    del seen
     rows: dict[int, array[int]] = defaultdict(lambda: array("l"))
     for row, name in enumerate(names if repeated else ()):
         if name in repeated:
