@@ -17,7 +17,7 @@ from wattprint_report.usage import Command, Program
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 # What each extra brings. A library that two bring is credited to the command's own, or the first.
-_SIGNING = ("cryptography", "securesystemslib")
+_SIGNING = ("cryptography", "filelock", "securesystemslib")
 _LEARNING = ("numpy", "scipy", "sklearn", "threadpoolctl")
 _PAGES = ("jinja2", "markupsafe", "matplotlib")
 _SERVER = ("fastapi", "pydantic", "starlette", "uvicorn")
@@ -27,7 +27,7 @@ _EXTRAS = {
     "modeller": (*_SIGNING, *_LEARNING, *_PAGES, "pandas", "statsmodels", "tomli_w"),
     "graphs": ("google", "onnx", "onnxruntime", "numpy"),
     "llm": ("peft", "torch", "transformers"),
-    "sweep": ("optuna", *_PAGES, "numpy"),
+    "sweep": ("filelock", "optuna", *_PAGES, "numpy"),
     "serve": (*_SERVER, "fastapi_offline", "orjson", "prometheus_client"),
     "parquet": ("pyarrow",),
     "gpu": ("pynvml",),

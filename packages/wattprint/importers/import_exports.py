@@ -7,8 +7,6 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from filelock import FileLock
-
 from wattprint.importers.bills.instances import OPTIONS as BILL_OPTIONS
 from wattprint.importers.exports import ExportReader, drafted_nodes, is_sacct
 from wattprint.importers.files import ExportFile, export_file
@@ -21,6 +19,7 @@ from wattprint.importers.summary import ImportSummary
 from wattprint_carbon.options import CarbonOptions
 from wattprint_core.errors import InputError
 from wattprint_core.files import is_stream
+from wattprint_core.formats.jsonl import taking_turns
 from wattprint_core.notice import Notice
 from wattprint_core.option_names import option
 from wattprint_core.parsing.numbers import DecimalMark
@@ -108,9 +107,9 @@ def _stage(rows: Iterator[Row], name: str, staging: Staging, summary: ImportSumm
 def _update(log: Path, staging: Staging, maker: ResultMaker, summary: ImportSummary) -> None:
     if staging.is_empty():
         return
-    (target := log.resolve()).parent.mkdir(parents=True, exist_ok=True)
+    target = log.resolve()
     # Jobs may go on appending, but two imports would each add what the log did not yet hold.
-    with FileLock(target.with_name(f".{target.name}.import-lock")):
+    with taking_turns(target.with_name(f".{target.name}.import-lock")):
         staging.read_log(log)
         update = LogUpdate(log, staging.periods, maker, summary)
         for staged in staging.usages():

@@ -21,8 +21,19 @@ def append_line(path: Path, line: str) -> None:
     """Add a line to a file that other processes, on other hosts too, may be appending to."""
     descriptor = open_for_appending(path)
     try:
-        with _locked(descriptor, path):
+        with _locked(descriptor, path, LOCK_PATIENCE_S):
             write_line(descriptor, line)
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def taking_turns(lock_file: Path) -> Iterator[None]:
+    """Wait until no other process is in such a block for this file, however long that takes."""
+    descriptor = open_for_appending(lock_file)
+    try:
+        with _locked(descriptor, lock_file, float("inf")):
+            yield
     finally:
         os.close(descriptor)
 
@@ -56,12 +67,12 @@ def write_line(descriptor: int, line: str) -> None:
 if sys.platform == "win32":
 
     @contextmanager
-    def _locked(descriptor: int, path: Path) -> Iterator[None]:
+    def _locked(descriptor: int, path: Path, patience_s: float) -> Iterator[None]:
         from filelock import FileLock, Timeout
 
         lock = FileLock(f"{path}.lock")
         with suppress(Timeout):
-            lock.acquire(timeout=LOCK_PATIENCE_S)
+            lock.acquire(timeout=patience_s)
         try:
             yield
         finally:
@@ -71,8 +82,8 @@ else:
     import fcntl
 
     @contextmanager
-    def _locked(descriptor: int, path: Path) -> Iterator[None]:
-        deadline, pause_s = time.monotonic() + LOCK_PATIENCE_S, 1e-4
+    def _locked(descriptor: int, path: Path, patience_s: float) -> Iterator[None]:
+        deadline, pause_s = time.monotonic() + patience_s, 1e-4
         with suppress(OSError):  # a file system without locks
             while not _try_lock(descriptor) and time.monotonic() < deadline:
                 time.sleep(pause_s)
