@@ -146,6 +146,13 @@ class CarbonKeywords(TypedDict, total=False):
     unit_count: float | str | None
 
 
+def refuse_per_job(options: CarbonOptions, ending: str) -> None:
+    """Refuse an option that describes one job, where there are many. `ending` gives the fix."""
+    for name, spec in OPTIONS.items():
+        if spec.per_job and getattr(options, name) is not None:
+            raise InputError(f"{option(name)} describes one job{ending}", fields=(name,))
+
+
 def options_in(*groups: OptionGroup) -> frozenset[str]:
     return frozenset(name for name, spec in OPTIONS.items() if spec.group in groups)
 

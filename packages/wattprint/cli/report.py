@@ -92,8 +92,8 @@ def command(
         _write_text(export, summary, output)
     if output:
         note(f"Wrote {output}")
-    is_table = name in ("csv", "codecarbon", "parquet")  # These have no place for what they lack.
-    warn(*summary.notices, *(left_out_warnings(summary.facts.left_out) if is_table else ()))
+    unstated = summary.facts.left_out if export and export.rows_only else ()
+    warn(*summary.notices, *left_out_warnings(unstated))
 
 
 def _write_text(export: ReportFormat | None, summary: Summary, output: Path | None) -> None:

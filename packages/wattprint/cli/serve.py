@@ -20,7 +20,7 @@ from wattprint.cli.tracking_options import (
     roots_of,
 )
 from wattprint.text.carbon import intensity_text
-from wattprint_carbon.options import OPTIONS, CarbonOptions
+from wattprint_carbon.options import CarbonOptions, refuse_per_job
 from wattprint_core.errors import InputError
 from wattprint_core.option_names import option
 from wattprint_core.parsing.units import parse_duration_s
@@ -72,9 +72,7 @@ def command(
     from wattprint.service.estimator import Estimator, ServedProfiles
     from wattprint.service.monitor import Monitor, machine_context
 
-    for name, spec in OPTIONS.items():
-        if spec.per_job and getattr(carbon, name) is not None:
-            raise InputError(f"{option(name)} describes one job. Put it in that job's request.")
+    refuse_per_job(carbon, ". Put it in that job's request.")
     token, profile = access.read_token(token_file), profile or settings.default_profile()
     of_host = host_of(host_cpus, idle_watts, full_watts, boundary)
     ledger = _ledger(workloads, max_workloads, expire_after, cgroup_root, host_root)

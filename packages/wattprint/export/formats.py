@@ -22,6 +22,8 @@ class ReportFormat:
     """Whether it describes the runs in words, for which it needs `Summary.results`."""
     shows_steps: bool = False
     """Whether it shows steps under any grouping, for which it needs `Summary.steps`."""
+    rows_only: bool = False
+    """Whether it has no place to say what its rows leave out, so that a warning must."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class BinaryFormat:
     writer: str
     """The function, as `module:name`, that takes a summary, a file and whether it is grouped."""
     suffixes: tuple[str, ...]
+    rows_only: bool = True
+    """Whether it has no place to say what its rows leave out, so that a warning must."""
 
 
 def _html(summary: Summary) -> str:
@@ -41,9 +45,9 @@ def _html(summary: Summary) -> str:
 
 FORMATS: dict[str, ReportFormat | BinaryFormat] = {
     "json": ReportFormat(report_json, (".json",), grouped=True),
-    "csv": ReportFormat(groups_csv, (".csv",), grouped=True),
+    "csv": ReportFormat(groups_csv, (".csv",), grouped=True, rows_only=True),
     "parquet": BinaryFormat("wattprint.export.parquet:write_parquet", (".parquet",)),
-    "codecarbon": ReportFormat(codecarbon_csv),
+    "codecarbon": ReportFormat(codecarbon_csv, rows_only=True),
     "html": ReportFormat(_html, (".html", ".htm"), grouped=True, shows_steps=True),
     "paper": ReportFormat(paper_statement, prose=True),
     "model-card": ReportFormat(model_card_block, prose=True),

@@ -2,17 +2,17 @@
 
 import json
 from collections.abc import Iterator
-from importlib.metadata import version
 from itertools import islice
 from typing import IO, Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from wattprint.export.audit.scope import wattprint_version
 from wattprint.export.csv import group_rows
 from wattprint.runlog.groups import own_amounts
 from wattprint.runlog.selection import group_key
-from wattprint.runlog.summary import Summary
+from wattprint.runlog.summary import FORMAT_MAJOR, Summary
 from wattprint_core import serialization
 from wattprint_core.files import as_utf8
 
@@ -52,7 +52,9 @@ def write_parquet(summary: Summary, file: IO[bytes], is_grouped: bool) -> None:
         schema = pa.schema({name: types.get(name, pa.float64()) for name in columns})
     else:
         schema, rows = _RUN_SCHEMA, _run_rows(summary)
-    about = serialization.versioned("report", 1) | {"wattprint_version": version("wattprint")}
+    about = serialization.versioned("report", FORMAT_MAJOR) | {
+        "wattprint_version": wattprint_version()
+    }
     schema = schema.with_metadata({"wattprint": json.dumps(about)})
     with pq.ParquetWriter(file, schema, compression="zstd") as writer:
         while some := list(islice(rows, _ROWS_A_GROUP)):

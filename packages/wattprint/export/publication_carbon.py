@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from wattprint.export.audit import sources
 from wattprint.export.figures import distinct, first_few, in_words
+from wattprint.runlog.carbon_bounds import carbon_margins_g
 from wattprint.runlog.provenance import grid_source
 from wattprint.text.carbon import g_per_kwh
 from wattprint_core.errors import InputError
@@ -34,8 +35,8 @@ def grams_with_bounds(result: TrackedResult) -> list[float]:
     """Return the carbon at the energy and at each of its bounds. Embodied carbon does not move."""
     co2e_g = result.co2e_g or 0
     embodied_g = (result.footprint and result.footprint.embodied_g) or 0
-    g_per_j = (co2e_g - embodied_g) / (result.energy_j or 1)
-    return [co2e_g, embodied_g + g_per_j * result.low_j, embodied_g + g_per_j * result.high_j]
+    below_g, above_g = carbon_margins_g(*result.joules, co2e_g - embodied_g)
+    return [co2e_g, co2e_g - below_g, co2e_g + above_g]
 
 
 def grids_text(results: Sequence[TrackedResult], grids: Sequence[Intensity]) -> str:

@@ -15,6 +15,7 @@ from wattprint_core.estimate import DomainEstimate, Footprint, Intensity, total
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.machine import Machine
 from wattprint_core.notice import Notice
+from wattprint_core.parsing.units import HOUR_S
 from wattprint_core.plausibility import MAX_LOGICAL_CPUS
 from wattprint_sensors.cpu_names import short_name
 
@@ -62,7 +63,7 @@ def _read(zone: tzinfo | None, day_first: bool | None, row: ExportRow) -> list[R
         label or "codecarbon",
         ended_s - wall_s,
         ended_s,
-        wall_s / 3600,
+        wall_s / HOUR_S,
         {"experiment": experiment} if run_id and experiment != _DEFAULT_EXPERIMENT else {},
         _region(*map(row.__getitem__, ("cloud_provider", "cloud_region", "country_iso_code"))),
         logged_as=run_id or None,

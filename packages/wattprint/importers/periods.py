@@ -8,8 +8,8 @@ import math
 import sqlite3
 
 from wattprint.importers.ids import period_id, split_id
+from wattprint_core.parsing.units import DAY_S
 
-_DAY_S = 86400
 _BEFORE = "SELECT id, ended FROM periods WHERE id > ? AND id < ? ORDER BY id DESC LIMIT 1"
 _AFTER = "SELECT id, ended FROM periods WHERE id > ? AND id < ? ORDER BY id LIMIT 1"
 _IN_FILE = "SELECT 1 FROM rows WHERE id = ? AND file = ? AND ended > ?"
@@ -44,7 +44,7 @@ class LoggedPeriods:
         The runs of a `scrontab` job share its id. They differ in their times, or are in one file.
         """
         job, start_s, node = split_id(usage_id)
-        within_a_day = period_id(job, start_s - _DAY_S + 1), period_id(job, start_s + _DAY_S)
+        within_a_day = period_id(job, start_s - DAY_S + 1), period_id(job, start_s + DAY_S)
         for other, other_cpu_s in self._database.execute(_ALIKE, (*within_a_day, wall_s)):
             pairs = (node, split_id(other)[2]), (cpu_s, other_cpu_s)
             is_alike = all(ours == theirs for ours, theirs in pairs if ours and theirs)

@@ -6,12 +6,11 @@ from typing import NamedTuple
 from wattprint import settings
 from wattprint.importers.rows import ExportedUsage
 from wattprint_carbon.calculator import CarbonCalculator
-from wattprint_carbon.options import OPTIONS, CarbonOptions
+from wattprint_carbon.options import CarbonOptions, refuse_per_job
 from wattprint_carbon.places.lookup import resolve
 from wattprint_core.errors import InputError
 from wattprint_core.formats.tracked_result import TrackedResult
 from wattprint_core.notice import Notice
-from wattprint_core.option_names import option
 
 _OF_ONE_GRID = ("series", "live", "zone", "year", "mix")
 """The options that some regions cannot follow."""
@@ -28,10 +27,7 @@ class CarbonByRegion:
     """The carbon options, with each row's region in place of the one that they give."""
 
     def __init__(self, options: CarbonOptions) -> None:
-        for name, spec in OPTIONS.items():
-            if spec.per_job and getattr(options, name) is not None:
-                message = f"{option(name)} describes one job, and an export holds many."
-                raise InputError(f"{message} Leave it out.", fields=(name,))
+        refuse_per_job(options, ", and an export holds many. Leave it out.")
         self._default = CarbonCalculator(options)
         self.timezone = self._default.timezone
         # As with a region that is typed, a row's cancels those settings that are for another grid.

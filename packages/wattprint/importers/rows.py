@@ -27,10 +27,10 @@ class ExportedUsage(NamedTuple):
     charge: str | None = None
     """How a bill charges for it, such as on demand or under a reservation.
 
-    The rows of one key add up if they have a charge. Otherwise the latest replaces the others.
+    The rows of one id add up if they have a charge. Otherwise the latest replaces the others.
     """
     most_hours: float | None = None
-    """The most hours that all the charges of its key can have, if they are of one machine."""
+    """The most hours that all the charges of its id can have, if they are of one machine."""
     rows: int = 1
     """The rows of the export that it stands for: 0 for the later months of a divided row."""
     logged_as: str | None = None

@@ -12,6 +12,7 @@ from wattprint.runlog.details import DetailReader
 from wattprint.runlog.entry import LogEntry, make_entry
 from wattprint.runlog.first_release import upgraded
 from wattprint.runlog.left_out import left_out_path, read_left_out
+from wattprint.runlog.missing_ranks import MissingRanks
 from wattprint.runlog.nesting import Nesting, with_inherited_tags
 from wattprint.runlog.overlap import WHOLE
 from wattprint.runlog.quick_line import QuickLine
@@ -93,7 +94,7 @@ class SelectedRuns:
         )
         self._index.scan(self.logs, self._notices.append)
 
-    def batches(self, *, may_sum: bool) -> Iterator[Batch]:
+    def batches(self, ranks: MissingRanks, *, may_sum: bool) -> Iterator[Batch]:
         """Yield all the runs. With `may_sum`, one entry may stand for many that are alike."""
         is_summed = bytearray(len(self._index.related))
         unrelated = self._index.unrelated() if may_sum else iter(())
@@ -108,7 +109,7 @@ class SelectedRuns:
                 nesting = Nesting(entries, [(entry, WHOLE) for entry in entries])
                 yield Batch(nesting, summed=(f for pair in sums for f in self._dated(*pair)))
         for lines in self._index.batches(is_summed):
-            if batch := self._batch(lines):
+            if batch := self._batch(lines, ranks):
                 yield batch
 
     def notices(self, found_any: bool) -> list[Notice]:
@@ -120,7 +121,7 @@ class SelectedRuns:
             raise self._tags.no_run_fits(self._selection)
         return [*self._notices, *self._tags.notices(), *self._details.notices()]
 
-    def _batch(self, lines: Iterable[UncheckedResult]) -> Batch | None:
+    def _batch(self, lines: Iterable[UncheckedResult], ranks: MissingRanks) -> Batch | None:
         entries, results = list[LogEntry](), list[TrackedResult]()
         unselected: list[LogEntry] = []  # They can still give their tags to the runs inside them.
         for line in map(upgraded, lines):
@@ -143,7 +144,7 @@ class SelectedRuns:
             return None
         by_id = {result.id: result for result in deduplicate(results)}
         results = [by_id[entry.id] for entry in entries] if results else []
-        return Batch(Nesting(entries, counted_runs(entries)), results)
+        return Batch(Nesting(entries, ranks.noted(counted_runs(entries))), results)
 
     def _takes_tags(self, entry: LogEntry) -> bool:
         return not self._selection.tags or self._selection.takes_tags(dict(entry.details.tags))

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 from wattprint.runlog import totals
 from wattprint.runlog.facts import LogFacts, left_out_sums
 from wattprint.runlog.groups import PATH_SEPARATOR, Group, GroupSums, step_rows
+from wattprint.runlog.missing_ranks import MissingRanks
 from wattprint.runlog.nesting import Nesting
 from wattprint.runlog.overlap import CountedRun
 from wattprint.runlog.recompute_carbon import CarbonRecomputer
-from wattprint.runlog.report_warnings import MissingRanks, NestingCheck, total_warnings
+from wattprint.runlog.report_warnings import NestingCheck, total_warnings
 from wattprint.runlog.selected_runs import SelectedRuns, WantedDetails
 from wattprint.runlog.selection import Grouping, Selection, Zone, day_finder, listed
 from wattprint.runlog.step_totals import StepSums, step_warnings
@@ -53,10 +54,13 @@ class Summary:
     results: Sequence[TrackedResult]
     """The runs' whole results, if `keep_results` asked for them. No two count the same joule."""
     facts: LogFacts
-    logs: Sequence[Path]
     selection: Selection
     recomputed: Mapping[str, object]
     """The carbon options that were typed, under which the logged carbon was worked out again."""
+
+    @property
+    def logs(self) -> Sequence[Path]:
+        return self.selected.logs
 
     @property
     def runs(self) -> Iterator[CountedRun]:
@@ -65,9 +69,7 @@ class Summary:
 
     def nestings(self) -> Iterator[Nesting]:
         """Yield the runs in batches, each in order of their start."""
-        ranks = MissingRanks()
-        for batch in self.selected.batches(may_sum=False):
-            yield Nesting(batch.nesting.entries, ranks.noted(batch.nesting.counted))
+        return (batch.nesting for batch in self.selected.batches(MissingRanks(), may_sum=False))
 
     @property
     def caveats(self) -> list[str]:
@@ -130,14 +132,13 @@ def summarise(
     facts, ranks, nested, day_of = LogFacts(), MissingRanks(), NestingCheck(), day_finder(zone)
     results: list[TrackedResult] = []
     lacks_embodied = False
-    for batch in selected.batches(may_sum=True):
-        counted = ranks.noted(batch.nesting.counted)
-        nesting = Nesting(batch.nesting.entries, counted)
+    for batch in selected.batches(ranks, may_sum=True):
+        nesting = batch.nesting
         groups.add(nesting)
         whole.add(nesting)
-        facts.add(batch._replace(nesting=nesting), day_of)
+        facts.add(batch, day_of)
         nested.add(nesting)
-        lacks_embodied |= any(e.embodied_g is None for e, part in counted if part.energy)
+        lacks_embodied |= any(e.embodied_g is None for e, part in nesting.counted if part.energy)
         results += totals.exclusive_results(batch.results)
     notices = selected.notices(found_any=bool(facts.sources))
     facts.left_out = left_out_sums(selected.logs, selection, notices.append)
@@ -156,9 +157,18 @@ def summarise(
     if by.credits_inner_runs or total.per_unit or (keep_steps and facts.has_steps):
         notices += nested.notices()
     return Summary(
-        *(selected, zone, by, groups.groups(), total, tuple(notices), score),
-        *(steps if facts.has_steps else None, results, facts),
-        *(selected.logs, selection, recomputer.typed),
+        selected=selected,
+        zone=zone,
+        by=by,
+        groups=groups.groups(),
+        total=total,
+        notices=tuple(notices),
+        functional_unit=score,
+        steps=steps if facts.has_steps else None,
+        results=results,
+        facts=facts,
+        selection=selection,
+        recomputed=recomputer.typed,
     )
 
 

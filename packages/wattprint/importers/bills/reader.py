@@ -30,12 +30,13 @@ from wattprint.importers.rows import (
 from wattprint.importers.table import ExportRow, ExportTable, column_key
 from wattprint_core.errors import InputError
 from wattprint_core.notice import Notice, Notify
+from wattprint_core.parsing.units import DAY_S, HOUR_S
 
 LAYOUTS = (FOCUS, CUR, AZURE)
 _TAG_COLUMN = re.compile(r"(?i)resource[\W_]?tags[\W_]+user[\W_]+(.+)")
 _ONE_MACHINE = re.compile(r"^i-|/virtualmachines/")
 _NOT_USAGE_TYPES = ("purchase", "fee", "credit", "discount", "refund", "adjustment", "tax")
-_DAY_S, _MOST_DAYS, _MOST_HOURS = 86400, 400, 1e9
+_MOST_DAYS, _MOST_HOURS = 400, 1e9
 _NO_HOURS = IgnoredRow("machines that are billed for no time")
 
 
@@ -123,18 +124,18 @@ class _BillReader:
         start, end = self._period(row)
         for index, (start_s, end_s, part) in enumerate(_months(start, end)):
             # A report puts a result in the month of its start, which then fits every time zone.
-            is_long = end_s - start_s > 2 * _DAY_S
+            is_long = end_s - start_s > 2 * DAY_S
             yield ExportedUsage(
                 period_id(machine, start_s),
                 "bill",
                 compute.label,
-                start_s + _DAY_S / 2 if is_long else start_s,
+                start_s + DAY_S / 2 if is_long else start_s,
                 end_s,
                 hours * part,
                 {"provider": provider, "account": account, **tags},
                 region,
                 charge=CORRECTION if is_correction else charge,
-                most_hours=(end_s - start_s) / 3600 if is_one_machine else None,
+                most_hours=(end_s - start_s) / HOUR_S if is_one_machine else None,
                 rows=0 if index else 1,
             )
 

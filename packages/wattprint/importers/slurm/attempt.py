@@ -72,7 +72,7 @@ class Attempt(NamedTuple):
         return {**typed, "": untyped} if untyped > 0 else typed
 
 
-ExportRow = Attempt | IgnoredRow | UnreadableRow
+SacctRow = Attempt | IgnoredRow | UnreadableRow
 
 
 def checked(attempt: Attempt) -> Attempt:

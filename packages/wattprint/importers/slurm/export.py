@@ -7,7 +7,7 @@ from datetime import tzinfo
 from itertools import chain
 from typing import TextIO
 
-from wattprint.importers.slurm.attempt import ExportRow
+from wattprint.importers.slurm.attempt import SacctRow
 from wattprint.importers.slurm.sacct_json import read_json_export
 from wattprint.importers.slurm.sacct_text import LINES_BEFORE_HEADER, read_header, read_text_export
 from wattprint_core.notice import Notify
@@ -25,9 +25,7 @@ def is_sacct(head: str) -> bool:
     return any(map(read_header, lines)) or any(map(_ROW.match, lines[:1]))
 
 
-def read_attempts(
-    file: TextIO, name: str, zone: tzinfo | None, warn: Notify
-) -> Iterator[ExportRow]:
+def read_attempts(file: TextIO, name: str, zone: tzinfo | None, warn: Notify) -> Iterator[SacctRow]:
     """Yield each row of an export. Raises `InputError` for a file that cannot be used at all."""
     start = file.read(_START)
     if _is_json(start):

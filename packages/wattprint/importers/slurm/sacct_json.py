@@ -12,7 +12,7 @@ from wattprint.importers.slurm.attempt import (
     NO_NODES,
     STEP,
     Attempt,
-    ExportRow,
+    SacctRow,
     checked,
 )
 from wattprint.importers.slurm.hostlist import expand
@@ -26,7 +26,7 @@ _LARGEST_JOB = 256 * MIB
 _NO_VALUE = 2**32 - 2
 
 
-def read_json_export(start: str, file: TextIO, name: str) -> Iterator[ExportRow]:
+def read_json_export(start: str, file: TextIO, name: str) -> Iterator[SacctRow]:
     """Read a file of which `start` has been read already."""
     for line, job in _JobStream(start, file).jobs(name):
         if isinstance(job, UnreadableRow):
@@ -34,7 +34,7 @@ def read_json_export(start: str, file: TextIO, name: str) -> Iterator[ExportRow]
             continue
         if isinstance(job, dict) and "job_state" in job and "time" not in job:
             raise InputError(f"{name} is from `squeue` or `scontrol`. {EXPORT_AGAIN}")
-        row: ExportRow
+        row: SacctRow
         try:
             row, steps = _read_job(job), len(job.get("steps") or ())
         except (KeyError, TypeError, AttributeError, OverflowError):

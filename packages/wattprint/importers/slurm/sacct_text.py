@@ -11,7 +11,7 @@ from itertools import combinations_with_replacement, islice
 from typing import NamedTuple
 
 from wattprint.importers.rows import IgnoredRow, UnreadableRow
-from wattprint.importers.slurm.attempt import EXPORT_AGAIN, Attempt, ExportRow
+from wattprint.importers.slurm.attempt import EXPORT_AGAIN, Attempt, SacctRow
 from wattprint.importers.slurm.fields import USED, is_step, missing_fields, read_row
 from wattprint_core.errors import InputError
 from wattprint_core.notice import Notice, Notify
@@ -56,7 +56,7 @@ def read_header(line: str) -> SacctHeader | None:
 
 def read_text_export(
     lines: Iterable[str], name: str, zone: tzinfo | None, warn: Notify
-) -> Iterator[ExportRow]:
+) -> Iterator[SacctRow]:
     numbered = ((n, line.rstrip("\r\n")) for n, line in enumerate(lines, 1) if line.strip())
     headers = (read_header(line) for _, line in islice(numbered, LINES_BEFORE_HEADER))
     if not (header := next(filter(None, headers), None)):
@@ -84,7 +84,7 @@ def _check_fields(header: SacctHeader, name: str, warn: Notify) -> None:
 
 def _delimited(
     lines: NumberedLines, header: SacctHeader, name: str, zone: tzinfo | None, warn: Notify
-) -> Iterator[ExportRow]:
+) -> Iterator[SacctRow]:
     for number, line in lines:
         if not line.strip(f'{header.delimiter}" '):  # a spreadsheet's empty row
             continue
@@ -136,13 +136,13 @@ def _by_field(cells: list[str], header: SacctHeader) -> dict[str, str]:
 
 def _fixed_width(
     lines: NumberedLines, header: SacctHeader, name: str, zone: tzinfo | None
-) -> list[ExportRow]:
+) -> list[SacctRow]:
     """Read all the rows before giving any, since one value that was cut refuses the file."""
     rule = next(lines, (0, ""))[1]
     spans = [dashes.span() for dashes in re.finditer("-+", rule)]
     if rule.strip("- ") or len(spans) != len(header.names):
         raise InputError(f"{name} is not laid out as `sacct` prints it. {EXPORT_AGAIN}")
-    rows: list[ExportRow] = []
+    rows: list[SacctRow] = []
     for number, line in lines:
         data = line.encode(errors="replace")  # the widths are in bytes
         cells = [data[start:end].decode(errors="replace") for start, end in spans]

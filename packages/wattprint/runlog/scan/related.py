@@ -8,40 +8,12 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-from typing import Protocol
 
-from wattprint.runlog.entry import Span
+from wattprint.runlog.quick_line import QuickLine
+from wattprint_core.formats.tracked_result import TrackedResult
 
 _ROUNDING_S = 1e-6
 _NO_UPTIME = (0.0, 0.0)
-
-
-class Job(Protocol):
-    """A run's job."""
-
-    @property
-    def id(self) -> str: ...
-
-
-class Placed(Protocol):
-    """What tells where and when a run took place."""
-
-    @property
-    def id(self) -> str: ...
-    @property
-    def host(self) -> str: ...
-    @property
-    def node(self) -> str: ...
-    @property
-    def job(self) -> Job | None: ...
-    @property
-    def started_unix_s(self) -> float: ...
-    @property
-    def ended_unix_s(self) -> float: ...
-    @property
-    def uptime_s(self) -> Span | None: ...
-    @property
-    def shared_j(self) -> Iterable[str]: ...
 
 
 class RelatedRuns:
@@ -55,7 +27,7 @@ class RelatedRuns:
     def __len__(self) -> int:
         return len(self._names) // 3
 
-    def add(self, run: Placed) -> None:
+    def add(self, run: QuickLine | TrackedResult) -> None:
         for older in run.shared_j:
             self._sharing.fromlist([len(self), hash(older)])
         job = hash(run.job.id) or 1 if run.job else 0
