@@ -73,7 +73,12 @@ def test_four_ranks_add_up_to_the_meters_reading(meter, tmp_path):
 @pytest.mark.parametrize(
     "kind", ["pinned", "staggered", "pinned and staggered", "asleep", "uneven"]
 )
-def test_however_the_ranks_run(meter, tmp_path, kind):
+def test_however_the_ranks_run(meter, home, tmp_path, kind):
+    if kind == "uneven":
+        # Readings that span the busy rank's end are divided by the idle power. Without a profile,
+        # that is the prior's guess for the real CPU, which has no bearing on a simulated meter.
+        law = model({"wall_s": meter.idle_w, "cpu_s": meter.core_w})
+        write_profile(home / "profiles/mine.toml", {"time": law}, machine=this_machine())
     plans = {
         "pinned": {"cpus": pinned()},
         "staggered": STAGGERED,
